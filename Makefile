@@ -1,0 +1,37 @@
+# Needs only Python 3.11+ and make. Everything else is installed under .tools and .venv.
+PYTHON ?= python3
+UV := .tools/bin/uv
+BIN := .venv/bin
+
+.PHONY: run test lint env clean
+
+run: env
+	@if $(BIN)/python -m firstfault.has_cluster; then \
+		exec $(BIN)/firstfault watch $(ARGS); \
+	else \
+		echo "No kubeconfig found, so this runs the demo instead of watching a cluster."; \
+		PATH="$(CURDIR)/$(BIN):$$PATH" FIRSTFAULT_PROGRAM=$(BIN)/firstfault exec $(BIN)/firstfault demo; \
+	fi
+
+test: lint
+	$(BIN)/pytest $(ARGS)
+
+lint: env
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+env: .venv/.installed
+
+.venv/.installed: pyproject.toml uv.lock | $(UV)
+	UV_PROJECT_ENVIRONMENT=.venv $(UV) sync --quiet --frozen --compile-bytecode --python .tools/bin/python
+	@touch $@
+
+$(UV):
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "firstfault needs Python 3.11 or later: run make PYTHON=/path/to/python")'
+	$(PYTHON) -m venv .tools
+	.tools/bin/python -m pip install --quiet --disable-pip-version-check uv==0.13.15
+
+clean:
+	rm -rf .tools .venv

@@ -1,0 +1,136 @@
+"""What the correlator produces: incidents, and changes to them. Times are seconds since the epoch."""
+
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from msgspec import Struct, to_builtins
+
+from ingest.signals import Ref
+
+__all__ = ["Change", "Command", "Incident", "Part", "Ref", "as_json", "rfc3339"]
+
+Severity = Literal["info", "warning", "critical"]
+SEVERITIES: tuple[Severity, ...] = ("info", "warning", "critical")
+Fixer = Literal["owner", "platform"]
+Resolution = Literal["recovered", "succeeded", "stopped", "deleted", "superseded", "expired"]
+
+
+class Command(Struct, frozen=True):
+    command: str
+    why: str
+    """What it shows or does. For one that changes the cluster, also what it costs."""
+    mutates: bool = False
+
+
+class Part(Struct, frozen=True):
+    """One line of an owner tree, in depth-first order."""
+
+    ref: Ref
+    depth: int
+    failing: bool = False
+
+
+class Incident(Struct, frozen=True, kw_only=True):
+    """One fault of one subject. All of its text may quote the cluster, and is untrusted."""
+
+    id: str
+    cluster: str
+    subject: Ref
+    pattern: str
+    cause: str
+    severity: Severity
+    fixer: Fixer
+    onset: float
+    """The first sign of the fault."""
+    opened_at: float
+    updated_at: float
+    resolved_at: float | None = None
+    resolution: Resolution | None = None
+    title: str
+    """The cause in a few words, to follow the subject in a headline: "runs out of memory"."""
+    summary: str
+    """What is seen, in a sentence or two."""
+    explanation: str = ""
+    """What this cause means and what helps."""
+    evidence: tuple[str, ...] = ()
+    """One line each, the most telling first."""
+    log: str = ""
+    """The redacted end of the failing container's output."""
+    commands: tuple[Command, ...] = ()
+    """Read-only ones first."""
+    affected: tuple[Ref, ...] = ()
+    """The workloads that a node, driver or controller has broken so far."""
+    parent: str | None = None
+    """The id of the incident that absorbed this one."""
+    final: bool = False
+    """The subject has failed for good, so it cannot recover."""
+    reopenings: int = 0
+    family: str = ""
+    labels: dict[str, str] = {}
+    tree: tuple[Part, ...] = ()
+    pods: tuple[str, ...] = ()
+    nodes: tuple[str, ...] = ()
+    images: tuple[str, ...] = ()
+    revision: str = ""
+    """Identifies the pod template that the diagnosis is about."""
+    gpus: float = 0
+    """Held by the broken work at `updated_at`."""
+    gpu_hours: float = 0
+    """Held while broken, up to `updated_at`."""
+
+    @property
+    def state(self) -> Literal["open", "resolved"]:
+        return "open" if self.resolved_at is None else "resolved"
+
+    def gpu_hours_at(self, now: float) -> float:
+        return self.gpu_hours + self.gpus * max(0.0, now - self.updated_at) / 3600
+
+
+ChangeKind = Literal["opened", "updated", "refined", "absorbed", "released", "reopened", "resolved"]
+
+
+class Change(Struct, frozen=True):
+    """An incident's new state, and what happened to it.
+
+    `updated` only freshens details, and is no news. `refined` is a new pattern or cause, or a higher severity.
+    `absorbed` gives it a parent, and `released` takes the parent away.
+    """
+
+    kind: ChangeKind
+    incident: Incident
+    note: str = ""
+    """One sentence for the timeline. Empty for `updated`."""
+    audience: Literal["alert", "inventory", "history"] = "alert"
+    """For `opened`: a message of its own, a line in the first start's inventory, or no message (it ended long ago,
+    and is already resolved)."""
+
+
+def rfc3339(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def as_json(incident: Incident, now: float) -> dict[str, Any]:
+    """The public JSON form. Fields may be added; none is renamed or removed."""
+    return {
+        "id": incident.id,
+        "cluster": incident.cluster,
+        **to_builtins(incident.subject),
+        "pattern": incident.pattern,
+        "cause": incident.cause,
+        "severity": incident.severity,
+        "fixer": incident.fixer,
+        "state": incident.state,
+        "onset": rfc3339(incident.onset),
+        "opened_at": rfc3339(incident.opened_at),
+        "resolved_at": None if incident.resolved_at is None else rfc3339(incident.resolved_at),
+        "resolution": incident.resolution,
+        "parent": incident.parent,
+        "title": incident.title,
+        "summary": incident.summary,
+        "explanation": incident.explanation,
+        "evidence": list(incident.evidence),
+        "log": incident.log,
+        "commands": [to_builtins(command) for command in incident.commands],
+        "affected": [to_builtins(ref) for ref in incident.affected],
+        "gpu_hours": round(incident.gpu_hours_at(now), 3),
+    }

@@ -1,0 +1,1 @@
+"""Turns a cluster or a file into signals. Kubernetes JSON stops here."""

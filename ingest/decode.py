@@ -1,0 +1,96 @@
+"""Turns one object's JSON into a signal, whichever source it came from."""
+
+from collections.abc import Callable
+from functools import partial
+from sys import intern
+from typing import Any
+
+import msgspec
+
+from ingest import wire
+from ingest.fields import condition, group_of, identity, quantities, seconds
+from ingest.kinds import CLAIM, EVENT, NODE, POD, Kind
+from ingest.pods import pod
+from ingest.redact import clean
+from ingest.signals import AnyObject, Claim, Event, Node, Ref, Seen
+from ingest.workloads import wire_type, workload
+
+UNREADABLE = (msgspec.MsgspecError, ValueError, RecursionError)
+"""What decoding a malformed object raises."""
+
+
+class Decoder:
+    """Decodes one kind.
+
+    `wire_type` is there to be embedded in a list's or a watch line's own struct, so that the bytes are parsed once.
+    """
+
+    def __init__(self, kind: Kind) -> None:
+        self.kind = kind
+        self.wire_type: type[wire.Item]
+        self._convert: Callable[[Any], AnyObject] | None
+        core = _CORE.get((kind.group, kind.kind))
+        self.wire_type, self._convert = core or (wire_type(kind), partial(workload, kind))
+        self._json = msgspec.json.Decoder(self.wire_type)
+
+    def parse(self, data: bytes | msgspec.Raw) -> wire.Item:
+        try:
+            return self._json.decode(data)
+        except UnicodeDecodeError:
+            return self._json.decode(bytes(data).decode(errors="replace"))
+
+    def signal(self, item: Any, at: float) -> Seen | Event:
+        """`item` is a `wire_type`."""
+        return Seen(at, self._convert(item)) if self._convert else _event(item, at)
+
+
+def _node(raw: wire.Node) -> Node:
+    spec, status = raw.spec or wire.NodeSpec(), raw.status or wire.NodeStatus()
+    return Node(
+        **identity(NODE, raw.metadata),
+        cordoned=spec.unschedulable,
+        taints=spec.taints or (),
+        allocatable=quantities(status.allocatable),
+        conditions=tuple(
+            condition(each)
+            for each in status.conditions or ()
+            if (str(each.status) == "True") != (each.type == "Ready")
+        ),
+    )
+
+
+def _claim(raw: wire.Claim) -> Claim:
+    return Claim(
+        **identity(CLAIM, raw.metadata),
+        phase=intern(raw.status.phase) if raw.status else "Pending",
+        storage_class=(raw.spec.storage_class_name if raw.spec else None) or "",
+    )
+
+
+def _event(raw: wire.Event, at: float) -> Event:
+    target = raw.involved_object or raw.regarding
+    if target is None:
+        raise ValueError("the Event is about no object")
+    created = raw.event_time or raw.metadata.creation_timestamp
+    last = (raw.series and raw.series.last_observed_time) or raw.last_timestamp or raw.deprecated_last_timestamp
+    namespace = "" if target.kind == "Node" else intern(target.namespace or raw.metadata.namespace)
+    return Event(
+        at,
+        Ref(group_of(target.api_version), intern(target.kind), namespace, target.name),
+        target.uid,
+        intern(clean(raw.reason)),
+        clean((raw.message or raw.note or "").removeprefix("(combined from similar events): ")),
+        raw.type != "Normal",
+        target.field_path.partition("{")[2].removesuffix("}"),
+        raw.series.count if raw.series else raw.count or raw.deprecated_count or 1,
+        seconds(raw.first_timestamp or raw.deprecated_first_timestamp or created),
+        seconds(last or created),
+    )
+
+
+_CORE: dict[tuple[str, str], tuple[type[wire.Item], Callable[[Any], AnyObject] | None]] = {
+    (POD.group, POD.kind): (wire.Pod, pod),
+    (NODE.group, NODE.kind): (wire.Node, _node),
+    (CLAIM.group, CLAIM.kind): (wire.Claim, _claim),
+    (EVENT.group, EVENT.kind): (wire.Event, None),
+}

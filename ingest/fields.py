@@ -1,0 +1,88 @@
+"""Conversions that every kind's decoder shares."""
+
+import re
+from datetime import UTC, datetime
+from functools import lru_cache
+from sys import intern
+from typing import Any
+
+from ingest import wire
+from ingest.kinds import INSTALLERS, Kind
+from ingest.redact import clean
+from ingest.signals import Condition, Ref
+
+_QUANTITY = re.compile(r"(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?([KMGTPE]i|[numkMGTPE])?")
+_SCALE = {
+    **{unit: 1000.0**power for power, unit in enumerate(("n", "u", "m", "", "k", "M", "G", "T", "P", "E"), -3)},
+    **{unit: 1024.0**power for power, unit in enumerate(("Ki", "Mi", "Gi", "Ti", "Pi", "Ei"), 1)},
+}
+
+
+def quantity(value: str | float) -> float:
+    """A Kubernetes quantity in cores, bytes or pieces."""
+    if not isinstance(value, str):
+        return value
+    match = _QUANTITY.fullmatch(value)
+    if not match or len(value) > 40:
+        raise ValueError(f"{value[:40]!r} is not a quantity")
+    return float(match[1] + (match[2] or "")) * _SCALE[match[3] or ""]
+
+
+def quantities(values: wire.Quantities | None) -> dict[str, float]:
+    return {intern(name): quantity(value) for name, value in (values or {}).items()}
+
+
+def seconds(moment: datetime | None) -> float | None:
+    """None also for the start of 1970, which is how a runtime says "never"."""
+    if moment is None or moment.year <= 1970:
+        return None
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+
+def condition(raw: wire.Condition) -> Condition:
+    return Condition(
+        intern(raw.type),
+        intern(str(raw.status)),
+        clean(raw.reason or ""),
+        clean(raw.message or ""),
+        seconds(raw.last_transition_time),
+    )
+
+
+def group_of(api_version: str) -> str:
+    return intern(api_version.rpartition("/")[0])
+
+
+def identity(kind: Kind, meta: wire.Metadata) -> dict[str, Any]:
+    """The fields of `signals.Object`."""
+    if not meta.name:
+        raise ValueError("it has no name")
+    namespace = intern(meta.namespace)
+    return {
+        "ref": Ref(kind.group, kind.kind, namespace, meta.name),
+        "uid": meta.uid,
+        "created": seconds(meta.creation_timestamp),
+        "deleting": seconds(meta.deletion_timestamp),
+        "owner": _owner(namespace, meta.owner_references) if meta.owner_references else None,
+        "labels": _shared_labels(tuple(meta.labels.items()) if meta.labels else ()),
+        "finalizers": meta.finalizers or (),
+    }
+
+
+def _owner(namespace: str, owners: list[wire.OwnerReference]) -> Ref | None:
+    """The controller, or failing that the first owner: a scheduled Spark run has only a plain reference."""
+    chosen = owners[0] if len(owners) == 1 else next((owner for owner in owners if owner.controller), owners[0])
+    return _shared_owner(chosen.api_version, chosen.kind, namespace, chosen.name)
+
+
+@lru_cache(maxsize=16384)
+def _shared_owner(api_version: str, kind: str, namespace: str, name: str) -> Ref | None:
+    group = group_of(api_version)
+    if group == "extensions":  # where the apps kinds lived before Kubernetes 1.16
+        group = "apps"
+    return None if (group, kind) in INSTALLERS else Ref(group, intern(kind), namespace, name)
+
+
+@lru_cache(maxsize=16384)
+def _shared_labels(pairs: tuple[tuple[str, str], ...]) -> dict[str, str]:
+    return {intern(key): intern(value) for key, value in pairs}

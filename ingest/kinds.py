@@ -1,0 +1,299 @@
+"""What is known about each kind of object. Supporting another kind is one more entry here."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+Role = Literal["server", "notebook", "run", "schedule", "part", "core"]
+"""A server should stay up, a notebook is one person's server, a run should finish, and a schedule starts runs.
+A part only links others into an owner chain. Core kinds have decoders of their own."""
+
+
+class Controller(Struct, frozen=True, forbid_unknown_fields=True):
+    """The operator that drives a kind. It is found by label; the namespace and name are upstream's defaults."""
+
+    title: str
+    namespace: str
+    name: str
+    labels: tuple[str, ...] = ()
+    """`key=value` pairs, any one of which marks its pods."""
+
+
+class Kind(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Paths are dotted and start at the object: `status.phase`."""
+
+    group: str
+    kind: str
+    plural: str
+    role: Role = "run"
+    family: str = ""
+    namespaced: bool = True
+    pod_labels: tuple[str, ...] = ()
+    """Labels whose value, on a pod, is this object's name. Newest first."""
+    main_containers: tuple[str, ...] = ()
+    phase: str = ""
+    """The path of the state word. Without one, the words are the types of the true conditions."""
+    message: str = ""
+    ended: str = ""
+    succeeded: tuple[str, ...] = ()
+    failed: tuple[str, ...] = ()
+    suspended: tuple[str, ...] = ()
+    started: tuple[str, ...] = ()
+    """If given, the object is `new` until one of these words appears."""
+    stopped_by: tuple[str, ...] = ()
+    """Paths which, when set and not false, mean that someone stopped it on purpose."""
+    counts: dict[str, str] = {}
+    """Paths for `Workload.counts`."""
+    suspend_patch: str = ""
+    """A merge patch that stops it."""
+    controller: Controller | None = None
+
+    @property
+    def resource(self) -> str:
+        """The name that kubectl resolves without doubt."""
+        return f"{self.plural}.{self.group}" if self.group else self.plural
+
+
+POD = Kind(group="", kind="Pod", plural="pods", role="core")
+NODE = Kind(group="", kind="Node", plural="nodes", role="core", namespaced=False)
+CLAIM = Kind(group="", kind="PersistentVolumeClaim", plural="persistentvolumeclaims", role="core")
+EVENT = Kind(group="", kind="Event", plural="events", role="core")
+
+KATIB = Controller(
+    "Katib controller",
+    "kubeflow",
+    "katib-controller",
+    ("katib.kubeflow.org/component=controller", "app=katib-controller"),
+)
+_TRAINING = Controller(
+    "training operator", "kubeflow", "training-operator", ("control-plane=kubeflow-training-operator",)
+)
+_KSERVE = Controller(
+    "KServe controller", "kserve", "kserve-controller-manager", ("control-plane=kserve-controller-manager",)
+)
+_ARGO = Controller("Argo workflow controller", "argo", "workflow-controller", ("app=workflow-controller",))
+_NOTEBOOKS = Controller(
+    "notebook controller", "kubeflow", "notebook-controller-deployment", ("app=notebook-controller",)
+)
+
+_REPLICAS = {"desired": "spec.replicas", "current": "status.replicas", "ready": "status.readyReplicas"}
+_SUSPEND = '{"spec":{"suspend":true}}'
+
+
+def _kind(group: str, kind: str, role: Role, family: str = "") -> Kind:
+    return Kind(group=group, kind=kind, plural=kind.lower() + "s", role=role, family=family)
+
+
+def _replicated(group: str, kind: str) -> Kind:
+    return replace(_kind(group, kind, "server"), counts=_REPLICAS)
+
+
+def _suspendable(group: str, kind: str, role: Role, family: str = "") -> Kind:
+    return replace(_kind(group, kind, role, family), stopped_by=("spec.suspend",), suspend_patch=_SUSPEND)
+
+
+def _training_job(kind: str, container: str) -> Kind:
+    return replace(
+        _kind("kubeflow.org", kind, "run", "training"),
+        pod_labels=("training.kubeflow.org/job-name", "job-name"),
+        main_containers=(container,),
+        succeeded=("Succeeded",),
+        failed=("Failed",),
+        suspended=("Suspended",),
+        stopped_by=("spec.runPolicy.suspend",),
+        suspend_patch='{"spec":{"runPolicy":{"suspend":true}}}',
+        controller=_TRAINING,
+    )
+
+
+def _inference_service(group: str, container: str) -> Kind:
+    return replace(
+        _kind(group, "InferenceService", "server", "serving"),
+        pod_labels=(f"{group}/inferenceservice",),
+        main_containers=(container,),
+        suspended=("Stopped",),
+        controller=_KSERVE,
+    )
+
+
+BUILT_IN: tuple[Kind, ...] = (
+    POD,
+    NODE,
+    CLAIM,
+    EVENT,
+    _replicated("", "ReplicationController"),
+    _replicated("apps", "ReplicaSet"),
+    _replicated("apps", "Deployment"),
+    _replicated("apps", "StatefulSet"),
+    replace(
+        _kind("apps", "DaemonSet", "server"),
+        counts={
+            "desired": "status.desiredNumberScheduled",
+            "current": "status.currentNumberScheduled",
+            "ready": "status.numberReady",
+        },
+    ),
+    replace(
+        _suspendable("batch", "Job", "run"),
+        pod_labels=("batch.kubernetes.io/job-name", "job-name"),
+        succeeded=("Complete", "SuccessCriteriaMet"),
+        failed=("FailureTarget", "Failed"),
+        counts={
+            "parallel": "spec.parallelism",
+            "current": "status.active",
+            "succeeded": "status.succeeded",
+            "failed": "status.failed",
+        },
+    ),
+    _suspendable("batch", "CronJob", "schedule"),
+    # Training
+    _training_job("TFJob", "tensorflow"),
+    _training_job("PyTorchJob", "pytorch"),
+    _training_job("XGBoostJob", "xgboost"),
+    _training_job("PaddleJob", "paddle"),
+    _training_job("JAXJob", "jax"),
+    _training_job("MXJob", "mxnet"),
+    _training_job("MPIJob", "mpi"),
+    replace(
+        _suspendable("trainer.kubeflow.org", "TrainJob", "run", "training"),
+        pod_labels=("jobset.sigs.k8s.io/jobset-name",),
+        main_containers=("node",),
+        succeeded=("Complete",),
+        failed=("Failed",),
+    ),
+    replace(
+        _suspendable("jobset.x-k8s.io", "JobSet", "run", "training"),
+        pod_labels=("jobset.sigs.k8s.io/jobset-name",),
+        succeeded=("Completed",),
+        failed=("Failed",),
+    ),
+    # Katib
+    replace(
+        _kind("kubeflow.org", "Experiment", "run", "katib"),
+        pod_labels=("katib.kubeflow.org/experiment", "experiment"),
+        succeeded=("Succeeded",),
+        failed=("Failed",),
+        counts={
+            "parallel": "spec.parallelTrialCount",
+            "total": "status.trials",
+            "succeeded": "status.trialsSucceeded",
+            "failed": "status.trialsFailed",
+        },
+        controller=KATIB,
+    ),
+    replace(
+        _kind("kubeflow.org", "Trial", "run", "katib"),
+        pod_labels=("katib.kubeflow.org/trial",),
+        succeeded=("Succeeded", "EarlyStopped"),
+        failed=("Failed", "MetricsUnavailable"),
+        suspended=("Killed",),
+        started=("Running",),
+        controller=KATIB,
+    ),
+    replace(
+        _kind("kubeflow.org", "Suggestion", "run", "katib"),
+        pod_labels=("katib.kubeflow.org/suggestion",),
+        main_containers=("suggestion",),
+        succeeded=("Succeeded",),
+        failed=("Failed",),
+        controller=KATIB,
+    ),
+    # Serving
+    _inference_service("serving.kserve.io", "kserve-container"),
+    _inference_service("serving.kubeflow.org", "kfserving-container"),
+    replace(_kind("serving.knative.dev", "Service", "server", "serving"), pod_labels=("serving.knative.dev/service",)),
+    _kind("serving.knative.dev", "Configuration", "server", "serving"),
+    replace(
+        _kind("serving.knative.dev", "Revision", "server", "serving"), pod_labels=("serving.knative.dev/revision",)
+    ),
+    # Pipelines
+    replace(
+        _kind("argoproj.io", "Workflow", "run", "pipelines"),
+        pod_labels=("workflows.argoproj.io/workflow",),
+        main_containers=("main",),
+        phase="status.phase",
+        message="status.message",
+        ended="status.finishedAt",
+        succeeded=("Succeeded",),
+        failed=("Failed", "Error"),
+        stopped_by=("spec.shutdown",),
+        suspend_patch='{"spec":{"shutdown":"Stop"}}',
+        controller=_ARGO,
+    ),
+    replace(_suspendable("argoproj.io", "CronWorkflow", "schedule", "pipelines"), controller=_ARGO),
+    replace(
+        _kind("kubeflow.org", "ScheduledWorkflow", "schedule", "pipelines"),
+        suspended=("Disabled",),
+        suspend_patch='{"spec":{"enabled":false}}',
+    ),
+    # Notebooks
+    replace(
+        _kind("kubeflow.org", "Notebook", "notebook", "notebooks"), pod_labels=("notebook-name",), controller=_NOTEBOOKS
+    ),
+    _kind("kubeflow.org", "PVCViewer", "notebook", "notebooks"),
+    _kind("tensorboard.kubeflow.org", "Tensorboard", "notebook", "notebooks"),
+    # Spark
+    replace(
+        _kind("sparkoperator.k8s.io", "SparkApplication", "run", "spark"),
+        pod_labels=("sparkoperator.k8s.io/app-name",),
+        main_containers=("spark-kubernetes-driver", "spark-kubernetes-executor"),
+        phase="status.applicationState.state",
+        message="status.applicationState.errorMessage",
+        ended="status.terminationTime",
+        succeeded=("COMPLETED",),
+        failed=("FAILED",),
+        suspended=("SUSPENDING", "SUSPENDED"),
+    ),
+    _suspendable("sparkoperator.k8s.io", "ScheduledSparkApplication", "schedule", "spark"),
+    # Ray
+    replace(
+        _suspendable("ray.io", "RayJob", "run", "ray"),
+        phase="status.jobDeploymentStatus",
+        message="status.message",
+        ended="status.endTime",
+        succeeded=("Complete",),
+        failed=("Failed", "ValidationFailed"),
+    ),
+    replace(_suspendable("ray.io", "RayCluster", "server", "ray"), pod_labels=("ray.io/cluster",)),
+    # Volcano
+    replace(
+        _kind("batch.volcano.sh", "Job", "run", "training"),
+        pod_labels=("volcano.sh/job-name",),
+        phase="status.state.phase",
+        message="status.state.message",
+        ended="status.state.lastTransitionTime",
+        succeeded=("Completed",),
+        failed=("Failed",),
+        suspended=("Aborting", "Aborted", "Terminating", "Terminated"),
+    ),
+)
+
+INSTALLERS = frozenset(
+    {
+        ("", "Node"),
+        ("nvidia.com", "ClusterPolicy"),
+        ("nvidia.com", "NVIDIADriver"),
+        ("operators.coreos.com", "ClusterServiceVersion"),
+        ("kubeflow.org", "Profile"),
+    }
+)
+"""Owners that hold unrelated workloads together. An owner chain ends below them."""
+
+
+class Catalog:
+    """Kinds by group and name. A later entry replaces an earlier one."""
+
+    def __init__(self, extra: Iterable[Kind] = ()) -> None:
+        self._kinds = {(kind.group, kind.kind): kind for kind in (*BUILT_IN, *extra)}
+
+    def __iter__(self) -> Iterator[Kind]:
+        return iter(self._kinds.values())
+
+    def find(self, group: str, kind: str) -> Kind | None:
+        return self._kinds.get((group, kind))
+
+    def get(self, group: str, kind: str) -> Kind:
+        """Like `find`, with a stand-in for an unknown kind, whose singular name kubectl accepts as well."""
+        return self._kinds.get((group, kind)) or Kind(group=group, kind=kind, plural=kind.lower(), role="part")

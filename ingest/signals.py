@@ -1,0 +1,241 @@
+"""The vocabulary that every source speaks and the correlator folds.
+
+Times are seconds since the epoch. A signal's `at` is when it was received and never decreases within a stream; any
+other time comes from the cluster, gives an age, and never advances the clock. Text is already redacted and bounded.
+
+The structs are immutable and hold no cycles, so they opt out of garbage collection. Pods of one template share one
+`PodSpec`, and their label dictionaries may be shared too: treat every dictionary as read-only.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+ANY = "*"
+
+
+class Ref(Struct, frozen=True, gc=False, order=True, cache_hash=True):
+    """Names an object. The core group and a cluster-scoped object's namespace are empty."""
+
+    group: str
+    kind: str
+    namespace: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.namespace}/{self.name}" if self.namespace else f"{self.kind} {self.name}"
+
+
+class Scope(Struct, frozen=True, gc=False, order=True):
+    """One kind in one namespace. `ANY` stands for every namespace, or as group and kind, for every kind."""
+
+    group: str
+    kind: str
+    namespace: str = ANY
+
+
+class Condition(Struct, frozen=True, gc=False):
+    type: str
+    status: str
+    reason: str = ""
+    message: str = ""
+    since: float | None = None
+
+
+class Taint(Struct, frozen=True, gc=False):
+    key: str = ""
+    value: str = ""
+    effect: str = ""
+
+
+class Toleration(Struct, frozen=True, gc=False):
+    key: str = ""
+    operator: str = "Equal"
+    value: str = ""
+    effect: str = ""
+
+
+class Requirement(Struct, frozen=True, gc=False):
+    """One test of a node's label, or of its name where `key` is `metadata.name`."""
+
+    key: str
+    operator: str
+    values: tuple[str, ...] = ()
+
+
+class ContainerSpec(Struct, frozen=True, gc=False):
+    name: str
+    image: str = ""
+    init: bool = False
+    sidecar: bool = False
+    """An init container that keeps running."""
+    memory_limit: float | None = None
+    readiness_delay: float = 0
+    has_startup_probe: bool = False
+
+
+class PodSpec(Struct, frozen=True, gc=False):
+    containers: tuple[ContainerSpec, ...] = ()
+    restart_policy: str = "Always"
+    requests: dict[str, float] = {}
+    """What the scheduler reserves for the whole pod, in cores, bytes or pieces."""
+    node_selector: dict[str, str] = {}
+    node_affinity: tuple[tuple[Requirement, ...], ...] = ()
+    """Required terms: a node must meet every requirement of any one."""
+    tolerations: tuple[Toleration, ...] = ()
+    claims: tuple[str, ...] = ()
+    service_account: str = ""
+    fingerprint: str = ""
+    """Changes with the images, commands or resources."""
+
+
+class Exit(Struct, frozen=True, gc=False):
+    """How one run of a container ended."""
+
+    code: int
+    reason: str = ""
+    message: str = ""
+    started: float | None = None
+    finished: float | None = None
+
+
+class Container(Struct, frozen=True, gc=False):
+    name: str
+    state: Literal["waiting", "running", "terminated"]
+    init: bool = False
+    ready: bool = False
+    started: bool | None = None
+    """Whether the startup probe has passed."""
+    restarts: int = 0
+    reason: str = ""
+    """Why it waits."""
+    message: str = ""
+    running_since: float | None = None
+    exit: Exit | None = None
+    """How the latest finished run ended: this one when terminated, otherwise the one before."""
+
+
+class Object(Struct, frozen=True, gc=False, kw_only=True, tag=True, omit_defaults=True):
+    ref: Ref
+    uid: str = ""
+    created: float | None = None
+    deleting: float | None = None
+    """The deletion timestamp: when the grace period ends."""
+    owner: Ref | None = None
+    labels: dict[str, str] = {}
+    finalizers: tuple[str, ...] = ()
+
+
+class Pod(Object, frozen=True, gc=False, kw_only=True):
+    spec: PodSpec
+    node: str = ""
+    nominated_node: str = ""
+    phase: str = "Pending"
+    reason: str = ""
+    message: str = ""
+    ready: bool = False
+    conditions: tuple[Condition, ...] = ()
+    """Only the telling ones: PodScheduled and Ready when not true, DisruptionTarget when true."""
+    containers: tuple[Container, ...] = ()
+    """Init containers first."""
+
+
+class Node(Object, frozen=True, gc=False, kw_only=True):
+    cordoned: bool = False
+    taints: tuple[Taint, ...] = ()
+    allocatable: dict[str, float] = {}
+    conditions: tuple[Condition, ...] = ()
+    """Only the telling ones: Ready when not true, any other when true."""
+
+
+class Claim(Object, frozen=True, gc=False, kw_only=True):
+    phase: str = "Pending"
+    storage_class: str = ""
+
+
+State = Literal["new", "active", "suspended", "succeeded", "failed"]
+
+
+class Workload(Object, frozen=True, gc=False, kw_only=True):
+    """Any other kind, read as its entry in `ingest.kinds` says."""
+
+    state: State = "active"
+    """`new` until the controller reports work begun, for the kinds that report it. A deliberate stop is `suspended`."""
+    reason: str = ""
+    message: str = ""
+    ended: float | None = None
+    counts: dict[str, int] = {}
+    """Of `desired`, `current`, `ready`, `succeeded`, `failed`, `total` and `parallel`, those that the kind has."""
+    refusal: Condition | None = None
+    """The ReplicaFailure condition, while true."""
+    selector: dict[str, str] = {}
+
+
+AnyObject = Pod | Node | Claim | Workload
+
+
+class _Signal(Struct, frozen=True, gc=False, tag=True):
+    at: float
+
+
+class Seen(_Signal, frozen=True, gc=False):
+    """An object as it is now."""
+
+    obj: AnyObject
+
+
+class Gone(_Signal, frozen=True, gc=False):
+    """An object was deleted. With a `uid`, a newer object of the same name is left alone."""
+
+    ref: Ref
+    uid: str = ""
+
+
+class Event(_Signal, frozen=True, gc=False):
+    """A Kubernetes Event, added or updated. Its expiry is not a signal."""
+
+    about: Ref
+    uid: str
+    """Of the object that it is about. Unreliable for nodes, and sometimes empty."""
+    reason: str
+    message: str
+    warning: bool = True
+    container: str = ""
+    count: int = 1
+    first: float | None = None
+    last: float | None = None
+
+
+class LogTail(_Signal, frozen=True, gc=False):
+    """The last lines of a container's failed run. Empty text means that the log is empty."""
+
+    pod: Ref
+    uid: str
+    container: str
+    text: str
+    finished: float | None = None
+    """The `Exit.finished` of the run that wrote it, where known."""
+
+
+class Listed(_Signal, frozen=True, gc=False):
+    """Every object in the scope has been reported, and changes follow. Ends a `LostSight`."""
+
+    scope: Scope
+
+
+class LostSight(_Signal, frozen=True, gc=False):
+    """What is known about the scope may be out of date until its next `Listed`."""
+
+    scope: Scope
+    cause: Literal["api-unreachable", "access-denied"]
+    detail: str = ""
+
+
+class Tick(_Signal, frozen=True, gc=False):
+    """Everything up to `at` has been reported, except in scopes that are out of sight.
+
+    The correlator judges only on a tick. So a source sends none during a listing, or while it is behind.
+    """
+
+
+Signal = Seen | Gone | Event | LogTail | Listed | LostSight | Tick

@@ -1,0 +1,219 @@
+"""The few fields of Kubernetes JSON that are read.
+
+msgspec skips whatever is not declared here without building it. That is what makes decoding fast, and it is why
+environment values, annotations and managedFields never exist in this process as objects.
+"""
+
+from datetime import datetime
+
+from msgspec import Struct, field
+
+from ingest.signals import Taint, Toleration
+
+Quantities = dict[str, str | float]
+
+
+class _Wire(Struct, rename="camel", gc=False):
+    pass
+
+
+class OwnerReference(_Wire):
+    kind: str
+    name: str
+    api_version: str = ""
+    controller: bool | None = None
+
+
+class Metadata(_Wire):
+    name: str = ""
+    namespace: str = ""
+    uid: str = ""
+    resource_version: str = ""
+    creation_timestamp: datetime | None = None
+    deletion_timestamp: datetime | None = None
+    labels: dict[str, str] | None = None
+    owner_references: list[OwnerReference] | None = None
+    finalizers: tuple[str, ...] | None = None
+
+
+class Item(_Wire):
+    metadata: Metadata
+
+
+class Condition(_Wire):
+    type: str = ""
+    status: str | bool = ""
+    reason: str | None = None
+    message: str | None = None
+    last_transition_time: datetime | None = None
+
+
+class Resources(_Wire):
+    requests: Quantities | None = None
+    limits: Quantities | None = None
+
+
+class Probe(_Wire):
+    initial_delay_seconds: int = 0
+
+
+class Container(_Wire):
+    name: str = ""
+    image: str = ""
+    command: list[str] | None = None
+    resources: Resources | None = None
+    restart_policy: str | None = None
+    readiness_probe: Probe | None = None
+    startup_probe: Probe | None = None
+
+
+class Expression(_Wire):
+    key: str = ""
+    operator: str = ""
+    values: tuple[str, ...] | None = None
+
+
+class NodeSelectorTerm(_Wire):
+    match_expressions: list[Expression] | None = None
+    match_fields: list[Expression] | None = None
+
+
+class NodeSelector(_Wire):
+    node_selector_terms: list[NodeSelectorTerm] | None = None
+
+
+class NodeAffinity(_Wire):
+    required: NodeSelector | None = field(default=None, name="requiredDuringSchedulingIgnoredDuringExecution")
+
+
+class Affinity(_Wire):
+    node_affinity: NodeAffinity | None = None
+
+
+class ClaimSource(_Wire):
+    claim_name: str = ""
+
+
+class Volume(_Wire):
+    persistent_volume_claim: ClaimSource | None = None
+
+
+class PodSpec(_Wire):
+    node_name: str = ""
+    restart_policy: str = "Always"
+    service_account_name: str = ""
+    containers: list[Container] | None = None
+    init_containers: list[Container] | None = None
+    overhead: Quantities | None = None
+    node_selector: dict[str, str] | None = None
+    affinity: Affinity | None = None
+    tolerations: tuple[Toleration, ...] | None = None
+    volumes: list[Volume] | None = None
+
+
+class Waiting(_Wire):
+    reason: str = ""
+    message: str = ""
+
+
+class Running(_Wire):
+    started_at: datetime | None = None
+
+
+class Terminated(_Wire):
+    exit_code: int = 0
+    reason: str = ""
+    message: str = ""
+    started_at: datetime | None = None
+    finished_at: datetime | None = None
+
+
+class ContainerState(_Wire):
+    waiting: Waiting | None = None
+    running: Running | None = None
+    terminated: Terminated | None = None
+
+
+class ContainerStatus(_Wire):
+    name: str = ""
+    ready: bool = False
+    started: bool | None = None
+    restart_count: int = 0
+    state: ContainerState | None = None
+    last_state: ContainerState | None = None
+
+
+class PodStatus(_Wire):
+    phase: str = "Pending"
+    reason: str = ""
+    message: str = ""
+    nominated_node_name: str = ""
+    conditions: list[Condition] | None = None
+    init_container_statuses: list[ContainerStatus] | None = None
+    container_statuses: list[ContainerStatus] | None = None
+
+
+class Pod(Item):
+    spec: PodSpec | None = None
+    status: PodStatus | None = None
+
+
+class NodeSpec(_Wire):
+    unschedulable: bool = False
+    taints: tuple[Taint, ...] | None = None
+
+
+class NodeStatus(_Wire):
+    allocatable: Quantities | None = None
+    conditions: list[Condition] | None = None
+
+
+class Node(Item):
+    spec: NodeSpec | None = None
+    status: NodeStatus | None = None
+
+
+class ClaimSpec(_Wire):
+    storage_class_name: str | None = None
+
+
+class ClaimStatus(_Wire):
+    phase: str = "Pending"
+
+
+class Claim(Item):
+    spec: ClaimSpec | None = None
+    status: ClaimStatus | None = None
+
+
+class ObjectReference(_Wire):
+    api_version: str = ""
+    kind: str = ""
+    namespace: str = ""
+    name: str = ""
+    uid: str = ""
+    field_path: str = ""
+
+
+class Series(_Wire):
+    count: int = 1
+    last_observed_time: datetime | None = None
+
+
+class Event(Item):
+    """Both core/v1 and events.k8s.io/v1, which name the same fields differently."""
+
+    type: str = "Normal"
+    reason: str = ""
+    involved_object: ObjectReference | None = None
+    regarding: ObjectReference | None = None
+    message: str | None = None
+    note: str | None = None
+    count: int | None = None
+    deprecated_count: int | None = None
+    series: Series | None = None
+    event_time: datetime | None = None
+    first_timestamp: datetime | None = None
+    deprecated_first_timestamp: datetime | None = None
+    last_timestamp: datetime | None = None
+    deprecated_last_timestamp: datetime | None = None

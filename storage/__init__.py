@@ -1,0 +1,1 @@
+"""Incidents, their timeline and the outbox, in SQL."""
