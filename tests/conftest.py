@@ -1,0 +1,79 @@
+"""What every test shares: isolation from the machine, the control plane, and the rule on skips."""
+
+import os
+from collections.abc import Generator, Iterator
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests.support.control_plane import ControlPlane, control_plane
+
+NO_SKIP = "FIRSTFAULT_TEST_NO_SKIP"
+_SKIPS_FAIL = os.environ.get(NO_SKIP) == "1"
+_AMBIENT = ("KUBECONFIG", "KUBERNETES_", "SLACK_", "FIRSTFAULT_", "XDG_")
+
+settings.register_profile("repeatable", derandomize=True, database=None, deadline=None)
+settings.load_profile("repeatable")
+
+
+def _move_home(patch: pytest.MonkeyPatch, home: Path) -> None:
+    patch.setenv("HOME", str(home))
+    for name, folder in {
+        "CONFIG": ".config",
+        "DATA": ".local/share",
+        "STATE": ".local/state",
+        "CACHE": ".cache",
+    }.items():
+        patch.setenv(f"XDG_{name}_HOME", str(home / folder))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ambient_environment(tmp_path_factory: pytest.TempPathFactory) -> Iterator[dict[str, str]]:
+    """Hides the user's cluster, Slack, database and proxies, from fixtures of wide scope too.
+
+    Its value is the environment as it was, for a test that runs a package installer.
+    """
+    original = dict(os.environ)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DOCKER_CONFIG", original.get("DOCKER_CONFIG", str(Path.home() / ".docker")))
+        for name in original:
+            if name != NO_SKIP and (name.startswith(_AMBIENT) or name.lower().endswith("_proxy")):
+                patch.delenv(name)
+        _move_home(patch, tmp_path_factory.mktemp("home"))
+        yield original
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory: pytest.TempPathFactory, monkeypatch: pytest.MonkeyPatch) -> Path:
+    """An empty home directory for each test."""
+    path = tmp_path_factory.mktemp("home")
+    _move_home(monkeypatch, path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory: pytest.TempPathFactory) -> Iterator[ControlPlane]:
+    with control_plane(tmp_path_factory.mktemp("control-plane")) as plane:
+        yield plane
+
+
+def _fail_if_skipped(report: pytest.TestReport | pytest.CollectReport) -> None:
+    if _SKIPS_FAIL and report.skipped and not hasattr(report, "wasxfail"):
+        reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else report.longrepr
+        report.outcome = "failed"
+        report.longrepr = f"{NO_SKIP}=1 allows no skip. {reason}"
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport() -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    _fail_if_skipped(report)
+    return report
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_make_collect_report() -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+    report = yield
+    _fail_if_skipped(report)
+    return report

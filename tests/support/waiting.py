@@ -1,0 +1,26 @@
+"""Polling with a deadline, so that tests wait as long as a slow machine needs and no longer."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def wait_until(probe: Callable[[], T], what: str = "a condition", timeout: float = 60) -> T:
+    """Returns the probe's first true value."""
+    deadline = time.monotonic() + timeout
+    while not (found := probe()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.05)
+    return found
+
+
+async def eventually(probe: Callable[[], T], what: str = "a condition", timeout: float = 60) -> T:
+    """Like `wait_until`, while the event loop runs."""
+    deadline = time.monotonic() + timeout
+    while not (found := probe()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        await asyncio.sleep(0.01)
+    return found
