@@ -1,0 +1,99 @@
+"""The phrases that every sink shares, and the cleaning of cluster text for display."""
+
+import re
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+
+from correlate.incident import SEVERITIES, Command, Incident, Resolution
+
+_ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
+# Control characters, surrogates, and the invisible marks that reorder or hide text.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x09\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff]"
+)
+
+_ENDINGS: dict[Resolution | None, str] = {
+    "recovered": "recovered",
+    "succeeded": "succeeded",
+    "stopped": "was stopped",
+    "deleted": "was deleted",
+    "superseded": "was superseded",
+    "expired": "was closed, still failed,",
+}
+
+
+def printable(text: str) -> str:
+    """Keeps lines, and drops whatever could steer a terminal or mislead the eye."""
+    text = _ESCAPE_SEQUENCE.sub("", text).replace("\r\n", "\n").replace("\r", "\n").replace("\t", "    ")
+    return _UNPRINTABLE.sub("", text)
+
+
+def one_line(text: str) -> str:
+    return " ".join(printable(text).split())
+
+
+def can_show(command: Command) -> bool:
+    """A command is shown exactly as it is, on one line, or not at all."""
+    return bool(command.command.strip()) and "\n" not in command.command and not _UNPRINTABLE.search(command.command)
+
+
+def purpose(command: Command) -> str:
+    return one_line(command.why).rstrip(".:")
+
+
+def headline(incident: Incident) -> str:
+    return one_line(f"{incident.subject} {incident.title}")
+
+
+def facts(incident: Incident) -> str:
+    return one_line(f"{incident.severity} · {incident.fixer} · {incident.cluster}")
+
+
+def status(incident: Incident) -> str:
+    """Since when it has been broken, or how it ended."""
+    if incident.resolved_at is not None:
+        return f"{_ENDINGS.get(incident.resolution, 'ended')} after {duration(incident.resolved_at - incident.onset)}"
+    parts = [f"since {moment(incident.onset)}"]
+    if incident.reopenings:
+        parts.append(f"came back {'once' if incident.reopenings == 1 else f'{incident.reopenings} times'}")
+    if incident.gpus:
+        parts.append(f"holds {counted(incident.gpus, 'GPU')}")
+    return " · ".join(parts)
+
+
+def affected(incident: Incident, *, most: int) -> str:
+    names = ", ".join(one_line(str(ref)) for ref in incident.affected[:most])
+    more = len(incident.affected) - most
+    return f"{names} and {more:,} more" if more > 0 else names
+
+
+def inventory_headline(incidents: Sequence[Incident]) -> str:
+    verb = "was" if len(incidents) == 1 else "were"
+    return f"{counted(len(incidents), 'fault')} {verb} already there when firstfault began to watch"
+
+
+def by_urgency(incidents: Iterable[Incident]) -> list[Incident]:
+    return sorted(incidents, key=lambda one: (one.state != "open", -SEVERITIES.index(one.severity), one.subject))
+
+
+def counted(number: float, noun: str) -> str:
+    return f"{number:,g} {noun}{'' if number == 1 else 's'}"
+
+
+def moment(at: float, *, seconds: bool = False) -> str:
+    try:
+        return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%d %H:%M:%S UTC" if seconds else "%Y-%m-%d %H:%M UTC")
+    except (OverflowError, OSError, ValueError):
+        # An onset is the cluster's word, and can be any number.
+        return "an unknown time"
+
+
+def duration(seconds: float) -> str:
+    minutes, seconds = divmod(max(0, round(seconds)), 60)
+    hours, minutes = divmod(minutes, 60)
+    days, hours = divmod(hours, 24)
+    if days:
+        return f"{days} d {hours} h" if hours else f"{days} d"
+    if hours:
+        return f"{hours} h {minutes} min" if minutes else f"{hours} h"
+    return f"{minutes} min" if minutes else f"{seconds} s"

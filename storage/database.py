@@ -1,0 +1,102 @@
+"""Transactions, and the translation of every database failure into a `StorageError`."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import Connection, Table, exc, func, select
+from sqlalchemy.dialects import postgresql, sqlite
+
+from storage import engines
+from storage.errors import StorageError
+
+_ADVISORY_LOCK = int.from_bytes(b"1stfault")
+
+# What is wrong, the remedy, and whether waiting can help.
+_Trouble = tuple[str, str, bool]
+_LOCKED = ("is locked", "If this lasts, stop the other program that writes to it.", True)
+_FULL = ("is out of space or another resource", "Free some on its disk or server.", True)
+_UNREACHABLE = ("cannot be reached", "Check that it is up, and the address in --db or FIRSTFAULT_DB.", True)
+_READ_ONLY = ("cannot be written", "Give this user write access, or choose another with --db.", False)
+_DAMAGED = ("is damaged or is not a database", "Restore it, move it away, or choose another with --db.", False)
+_REFUSED = ("refused the connection", "Check the user, password and database name in --db or FIRSTFAULT_DB.", False)
+_UNKNOWN = ("failed", "Check that --db or FIRSTFAULT_DB names a database that only firstfault uses.", False)
+
+_SQLITE_TROUBLES = {
+    sqlite3.SQLITE_BUSY: _LOCKED,
+    sqlite3.SQLITE_LOCKED: _LOCKED,
+    sqlite3.SQLITE_FULL: _FULL,
+    sqlite3.SQLITE_IOERR: ("had a disk error", "Check its disk for space and faults.", True),
+    sqlite3.SQLITE_READONLY: _READ_ONLY,
+    sqlite3.SQLITE_CANTOPEN: ("cannot be opened", "Give this user access to the file and its folder.", False),
+    sqlite3.SQLITE_NOTADB: _DAMAGED,
+    sqlite3.SQLITE_CORRUPT: _DAMAGED,
+}
+# By SQLSTATE, or by its first two characters.
+_POSTGRES_TROUBLES = {
+    "08": _UNREACHABLE,
+    "25006": _READ_ONLY,
+    "40": _LOCKED,
+    "42501": _READ_ONLY,
+    "53": _FULL,
+    "55P03": _LOCKED,
+    "57": _UNREACHABLE,
+}
+# A failure to connect carries no SQLSTATE.
+_POSTGRES_REFUSALS = ("authentication failed", "does not exist", "no password supplied", "pg_hba.conf")
+
+
+class Database:
+    """Safe to share between threads: each transaction takes a connection of its own."""
+
+    def __init__(self, url: str, *, create: bool) -> None:
+        parsed = engines.parse(url)
+        self.name = engines.display_name(parsed)
+        self._engine = engines.build(parsed, create=create)
+        self._postgres = self._engine.dialect.name == "postgresql"
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        with self._translating(), self._engine.begin() as connection:
+            yield connection
+
+    @contextmanager
+    def write(self, *, alone: bool = False) -> Iterator[Connection]:
+        """One transaction. Those that are `alone` take turns, across processes; in SQLite, all do."""
+        with self._translating(), self._engine.connect() as connection:
+            connection.execution_options(writes=True)
+            with connection.begin():
+                if alone and self._postgres:
+                    connection.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
+                yield connection
+
+    def upsert(self, table: Table) -> postgresql.Insert | sqlite.Insert:
+        """An insert that can say what to do on conflict."""
+        return postgresql.insert(table) if self._postgres else sqlite.insert(table)
+
+    @contextmanager
+    def _translating(self) -> Iterator[None]:
+        try:
+            yield
+        except exc.TimeoutError:
+            raise self._error(_LOCKED, "every connection is busy") from None
+        except exc.DBAPIError as error:
+            # Only the driver's first line: the rest quotes the statement and its values.
+            raise self._error(_trouble(error), str(error.orig).partition("\n")[0]) from None
+
+    def _error(self, trouble: _Trouble, detail: str) -> StorageError:
+        wrong, remedy, transient = trouble
+        return StorageError(f"The database {self.name} {wrong} ({detail}). {remedy}", transient=transient)
+
+
+def _trouble(error: exc.DBAPIError) -> _Trouble:
+    if isinstance(error.orig, sqlite3.Error):
+        return _SQLITE_TROUBLES.get(getattr(error.orig, "sqlite_errorcode", 0) & 0xFF, _UNKNOWN)
+    if state := getattr(error.orig, "sqlstate", None):
+        return _POSTGRES_TROUBLES.get(state) or _POSTGRES_TROUBLES.get(state[:2], _UNKNOWN)
+    if any(refusal in str(error.orig) for refusal in _POSTGRES_REFUSALS):
+        return _REFUSED
+    return _UNREACHABLE if isinstance(error, exc.OperationalError) or error.connection_invalidated else _UNKNOWN

@@ -1,0 +1,86 @@
+"""An incident as a row: a JSON document that holds all of it, and columns that copy what queries need."""
+
+import math
+import re
+from typing import Any
+
+import msgspec
+
+from correlate.incident import Change, Incident
+from storage.errors import StorageError
+
+# PostgreSQL refuses NUL, and a lone surrogate is not UTF-8.
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+# The longest name in Kubernetes. PostgreSQL refuses an index entry of more than about 2,700 bytes.
+_LONGEST_KEY = 253
+
+_decoder = msgspec.json.Decoder(Incident)
+
+
+def storable(text: str) -> str:
+    return _UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", text)
+
+
+def key(text: str) -> str:
+    """Text as an indexed column holds it."""
+    return storable(text)[:_LONGEST_KEY]
+
+
+def storable_change(change: Change) -> Change:
+    return msgspec.convert(_storable(msgspec.to_builtins(change)), Change)
+
+
+def _storable(value: object) -> object:
+    match value:
+        case str():
+            return storable(value)
+        case float() if not math.isfinite(value):
+            # JSON has no such number, so the document would not read back.
+            return 0.0
+        case dict():
+            return {_storable(name): _storable(item) for name, item in value.items()}
+        case list() | tuple():
+            return [_storable(item) for item in value]
+    return value
+
+
+def subject_columns(incident: Incident) -> dict[str, str]:
+    subject = incident.subject
+    return {
+        "cluster": key(incident.cluster),
+        "api_group": key(subject.group),
+        "kind": key(subject.kind),
+        "namespace": key(subject.namespace),
+        "name": key(subject.name),
+    }
+
+
+def to_row(incident: Incident) -> dict[str, Any]:
+    return {
+        **subject_columns(incident),
+        "id": incident.id,
+        "kind_lower": key(incident.subject.kind.lower()),
+        "family": incident.family,
+        "pattern": key(incident.pattern),
+        "cause": key(incident.cause),
+        "severity": incident.severity,
+        "fixer": incident.fixer,
+        "onset": incident.onset,
+        "opened_at": incident.opened_at,
+        "updated_at": incident.updated_at,
+        "resolved_at": incident.resolved_at,
+        "resolution": incident.resolution,
+        "gpu_hours": incident.gpu_hours,
+        "parent": incident.parent,
+        "document": msgspec.json.encode(incident).decode(),
+    }
+
+
+def from_document(document: str) -> Incident:
+    try:
+        return _decoder.decode(document)
+    except msgspec.DecodeError as error:
+        raise StorageError(
+            f"A stored incident cannot be read ({error}). Upgrade firstfault if a newer one shares this database, "
+            "or else restore the database."
+        ) from None

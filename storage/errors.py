@@ -1,0 +1,10 @@
+"""The one error that storage raises. Importing it does not load SQLAlchemy."""
+
+
+class StorageError(Exception):
+    """Reads as one line with the cause and the remedy, and never holds a password."""
+
+    def __init__(self, message: str, *, transient: bool = False) -> None:
+        super().__init__(" ".join(message.split()))
+        self.transient = transient
+        """The same call may work later: the database is locked, full or out of reach."""

@@ -1,0 +1,51 @@
+"""Brings a database to this release's schema."""
+
+import logging
+import threading
+from pathlib import Path
+
+from sqlalchemy import Connection, column, inspect, select, table
+
+from storage.database import Database
+from storage.errors import StorageError
+
+REVISION = "0001"
+"""The newest migration. Knowing it here spares every ordinary start the import of Alembic."""
+VERSION_TABLE = "firstfault_version"
+MIGRATIONS = Path(__file__).with_name("migrations")
+
+# Alembic keeps the running migration in module globals.
+_migrating = threading.Lock()
+
+
+def upgrade(database: Database) -> None:
+    with database.read() as connection:
+        if _is_current(connection, database):
+            return
+    with _migrating, database.write(alone=True) as connection:
+        # Another process may have done it while this one waited for the lock.
+        if not _is_current(connection, database):
+            _migrate(connection)
+
+
+def _is_current(connection: Connection, database: Database) -> bool:
+    if not inspect(connection).has_table(VERSION_TABLE):
+        return False
+    found: str = connection.scalar(select(column("version_num")).select_from(table(VERSION_TABLE))) or ""
+    if found > REVISION:
+        raise StorageError(
+            f"The database {database.name} was written by a newer firstfault (schema {found}; this one knows "
+            f"{REVISION}). Upgrade firstfault, or choose another database with --db."
+        )
+    return found == REVISION
+
+
+def _migrate(connection: Connection) -> None:
+    # Alembic narrates its work at INFO, from the moment that it is imported.
+    logging.getLogger("alembic").setLevel(logging.WARNING)
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    command.upgrade(config, "head")

@@ -1,0 +1,170 @@
+"""The current schema. Every change here needs a migration, and a test compares the two.
+
+Times are seconds since the epoch, which both databases keep exactly and without a time zone. Words such as a severity
+are plain text rather than enumerations, so that a new one needs no migration.
+"""
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+    text,
+)
+
+# SQLite can only alter a constraint that has a name.
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+    }
+)
+
+SUBJECT_COLUMNS = ("cluster", "api_group", "kind", "namespace", "name")
+_FILTER_COLUMNS = ("cluster", "namespace", "kind_lower", "name", "pattern", "cause", "severity", "fixer")
+
+
+def _number() -> Column[int]:
+    # SQLite counts by itself only in a column that is declared exactly INTEGER.
+    return Column("number", BigInteger().with_variant(Integer, "sqlite"), primary_key=True)
+
+
+def _cluster(*, primary_key: bool = False) -> Column[str]:
+    return Column("cluster", Text, ForeignKey("clusters.name"), nullable=False, primary_key=primary_key)
+
+
+def _incident(*, primary_key: bool = False) -> Column[str]:
+    key = ForeignKey("incidents.id", ondelete="CASCADE")
+    return Column("incident", Text, key, nullable=False, primary_key=primary_key)
+
+
+def _partial(name: str, *columns: str, where: str, unique: bool = False) -> Index:
+    return Index(name, *columns, unique=unique, sqlite_where=text(where), postgresql_where=text(where))
+
+
+clusters = Table(
+    "clusters",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("watched_until", Double),
+)
+
+identities = Table(
+    "identities",
+    metadata,
+    Column("identity", Text, primary_key=True),
+    _cluster(),
+)
+
+incidents = Table(
+    "incidents",
+    metadata,
+    # A stable integer key gives pages a tie-break, and is what a SQLite full-text index must refer to.
+    _number(),
+    Column("id", Text, nullable=False, unique=True),
+    _cluster(),
+    Column("api_group", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("kind_lower", Text, nullable=False),
+    Column("namespace", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("family", Text, nullable=False),
+    Column("pattern", Text, nullable=False),
+    Column("cause", Text, nullable=False),
+    Column("severity", Text, nullable=False),
+    Column("fixer", Text, nullable=False),
+    Column("onset", Double, nullable=False),
+    Column("opened_at", Double, nullable=False),
+    Column("updated_at", Double, nullable=False),
+    Column("resolved_at", Double),
+    Column("resolution", Text),
+    Column("gpu_hours", Double, nullable=False),
+    # No foreign key: a child may be stored before its parent, and outlive it.
+    Column("parent", Text),
+    # The message that speaks for it (its own id, or an inventory), and the inventory that lists it, if any.
+    Column("topic", Text, nullable=False),
+    Column("inventory", Text),
+    Column("document", Text, nullable=False),
+    _partial("ix_incidents_one_open_per_subject", *SUBJECT_COLUMNS, where="resolved_at IS NULL", unique=True),
+    _partial("ix_incidents_open", "opened_at", where="resolved_at IS NULL"),
+    _partial("ix_incidents_resolved", "resolved_at", where="resolved_at IS NOT NULL"),
+    _partial("ix_incidents_parent", "parent", where="parent IS NOT NULL"),
+    _partial("ix_incidents_inventory", "inventory", where="inventory IS NOT NULL"),
+    Index("ix_incidents_opened_at", "opened_at"),
+    *(Index(f"ix_incidents_{column}", column, "opened_at") for column in _FILTER_COLUMNS),
+)
+
+aliases = Table(
+    "aliases",
+    metadata,
+    _cluster(primary_key=True),
+    Column("alias", Text, primary_key=True),
+    _incident(primary_key=True),
+    Index("ix_aliases_incident", "incident"),
+)
+
+timeline = Table(
+    "timeline",
+    metadata,
+    _number(),
+    _incident(),
+    Column("at", Double, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("note", Text, nullable=False),
+    Column("actor", Text, nullable=False),
+    # Identifies the happening, so that recording it again changes nothing.
+    Column("fingerprint", Text, nullable=False),
+    UniqueConstraint("incident", "fingerprint"),
+)
+
+outbox = Table(
+    "outbox",
+    metadata,
+    _number(),
+    _cluster(),
+    _incident(),
+    Column("topic", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("note", Text, nullable=False),
+    Index("ix_outbox_cluster", "cluster"),
+    Index("ix_outbox_incident", "incident"),
+    Index("ix_outbox_topic", "topic"),
+    # A number that came back would let the receipt for a delivered row remove a new one.
+    sqlite_autoincrement=True,
+)
+
+messages = Table(
+    "messages",
+    metadata,
+    Column("topic", Text, primary_key=True),
+    Column("sink", Text, primary_key=True),
+    Column("destination", Text, nullable=False),
+    Column("marker", Text, nullable=False),
+    Column("channel", Text),
+    Column("reference", Text),
+    Column("fingerprint", Text, nullable=False),
+    Column("covers", BigInteger, nullable=False),
+    Column("doubted_since", Double),
+    Column("written_at", Double),
+    Index("ix_messages_destination", "destination", "written_at"),
+)
+
+deliveries = Table(
+    "deliveries",
+    metadata,
+    _number(),
+    Column("topic", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("destination", Text, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("detail", Text, nullable=False),
+    Index("ix_deliveries_topic", "topic"),
+)
