@@ -135,40 +135,6 @@ BUILT_IN: tuple[Kind, ...] = (
             "ready": "status.numberReady",
         },
     ),
-    replace(
-        _suspendable("batch", "Job", "run"),
-        pod_labels=("batch.kubernetes.io/job-name", "job-name"),
-        succeeded=("Complete", "SuccessCriteriaMet"),
-        failed=("FailureTarget", "Failed"),
-        counts={
-            "parallel": "spec.parallelism",
-            "current": "status.active",
-            "succeeded": "status.succeeded",
-            "failed": "status.failed",
-        },
-    ),
-    _suspendable("batch", "CronJob", "schedule"),
-    # Training
-    _training_job("TFJob", "tensorflow"),
-    _training_job("PyTorchJob", "pytorch"),
-    _training_job("XGBoostJob", "xgboost"),
-    _training_job("PaddleJob", "paddle"),
-    _training_job("JAXJob", "jax"),
-    _training_job("MXJob", "mxnet"),
-    _training_job("MPIJob", "mpi"),
-    replace(
-        _suspendable("trainer.kubeflow.org", "TrainJob", "run", "training"),
-        pod_labels=("jobset.sigs.k8s.io/jobset-name",),
-        main_containers=("node",),
-        succeeded=("Complete",),
-        failed=("Failed",),
-    ),
-    replace(
-        _suspendable("jobset.x-k8s.io", "JobSet", "run", "training"),
-        pod_labels=("jobset.sigs.k8s.io/jobset-name",),
-        succeeded=("Completed",),
-        failed=("Failed",),
-    ),
     # Katib
     replace(
         _kind("kubeflow.org", "Experiment", "run", "katib"),
@@ -257,6 +223,27 @@ BUILT_IN: tuple[Kind, ...] = (
         failed=("Failed", "ValidationFailed"),
     ),
     replace(_suspendable("ray.io", "RayCluster", "server", "ray"), pod_labels=("ray.io/cluster",)),
+    # Training
+    _training_job("TFJob", "tensorflow"),
+    _training_job("PyTorchJob", "pytorch"),
+    _training_job("XGBoostJob", "xgboost"),
+    _training_job("PaddleJob", "paddle"),
+    _training_job("JAXJob", "jax"),
+    _training_job("MXJob", "mxnet"),
+    _training_job("MPIJob", "mpi"),
+    replace(
+        _suspendable("trainer.kubeflow.org", "TrainJob", "run", "training"),
+        pod_labels=("jobset.sigs.k8s.io/jobset-name",),
+        main_containers=("node",),
+        succeeded=("Complete",),
+        failed=("Failed",),
+    ),
+    replace(
+        _suspendable("jobset.x-k8s.io", "JobSet", "run", "training"),
+        pod_labels=("jobset.sigs.k8s.io/jobset-name",),
+        succeeded=("Completed",),
+        failed=("Failed",),
+    ),
     # Volcano
     replace(
         _kind("batch.volcano.sh", "Job", "run", "training"),
@@ -268,7 +255,22 @@ BUILT_IN: tuple[Kind, ...] = (
         failed=("Failed",),
         suspended=("Aborting", "Aborted", "Terminating", "Terminated"),
     ),
+    # Batch
+    replace(
+        _suspendable("batch", "Job", "run"),
+        pod_labels=("batch.kubernetes.io/job-name", "job-name"),
+        succeeded=("Complete", "SuccessCriteriaMet"),
+        failed=("FailureTarget", "Failed"),
+        counts={
+            "parallel": "spec.parallelism",
+            "current": "status.active",
+            "succeeded": "status.succeeded",
+            "failed": "status.failed",
+        },
+    ),
+    _suspendable("batch", "CronJob", "schedule"),
 )
+"""A kind comes before those that it may own: where labels stand in for owner references, the first match wins."""
 
 INSTALLERS = frozenset(
     {

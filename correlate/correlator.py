@@ -1,0 +1,261 @@
+"""The fold: signals in, changes to incidents out. The same signals always give the same changes.
+
+A signal only updates memory and marks what it touches. A tick then examines the marked objects and those whose
+deadline has come, reviews the suspicions that they raise, and steps their subjects' incidents. So a burst of updates
+costs one look, and an idle cluster costs nothing.
+"""
+
+from collections.abc import Iterable
+
+from correlate.deadlines import Deadlines
+from correlate.describe.incident import Describer
+from correlate.detect import gpus, pods
+from correlate.examine import examine
+from correlate.finding import NEVER, Finding, Suspicion
+from correlate.incident import Change, Incident
+from correlate.lifecycle import Lifecycle
+from correlate.merge import Merger, suspicions_of
+from correlate.recovery import can_judge
+from correlate.scene import Scene
+from correlate.timing import Timing
+from correlate.verdict import weigh
+from ingest.kinds import Catalog
+from ingest.signals import (
+    AnyObject,
+    Event,
+    Gone,
+    Listed,
+    LogTail,
+    LostSight,
+    Node,
+    Pod,
+    Ref,
+    Seen,
+    Signal,
+    Workload,
+)
+
+_STEP = 0.25
+"""Deadlines this close together are met in one round."""
+
+
+class Correlator:
+    def __init__(
+        self,
+        cluster: str,
+        *,
+        catalog: Catalog | None = None,
+        timing: Timing | None = None,
+        context: str | None = None,
+        known: Iterable[Incident] = (),
+        watched_until: float | None = 0.0,
+        as_shown: bool = False,
+    ) -> None:
+        """
+        `context` goes into commands. `known` are the stored open and recent incidents, and `watched_until` is when the
+        last process stopped, or None on a first start. `as_shown` is for a snapshot: an error counts at once.
+        """
+        self._scene = Scene(cluster, catalog or Catalog(), timing or Timing(), as_shown=as_shown)
+        self._merger = Merger(self._scene)
+        self._lifecycle = Lifecycle(self._scene, Describer(self._scene, self._merger, context), known, watched_until)
+        self._objects: dict[Ref, None] = {}
+        self._suspicions: dict[Suspicion, None] = {}
+        self._subjects: dict[Ref, None] = dict.fromkeys(self._lifecycle.open)
+        self._rechecks = Deadlines()
+        self._wakes = Deadlines()
+        self._unplaced: dict[Ref, None] = {}
+        self._placement_changed = False
+        self._out_of_sight: dict[Ref, None] = {}
+        self._reprieves: dict[Ref, float] = {}
+
+    def feed(self, signals: Iterable[Signal]) -> list[Change]:
+        scene = self._scene
+        for signal in signals:
+            if type(signal) is Seen:
+                self._seen(signal.obj)
+            elif type(signal) is Event:
+                self._event(signal)
+            elif type(signal) is Gone:
+                self._gone(signal)
+            elif type(signal) is LogTail:
+                scene.clues.add_log(signal)
+                self._objects[signal.pod] = None
+            elif type(signal) is Listed:
+                scene.sight.regain(signal.scope)
+                self._objects[scene.cluster] = None
+                self._subjects |= self._out_of_sight | dict.fromkeys(self._lifecycle.open)
+                self._out_of_sight = {}
+            elif type(signal) is LostSight:
+                scene.sight.lose(signal)
+                self._objects[scene.cluster] = None
+            else:
+                self._tick(signal.at)
+            if signal.at > scene.now:
+                scene.now = signal.at
+        return self._take_changes()
+
+    def flush(self) -> list[Change]:
+        """At the end of an input: brings up to date the details that were waiting for their next refresh."""
+        for subject in sorted(self._lifecycle.open):
+            self._step(subject, force=True)
+        return self._take_changes()
+
+    def _take_changes(self) -> list[Change]:
+        changes, self._lifecycle.changes = self._lifecycle.changes, []
+        return changes
+
+    def _seen(self, obj: AnyObject) -> None:
+        scene, ref = self._scene, obj.ref
+        old = scene.world.objects.get(ref)
+        if old is not None and old.uid != obj.uid:
+            self._gone(Gone(scene.now, ref))
+            old = None
+        elif old == obj:
+            return
+        scene.world.put(obj)
+        findings = scene.ledger.findings
+        if type(obj) is Pod:
+            if ref in findings or not pods.is_calm(obj):
+                self._objects[ref] = None
+            if obj.owner is not None and old is None and obj.owner in findings:
+                self._objects[obj.owner] = None
+            if old is None and obj.owner is not None:
+                return
+        elif type(obj) is Node:
+            self._node_changed(ref)
+        elif type(obj) is Workload:
+            self._objects[ref] = None
+            if obj.owner is not None:
+                self._objects[obj.owner] = None
+        else:
+            self._placement_changed = True
+        if old is None or _standing(old) != _standing(obj):
+            self._objects.update(dict.fromkeys(scene.world.descendants(ref)))
+
+    def _gone(self, signal: Gone) -> None:
+        scene, ref = self._scene, signal.ref
+        obj = scene.world.objects.get(ref)
+        if obj is None or (signal.uid and obj.uid and signal.uid != obj.uid):
+            return
+        if ref in self._objects:
+            self._examine(ref)  # Its last state may be the only one that shows the failure.
+        scene.world.remove(ref, max(scene.now, signal.at))
+        scene.streaks.forget(ref)
+        self._examine(ref)
+        self._objects.update(dict.fromkeys(scene.world.descendants(ref)))
+        if type(obj) is Node:
+            self._node_changed(ref)
+        elif obj.owner is not None and obj.owner in scene.ledger.findings:
+            self._objects[obj.owner] = None
+
+    def _node_changed(self, ref: Ref) -> None:
+        self._objects[ref] = None
+        self._objects.update((pod.ref, None) for pod in self._scene.world.pods_on(ref.name))
+        self._placement_changed = True
+
+    def _event(self, event: Event) -> None:
+        scene, about = self._scene, event.about
+        obj = scene.world.objects.get(about)
+        known = obj is not None or (not event.warning and scene.is_gone(about))
+        if scene.clues.add_event(event, status_known=known):
+            if about.kind == "PersistentVolumeClaim":
+                self._placement_changed = True
+            elif not (type(obj) is Pod and pods.is_calm(obj)):
+                self._objects[about] = None
+
+    def _tick(self, at: float) -> None:
+        """Deadlines that fell since the last signal are met at their own times, so a replay keeps the live timing."""
+        scene = self._scene
+        if scene.now == 0:
+            scene.now = at
+        while True:
+            self._judge()
+            deadline = min(self._rechecks.earliest(), self._wakes.earliest())
+            if deadline > at or scene.now >= at:
+                break
+            scene.now = min(max(deadline, scene.now + _STEP), at)
+        for ref in scene.world.forget_departed(at):
+            scene.clues.forget(ref)
+            scene.remains.forget(ref)
+            self._objects[ref] = None
+
+    def _judge(self) -> None:
+        now = self._scene.now
+        self._lifecycle.begin()
+        self._objects.update(dict.fromkeys(self._rechecks.take(now)))
+        self._subjects.update(dict.fromkeys(self._wakes.take(now)))
+        while self._objects or self._placement_changed:
+            if not self._objects:
+                self._placement_changed = False
+                self._objects.update(self._unplaced)
+            marked, self._objects = self._objects, {}
+            for ref in marked:
+                self._examine(ref)
+        self._review_suspicions()
+        while self._subjects:
+            # Roots go first, so that their victims find an incident to join.
+            subjects = sorted(self._subjects, key=lambda each: (not self._merger.findings_against(each), each))
+            self._subjects = {}
+            for subject in subjects:
+                self._step(subject)
+
+    def _examine(self, ref: Ref) -> None:
+        scene = self._scene
+        old, old_subject = scene.ledger.findings.get(ref), scene.ledger.subject_of(ref)
+        subject, new, owner_has_news = examine(scene, ref)
+        if owner_has_news and subject != ref:
+            self._objects[subject] = None
+        if subject in self._lifecycle.open:
+            self._subjects[subject] = None
+        self._rechecks.set(ref, new.recheck if new else NEVER)
+        if new == old and (old is None or subject == old_subject):
+            return
+        scene.ledger.put(ref, subject, new)
+        for finding, its_subject in ((old, old_subject), (new, subject)):
+            if finding is not None and its_subject is not None:
+                self._subjects[its_subject] = None
+                self._suspicions.update(dict.fromkeys(suspicions_of(its_subject)))
+                if finding.suspicion:
+                    self._suspicions[finding.suspicion] = None
+        self._track_placement(ref, old, new)
+
+    def _track_placement(self, ref: Ref, old: Finding | None, new: Finding | None) -> None:
+        """Why a pod has no node depends on the nodes, on its claims, and on the state of the GPU drivers."""
+        if new is not None and new.pod is not None and not new.pod.node:
+            self._unplaced[ref] = None
+        else:
+            self._unplaced.pop(ref, None)
+        pod = (new.pod if new else None) or (old.pod if old else None)
+        if pod and gpus.shows_error(old) != gpus.shows_error(new) and gpus.layer(pod.owner) is not None:
+            self._node_changed(Ref("", "Node", "", pod.node))
+
+    def _review_suspicions(self) -> None:
+        suspicions, self._suspicions = sorted(self._suspicions), {}
+        for suspicion in suspicions:
+            incident = self._lifecycle.open.get(suspicion.root)
+            explained, let_go = self._merger.review(suspicion, incident.cause if incident else None)
+            self._subjects.update(dict.fromkeys((suspicion.root, *explained, *let_go)))
+            for subject in let_go:
+                self._reprieves[subject] = self._scene.now + self._scene.timing.recovery
+
+    def _step(self, subject: Ref, *, force: bool = False) -> None:
+        scene, lifecycle = self._scene, self._lifecycle
+        if not can_judge(scene, subject):
+            self._out_of_sight[subject] = None
+            return
+        before = lifecycle.open.get(subject)
+        verdict = weigh(scene, self._merger, subject, before.cause if before else None)
+        reprieve = self._reprieves.get(subject, 0.0)
+        wake = min(verdict.wake, lifecycle.step(subject, verdict, not_before=reprieve, force=force))
+        if reprieve > scene.now:
+            wake = min(wake, reprieve)
+        else:
+            self._reprieves.pop(subject, None)
+        self._wakes.set(subject, wake)
+        if before is None and subject in lifecycle.open:
+            self._subjects.update(dict.fromkeys(self._merger.victims(subject)))
+
+
+def _standing(obj: AnyObject) -> tuple[object, ...]:
+    """What an object's descendants depend on."""
+    return obj.owner, obj.deleting is None, obj.state if type(obj) is Workload else None

@@ -1,0 +1,1 @@
+"""Turns a verdict into the words and commands of an incident."""

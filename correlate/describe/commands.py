@@ -1,0 +1,52 @@
+"""Builds kubectl commands that are ready to paste."""
+
+import shlex
+from collections.abc import Iterable
+from string import Formatter
+from typing import NamedTuple
+
+from correlate.incident import Command
+
+_MOST = 5
+_FLAGS = ("previous", "where")
+"""The facts that are whole flags. No other value may look like one."""
+
+
+class Step(NamedTuple):
+    """A command's template. It is offered only when every fact that it names is known."""
+
+    arguments: str
+    why: str
+    mutates: bool = False
+    when: str = ""
+    """One more fact that must be known."""
+    namespaced: bool = True
+
+
+def build(steps: Iterable[Step], facts: dict[str, str], context: str | None) -> tuple[Command, ...]:
+    usable = {name: value for name, value in facts.items() if name in _FLAGS or _is_plain(value)}
+    usable.setdefault("previous", "")
+    commands = (_command(step, usable, context) for step in steps if _needs(step) <= usable.keys())
+    unique = {command.command: command for command in commands}.values()
+    reads, changes = [each for each in unique if not each.mutates], [each for each in unique if each.mutates]
+    return (*reads[: max(2, _MOST - len(changes))], *changes)[:_MOST]
+
+
+def _is_plain(value: str) -> bool:
+    return bool(value) and not value.startswith("-") and value.isprintable()
+
+
+def _needs(step: Step) -> set[str]:
+    named = {name for _, name, _, _ in Formatter().parse(step.arguments + step.why) if name}
+    return named | ({step.when} if step.when else set())
+
+
+def _command(step: Step, facts: dict[str, str], context: str | None) -> Command:
+    own, _, passed_on = step.arguments.partition(" -- ")
+    words = ["kubectl", *([f"--context={context}"] if context else [])]
+    words += filter(None, (word.format_map(facts) for word in own.split()))
+    if step.namespaced and "namespace" in facts:
+        words += ["-n", facts["namespace"]]
+    if passed_on:
+        words += ["--", *passed_on.split()]
+    return Command(shlex.join(words), step.why.format_map(facts), step.mutates)

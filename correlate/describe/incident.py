@@ -1,0 +1,136 @@
+"""Fills in an incident from its subject's verdict. This walks the subject's pods, so it runs only when needed."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from correlate.describe import commands, delays, facts, steps, urgency
+from correlate.describe.causes import CAUSES, OWN_TITLES
+from correlate.describe.siblings import Contrast, contrast
+from correlate.detect.gpus import gpus_of
+from correlate.finding import Finding
+from correlate.incident import SEVERITIES, Command, Incident, Part
+from correlate.merge import Merger, Victims
+from correlate.scene import Scene
+from correlate.verdict import Verdict, is_error
+from correlate.words import count, listing
+from ingest.signals import Pod, Ref
+
+_MOST_NAMED = 20
+_MOST_AFFECTED = 1000
+
+
+class Describer:
+    def __init__(self, scene: Scene, merger: Merger, context: str | None) -> None:
+        self._scene = scene
+        self._merger = merger
+        self._context = context
+
+    def describe(self, old: Incident, lead: Finding, verdict: Verdict) -> Incident:
+        """Severity only rises, and victims stay listed after they have moved on."""
+        scene, subject = self._scene, old.subject
+        pods = sorted(scene.world.pods_of(subject), key=lambda each: each.ref)
+        healthy = [each for each in pods if each.ready and each.deleting is None and not self._is_failing(each)]
+        failing = [each.pod for each in verdict.alike if each.pod]
+        victims = self._merger.victims(subject)
+        affected = tuple(sorted({*old.affected, *victims})[:_MOST_AFFECTED])
+        difference = Contrast() if lead.final else contrast(lead, failing, healthy)
+        summary, evidence = self._words(subject, lead, verdict, pods, healthy, affected)
+        harmed = failing + [each.pod for found in victims.values() for each in found if each.pod]
+        gpus = self._gpus_held(subject, pods, failing, victims)
+        obj, cause = scene.world.last_seen(subject), CAUSES[lead.cause]
+        severity = urgency.severity(scene, subject, lead, victims, healthy)
+        return replace(
+            old,
+            pattern=lead.pattern,
+            cause=lead.cause,
+            severity=max(old.severity, severity, key=SEVERITIES.index),
+            fixer=urgency.fixer(scene, subject, lead),
+            updated_at=scene.now,
+            title=OWN_TITLES.get((subject.kind, lead.cause), cause.title),
+            summary=" ".join(filter(None, (summary, difference.words))),
+            explanation=cause.explanation,
+            evidence=evidence,
+            log=lead.log,
+            commands=self._commands(subject, lead, pods, affected, difference),
+            affected=affected,
+            final=lead.final,
+            family=scene.kind(subject).family,
+            labels=obj.labels if obj else old.labels,
+            tree=self._tree(subject, [each.pod.ref if each.pod else each.about for each in verdict.alike]),
+            pods=_some(each.ref.name for each in harmed),
+            nodes=_some([subject.name] if subject.kind == "Node" else (each.node for each in harmed)),
+            images=_some(spec.image for each in harmed[:_MOST_AFFECTED] for spec in each.spec.containers),
+            revision=lead.pod.spec.fingerprint if lead.pod else "",
+            gpus=gpus,
+            # A new incident has been broken since its onset, which is where `updated_at` starts.
+            gpu_hours=(old if old.title else replace(old, gpus=gpus)).gpu_hours_at(scene.now),
+        )
+
+    def _is_failing(self, pod: Pod) -> bool:
+        finding = self._scene.ledger.findings.get(pod.ref)
+        return finding is not None and is_error(finding)
+
+    def _words(
+        self,
+        subject: Ref,
+        lead: Finding,
+        verdict: Verdict,
+        pods: list[Pod],
+        healthy: list[Pod],
+        affected: tuple[Ref, ...],
+    ) -> tuple[str, tuple[str, ...]]:
+        sentences, evidence = [lead.what], list(lead.evidence)
+        alike = [each for each in verdict.alike if each.about.kind == lead.about.kind]
+        if lead.pattern == "controller":
+            extent, measured = delays.measure(self._scene, affected)
+            sentences.append(extent)
+            evidence[:0] = measured
+        elif affected and lead.cause != "node-specific":
+            sentences.append(f"That affects {count(len(affected), 'workload')}.")
+        elif lead.about.kind == "Pod" and subject.kind != "Pod":
+            total = max(len(alike), sum(each.phase not in ("Succeeded", "Failed") for each in pods))
+            sentences.append(f"This hits {len(alike):,} of {count(total, 'pod')}." if total > 1 else "")
+        elif len(alike) > 1 and lead.pattern == "stuck":
+            sentences.append(f"{count(len(alike), lead.about.kind)} are in this state.")
+        if urgency.is_out_of_service(self._scene, subject, lead, healthy):
+            sentences.append("No replica is ready.")
+        if lead.pod and lead.pod.ref != subject and lead.pod.ref.name not in lead.what:
+            evidence.append(f"Seen in pod {lead.pod.ref.name}" + (f" on {lead.pod.node}." if lead.pod.node else "."))
+        others = {each.cause for each in self._scene.ledger.of(subject) if each.due <= self._scene.now} - {lead.cause}
+        if others:
+            evidence.append(f"Also seen in this workload: {listing(sorted(others))}.")
+        return " ".join(filter(None, sentences)), tuple(evidence)
+
+    def _commands(
+        self, subject: Ref, lead: Finding, pods: list[Pod], affected: tuple[Ref, ...], difference: Contrast
+    ) -> tuple[Command, ...]:
+        known = facts.gather(self._scene, subject, lead, pods, affected)
+        if difference.old_revision:
+            known["old_revision"] = "yes"
+        wanted = list(CAUSES[lead.cause].steps)
+        built = commands.build(wanted, known, self._context)
+        if subject.kind == "StatefulSet" and any(each.mutates and known["editable"] in each.command for each in built):
+            wanted.append(steps.REPLACE_POD)
+        if all(each.mutates for each in built):
+            wanted += [steps.SUBJECT] if "subject" in known else [steps.EVENTS]
+        return commands.build(wanted, known | {"name": subject.name}, self._context)
+
+    def _gpus_held(self, subject: Ref, pods: list[Pod], failing: list[Pod], victims: Victims) -> float:
+        """One broken rank idles its whole job. Elsewhere, only the broken pods waste what they hold."""
+        world = self._scene.world
+        idle = {each.pod.ref for found in victims.values() for each in found if each.pod}
+        idle |= {each.ref for each in (pods if self._scene.kind(subject).family == "training" else failing)}
+        live = (pod for ref in sorted(idle) if type(pod := world.objects.get(ref)) is Pod)
+        return sum(gpus_of(pod) for pod in live if pod.node and pod.phase not in ("Succeeded", "Failed"))
+
+    def _tree(self, subject: Ref, failing: list[Ref]) -> tuple[Part, ...]:
+        """The paths from the subject down to its failing parts."""
+        chains = (self._scene.world.chain(each) for each in failing[:_MOST_NAMED])
+        paths = sorted(tuple(reversed(chain)) if chain[-1] == subject else (subject, chain[0]) for chain in chains)
+        steps_down = {path[: depth + 1]: None for path in paths for depth in range(len(path))}
+        return tuple(Part(path[-1], len(path) - 1, path[-1] in failing) for path in steps_down)
+
+
+def _some(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted(set(filter(None, names)))[:_MOST_NAMED])

@@ -1,0 +1,49 @@
+"""What sets the failing pods apart from the healthy pods of the same workload."""
+
+from typing import NamedTuple
+
+from correlate.detect.containers import spec_of
+from correlate.finding import Finding
+from correlate.words import listing
+from ingest.signals import Pod
+
+_REVISION_LABELS = ("pod-template-hash", "controller-revision-hash")
+
+
+class Contrast(NamedTuple):
+    words: str = ""
+    old_revision: bool = False
+    """An earlier revision is healthy, so going back to it should help."""
+
+
+def contrast(lead: Finding, failing: list[Pod], healthy: list[Pod]) -> Contrast:
+    pod = lead.pod
+    if pod is None:
+        return Contrast()
+    image = spec_of(pod, lead.container).image
+    peers = [each for each in healthy if not lead.container or spec_of(each, lead.container).image]
+    same = [
+        each for each in peers if spec_of(each, lead.container).image == image and _revision(each) == _revision(pod)
+    ]
+    if same:
+        return _by_node(lead, failing, same)
+    older = [each for each in peers if _revision(each) != _revision(pod) and (each.created or 0) < (pod.created or 0)]
+    if older:
+        before = spec_of(older[0], lead.container).image
+        return Contrast("The previous revision still runs" + (f", with {before}." if before != image else "."), True)
+    if peers and lead.container and lead.pattern == "image-pull":
+        return Contrast(f"{peers[0].ref.name} runs {spec_of(peers[0], lead.container).image}.")
+    return Contrast()
+
+
+def _revision(pod: Pod) -> str:
+    return next((pod.labels[label] for label in _REVISION_LABELS if label in pod.labels), "")
+
+
+def _by_node(lead: Finding, failing: list[Pod], same: list[Pod]) -> Contrast:
+    """One failing pod is always on one node. That means something only for a fault that hardware can cause."""
+    bad, good = {each.node for each in failing}, {each.node for each in same}
+    telling = len(failing) > 1 or lead.cause in ("illegal-instruction", "wrong-architecture", "gpu-driver")
+    if len(bad) != 1 or "" in bad or not bad.isdisjoint(good) or not telling:
+        return Contrast()
+    return Contrast(f"It fails only on {min(bad)}; the same image runs on {listing(sorted(good))}.")

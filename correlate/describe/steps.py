@@ -1,0 +1,121 @@
+"""The commands that causes offer. A word in braces is a fact; one in angle brackets is for the user to fill in."""
+
+from correlate.describe.commands import Step
+
+# Reading
+LOGS = Step("logs {pod} -c {container} {previous} --tail=100", "Read the failing container's output")
+POD = Step("describe pod {pod}", "See the pod's state and Events")
+PODS = Step("get pods -l {selector} -o wide", "See all its pods and their nodes")
+SUBJECT = Step("describe {subject}", "See its status and Events")
+RUN = Step("describe {run}", "See the failed run's status and Events")
+SOURCE = Step("describe {source}", "See the status and Events of {source}")
+COMMAND = Step(
+    'get pod {pod} -o jsonpath={{..containers[*].command}}{{..containers[*].args}}{{"\\n"}}',
+    "See what it is told to run",
+)
+PULL_SECRETS = Step("get secrets --field-selector=type=kubernetes.io/dockerconfigjson", "List the pull secrets here")
+SECRETS = Step("get secrets", "Look for it under another name")
+SECRET_KEYS = Step("describe secret {secret}", "List its keys, without their values")
+CONFIGMAPS = Step("get configmaps", "Look for it under another name")
+CONFIGMAP_KEYS = Step("describe configmap {configmap}", "List its keys")
+ACCOUNTS = Step("get serviceaccounts", "Look for it under another name")
+QUOTA = Step("describe resourcequota {quota}", "See the quota's limits and use")
+LIMIT_RANGES = Step("describe limitranges", "See the allowed range")
+NAMESPACE = Step("get namespace {namespace} --show-labels", "See the enforced level", namespaced=False)
+CLAIMS = Step("get persistentvolumeclaims", "List the claims here")
+CLAIM = Step("describe persistentvolumeclaim {claim}", "See the claim's Events")
+ROLE_BINDINGS = Step("get rolebindings.rbac.authorization.k8s.io -o wide", "See who has which role here")
+CONTROLLER_LOGS = Step("logs {subject} --all-containers --tail=200", "Read the controller's log", when="seen")
+EVENTS = Step("get events --field-selector=involvedObject.name={name}", "It is gone; see the Events that it left")
+ALL_TRIALS = Step("get trials.kubeflow.org", "List the Trials and their states", when="katib")
+
+
+def _cluster_wide(arguments: str, why: str, when: str = "") -> Step:
+    return Step(arguments, why, when=when, namespaced=False)
+
+
+NODE = _cluster_wide("describe node {node}", "See the node's conditions, load and Events")
+NODES = _cluster_wide("get nodes -o wide", "See which nodes are in service")
+NODE_PODS = _cluster_wide("get pods --all-namespaces --field-selector=spec.nodeName={node}", "See what runs on it")
+NODE_LABEL = _cluster_wide("get nodes -L {label}", "See which values of the label exist")
+NODE_LABELS = _cluster_wide("get nodes --show-labels", "See the nodes' labels")
+NODE_ZONES = _cluster_wide("get nodes -L topology.kubernetes.io/zone", "See the nodes' zones")
+NODE_ARCHITECTURES = _cluster_wide("get nodes -L kubernetes.io/arch", "See the nodes' architectures")
+NODE_TAINTS = _cluster_wide(
+    "get nodes -o custom-columns=NAME:.metadata.name,TAINTS:.spec.taints[*].key", "See the nodes' taints"
+)
+NODE_SIZES = _cluster_wide(
+    "get nodes -o custom-columns=NAME:.metadata.name,CPU:.status.allocatable.cpu,MEMORY:.status.allocatable.memory,"
+    r"GPU:.status.allocatable.nvidia\.com/gpu",
+    "See what each node offers",
+)
+STORAGE_CLASSES = _cluster_wide("get storageclasses.storage.k8s.io", "List the storage classes")
+ATTACHMENTS = _cluster_wide("get volumeattachments.storage.k8s.io", "See where volumes are attached")
+RUNTIME_CLASSES = _cluster_wide("get runtimeclasses.node.k8s.io", "List the runtime classes and their handlers")
+WEBHOOKS = _cluster_wide(
+    "get mutatingwebhookconfigurations,validatingwebhookconfigurations -o "
+    "custom-columns=NAME:.metadata.name,WEBHOOKS:.webhooks[*].name,NAMESPACE:.webhooks[*].clientConfig.service.namespace,"
+    "SERVICE:.webhooks[*].clientConfig.service.name",
+    "Find the service behind the webhook",
+)
+EXPERIMENTS = _cluster_wide(
+    "get experiments.kubeflow.org --all-namespaces", "See how many Experiments are active", "katib"
+)
+KATIB_LOGS = _cluster_wide(
+    "logs {controller} -n {controller_namespace} --tail=200", "Read the controller's log for the reason"
+)
+API_READY = _cluster_wide("get --raw=/readyz", "Ask the API server whether it is ready")
+MAY_WATCH = _cluster_wide("auth can-i watch {watched} {where}", "Check the permission, as firstfault's own user")
+
+
+# Changing. Each says what it costs.
+def _change(arguments: str, why: str, when: str = "", *, namespaced: bool = True) -> Step:
+    return Step(arguments, why, mutates=True, when=when, namespaced=namespaced)
+
+
+ROLL_BACK = _change("rollout undo {editable}", "Go back to the previous revision; undoes the rollout", "old_revision")
+SET_IMAGE = _change("set image {editable} {container}=<IMAGE>", "Use another image; replaces the pods")
+SET_POD_IMAGE = _change("set image pod/{pod} {container}=<IMAGE>", "Use another image in this pod", "bare")
+MORE_MEMORY = _change(
+    "set resources {editable} -c {container} --limits=memory={more_memory}",
+    "Double the memory limit; replaces the pods, which may need larger nodes",
+)
+ASK_FOR_LESS = _change(
+    "set resources {editable} -c {main} --requests={resource}=<AMOUNT> --limits={resource}=<AMOUNT>",
+    "Ask for an amount that fits; replaces the pods",
+)
+REPLACE_POD = _change("delete pod {pod}", "Then delete the broken pod, which a StatefulSet does not replace by itself")
+SUSPEND = _change(
+    "patch {subject} --type=merge -p {suspend_patch}", "Stop it and free what it holds; loses work not checkpointed"
+)
+STOP_EXPERIMENT = _change(
+    "delete {subject}", "Delete the Experiment, to submit it again; erases its Trials and metrics", "experiment"
+)
+DELETE_EXPERIMENT = _change(
+    "delete experiments.kubeflow.org <EXPERIMENT> -n {victim_namespace}",
+    "Shed load by deleting an Experiment; erases its Trials and metrics",
+    "katib",
+    namespaced=False,
+)
+START_CONTROLLER = _change("scale {subject} --replicas=1", "Start it again; it was scaled to zero", "stopped")
+CREATE_SECRET = _change("create secret generic {secret} --from-env-file=<FILE>", "Create it; the pods then start")
+CREATE_CONFIGMAP = _change("create configmap {configmap} --from-file=<PATH>", "Create it; the pods then start")
+CREATE_ACCOUNT = _change("create serviceaccount {account}", "Create it; it has no permissions until it is given a role")
+DROP_FINALIZERS = _change(
+    'patch pod {pod} --type=merge -p {{"metadata":{{"finalizers":null}}}}',
+    "Let it go; skips the clean-up that {finalizer} stands for",
+)
+FORCE_DELETE = _change(
+    "delete pod {pod} --force --grace-period=0", "Let it go; its containers may still be running", "no_finalizer"
+)
+CORDON = _change("cordon {node}", "Keep new pods off it; takes its capacity away", "schedulable", namespaced=False)
+OUT_OF_SERVICE = _change(
+    "taint node {node} node.kubernetes.io/out-of-service=nodeshutdown:NoExecute",
+    "Release its pods and disks. Only once it is powered off, or data may be corrupted",
+    namespaced=False,
+)
+CHECK_AVX = _change(
+    "debug node/{node} -it --image=busybox -- grep -c avx /proc/cpuinfo",
+    "Check the CPU, where 0 means no AVX; leaves a debug pod behind",
+    namespaced=False,
+)

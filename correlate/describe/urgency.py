@@ -1,0 +1,41 @@
+"""How urgent a fault is, and whose it is to fix."""
+
+from correlate.describe.causes import CAUSES
+from correlate.detect import gpus, nodes
+from correlate.finding import Finding
+from correlate.incident import Fixer, Severity
+from correlate.merge import Victims
+from correlate.scene import Scene
+from ingest.signals import Pod, Ref, Workload
+
+
+def severity(scene: Scene, subject: Ref, lead: Finding, victims: Victims, healthy: list[Pod]) -> Severity:
+    if lead.pattern == "blind" or lead.cause == "controller-down":
+        return "critical"
+    if subject.kind == "Node" or gpus.layer(subject) is not None:
+        lost = lead.cause == "node-not-ready" or subject.kind != "Node"
+        work = any(each.pod is None or not nodes.is_daemon(each.pod) for found in victims.values() for each in found)
+        return "critical" if lost and work else "warning"
+    if is_out_of_service(scene, subject, lead, healthy):
+        return "critical"
+    return "info" if lead.queued or scene.kind(subject).role == "notebook" else "warning"
+
+
+def is_out_of_service(scene: Scene, subject: Ref, lead: Finding, healthy: list[Pod]) -> bool:
+    """A DaemonSet is a helper rather than a service. A model's transformer is no use without its predictor."""
+    if scene.kind(subject).role != "server" or subject.kind == "DaemonSet":
+        return False
+    if lead.pattern == "controller" or lead.cause == "stuck-terminating":
+        return False
+    if lead.pod is None and not healthy:
+        workload = scene.world.objects.get(subject)
+        return type(workload) is Workload and not workload.counts.get("ready")
+    component = lead.pod.labels.get("component") if lead.pod else None
+    return not any(component in (None, pod.labels.get("component")) for pod in healthy)
+
+
+def fixer(scene: Scene, subject: Ref, lead: Finding) -> Fixer:
+    platform = (
+        subject.namespace == "kube-system" or gpus.layer(subject) is not None or scene.world.is_controller(subject)
+    )
+    return "platform" if platform else lead.fixer or CAUSES[lead.cause].fixer

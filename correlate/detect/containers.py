@@ -1,0 +1,177 @@
+"""Containers that cannot start, keep failing, or never get ready."""
+
+from msgspec.structs import replace
+
+from correlate import signatures
+from correlate.detect.exits import diagnose
+from correlate.finding import NEVER, Finding, Suspicion
+from correlate.memory.clues import first_of
+from correlate.memory.world import node_ref
+from correlate.scene import Scene
+from correlate.words import count, one_line, sentence
+from ingest.signals import Container, ContainerSpec, Pod, Ref
+
+_PULLING = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "RegistryUnavailable")
+_MISCONFIGURED = ("CreateContainerConfigError", "CreateContainerError")
+_NOT_STARTING = ("CrashLoopBackOff", "RunContainerError", "PostStartHookError")
+_PULL_PHRASES = {
+    "image-not-found": "the registry has no such image or tag",
+    "registry-auth": "{registry} refuses access",
+    "registry-unreachable": "{registry} does not answer",
+    "registry-tls": "the node has no trusted TLS connection to {registry}",
+    "registry-rate-limit": "{registry} is limiting pulls",
+    "invalid-image-name": "that is not a valid image name",
+    "image-never-pull": "it is not on the node, and imagePullPolicy is Never",
+    "wrong-architecture": "it is not built for the node's platform",
+}
+
+
+def spec_of(pod: Pod, name: str) -> ContainerSpec:
+    return next((each for each in pod.spec.containers if each.name == name), None) or ContainerSpec(name)
+
+
+def examine(scene: Scene, pod: Pod, container: Container) -> Finding | None:
+    if container.reason in _PULLING:
+        events = scene.clues.about(pod, "Failed", "InspectFailed", "ErrImageNeverPull", container=container.name)
+        since = scene.began(pod.ref, "image-pull", min(map(first_of, events), default=None), _shown_since(scene, pod))
+        texts = [container.message, *(each.message for each in events), container.reason]
+        found = pull_failure(scene, pod.ref, spec_of(pod, container.name).image, texts, since)
+        return replace(found, pod=pod, container=container.name)
+    if container.reason in _MISCONFIGURED:
+        events = scene.clues.about(pod, "Failed", container=container.name)
+        since = scene.began(pod.ref, "bad-config", min(map(first_of, events), default=None), _shown_since(scene, pod))
+        return replace(bad_config(scene, pod.ref, container.message, since), pod=pod, container=container.name)
+    return _crash_loop(scene, pod, container) or _not_ready(scene, pod, container)
+
+
+def _shown_since(scene: Scene, pod: Pod) -> float | None:
+    """A waiting state has no time. The pod's age will do in a snapshot; live, it would use up the grace period."""
+    return pod.created if scene.as_shown else None
+
+
+def pull_failure(scene: Scene, about: Ref, image: str, texts: list[str], since: float) -> Finding:
+    """`texts` come newest first. A back-off message often lacks the reason, which an older one has."""
+    # An image may be called anything, "unauthorized" included.
+    matches = ((signatures.PULL.match(text.replace(image, "") if image else text), text) for text in texts)
+    match, text = next(((match, text) for match, text in matches if match), (None, texts[0]))
+    cause = match.cause if match else "image-pull"
+    host = image.partition("/")[0]
+    registry = host if "/" in image and ("." in host or ":" in host or host == "localhost") else "docker.io"
+    why = _PULL_PHRASES.get(cause, "the reason is not recorded").format(registry=registry)
+    lasting = cause not in ("registry-unreachable", "registry-rate-limit", "image-pull")
+    return Finding(
+        about=about,
+        pattern="image-pull",
+        cause=cause,
+        since=since,
+        due=scene.after(since, scene.timing.misconfigured if lasting else scene.timing.transient),
+        what=f"Cannot pull {image or 'the image'}: {why}.",
+        evidence=(_pull_error(text, image),) if text else (),
+        facts={"registry": registry},
+    )
+
+
+def _pull_error(text: str, image: str) -> str:
+    """Each layer of the runtime repeats the image's name before the reason. Only the reason is kept."""
+    return one_line(text.rpartition(f'"{image}": ')[2])
+
+
+def bad_config(scene: Scene, about: Ref, message: str, since: float) -> Finding:
+    match = signatures.CONFIG.match(message) or signatures.START.match(message)
+    cause, facts = (match.cause, match.facts) if match else ("bad-config", {})
+    holder = f"Secret {facts['secret']}" if "secret" in facts else f"ConfigMap {facts.get('configmap', 'in a volume')}"
+    what = {
+        "missing-secret": f"{holder} does not exist.",
+        "missing-configmap": f"{holder} does not exist.",
+        "missing-key": f"{holder} has no key {facts.get('key')}." if len(facts) > 1 else sentence(message),
+        "run-as-root": "The pod sets runAsNonRoot, and the image does not run as a numeric non-root user.",
+    }.get(cause, "The kubelet cannot create the container.")
+    return Finding(
+        about=about,
+        pattern="bad-config",
+        cause=cause,
+        since=since,
+        due=scene.after(since, scene.timing.misconfigured if match else scene.timing.transient),
+        what=what,
+        evidence=(one_line(message),) if message else (),
+        facts=facts,
+    )
+
+
+def _crash_loop(scene: Scene, pod: Pod, container: Container) -> Finding | None:
+    if not _failed_and_restarts(pod, container):
+        return None
+    if container.running_since is not None and container.exit:
+        last_run = (container.exit.finished or 0) - (container.exit.started or container.exit.finished or 0)
+        # The running moments of a loop are not recovery: it must outlive its last run by a good margin.
+        recovered = container.running_since + max(scene.timing.recovery, min(2 * last_run, 3600))
+        if recovered <= scene.now:
+            return None
+    elif container.state == "running":
+        return None
+    else:
+        recovered = NEVER
+    streak = scene.streaks.update(pod, container, scene.now)
+    due = streak.looping_since or NEVER
+    if scene.as_shown and container.reason in _NOT_STARTING:
+        due = streak.since
+    failure = died(scene, pod, container, "crash-loop", streak.since)
+    if container.restarts or (container.state == "waiting" and container.exit):
+        failure = replace(failure, facts=failure.facts | {"previous": "--previous"})
+    restarts = (f"It has restarted {count(container.restarts, 'time')}.",) if container.restarts else ()
+    return replace(failure, due=due, evidence=failure.evidence + restarts, recheck=recovered)
+
+
+def _failed_and_restarts(pod: Pod, container: Container) -> bool:
+    sidecar = container.init and spec_of(pod, container.name).sidecar
+    if pod.spec.restart_policy == "Never" and not sidecar:
+        return False
+    if container.reason in _NOT_STARTING:
+        return True
+    if container.exit is None or container.reason in ("ContainerCreating", "PodInitializing"):
+        return False
+    should_stay_up = sidecar or (pod.spec.restart_policy == "Always" and not container.init)
+    was_restarted = container.state == "running" and not container.init
+    return container.exit.code != 0 or should_stay_up or was_restarted
+
+
+def died(scene: Scene, pod: Pod, container: Container, pattern: str, since: float) -> Finding:
+    death = diagnose(scene, pod, container)
+    on_this_cpu = death.cause == "illegal-instruction" and pod.node
+    return Finding(
+        about=pod.ref,
+        pattern=pattern,
+        cause=pattern if death.cause == "crash-loop" else death.cause,
+        since=since,
+        due=since,
+        what=death.what,
+        evidence=death.evidence,
+        log=death.log,
+        pod=pod,
+        container=container.name,
+        facts=death.facts,
+        suspicion=Suspicion(node_ref(pod.node), "node-cpu") if on_this_cpu else None,
+    )
+
+
+def _not_ready(scene: Scene, pod: Pod, container: Container) -> Finding | None:
+    spec = spec_of(pod, container.name)
+    if container.state != "running" or container.ready or (container.init and not spec.sidecar):
+        return None
+    if spec.has_startup_probe and container.started is False:
+        return None  # The startup probe has its own deadline, and ends in a kill.
+    unready = next((each.since for each in pod.conditions if each.type == "Ready"), None)
+    started = (container.running_since or scene.began(pod.ref, "not-ready")) + spec.readiness_delay
+    since = max(started, min(unready or 0, scene.now))
+    probes = [each for each in scene.clues.about(pod, "Unhealthy", container=container.name) if "Readi" in each.message]
+    return Finding(
+        about=pod.ref,
+        pattern="not-ready",
+        cause="readiness-failing",
+        since=since,
+        due=since + scene.timing.not_ready,
+        what=f"Container {container.name} runs, but its readiness probe does not pass.",
+        evidence=tuple(one_line(each.message) for each in probes[:1]),
+        pod=pod,
+        container=container.name,
+    )

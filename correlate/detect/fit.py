@@ -1,0 +1,217 @@
+"""Why no node takes a pod, worked out from the Node objects.
+
+The scheduler's message lists one objection per node, names no taint, and cannot tell "never" from "not now". This
+repeats its first checks (labels, taints, size) to find the objection that decides.
+"""
+
+from collections import Counter
+
+from msgspec import Struct
+
+from correlate.detect import gpus, nodes
+from correlate.finding import Suspicion
+from correlate.incident import Fixer
+from correlate.scene import Scene
+from correlate.signatures import PLANNED_TAINTS, Match
+from correlate.words import amount, count, listing
+from ingest.signals import Node, Pod, PodSpec, Requirement, Taint
+
+_SHORTAGES = {"memory": "insufficient-memory", "cpu": "insufficient-cpu", "ephemeral-storage": "insufficient-storage"}
+_PASSING = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/")
+"""Prefixes of the taints that report a node's state, as opposed to reserving it."""
+_MOST_SUMMED = 50
+
+
+class Obstacle(Struct, frozen=True):
+    cause: str
+    what: str
+    evidence: tuple[str, ...] = ()
+    fixer: Fixer | None = None
+    passing: bool = False
+    """Time alone may remove it."""
+    suspicion: Suspicion | None = None
+    facts: dict[str, str] = {}
+
+
+def obstacle(scene: Scene, pod: Pod, said: Match | None) -> Obstacle | None:
+    """None where a node passes these checks and the scheduler's objection is one that they do not cover."""
+    spec = pod.spec
+    selected = [node for _, node in sorted(scene.world.nodes.items()) if _selects(spec, node)]
+    if not selected:
+        return _unselected(scene, spec)
+    allowed = [node for node in selected if not _reservations(spec, node)]
+    large = [node for node in allowed if not _lacking(spec, node.allocatable)]
+    usable = [node for node in large if not _unavailable(spec, node)]
+    if usable and not (said and "resource" in said.facts):
+        return None
+    if driver := _broken_driver(scene, spec, allowed, selected):
+        return driver
+    if usable:
+        assert said is not None
+        return _full(scene, pod, usable, large, said.facts["resource"])
+    if large:
+        return _all_unavailable(spec, large)
+    reserved = [node for node in selected if not _lacking(spec, node.allocatable)]
+    # A GPU node's memory is no answer for a pod that wants no GPU.
+    wants_device = any("/" in name for node in allowed for name in _lacking(spec, node.allocatable))
+    if reserved and (wants_device or not allowed):
+        return _tainted(spec, reserved)
+    return _too_small(spec, allowed or selected, everywhere=len(allowed or selected) == len(scene.world.nodes))
+
+
+def shortage(resource: str) -> str:
+    return "insufficient-gpu" if gpus.is_gpu(resource) else _SHORTAGES.get(resource, "unschedulable")
+
+
+def request(spec: PodSpec, resource: str) -> str:
+    unit = {"cpu": "CPU", "memory": "of memory", "ephemeral-storage": "of local disk"}.get(resource, resource)
+    return f"{amount(resource, spec.requests.get(resource, 0))} {unit}"
+
+
+def _selects(spec: PodSpec, node: Node) -> bool:
+    if any(node.labels.get(key) != value for key, value in spec.node_selector.items()):
+        return False
+    return not spec.node_affinity or any(all(_meets(node, each) for each in term) for term in spec.node_affinity)
+
+
+def _meets(node: Node, requirement: Requirement) -> bool:
+    value = node.ref.name if requirement.key == "metadata.name" else node.labels.get(requirement.key)
+    operator, values = requirement.operator, requirement.values
+    if operator in ("Gt", "Lt"):
+        try:
+            difference = int(value or "") - int(values[0])
+        except (ValueError, IndexError):
+            return False
+        return difference > 0 if operator == "Gt" else difference < 0
+    if operator in ("In", "NotIn"):
+        return (value in values) == (operator == "In")
+    return (value is not None) == (operator == "Exists")
+
+
+def _untolerated(spec: PodSpec, node: Node) -> list[Taint]:
+    return [
+        taint
+        for taint in node.taints
+        if taint.effect != "PreferNoSchedule"
+        and not any(
+            each.effect in ("", taint.effect)
+            and each.key in ("", taint.key)
+            and (each.operator == "Exists" or each.value == taint.value)
+            for each in spec.tolerations
+        )
+    ]
+
+
+def _reservations(spec: PodSpec, node: Node) -> list[Taint]:
+    return [each for each in _untolerated(spec, node) if not each.key.startswith(_PASSING) and not _is_leaving(each)]
+
+
+def _is_leaving(taint: Taint) -> bool:
+    return taint.key in PLANNED_TAINTS
+
+
+def _unavailable(spec: PodSpec, node: Node) -> bool:
+    tolerates_cordon = any(each.key in ("", "node.kubernetes.io/unschedulable") for each in spec.tolerations)
+    return bool(_untolerated(spec, node) or nodes.down(node) or (node.cordoned and not tolerates_cordon))
+
+
+def _lacking(spec: PodSpec, available: dict[str, float]) -> list[str]:
+    """GPUs first, since they are what a node is chosen for."""
+    short = [name for name, wanted in spec.requests.items() if wanted > available.get(name, 0) + 1e-9]
+    return sorted(short, key=lambda name: (not gpus.is_gpu(name), name != "memory", name))
+
+
+def _unselected(scene: Scene, spec: PodSpec) -> Obstacle:
+    everything = scene.world.nodes.values()
+    for key, value in spec.node_selector.items():
+        values = sorted({node.labels[key] for node in everything if key in node.labels})
+        if value not in values:
+            seen = f"Nodes have {key}={listing(values, 5)}." if values else "No node has that label with any value."
+            return Obstacle("node-affinity", f"No node has the label {key}={value}.", (seen,), facts={"label": key})
+    wanted = [f"{key}={value}" for key, value in spec.node_selector.items()]
+    wanted += [f"{each.key} {each.operator} {','.join(each.values)}" for term in spec.node_affinity for each in term]
+    return Obstacle("node-affinity", f"No node meets the pod's node selector and affinity: {listing(wanted, 5)}.")
+
+
+def _broken_driver(scene: Scene, spec: PodSpec, allowed: list[Node], selected: list[Node]) -> Obstacle | None:
+    for resource in filter(gpus.is_gpu, spec.requests):
+        most = max(node.allocatable.get(resource, 0) for node in selected)
+        if 0 < most < spec.requests[resource]:
+            continue  # It asks for more than a working node has, so a mended driver might not help.
+        for node in allowed:
+            only_gpus = _lacking(spec, node.allocatable) == [resource]
+            if only_gpus and (root := gpus.broken_stack(scene, node.ref.name)):
+                what = f"The pod needs {request(spec, resource)}. {node.ref.name} offers none while {root} fails."
+                return Obstacle("insufficient-gpu", what, fixer="platform", suspicion=Suspicion(root, "gpu-driver"))
+    return None
+
+
+def _full(scene: Scene, pod: Pod, usable: list[Node], large: list[Node], named: str) -> Obstacle:
+    spec = pod.spec
+    short: Counter[str] = Counter()
+    held: dict[str, Counter[str]] = {}
+    for node in usable[:_MOST_SUMMED]:
+        free = dict(node.allocatable)
+        for other in scene.world.pods_on(node.ref.name):
+            for name, used in other.spec.requests.items():
+                free[name] = free.get(name, 0) - used
+                holder = scene.world.top(other.ref)
+                held.setdefault(name, Counter())[f"{holder.namespace}/{holder.name}"] += round(used * 1000)
+        short.update(_lacking(spec, free)[:1])
+    resource = short.most_common(1)[0][0] if short else named
+    holders = sorted(held.get(resource, {}).items(), key=lambda item: (-item[1], item[0]))
+    shares = [f"{name} ({amount(resource, share / 1000)})" for name, share in holders]
+    own_nodes = {each.node for each in scene.world.pods_of(scene.world.top(pod.ref))}
+    lost = next((node for node in large if nodes.down(node) and node.ref.name in own_nodes), None)
+    return Obstacle(
+        shortage(resource),
+        f"The pod needs {request(spec, resource)}, and that is not free on the {count(len(usable), 'node')} it fits.",
+        (f"Held by {listing(shares)}.",) if shares else (),
+        fixer="platform",
+        passing=True,
+        suspicion=Suspicion(lost.ref, "node-down") if lost else None,
+    )
+
+
+def _all_unavailable(spec: PodSpec, large: list[Node]) -> Obstacle:
+    states = []
+    suspicion = None
+    for node in large:
+        taints = listing(each.key for each in _untolerated(spec, node))
+        state = "not ready" if nodes.down(node) else "cordoned" if node.cordoned else f"tainted {taints}"
+        states.append(f"{node.ref.name} is {state}")
+        if nodes.down(node) and not node.cordoned:
+            suspicion = suspicion or Suspicion(node.ref, "node-down")
+        elif "-pressure" in taints:
+            suspicion = suspicion or Suspicion(node.ref, "node-pressure")
+    what = f"Every node that fits the pod is out of service: {listing(states)}."
+    return Obstacle("nodes-unavailable", what, passing=True, suspicion=suspicion)
+
+
+def _tainted(spec: PodSpec, reserved: list[Node]) -> Obstacle:
+    """Suggests a control plane's taint only when there is no other."""
+    taints = min(
+        (_reservations(spec, node) for node in reserved),
+        key=lambda found: (any(each.key.startswith("node-role.") for each in found), len(found)),
+    )
+    names = listing(node.ref.name for node in reserved if _reservations(spec, node) == taints)
+    shown = listing(f"{each.key}{'=' if each.value else ''}{each.value}:{each.effect}" for each in taints)
+    toleration = f'{{"key":"{taints[0].key}","operator":"Exists","effect":"{taints[0].effect}"}}'
+    what = f"The pod would fit on {names}, but does not tolerate the taint {shown}."
+    return Obstacle("untolerated-taint", what, (f"It needs the toleration {toleration}",))
+
+
+def _too_small(spec: PodSpec, candidates: list[Node], *, everywhere: bool) -> Obstacle:
+    closest = min(candidates, key=lambda node: len(_lacking(spec, node.allocatable)))
+    largest = {name: max(node.allocatable.get(name, 0) for node in candidates) for name in spec.requests}
+    which = "node" if everywhere else "node that it may use"
+    beyond_all = _lacking(spec, largest)
+    resource = (beyond_all or _lacking(spec, closest.allocatable))[0]
+    asks = f"The pod asks for {request(spec, resource)}"
+    if not beyond_all:
+        what = f"{asks}, and no {which} has that together with the rest of its requests."
+    elif largest[resource]:
+        what = f"{asks}; the largest {which} has {amount(resource, largest[resource])}."
+    else:
+        return Obstacle(shortage(resource), f"{asks}, and no {which} offers any.", fixer="platform")
+    return Obstacle(shortage(resource), what, fixer="owner", facts={"resource": resource})

@@ -1,0 +1,52 @@
+"""The software that makes a node offer its GPUs."""
+
+from msgspec.structs import replace
+
+from correlate.finding import Finding, Suspicion
+from correlate.scene import Scene
+from correlate.signatures import GPU_STACK
+from ingest.signals import Pod, Ref
+
+
+def is_gpu(resource: str) -> bool:
+    return "gpu" in resource or resource.startswith("nvidia.com/")
+
+
+def gpus_of(pod: Pod) -> float:
+    """Whole GPUs only: slices and GPU memory have other units."""
+    return sum(amount for resource, amount in pod.spec.requests.items() if resource.endswith("/gpu"))
+
+
+def layer(ref: Ref | None) -> int | None:
+    """Its place in the GPU stack, if it is one of those DaemonSets."""
+    if ref is None or ref.kind != "DaemonSet":
+        return None
+    return next((index for index, pattern in enumerate(GPU_STACK) if pattern.search(ref.name)), None)
+
+
+def broken_stack(scene: Scene, node: str, below: int = len(GPU_STACK)) -> Ref | None:
+    """The lowest DaemonSet of the GPU stack that shows an error on this node."""
+    broken = [
+        (place, scene.world.top(pod.ref))
+        for pod in scene.world.pods_on(node)
+        if (place := layer(pod.owner)) is not None and place < below and shows_error(scene.ledger.findings.get(pod.ref))
+    ]
+    return min(broken)[1] if broken else None
+
+
+def shows_error(finding: Finding | None) -> bool:
+    return finding is not None and finding.pattern in ("crash-loop", "image-pull", "bad-config")
+
+
+def in_gpu_stack(scene: Scene, finding: Finding) -> Finding:
+    """A crash in the stack is a driver fault, and whatever fails above a broken layer follows from that layer."""
+    pod = finding.pod
+    if pod is None or not pod.node:
+        return finding
+    place = layer(pod.owner)
+    if place is not None and finding.cause in ("app-error", "crash-loop"):
+        finding = replace(finding, cause="gpu-driver")
+    if place is None and finding.cause != "gpu-driver":
+        return finding
+    lower = broken_stack(scene, pod.node, len(GPU_STACK) if place is None else place)
+    return replace(finding, suspicion=Suspicion(lower, "gpu-driver")) if lower else finding

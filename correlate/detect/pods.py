@@ -1,0 +1,177 @@
+"""What a pod shows, in the order of its life: placed, set up, running, ended, deleted."""
+
+from msgspec.structs import replace
+
+from correlate import signatures
+from correlate.detect import containers, gpus, nodes, scheduling
+from correlate.finding import NEVER, Finding, Suspicion, strength, unsettled
+from correlate.memory.clues import first_of, last_of
+from correlate.memory.world import node_ref
+from correlate.scene import Scene
+from correlate.words import listing, one_line, sentence
+from ingest.signals import Event, Pod, Ref
+
+SETUP_REASONS = ("FailedMount", "FailedAttachVolume", "FailedMapVolume", "FailedCreatePodSandBox", "NetworkNotReady")
+_SETUP_SILENCE = 600
+"""A set-up error is retried every two minutes and reported at least every five. One that stays away longer is over,
+though the pod may still be pulling its image."""
+
+
+def is_calm(pod: Pod) -> bool:
+    """A quick test that spares most pods a closer look."""
+    if pod.deleting is not None or not pod.ready:
+        return False
+    return not any(each.restarts or (each.state != "running" and not each.init) for each in pod.containers)
+
+
+def examine(scene: Scene, pod: Pod) -> Finding | None:
+    if pod.phase not in ("Succeeded", "Failed") and (victim := nodes.victim(scene, pod)):
+        return victim
+    if pod.deleting is not None:
+        return _terminating(scene, pod)
+    if ending := how_it_ended(scene, pod):
+        return ending
+    if pod.phase == "Succeeded":
+        return None
+    if not pod.node:
+        return scheduling.examine(scene, pod)
+    found = [finding for each in pod.containers if (finding := containers.examine(scene, pod, each))]
+    if found:
+        lead = min(found, key=lambda each: _rank(scene, each))
+        return gpus.in_gpu_stack(scene, replace(lead, recheck=min(each.recheck for each in found)))
+    return None if pod.ready else _starting(scene, pod)
+
+
+def _rank(scene: Scene, finding: Finding) -> tuple[bool, bool, bool, int]:
+    """A sidecar that is not ready, or dies, often does so because of the main container."""
+    later = finding.pattern in ("crash-loop", "not-ready")
+    waits = finding.due > scene.now and finding.pattern == "not-ready"
+    return (
+        finding.due == NEVER or waits,
+        finding.pattern == "not-ready",
+        later,
+        -strength(finding.pattern, finding.cause),
+    )
+
+
+def how_it_ended(scene: Scene, pod: Pod) -> Finding | None:
+    """For a pod that was taken away or has failed. One deleted on purpose may end with any code, and is neither."""
+    if eviction := _eviction(scene, pod):
+        return eviction
+    if pod.deleting is not None or pod.phase == "Succeeded":
+        return None
+    if pod.phase != "Failed" and pod.spec.restart_policy != "Never":
+        return None
+    failed = [
+        (each.exit.finished or scene.now, index, each)
+        for index, each in enumerate(pod.containers)
+        if each.state == "terminated"
+        and each.exit
+        and each.exit.code
+        and not containers.spec_of(pod, each.name).sidecar
+    ]
+    if failed and pod.reason != "DeadlineExceeded":
+        finished, _, first = min(failed)
+        since = scene.began(pod.ref, "failed", finished)
+        return replace(containers.died(scene, pod, first, "failed", since), ended=True)
+    if pod.phase != "Failed":
+        return None
+    match = signatures.FAILURE.match(pod.reason)
+    what = f"The pod failed: {sentence(pod.message or pod.reason or 'no reason is recorded')}"
+    return _ended(scene, pod, "failed", match.cause if match else "failed", what)
+
+
+def _eviction(scene: Scene, pod: Pod) -> Finding | None:
+    """A pod that is stopped can exit with 0, so the phase does not tell. Sometimes only an Event does."""
+    target = next((each for each in pod.conditions if each.type == "DisruptionTarget"), None)
+    over = pod.deleting is not None or pod.phase in ("Succeeded", "Failed")
+    events = scene.clues.about(pod, "Evicted", "Preempted") if over else []
+    if pod.reason in ("Evicted", "Preempting", "Shutdown", "Terminated", "NodeShutdown"):
+        reason, message = pod.reason, pod.message
+    elif over and target:
+        reason, message = target.reason, target.message
+    elif events:
+        reason, message = events[0].reason, events[0].message
+    else:
+        return None
+    match = signatures.EVICTION.match(message, reason)
+    cause = match.cause if match else "evicted"
+    verb = "preempted" if cause == "preempted" else "evicted"
+    where = f" on {pod.node}" if pod.node else ""
+    found = _ended(scene, pod, "evicted", cause, f"Pod {pod.ref.name}{where} was {verb}: {sentence(message or reason)}")
+    pressure = Suspicion(node_ref(pod.node), "node-pressure") if cause.startswith("node-") else None
+    return replace(found, planned=cause in ("preempted", "evicted"), suspicion=pressure)
+
+
+def _ended(scene: Scene, pod: Pod, pattern: str, cause: str, what: str) -> Finding:
+    times = [each.exit.finished for each in pod.containers if each.exit and each.state == "terminated"]
+    times += [each.since for each in pod.conditions]
+    since = min(max(filter(None, times), default=pod.created or scene.now), scene.now)
+    return Finding(about=pod.ref, pattern=pattern, cause=cause, since=since, due=since, what=what, pod=pod, ended=True)
+
+
+def _terminating(scene: Scene, pod: Pod) -> Finding:
+    assert pod.deleting is not None
+    held = f"The finalizer {listing(pod.finalizers)} holds it." if pod.finalizers else "Its node has not stopped it."
+    return Finding(
+        about=pod.ref,
+        pattern="stuck",
+        cause="stuck-terminating",
+        since=pod.deleting,
+        due=pod.deleting + scene.timing.stuck,
+        what=f"Pod {pod.ref.name} was deleted, and is still there. {held}",
+        evidence=tuple(one_line(each.message) for each in scene.clues.about(pod, "FailedKillPod")[:1]),
+        pod=pod,
+        facts={"finalizer": pod.finalizers[0]} if pod.finalizers else {"no_finalizer": "yes"},
+    )
+
+
+def _starting(scene: Scene, pod: Pod) -> Finding | None:
+    since = pod.created or scene.now
+    if any(each.state != "waiting" for each in pod.containers) or pod.phase != "Pending":
+        return unsettled(pod.ref, since) if pod.phase == "Pending" else None
+    events = scene.clues.about(pod, *SETUP_REASONS)
+    if events and scene.now < last_of(events[0]) + _SETUP_SILENCE:
+        found = setup_failure(scene, pod.ref, events)
+        return replace(found, pod=pod, recheck=last_of(events[0]) + _SETUP_SILENCE)
+    # A pod may have waited long to be placed, and the time of that is not kept, so the wait is timed from here.
+    since = scene.began(pod.ref, "stuck", since if scene.as_shown else None)
+    return Finding(
+        about=pod.ref,
+        pattern="stuck",
+        cause="stuck",
+        since=since,
+        due=since + scene.timing.never_started,
+        what=f"Pod {pod.ref.name} is on {pod.node}, but no container has started, and no error says why.",
+        pod=pod,
+    )
+
+
+def setup_failure(scene: Scene, about: Ref, events: list[Event]) -> Finding:
+    """A volume or the sandbox cannot be made. Only Events tell; they come newest first."""
+    sandbox = events[0].reason in ("FailedCreatePodSandBox", "NetworkNotReady")
+    events = [each for each in events if (each.reason in ("FailedCreatePodSandBox", "NetworkNotReady")) == sandbox]
+    since, messages = min(map(first_of, events)), [each.message for each in events]
+    missing = next((each for each in events if not sandbox and signatures.CONFIG.match(each.message)), None)
+    if missing:
+        found = containers.bad_config(scene, about, missing.message, since)
+    else:
+        pattern = "sandbox" if sandbox else "volume"
+        match = (signatures.SANDBOX if sandbox else signatures.VOLUME).match(*messages)
+        facts = match.facts if match else {}
+        what = "The pod's sandbox cannot be created." if sandbox else "A volume cannot be made ready for the pod."
+        if "handler" in facts:
+            what = f'The node\'s container runtime has no handler named "{facts["handler"]}".'
+        found = Finding(
+            about=about,
+            pattern=pattern,
+            cause=match.cause if match else pattern,
+            since=since,
+            due=scene.after(since, scene.timing.misconfigured if facts else scene.timing.transient),
+            what=what,
+            evidence=(one_line(next((each for each in messages if match and match.line in each), messages[0])),),
+            facts=facts,
+        )
+    # An error that has not come again may be over, with the pod busy pulling a large image.
+    repeated = last_of(events[0]) >= since + (found.due - since) / 2 or events[0].reason == "FailedAttachVolume"
+    return found if repeated else replace(found, due=NEVER)

@@ -1,0 +1,119 @@
+"""Pods that have no node."""
+
+import re
+
+from msgspec.structs import replace
+
+from correlate import signatures
+from correlate.detect import fit
+from correlate.detect.fit import Obstacle
+from correlate.finding import NEVER, Finding, unsettled
+from correlate.memory.clues import last_of
+from correlate.scene import Scene
+from correlate.words import one_line, sentence
+from ingest.signals import Claim, Pod, Ref
+
+_SUFFIX = re.compile(r"\s*(?:no new claims to deallocate,|still not schedulable,|preemption:|(?<=\.) not found$)")
+_NODE_COUNT = re.compile(r"0/(\d{1,6}) nodes are available")
+_ABOUT_THE_POD = ("missing-pvc", "unbound-pvc", "gang-unschedulable")
+"""Objections that the Node objects cannot improve on."""
+_WORDS = {
+    "pod-affinity": "No node that fits the pod meets its affinity or anti-affinity to other pods.",
+    "topology-spread": "No node that fits the pod meets its topology spread constraints.",
+    "volume-zone-conflict": "The pod's volume is in a zone where no node fits the pod.",
+    "host-port": "The pod's host port is taken on every node that fits it.",
+    "too-many-pods": "The nodes that fit the pod already run as many pods as they may.",
+    "node-affinity": "No available node meets the pod's node selector or affinity.",
+    "untolerated-taint": "The nodes have taints that the pod does not tolerate.",
+    "nodes-unavailable": "The nodes are cordoned or not ready.",
+    "gang-unschedulable": "The pods must be placed together, and there is no room for all of them.",
+    "unbound-pvc": "A volume claim of the pod is not bound.",
+}
+
+
+def examine(scene: Scene, pod: Pod) -> Finding | None:
+    refusal = next((each for each in pod.conditions if each.type == "PodScheduled"), None)
+    if refusal and refusal.reason == "SchedulingGated":
+        return None
+    since = min((refusal.since if refusal else None) or pod.created or scene.began(pod.ref, "unschedulable"), scene.now)
+    first_look = scene.after(since, min(scene.timing.misconfigured, scene.timing.unschedulable))
+    if scene.now < first_look:
+        return unsettled(pod.ref, since, first_look)  # Most pods are placed by then, which spares the analysis.
+    message = refusal.message if refusal else ""
+    found = _volume_obstacle(scene, pod) or placement_obstacle(scene, pod, message)
+    finding = replace(unplaced(scene, pod.ref, found, message, since), pod=pod)
+    if refusal is None and found.cause == "unschedulable":
+        return replace(finding, what="No scheduler has looked at the pod.", due=since + scene.timing.waiting)
+    if pod.nominated_node:  # Others are being preempted for it.
+        return replace(finding, due=max(finding.due, since + scene.timing.scale_up))
+    return finding
+
+
+def unplaced(scene: Scene, about: Ref, found: Obstacle, message: str, since: float) -> Finding:
+    timing = scene.timing
+    grace = timing.misconfigured if found.cause == "missing-pvc" else timing.unschedulable
+    due = scene.after(since, timing.waiting if found.passing else grace)
+    evidence = [*found.evidence, *([f"Scheduler: {one_line(_SUFFIX.split(message)[0])}"] if message else [])]
+    pod = scene.world.last_seen(about)
+    reasons = ("TriggeredScaleUp", "Nominated", "NotTriggerScaleUp", "FailedScaleUp")
+    verdicts = [each for each in scene.clues.events(about, pod.uid if pod else "") if each.reason in reasons]
+    if verdicts:
+        evidence.append(f"Autoscaler: {one_line(verdicts[0].message)}")
+    # While a node boots the autoscaler also says that it will add no other, so only a failure ends the wait.
+    latest = next((each for each in verdicts if each.reason != "NotTriggerScaleUp"), None)
+    if latest and latest.reason != "FailedScaleUp":
+        due = max(due, min(last_of(latest) + timing.scale_up, since + timing.scale_up_limit))
+    return Finding(
+        about=about,
+        pattern="volume" if found.cause == "provisioning-failed" else "unschedulable",
+        cause=found.cause,
+        since=since,
+        due=due,
+        what=found.what,
+        evidence=tuple(evidence),
+        facts=found.facts,
+        fixer=found.fixer,
+        queued=found.passing and found.cause in ("insufficient-gpu", "gang-unschedulable"),
+        suspicion=found.suspicion,
+        recheck=due if due > scene.now else NEVER,
+    )
+
+
+def placement_obstacle(scene: Scene, pod: Pod | None, message: str) -> Obstacle:
+    said = signatures.SCHEDULER.match(_SUFFIX.split(message)[0])
+    total = _NODE_COUNT.search(message)
+    sees_every_node = total is not None and len(scene.world.nodes) >= int(total[1]) > 0
+    if pod and sees_every_node and not (said and said.cause in _ABOUT_THE_POD):
+        found = fit.obstacle(scene, pod, said)
+        if found:
+            return found
+    if said is None:
+        return Obstacle("unschedulable", "The scheduler finds no node for the pod.")
+    if said.cause == "missing-pvc":
+        return Obstacle(said.cause, f"The volume claim {said.facts['claim']} does not exist.", facts=said.facts)
+    if resource := said.facts.get("resource"):
+        wanted = fit.request(pod.spec, resource) if pod and resource in pod.spec.requests else f"enough {resource}"
+        # The scheduler looks for pods to preempt only on nodes that would be large enough without them.
+        too_large = "is not helpful" in message and "No preemption victims" not in message
+        what = f"No node that the pod may use has {wanted}{'' if too_large else ' free'}."
+        return Obstacle(said.cause, what, fixer="owner" if too_large else None, passing="victims" in message)
+    passing = said.cause in ("nodes-unavailable", "gang-unschedulable", "too-many-pods", "unbound-pvc")
+    return Obstacle(said.cause, _WORDS[said.cause], passing=passing)
+
+
+def _volume_obstacle(scene: Scene, pod: Pod) -> Obstacle | None:
+    """A claim that waits for its first consumer is Pending by design, so only its own warnings count."""
+    for name in pod.spec.claims:
+        claim = scene.world.objects.get(Ref("", "PersistentVolumeClaim", pod.ref.namespace, name))
+        if type(claim) is not Claim or claim.phase == "Bound":
+            continue
+        facts = {"claim": name}
+        if failures := scene.clues.about(claim, "ProvisioningFailed"):
+            what = f"No volume can be made for the claim {name}: {sentence(failures[0].message)}"
+            no_class = re.search(r"storageclass\S* .* not found", failures[0].message)
+            return Obstacle("provisioning-failed", what, fixer="owner" if no_class else None, facts=facts)
+        if any("unbound" in each.message for each in pod.conditions):
+            of_class = f"of class {claim.storage_class}" if claim.storage_class else "which names no class,"
+            what = f"The volume claim {name}{' ' if claim.storage_class else ', '}{of_class} is not bound."
+            return Obstacle("unbound-pvc", what, passing=True, facts=facts)
+    return None

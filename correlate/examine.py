@@ -1,0 +1,70 @@
+"""Steps one and two: finds an object's subject, and asks the right detector what the object shows."""
+
+from typing import NamedTuple
+
+from correlate.detect import blindness, failures, hearsay, nodes, pods, workloads
+from correlate.finding import UNSETTLED, Finding
+from correlate.scene import Scene
+from ingest.signals import Node, Pod, Ref, Workload
+
+
+class Look(NamedTuple):
+    subject: Ref
+    finding: Finding | None
+    owner_has_news: bool = False
+    """The subject's own finding may have changed as well."""
+
+
+def examine(scene: Scene, ref: Ref) -> Look:
+    if ref == scene.cluster:
+        return Look(ref, blindness.examine(scene))
+    chain = scene.world.chain(ref)
+    subject, owners = chain[-1], chain[1:]
+    obj = scene.world.last_seen(ref)
+    news = False
+    finding = None
+    if type(obj) is Pod:
+        finding, news = _pod(scene, obj, owners)
+    elif type(obj) is Node:
+        finding = nodes.examine(scene, obj) if ref in scene.world.objects else None
+    elif type(obj) is Workload:
+        if owners and scene.kind(owners[0]).role == "schedule":
+            scene.remains.keep_run(owners[0], obj)
+            news = True
+        finding = workloads.examine(scene, obj, is_top=not owners)
+    elif obj is None and not scene.is_gone(ref):
+        finding = (None if owners else failures.failing(scene, ref, None)) or hearsay.examine(scene, ref)
+    if finding and finding.cause != "stuck-terminating" and any(_is_over(scene, owner) for owner in owners):
+        finding = None
+    return Look(subject, finding, news)
+
+
+def _is_over(scene: Scene, ref: Ref) -> bool:
+    """Whatever is left under a finished, stopped or deleted owner is no fault of its own."""
+    obj = scene.world.objects.get(ref)
+    if obj is None:
+        return scene.is_gone(ref)
+    stopped = type(obj) is Workload and obj.state not in ("new", "active")
+    return obj.deleting is not None or (stopped and scene.kind(ref).role != "schedule")
+
+
+def _pod(scene: Scene, pod: Pod, owners: list[Ref]) -> tuple[Finding | None, bool]:
+    """Also leaves the pod's fault with its owners. A pod's end is a finding of its own only when it has no owner."""
+    live = pod.ref in scene.world.objects
+    finding = pods.examine(scene, pod) if live else None
+    keepers = owners or [pod.ref]
+    prior = scene.remains.of_pod(pod, keepers[0])
+    if live and (pod.deleting is None or (finding and finding.pattern == "node")):
+        fault = finding if finding and finding.pattern not in (UNSETTLED, "stuck") else None
+    elif prior and prior.ended and prior.pod:
+        fault = pods.how_it_ended(scene, prior.pod) or prior  # Its log may have arrived since.
+    else:
+        fault = pods.how_it_ended(scene, pod) if not (prior and prior.pattern == "node") else None
+        fault = fault or prior
+    news = scene.remains.keep(pod, keepers, fault)
+    if owners:
+        return (None if finding and finding.ended else finding), news or pod.phase == "Succeeded"
+    taken_away = fault is not None and fault.planned and (pod.deleting is not None or not live)
+    if fault and fault.ended and not taken_away:
+        return failures.final(scene, fault, fault.since), False
+    return finding, False

@@ -1,0 +1,62 @@
+"""A finding is what one object shows. Findings are gathered by subject, and the leading one becomes the incident."""
+
+from math import inf
+from typing import Literal
+
+from msgspec import Struct
+
+from correlate.incident import Fixer
+from ingest.signals import Pod, Ref
+
+NEVER = inf
+UNSETTLED = "unsettled"
+"""The pattern of something that is neither broken nor healthy yet. It opens nothing, and it delays a resolution."""
+
+Theory = Literal["node-down", "node-pressure", "node-cpu", "gpu-driver", "controller"]
+
+
+class Suspicion(Struct, frozen=True, order=True):
+    """Something shared that could explain a finding. `correlate.merge` decides whether it does."""
+
+    root: Ref
+    theory: Theory
+
+
+class Finding(Struct, frozen=True, kw_only=True):
+    about: Ref
+    pattern: str
+    cause: str
+    since: float
+    due: float
+    """When it has lasted long enough to be a fault."""
+    what: str = ""
+    """A sentence or two for the summary. It holds no age, which would change with every look."""
+    evidence: tuple[str, ...] = ()
+    log: str = ""
+    pod: Pod | None = None
+    container: str = ""
+    facts: dict[str, str] = {}
+    """Names for the commands to use."""
+    fixer: Fixer | None = None
+    """Where the evidence overrules the cause's usual fixer."""
+    queued: bool = False
+    """It only waits its turn."""
+    ended: bool = False
+    """The pod is over. Its owner decides whether that is a fault."""
+    planned: bool = False
+    final: bool = False
+    """The subject failed for good at `due`."""
+    suspicion: Suspicion | None = None
+    recheck: float = NEVER
+    """When it may change though no signal arrives."""
+
+
+def unsettled(about: Ref, since: float, recheck: float = NEVER) -> Finding:
+    return Finding(about=about, pattern=UNSETTLED, cause=UNSETTLED, since=since, due=NEVER, recheck=recheck)
+
+
+def strength(pattern: str, cause: str) -> int:
+    """How much a diagnosis says. A peer's time-out says little, since it follows from another rank's fault."""
+    if cause == pattern:
+        return 0
+    return {"peer-timeout": 1, "killed": 2, "app-error": 2, "unbound-pvc": 2}.get(cause, 3)

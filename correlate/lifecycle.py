@@ -1,0 +1,216 @@
+"""Opens, refines, absorbs, resolves and reopens incidents, from their subjects' verdicts."""
+
+from collections.abc import Iterable
+from hashlib import sha256
+
+from msgspec.structs import replace
+
+from correlate.describe.incident import Describer
+from correlate.finding import NEVER, Finding, strength
+from correlate.incident import SEVERITIES, Change, ChangeKind, Incident, Resolution
+from correlate.recovery import RESOLUTION_NOTES, how_it_went_away, is_healthy_enough
+from correlate.scene import Scene
+from correlate.verdict import Verdict, is_expired
+from ingest.signals import Ref
+
+_ENDINGS = ("crash-loop", "failed", "evicted")
+"""Patterns that are stages of one fault: a pod that keeps failing, and the job that gives up on it."""
+_CATCHING_UP = 600
+"""For this long after a start, failures that ended while nobody watched are still written to history."""
+
+
+class Lifecycle:
+    def __init__(
+        self, scene: Scene, describer: Describer, known: Iterable[Incident], watched_until: float | None
+    ) -> None:
+        self._scene = scene
+        self._describer = describer
+        self._watched_until = watched_until
+        self._started: float | None = None
+        self.open: dict[Ref, Incident] = {}
+        self._resolved: dict[Ref, Incident] = {}
+        """Each subject's latest, oldest first."""
+        self._due_since: dict[Ref, float] = {}
+        self._clear_since: dict[Ref, float] = {}
+        self._healthy_since: dict[Ref, float] = {}
+        self._described: dict[Ref, float] = {}
+        self.changes: list[Change] = []
+        for incident in sorted(known, key=lambda each: (each.resolved_at or NEVER, each.id)):
+            self._file(incident)
+
+    def begin(self) -> None:
+        """Call before each round of steps."""
+        now, timing = self._scene.now, self._scene.timing
+        if self._started is None:
+            self._started = now
+        while self._resolved:
+            oldest = next(iter(self._resolved.values()))
+            if oldest.updated_at + max(timing.final, timing.reopen) + _CATCHING_UP > now:
+                break
+            del self._resolved[oldest.subject]
+
+    def step(self, subject: Ref, verdict: Verdict, *, not_before: float, force: bool = False) -> float:
+        """Returns when to step again though nothing changes. `not_before` delays standing alone after a root mends."""
+        incident, lead = self.open.get(subject), verdict.lead
+        if lead is None or incident is not None:
+            self._due_since.pop(subject, None)
+        if lead is not None and incident is None:
+            return self._open(subject, lead, verdict, not_before)
+        if incident is None:
+            return NEVER
+        if lead is not None and not is_expired(self._scene, lead):
+            self._clear_since.pop(subject, None)
+            self._healthy_since.pop(subject, None)
+            if lead.final and self._scene.is_gone(subject):
+                return self._resolve(incident, "deleted")
+            if incident.parent and self._scene.now < not_before:
+                return not_before
+            return self._revise(incident, lead, verdict, force=force)
+        if verdict.explained:
+            return self._absorb(incident, verdict)
+        return self._wind_down(incident, verdict)
+
+    def _open(self, subject: Ref, lead: Finding, verdict: Verdict, not_before: float) -> float:
+        scene, now = self._scene, self._scene.now
+        last = self._resolved.get(subject)
+        if lead.final and last and last.final and last.updated_at >= lead.due:
+            return NEVER  # Already told, and closed since.
+        if is_expired(scene, lead):
+            return self._record_history(subject, lead, verdict)
+        due_since = self._due_since.setdefault(subject, now)
+        opening = max(scene.after(due_since, scene.timing.settle), not_before)
+        if now < opening:
+            return opening
+        del self._due_since[subject]
+        if last and now - last.updated_at < scene.timing.reopen and _same_fault(last.pattern, lead.pattern):
+            again = replace(last, resolved_at=None, resolution=None, parent=None, reopenings=last.reopenings + 1)
+            incident = self._describer.describe(replace(again, severity="info"), lead, verdict)
+            self._emit("reopened", incident, f"It is back. {incident.summary}")
+        else:
+            incident = self._describer.describe(self._blank(subject, lead, last), lead, verdict)
+            assert self._started is not None
+            old = self._watched_until is None and lead.due < self._started - scene.timing.long_broken
+            self._file(incident)
+            self.changes.append(Change("opened", incident, incident.summary, "inventory" if old else "alert"))
+        self._described[subject] = now
+        return self._resolve(incident, "deleted") if lead.final and scene.is_gone(subject) else NEVER
+
+    def _blank(self, subject: Ref, lead: Finding, last: Incident | None) -> Incident:
+        """A fault that outlives an incident, as a crash loop outlives a node's outage, begins anew when that ended."""
+        now = self._scene.now
+        onset = min(max(lead.since, last.updated_at if last else 0.0), now)
+        cluster = self._scene.cluster.name
+        parts = (cluster, subject.group, subject.kind, subject.namespace, subject.name, f"{onset:.0f}")
+        return Incident(
+            id=sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:10],
+            cluster=cluster,
+            subject=subject,
+            pattern=lead.pattern,
+            cause=lead.cause,
+            severity="info",
+            fixer="owner",
+            onset=onset,
+            opened_at=now,
+            updated_at=onset,
+            title="",
+            summary="",
+        )
+
+    def _record_history(self, subject: Ref, lead: Finding, verdict: Verdict) -> float:
+        assert self._started is not None
+        unseen = self._watched_until is None or lead.due > self._watched_until - self._scene.timing.settle
+        if unseen and self._scene.now < self._started + _CATCHING_UP:
+            incident = self._describer.describe(self._blank(subject, lead, None), lead, verdict)
+            closed = lead.due + self._scene.timing.final
+            incident = replace(incident, opened_at=lead.due, resolved_at=closed, resolution="expired", gpus=0)
+            self._file(incident)
+            self.changes.append(Change("opened", incident, incident.summary, "history"))
+        return NEVER
+
+    def _revise(self, old: Incident, lead: Finding, verdict: Verdict, *, force: bool) -> float:
+        subject, now = old.subject, self._scene.now
+        weaker = _is_weaker(old, lead)
+        differs = (lead.pattern, lead.final) != (old.pattern, old.final) or (lead.cause != old.cause and not weaker)
+        refresh = self._described.get(subject, -NEVER) + self._scene.timing.refresh
+        if now < refresh and not (differs or old.parent or force):
+            return refresh
+        self._described[subject] = now
+        new = self._describer.describe(replace(old, parent=None), lead, verdict)
+        if weaker:
+            told = {
+                name: getattr(old, name) for name in ("cause", "fixer", "summary", "explanation", "evidence", "log")
+            }
+            new = replace(new, **told, revision=old.revision, title=old.title)
+        if old.parent:
+            self._emit("released", new, f"It is still broken, so it stands alone again. {new.summary}")
+        elif new.final and not old.final:
+            self._emit("refined", new, f"It has now failed for good. {new.summary}")
+        elif (new.pattern, new.cause) != (old.pattern, old.cause):
+            self._emit("refined", new, f"The cause is now {new.cause}. {new.summary}")
+        elif SEVERITIES.index(new.severity) > SEVERITIES.index(old.severity):
+            self._emit("refined", new, f"It is now {new.severity}. {new.summary}")
+        elif replace(new, updated_at=old.updated_at, gpu_hours=old.gpu_hours) != old:
+            self._emit("updated", new)
+        return NEVER
+
+    def _absorb(self, incident: Incident, verdict: Verdict) -> float:
+        """An incident about another fault stays as it is: a dead node does not explain an earlier crash loop."""
+        self._clear_since.pop(incident.subject, None)
+        self._healthy_since.pop(incident.subject, None)
+        root = verdict.explained.get(incident.pattern)
+        parent = self.open.get(root) if root else None
+        if parent and incident.parent != (parent.parent or parent.id):
+            absorbed = replace(self._accrued(incident), parent=parent.parent or parent.id, gpus=0)
+            self._emit("absorbed", absorbed, f"This is part of a larger fault: {parent.subject} {parent.title}.")
+        return NEVER
+
+    def _wind_down(self, incident: Incident, verdict: Verdict) -> float:
+        scene, subject, now = self._scene, incident.subject, self._scene.now
+        resolution = how_it_went_away(scene, incident, verdict)
+        if resolution == "unknown":
+            return NEVER
+        if resolution is not None:
+            return self._resolve(incident, resolution)
+        clear_since = self._clear_since.setdefault(subject, now)
+        healthy, look_again = is_healthy_enough(scene, subject, verdict, clear_since)
+        if not healthy:
+            self._healthy_since.pop(subject, None)
+            return look_again
+        recovered = self._healthy_since.setdefault(subject, now) + scene.timing.recovery
+        return recovered if now < recovered else self._resolve(incident, "recovered")
+
+    def _resolve(self, incident: Incident, resolution: Resolution) -> float:
+        closed = replace(self._accrued(incident), resolved_at=self._scene.now, resolution=resolution, gpus=0)
+        for times in (self._clear_since, self._healthy_since, self._described):
+            times.pop(incident.subject, None)
+        self._emit("resolved", closed, RESOLUTION_NOTES[resolution])
+        return NEVER
+
+    def _accrued(self, incident: Incident) -> Incident:
+        now = self._scene.now
+        until = self._clear_since.get(incident.subject, now)
+        return replace(incident, updated_at=now, gpu_hours=incident.gpu_hours_at(until))
+
+    def _emit(self, kind: ChangeKind, incident: Incident, note: str = "") -> None:
+        self._file(incident)
+        self.changes.append(Change(kind, incident, note))
+
+    def _file(self, incident: Incident) -> None:
+        self._resolved.pop(incident.subject, None)
+        if incident.resolved_at is None:
+            self.open[incident.subject] = incident
+        else:
+            self._resolved[incident.subject] = incident
+            self.open.pop(incident.subject, None)
+
+
+def _same_fault(one: str, other: str) -> bool:
+    return one == other or (one in _ENDINGS and other in _ENDINGS)
+
+
+def _is_weaker(incident: Incident, finding: Finding) -> bool:
+    """Evidence expires, so a later look may say less about the same fault. A new revision may have a new fault."""
+    new = strength(finding.pattern, finding.cause)
+    revised = finding.pod is not None and finding.pod.spec.fingerprint != incident.revision and new > 0
+    same = _same_fault(incident.pattern, finding.pattern) and not revised
+    return same and new < strength(incident.pattern, incident.cause)

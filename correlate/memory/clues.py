@@ -1,0 +1,91 @@
+"""Events and log tails: they say why something is broken, where status says whether."""
+
+from collections import OrderedDict
+
+from msgspec.structs import replace
+
+from ingest.signals import AnyObject, Event, LogTail, Pod, Ref
+
+_TELLING = frozenset(
+    {"BackOff", "Killing", "Preempted", "Evicted", "TriggeredScaleUp", "NotTriggerScaleUp", "Nominated"}
+)
+"""Normal Events that matter."""
+PROGRESS = frozenset({"Scheduled", "Started", "SuccessfulCreate", "SuccessfulCreatePod"})
+"""Normal Events that matter only for an object whose status is unknown."""
+_MOST_OBJECTS = 30_000
+_MOST_EACH = 12
+_MOST_LOGS = 2_000
+_EPISODE_GAP = 1200
+"""Longer than a controller's slowest retry. An Event that returns after such a pause starts a new episode."""
+
+
+class Clues:
+    """Keeps the latest Event of each sort for each object, also after Kubernetes has expired it."""
+
+    def __init__(self) -> None:
+        self._events: OrderedDict[Ref, dict[tuple[str, str, str], Event]] = OrderedDict()
+        self._logs: OrderedDict[tuple[Ref, str], LogTail] = OrderedDict()
+
+    def add_event(self, event: Event, *, status_known: bool) -> bool:
+        """Returns whether it is worth a new look at the object."""
+        if not event.warning:
+            wanted = event.reason in _TELLING or (event.reason in PROGRESS and not status_known)
+            if not wanted or event.message.startswith("Stopping container"):
+                return False
+        # One reason covers several sorts of message, and their openings tell them apart.
+        key = (event.reason, event.container, event.message[:16])
+        events = self._events.setdefault(event.about, {})
+        last = min(event.last or event.at, event.at)
+        event = replace(event, first=min(event.first or last, last), last=last)
+        prior = events.get(key)
+        events[key] = _merged(prior, event) if prior and prior.uid == event.uid else event
+        if len(events) > _MOST_EACH:
+            del events[min(events, key=lambda each: last_of(events[each]))]
+        self._events.move_to_end(event.about)
+        if len(self._events) > _MOST_OBJECTS:
+            self._events.popitem(last=False)
+        return True
+
+    def events(self, about: Ref, uid: str = "") -> list[Event]:
+        """Newest first. With a uid, those about an earlier object of the same name are left out."""
+        found = (each for each in self._events.get(about, {}).values() if not (uid and each.uid) or each.uid == uid)
+        return sorted(found, key=lambda each: (last_of(each), each.reason, each.message), reverse=True)
+
+    def about(self, obj: AnyObject, *reasons: str, container: str = "") -> list[Event]:
+        return [
+            each
+            for each in self.events(obj.ref, obj.uid)
+            if each.reason in reasons and (not container or each.container in ("", container))
+        ]
+
+    def add_log(self, tail: LogTail) -> None:
+        key = (tail.pod, tail.container)
+        self._logs[key] = tail
+        self._logs.move_to_end(key)
+        if len(self._logs) > _MOST_LOGS:
+            self._logs.popitem(last=False)
+
+    def log(self, pod: Pod, container: str) -> LogTail | None:
+        tail = self._logs.get((pod.ref, container))
+        return tail if tail and tail.uid in ("", pod.uid) else None
+
+    def forget(self, ref: Ref) -> None:
+        self._events.pop(ref, None)
+
+
+def _merged(prior: Event, event: Event) -> Event:
+    """The later of the two, with the start of its episode as its first time."""
+    older, newer = (event, prior) if last_of(event) < last_of(prior) else (prior, event)
+    repeats = first_of(newer) <= last_of(older)
+    resumed = last_of(newer) if repeats else first_of(newer)
+    # A repeat of one Event object still carries the first time of episodes that are over.
+    start = first_of(prior) if repeats and newer is event else min(first_of(older), first_of(newer))
+    return replace(newer, first=resumed if resumed - last_of(older) > _EPISODE_GAP else start)
+
+
+def first_of(event: Event) -> float:
+    return event.first or event.at
+
+
+def last_of(event: Event) -> float:
+    return event.last or event.at

@@ -1,0 +1,41 @@
+"""Which parts of the cluster are known completely, and which are out of sight."""
+
+from ingest.signals import ANY, LostSight, Ref, Scope
+
+
+class Sight:
+    def __init__(self) -> None:
+        self.lost: dict[Scope, LostSight] = {}
+        self._listed: set[Scope] = set()
+
+    def regain(self, scope: Scope) -> None:
+        self._listed.add(scope)
+        self.lost.pop(scope, None)
+
+    def lose(self, signal: LostSight) -> None:
+        """Keeps the time of the first loss, with the latest reason."""
+        prior = self.lost.get(signal.scope)
+        self.lost[signal.scope] = LostSight(prior.at, signal.scope, signal.cause, signal.detail) if prior else signal
+
+    def complete(self, ref: Ref) -> bool:
+        """Whether the absence of this object would prove that it does not exist."""
+        return not self.is_lost(ref) and any(scope in self._listed for scope in _covering(ref))
+
+    def is_lost(self, ref: Ref) -> bool:
+        return bool(self.lost) and any(scope in self.lost for scope in _covering(ref))
+
+    def is_stale(self, ref: Ref) -> bool:
+        """Whether what is known of this object may be out of date. Of a kind never allowed, nothing is known."""
+        return bool(self.lost) and any(scope in self.lost and scope in self._listed for scope in _covering(ref))
+
+    def blinding(self) -> list[LostSight]:
+        """The losses that are a fault. To forbid a kind from the start is a choice, unless it is Pods."""
+        return [
+            loss
+            for scope, loss in sorted(self.lost.items())
+            if loss.cause != "access-denied" or scope in self._listed or scope.kind == "Pod"
+        ]
+
+
+def _covering(ref: Ref) -> tuple[Scope, ...]:
+    return Scope(ref.group, ref.kind, ANY), Scope(ref.group, ref.kind, ref.namespace), Scope(ANY, ANY, ref.namespace)

@@ -1,0 +1,34 @@
+"""Names a pod's workload from its labels, where owner references are missing or lead to an object never seen."""
+
+from collections import Counter
+
+from ingest.kinds import Catalog, Kind
+from ingest.signals import Pod, Ref
+
+
+class StandIns:
+    def __init__(self, catalog: Catalog) -> None:
+        self._labels = [(label, kind) for kind in catalog for label in kind.pod_labels]
+        self._users = Counter(label for label, _ in self._labels)
+
+    def workload_of(self, pod: Pod) -> Ref | None:
+        owner, namespace = pod.owner, pod.ref.namespace
+        for label, kind in self._labels:
+            name = pod.labels.get(label)
+            if name and self._trusted(label, kind, pod):
+                guess = Ref(kind.group, kind.kind, namespace, name)
+                return None if guess == owner else guess
+        suffix = "-" + pod.labels.get("pod-template-hash", "")
+        if owner and owner.kind == "ReplicaSet" and owner.name.endswith(suffix):
+            return Ref("apps", "Deployment", namespace, owner.name.removesuffix(suffix))
+        return None
+
+    def _trusted(self, label: str, kind: Kind, pod: Pod) -> bool:
+        """People use `experiment` and `job-name` for their own ends, and several kinds share a label."""
+        containers = {each.name for each in pod.spec.containers}
+        if kind.role == "notebook":
+            return pod.labels[label] in containers
+        has_main = not containers.isdisjoint(kind.main_containers)
+        if "/" not in label:
+            return has_main and pod.owner is None
+        return has_main or self._users[label] == 1 or not kind.main_containers

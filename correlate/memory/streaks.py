@@ -1,0 +1,71 @@
+"""Counts a container's failures in a row. Its restart count will not do: it includes last month's."""
+
+from msgspec import Struct
+
+from ingest.signals import Container, Pod, Ref
+
+_BACKOFF_RESET = 600
+"""After a run this long the kubelet forgets a container's failures."""
+_LONG_RUN = 3600
+_LONGEST_BACKOFF = 300
+
+
+class Streak(Struct, frozen=True):
+    length: int
+    since: float
+    looping_since: float | None
+    """When it grew long enough to be a loop."""
+    last_run: float
+    """Seconds that the latest failed run lasted."""
+    failures: int
+    """In the pod's whole life."""
+    uid: str
+
+
+class Streaks:
+    def __init__(self, loop_length: int) -> None:
+        self._loop_length = loop_length
+        self._streaks: dict[Ref, dict[str, Streak]] = {}
+
+    def update(self, pod: Pod, container: Container, now: float) -> Streak:
+        """For a container whose latest finished run failed. Seeing the same state again changes nothing."""
+        failures = container.restarts + (container.state != "running")
+        streaks = self._streaks.setdefault(pod.ref, {})
+        prior = streaks.get(container.name)
+        if prior and prior.uid != pod.uid:
+            prior = None
+        if prior and failures <= prior.failures:
+            return prior
+        ended = container.exit
+        finished = min(ended.finished or now, now) if ended else now
+        run = max(0.0, finished - ended.started) if ended and ended.started else 0.0
+        if prior is None:
+            length = _length_at_first_sight(pod, container, failures, finished, run)
+            since = max(pod.created or 0.0, finished - _time_to_fail(length, run))
+            looping = since if length >= self._loop_length else None
+        elif run > min(_LONG_RUN, max(_BACKOFF_RESET, 2 * prior.last_run)):
+            # Runs of like length continue a streak: a trainer that leaks memory dies every twenty minutes.
+            length, since, looping = 1, finished, finished if self._loop_length == 1 else None
+        else:
+            length, since = prior.length + failures - prior.failures, prior.since
+            looping = prior.looping_since or (finished if length >= self._loop_length else None)
+        streaks[container.name] = Streak(length, since, looping, run, failures, pod.uid)
+        return streaks[container.name]
+
+    def forget(self, ref: Ref) -> None:
+        self._streaks.pop(ref, None)
+
+
+def _length_at_first_sight(pod: Pod, container: Container, failures: int, finished: float, run: float) -> int:
+    """Earlier failures count if the kubelet is backing off, or if the pod has failed often for its age."""
+    paused = (container.running_since or finished) - finished
+    backing_off = container.reason == "CrashLoopBackOff" or paused >= 20
+    frequent = pod.created is None or finished - pod.created < failures * _LONG_RUN / 2
+    return failures if run < _LONG_RUN and (frequent or (backing_off and run < _BACKOFF_RESET)) else 1
+
+
+def _time_to_fail(times: int, run: float) -> float:
+    """From the first failure to the last, under a back-off that doubles from 10 s."""
+    restarts = max(0, times - 1)
+    doubling = min(restarts, 5)
+    return restarts * run + 10 * (2.0**doubling - 1) + (restarts - doubling) * _LONGEST_BACKOFF

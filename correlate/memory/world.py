@@ -1,0 +1,165 @@
+"""The cluster's objects as last seen, and who owns whom."""
+
+from collections import OrderedDict
+from collections.abc import Iterator
+from typing import TypeVar
+
+from correlate.memory.stand_ins import StandIns
+from ingest.kinds import Catalog, Controller
+from ingest.signals import AnyObject, Node, Pod, Ref, Workload
+
+_REMEMBER = 600
+"""Seconds for which a deleted object still links its children to the top, and can receive its log."""
+_MOST_DEPARTED = 20_000
+_Key = TypeVar("_Key")
+_Value = TypeVar("_Value")
+
+
+def node_ref(name: str) -> Ref:
+    return Ref("", "Node", "", name)
+
+
+class World:
+    """Dictionaries with None values serve as ordered sets, which keeps the fold deterministic."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self.objects: dict[Ref, AnyObject] = {}
+        self.nodes: dict[str, Node] = {}
+        self._departed: OrderedDict[Ref, tuple[float, AnyObject]] = OrderedDict()
+        self._parents: dict[Ref, Ref] = {}
+        self._children: dict[Ref, dict[Ref, None]] = {}
+        self._on_node: dict[str, dict[Ref, None]] = {}
+        self._stand_ins = StandIns(catalog)
+        self._known_controllers = {kind.controller: None for kind in catalog if kind.controller}
+        self._controllers: dict[Controller, Ref] = {}
+
+    def put(self, obj: AnyObject) -> AnyObject | None:
+        """Returns the live object that it replaces."""
+        ref = obj.ref
+        old = self.objects.get(ref)
+        self.objects[ref] = obj
+        if old is None:
+            self._departed.pop(ref, None)
+        if type(obj) is Pod:
+            was = old.node if type(old) is Pod else ""
+            if was != obj.node:
+                discard(self._on_node, was, ref)
+                if obj.node:
+                    self._on_node.setdefault(obj.node, {})[ref] = None
+            if old is None or old.owner != obj.owner:
+                self._adopt(obj)
+        elif type(obj) is Node:
+            self.nodes[ref.name] = obj
+        elif type(obj) is Workload:
+            self._link(ref, obj.owner)
+            if ref.group == "apps" and ref.kind in ("Deployment", "StatefulSet"):
+                self._note_controller(obj)
+        return old
+
+    def remove(self, ref: Ref, now: float) -> None:
+        obj = self.objects.pop(ref)
+        self._departed[ref] = (now, obj)
+        if type(obj) is Pod:
+            discard(self._on_node, obj.node, ref)
+        elif type(obj) is Node:
+            del self.nodes[ref.name]
+
+    def forget_departed(self, now: float) -> list[Ref]:
+        """Returns what was forgotten: long-deleted objects, and unseen owners that have no children left."""
+        forgotten = []
+        while self._departed:
+            ref, (left, _) = next(iter(self._departed.items()))
+            if left > now - _REMEMBER and len(self._departed) <= _MOST_DEPARTED:
+                break
+            del self._departed[ref]
+            chain = self.chain(ref)
+            self._link(ref, None)
+            forgotten += [ref, *(each for each in chain[1:] if not (each in self._children or self.last_seen(each)))]
+        return forgotten
+
+    def last_seen(self, ref: Ref) -> AnyObject | None:
+        """The live object, or one deleted a short while ago."""
+        obj = self.objects.get(ref)
+        if obj is None and ref in self._departed:
+            return self._departed[ref][1]
+        return obj
+
+    def chain(self, ref: Ref) -> list[Ref]:
+        """From the object up to its topmost owner. Owners that form a cycle have their least member as the top."""
+        chain = [ref]
+        while (parent := self._parents.get(chain[-1])) is not None:
+            if parent in chain:
+                top = min(chain[chain.index(parent) :])
+                return chain[: chain.index(top) + 1]
+            chain.append(parent)
+        return chain
+
+    def top(self, ref: Ref) -> Ref:
+        return self.chain(ref)[-1]
+
+    def children(self, ref: Ref) -> Iterator[AnyObject]:
+        """Including those deleted a short while ago."""
+        return filter(None, map(self.last_seen, self._children.get(ref, ())))
+
+    def descendants(self, ref: Ref) -> Iterator[Ref]:
+        stack = [ref]
+        while stack:
+            for child in self._children.get(stack.pop(), ()):
+                if child != ref:
+                    yield child
+                    stack.append(child)
+
+    def pods_of(self, ref: Ref) -> Iterator[Pod]:
+        if type(own := self.objects.get(ref)) is Pod:
+            yield own
+        yield from (pod for each in self.descendants(ref) if type(pod := self.objects.get(each)) is Pod)
+
+    def pods_on(self, node: str) -> Iterator[Pod]:
+        """Those that have not finished."""
+        for ref in self._on_node.get(node, ()):
+            if type(pod := self.objects[ref]) is Pod and pod.phase not in ("Succeeded", "Failed"):
+                yield pod
+
+    def busy_nodes(self) -> Iterator[str]:
+        return iter(self._on_node)
+
+    def controller(self, controller: Controller) -> Ref:
+        """Where it runs, or where upstream installs it if it has not been seen."""
+        return self._controllers.get(controller) or Ref("apps", "Deployment", controller.namespace, controller.name)
+
+    def is_controller(self, ref: Ref) -> bool:
+        return any(self.controller(each) == ref for each in self._known_controllers)
+
+    def _note_controller(self, obj: Workload) -> None:
+        labels = {f"{key}={value}" for key, value in (obj.labels | obj.selector).items()}
+        for controller in self._known_controllers:
+            if obj.ref.name == controller.name or not labels.isdisjoint(controller.labels):
+                self._controllers[controller] = obj.ref
+
+    def _adopt(self, pod: Pod) -> None:
+        owner = pod.owner
+        self._link(pod.ref, owner or self._stand_ins.workload_of(pod))
+        if owner and owner not in self._parents and not self.last_seen(owner):
+            self._link(owner, self._stand_ins.workload_of(pod))
+
+    def _link(self, child: Ref, parent: Ref | None) -> None:
+        old = self._parents.get(child)
+        if old == parent:
+            return
+        if old is not None:
+            discard(self._children, old, child)
+            del self._parents[child]
+            if old not in self._children and not self.last_seen(old):
+                self._link(old, None)
+        if parent is not None:
+            self._parents[child] = parent
+            self._children.setdefault(parent, {})[child] = None
+
+
+def discard(index: dict[_Key, dict[Ref, _Value]], key: _Key, ref: Ref) -> None:
+    """Removes a member from an index, and the key with its last member."""
+    members = index.get(key)
+    if members is not None:
+        members.pop(ref, None)
+        if not members:
+            del index[key]

@@ -1,0 +1,88 @@
+"""The evidence on which an incident resolves. A fault that is merely no longer seen is not enough."""
+
+from typing import Literal
+
+from correlate.finding import NEVER
+from correlate.incident import Incident, Resolution
+from correlate.scene import Scene
+from correlate.verdict import Verdict, is_error
+from ingest.signals import Pod, Ref, Workload
+
+RESOLUTION_NOTES: dict[Resolution, str] = {
+    "recovered": "It has recovered and stayed healthy.",
+    "succeeded": "It has finished successfully.",
+    "stopped": "It was suspended or scaled to zero. The fault may return when it is started again.",
+    "deleted": "It was deleted.",
+    "superseded": "A newer run has taken its place.",
+    "expired": "Closed because of its age. It was not fixed.",
+}
+_CHURN = 600
+
+
+def can_judge(scene: Scene, subject: Ref) -> bool:
+    """False while what is known of the subject or its pods may be out of date."""
+    return subject == scene.cluster or not (scene.sight.is_stale(subject) or scene.sight.is_stale(_a_pod(subject)))
+
+
+def how_it_went_away(scene: Scene, incident: Incident, verdict: Verdict) -> Resolution | Literal["unknown"] | None:
+    """For an incident with no fault due. None means that it must be seen healthy for a while."""
+    subject = incident.subject
+    if verdict.lead is not None:
+        return "expired"
+    if subject == scene.cluster:
+        return None
+    if subject.namespace and incident.pattern != "controller" and not scene.sight.complete(_a_pod(subject)):
+        return "unknown"
+    obj = scene.world.objects.get(subject)
+    if scene.is_gone(subject):
+        return "deleted"
+    if obj is None:
+        return _unseen(scene, incident)
+    if (type(obj) is Pod and obj.phase == "Succeeded") or (type(obj) is Workload and obj.state == "succeeded"):
+        return "superseded" if incident.final else "succeeded"
+    if type(obj) is Workload and incident.pattern != "controller" and _is_stopped(scene, obj):
+        return "stopped"
+    return "superseded" if incident.final else None
+
+
+def _unseen(scene: Scene, incident: Incident) -> Resolution | Literal["unknown"] | None:
+    """The subject's kind is not watched, so its pods or its victims speak for it."""
+    subject = incident.subject
+    if incident.affected:
+        return None if all(scene.sight.complete(_a_pod(each)) for each in incident.affected) else "unknown"
+    has_pods = next(scene.world.pods_of(subject), None) is not None
+    if scene.sight.is_lost(subject) and not incident.pods:
+        return "unknown"
+    if not has_pods:
+        return "deleted" if subject.namespace else "unknown"
+    return "superseded" if incident.final else None
+
+
+def _is_stopped(scene: Scene, workload: Workload) -> bool:
+    """A Notebook is stopped by an annotation, and shows it in its StatefulSet."""
+    if workload.state == "suspended" or workload.counts.get("desired") == 0:
+        return True
+    children = [each for each in scene.world.children(workload.ref) if type(each) is Workload]
+    is_notebook = scene.kind(workload.ref).role == "notebook"
+    return is_notebook and bool(children) and all(each.counts.get("desired") == 0 for each in children)
+
+
+def is_healthy_enough(scene: Scene, subject: Ref, verdict: Verdict, clear_since: float) -> tuple[bool, float]:
+    """Also returns when the answer may change by itself.
+
+    A workload that scales all day always has some pod starting or stopping. After a while that is held against it no
+    longer, provided that it has a ready pod.
+    """
+    doubts = [each for each in verdict.doubts if each.cause != "stuck-terminating"]
+    if not doubts:
+        return True, NEVER
+    if any(map(is_error, doubts)):
+        return False, NEVER
+    if scene.now < clear_since + _CHURN:
+        return False, clear_since + _CHURN
+    has_ready_pod = any(pod.ready for pod in scene.world.pods_of(subject))
+    return has_ready_pod and all(each.since > clear_since for each in doubts), NEVER
+
+
+def _a_pod(subject: Ref) -> Ref:
+    return Ref("", "Pod", subject.namespace, "")

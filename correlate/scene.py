@@ -1,0 +1,44 @@
+"""Everything that a detector may look at."""
+
+from correlate.memory.clues import Clues
+from correlate.memory.ledger import Ledger
+from correlate.memory.remains import Remains
+from correlate.memory.sight import Sight
+from correlate.memory.streaks import Streaks
+from correlate.memory.world import World
+from correlate.timing import Timing
+from ingest.kinds import Catalog, Kind
+from ingest.signals import Ref
+
+
+class Scene:
+    def __init__(self, cluster: str, catalog: Catalog, timing: Timing, *, as_shown: bool) -> None:
+        self.cluster = Ref("", "Cluster", "", cluster)
+        self.timing = timing
+        self.as_shown = as_shown
+        """The input is one moment, so there is no waiting to see whether an error lasts."""
+        self.now = 0.0
+        self.world = World(catalog)
+        self.clues = Clues()
+        self.sight = Sight()
+        self.streaks = Streaks(timing.crashes)
+        self.remains = Remains()
+        self.ledger = Ledger()
+        self._catalog = catalog
+
+    def kind(self, ref: Ref) -> Kind:
+        return self._catalog.get(ref.group, ref.kind)
+
+    def is_gone(self, ref: Ref) -> bool:
+        """Whether the object is known not to exist, as opposed to not having been seen."""
+        return ref not in self.world.objects and (self.world.last_seen(ref) is not None or self.sight.complete(ref))
+
+    def began(self, ref: Ref, pattern: str, *hints: float | None) -> float:
+        """When a sign began: as already found, or else the first hint that is known, or else now."""
+        prior = self.ledger.findings.get(ref)
+        known = min(next((hint for hint in hints if hint is not None), self.now), self.now)
+        return prior.since if prior and prior.pattern == pattern else known
+
+    def after(self, since: float, grace: float) -> float:
+        """When an error that is stated outright becomes a fault."""
+        return since if self.as_shown else since + grace

@@ -1,0 +1,188 @@
+"""Which messages mean which cause. The first match in a table wins; a named group becomes a fact for the commands."""
+
+import re
+from typing import NamedTuple
+
+_NAME = r"[a-z0-9][\w.-]*"
+
+
+class Match(NamedTuple):
+    cause: str
+    facts: dict[str, str]
+    line: str
+    """The line that matched."""
+
+
+class Signatures:
+    def __init__(self, *entries: tuple[str, str]) -> None:
+        self.entries = [(cause, re.compile(pattern, re.IGNORECASE)) for cause, pattern in entries]
+
+    def match(self, *texts: str) -> Match | None:
+        for cause, pattern in self.entries:
+            for text in texts:
+                if found := pattern.search(text):
+                    line = text[text.rfind("\n", 0, found.start()) + 1 :].partition("\n")[0]
+                    return Match(cause, {key: value for key, value in found.groupdict().items() if value}, line.strip())
+        return None
+
+
+PULL = Signatures(
+    ("invalid-image-name", r"InvalidImageName|invalid reference format|couldn't parse image"),
+    ("image-never-pull", r"ErrImageNeverPull|pull policy of Never"),
+    (
+        "wrong-architecture",
+        r"no match for platform|no matching manifest for|no image found in (?:image index|manifest)",
+    ),
+    ("registry-rate-limit", r"toomanyrequests|429 Too Many Requests|pull rate limit|pull QPS exceeded"),
+    ("registry-tls", r"x509: |tls: failed to verify|HTTP response to HTTPS client"),
+    (
+        "registry-auth",
+        r"\bunauthorized\b|403 Forbidden|access denied|denied: |authentication required|no basic auth credentials"
+        r"|insufficient_scope|authorization failed",
+    ),
+    (
+        "registry-unreachable",
+        r"dial tcp|no such host|i/o timeout|connection (?:refused|reset)|TLS handshake timeout|Client\.Timeout"
+        r"|deadline exceeded|network is unreachable|50[0234] (?:Internal|Bad Gateway|Service Unavailable|Gateway)",
+    ),
+    ("image-not-found", r"\bnot found\b|manifest unknown|name unknown|code = NotFound"),
+)
+
+CONFIG = Signatures(
+    ("missing-key", rf"couldn't find key (?P<key>[\w.-]+) in Secret {_NAME}/(?P<secret>{_NAME})"),
+    ("missing-key", rf"couldn't find key (?P<key>[\w.-]+) in ConfigMap {_NAME}/(?P<configmap>{_NAME})"),
+    ("missing-key", r"references non-existent (?:secret|config) key: (?P<key>[\w.-]+)"),
+    ("missing-secret", rf'secrets? "(?P<secret>{_NAME})" not found'),
+    ("missing-configmap", rf'configmaps? "(?P<configmap>{_NAME})" not found'),
+    ("run-as-root", r"runAsNonRoot and image|runAsUser breaks non-root policy"),
+)
+
+START = Signatures(
+    ("gpu-driver", r"nvidia-container-cli: .*(?:initialization|driver|nvml|device) error"),
+    ("wrong-architecture", r"exec format error"),
+    ("command-not-found", r'exec: \\?"(?P<program>[^"\\]+)\\?": (?:executable file not found|stat .*no such file)'),
+    ("command-not-found", r"executable file `(?P<program>[^`]+)` not found"),
+    ("not-executable", r'exec: \\?"(?P<program>[^"\\]+)\\?": (?:permission denied|is a directory)'),
+    ("not-executable", r"open executable: (?:Permission denied|Operation not permitted)"),
+    ("oom-killed", r"container init was OOM-killed"),
+)
+"""What a runtime says of a container that it could not start."""
+
+OUTPUT = Signatures(
+    ("wrong-architecture", r"exec format error"),
+    ("gpu-out-of-memory", r"CUDA (?:error: )?out of memory|CUDA_ERROR_OUT_OF_MEMORY|OOM when allocating tensor.*GPU"),
+    ("shm-exhausted", r"insufficient shared memory|out of shared memory|unable to write to file </torch_"),
+    (
+        "gpu-driver",
+        r"(?:Error|Exception)\b.*(?:CUDA driver version is insufficient|Found no NVIDIA driver)"
+        r"|Failed to initialize NVML: Driver/library version mismatch",
+    ),
+    (
+        "peer-timeout",
+        r"Watchdog caught collective operation timeout|gloo.*(?:Timed out|Connection (?:closed|reset) by peer)"
+        r"|Rendezvous(?:Timeout|Connection)Error|ncclRemoteError|DistStoreError: Timed out",
+    ),
+    ("command-not-found", r"(?m)^exec (?P<program>\S+): no such file or directory"),
+)
+"""What a dying program prints. Libraries print warnings like these while all is well, so the entries are narrow."""
+
+EXIT_CODES = {
+    126: "not-executable",
+    127: "command-not-found",
+    132: "illegal-instruction",
+    134: "aborted",
+    137: "killed",
+    139: "segfault",
+}
+
+VOLUME = Signatures(
+    ("multi-attach", r"Multi-Attach error"),
+    ("attach-failed", r"AttachVolume\.\w+ failed"),
+    ("mount-failed", r"(?:Mount|Map)Volume\.\w+ failed"),
+)
+
+SANDBOX = Signatures(
+    ("runtime-missing", r'no runtime for "(?P<handler>[\w.-]+)" is configured'),
+    ("runtime-missing", r'(?:RuntimeHandler|failed to find runtime handler) "?(?P<handler>[\w.-]+)'),
+    ("ip-exhausted", r"failed to assign an IP address|no IP addresses available|no available (?:IP|addresses)"),
+    ("network-setup-failed", r"(?:setup|set up|create pod) network|network (?:plugin )?is not ready|\bcni\b"),
+)
+
+REFUSAL = Signatures(
+    ("quota-exceeded", rf"(?:exceeded|failed) quota: (?P<quota>{_NAME})"),
+    ("limit-range", r"(?:maximum|minimum) \S+ usage per (?:Container|Pod)|limit to request ratio per"),
+    ("pod-security", r"violates PodSecurity|pod ?security ?policy|security context constraint"),
+    ("missing-service-account", rf'serviceaccount "(?P<account>{_NAME})" not found'),
+    ("webhook-unreachable", r'failed calling (?:admission )?webhook "(?P<webhook>[\w.-]+)"'),
+    ("admission-denied", r'admission webhook "(?P<webhook>[\w.-]+)" denied|ValidatingAdmissionPolicy .* denied'),
+    ("rbac-denied", r'User "(?P<user>\w[\w:@.-]*)" cannot create'),
+)
+
+EVICTION = Signatures(
+    ("storage-limit", r"ephemeral local storage usage exceeds|exceeded its local ephemeral storage|Usage of EmptyDir"),
+    ("node-memory-pressure", r"low on resource: memory|condition: \[?MemoryPressure"),
+    ("node-disk-pressure", r"low on resource: (?:ephemeral-storage|nodefs|imagefs|inodes)|condition: \[?DiskPressure"),
+    ("preempted", r"preempt"),
+)
+
+FAILURE = Signatures(
+    ("deadline-exceeded", r"DeadlineExceeded|longer than (?:the )?specified deadline|exceeded its deadline"),
+    ("metrics-unavailable", r"MetricsUnavailable|Metrics are not available"),
+    ("suggestion-failed", r"Suggestion (?:has|is) failed"),
+    ("submission-failed", r"failed to run spark-submit|SubmissionFailed"),
+    ("artifact-failed", r"failed to (?:save outputs|load artifacts)"),
+    ("invalid-spec", r"invalid spec|ValidationFailed|ValidationError|TrainingRuntimeNotSupported"),
+)
+"""What a failed workload's own status says."""
+
+SCHEDULER = Signatures(
+    ("missing-pvc", rf'persistentvolumeclaim "(?P<claim>{_NAME})" (?:not found|is being deleted)'),
+    ("unbound-pvc", r"unbound (?:immediate )?PersistentVolumeClaims|didn't find available persistent volumes"),
+    ("gang-unschedulable", r"tasks in gang unschedulable|pod group is not ready"),
+    ("pod-affinity", r"didn't (?:match|satisfy) (?:existing )?pods? (?:anti-)?affinity"),
+    ("topology-spread", r"didn't match pod topology spread"),
+    (
+        "volume-zone-conflict",
+        r"volume node affinity conflict|PersistentVolume's node affinity|no available volume zone",
+    ),
+    ("insufficient-gpu", r"Insufficient (?P<resource>(?:nvidia\.com/|[\w.-]*/?gpu)[\w./-]*\w|[\w.-]+/gpu)"),
+    ("insufficient-memory", r"Insufficient (?P<resource>memory)"),
+    ("insufficient-cpu", r"Insufficient (?P<resource>cpu)"),
+    ("insufficient-storage", r"Insufficient (?P<resource>ephemeral-storage)"),
+    ("too-many-pods", r"Too many pods|Insufficient pods"),
+    ("unschedulable", r"Insufficient (?P<resource>[\w./-]*\w)"),
+    ("host-port", r"didn't have free ports"),
+    ("node-affinity", r"didn't match (?:Pod's )?node (?:affinity|selector)"),
+    ("untolerated-taint", r"taint \{(?!node\.kubernetes\.io/|node-role\.kubernetes\.io/)"),
+    ("nodes-unavailable", r"were unschedulable|were not ready|taint \{node\.kubernetes\.io/|no nodes available"),
+    ("untolerated-taint", r"\btaint"),
+)
+"""The scheduler reports each node's first objection. So the objection that it checks last comes first here: those
+nodes passed every earlier check, and came closest to taking the pod."""
+
+MODEL_LOADERS = frozenset({"storage-initializer", "modelcar-init"})
+"""Init containers whose failure means that a model could not be fetched."""
+
+GPU_STACK = tuple(
+    re.compile(pattern)
+    for pattern in (
+        r"(?:nvidia|gpu|amdgpu).*driver",
+        r"nvidia.*container-toolkit",
+        r"(?:nvidia|gpu|amdgpu).*device-plugin",
+    )
+)
+"""Names of the DaemonSets that a node needs before it offers GPUs. Each depends on those before it."""
+
+PLANNED_TAINTS = frozenset(
+    {
+        "ToBeDeletedByClusterAutoscaler",
+        "karpenter.sh/disrupted",
+        "karpenter.sh/disruption",
+        "cloud.google.com/impending-node-termination",
+        "node.cloudprovider.kubernetes.io/shutdown",
+        "aws-node-termination-handler/spot-itn",
+        "aws-node-termination-handler/asg-lifecycle-termination",
+        "aws-node-termination-handler/scheduled-maintenance",
+    }
+)
+"""Taints that announce a node's end."""

@@ -1,0 +1,48 @@
+"""How long each sign must last before it is a fault. Together in one place, each with its reason."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+Seconds = Annotated[float, Meta(ge=0, le=365 * 86400)]
+
+
+class Timing(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    crashes: Annotated[int, Meta(ge=1)] = 3
+    """Failures in a row that make a loop. Two are common while a dependency starts."""
+    misconfigured: Seconds = 45
+    """A missing image, Secret or permission. Things applied together arrive a few seconds apart."""
+    transient: Seconds = 150
+    """A registry, disk or network error, which the kubelet's next few retries often cure."""
+    unschedulable: Seconds = 90
+    """An autoscaler has reacted by then."""
+    waiting: Seconds = 300
+    """Nodes that fit are full or cordoned, so the pod may only need its turn."""
+    scale_up: Seconds = 600
+    """After a scale-up is triggered. A GPU node takes minutes to boot and install its driver."""
+    scale_up_limit: Seconds = 1200
+    """From the pod's first refusal, however many scale-ups follow."""
+    not_ready: Seconds = 300
+    """Beyond the readiness probe's own delay. Models load slowly."""
+    stuck: Seconds = 300
+    """A Trial without its job, a status behind its job, a pod past its deletion."""
+    never_started: Seconds = 1800
+    """No container has started and nothing says why. ML images can take many minutes to pull."""
+    node: Seconds = 60
+    """On top of the 40 to 50 s that Kubernetes waits before it calls a node not ready."""
+    planned_node: Seconds = 900
+    """A node that is booting, or that was cordoned before it went down."""
+    blind: Seconds = 120
+    """An API server's restart or fail-over takes less."""
+    settle: Seconds = 5
+    """Between being due and opening, so that a storm arrives as one message, with its log."""
+    recovery: Seconds = 120
+    """Healthy for this long resolves an incident."""
+    reopen: Seconds = 1800
+    """The same pattern within this time reopens the incident instead of starting another."""
+    refresh: Seconds = 60
+    """The least time between updates that bring no news."""
+    final: Seconds = 86400
+    """A failure that cannot recover closes after this."""
+    long_broken: Seconds = 3600
+    """On a first start, older faults share one inventory message."""

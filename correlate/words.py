@@ -1,0 +1,45 @@
+"""Numbers, lists and quotations as a person would write them."""
+
+from collections.abc import Iterable
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def listing(names: Iterable[str], most: int = 3) -> str:
+    items = list(names)
+    if len(items) > most:
+        items = [*items[:most], f"{len(items) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def amount(resource: str, value: float) -> str:
+    """A quantity in the unit that a manifest would have used."""
+    if resource in ("memory", "ephemeral-storage") or resource.startswith("hugepages"):
+        units = [("Ti", 2**40), ("T", 10**12), ("Gi", 2**30), ("G", 10**9), ("Mi", 2**20), ("M", 10**6)]
+        for unit, size in units:
+            if value >= size and value % size == 0 and value // size < 10000:
+                return f"{value // size:.0f}{unit}"
+        return f"{value / 2**30:.1f}Gi" if value >= 2**30 else f"{value / 2**20:.0f}Mi"
+    return f"{value:g}"
+
+
+def one_line(text: str, limit: int = 300) -> str:
+    """Cuts the middle, because Kubernetes wraps errors outside in and the reason comes last."""
+    text = " ".join(text.split())
+    if len(text) <= limit:
+        return text
+    head = limit // 3
+    return f"{text[:head]} … {text[head + 3 - limit :]}"
+
+
+def sentence(text: str) -> str:
+    text = one_line(text)
+    return text if not text or text.endswith((".", "!", "?")) else text + "."
