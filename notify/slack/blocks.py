@@ -1,0 +1,65 @@
+"""The few Block Kit pieces that messages are made of.
+
+Cluster text goes into `rich_text`, where a mention or a link is an element of its own and text is only text, so it
+needs no escaping and a command stays exact. The two places that Slack does parse go through `inert`.
+"""
+
+import html
+import re
+from typing import Any
+
+from notify.wording import one_line
+
+Element = dict[str, Any]
+
+_JOINER = "\N{WORD JOINER}"
+# Where Slack would find a mention, a channel or an address in bare text.
+_TRIGGER = re.compile(r"[@#](?=\w)|:(?=//)|\bwww(?=\.)", re.IGNORECASE)
+
+
+def clip(text: str, most: int) -> str:
+    """One line of at most this length, which ends in an ellipsis if it was cut."""
+    text = one_line(text)
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def escape(text: str) -> str:
+    return html.escape(text, quote=False)
+
+
+def inert(text: str, most: int) -> str:
+    """One line that Slack's markup shows as it is, of at most this length once escaped."""
+    safe = escape(_TRIGGER.sub(rf"\g<0>{_JOINER}", one_line(text).replace("`", "'")))
+    return safe if len(safe) <= most else re.sub(r"&\w*$", "", safe[: most - 1]) + "…"
+
+
+def text(content: str, *styles: str) -> Element:
+    element: Element = {"type": "text", "text": content}
+    return element | {"style": dict.fromkeys(styles, True)} if styles else element
+
+
+def link(url: str, label: str) -> Element:
+    return {"type": "link", "url": url, "text": label}
+
+
+def line(*elements: Element) -> Element:
+    # Slack refuses an element with no text.
+    return {"type": "rich_text_section", "elements": [element for element in elements if element["text"]]}
+
+
+def bullets(lines: list[Element]) -> Element:
+    return {"type": "rich_text_list", "style": "bullet", "elements": [one for one in lines if one["elements"]]}
+
+
+def code(content: str) -> Element:
+    return {"type": "rich_text_preformatted", "elements": [text(content)]}
+
+
+def rich(*parts: Element) -> list[Element]:
+    """A block of the parts that hold something, or no block."""
+    filled = [part for part in parts if part["elements"]]
+    return [{"type": "rich_text", "elements": filled}] if filled else []
+
+
+def small_print(content: str) -> list[Element]:
+    return [{"type": "context", "elements": [{"type": "plain_text", "text": inert(content, 500), "emoji": False}]}]
