@@ -1,0 +1,71 @@
+"""The bounded queue between sources and the correlator.
+
+Nothing is dropped: a producer waits for room, in order of arrival. `at` never decreases on the way out. Memory is
+bounded by the capacity plus the one batch that each waiting producer holds.
+"""
+
+import asyncio
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from ingest.signals import Signal
+
+
+class SignalQueue:
+    def __init__(self, capacity: int = 10_000) -> None:
+        """`capacity` counts signals. A larger batch is let in whole once the queue is empty."""
+        if capacity < 1:
+            raise ValueError("the capacity must be at least 1")
+        self._capacity = capacity
+        self._signals: list[Signal] = []
+        self._latest = float("-inf")
+        self._turn = asyncio.Lock()
+        self._filled = asyncio.Event()
+        self._emptied = asyncio.Event()
+        self._waiting = 0
+
+    def __len__(self) -> int:
+        return len(self._signals)
+
+    @property
+    def backed_up(self) -> bool:
+        """Whether the consumer is holding producers back."""
+        return self._waiting > 0 or len(self._signals) >= self._capacity
+
+    async def put(self, batch: Sequence[Signal]) -> None:
+        """Adds the whole batch, or if cancelled, none of it."""
+        if not batch:
+            return
+        self._waiting += 1
+        try:
+            async with self._turn:
+                while self._signals and len(self._signals) + len(batch) > self._capacity:
+                    self._emptied.clear()
+                    await self._emptied.wait()
+                self._append(batch)
+        finally:
+            self._waiting -= 1
+
+    async def get(self) -> list[Signal]:
+        """Everything queued, once there is something."""
+        while not self._signals:
+            self._filled.clear()
+            await self._filled.wait()
+        return self.get_nowait()
+
+    def get_nowait(self) -> list[Signal]:
+        signals, self._signals = self._signals, []
+        self._emptied.set()
+        return signals
+
+    def _append(self, batch: Sequence[Signal]) -> None:
+        latest, append = self._latest, self._signals.append
+        for signal in batch:
+            if signal.at < latest:
+                append(replace(signal, at=latest))
+            else:
+                latest = signal.at
+                append(signal)
+        self._latest = latest
+        self._filled.set()
