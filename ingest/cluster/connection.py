@@ -1,0 +1,202 @@
+"""Authenticated GET requests to one API server. There is no other method, so nothing here can change a cluster."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+from ipaddress import ip_address
+from pathlib import Path
+from urllib.request import getproxies
+
+import aiohttp
+import msgspec
+from kubernetes.client.rest import should_bypass_proxies
+from yarl import URL
+
+from ingest import wire
+from ingest.cluster.credentials import Credentials
+from ingest.cluster.errors import ClusterError, RequestError
+from ingest.cluster.kubeconfig import Profile, find_files
+from ingest.decode import UNREADABLE
+
+JSON = "application/json"
+_LONGEST_RETRY_AFTER = 300
+_LARGEST_ANSWER = 64 << 20
+
+Query = Mapping[str, str | int]
+
+
+class Status(msgspec.Struct):
+    """How the API server describes a failure, in an answer or in a watch's ERROR line."""
+
+    code: int = 0
+    message: str = ""
+
+
+class TooLargeError(RequestError):
+    pass
+
+
+class Connection:
+    def __init__(self, session: aiohttp.ClientSession, credentials: Credentials, profile: Profile) -> None:
+        self._session = session
+        self._credentials = credentials
+        self._url = _address(profile.server if "://" in profile.server else f"https://{profile.server}", "server")
+        self._url = self._url.with_user(None)
+        self._proxy = _proxy(profile, self._url)
+        self.context = profile.context
+        """The context in use, or None inside a pod."""
+        self.server = str(self._url).rstrip("/")
+        self.identities: tuple[str, ...] = (f"server:{self.server}",)
+        """Stable names for this cluster, best first."""
+
+    @asynccontextmanager
+    async def open(
+        self, path: str, query: Query | None = None, *, timeout: float, quiet: float = 0, accept: str = JSON
+    ) -> AsyncIterator[aiohttp.StreamReader]:
+        """Gives the body of a 200 answer. Every other outcome, in reading the body too, is a `RequestError`.
+
+        The answer must begin within `timeout`, and may then pause for `quiet` longer than that.
+        """
+        answered = False
+        try:
+            async with await self._authenticated(path, query, timeout, quiet, accept) as response:
+                if response.status != 200:
+                    raise await _refusal(response, timeout)
+                answered = True
+                yield response.content
+        except ClusterError as error:
+            raise RequestError(str(error), 401) from None
+        except TimeoutError:
+            if answered and quiet:
+                raise RequestError(f"the connection was silent for {timeout + quiet:g} s") from None
+            raise RequestError(f"no answer in {timeout:g} s", hung=True) from None
+        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
+            raise RequestError(_describe(error)) from error
+
+    async def get(
+        self, path: str, query: Query | None = None, *, timeout: float, accept: str = JSON, most: int = _LARGEST_ANSWER
+    ) -> bytearray:
+        body = bytearray()
+        # The overall limit is for an answer that trickles in for ever.
+        async with self.open(path, query, timeout=timeout, accept=accept) as stream, asyncio.timeout(3 * timeout):
+            async for chunk in stream.iter_any():
+                body += chunk
+                if len(body) > most:
+                    raise TooLargeError(f"the answer is larger than {most} bytes")
+        return body
+
+    async def _authenticated(
+        self, path: str, query: Query | None, timeout: float, quiet: float, accept: str
+    ) -> aiohttp.ClientResponse:
+        async def send(profile: Profile) -> aiohttp.ClientResponse:
+            headers = {"Accept": accept} | ({"Authorization": profile.authorization} if profile.authorization else {})
+            async with asyncio.timeout(timeout):
+                return await self._session.get(
+                    self.server + path,
+                    params=query,
+                    headers=headers,
+                    allow_redirects=False,
+                    proxy=self._proxy,
+                    ssl=profile.tls,
+                    server_hostname=profile.tls_server_name if self._url.scheme == "https" else None,
+                    timeout=aiohttp.ClientTimeout(total=None, sock_read=timeout + quiet),
+                )
+
+        used = await self._credentials.current()
+        response = await send(used)
+        if response.status != 401:
+            return response
+        response.close()
+        self._credentials.refused(used)
+        renewed = await self._credentials.current()
+        if renewed is used:
+            raise RequestError("HTTP 401: Unauthorized", 401)
+        return await send(renewed)
+
+
+@asynccontextmanager
+async def connect(
+    kubeconfig: Path | None = None, context: str | None = None, *, timeout: float = 15, plugin_timeout: float = 30
+) -> AsyncIterator[Connection]:
+    """Raises `ClusterError` unless the server answers and accepts the credentials."""
+    credentials = Credentials(find_files(kubeconfig, context), context, plugin_timeout)
+    profile = await credentials.current()
+    # Each watch keeps a connection, so a limit on them would starve the last kinds.
+    connector = aiohttp.TCPConnector(limit=0)
+    async with aiohttp.ClientSession(connector=connector, headers={"User-Agent": "firstfault"}) as session:
+        connection = Connection(session, credentials, profile)
+        if uid := await _cluster_uid(connection, timeout):
+            connection.identities = (f"uid:{uid}", *connection.identities)
+        yield connection
+
+
+async def _cluster_uid(connection: Connection, timeout: float) -> str:
+    server = connection.server
+    try:
+        body = await connection.get("/api/v1/namespaces/kube-system", timeout=timeout)
+        return msgspec.json.decode(body, type=wire.Item).metadata.uid
+    except UNREADABLE:
+        problem = f"{server} does not answer as a Kubernetes API server does. Check the address in the kubeconfig."
+    except RequestError as error:
+        if error.status == 401 or "system:anonymous" in str(error):
+            problem = f"{server} refused the credentials ({error}). Log in again, or fetch a new kubeconfig."
+        elif error.status == 403:
+            return ""  # known, but confined to some namespaces
+        elif isinstance(error.__cause__, aiohttp.ClientSSLError):
+            problem = f"Cannot trust {server}: {error}. Check certificate-authority and server in the kubeconfig."
+        else:
+            problem = f"Cannot reach {server}: {error}. Check that the cluster is up, and the network, VPN or proxy."
+    raise ClusterError(problem)
+
+
+async def _refusal(response: aiohttp.ClientResponse, timeout: float) -> RequestError:
+    body = b""
+    with suppress(TimeoutError, aiohttp.ClientError):  # the status says enough
+        async with asyncio.timeout(timeout):
+            while len(body) < 8192 and (chunk := await response.content.read(8192)):
+                body += chunk
+    try:
+        message = msgspec.json.decode(body, type=Status).message
+    except UNREADABLE:
+        message = ""
+    header = response.headers.get("Retry-After", "")
+    wait = min(float(header), _LONGEST_RETRY_AFTER) if header.isdecimal() else 0
+    return RequestError(f"HTTP {response.status}: {message or response.reason}", response.status, retry_after=wait)
+
+
+def _describe(error: Exception) -> str:
+    """aiohttp's own texts can quote the proxy's address, password included."""
+    if isinstance(error, aiohttp.ClientConnectorCertificateError):
+        return f"bad certificate ({getattr(error.certificate_error, 'verify_message', 'not verified')})"
+    if isinstance(error, aiohttp.ClientSSLError):
+        return "the TLS handshake failed"
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        return f"the proxy answered HTTP {error.status}"
+    if isinstance(error, OSError) and error.errno:
+        reason = os.strerror(error.errno) if error.errno > 0 else error.strerror
+        return f"{reason} at the proxy" if isinstance(error, aiohttp.ClientProxyConnectionError) else str(reason)
+    return f"the connection broke ({type(error).__name__})"
+
+
+def _proxy(profile: Profile, server: URL) -> URL | None:
+    """The kubeconfig's, or else the environment's. As in kubectl, that one is never used for loopback."""
+    proxy, ambient = profile.proxy, getproxies()
+    if not (proxy or _is_loopback(server.host or "") or should_bypass_proxies(str(server), ambient.get("no", ""))):
+        proxy = ambient.get(server.scheme)
+    return _address(proxy if "://" in str(proxy) else f"http://{proxy}", "proxy") if proxy else None
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _address(text: str, what: str) -> URL:
+    with suppress(ValueError):
+        url = URL(text)
+        if url.host and url.scheme in ("http", "https"):
+            return url
+    raise ClusterError(f"The {what} address is missing, or is not an http or https URL. Mend it in the kubeconfig.")

@@ -1,0 +1,133 @@
+"""Asks the API server which of the wanted groups' resources it serves, and at which version."""
+
+import asyncio
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from urllib.parse import quote
+
+import msgspec
+from msgspec import Struct
+
+from ingest.cluster.connection import JSON, Connection
+from ingest.cluster.errors import RequestError
+from ingest.decode import UNREADABLE
+from ingest.signals import ANY
+
+# A server that knows neither aggregated form answers in the last, the old one.
+_ACCEPT = ",".join(
+    [*(f"{JSON};g=apidiscovery.k8s.io;v={version};as=APIGroupDiscoveryList" for version in ("v2", "v2beta1")), JSON]
+)
+
+
+class Resource(Struct, frozen=True):
+    group: str
+    version: str
+    plural: str
+    namespaced: bool
+
+    def path(self, namespace: str) -> str:
+        where = "" if namespace == ANY else f"/namespaces/{quote(namespace, safe='')}"
+        return f"{_root(self.group, self.version)}{where}/{self.plural}"
+
+
+@dataclass
+class Served:
+    resources: dict[tuple[str, str], Resource] = field(default_factory=dict)
+    """By group and plural."""
+    unknown: dict[str, RequestError] = field(default_factory=dict)
+    """Groups that may serve more than was found."""
+
+
+class _Entry(Struct):
+    """The aggregated form has `resource` and `scope`, the old one `name` and `namespaced`."""
+
+    resource: str = ""
+    scope: str = ""
+    name: str = ""
+    namespaced: bool = False
+    verbs: list[str] | None = None
+
+
+class _Version(Struct):
+    version: str = ""
+    resources: list[_Entry] | None = None
+    freshness: str = ""
+
+
+class _Name(Struct):
+    name: str = ""
+
+
+class _Group(Struct, rename="camel"):
+    metadata: _Name | None = None
+    name: str = ""
+    versions: list[_Version] | None = None
+    preferred_version: _Version | None = None
+
+
+class _Document(Struct):
+    kind: str
+    items: list[_Group] | None = None
+    groups: list[_Group] | None = None
+    versions: list[str] | None = None
+    resources: list[_Entry] | None = None
+
+
+async def discover(connection: Connection, groups: Collection[str], timeout: float) -> Served:
+    """Failures are part of the result, so that one broken group hides no other."""
+    served = Served()
+
+    async def fetch(path: str, accept: str) -> _Document:
+        try:
+            return msgspec.json.decode(await connection.get(path, timeout=timeout, accept=accept), type=_Document)
+        except UNREADABLE:
+            raise RequestError(f"the answer to {path} is not a discovery document") from None
+
+    async def read_group(group: str, versions: list[_Version], aggregated: bool) -> None:
+        # The preferred version comes first, but need not serve every resource of the group.
+        for each in versions:
+            try:
+                if each.freshness == "Stale":
+                    raise RequestError(f"the server of {group}/{each.version} does not answer")
+                entries = each.resources if aggregated else (await fetch(_root(group, each.version), JSON)).resources
+            except RequestError as error:
+                served.unknown[group] = error
+                if error.hung:
+                    return
+                continue
+            for entry in entries or ():
+                if {"list", "watch"} <= set(entry.verbs or ()):
+                    plural, namespaced = entry.resource or entry.name, entry.namespaced or entry.scope == "Namespaced"
+                    served.resources.setdefault((group, plural), Resource(group, each.version, plural, namespaced))
+
+    async def read_root(path: str, wanted: set[str]) -> None:
+        try:
+            document = await fetch(path, _ACCEPT)
+        except RequestError as error:
+            served.unknown.update(dict.fromkeys(wanted, error))
+            return
+        aggregated = document.kind == "APIGroupDiscoveryList"
+        async with asyncio.TaskGroup() as tasks:
+            for group, versions in _versions(document).items():
+                if group in wanted:
+                    tasks.create_task(read_group(group, versions, aggregated))
+
+    async with asyncio.TaskGroup() as tasks:
+        tasks.create_task(read_root("/api", {""}))
+        tasks.create_task(read_root("/apis", set(groups) - {""}))
+    return served
+
+
+def _versions(document: _Document) -> dict[str, list[_Version]]:
+    if document.versions:
+        return {"": [_Version(version) for version in document.versions]}
+    return {
+        (group.metadata.name if group.metadata else group.name): sorted(
+            group.versions or (), key=lambda each: each != group.preferred_version
+        )
+        for group in document.items or document.groups or ()
+    }
+
+
+def _root(group: str, version: str) -> str:
+    return f"/apis/{group}/{version}" if group else f"/api/{version}"

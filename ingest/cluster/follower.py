@@ -1,0 +1,169 @@
+"""Keeps one scope in sight: lists it, watches from there, and recovers from whatever goes wrong."""
+
+import asyncio
+import random
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from ingest.cluster.connection import Connection, TooLargeError
+from ingest.cluster.errors import RequestError
+from ingest.cluster.framing import Lines
+from ingest.cluster.options import Tuning
+from ingest.cluster.reader import Reader
+from ingest.cluster.retry import Retry
+from ingest.cluster.sight import Sight
+from ingest.queue import SignalQueue
+from ingest.signals import Scope, Signal
+
+# Some servers answer an expired version with an empty watch and not with 410.
+_EMPTY_WATCHES_BEFORE_RELIST = 2
+
+
+@dataclass(frozen=True)
+class Shared:
+    """What the followers of one cluster have in common."""
+
+    connection: Connection
+    queue: SignalQueue
+    sight: Sight
+    tuning: Tuning
+    counts: Counter[str]
+    rediscover: Callable[[], None]
+
+
+class Follower:
+    def __init__(
+        self, shared: Shared, scope: Scope, path: str, reader: Reader, observe: Callable[..., None] | None = None
+    ) -> None:
+        """`observe(signals, listed=...)` sees each batch before it is queued, and must not block."""
+        self._shared = shared
+        self._scope = scope
+        self._reader = reader
+        self._observe = observe
+        self._retry = Retry(shared.tuning)
+        self._listed_path: str | None = None
+        """None when a list is due."""
+        self._empty_watches = 0
+        self.path = path
+        self.served = True
+        """Discovery keeps this and `path` up to date."""
+
+    async def run(self) -> None:
+        """Returns when the kind has been removed from the cluster."""
+        shared = self._shared
+        while True:
+            try:
+                if self._listed_path != self.path:
+                    await self._list()
+                await self._watch()
+            except RequestError as error:
+                await self._recover(error)
+                # Both must agree, because discovery can be incomplete while an API server starts.
+                if not self.served and error.status in (403, 404):
+                    break
+        await self._send(self._reader.forget_all(time.time()), listed=True)
+        await shared.sight.listed(self._scope)
+
+    async def _recover(self, error: RequestError) -> None:
+        shared = self._shared
+        shared.counts["requests_failed"] += 1
+        delay, give_up = self._retry.failed(error)
+        if error.status == 404:
+            shared.rediscover()
+        if error.status == 410:
+            self._listed_path = None
+        if give_up or self._scope in shared.sight.lost:
+            self._listed_path = None
+            await shared.sight.lose(self._scope, error)
+        else:
+            shared.sight.hold(self._scope)
+        await asyncio.sleep(delay)
+
+    async def _list(self) -> None:
+        shared, tuning, path = self._shared, self._shared.tuning, self.path
+        shared.sight.hold(self._scope)
+        self._listed_path = None
+        self._reader.begin_list()
+        query: dict[str, str | int] = {}
+        limit = tuning.page_size
+        while True:
+            query["limit"] = limit
+            try:
+                body = await shared.connection.get(path, query, timeout=tuning.answer, most=tuning.page_bytes)
+            except TooLargeError:
+                if limit == 1:
+                    raise
+                limit = max(limit // 4, 1)
+                continue
+            signals, token = self._reader.page(body, time.time())
+            del body  # megabytes, which a full queue would keep alive
+            shared.sight.page_arrived(self._scope)
+            await self._send(signals, listed=True)
+            if not token:
+                break
+            query["continue"] = token
+        await self._send(self._reader.end_list(time.time()), listed=True)
+        shared.counts["lists"] += 1
+        self._listed_path, self._empty_watches = path, 0
+        if self._scope in shared.sight.lost:
+            # It stays lost until its watch works, or a kind that can only be listed would flicker for ever.
+            shared.sight.release(self._scope)
+        else:
+            await shared.sight.listed(self._scope)
+
+    async def _watch(self) -> None:
+        """One request. Returns when it ends in the ordinary way."""
+        shared, tuning, reader = self._shared, self._shared.tuning, self._reader
+        seconds = random.randint((tuning.watch * 3 + 3) // 4, tuning.watch)
+        start = reader.version
+        query: dict[str, str | int] = {"watch": "true", "allowWatchBookmarks": "true"}
+        query |= {"resourceVersion": start, "timeoutSeconds": seconds}
+        lines = Lines(tuning.line_bytes)
+
+        async def read(chunk: bytes) -> None:
+            shared.sight.chunk_arrived(len(chunk))
+            signals, error = reader.lines(lines.feed(chunk), time.time())
+            await self._send(signals, listed=False)
+            if error:
+                raise error
+
+        async with shared.connection.open(self.path, query, timeout=tuning.answer, quiet=seconds) as stream:
+            # A broken watch also begins with 200. It proves itself by a change, or by staying open.
+            proof = time.monotonic() + tuning.settle
+            while reader.version == start and (left := proof - time.monotonic()) > 0:
+                chunk = None
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(left):
+                        chunk = await stream.readany()
+                if chunk == b"":
+                    raise self._closed_at_once()
+                await read(chunk or b"")
+            await self._works()
+            while chunk := await stream.readany():
+                await read(chunk)
+        if reader.missed:
+            self._listed_path = None
+        if time.monotonic() < proof:
+            await asyncio.sleep(tuning.first_retry)
+
+    def _closed_at_once(self) -> RequestError:
+        self._empty_watches += 1
+        if self._empty_watches >= _EMPTY_WATCHES_BEFORE_RELIST:
+            self._listed_path = None
+        return RequestError("the server closes each watch at once")
+
+    async def _works(self) -> None:
+        sight = self._shared.sight
+        self._retry.succeeded()
+        self._empty_watches = 0
+        if self._scope in sight.lost:
+            await sight.listed(self._scope)
+        sight.release(self._scope)
+
+    async def _send(self, signals: list[Signal], *, listed: bool) -> None:
+        if self._observe:
+            self._observe(signals, listed=listed)
+        await self._shared.queue.put(signals)

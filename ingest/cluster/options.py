@@ -1,0 +1,46 @@
+"""The watcher's settings and limits, each with its reason. Cheap to import."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+
+class LogOptions(Struct, frozen=True, forbid_unknown_fields=True):
+    """Which failed containers' logs are read."""
+
+    enabled: bool = True
+    namespaces: tuple[str, ...] = ()
+    """Empty means all."""
+    lines: Annotated[int, Meta(ge=1, le=1000)] = 40
+
+
+class Tuning(Struct, frozen=True, kw_only=True):
+    """Times are in seconds."""
+
+    tick: float = 0.25
+    answer: float = 20
+    """How long the server may take to begin an answer, or pause within one."""
+    watch: int = 60
+    """The server ends each watch within this time, so one that stays silent for `answer` longer is dead."""
+    settle: float = 1
+    """A watch that stays open this long works."""
+    patience: float = 5
+    """How long failures may hold ticks back before the scope counts as out of sight. A blip then costs no relist."""
+    first_retry: float = 0.25
+    last_retry: float = 30
+    forbidden_retry: float = 60
+    """Only a person can grant a permission, and every refusal lands in the audit log."""
+    discovery: float = 30
+
+    page_size: int = 500
+    page_bytes: int = 64 << 20
+    """A larger page is asked for again in smaller ones."""
+    line_bytes: int = 16 << 20
+    """Ten times what etcd accepts by default."""
+
+    logs_per_owner: int = 5
+    """In each `logs_window`. Siblings mostly die alike, and the first to die tell the most."""
+    logs_window: float = 60
+    logs_per_second: float = 10
+    logs_at_once: int = 4
+    logs_waiting: int = 500

@@ -1,0 +1,77 @@
+"""Knows which scopes are out of sight or being caught up with, and so when a tick may be sent."""
+
+import asyncio
+import logging
+import time
+from math import inf
+
+from ingest.cluster.errors import RequestError
+from ingest.cluster.options import Tuning
+from ingest.queue import SignalQueue
+from ingest.signals import ANY, Listed, LostSight, Scope, Tick
+
+log = logging.getLogger(__name__)
+
+# A read this large means that more was probably waiting behind it.
+_BACKLOG_BYTES = 128 << 10
+_LULL = 0.02
+
+
+class Sight:
+    def __init__(self, queue: SignalQueue, tuning: Tuning) -> None:
+        self._queue = queue
+        self._tuning = tuning
+        self._holds: dict[Scope, float] = {}
+        self._behind = False
+        self.lost: dict[Scope, LostSight] = {}
+
+    def hold(self, scope: Scope) -> None:
+        """Stops ticks until the scope is listed, lost or released. One that is already lost stops nothing."""
+        if scope not in self.lost:
+            self._holds[scope] = inf
+
+    def page_arrived(self, scope: Scope) -> None:
+        """A lost scope's relist stops ticks only while pages keep coming, since it may never finish."""
+        if scope in self.lost:
+            self._holds[scope] = time.monotonic() + self._tuning.patience
+
+    def chunk_arrived(self, size: int) -> None:
+        if size >= _BACKLOG_BYTES:
+            self._behind = True
+
+    def release(self, scope: Scope) -> None:
+        self._holds.pop(scope, None)
+
+    async def listed(self, scope: Scope) -> None:
+        await self._queue.put([Listed(time.time(), scope)])
+        if self.lost.pop(scope, None):
+            log.info("Can see %s again", describe(scope))
+        self.release(scope)
+
+    async def lose(self, scope: Scope, error: RequestError) -> None:
+        """Says so once, and once more if what looked like an outage turns out to be a refusal."""
+        before = self.lost.get(scope)
+        if before is None or (error.denied and before.cause != "access-denied"):
+            signal = LostSight(time.time(), scope, "access-denied" if error.denied else "api-unreachable", str(error))
+            # An outage takes every kind at once, and one warning tells of it.
+            news = all(other.detail != signal.detail for other in self.lost.values())
+            log.log(logging.WARNING if news else logging.INFO, "Cannot see %s: %s", describe(scope), error)
+            self.lost[scope] = signal
+            await self._queue.put([signal])
+        self.release(scope)
+
+    async def send_ticks(self) -> None:
+        while True:
+            await asyncio.sleep(self._tuning.tick)
+            # After a stall, what the sockets hold is older than the tick would claim. Let them drain first.
+            while self._behind:
+                self._behind = False
+                await asyncio.sleep(_LULL)
+            now = time.monotonic()
+            if not self._queue.backed_up and all(until < now for until in self._holds.values()):
+                await self._queue.put([Tick(time.time())])
+
+
+def describe(scope: Scope) -> str:
+    kind = f"{scope.kind}.{scope.group}" if scope.group else scope.kind
+    return kind if scope.namespace == ANY else f"{kind} in {scope.namespace}"

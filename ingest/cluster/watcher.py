@@ -1,0 +1,134 @@
+"""Follows every kind in the catalog that the cluster serves, as kinds come and go."""
+
+import asyncio
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+
+from ingest.cluster.connection import Connection
+from ingest.cluster.discovery import Resource, Served, discover
+from ingest.cluster.errors import RequestError
+from ingest.cluster.follower import Follower, Shared
+from ingest.cluster.log_tails import LogTails
+from ingest.cluster.options import LogOptions, Tuning
+from ingest.cluster.reader import Reader
+from ingest.cluster.retry import Retry
+from ingest.cluster.sight import Sight
+from ingest.decode import Decoder
+from ingest.kinds import POD, Catalog, Kind
+from ingest.queue import SignalQueue
+from ingest.signals import ANY, Scope
+
+log = logging.getLogger(__name__)
+
+_NEVER_READ = {("", "secrets"), ("", "configmaps")}
+_DEFAULT_LOGS, _DEFAULT_TUNING = LogOptions(), Tuning()
+
+
+class Watcher:
+    def __init__(
+        self,
+        connection: Connection,
+        queue: SignalQueue,
+        catalog: Catalog,
+        *,
+        namespaces: Sequence[str] = (),
+        logs: LogOptions = _DEFAULT_LOGS,
+        tuning: Tuning = _DEFAULT_TUNING,
+    ) -> None:
+        self.counts: Counter[str] = Counter()
+        """Running totals of what was read, and of what was skipped and why."""
+        self._namespaces = (ANY,) if not namespaces or ANY in namespaces else tuple(dict.fromkeys(namespaces))
+        self._kinds: list[Kind] = []
+        for kind in catalog:
+            if (kind.group, kind.plural) in _NEVER_READ:
+                log.warning("Ignoring the kind %s: Secrets and ConfigMaps are never read", kind.kind)
+            else:
+                self._kinds.append(kind)
+        self._discovery_due = asyncio.Event()
+        self._shared = Shared(connection, queue, Sight(queue, tuning), tuning, self.counts, self._discovery_due.set)
+        self._log_tails = LogTails(self._shared, logs) if logs.enabled else None
+        self._followers: dict[Scope, Follower] = {}
+        self._decoders: dict[str, Decoder] = {}
+        self._absent: set[str] = set()
+
+    @property
+    def logs_pending(self) -> int:
+        """Log tails still to come. Ticks do not wait for them, but someone who takes a single look may want to."""
+        return self._log_tails.pending if self._log_tails else 0
+
+    async def run(self) -> None:
+        """Runs until cancelled. Trouble with the cluster becomes `LostSight`; an exception from here is a bug."""
+        async with asyncio.TaskGroup() as tasks:
+            if self._log_tails:
+                tasks.create_task(self._log_tails.run())
+            retry = Retry(self._shared.tuning)
+            ticking = False
+            while True:
+                pause, settled = await self._discover(tasks, retry)
+                if settled and not ticking:
+                    ticking = True
+                    tasks.create_task(self._shared.sight.send_ticks())
+                await self._rest(pause, early=not retry.failures)
+
+    async def _discover(self, tasks: asyncio.TaskGroup, retry: Retry) -> tuple[float, bool]:
+        """The time until the next round, and whether every kind is now followed, absent or reported lost."""
+        shared = self._shared
+        self._discovery_due.clear()
+        served = await discover(shared.connection, {kind.group for kind in self._kinds}, shared.tuning.answer)
+        doubts: dict[Scope, RequestError] = {}
+        for kind in self._kinds:
+            doubts |= await self._reconcile(kind, served, tasks)
+        if not doubts:
+            retry.succeeded()
+            return shared.tuning.discovery, True
+        pause, give_up = retry.failed(next(iter(doubts.values())))
+        if give_up:
+            for scope, error in doubts.items():
+                await shared.sight.lose(scope, error)
+        return pause, give_up
+
+    async def _reconcile(self, kind: Kind, served: Served, tasks: asyncio.TaskGroup) -> dict[Scope, RequestError]:
+        """Gives the scopes of which nothing is known, because discovery has never worked for them."""
+        resource = served.resources.get((kind.group, kind.plural))
+        scopes = self._scopes(kind, kind.namespaced)
+        if resource is None and (error := served.unknown.get(kind.group)):
+            known = kind.resource in self._absent or kind.resource in self._decoders
+            return {} if known else dict.fromkeys(scopes, error)
+        if resource is None:
+            self._absent.add(kind.resource)
+        else:
+            for scope in self._scopes(kind, resource.namespaced):
+                self._follow(kind, resource, scope, tasks)
+        for scope, follower in self._followers.items():
+            if (scope.group, scope.kind) == (kind.group, kind.kind):
+                follower.served = resource is not None
+        for scope in scopes:
+            if scope in self._shared.sight.lost and scope not in self._followers:
+                await self._shared.sight.listed(scope)  # there turns out to be nothing to see
+        return {}
+
+    def _follow(self, kind: Kind, resource: Resource, scope: Scope, tasks: asyncio.TaskGroup) -> None:
+        path = resource.path(scope.namespace)
+        if scope in self._followers:
+            self._followers[scope].path = path
+            return
+        if kind.resource not in self._decoders:
+            self._decoders[kind.resource] = Decoder(kind)
+        observe = self._log_tails.observe if self._log_tails and kind.resource == POD.resource else None
+        follower = Follower(self._shared, scope, path, Reader(self._decoders[kind.resource], self.counts), observe)
+        self._followers[scope] = follower
+        self._shared.sight.hold(scope)
+        tasks.create_task(follower.run()).add_done_callback(lambda _: self._followers.pop(scope))
+
+    def _scopes(self, kind: Kind, namespaced: bool) -> list[Scope]:
+        return [Scope(kind.group, kind.kind, namespace) for namespace in (self._namespaces if namespaced else (ANY,))]
+
+    async def _rest(self, pause: float, *, early: bool) -> None:
+        """With `early`, a follower that meets a 404 can cut the pause short."""
+        least = min(self._shared.tuning.first_retry, pause) if early else pause
+        await asyncio.sleep(least)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(pause - least):
+                await self._discovery_due.wait()
