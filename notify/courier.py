@@ -99,7 +99,7 @@ class Courier:
                 if progress.last_row != one.last:
                     progress.last_row, progress.lane = one.last, None
                 due = self._turn(one.topic, progress, closed)
-                if progress.delay <= longest_retry:
+                if progress.delay <= longest_retry or progress.retry_at <= self._clock.elapsed():
                     times.append(due)
             return min(times, default=None)
 

@@ -28,7 +28,8 @@ class _Prose:
         # A long word, such as an image name, stays whole so that it can be copied.
         for number, line in enumerate(_wrapped(self.text, max(20, options.max_width - len(self.first)))):
             yield Segment(" " * len(self.first) if number else self.first)
-            yield from line.render(console, end="\n")
+            yield from (_Uncroppable(*segment) for segment in line.render(console))
+            yield Segment.line()
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,10 @@ def _wrapped(text: Text, width: int) -> Iterator[Text]:
 
 
 def render_incident(incident: Incident, *, full: bool = False) -> RenderableType:
-    """The short form is what a message says. `full` adds all the evidence, the log tail and the owner tree."""
+    """The short form is what a message says. `full` adds all the evidence, the log tail and the owner tree.
+
+    Print it by itself: a panel, a table or a `style` argument would crop long commands again.
+    """
     return Group(*_lines(incident, full))
 
 

@@ -119,7 +119,7 @@ class Store:
 
     def recent(self, cluster: str, since: float) -> list[Incident]:
         """The open incidents and those resolved since then, absorbed ones included, oldest first."""
-        ours = select(incidents.c.document, incidents.c.number).filter_by(cluster=documents.key(cluster))
+        ours = select(incidents.c.document).filter_by(cluster=documents.key(cluster))
         # With OR, SQLite would read the cluster's whole history.
         both = union_all(ours.where(incidents.c.resolved_at.is_(None)), ours.where(incidents.c.resolved_at >= since))
         return sorted(self._incidents(both), key=lambda incident: (incident.opened_at, incident.id))

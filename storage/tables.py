@@ -98,6 +98,7 @@ incidents = Table(
     _partial("ix_incidents_parent", "parent", where="parent IS NOT NULL"),
     _partial("ix_incidents_inventory", "inventory", where="inventory IS NOT NULL"),
     Index("ix_incidents_opened_at", "opened_at"),
+    Index("ix_incidents_recent", "cluster", "resolved_at"),
     *(Index(f"ix_incidents_{column}", column, "opened_at") for column in _FILTER_COLUMNS),
 )
 

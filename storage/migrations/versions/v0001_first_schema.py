@@ -63,6 +63,7 @@ def _create_history() -> None:
     _index("incidents", "parent", "parent", where="parent IS NOT NULL")
     _index("incidents", "inventory", "inventory", where="inventory IS NOT NULL")
     _index("incidents", "opened_at", "opened_at")
+    _index("incidents", "recent", "cluster resolved_at")
     for column in ("cluster", "namespace", "kind_lower", "name", "pattern", "cause", "severity", "fixer"):
         _index("incidents", column, f"{column} opened_at")
 

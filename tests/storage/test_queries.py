@@ -1,0 +1,79 @@
+import pytest
+
+from correlate.incident import Ref
+from storage.errors import StorageError
+from storage.store import IncidentFilter
+from tests.support.incidents import T0, opened, then
+
+
+def names(incidents):
+    return [incident.subject.name for incident in incidents]
+
+
+@pytest.fixture
+def history(store):
+    old = opened("old", id="ab00000000", opened_at=T0 - 1_000, updated_at=T0 - 1_000)
+    node = opened(
+        id="abf0000000",
+        subject=Ref("", "Node", "", "gpu-1"),
+        pattern="node-down",
+        cause="node-lost",
+        severity="critical",
+        fixer="platform",
+    )
+    victim = opened("victim", id="c000000000", parent="abf0000000", opened_at=T0 + 1)
+    store.commit("prod", [old, then(old, "resolved"), node, victim], watched_until=T0)
+    store.commit("lab", [opened("toy", id="d000000000", cluster="lab", opened_at=T0 + 10)], watched_until=T0)
+    return store
+
+
+def test_search_filters_top_level_incidents_newest_first(history):
+    for fields, expected in [
+        ({}, ["toy", "gpu-1", "old"]),
+        ({"cluster": "prod"}, ["gpu-1", "old"]),
+        ({"namespace": "vision"}, ["toy", "old"]),
+        ({"namespace": ""}, ["gpu-1"]),
+        ({"kind": "tfJOB"}, ["toy", "old"]),
+        ({"name": "old"}, ["old"]),
+        ({"name": "victim"}, []),
+        ({"pattern": "node-down"}, ["gpu-1"]),
+        ({"cause": "oom-killed", "cluster": "lab"}, ["toy"]),
+        ({"severity": "critical"}, ["gpu-1"]),
+        ({"fixer": "owner"}, ["toy", "old"]),
+        ({"state": "open"}, ["toy", "gpu-1"]),
+        ({"state": "resolved"}, ["old"]),
+        ({"since": T0}, ["toy", "gpu-1"]),
+        ({"limit": 1}, ["toy"]),
+    ]:
+        assert names(history.search(IncidentFilter(**fields))) == expected, fields
+
+
+def test_recent_holds_the_open_and_the_lately_resolved_of_one_cluster(history):
+    assert names(history.recent("prod", T0 - 940)) == ["old", "gpu-1", "victim"]
+    assert names(history.recent("prod", T0 - 939)) == ["gpu-1", "victim"]
+
+
+def test_get_takes_a_unique_prefix(history):
+    assert names(map(history.get, ["ab00000000", "ABF", "c"])) == ["old", "gpu-1", "victim"]
+    with pytest.raises(StorageError, match=r"Several ids.*ab00000000, abf0000000"):
+        history.get("ab")
+    for unknown in ("e", "%", "", "\x00"):
+        with pytest.raises(StorageError, match="No incident"):
+            history.get(unknown)
+
+
+def test_children_are_those_absorbed(history):
+    assert names(history.children("abf0000000")) == ["victim"]
+    assert history.children("ab00000000") == []
+
+
+def test_a_cluster_keeps_its_name_when_its_context_or_address_changes(store):
+    assert store.cluster_name(["server:a"], "prod") == "prod"
+    assert store.cluster_name(["uid:1", "server:a"], "renamed") == "prod"
+    assert store.cluster_name(["uid:1", "server:moved"], "again") == "prod"
+    assert store.watched_until("prod") is None
+
+
+def test_clusters_never_share_a_default_name(store):
+    assert [store.cluster_name([f"uid:{n}", f"server:{n}"], "kind") for n in "abc"] == ["kind", "kind-2", "kind-3"]
+    assert store.cluster_name(["uid:b", "server:a"], "kind") == "kind-2"

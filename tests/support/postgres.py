@@ -1,0 +1,88 @@
+"""A real PostgreSQL server: from Docker if an engine runs, otherwise from programs on PATH."""
+
+import os
+import pwd
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import psycopg
+import pytest
+from sqlalchemy import make_url
+
+from tests.support.kube_servers import docker_runs
+from tests.support.waiting import wait_until
+
+PASSWORD = "postgres-test-secret"
+
+
+class Postgres:
+    def __init__(self, url: str) -> None:
+        self.url = url
+
+    def execute(self, statement: str) -> None:
+        with psycopg.connect(self.url, autocommit=True) as connection:
+            connection.execute(statement)
+
+    def new_database(self) -> str:
+        """The URL of an empty database."""
+        name = f"test_{uuid.uuid4().hex}"
+        self.execute(f"CREATE DATABASE {name}")
+        return make_url(self.url).set(database=name).render_as_string(hide_password=False)
+
+    def answers(self) -> bool:
+        try:
+            self.execute("SELECT 1")
+        except psycopg.OperationalError:
+            return False
+        return True
+
+
+@contextmanager
+def postgres_server() -> Iterator[Postgres]:
+    """Skips the test where there is no way to start one."""
+    if docker_runs():
+        from testcontainers.community.postgres import PostgresContainer
+
+        with PostgresContainer("postgres:17-alpine", password=PASSWORD, driver=None) as container:
+            yield Postgres(container.get_connection_url())
+    elif shutil.which("initdb") and shutil.which("postgres"):
+        # Not under pytest's temporary folder, which only its owner may enter.
+        with tempfile.TemporaryDirectory(prefix="firstfault-postgres-") as folder, _started(Path(folder)) as server:
+            yield server
+    else:
+        pytest.skip("no Docker engine runs, and PATH lacks initdb or postgres")
+
+
+@contextmanager
+def _started(folder: Path) -> Iterator[Postgres]:
+    how: dict[str, Any] = {"cwd": folder}
+    if os.geteuid() == 0:
+        # PostgreSQL refuses to run as root.
+        nobody = pwd.getpwnam("nobody")
+        os.chown(folder, nobody.pw_uid, nobody.pw_gid)
+        how |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+    (folder / "password").write_text(PASSWORD)
+    (folder / "password").chmod(0o644)
+    options = ["--username=test", "--pwfile=password", "--auth=password", "--encoding=UTF8", "--no-locale", "--no-sync"]
+    subprocess.run(["initdb", *options, "data"], check=True, stdout=subprocess.DEVNULL, **how)
+
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    # -F turns fsync off, and an empty -k leaves out the Unix socket.
+    command = ["postgres", "-D", "data", "-F", "-h", "127.0.0.1", "-p", str(port), "-k", ""]
+    with (folder / "log").open("w") as log, subprocess.Popen(command, stderr=log, **how) as process:
+        try:
+            server = Postgres(f"postgresql://test:{PASSWORD}@127.0.0.1:{port}/postgres")
+            wait_until(lambda: process.poll() is not None or server.answers(), "PostgreSQL to start")
+            assert process.poll() is None, (folder / "log").read_text()
+            yield server
+        finally:
+            process.send_signal(signal.SIGINT)
