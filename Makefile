@@ -6,11 +6,11 @@ BIN := .venv/bin
 .PHONY: run test lint env clean
 
 run: env
-	@if $(BIN)/python -m firstfault.has_cluster; then \
+	@if $(BIN)/python -c 'from ingest.cluster import has_cluster; raise SystemExit(not has_cluster())'; then \
 		exec $(BIN)/firstfault watch $(ARGS); \
 	else \
 		echo "No kubeconfig found, so this runs the demo instead of watching a cluster."; \
-		PATH="$(CURDIR)/$(BIN):$$PATH" FIRSTFAULT_PROGRAM=$(BIN)/firstfault exec $(BIN)/firstfault demo; \
+		exec $(BIN)/firstfault demo; \
 	fi
 
 test: lint

@@ -78,7 +78,10 @@ class Lifecycle:
         if is_expired(scene, lead):
             return self._record_history(subject, lead, verdict)
         due_since = self._due_since.setdefault(subject, now)
-        opening = max(scene.after(due_since, scene.timing.settle), not_before)
+        assert self._started is not None
+        old = self._watched_until is None and lead.due < self._started - scene.timing.long_broken
+        # The inventory does not wait, so that it is stored by the same commit that ends the first start.
+        opening = max(due_since if old else scene.after(due_since, scene.timing.settle), not_before)
         if now < opening:
             return opening
         del self._due_since[subject]
@@ -88,8 +91,6 @@ class Lifecycle:
             self._emit("reopened", incident, f"It is back. {incident.summary}")
         else:
             incident = self._describer.describe(self._blank(subject, lead, last), lead, verdict)
-            assert self._started is not None
-            old = self._watched_until is None and lead.due < self._started - scene.timing.long_broken
             self._file(incident)
             self.changes.append(Change("opened", incident, incident.summary, "inventory" if old else "alert"))
         self._described[subject] = now

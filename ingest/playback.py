@@ -6,6 +6,7 @@ A recording has a time of receipt on each line and plays in its own time. Anythi
 import heapq
 import time
 from collections.abc import Callable, Iterator, Sequence
+from hashlib import sha256
 from itertools import chain
 from pathlib import Path
 
@@ -27,16 +28,20 @@ class Playback:
         self._paths = paths
         self._streams: list[Iterator[Record]] = []
         timed = {}
+        openings = sha256()
         for path in paths:
             records = reader.read(path)
             first = next(records)
             self._streams.append(chain([first], records))
             timed[first.at is not None] = path
+            openings.update(repr((first.at, _ref(first.signal))).encode())
         if len(timed) > 1:
             raise InputError(
                 f"{label(timed[True])} is a recording and {label(timed[False])} is a snapshot. Give them separately."
             )
         self.is_recording = True in timed
+        self.name = f"recording-{openings.hexdigest()[:6]}" if self.is_recording else "snapshot"
+        """Stands for the cluster's name. It comes from how a recording starts, so renaming the file keeps it."""
         self.now = 0.0
         """The time of the latest signal."""
 

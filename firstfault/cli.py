@@ -1,0 +1,188 @@
+"""The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from firstfault.errors import UsageError
+
+app = typer.Typer(
+    help="One message per fault, with its cause and a command, for Kubernetes clusters that run ML workloads.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Config = Annotated[
+    Path | None, Option(metavar="FILE", help="The settings file. [default: firstfault.yaml, if present]")
+]
+Db = Annotated[str | None, Option(metavar="URL", help="A SQLite file or a PostgreSQL URL. [env: FIRSTFAULT_DB]")]
+KeepIn = Annotated[str | None, Option("--db", metavar="URL", help="Keep the incidents in this database.")]
+Channel = Annotated[str | None, Option(metavar="NAME", help="Where to post. [env: FIRSTFAULT_SLACK_CHANNEL]")]
+Send = Annotated[bool, Option("--send", help="Post to the configured Slack instead of the terminal.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+@app.command()
+def watch(
+    kubeconfig: Annotated[str | None, Option(metavar="FILE", help="[default: as kubectl finds it]")] = None,
+    context: Annotated[str | None, Option(metavar="NAME", help="[default: the current context]")] = None,
+    cluster: Annotated[str | None, Option(metavar="NAME", help="The cluster's name in messages and history.")] = None,
+    namespace: Annotated[
+        list[str] | None, Option("-n", "--namespace", metavar="NAME", help="May be repeated. [default: all]")
+    ] = None,
+    logs: Annotated[bool | None, Option("--logs/--no-logs", help="Read failed containers' logs. [default: on]")] = None,
+    db: Db = None,
+    slack_channel: Channel = None,
+    config: Config = None,
+) -> None:
+    """Watch a cluster, store its incidents and post them."""
+    from firstfault.settings import load
+
+    flags = {"kubeconfig": kubeconfig, "context": context, "cluster": cluster, "namespaces": namespace or None}
+    settings = load(config, flags | {"logs.enabled": logs, "db": db, "slack.channel": slack_channel})
+    from firstfault.watch import watch
+
+    watch(settings)
+
+
+@app.command()
+def replay(
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="Recordings, or - for standard input.")],
+    db: KeepIn = None,
+    send: Send = False,
+    slack_channel: Channel = None,
+    config: Config = None,
+) -> None:
+    """Run the whole pipeline on a recording, in its own time."""
+    from firstfault.replay import replay
+    from firstfault.settings import load
+
+    replay(files, load(config, {"db": db, "slack.channel": slack_channel}), db=db, send=send)
+
+
+@app.command()
+def demo(db: KeepIn = None, send: Send = False, slack_channel: Channel = None, config: Config = None) -> None:
+    """Replay a bundled recording of a real cluster."""
+    from firstfault.replay import demo
+    from firstfault.settings import load
+
+    demo(load(config, {"db": db, "slack.channel": slack_channel}), db=db, send=send)
+
+
+@app.command()
+def explain(
+    files: Annotated[
+        list[Path], Argument(metavar="FILE...", help="Recordings, or kubectl's JSON or YAML; - for standard input.")
+    ],
+    now: Annotated[str | None, Option(metavar="TIME", help="Judge as of this time, such as 2026-12-25T03:15Z.")] = None,
+    json: Json = False,
+    config: Config = None,
+) -> None:
+    """Diagnose files. Stores and sends nothing."""
+    from firstfault.explain import explain
+    from firstfault.settings import load
+    from firstfault.times import moment
+
+    explain(files, load(config).timing, None if now is None else moment(now, "--now"), json=json)
+
+
+@app.command()
+def incidents(
+    state: Annotated[Literal["open", "resolved"] | None, Option()] = None,
+    since: Annotated[str | None, Option(metavar="TIME", help="Opened since a time, a date or an age: 7d.")] = None,
+    cluster: Annotated[str | None, Option(metavar="NAME")] = None,
+    namespace: Annotated[str | None, Option("-n", "--namespace", metavar="NAME")] = None,
+    kind: Annotated[str | None, Option("--kind", metavar="KIND", help="Such as TFJob.")] = None,
+    name: Annotated[str | None, Option("--name", metavar="NAME")] = None,
+    pattern: Annotated[str | None, Option(metavar="NAME", help="Such as crash-loop.")] = None,
+    cause: Annotated[str | None, Option(metavar="NAME", help="Such as oom-killed.")] = None,
+    severity: Annotated[Literal["critical", "warning", "info"] | None, Option()] = None,
+    fixer: Annotated[Literal["owner", "platform"] | None, Option()] = None,
+    limit: Annotated[int, Option(metavar="N", min=0, max=10**9, help="0 for all.")] = 100,
+    json: Json = False,
+    db: Db = None,
+    config: Config = None,
+) -> None:
+    """List stored incidents, newest first."""
+    import time
+
+    from firstfault.history import list_incidents
+    from firstfault.settings import load
+    from firstfault.times import moment
+    from storage.store import IncidentFilter
+
+    wanted = IncidentFilter(
+        cluster=cluster,
+        namespace=namespace,
+        kind=kind,
+        name=name,
+        pattern=pattern,
+        cause=cause,
+        severity=severity,
+        fixer=fixer,
+        state=state,
+        since=None if since is None else moment(since, "--since", time.time()),
+        limit=limit or None,
+    )
+    list_incidents(load(config, {"db": db}).db, wanted, json=json)
+
+
+@app.command()
+def show(
+    id: Annotated[str, Argument(metavar="ID", help="An incident's id, or enough of its start.")],
+    json: Json = False,
+    db: Db = None,
+    config: Config = None,
+) -> None:
+    """Print one incident with its evidence, log, commands and timeline."""
+    from firstfault.history import show_incident
+    from firstfault.settings import load
+
+    show_incident(load(config, {"db": db}).db, id, json=json)
+
+
+def main() -> None:
+    """Exits with 2 for what the user gave, and with 1 for a cluster, database or Slack that cannot be used."""
+    _log_to_stderr()
+    try:
+        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="firstfault", standalone_mode=False))
+    except typer.TyperException as error:
+        problem, status = f"{getattr(error, 'format_message', error.__str__)()} See firstfault --help.", 2
+    except (typer.Abort, KeyboardInterrupt):
+        sys.exit(130)
+    except Exception as error:
+        problem, status = str(error), _status_of(error)
+    print("firstfault:", *"".join(each if each.isprintable() else " " for each in problem).split(), file=sys.stderr)
+    sys.exit(status)
+
+
+def _status_of(error: Exception) -> int:
+    """Anything else is a bug, and keeps its traceback."""
+    from ingest.cluster import ClusterError
+    from ingest.files import InputError
+    from notify.errors import NotifyError
+    from storage.errors import StorageError
+
+    if isinstance(error, UsageError | InputError):
+        return 2
+    if isinstance(error, ClusterError | StorageError | NotifyError):
+        return 1
+    raise error
+
+
+def _log_to_stderr() -> None:
+    """Only our own packages: the libraries' logs may quote tokens and URLs."""
+    import logging
+
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    logging.getLogger().addHandler(logging.NullHandler())
+    for package in ("firstfault", "ingest", "storage", "notify", "asyncio"):
+        logger = logging.getLogger(package)
+        logger.addHandler(handler)
+        logger.setLevel(logging.ERROR if package == "asyncio" else logging.INFO)

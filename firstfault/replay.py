@@ -1,0 +1,97 @@
+"""Sends a recording through the whole pipeline, in the recording's own time."""
+
+import shlex
+import shutil
+import sys
+from collections.abc import Sequence
+from importlib import resources
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from correlate.incident import Incident
+from firstfault.errors import UsageError
+from firstfault.explain import changes_of
+from firstfault.output import configured_sink, console, print_lines, remark
+from firstfault.settings import Settings
+from ingest.kinds import Catalog
+from ingest.playback import Playback
+from notify.courier import Courier
+from notify.errors import NotifyError
+from notify.sinks import Sink
+from notify.terminal_sink import TerminalSink
+from notify.wording import counted
+from storage.locations import data_dir
+from storage.store import IncidentFilter, Store
+
+_PATIENCE = 600
+"""Seconds to wait for the last messages, which Slack's rate limits may hold up."""
+
+
+def replay(paths: Sequence[Path], settings: Settings, *, db: str | None, send: bool) -> None:
+    playback = Playback(paths, Catalog(), remark)
+    sink = _sink(settings, send=send)
+    with TemporaryDirectory(prefix="firstfault-") as scratch:
+        _play(playback, playback.name, settings, sink, db or str(Path(scratch, "replay.db")))
+
+
+def demo(settings: Settings, *, db: str | None, send: bool) -> None:
+    sink = _sink(settings, send=send)
+    url = db or _fresh_demo_database()
+    print("This replays a recording of a real cluster, in which faults were planted among healthy workloads.\n")
+    with resources.as_file(resources.files("firstfault") / "demo.jsonl.gz") as path:
+        incidents, name = _play(Playback([path], Catalog(), remark), "demo", settings, sink, url)
+    program = "firstfault" if _is_on_path() else sys.argv[0]
+    queries = [
+        ["incidents"],
+        ["incidents", "--state", "open", "--json"],
+        *(["show", each.id] for each in incidents[:1]),
+    ]
+    print_lines(
+        ["", "Look through them with:", *(f"  {shlex.join([program, *each, '--db', name])}" for each in queries)]
+    )
+
+
+def _sink(settings: Settings, *, send: bool) -> Sink:
+    if not send:
+        return TerminalSink(console())
+    sink = configured_sink(settings)
+    if isinstance(sink, TerminalSink):
+        raise UsageError("--send has nowhere to send to. Set SLACK_BOT_TOKEN and a channel, or SLACK_WEBHOOK_URL.")
+    sink.check()
+    return sink
+
+
+def _play(playback: Playback, cluster: str, settings: Settings, sink: Sink, url: str) -> tuple[list[Incident], str]:
+    with Store.open(url) as store:
+        if store.watched_until(cluster) is not None:
+            remark(f"{store.name} already holds this recording, so what it has announced is not announced again.")
+        courier = Courier(store, sink, cluster)
+        flowing = True
+        for changes in changes_of(playback, cluster, settings.timing):
+            store.commit(cluster, changes, watched_until=playback.now)
+            if flowing and any(change.kind != "updated" for change in changes):
+                flowing = courier.drain(_PATIENCE) == 0
+        store.commit(cluster, [], watched_until=playback.now)
+        if courier.drain(_PATIENCE):
+            raise NotifyError(
+                f"Some messages did not reach {sink.describe()}. Mend what is logged above, and try again."
+            )
+        incidents = store.search(IncidentFilter(cluster=cluster))
+        still_open = sum(each.state == "open" for each in incidents)
+        print(f"{counted(len(incidents), 'incident')}, {still_open} still open." if incidents else "No fault seen.")
+        return incidents, store.name
+
+
+def _fresh_demo_database() -> str:
+    path = data_dir() / "demo.db"
+    try:
+        for suffix in ("", "-wal", "-shm"):
+            path.with_name(path.name + suffix).unlink(missing_ok=True)
+    except OSError as error:
+        raise UsageError(f"Cannot replace {path}: {error.strerror}. Name another database with --db.") from None
+    return str(path)
+
+
+def _is_on_path() -> bool:
+    found = shutil.which("firstfault")
+    return found is not None and Path(found).resolve() == Path(sys.argv[0]).resolve()

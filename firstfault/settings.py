@@ -1,0 +1,95 @@
+"""Settings: flags first, then the environment, then the settings file. Secrets come only from the environment."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import yaml
+from msgspec import Struct
+
+from correlate.timing import Timing
+from firstfault.errors import UsageError
+from ingest.cluster import LogOptions
+from storage.locations import default_url
+
+DEFAULT_FILE = Path("firstfault.yaml")
+ENVIRONMENT = {
+    "db": "FIRSTFAULT_DB",
+    "cluster": "FIRSTFAULT_CLUSTER",
+    "slack.channel": "FIRSTFAULT_SLACK_CHANNEL",
+    "slack.api_url": "FIRSTFAULT_SLACK_API_URL",
+}
+_NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
+
+
+class SlackSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    channel: str | None = None
+    api_url: str | None = None
+
+
+class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    db: str = msgspec.field(default_factory=default_url)
+    cluster: str | None = None
+    kubeconfig: str | None = None
+    context: str | None = None
+    namespaces: tuple[str, ...] = ()
+    slack: SlackSettings = SlackSettings()
+    logs: LogOptions = LogOptions()
+    timing: Timing = Timing()
+
+
+def load(config: Path | None, flags: Mapping[str, object] | None = None) -> Settings:
+    """`flags` maps dotted keys to values, with None for a flag that was not given."""
+    path = config or Path(os.environ.get("FIRSTFAULT_CONFIG") or DEFAULT_FILE)
+    values = _read(path) if config or path != DEFAULT_FILE or path.exists() else {}
+    _check(values, path)
+    from_environment = {key: os.environ.get(name) or None for key, name in ENVIRONMENT.items()}
+    for key, value in (*from_environment.items(), *(flags or {}).items()):
+        if value == "":
+            raise UsageError(f"The flag for {key} is empty. Give it a value, or leave it out.")
+        if value is not None:
+            section, _, name = key.rpartition(".")
+            (values.setdefault(section, {}) if section else values)[name] = value
+    settings = msgspec.convert(values, Settings)
+    for namespace in (*settings.namespaces, *settings.logs.namespaces):
+        if not _NAMESPACE.fullmatch(namespace):
+            raise UsageError(f"{namespace!r} is not a namespace name. Give each namespace by itself: -n one -n two.")
+    return settings
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        values = yaml.safe_load(path.read_bytes())
+    except OSError as error:
+        raise UsageError(f"Cannot read the settings file {path}: {error.strerror}. Check --config.") from None
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        # The parser's own message quotes the line, which may hold a database password.
+        mark = getattr(error, "problem_mark", None)
+        where = f"{path}, line {mark.line + 1}," if mark else str(path)
+        raise UsageError(f"{where} is not valid YAML. Check its indentation and quotes.") from None
+    if not isinstance(values, dict | None):
+        raise UsageError(f"{path} must hold keys and values, such as `cluster: prod`.")
+    return _without_blanks(values or {})
+
+
+def _without_blanks(values: dict[str, Any]) -> dict[str, Any]:
+    """A section whose keys are all commented out is no error."""
+    return {key: value for key, value in values.items() if value is not None or key not in Settings.__struct_fields__}
+
+
+def _check(values: dict[str, Any], path: Path) -> None:
+    try:
+        msgspec.convert(values, Settings)
+    except msgspec.ValidationError as error:
+        problem, _, where = str(error).partition(" - at ")
+        key = where.strip("`").removeprefix("$").removeprefix(".")
+        unknown = re.search(r"unknown field `(.*)`", problem, re.DOTALL)
+        if unknown is None:
+            raise UsageError(f"{path}: the value of {key or 'a key'} is wrong: {problem}. Correct it.") from None
+        section = Settings if not key else type(getattr(Settings(), key))
+        keys = ", ".join(section.__struct_fields__)
+        name = f"{key}.{unknown[1]}" if key else unknown[1]
+        raise UsageError(f"{path}: there is no setting {name}. The keys there are: {keys}.") from None

@@ -1,0 +1,124 @@
+"""The embedded mode: watcher, queue, correlator, database and courier in one process."""
+
+import asyncio
+import contextlib
+import logging
+import signal
+import threading
+import time
+from collections.abc import Callable, Coroutine, Sequence
+from pathlib import Path
+from typing import Any
+
+from correlate.correlator import Correlator
+from correlate.incident import Change
+from firstfault.output import configured_sink
+from firstfault.settings import Settings
+from ingest.cluster import Watcher, connect
+from ingest.kinds import Catalog
+from ingest.queue import SignalQueue
+from ingest.signals import Tick
+from notify.courier import Courier
+from notify.sinks import Sink
+from storage.errors import StorageError
+from storage.store import Store
+
+log = logging.getLogger(__name__)
+
+_HEARTBEAT = 30
+"""Seconds between records that the cluster is still watched, when nothing else is written."""
+_LONGEST_RETRY = 15
+
+
+def watch(settings: Settings) -> None:
+    """Runs until SIGTERM or SIGINT."""
+    sink = configured_sink(settings)
+    with contextlib.suppress(asyncio.CancelledError):
+        asyncio.run(_watch(settings, sink))
+    log.info("Stopped.")
+
+
+async def _watch(settings: Settings, sink: Sink) -> None:
+    main = asyncio.current_task()
+    assert main is not None
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, main.cancel)
+    kubeconfig = Path(settings.kubeconfig).expanduser() if settings.kubeconfig else None
+    async with connect(kubeconfig, settings.context) as connection:
+        await asyncio.to_thread(sink.check)
+        with Store.open(settings.db) as store:
+            cluster = settings.cluster or store.cluster_name(connection.identities, connection.context or "cluster")
+            catalog, queue = Catalog(), SignalQueue()
+            watcher = Watcher(connection, queue, catalog, namespaces=settings.namespaces, logs=settings.logs)
+            correlator = _resume(store, cluster, settings, catalog, connection.context)
+            courier = Courier(store, sink, cluster)
+            where = f" in {', '.join(settings.namespaces)}" if settings.namespaces else ""
+            log.info(
+                "Watching %s%s. Incidents go to %s and are kept in %s.", cluster, where, sink.describe(), store.name
+            )
+            try:
+                async with asyncio.TaskGroup() as tasks:
+                    tasks.create_task(watcher.run())
+                    tasks.create_task(_correlate(queue, correlator, store, cluster, courier))
+                    tasks.create_task(_deliver(courier))
+            except ExceptionGroup as errors:
+                raise errors.exceptions[0] from errors
+
+
+def _resume(store: Store, cluster: str, settings: Settings, catalog: Catalog, context: str | None) -> Correlator:
+    timing, watched_until = settings.timing, store.watched_until(cluster)
+    known = store.recent(cluster, (watched_until or time.time()) - max(timing.final, timing.reopen))
+    return Correlator(
+        cluster, catalog=catalog, timing=timing, context=context, known=known, watched_until=watched_until
+    )
+
+
+async def _correlate(queue: SignalQueue, correlator: Correlator, store: Store, cluster: str, courier: Courier) -> None:
+    recorded = None
+    while True:
+        signals = await queue.get()
+        changes = correlator.feed(signals)
+        judged = next((each.at for each in reversed(signals) if type(each) is Tick), None)
+        if judged is None:
+            continue
+        if recorded is None:
+            log.info("The cluster is listed. Faults are now being judged.")
+        if changes or recorded is None or judged >= recorded + _HEARTBEAT:
+            await _commit(store, cluster, changes, judged)
+            recorded = judged
+            courier.wake()
+
+
+async def _commit(store: Store, cluster: str, changes: Sequence[Change], at: float) -> None:
+    """Waits out a locked or full database. The queue fills meanwhile and holds the watcher back, so nothing is lost."""
+    delay = 0.5
+    while True:
+        try:
+            return await _finishing(asyncio.to_thread(store.commit, cluster, changes, watched_until=at))
+        except StorageError as error:
+            if not error.transient:
+                raise
+            log.error("%s Trying again in %g s.", error, delay)
+        await asyncio.sleep(delay)
+        delay = min(2 * delay, _LONGEST_RETRY)
+
+
+async def _deliver(courier: Courier) -> None:
+    stop = threading.Event()
+
+    def interrupt() -> None:
+        stop.set()
+        courier.wake()
+
+    await _finishing(asyncio.to_thread(courier.run, stop), interrupt)
+
+
+async def _finishing(work: Coroutine[Any, Any, None], interrupt: Callable[[], None] = lambda: None) -> None:
+    """A thread cannot be cancelled, so a stop waits for it before the database is closed."""
+    task = asyncio.ensure_future(work)
+    try:
+        await asyncio.shield(task)
+    except asyncio.CancelledError:
+        interrupt()
+        await asyncio.gather(task, return_exceptions=True)
+        raise
