@@ -3,7 +3,7 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 
-.PHONY: run test lint env clean
+.PHONY: run test lint docs env clean
 
 run: env
 	@if $(BIN)/python -c 'from ingest.cluster import has_cluster; raise SystemExit(not has_cluster())'; then \
@@ -21,6 +21,9 @@ lint: env
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: env
+	$(BIN)/python -m tests.support.manual
 
 env: .venv/.installed
 

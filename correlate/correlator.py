@@ -115,7 +115,7 @@ class Correlator:
         scene.world.put(obj)
         findings = scene.ledger.findings
         if type(obj) is Pod:
-            if ref in findings or not pods.is_calm(obj):
+            if ref in findings or not pods.is_calm(scene, obj):
                 self._objects[ref] = None
             if obj.owner is not None and old is None and obj.owner in findings:
                 self._objects[obj.owner] = None
@@ -160,7 +160,7 @@ class Correlator:
         if scene.clues.add_event(event, status_known=known):
             if about.kind == "PersistentVolumeClaim":
                 self._placement_changed = True
-            elif not (type(obj) is Pod and pods.is_calm(obj)):
+            elif not (type(obj) is Pod and pods.is_calm(scene, obj)):
                 self._objects[about] = None
 
     def _tick(self, at: float) -> None:
@@ -174,6 +174,7 @@ class Correlator:
             if deadline > at or scene.now >= at:
                 break
             scene.now = min(max(deadline, scene.now + _STEP), at)
+        scene.clues.expire(at, scene.world.objects)
         for ref in scene.world.forget_departed(at):
             scene.clues.forget(ref)
             scene.remains.forget(ref)
@@ -234,7 +235,8 @@ class Correlator:
         for suspicion in suspicions:
             incident = self._lifecycle.open.get(suspicion.root)
             explained, let_go = self._merger.review(suspicion, incident.cause if incident else None)
-            self._subjects.update(dict.fromkeys((suspicion.root, *explained, *let_go)))
+            further = [each.suspicion.root for each in self._merger.findings_against(suspicion.root) if each.suspicion]
+            self._subjects.update(dict.fromkeys((suspicion.root, *further, *explained, *let_go)))
             for subject in let_go:
                 self._reprieves[subject] = self._scene.now + self._scene.timing.recovery
 

@@ -25,6 +25,8 @@ def examine(scene: Scene, ref: Ref) -> Look:
     finding = None
     if type(obj) is Pod:
         finding, news = _pod(scene, obj, owners)
+        if finding and owners and obj.owner is None and scene.is_gone(subject):
+            subject, owners = ref, []  # Its label names a workload that does not exist.
     elif type(obj) is Node:
         finding = nodes.examine(scene, obj) if ref in scene.world.objects else None
     elif type(obj) is Workload:

@@ -15,6 +15,8 @@ from ingest.signals import Ref
 
 _ENDINGS = ("crash-loop", "failed", "evicted")
 """Patterns that are stages of one fault: a pod that keeps failing, and the job that gives up on it."""
+_TOLD_BY_EVENTS = ("volume", "sandbox", "bad-config")
+"""Once their Events stop, all that is left to see is a pod that does not start."""
 _CATCHING_UP = 600
 """For this long after a start, failures that ended while nobody watched are still written to history."""
 
@@ -131,7 +133,8 @@ class Lifecycle:
     def _revise(self, old: Incident, lead: Finding, verdict: Verdict, *, force: bool) -> float:
         subject, now = old.subject, self._scene.now
         weaker = _is_weaker(old, lead)
-        differs = (lead.pattern, lead.final) != (old.pattern, old.final) or (lead.cause != old.cause and not weaker)
+        pattern = old.pattern if weaker and lead.cause == "stuck" else lead.pattern
+        differs = (pattern, lead.final) != (old.pattern, old.final) or (lead.cause != old.cause and not weaker)
         refresh = self._described.get(subject, -NEVER) + self._scene.timing.refresh
         if now < refresh and not (differs or old.parent or force):
             return refresh
@@ -141,7 +144,7 @@ class Lifecycle:
             told = {
                 name: getattr(old, name) for name in ("cause", "fixer", "summary", "explanation", "evidence", "log")
             }
-            new = replace(new, **told, revision=old.revision, title=old.title)
+            new = replace(new, **told, pattern=pattern, revision=old.revision, title=old.title)
         if old.parent:
             self._emit("released", new, f"It is still broken, so it stands alone again. {new.summary}")
         elif new.final and not old.final:
@@ -213,5 +216,6 @@ def _is_weaker(incident: Incident, finding: Finding) -> bool:
     """Evidence expires, so a later look may say less about the same fault. A new revision may have a new fault."""
     new = strength(finding.pattern, finding.cause)
     revised = finding.pod is not None and finding.pod.spec.fingerprint != incident.revision and new > 0
-    same = _same_fault(incident.pattern, finding.pattern) and not revised
+    fell_silent = finding.cause == "stuck" and incident.pattern in _TOLD_BY_EVENTS
+    same = (fell_silent or _same_fault(incident.pattern, finding.pattern)) and not revised
     return same and new < strength(incident.pattern, incident.cause)

@@ -73,7 +73,7 @@ def is_healthy_enough(scene: Scene, subject: Ref, verdict: Verdict, clear_since:
     A workload that scales all day always has some pod starting or stopping. After a while that is held against it no
     longer, provided that it has a ready pod.
     """
-    doubts = [each for each in verdict.doubts if each.cause != "stuck-terminating"]
+    doubts = verdict.doubts
     if not doubts:
         return True, NEVER
     if any(map(is_error, doubts)):

@@ -61,8 +61,10 @@ class RecordReader:
         if not isinstance(api_version, str) or not isinstance(kind, str):
             raise ValueError("it has no kind and apiVersion")
         group = EVENT.group if api_version.startswith("events.k8s.io/") else group_of(api_version)
-        if (group, kind) in _NEVER_READ:
-            return None
+        metadata = item.get("metadata")
+        is_owned = isinstance(metadata, dict) and "ownerReferences" in metadata
+        if (group, kind) in _NEVER_READ or not (self._catalog.find(group, kind) or is_owned):
+            return None  # An object of an unknown kind matters only as a link in an owner chain.
         if (group, kind) not in self._decoders:
             self._decoders[group, kind] = Decoder(self._catalog.get(group, kind))
         decoder = self._decoders[group, kind]

@@ -127,7 +127,9 @@ class Describer:
     def _tree(self, subject: Ref, failing: list[Ref]) -> tuple[Part, ...]:
         """The paths from the subject down to its failing parts."""
         chains = (self._scene.world.chain(each) for each in failing[:_MOST_NAMED])
-        paths = sorted(tuple(reversed(chain)) if chain[-1] == subject else (subject, chain[0]) for chain in chains)
+        paths = sorted(
+            tuple(chain[chain.index(subject) :: -1]) if subject in chain else (subject, chain[0]) for chain in chains
+        )
         steps_down = {path[: depth + 1]: None for path in paths for depth in range(len(path))}
         return tuple(Part(path[-1], len(path) - 1, path[-1] in failing) for path in steps_down)
 

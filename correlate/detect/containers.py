@@ -9,7 +9,7 @@ from correlate.memory.clues import first_of
 from correlate.memory.world import node_ref
 from correlate.scene import Scene
 from correlate.words import count, one_line, sentence
-from ingest.signals import Container, ContainerSpec, Pod, Ref
+from ingest.signals import Container, ContainerSpec, Event, Pod, Ref
 
 _PULLING = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "RegistryUnavailable")
 _MISCONFIGURED = ("CreateContainerConfigError", "CreateContainerError")
@@ -33,20 +33,25 @@ def spec_of(pod: Pod, name: str) -> ContainerSpec:
 def examine(scene: Scene, pod: Pod, container: Container) -> Finding | None:
     if container.reason in _PULLING:
         events = scene.clues.about(pod, "Failed", "InspectFailed", "ErrImageNeverPull", container=container.name)
-        since = scene.began(pod.ref, "image-pull", min(map(first_of, events), default=None), _shown_since(scene, pod))
+        since = _waiting_since(scene, pod, "image-pull", events)
         texts = [container.message, *(each.message for each in events), container.reason]
         found = pull_failure(scene, pod.ref, spec_of(pod, container.name).image, texts, since)
         return replace(found, pod=pod, container=container.name)
     if container.reason in _MISCONFIGURED:
         events = scene.clues.about(pod, "Failed", container=container.name)
-        since = scene.began(pod.ref, "bad-config", min(map(first_of, events), default=None), _shown_since(scene, pod))
+        since = _waiting_since(scene, pod, "bad-config", events)
         return replace(bad_config(scene, pod.ref, container.message, since), pod=pod, container=container.name)
     return _crash_loop(scene, pod, container) or _not_ready(scene, pod, container)
 
 
-def _shown_since(scene: Scene, pod: Pod) -> float | None:
-    """A waiting state has no time. The pod's age will do in a snapshot; live, it would use up the grace period."""
-    return pod.created if scene.as_shown else None
+def unready_since(pod: Pod) -> float | None:
+    return next((each.since for each in pod.conditions if each.type == "Ready"), None)
+
+
+def _waiting_since(scene: Scene, pod: Pod, pattern: str, events: list[Event]) -> float:
+    """A waiting state has no time. Of a pod first seen in it, the whole wait is assumed to have been this error."""
+    unseen = None if pod.ref in scene.ledger.findings else unready_since(pod) or pod.created
+    return scene.began(pod.ref, pattern, min(map(first_of, events), default=None), unseen)
 
 
 def pull_failure(scene: Scene, about: Ref, image: str, texts: list[str], since: float) -> Finding:
@@ -160,9 +165,8 @@ def _not_ready(scene: Scene, pod: Pod, container: Container) -> Finding | None:
         return None
     if spec.has_startup_probe and container.started is False:
         return None  # The startup probe has its own deadline, and ends in a kill.
-    unready = next((each.since for each in pod.conditions if each.type == "Ready"), None)
     started = (container.running_since or scene.began(pod.ref, "not-ready")) + spec.readiness_delay
-    since = max(started, min(unready or 0, scene.now))
+    since = max(started, min(unready_since(pod) or 0, scene.now))
     probes = [each for each in scene.clues.about(pod, "Unhealthy", container=container.name) if "Readi" in each.message]
     return Finding(
         about=pod.ref,

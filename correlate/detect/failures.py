@@ -13,6 +13,8 @@ from ingest.signals import Pod, Ref, Workload
 _REPEAT_WINDOW = 900
 """Longer than a Job's longest pause between retries."""
 _SAME_WAVE = 60
+_LOOK_AGAIN = 30
+"""A pod that outlives the failed ones sends no signal."""
 
 
 def failed(scene: Scene, subject: Ref, run: Workload) -> Finding:
@@ -85,13 +87,11 @@ def failing(scene: Scene, subject: Ref, workload: Workload | None) -> Finding | 
     role = scene.kind(subject).role
     if workload is None and role not in ("server", "notebook"):
         return _failed_unseen(scene, subject, deaths)
-    if role in ("server", "notebook") or role == "schedule":
+    if role != "run":
         deaths = [each for each in deaths if each.since > scene.now - _REPEAT_WINDOW]
     if len(deaths) < scene.timing.crashes or _gets_on(scene, subject, workload, deaths):
         return None
     lead = _culprit(scene, deaths, scene.now) or deaths[-1]
-    outlived = deaths[-1].since + _longest_life(deaths) + scene.timing.recovery
-    lapses = deaths[0].since + _REPEAT_WINDOW
     return replace(
         lead,
         about=subject,
@@ -101,7 +101,7 @@ def failing(scene: Scene, subject: Ref, workload: Workload | None) -> Finding | 
         due=deaths[scene.timing.crashes - 1].since,
         evidence=(f"At least {count(len(deaths), 'pod')} failed, and each was replaced.", *lead.evidence),
         ended=False,
-        recheck=min((each for each in (outlived, lapses) if each > scene.now), default=scene.now + _REPEAT_WINDOW),
+        recheck=scene.now + _LOOK_AGAIN,
     )
 
 

@@ -7,24 +7,21 @@ from msgspec.structs import replace
 from correlate import signatures
 from correlate.detect import containers, pods, scheduling, workloads
 from correlate.finding import Finding
-from correlate.memory.clues import PROGRESS, first_of, last_of
+from correlate.memory.clues import EVENT_LIFE, PROGRESS, first_of, last_of
 from correlate.scene import Scene
 from correlate.words import one_line, sentence
 from ingest.signals import Event, Ref
 
-_FORGOTTEN = 3600
-"""Kubernetes keeps an Event for an hour."""
-
 
 def examine(scene: Scene, ref: Ref) -> Finding | None:
     events = scene.clues.events(ref)
-    if not events or (not scene.as_shown and last_of(events[0]) + _FORGOTTEN <= scene.now):
+    if not events or (not scene.as_shown and last_of(events[0]) + EVENT_LIFE <= scene.now):
         return None
     if scene.as_shown and scene.sight.complete(Ref("", "Pod", ref.namespace, "")):
         return None  # The snapshot has status for this namespace, and Events outlive the objects that they are about.
     progress = max((last_of(each) for each in events if each.reason in PROGRESS), default=0.0)
     found = _back_off(ref, events) or _obstacle(scene, ref, [each for each in events if last_of(each) > progress])
-    expiry = last_of(events[0]) + _FORGOTTEN
+    expiry = last_of(events[0]) + EVENT_LIFE
     return replace(found, recheck=min(found.recheck, expiry)) if found and expiry > scene.now else found
 
 

@@ -17,9 +17,10 @@ _SETUP_SILENCE = 600
 though the pod may still be pulling its image."""
 
 
-def is_calm(pod: Pod) -> bool:
+def is_calm(scene: Scene, pod: Pod) -> bool:
     """A quick test that spares most pods a closer look."""
-    if pod.deleting is not None or not pod.ready:
+    node = scene.world.nodes.get(pod.node)
+    if pod.deleting is not None or not pod.ready or (node is not None and node.conditions):
         return False
     return not any(each.restarts or (each.state != "running" and not each.init) for each in pod.containers)
 
@@ -38,18 +39,18 @@ def examine(scene: Scene, pod: Pod) -> Finding | None:
     found = [finding for each in pod.containers if (finding := containers.examine(scene, pod, each))]
     if found:
         lead = min(found, key=lambda each: _rank(scene, each))
-        return gpus.in_gpu_stack(scene, replace(lead, recheck=min(each.recheck for each in found)))
+        overtaken = (each.due for each in found if each is not lead and each.due > scene.now)
+        return gpus.in_gpu_stack(scene, replace(lead, recheck=min((*overtaken, *(each.recheck for each in found)))))
     return None if pod.ready else _starting(scene, pod)
 
 
 def _rank(scene: Scene, finding: Finding) -> tuple[bool, bool, bool, int]:
     """A sidecar that is not ready, or dies, often does so because of the main container."""
-    later = finding.pattern in ("crash-loop", "not-ready")
-    waits = finding.due > scene.now and finding.pattern == "not-ready"
+    unready = finding.pattern == "not-ready"
     return (
-        finding.due == NEVER or waits,
-        finding.pattern == "not-ready",
-        later,
+        finding.due == NEVER or (unready and finding.due > scene.now),
+        unready,
+        finding.pattern == "crash-loop",
         -strength(finding.pattern, finding.cause),
     )
 
@@ -134,8 +135,7 @@ def _starting(scene: Scene, pod: Pod) -> Finding | None:
     if events and scene.now < last_of(events[0]) + _SETUP_SILENCE:
         found = setup_failure(scene, pod.ref, events)
         return replace(found, pod=pod, recheck=last_of(events[0]) + _SETUP_SILENCE)
-    # A pod may have waited long to be placed, and the time of that is not kept, so the wait is timed from here.
-    since = scene.began(pod.ref, "stuck", since if scene.as_shown else None)
+    since = scene.began(pod.ref, "stuck", containers.unready_since(pod))  # Not its age: it may have waited for a node.
     return Finding(
         about=pod.ref,
         pattern="stuck",

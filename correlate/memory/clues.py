@@ -1,6 +1,7 @@
 """Events and log tails: they say why something is broken, where status says whether."""
 
 from collections import OrderedDict
+from collections.abc import Container
 
 from msgspec.structs import replace
 
@@ -12,6 +13,8 @@ _TELLING = frozenset(
 """Normal Events that matter."""
 PROGRESS = frozenset({"Scheduled", "Started", "SuccessfulCreate", "SuccessfulCreatePod"})
 """Normal Events that matter only for an object whose status is unknown."""
+EVENT_LIFE = 3600
+"""How long Kubernetes keeps an Event."""
 _MOST_OBJECTS = 30_000
 _MOST_EACH = 12
 _MOST_LOGS = 2_000
@@ -23,7 +26,8 @@ class Clues:
     """Keeps the latest Event of each sort for each object, also after Kubernetes has expired it."""
 
     def __init__(self) -> None:
-        self._events: OrderedDict[Ref, dict[tuple[str, str, str], Event]] = OrderedDict()
+        self._events: dict[Ref, dict[tuple[str, str, str], Event]] = {}
+        self._touched: OrderedDict[Ref, float] = OrderedDict()
         self._logs: OrderedDict[tuple[Ref, str], LogTail] = OrderedDict()
 
     def add_event(self, event: Event, *, status_known: bool) -> bool:
@@ -41,9 +45,9 @@ class Clues:
         events[key] = _merged(prior, event) if prior and prior.uid == event.uid else event
         if len(events) > _MOST_EACH:
             del events[min(events, key=lambda each: last_of(events[each]))]
-        self._events.move_to_end(event.about)
+        self._touch(event.about, event.at)
         if len(self._events) > _MOST_OBJECTS:
-            self._events.popitem(last=False)
+            self.forget(next(iter(self._touched)))
         return True
 
     def events(self, about: Ref, uid: str = "") -> list[Event]:
@@ -71,6 +75,22 @@ class Clues:
 
     def forget(self, ref: Ref) -> None:
         self._events.pop(ref, None)
+        self._touched.pop(ref, None)
+
+    def expire(self, now: float, live: Container[Ref]) -> None:
+        """Drops old Events about objects that were never seen, whose deletion will not be seen either."""
+        while self._touched:
+            ref, touched = next(iter(self._touched.items()))
+            if touched > now - EVENT_LIFE:
+                break
+            if ref in live:
+                self._touch(ref, now)
+            else:
+                self.forget(ref)
+
+    def _touch(self, ref: Ref, now: float) -> None:
+        self._touched[ref] = now
+        self._touched.move_to_end(ref)
 
 
 def _merged(prior: Event, event: Event) -> Event:

@@ -1,0 +1,101 @@
+"""Every command of every cause, given to the real kubectl."""
+
+import shlex
+
+import pytest
+
+from correlate.describe import commands, steps
+from correlate.describe.causes import CAUSES
+
+STEPS = {name: step for name, step in vars(steps).items() if isinstance(step, commands.Step)}
+VALUES = {
+    "<IMAGE>": "repo/app:3",
+    "<AMOUNT>": "1Gi",
+    "<FILE>": "/dev/null",
+    "<PATH>": __file__,
+    "<EXPERIMENT>": "sweep",
+}
+
+
+@pytest.fixture(scope="module")
+def facts(cluster):
+    namespace = cluster.namespace()
+    node = f"node-{namespace}"
+    cluster.add_node(node, taints=[{"key": "reserved", "effect": "NoSchedule"}])
+    for kind in ("Experiment", "Trial"):
+        cluster.install_crd("kubeflow.org", kind, "v1beta1")
+
+    def named(api_version, kind, name, **fields):
+        return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name, "namespace": namespace}, **fields}
+
+    def deployment(image):
+        containers = {
+            "initContainers": [{"name": "fetch", "image": image}],
+            "containers": [{"name": "main", "image": image}],
+        }
+        template = {"metadata": {"labels": {"app": "api"}}, "spec": containers | {"nodeName": node}}
+        return named(
+            "apps/v1", "Deployment", "api", spec={"selector": {"matchLabels": {"app": "api"}}, "template": template}
+        )
+
+    claim = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    cluster.apply(
+        deployment("repo/app:1"),
+        named("v1", "Pod", "p", spec=deployment("repo/app:1")["spec"]["template"]["spec"]),
+        named("v1", "Secret", "login"),
+        named("v1", "ConfigMap", "login"),
+        named("v1", "ResourceQuota", "team"),
+        named("v1", "PersistentVolumeClaim", "data", spec=claim),
+        named("kubeflow.org/v1beta1", "Experiment", "sweep"),
+    )
+    for revision in (1, 2):
+        cluster.apply(deployment(f"repo/app:{revision}"))
+        wanted = rf"--for=jsonpath={{.metadata.annotations.deployment\.kubernetes\.io/revision}}={revision}"
+        cluster.kubectl("wait", "deployment/api", "-n", namespace, wanted)
+    known = dict.fromkeys(("subject", "run", "source", "editable", "controller"), "deployments.apps/api")
+    known |= dict.fromkeys(("namespace", "controller_namespace", "victim_namespace"), namespace)
+    known |= {step.when: "yes" for step in STEPS.values()}
+    return known | {
+        "pod": "p",
+        "name": "p",
+        "container": "fetch",
+        "main": "main",
+        "previous": "--previous",
+        "selector": "app=api",
+        "node": node,
+        "label": "pool",
+        "secret": "login",
+        "configmap": "login",
+        "account": "runner",
+        "quota": "team",
+        "claim": "data",
+        "resource": "memory",
+        "more_memory": "2Gi",
+        "finalizer": "example.com/flush",
+        "suspend_patch": '{"spec":{"paused":true}}',
+        "watched": "pods",
+        "where": "--all-namespaces",
+    }
+
+
+@pytest.mark.parametrize("name", STEPS)
+def test_kubectl_accepts_the_command(cluster, facts, name):
+    absent = {"secret": "new", "configmap": "new"} if name.startswith("CREATE") else {}
+    (command,) = commands.build([STEPS[name]], facts | absent, None)
+    arguments = shlex.split(command.command)[1:]
+    for placeholder, value in VALUES.items():
+        arguments = [each.replace(placeholder, value) for each in arguments]
+    if arguments[0] == "debug":
+        # It has no dry run, and with no kubelet there is nothing to attach to.
+        arguments[arguments.index("-it")] = f"--namespace={facts['namespace']}"
+    elif command.mutates:
+        arguments.append("--dry-run=server")
+    done = cluster.kubectl(*arguments, check=False)
+    if arguments[0] == "logs":
+        assert "no preferred addresses found" in done.stderr
+    else:
+        assert done.returncode == 0, done.stderr
+
+
+def test_every_cause_offers_only_these_commands():
+    assert {step for cause in CAUSES.values() for step in cause.steps} <= set(STEPS.values())

@@ -1,0 +1,161 @@
+import pytest
+
+from tests.support.objects import START, backing_off, deleting, ended, finished, obj, pod, running, server, waiting
+from tests.support.simulation import Simulation, commands_of, text_of
+
+RUNC = "OCI runtime create failed: runc create failed: unable to start container process: "
+
+
+def crash(sim, restarts, *, ran=2, **options):
+    """One run of the pod `p`, ending now."""
+    sim.wait(ran).put(
+        pod("p", {"state": ended(1, sim.now, ran=ran), "ready": False, "restartCount": restarts}, **options)
+    )
+    last = ended(1, sim.now, ran=ran)
+    return sim.put(pod("p", running(sim.now, restarts=restarts + 1, last=last), **options))
+
+
+def test_two_crashes_are_quiet_and_the_third_is_a_loop():
+    sim = Simulation(pod("p")).wait(5)
+    sim.put(pod("p", running(sim.now, restarts=1, last=ended(1, sim.now))))
+    assert not crash(sim, 1).wait(30).incidents
+    assert crash(sim, 2).wait(5).open == {"p": "app-error"}
+
+
+def test_last_months_restarts_do_not_make_one_crash_a_loop():
+    month = 30 * 86400
+    sim = Simulation(pod("p", running(START - month, restarts=50, last=ended(1, START - month)), at=START - 2 * month))
+    crash(sim, 50, ran=7200, at=START - 2 * month).wait(3600)
+    assert not sim.incidents
+
+
+def test_a_crash_a_day_is_no_loop():
+    sim = Simulation(pod("p"))
+    for restarts in range(1, 8):
+        crash(sim, restarts, ran=86400)
+    assert not sim.incidents
+
+
+def test_a_crash_every_twenty_minutes_is_one_incident():
+    sim = Simulation(pod("p"))
+    for restarts in range(1, 8):
+        crash(sim, restarts, ran=1200)
+    assert sim.news == ["opened"]
+
+
+@pytest.mark.parametrize(
+    ("code", "how", "cause", "quoted"),
+    [
+        (1, {"message": "Traceback:\n  x = d['k']\nKeyError: 'k'\nshutting down"}, "app-error", "KeyError: 'k'"),
+        (137, {"reason": "OOMKilled"}, "oom-killed", "no memory limit"),
+        (137, {}, "killed", "SIGKILL"),
+        (134, {}, "aborted", "SIGABRT"),
+        (127, {"message": "sh: 1: torchrun: not found"}, "command-not-found", "torchrun"),
+        (255, {"message": "exec /run.sh: no such file or directory"}, "command-not-found", "/run.sh"),
+        (1, {"message": "FileNotFoundError: No such file or directory: 'a'"}, "app-error", "FileNotFoundError"),
+        (
+            128,
+            {"reason": "StartError", "message": RUNC + 'exec: "/a": stat /a: no such file'},
+            "command-not-found",
+            "/a",
+        ),
+        (128, {"reason": "StartError", "message": RUNC + "error mounting /x"}, "crash-loop", "error mounting"),
+        (1, {"message": "RuntimeError: CUDA error: out of memory"}, "gpu-out-of-memory", "out of memory"),
+        (1, {"message": "Unexpected bus error: insufficient shared memory (shm)."}, "shm-exhausted", "bus error"),
+        (1, {"message": "RuntimeError: Found no NVIDIA driver on your system."}, "gpu-driver", "NVIDIA"),
+        (1, {"message": "W Could not load libcuda.so.1\nValueError: bad shape"}, "app-error", "bad shape"),
+        (134, {"message": "Watchdog caught collective operation timeout"}, "peer-timeout", "Watchdog"),
+    ],
+)
+def test_the_cause_of_a_loop(code, how, cause, quoted):
+    incident = Simulation(pod("p", backing_off(START, code, **how))).wait(5).only
+    assert (incident.pattern, incident.cause) == ("crash-loop", cause)
+    assert quoted in text_of(incident)
+
+
+def test_a_loop_with_no_recorded_exit_claims_no_cause():
+    assert Simulation(pod("p", waiting("CrashLoopBackOff", restarts=5))).wait(5).open == {"p": "crash-loop"}
+
+
+def test_a_probe_kill_is_known_by_its_event_even_with_exit_0():
+    looping = pod("p", backing_off(START, 0, ran=30))
+    sim = Simulation(looping).event(looping, "Killing", "Container main failed liveness probe", type="Normal")
+    assert sim.wait(5).open == {"p": "liveness-kill"}
+
+
+def test_a_probe_that_fails_because_the_program_dies_is_not_the_cause():
+    looping = pod("p", backing_off(START, 1, ran=30))
+    sim = Simulation(looping).event(looping, "Unhealthy", "Liveness probe failed: connection refused", count=9)
+    assert sim.wait(5).open == {"p": "app-error"}
+
+
+def test_an_event_about_an_earlier_pod_of_the_same_name_is_ignored():
+    sim = Simulation(pod("p", backing_off(START, 137), uid="new"))
+    sim.event(pod("p", uid="old"), "Killing", "Container main failed liveness probe", type="Normal")
+    assert sim.wait(5).open == {"p": "killed"}
+
+
+def test_the_log_is_quoted_and_an_empty_one_is_said_to_be_empty():
+    one, two = pod("one", backing_off(START)), pod("two", backing_off(START, 132))
+    sim = Simulation(one, two).log(one, "loading\nValueError: no rows").log(two, "").wait(5)
+    assert (sim.of("one").log, sim.of("one").summary) == (
+        "loading\nValueError: no rows",
+        "Container main exits with 1: ValueError: no rows.",
+    )
+    assert "Its log is empty." in sim.of("two").evidence
+
+
+def test_a_failing_init_containers_logs_need_its_name():
+    status = {"phase": "Pending", "initContainerStatuses": [{"name": "fetch", **backing_off(START)}]}
+    failing = pod("p", waiting("PodInitializing"), spec={"initContainers": [{"name": "fetch"}]}, status=status)
+    incident = Simulation(failing, context="eu west").wait(5).only
+    assert commands_of(incident)[0] == "kubectl '--context=eu west' logs p -c fetch --previous --tail=100 -n ml"
+
+
+def test_an_init_container_that_ran_again_after_each_reboot_is_healthy():
+    done = {"name": "fetch", "state": ended(0, START), "restartCount": 6, "ready": True}
+    healthy = pod("p", spec={"initContainers": [{"name": "fetch"}]}, status={"initContainerStatuses": [done]})
+    assert not Simulation(healthy).wait(3600).incidents
+
+
+def test_a_pod_deleted_on_purpose_may_end_with_any_code():
+    sim = Simulation(pod("p")).put(deleting(pod("p", finished(137, START)), START + 30)).wait(30).delete(pod("p"))
+    assert not sim.wait(3600).incidents
+
+
+def test_a_slow_start_is_quiet_for_as_long_as_its_probes_allow():
+    probed = {"containers": [{"name": "main", "startupProbe": {}}]}
+    delayed = {"containers": [{"name": "main", "readinessProbe": {"initialDelaySeconds": 900}}]}
+    sim = Simulation(
+        pod("starting", running(ready=False) | {"started": False}, spec=probed),
+        pod("delayed", running(ready=False), spec=delayed),
+        pod("plain", running(ready=False)),
+    )
+    assert sim.wait(1000).open == {"plain": "readiness-failing"}
+    assert sim.wait(300).open == {"plain": "readiness-failing", "delayed": "readiness-failing"}
+
+
+@pytest.mark.parametrize(
+    ("owner", "has_healthy_sibling", "severity"),
+    [
+        (server("StatefulSet", "w", 2), False, "critical"),
+        (server("StatefulSet", "w", 2), True, "warning"),
+        (obj("DaemonSet", "w"), False, "warning"),
+        (obj("TFJob", "w"), False, "warning"),
+        (obj("Notebook", "w"), False, "info"),
+    ],
+)
+def test_only_a_server_with_no_ready_replica_is_critical(owner, has_healthy_sibling, severity):
+    sibling = pod("b", None if has_healthy_sibling else backing_off(START), owner=owner)
+    incident = Simulation(owner, pod("a", backing_off(START), owner=owner), sibling).wait(5).only
+    assert (incident.severity, incident.fixer) == (severity, "owner")
+
+
+def test_a_rollback_is_offered_only_while_an_older_revision_is_healthy():
+    api = server("Deployment", "api")
+    old = pod("old", owner=api, labels={"pod-template-hash": "a"}, at=START - 60)
+    new = pod("new", backing_off(START), owner=api, labels={"pod-template-hash": "b"}, image="repo/app:2")
+    incident = Simulation(api, old, new).wait(5).only
+    assert "The previous revision still runs, with repo/app:1." in incident.summary
+    assert incident.commands[-1].command == "kubectl rollout undo deployments.apps/api -n ml"
+    assert not any(each.mutates for each in Simulation(api, new).wait(5).only.commands)

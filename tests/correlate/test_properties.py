@@ -1,0 +1,125 @@
+"""What must hold for any input."""
+
+import gc
+import random
+import shlex
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from correlate import signatures
+from correlate.correlator import Correlator
+from correlate.describe.causes import CAUSES
+from ingest.kinds import Catalog
+from ingest.playback import Playback
+from ingest.signals import Event, Seen, Tick
+from tests.support.cases import CASES
+from tests.support.objects import backing_off, condition, finished, obj, pod, waiting, with_conditions
+from tests.support.simulation import Simulation
+
+SNAPSHOTS = [case for case in CASES if case.input.name.startswith("input")]
+SMALL_RECORDINGS = [case for case in CASES if case not in SNAPSHOTS and case.input.stat().st_size < 60_000]
+
+
+def signals_of(case):
+    return list(Playback([case.input], Catalog(), pytest.fail).signals(case.now))
+
+
+def verdicts(changes):
+    latest = {change.incident.id: change.incident for change in changes}
+    return {(each.subject, each.cause, each.severity, each.state, each.affected) for each in latest.values()}
+
+
+@pytest.mark.parametrize("case", SNAPSHOTS, ids=str)
+def test_the_order_of_a_listing_does_not_matter(case):
+    *listing, tick = signals_of(case)
+    expected = verdicts(Correlator("c", as_shown=True).feed([*listing, tick]))
+    for seed in range(5):
+        random.Random(seed).shuffle(listing)
+        assert verdicts(Correlator("c", as_shown=True).feed([*listing, tick])) == expected
+
+
+@pytest.mark.parametrize("case", SMALL_RECORDINGS, ids=str)
+def test_repeated_signals_change_nothing(case):
+    signals = signals_of(case)
+    doubled = [again for each in signals for again in [each] * (2 if isinstance(each, Seen | Event) else 1)]
+    assert Correlator("c").feed(doubled) == Correlator("c").feed(signals)
+
+
+@pytest.mark.parametrize("case", SMALL_RECORDINGS, ids=str)
+def test_a_restart_at_any_point_announces_nothing_twice_and_resolves_nothing_falsely(case):
+    signals = signals_of(case)
+    whole = Correlator("c").feed(signals)
+    ticks = [index for index, each in enumerate(signals[:-1]) if type(each) is Tick]
+    for cut in random.Random(0).sample(ticks, min(4, len(ticks))):
+        before = Correlator("c").feed(signals[: cut + 1])
+        known = {change.incident.id: change.incident for change in before}.values()
+        state = {
+            getattr(getattr(each, "obj", None), "ref", None) or getattr(each, "ref", index): each
+            for index, each in enumerate(signals[:cut])
+            if type(each) is not Tick
+        }
+        relisted = [replace(each, at=signals[cut].at) for each in state.values()]
+        after = Correlator("c", known=known, watched_until=signals[cut].at).feed(relisted + signals[cut:])
+        for kind in ("opened", "resolved", "reopened"):
+            assert subjects(before + after, kind) == subjects(whole, kind)
+
+
+def subjects(changes, kind):
+    return sorted(change.incident.subject for change in changes if change.kind == kind)
+
+
+@given(name=st.text(min_size=1, max_size=20), message=st.text(max_size=60), context=st.text(max_size=10))
+@settings(max_examples=60)
+def test_cluster_text_stays_one_argument_of_a_command(name, message, context):
+    failing = pod(name, waiting("CreateContainerConfigError", f'secret "{message}" not found'))
+    for command in Simulation(failing, context=context).wait(200).only.commands:
+        words = shlex.split(command.command)
+        assert command.command == shlex.join(words)
+        if "describe" in words:
+            assert words[-3].endswith(name)
+            assert not words[-3].startswith("-")
+
+
+def test_every_signature_names_a_cause_that_has_words_and_commands():
+    tables = [each for each in vars(signatures).values() if isinstance(each, signatures.Signatures)]
+    named = {cause for table in tables for cause, _ in table.entries} | set(signatures.EXIT_CODES.values())
+    assert named <= CAUSES.keys()
+    assert all(cause.title and cause.explanation and cause.steps for cause in CAUSES.values())
+
+
+def test_memory_stays_flat_while_jobs_come_fail_and_go():
+    def churn(first, last):
+        for number in range(first, last):
+            job = obj("Job", f"j{number}", at=sim.now)
+            dead = pod(f"j{number}-x", finished(1, sim.now), owner=job, at=sim.now, on=f"n{number}")
+            looping = pod(f"w{number}", backing_off(sim.now), owner=obj("Widget", f"w{number}"), at=sim.now)
+            sim.put(job, dead, looping).event(dead, "BackOff", "x").put(
+                with_conditions(job, condition("Failed", sim.now))
+            )
+            sim.event(obj("Widget", f"never-seen-{number}"), "Oops", "x")
+            sim.wait(30).delete(job, dead, looping).wait(3600)
+        assert len(sim.changes) == 4 * (last - first)
+        sim.changes.clear()
+        return size_of(sim.correlator)
+
+    sim = Simulation()
+    warm = churn(0, 60)
+    assert churn(60, 240) <= warm * 1.02
+
+
+def size_of(root):
+    """The number of entries in every container that the correlator can reach."""
+    seen, stack, size = set(), [root], 0
+    while stack:
+        each = stack.pop()
+        if id(each) not in seen:
+            seen.add(id(each))
+            if isinstance(each, dict | list | set):
+                size += len(each)
+                stack += gc.get_referents(each)
+            elif type(each).__module__.startswith("correlate") and hasattr(each, "__dict__"):
+                stack.append(vars(each))
+    return size

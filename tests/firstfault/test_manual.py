@@ -1,0 +1,22 @@
+import re
+
+from correlate.timing import Timing
+from firstfault.settings import Settings
+from tests.support.manual import PAGE, causes_page
+from tests.support.program import run
+
+
+def test_the_page_of_causes_is_current():
+    assert PAGE.read_text() == causes_page(), "run make docs"
+
+
+def test_every_setting_is_listed_with_its_default():
+    manual = PAGE.with_name("settings.md").read_text()
+    listed = dict(re.findall(r"^\| `timing\.(\w+)` \| (\d+) \|", manual, re.MULTILINE))
+    assert listed == {name: str(getattr(Timing(), name)) for name in Timing.__struct_fields__}
+    assert all(f"| `{name}" in manual for name in Settings.__struct_fields__)
+
+
+def test_the_readme_shows_an_incident_as_the_demo_prints_it():
+    sample = (PAGE.parents[1] / "README.md").read_text().split("```")[1]
+    assert sample in run("demo", env={"COLUMNS": "80"}).stdout

@@ -1,0 +1,47 @@
+from pathlib import Path
+
+import pytest
+
+from firstfault.errors import UsageError
+from firstfault.settings import load
+
+
+@pytest.fixture
+def write(home, monkeypatch):
+    monkeypatch.chdir(home)
+    return (home / "firstfault.yaml").write_text
+
+
+def test_flags_beat_the_environment_which_beats_the_file(write, monkeypatch):
+    write("db: file.db\ncluster: file\ncontext: file\nslack: {channel: file, api_url: file}\nlogs:\n")
+    monkeypatch.setenv("FIRSTFAULT_DB", "env.db")
+    monkeypatch.setenv("FIRSTFAULT_SLACK_CHANNEL", "env")
+    monkeypatch.setenv("FIRSTFAULT_CLUSTER", "")
+    settings = load(None, {"db": "flag.db", "slack.channel": None, "logs.enabled": False})
+    assert (settings.db, settings.cluster, settings.logs.enabled) == ("flag.db", "file", False)
+    assert (settings.slack.channel, settings.slack.api_url) == ("env", "file")
+
+
+def test_the_default_database_is_in_the_users_data_directory(write, home):
+    assert Path(load(None).db).is_relative_to(home)
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("clustre: a", "no setting clustre.*cluster"),
+        ("slack: {token: a}", "no setting slack.token.*channel"),
+        ("timing: {settle: soon}", "timing.settle"),
+        ("timing: {recovery: -1}", "timing.recovery"),
+        ("timing: {recovery: .nan}", "timing.recovery"),
+        ("namespaces: one", "namespaces.*array"),
+        ("logs: {namespaces: [Team A]}", "'Team A'"),
+        ("- a", "keys and values"),
+        ("db: 'postgresql://u:hunter2@h", "line 1, is not valid YAML"),
+    ],
+)
+def test_a_bad_file_is_refused_by_name(write, text, complaint):
+    write(text)
+    with pytest.raises(UsageError, match=complaint) as refusal:
+        load(None)
+    assert "hunter2" not in str(refusal.value)

@@ -1,0 +1,153 @@
+import gzip
+import json
+import os
+
+import pytest
+import yaml
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from correlate.timing import Timing
+from firstfault.explain import diagnose
+from ingest.files import InputError
+from ingest.kinds import Catalog
+from ingest.playback import Playback
+from ingest.signals import Gone, Seen, Tick
+from tests.support.cases import Case
+from tests.support.objects import START, backing_off, event, obj, pod, stamp
+
+PODS = [pod("a"), pod("b", backing_off(START))]
+LIST = {"apiVersion": "v1", "kind": "List", "items": PODS}
+BARE = [{key: value for key, value in each.items() if key not in ("kind", "apiVersion")} for each in PODS]
+
+
+def line(at, raw, type="MODIFIED"):
+    return json.dumps({"at": stamp(at), "type": type, "object": raw}) + "\n"
+
+
+@pytest.fixture
+def play(tmp_path):
+    def play(*contents, until=None):
+        paths = [tmp_path / f"input-{number}" for number in range(len(contents))]
+        for path, content in zip(paths, contents, strict=True):
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return list(Playback(paths, Catalog(), play.warnings.append).signals(until))
+
+    play.warnings = []
+    return play
+
+
+def names(signals):
+    return [each.obj.ref.name for each in signals if type(each) is Seen]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        json.dumps(LIST),
+        json.dumps(LIST, indent=4).replace("\n", "\r\n"),
+        json.dumps(LIST, indent=4).encode("utf-16"),
+        json.dumps(LIST).encode("utf-8-sig"),
+        gzip.compress(json.dumps(LIST).encode()),
+        json.dumps(PODS),
+        json.dumps({"apiVersion": "v1", "kind": "PodList", "items": BARE}),
+        "\n".join(json.dumps(each, indent=2) for each in PODS),
+        "\n".join(json.dumps({"type": "ADDED", "object": each}, indent=2) for each in PODS),
+        "\n\n" + yaml.safe_dump(json.loads(json.dumps(LIST))),
+        yaml.safe_dump_all(json.loads(json.dumps(PODS))).replace("'2027", "2027").replace("Z'", "Z") + "---\n",
+    ],
+    ids=range(11),
+)
+def test_the_forms_of_a_snapshot_give_the_same_objects(play, content):
+    assert play(content, until=START) == play(json.dumps(LIST), until=START)
+    assert (names(play(content)), play.warnings) == (["a", "b"], [])
+
+
+def test_recordings_are_merged_by_time_which_never_goes_back(play):
+    first = line(START, pod("a")) + line(START + 20, pod("c")) + line(START + 15, pod("c"), "DELETED")
+    signals = play(first, line(START + 10, pod("b")))
+    assert names(signals) == ["a", "b", "c"]
+    assert [each.at for each in signals] == sorted(each.at for each in signals)
+    assert [type(each) for each in signals[-2:]] == [Gone, Tick]
+
+
+def test_a_recording_stops_early_or_runs_on(play):
+    recording = line(START, pod("a")) + line(START + 20, pod("b"))
+    assert names(play(recording, until=START + 10)) == ["a"]
+    assert play(recording, until=START + 500)[-1] == Tick(START + 500)
+
+
+def test_an_unreadable_object_is_named_and_the_rest_is_read(play):
+    signals = play(line(START, pod("bad", spec={"containers": 5})) + line(START, pod("good")))
+    (warning,) = play.warnings
+    assert (names(signals), "line 1" in warning, "containers" in warning) == (["good"], True, True)
+
+
+def test_invalid_utf8_and_lone_surrogates_do_not_lose_the_object(play):
+    text = json.dumps(pod("p", backing_off(START, message="A\ud800 B")))
+    assert names(play(text.encode().replace(b"B", b"\xff"))) == ["p"]
+
+
+@pytest.mark.parametrize(
+    ("content", "complaint"),
+    [
+        ("  \n", "is empty"),
+        (line(START, pod("a")) + line(START, pod("b"))[:80], "line 2: this is not valid JSON"),
+        (json.dumps(LIST, indent=1)[:-40], "not valid JSON"),
+        (gzip.compress(line(START, pod("a")).encode() * 50)[:-20], "cut-off gzip"),
+        ("a: b\n c: [", "line 2: this is neither JSON nor YAML"),
+        ("all is well", "holds no workload"),
+        ('{"kind": "List", "items": []}', "holds no workload"),
+        (json.dumps(obj("Secret", "s")), "holds no workload"),
+        (json.dumps(obj("Service", "s")), "holds no workload"),
+        ('{"at": "noon", "type": "ADDED", "object": ' + json.dumps(pod("a")) + "}", "'noon'"),
+        ("[" * 100_000, "nested too deeply"),
+        ("a: " + "[" * 100_000, "nested too deeply|nesting depth"),
+        ("a: &a [1]\nb: [*a, *a]", "aliases"),
+        (b"\x00\x01\x02", "neither JSON nor YAML"),
+    ],
+    ids=range(14),
+)
+def test_what_cannot_be_read_is_an_error_that_says_why(play, content, complaint):
+    with pytest.raises(InputError, match=complaint):
+        play(content)
+
+
+def test_a_recording_and_a_snapshot_do_not_mix(play):
+    with pytest.raises(InputError, match="separately"):
+        play(line(START, pod("a")), json.dumps(LIST))
+
+
+@pytest.mark.parametrize(
+    ("has_events", "saved_after", "judged_after"), [(False, 9000, 9000), (True, 600, 600), (True, 9000, 0)]
+)
+def test_a_snapshot_is_judged_as_of_when_it_was_saved(tmp_path, has_events, saved_after, judged_after):
+    path = tmp_path / "snapshot.json"
+    path.write_text(json.dumps([pod("a"), *[event(pod("a"), "Started", "", START)] * has_events]))
+    os.utime(path, (START + saved_after, START + saved_after))
+    assert list(Playback([path], Catalog(), pytest.fail).signals())[-1] == Tick(START + judged_after)
+
+
+def leaves(value):
+    for key in value if isinstance(value, dict) else range(len(value)):
+        yield value, key
+        if isinstance(value[key], dict | list):
+            yield from leaves(value[key])
+
+
+ODD = [None, "", "x", -1, 10**30, 1e308, True, [], {}, [{}], "9999-12-31T23:59:59Z", "0001-01-01T00:00:00Z", "1e99Ei"]
+
+
+@given(
+    st.sampled_from(["oom-killed-json", "unbound-pvc-json", "gpu-driver-installer-json"]),
+    st.randoms(use_true_random=True),
+)
+@settings(max_examples=120, suppress_health_check=[HealthCheck.function_scoped_fixture])
+def test_damaged_objects_never_give_a_traceback(tmp_path, name, random):
+    case = Case(name)
+    items = json.loads(gzip.decompress(case.input.read_bytes()))["items"]
+    for holder, key in random.sample(list(leaves(items)), 25):
+        holder[key] = random.choice(ODD)
+    (tmp_path / "damaged.json").write_text(json.dumps(items))
+    incidents = diagnose(Playback([tmp_path / "damaged.json"], Catalog(), lambda _: None), Timing(), case.now)
+    assert all(each.summary and each.onset <= case.now for each in incidents)

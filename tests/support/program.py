@@ -1,0 +1,48 @@
+"""Runs the real `firstfault` program."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+PROGRAM = str(Path(sys.executable).with_name("firstfault"))
+
+
+def run(*arguments, env=None, input="", program=PROGRAM):
+    """In the test's own home directory, so that no settings file of the developer's is read."""
+    return subprocess.run(
+        [program, *map(str, arguments)],
+        env=os.environ | (env or {}),
+        cwd=Path.home(),
+        input=input,
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+
+
+class Watch:
+    """A `firstfault watch` process. Its output goes to a file, which a failed test prints."""
+
+    def __init__(self, *arguments, env=None):
+        self._command = [PROGRAM, "watch", *map(str, arguments)]
+        self._env = os.environ | (env or {})
+        self._log = Path.home() / "watch.log"
+
+    def __enter__(self):
+        with self._log.open("w") as log:
+            self.process = subprocess.Popen(self._command, env=self._env, cwd=Path.home(), stdout=log, stderr=log)
+        return self
+
+    def __exit__(self, *_exception):
+        self.process.kill()
+        self.process.wait()
+        print(self.output)
+
+    @property
+    def output(self):
+        return self._log.read_text()
+
+    def is_judging(self):
+        assert self.process.poll() is None, self.output
+        return "now being judged" in self.output

@@ -1,0 +1,107 @@
+"""A correlator on a virtual clock, fed Kubernetes JSON through the real decoders."""
+
+import msgspec
+
+from correlate.correlator import Correlator
+from ingest.decode import Decoder
+from ingest.fields import group_of
+from ingest.kinds import BUILT_IN, Catalog
+from ingest.signals import Gone, Listed, LogTail, LostSight, Scope, Tick
+from tests.support.objects import START, event
+
+_CATALOG = Catalog()
+_DECODERS = {}
+
+
+def decode(raw, at=START):
+    key = group_of(raw["apiVersion"]), raw["kind"]
+    if key not in _DECODERS:
+        _DECODERS[key] = Decoder(_CATALOG.get(*key))
+    return _DECODERS[key].signal(_DECODERS[key].parse(msgspec.json.encode(raw)), at)
+
+
+class Simulation:
+    """Every built-in kind counts as listed, except those in `forbidden`."""
+
+    def __init__(self, *objects, forbidden=(), **options):
+        self.now = START
+        self.changes = []
+        self._objects = {}
+        self._forbidden = forbidden
+        self._start(objects, options)
+
+    def _start(self, objects, options):
+        self.correlator = Correlator("prod", **options)
+        self._objects = {}
+        self.put(*objects, judge=False)
+        for kind in BUILT_IN:
+            scope = Scope(kind.group, kind.kind)
+            denied = kind.kind in self._forbidden
+            self.feed(LostSight(self.now, scope, "access-denied") if denied else Listed(self.now, scope))
+        self.wait(0)
+
+    def restart(self, *, after=0, objects=None, **options):
+        """A new process, which knows the stored incidents and lists the cluster. Events have expired."""
+        options = {"known": self.incidents, "watched_until": self.now} | options
+        self.now += after
+        self._start(list(self._objects.values()) if objects is None else objects, options)
+        return self
+
+    def feed(self, *signals):
+        self.changes += self.correlator.feed(signals)
+        return self
+
+    def put(self, *objects, judge=True):
+        for raw in objects:
+            signal = decode(raw, self.now)
+            if raw["kind"] != "Event":
+                self._objects[signal.obj.ref] = raw
+            self.feed(signal)
+        return self.wait(0) if judge else self
+
+    def delete(self, *objects):
+        for raw in objects:
+            gone = decode(raw).obj
+            self._objects.pop(gone.ref, None)
+            self.feed(Gone(self.now, gone.ref, gone.uid))
+        return self.wait(0)
+
+    def event(self, about, reason, message, **options):
+        return self.put(event(about, reason, message, self.now, **options))
+
+    def log(self, pod, text, container="main"):
+        seen = decode(pod).obj
+        return self.feed(LogTail(self.now, seen.ref, seen.uid, container, text)).wait(0)
+
+    def wait(self, seconds):
+        self.now += seconds
+        return self.feed(Tick(self.now))
+
+    @property
+    def incidents(self):
+        return list({change.incident.id: change.incident for change in self.changes}.values())
+
+    @property
+    def open(self):
+        """Subject name to cause, for the open top-level incidents."""
+        return {each.subject.name: each.cause for each in self.incidents if each.state == "open" and not each.parent}
+
+    @property
+    def only(self):
+        (incident,) = [each for each in self.incidents if not each.parent]
+        return incident
+
+    @property
+    def news(self):
+        return [change.kind for change in self.changes if change.kind != "updated"]
+
+    def of(self, name):
+        return [each for each in self.incidents if each.subject.name == name][-1]
+
+
+def text_of(incident):
+    return " ".join([incident.summary, *incident.evidence])
+
+
+def commands_of(incident):
+    return [each.command for each in incident.commands]
