@@ -161,14 +161,21 @@ def test_an_experiment_that_succeeded_with_nothing_but_failed_trials_has_failed(
         (obj("Workflow", "w", status={"phase": "Failed", "message": "failed to save outputs"}), "artifact-failed"),
         (obj("Workflow", "w", spec={"shutdown": "Stop"}, status={"phase": "Failed"}), None),
         (
-            obj("SparkApplication", "w", status={"applicationState": {"state": "FAILED", "errorMessage": "failed to run spark-submit"}}),
+            obj(
+                "SparkApplication",
+                "w",
+                status={"applicationState": {"state": "FAILED", "errorMessage": "failed to run spark-submit"}},
+            ),
             "submission-failed",
         ),
         (obj("SparkApplication", "w", status={"applicationState": {"state": "SUBMISSION_FAILED"}}), None),
-        (with_conditions(obj("Experiment", "w"), condition("Failed", message="Suggestion has failed")), "suggestion-failed"),
+        (
+            with_conditions(obj("Experiment", "w"), condition("Failed", message="Suggestion has failed")),
+            "suggestion-failed",
+        ),
         (obj("Job", "w", spec={"suspend": True}), None),
     ],
-)  # fmt: skip
+)
 def test_what_a_runs_own_status_says(run, cause):
     assert Simulation(run).wait(600).open == ({"w": cause} if cause else {})
 

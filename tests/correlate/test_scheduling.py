@@ -14,7 +14,10 @@ NO_GPU = f"0/1 nodes are available: 1 Insufficient {GPU}."
 @pytest.mark.parametrize(
     ("reasons", "cause"),
     [
-        ("1 node(s) had taint {node-role.kubernetes.io/master: }, that the pod didn't tolerate, 7 Insufficient memory.", "insufficient-memory"),
+        (
+            "1 node(s) had taint {node-role.kubernetes.io/master: }, that the pod didn't tolerate, 7 Insufficient memory.",
+            "insufficient-memory",
+        ),
         (f"1 Insufficient memory, 1 Insufficient {GPU}, 1 node(s) were unschedulable.", "insufficient-gpu"),
         ("3 Insufficient amd.com/gpu.", "insufficient-gpu"),
         ("6 Insufficient cpu, 2 node(s) had volume node affinity conflict.", "volume-zone-conflict"),
@@ -28,7 +31,7 @@ NO_GPU = f"0/1 nodes are available: 1 Insufficient {GPU}."
         ("2/3 tasks in gang unschedulable: pod group is not ready", "gang-unschedulable"),
         ("8 cannot allocate all claims.", "unschedulable"),
     ],
-)  # fmt: skip
+)
 def test_without_nodes_the_message_decides(reasons, cause):
     sim = Simulation(unplaced("p", f"0/8 nodes are available: {reasons}"), forbidden=("Node",))
     assert sim.wait(400).open == {"p": cause}
