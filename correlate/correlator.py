@@ -37,6 +37,8 @@ from ingest.signals import (
 
 _STEP = 0.25
 """Deadlines this close together are met in one round."""
+_SURVEY = 4
+"""Less than the settling time, so that a change to the nodes is known before an incident opens without it."""
 
 
 class Correlator:
@@ -65,6 +67,7 @@ class Correlator:
         self._wakes = Deadlines()
         self._unplaced: dict[Ref, None] = {}
         self._placement_changed = False
+        self._surveyed = 0.0
         self._out_of_sight: dict[Ref, None] = {}
         self._reprieves: dict[Ref, float] = {}
 
@@ -170,7 +173,7 @@ class Correlator:
             scene.now = at
         while True:
             self._judge()
-            deadline = min(self._rechecks.earliest(), self._wakes.earliest())
+            deadline = min(self._rechecks.earliest(), self._wakes.earliest(), self._next_survey())
             if deadline > at or scene.now >= at:
                 break
             scene.now = min(max(deadline, scene.now + _STEP), at)
@@ -185,10 +188,11 @@ class Correlator:
         self._lifecycle.begin()
         self._objects.update(dict.fromkeys(self._rechecks.take(now)))
         self._subjects.update(dict.fromkeys(self._wakes.take(now)))
-        while self._objects or self._placement_changed:
+        while self._objects or self._next_survey() <= now:
             if not self._objects:
-                self._placement_changed = False
+                self._placement_changed, self._surveyed = False, now
                 self._objects.update(self._unplaced)
+            self._scene.obstacles.clear()
             marked, self._objects = self._objects, {}
             for ref in marked:
                 self._examine(ref)
@@ -199,6 +203,12 @@ class Correlator:
             self._subjects = {}
             for subject in subjects:
                 self._step(subject)
+
+    def _next_survey(self) -> float:
+        """When to look again at the pods that have no node. In a large cluster some node is always changing."""
+        if not (self._placement_changed and self._unplaced):
+            return NEVER
+        return self._scene.now if self._scene.as_shown else self._surveyed + _SURVEY
 
     def _examine(self, ref: Ref) -> None:
         scene = self._scene

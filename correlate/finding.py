@@ -51,6 +51,21 @@ class Finding(Struct, frozen=True, kw_only=True):
     """When it may change though no signal arrives."""
 
 
+class Obstacle(Struct, frozen=True):
+    """Why a pod has no node."""
+
+    cause: str
+    what: str
+    evidence: tuple[str, ...] = ()
+    fixer: Fixer | None = None
+    passing: bool = False
+    """Time alone may remove it."""
+    suspicion: Suspicion | None = None
+    facts: dict[str, str] = {}
+    dead_nodes: tuple[str, ...] = ()
+    """Nodes that would have had room."""
+
+
 def unsettled(about: Ref, since: float, recheck: float = NEVER) -> Finding:
     return Finding(about=about, pattern=UNSETTLED, cause=UNSETTLED, since=since, due=NEVER, recheck=recheck)
 

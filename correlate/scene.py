@@ -1,5 +1,6 @@
 """Everything that a detector may look at."""
 
+from correlate.finding import Obstacle
 from correlate.memory.clues import Clues
 from correlate.memory.ledger import Ledger
 from correlate.memory.remains import Remains
@@ -24,6 +25,8 @@ class Scene:
         self.streaks = Streaks(timing.crashes)
         self.remains = Remains()
         self.ledger = Ledger()
+        self.obstacles: dict[bytes, Obstacle | None] = {}
+        """By what a pod asks of a node. Emptied before each round, since it takes a pass over the nodes to fill."""
         self._catalog = catalog
 
     def kind(self, ref: Ref) -> Kind:

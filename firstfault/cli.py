@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
 
+import io
 import sys
 from pathlib import Path
 from typing import Annotated, Literal
@@ -148,6 +149,9 @@ def show(
 
 def main() -> None:
     """Exits with 2 for what the user gave, and with 1 for a cluster, database or Slack that cannot be used."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")  # An ASCII locale must not cost an incident.
     _log_to_stderr()
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name="firstfault", standalone_mode=False))

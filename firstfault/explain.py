@@ -34,7 +34,14 @@ def diagnose(playback: Playback, timing: Timing, until: float | None = None) -> 
 
 
 def explain(paths: Sequence[Path], timing: Timing, until: float | None, *, json: bool) -> None:
-    playback = Playback(paths, Catalog(), remark)
+    skipped = 0
+
+    def skip(reason: str) -> None:
+        nonlocal skipped
+        skipped += 1
+        remark(reason)
+
+    playback = Playback(paths, Catalog(), skip)
     incidents = diagnose(playback, timing, until)
     if json:
         print_json({"incidents": [as_json(each, playback.now) for each in incidents]})
@@ -44,4 +51,5 @@ def explain(paths: Sequence[Path], timing: Timing, until: float | None, *, json:
         out.print(render_incident(incident))
         out.print()
     found = wording.counted(len(incidents), "incident") if incidents else "No fault seen"
-    out.print(f"{found}, as of {wording.moment(playback.now, seconds=True)}.")
+    unread = f" {wording.counted(skipped, 'object')} could not be read." if skipped else ""
+    out.print(f"{found}, as of {wording.moment(playback.now, seconds=True)}.{unread}", soft_wrap=True)

@@ -4,13 +4,14 @@ The scheduler's message lists one objection per node, names no taint, and cannot
 repeats its first checks (labels, taints, size) to find the objection that decides.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 
-from msgspec import Struct
+from msgspec import msgpack
+from msgspec.structs import replace
 
 from correlate.detect import gpus, nodes
-from correlate.finding import Suspicion
-from correlate.incident import Fixer
+from correlate.finding import Obstacle, Suspicion
+from correlate.memory.world import node_ref
 from correlate.scene import Scene
 from correlate.signatures import PLANNED_TAINTS, Match
 from correlate.words import amount, count, listing
@@ -22,33 +23,35 @@ _PASSING = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/")
 _MOST_SUMMED = 50
 
 
-class Obstacle(Struct, frozen=True):
-    cause: str
-    what: str
-    evidence: tuple[str, ...] = ()
-    fixer: Fixer | None = None
-    passing: bool = False
-    """Time alone may remove it."""
-    suspicion: Suspicion | None = None
-    facts: dict[str, str] = {}
-
-
 def obstacle(scene: Scene, pod: Pod, said: Match | None) -> Obstacle | None:
     """None where a node passes these checks and the scheduler's objection is one that they do not cover."""
     spec = pod.spec
+    resource = said.facts.get("resource") if said else None
+    shape = msgpack.encode((spec.requests, spec.node_selector, spec.node_affinity, spec.tolerations, resource))
+    if shape not in scene.obstacles:
+        scene.obstacles[shape] = _survey(scene, spec, resource)
+    found = scene.obstacles[shape]
+    # In a busy cluster every waiting pod could have used a dead node. Only one that replaces a pod there is its victim.
+    for name in found.dead_nodes if found else ():
+        if found and scene.world.top(pod.ref) in (scene.world.top(each.ref) for each in scene.world.pods_on(name)):
+            return replace(found, suspicion=Suspicion(node_ref(name), "node-down"))
+    return found
+
+
+def _survey(scene: Scene, spec: PodSpec, named: str | None) -> Obstacle | None:
+    """`named` is the resource that the scheduler finds short, if any."""
     selected = [node for _, node in sorted(scene.world.nodes.items()) if _selects(spec, node)]
     if not selected:
         return _unselected(scene, spec)
     allowed = [node for node in selected if not _reservations(spec, node)]
     large = [node for node in allowed if not _lacking(spec, node.allocatable)]
     usable = [node for node in large if not _unavailable(spec, node)]
-    if usable and not (said and "resource" in said.facts):
+    if usable and not named:
         return None
     if driver := _broken_driver(scene, spec, allowed, selected):
         return driver
-    if usable:
-        assert said is not None
-        return _full(scene, pod, usable, large, said.facts["resource"])
+    if usable and named:
+        return _full(scene, spec, usable, large, named)
     if large:
         return _all_unavailable(spec, large)
     reserved = [node for node in selected if not _lacking(spec, node.allocatable)]
@@ -146,30 +149,27 @@ def _broken_driver(scene: Scene, spec: PodSpec, allowed: list[Node], selected: l
     return None
 
 
-def _full(scene: Scene, pod: Pod, usable: list[Node], large: list[Node], named: str) -> Obstacle:
-    spec = pod.spec
+def _full(scene: Scene, spec: PodSpec, usable: list[Node], large: list[Node], named: str) -> Obstacle:
     short: Counter[str] = Counter()
-    held: dict[str, Counter[str]] = {}
+    held: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for node in usable[:_MOST_SUMMED]:
         free = dict(node.allocatable)
         for other in scene.world.pods_on(node.ref.name):
+            holder = scene.world.top(other.ref)
             for name, used in other.spec.requests.items():
                 free[name] = free.get(name, 0) - used
-                holder = scene.world.top(other.ref)
-                held.setdefault(name, Counter())[f"{holder.namespace}/{holder.name}"] += round(used * 1000)
+                held[name][f"{holder.namespace}/{holder.name}"] += round(used * 1000)
         short.update(_lacking(spec, free)[:1])
     resource = short.most_common(1)[0][0] if short else named
-    holders = sorted(held.get(resource, {}).items(), key=lambda item: (-item[1], item[0]))
+    holders = sorted(held[resource].items(), key=lambda item: (-item[1], item[0]))
     shares = [f"{name} ({amount(resource, share / 1000)})" for name, share in holders]
-    own_nodes = {each.node for each in scene.world.pods_of(scene.world.top(pod.ref))}
-    lost = next((node for node in large if nodes.down(node) and node.ref.name in own_nodes), None)
     return Obstacle(
         shortage(resource),
         f"The pod needs {request(spec, resource)}, and that is not free on the {count(len(usable), 'node')} it fits.",
         (f"Held by {listing(shares)}.",) if shares else (),
         fixer="platform",
         passing=True,
-        suspicion=Suspicion(lost.ref, "node-down") if lost else None,
+        dead_nodes=tuple(node.ref.name for node in large if nodes.down(node)),
     )
 
 

@@ -6,8 +6,7 @@ from msgspec.structs import replace
 
 from correlate import signatures
 from correlate.detect import fit
-from correlate.detect.fit import Obstacle
-from correlate.finding import NEVER, Finding, unsettled
+from correlate.finding import NEVER, Finding, Obstacle, unsettled
 from correlate.memory.clues import last_of
 from correlate.scene import Scene
 from correlate.words import one_line, sentence

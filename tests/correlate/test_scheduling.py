@@ -15,7 +15,8 @@ NO_GPU = f"0/1 nodes are available: 1 Insufficient {GPU}."
     ("reasons", "cause"),
     [
         (
-            "1 node(s) had taint {node-role.kubernetes.io/master: }, that the pod didn't tolerate, 7 Insufficient memory.",
+            "1 node(s) had taint {node-role.kubernetes.io/master: }, that the pod didn't tolerate, "
+            "7 Insufficient memory.",
             "insufficient-memory",
         ),
         (f"1 Insufficient memory, 1 Insufficient {GPU}, 1 node(s) were unschedulable.", "insufficient-gpu"),

@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.cases import Case
 from tests.support.fake_slack import FakeSlack
+from tests.support.objects import pod
 from tests.support.program import run
 
 TYPO = Case("tfjob-worker-image-typo").input
@@ -50,6 +51,16 @@ def test_explain_prints_the_public_json_and_stores_nothing(home):
 def test_explain_reads_standard_input_and_claims_no_more_than_it_saw():
     done = run("explain", "-", "--now", "2026-12-25T03:15:23Z", input=Case("quiet-rollout-yaml").input.read_text())
     assert (done.returncode, done.stdout) == (0, "No fault seen, as of 2026-12-25 03:15:23 UTC.\n")
+
+
+def test_explain_says_that_it_skipped_something():
+    done = run("explain", "-", input=json.dumps([pod("good"), pod("bad", requests={"cpu": "lots"})]))
+    assert ("'lots' is not a quantity" in done.stderr, "1 object could not be read" in done.stdout) == (True, True)
+
+
+def test_an_ascii_locale_still_shows_the_incident():
+    done = run("explain", TYPO, env={"PYTHONIOENCODING": "ascii"})
+    assert (done.returncode, "mnist:sdk-sample" in done.stdout) == (0, True)
 
 
 def test_the_demo_prints_commands_that_query_it_and_can_be_run_again():
