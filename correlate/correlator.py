@@ -5,7 +5,7 @@ deadline has come, reviews the suspicions that they raise, and steps their subje
 costs one look, and an idle cluster costs nothing.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from correlate.deadlines import Deadlines
 from correlate.describe.incident import Describer
@@ -52,14 +52,19 @@ class Correlator:
         known: Iterable[Incident] = (),
         watched_until: float | None = 0.0,
         as_shown: bool = False,
+        on_bug: Callable[[Ref, Exception], None] | None = None,
     ) -> None:
         """
         `context` goes into commands. `known` are the stored open and recent incidents, and `watched_until` is when the
         last process stopped, or None on a first start. `as_shown` is for a snapshot: an error counts at once.
+        With `on_bug`, an exception while judging one object is handed to it, and the other objects are still judged.
         """
         self._scene = Scene(cluster, catalog or Catalog(), timing or Timing(), as_shown=as_shown)
         self._merger = Merger(self._scene)
         self._lifecycle = Lifecycle(self._scene, Describer(self._scene, self._merger, context), known, watched_until)
+        if blind := self._lifecycle.open.get(self._scene.cluster):
+            self._scene.sight.missed = blind.out_of_sight
+        self._on_bug = on_bug
         self._objects: dict[Ref, None] = {}
         self._suspicions: dict[Suspicion, None] = {}
         self._subjects: dict[Ref, None] = dict.fromkeys(self._lifecycle.open)
@@ -159,7 +164,8 @@ class Correlator:
     def _event(self, event: Event) -> None:
         scene, about = self._scene, event.about
         obj = scene.world.objects.get(about)
-        known = obj is not None or (not event.warning and scene.is_gone(about))
+        starting = type(obj) is Pod and obj.phase == "Pending"
+        known = not starting and (obj is not None or (not event.warning and scene.is_gone(about)))
         if scene.clues.add_event(event, status_known=known):
             if about.kind == "PersistentVolumeClaim":
                 self._placement_changed = True
@@ -213,7 +219,11 @@ class Correlator:
     def _examine(self, ref: Ref) -> None:
         scene = self._scene
         old, old_subject = scene.ledger.findings.get(ref), scene.ledger.subject_of(ref)
-        subject, new, owner_has_news = examine(scene, ref)
+        try:
+            subject, new, owner_has_news = examine(scene, ref)
+        except Exception as error:
+            self._contain(ref, error)
+            return
         if owner_has_news and subject != ref:
             self._objects[subject] = None
         if subject in self._lifecycle.open:
@@ -256,9 +266,13 @@ class Correlator:
             self._out_of_sight[subject] = None
             return
         before = lifecycle.open.get(subject)
-        verdict = weigh(scene, self._merger, subject, before.cause if before else None)
         reprieve = self._reprieves.get(subject, 0.0)
-        wake = min(verdict.wake, lifecycle.step(subject, verdict, not_before=reprieve, force=force))
+        try:
+            verdict = weigh(scene, self._merger, subject, before.cause if before else None)
+            wake = min(verdict.wake, lifecycle.step(subject, verdict, not_before=reprieve, force=force))
+        except Exception as error:
+            self._contain(subject, error)
+            return
         if reprieve > scene.now:
             wake = min(wake, reprieve)
         else:
@@ -266,6 +280,11 @@ class Correlator:
         self._wakes.set(subject, wake)
         if before is None and subject in lifecycle.open:
             self._subjects.update(dict.fromkeys(self._merger.victims(subject)))
+
+    def _contain(self, ref: Ref, error: Exception) -> None:
+        if self._on_bug is None:
+            raise error
+        self._on_bug(ref, error)
 
 
 def _standing(obj: AnyObject) -> tuple[object, ...]:

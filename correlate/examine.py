@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from correlate.detect import blindness, failures, hearsay, nodes, pods, workloads
+from correlate.detect import blindness, failures, hearsay, nodes, pods, repeats, workloads
 from correlate.finding import UNSETTLED, Finding
 from correlate.scene import Scene
 from ingest.signals import Node, Pod, Ref, Workload
@@ -35,7 +35,7 @@ def examine(scene: Scene, ref: Ref) -> Look:
             news = True
         finding = workloads.examine(scene, obj, is_top=not owners)
     elif obj is None and not scene.is_gone(ref):
-        finding = (None if owners else failures.failing(scene, ref, None)) or hearsay.examine(scene, ref)
+        finding = (None if owners else repeats.examine(scene, ref, None)) or hearsay.examine(scene, ref)
     if finding and finding.cause != "stuck-terminating" and any(_is_over(scene, owner) for owner in owners):
         finding = None
     return Look(subject, finding, news)
@@ -65,8 +65,11 @@ def _pod(scene: Scene, pod: Pod, owners: list[Ref]) -> tuple[Finding | None, boo
         fault = fault or prior
     news = scene.remains.keep(pod, keepers, fault)
     if owners:
-        return (None if finding and finding.ended else finding), news or pod.phase == "Succeeded"
+        return (
+            pods.held_up(scene, finding) if finding and finding.ended else finding
+        ), news or pod.phase == "Succeeded"
     taken_away = fault is not None and fault.planned and (pod.deleting is not None or not live)
-    if fault and fault.ended and not taken_away:
+    # The pod that `kubectl debug node` leaves behind ends with the code of whatever was typed into it.
+    if fault and fault.ended and not taken_away and not pod.ref.name.startswith("node-debugger-"):
         return failures.final(scene, fault, fault.since), False
-    return finding, False
+    return (None if finding and finding.ended else finding), False

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, to_builtins
 
-from ingest.signals import Ref
+from ingest.signals import Ref, Scope
 
 __all__ = ["Change", "Command", "Incident", "Part", "Ref", "as_json", "rfc3339"]
 
@@ -62,8 +62,12 @@ class Incident(Struct, frozen=True, kw_only=True):
     """The workloads that a node, driver or controller has broken so far."""
     parent: str | None = None
     """The id of the incident that absorbed this one."""
-    final: bool = False
-    """The subject has failed for good, so it cannot recover."""
+    failed_at: float | None = None
+    """When the subject failed for good, so that it cannot recover."""
+    earlier_causes: tuple[str, ...] = ()
+    """Already told, so a return to one of them is no news."""
+    out_of_sight: tuple[Scope, ...] = ()
+    """For blindness, what cannot be seen."""
     reopenings: int = 0
     family: str = ""
     labels: dict[str, str] = {}
@@ -81,6 +85,10 @@ class Incident(Struct, frozen=True, kw_only=True):
     @property
     def state(self) -> Literal["open", "resolved"]:
         return "open" if self.resolved_at is None else "resolved"
+
+    @property
+    def final(self) -> bool:
+        return self.failed_at is not None
 
     def gpu_hours_at(self, now: float) -> float:
         return self.gpu_hours + self.gpus * max(0.0, now - self.updated_at) / 3600

@@ -6,6 +6,7 @@ from hashlib import sha256
 from msgspec.structs import replace
 
 from correlate.describe.incident import Describer
+from correlate.describe.siblings import revision_of
 from correlate.finding import NEVER, Finding, strength
 from correlate.incident import SEVERITIES, Change, ChangeKind, Incident, Resolution
 from correlate.recovery import RESOLUTION_NOTES, how_it_went_away, is_healthy_enough
@@ -17,6 +18,8 @@ _ENDINGS = ("crash-loop", "failed", "evicted")
 """Patterns that are stages of one fault: a pod that keeps failing, and the job that gives up on it."""
 _TOLD_BY_EVENTS = ("volume", "sandbox", "bad-config")
 """Once their Events stop, all that is left to see is a pod that does not start."""
+_LOOK_AGAIN = 60
+_LONGEST_PROOF = 3600
 _CATCHING_UP = 600
 """For this long after a start, failures that ended while nobody watched are still written to history."""
 
@@ -68,7 +71,7 @@ class Lifecycle:
             if incident.parent and self._scene.now < not_before:
                 return not_before
             return self._revise(incident, lead, verdict, force=force)
-        if verdict.explained:
+        if incident.pattern in verdict.explained or not verdict.explained_pods.isdisjoint(incident.pods):
             return self._absorb(incident, verdict)
         return self._wind_down(incident, verdict)
 
@@ -133,7 +136,7 @@ class Lifecycle:
     def _revise(self, old: Incident, lead: Finding, verdict: Verdict, *, force: bool) -> float:
         subject, now = old.subject, self._scene.now
         weaker = _is_weaker(old, lead)
-        pattern = old.pattern if weaker and lead.cause == "stuck" else lead.pattern
+        pattern = old.pattern if weaker and (lead.cause == "stuck" or old.final) else lead.pattern
         differs = (pattern, lead.final) != (old.pattern, old.final) or (lead.cause != old.cause and not weaker)
         refresh = self._described.get(subject, -NEVER) + self._scene.timing.refresh
         if now < refresh and not (differs or old.parent or force):
@@ -142,7 +145,8 @@ class Lifecycle:
         new = self._describer.describe(replace(old, parent=None), lead, verdict)
         if weaker:
             told = {
-                name: getattr(old, name) for name in ("cause", "fixer", "summary", "explanation", "evidence", "log")
+                name: getattr(old, name)
+                for name in ("cause", "fixer", "pods", "summary", "explanation", "evidence", "log")
             }
             new = replace(new, **told, pattern=pattern, revision=old.revision, title=old.title)
         if old.parent:
@@ -150,7 +154,11 @@ class Lifecycle:
         elif new.final and not old.final:
             self._emit("refined", new, f"It has now failed for good. {new.summary}")
         elif (new.pattern, new.cause) != (old.pattern, old.cause):
-            self._emit("refined", new, f"The cause is now {new.cause}. {new.summary}")
+            new = replace(new, earlier_causes=tuple(dict.fromkeys((*old.earlier_causes, old.cause))))
+            if new.cause in old.earlier_causes and new.severity == old.severity:
+                self._emit("updated", new)
+            else:
+                self._emit("refined", new, f"The cause is now {new.cause}. {new.summary}")
         elif SEVERITIES.index(new.severity) > SEVERITIES.index(old.severity):
             self._emit("refined", new, f"It is now {new.severity}. {new.summary}")
         elif replace(new, updated_at=old.updated_at, gpu_hours=old.gpu_hours) != old:
@@ -172,7 +180,7 @@ class Lifecycle:
         scene, subject, now = self._scene, incident.subject, self._scene.now
         resolution = how_it_went_away(scene, incident, verdict)
         if resolution == "unknown":
-            return NEVER
+            return now + _LOOK_AGAIN
         if resolution is not None:
             return self._resolve(incident, resolution)
         clear_since = self._clear_since.setdefault(subject, now)
@@ -180,7 +188,9 @@ class Lifecycle:
         if not healthy:
             self._healthy_since.pop(subject, None)
             return look_again
-        recovered = self._healthy_since.setdefault(subject, now) + scene.timing.recovery
+        # Each return makes recovery harder to believe, which is what stops a fault from flapping for ever.
+        proof = min(scene.timing.recovery * (1 + 4 * incident.reopenings), max(scene.timing.recovery, _LONGEST_PROOF))
+        recovered = self._healthy_since.setdefault(subject, now) + proof
         return recovered if now < recovered else self._resolve(incident, "recovered")
 
     def _resolve(self, incident: Incident, resolution: Resolution) -> float:
@@ -214,8 +224,10 @@ def _same_fault(one: str, other: str) -> bool:
 
 def _is_weaker(incident: Incident, finding: Finding) -> bool:
     """Evidence expires, so a later look may say less about the same fault. A new revision may have a new fault."""
+    if finding.final and finding.due == incident.failed_at and finding.pod is None and incident.revision:
+        return True  # The same failure, without the pod that told its cause.
     new = strength(finding.pattern, finding.cause)
-    revised = finding.pod is not None and finding.pod.spec.fingerprint != incident.revision and new > 0
+    revised = finding.pod is not None and revision_of(finding.pod) != incident.revision and new > 0
     fell_silent = finding.cause == "stuck" and incident.pattern in _TOLD_BY_EVENTS
     same = (fell_silent or _same_fault(incident.pattern, finding.pattern)) and not revised
     return same and new < strength(incident.pattern, incident.cause)

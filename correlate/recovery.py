@@ -42,20 +42,30 @@ def how_it_went_away(scene: Scene, incident: Incident, verdict: Verdict) -> Reso
         return "superseded" if incident.final else "succeeded"
     if type(obj) is Workload and incident.pattern != "controller" and _is_stopped(scene, obj):
         return "stopped"
+    if incident.final and scene.kind(subject).role == "schedule" and scene.remains.last_run(subject) is None:
+        return _unless_too_old(scene, incident)  # The failed run was cleaned up, and none has finished since.
     return "superseded" if incident.final else None
 
 
 def _unseen(scene: Scene, incident: Incident) -> Resolution | Literal["unknown"] | None:
     """The subject's kind is not watched, so its pods or its victims speak for it."""
-    subject = incident.subject
-    if incident.affected:
-        return None if all(scene.sight.complete(_a_pod(each)) for each in incident.affected) else "unknown"
-    has_pods = next(scene.world.pods_of(subject), None) is not None
-    if scene.sight.is_lost(subject) and not incident.pods:
+    subject, world = incident.subject, scene.world
+    if scene.sight.is_unreachable(subject):
         return "unknown"
-    if not has_pods:
-        return "deleted" if subject.namespace else "unknown"
+    if incident.affected:
+        in_sight = all(scene.sight.complete(_a_pod(each)) for each in incident.affected)
+        still_down = incident.cause == "node-not-ready" and not all(pod.ready for pod in world.pods_on(subject.name))
+        return None if in_sight and not still_down else "unknown"
+    if next(world.pods_of(subject), None) is None:
+        return "deleted" if incident.pods else _unless_too_old(scene, incident)
+    if scene.sight.is_lost(subject) and not incident.pods:
+        return _unless_too_old(scene, incident)
     return "superseded" if incident.final else None
+
+
+def _unless_too_old(scene: Scene, incident: Incident) -> Literal["expired", "unknown"]:
+    """For an incident of which no further evidence can be expected."""
+    return "expired" if (incident.failed_at or incident.updated_at) + scene.timing.final <= scene.now else "unknown"
 
 
 def _is_stopped(scene: Scene, workload: Workload) -> bool:

@@ -25,6 +25,9 @@ _FIRST_FAULT_FIRST = (
 )
 """A pod that cannot start comes before one that crashes, since the second may be waiting for the first."""
 
+_AFTER_A_LOST_POD = ("multi-attach", "attach-failed", "peer-timeout")
+"""A dead node does not let go of its pod's disks, and the other ranks wait for that pod in vain."""
+
 
 class Verdict(Struct, frozen=True):
     lead: Finding | None
@@ -33,6 +36,7 @@ class Verdict(Struct, frozen=True):
     """Every finding with the lead's cause, due or not."""
     explained: dict[str, Ref]
     """Patterns that something shared explains, each with that root."""
+    explained_pods: set[str]
     doubts: list[Finding]
     """Findings that are not due. They open nothing, but the subject is not healthy either."""
     wake: float
@@ -43,12 +47,13 @@ def weigh(scene: Scene, merger: Merger, subject: Ref, current_cause: str | None)
     findings = scene.ledger.of(subject) + merger.findings_against(subject)
     lost_node = next((merger.root_of(each, subject) for each in findings if each.pattern == "node"), None)
     explained: dict[str, Ref] = {}
+    explained_pods = set()
     due, doubts = [], []
     for each in findings:
-        # A dead node does not let go of its disks, so the pod's replacement cannot have them.
-        root = merger.root_of(each, subject) or (lost_node if each.cause in ("multi-attach", "attach-failed") else None)
+        root = merger.root_of(each, subject) or (lost_node if each.cause in _AFTER_A_LOST_POD else None)
         if root:
             explained[each.pattern] = min(root, explained.get(each.pattern, root))
+            explained_pods.add(each.about.name)
         elif each.due <= scene.now:
             due.append(each)
         else:
@@ -57,7 +62,7 @@ def weigh(scene: Scene, merger: Merger, subject: Ref, current_cause: str | None)
     lead = min(live or due, key=lambda each: _rank(each, current_cause), default=None)
     alike = [each for each in due + doubts if lead and (each.pattern, each.cause) == (lead.pattern, lead.cause)]
     wake = min((each.due for each in doubts), default=NEVER)
-    return Verdict(lead, sorted(alike, key=lambda each: each.about), explained, doubts, wake)
+    return Verdict(lead, sorted(alike, key=lambda each: each.about), explained, explained_pods, doubts, wake)
 
 
 def is_expired(scene: Scene, finding: Finding) -> bool:

@@ -17,7 +17,7 @@ from firstfault.settings import Settings
 from ingest.cluster import Watcher, connect
 from ingest.kinds import Catalog
 from ingest.queue import SignalQueue
-from ingest.signals import Tick
+from ingest.signals import Ref, Tick
 from notify.courier import Courier
 from notify.sinks import Sink
 from storage.errors import StorageError
@@ -69,8 +69,26 @@ def _resume(store: Store, cluster: str, settings: Settings, catalog: Catalog, co
     timing, watched_until = settings.timing, store.watched_until(cluster)
     known = store.recent(cluster, (watched_until or time.time()) - max(timing.final, timing.reopen))
     return Correlator(
-        cluster, catalog=catalog, timing=timing, context=context, known=known, watched_until=watched_until
+        cluster,
+        catalog=catalog,
+        timing=timing,
+        context=context,
+        known=known,
+        watched_until=watched_until,
+        on_bug=_BugLog(),
     )
+
+
+class _BugLog:
+    """One odd object must not end the watch over all the others, since a restart would only meet it again."""
+
+    def __init__(self) -> None:
+        self._quiet_until = 0.0
+
+    def __call__(self, ref: Ref, error: Exception) -> None:
+        if time.monotonic() >= self._quiet_until:
+            self._quiet_until = time.monotonic() + 60
+            log.error("A bug in firstfault keeps %s from being judged. Please report it.", ref, exc_info=error)
 
 
 async def _correlate(queue: SignalQueue, correlator: Correlator, store: Store, cluster: str, courier: Courier) -> None:

@@ -79,7 +79,6 @@ def _shared_spec(packed: bytes) -> PodSpec:
         node_affinity=_required_terms(raw.affinity),
         tolerations=raw.tolerations or (),
         claims=tuple(v.persistent_volume_claim.claim_name for v in raw.volumes or () if v.persistent_volume_claim),
-        service_account=intern(raw.service_account_name),
         fingerprint=blake2b(template, digest_size=4).hexdigest(),
     )
 

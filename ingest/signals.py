@@ -84,7 +84,6 @@ class PodSpec(Struct, frozen=True, gc=False):
     """Required terms: a node must meet every requirement of any one."""
     tolerations: tuple[Toleration, ...] = ()
     claims: tuple[str, ...] = ()
-    service_account: str = ""
     fingerprint: str = ""
     """Changes with the images, commands or resources."""
 
@@ -168,7 +167,11 @@ class Workload(Object, frozen=True, gc=False, kw_only=True):
     """Of `desired`, `current`, `ready`, `succeeded`, `failed`, `total` and `parallel`, those that the kind has."""
     refusal: Condition | None = None
     """The ReplicaFailure condition, while true."""
+    unready: bool = False
+    """It has a Ready condition that is false."""
     selector: dict[str, str] = {}
+    revision: str = ""
+    """A ReplicaSet's number in its Deployment's rollout history."""
 
 
 AnyObject = Pod | Node | Claim | Workload

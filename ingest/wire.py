@@ -1,7 +1,7 @@
 """The few fields of Kubernetes JSON that are read.
 
 msgspec skips whatever is not declared here without building it. That is what makes decoding fast, and it is why
-environment values, annotations and managedFields never exist in this process as objects.
+environment values, managedFields and other annotations never exist in this process as objects.
 """
 
 from datetime import datetime
@@ -24,6 +24,10 @@ class OwnerReference(_Wire):
     controller: bool | None = None
 
 
+class Annotations(_Wire):
+    revision: str | int = field(default="", name="deployment.kubernetes.io/revision")
+
+
 class Metadata(_Wire):
     name: str = ""
     namespace: str = ""
@@ -32,6 +36,7 @@ class Metadata(_Wire):
     creation_timestamp: datetime | None = None
     deletion_timestamp: datetime | None = None
     labels: dict[str, str] | None = None
+    annotations: Annotations | None = None
     owner_references: list[OwnerReference] | None = None
     finalizers: tuple[str, ...] | None = None
 
@@ -101,7 +106,6 @@ class Volume(_Wire):
 class PodSpec(_Wire):
     node_name: str = ""
     restart_policy: str = "Always"
-    service_account_name: str = ""
     containers: list[Container] | None = None
     init_containers: list[Container] | None = None
     overhead: Quantities | None = None

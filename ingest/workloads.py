@@ -33,7 +33,8 @@ def wire_type(kind: Kind) -> type[wire.Item]:
 
 
 def workload(kind: Kind, raw: wire.Item) -> Workload:
-    true = {each.type: each for each in _conditions(_at(raw, "status.conditions")) if each.status == "True"}
+    conditions = _conditions(_at(raw, "status.conditions"))
+    true = {each.type: each for each in conditions if each.status == "True"}
     if kind.phase:
         word = _text(_at(raw, kind.phase))
         words = {word: Condition(word, "True", "", _text(_at(raw, kind.message)), _time(_at(raw, kind.ended)))}
@@ -49,7 +50,9 @@ def workload(kind: Kind, raw: wire.Item) -> Workload:
         ended=deciding.since if deciding else None,
         counts=counts,
         refusal=true.get("ReplicaFailure"),
+        unready=any(each.type == "Ready" and each.status == "False" for each in conditions),
         selector=_selector(_at(raw, "spec.selector")),
+        revision=str(raw.metadata.annotations.revision) if raw.metadata.annotations else "",
     )
 
 

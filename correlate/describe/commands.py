@@ -23,10 +23,13 @@ class Step(NamedTuple):
     namespaced: bool = True
 
 
+def offered(steps: Iterable[Step], facts: dict[str, str]) -> list[Step]:
+    usable = {name for name, value in facts.items() if name in _FLAGS or _is_plain(value)} | {"previous"}
+    return [step for step in steps if _needs(step) <= usable]
+
+
 def build(steps: Iterable[Step], facts: dict[str, str], context: str | None) -> tuple[Command, ...]:
-    usable = {name: value for name, value in facts.items() if name in _FLAGS or _is_plain(value)}
-    usable.setdefault("previous", "")
-    commands = (_command(step, usable, context) for step in steps if _needs(step) <= usable.keys())
+    commands = (_command(step, {"previous": ""} | facts, context) for step in offered(steps, facts))
     unique = {command.command: command for command in commands}.values()
     reads, changes = [each for each in unique if not each.mutates], [each for each in unique if each.mutates]
     return (*reads[: max(2, _MOST - len(changes))], *changes)[:_MOST]
@@ -45,7 +48,7 @@ def _command(step: Step, facts: dict[str, str], context: str | None) -> Command:
     own, _, passed_on = step.arguments.partition(" -- ")
     words = ["kubectl", *([f"--context={context}"] if context else [])]
     words += filter(None, (word.format_map(facts) for word in own.split()))
-    if step.namespaced and "namespace" in facts:
+    if step.namespaced and _is_plain(facts.get("namespace", "")):
         words += ["-n", facts["namespace"]]
     if passed_on:
         words += ["--", *passed_on.split()]

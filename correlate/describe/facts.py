@@ -1,5 +1,6 @@
 """The names that commands need, taken from what was actually seen."""
 
+from correlate.detect.containers import main_container
 from correlate.finding import Finding
 from correlate.scene import Scene
 from ingest.kinds import KATIB
@@ -50,9 +51,7 @@ def _of_pod(scene: Scene, lead: Finding) -> dict[str, str]:
     current = scene.world.objects.get(pod.ref)
     if current is not None and current.uid == pod.uid:
         facts["pod"] = pod.ref.name
-    mains = [each.name for each in pod.spec.containers if not each.init]
-    named = [each for each in mains if each in scene.kind(scene.world.top(pod.ref)).main_containers]
-    return facts | {"main": (named or mains or [""])[0]}
+    return facts | {"main": main_container(scene, pod)}
 
 
 def _selector(scene: Scene, subject: Ref, pods: list[Pod]) -> str:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from correlate.describe import commands, delays, facts, steps, urgency
 from correlate.describe.causes import CAUSES, OWN_TITLES
-from correlate.describe.siblings import Contrast, contrast
+from correlate.describe.siblings import Contrast, contrast, revision_of
 from correlate.detect.gpus import gpus_of
 from correlate.finding import Finding
 from correlate.incident import SEVERITIES, Command, Incident, Part
@@ -14,7 +14,7 @@ from correlate.merge import Merger, Victims
 from correlate.scene import Scene
 from correlate.verdict import Verdict, is_error
 from correlate.words import count, listing
-from ingest.signals import Pod, Ref
+from ingest.signals import Pod, Ref, Workload
 
 _MOST_NAMED = 20
 _MOST_AFFECTED = 1000
@@ -54,22 +54,26 @@ class Describer:
             log=lead.log,
             commands=self._commands(subject, lead, pods, affected, difference),
             affected=affected,
-            final=lead.final,
+            failed_at=lead.due if lead.final else None,
+            out_of_sight=tuple(each.scope for each in scene.sight.blinding()) if lead.pattern == "blind" else (),
             family=scene.kind(subject).family,
             labels=obj.labels if obj else old.labels,
             tree=self._tree(subject, [each.pod.ref if each.pod else each.about for each in verdict.alike]),
             pods=_some(each.ref.name for each in harmed),
             nodes=_some([subject.name] if subject.kind == "Node" else (each.node for each in harmed)),
             images=_some(spec.image for each in harmed[:_MOST_AFFECTED] for spec in each.spec.containers),
-            revision=lead.pod.spec.fingerprint if lead.pod else "",
+            revision=revision_of(lead.pod) if lead.pod else "",
             gpus=gpus,
             # A new incident has been broken since its onset, which is where `updated_at` starts.
             gpu_hours=(old if old.title else replace(old, gpus=gpus)).gpu_hours_at(scene.now),
         )
 
     def _is_failing(self, pod: Pod) -> bool:
+        """For a pod that is ready: whether this is only a running moment of a loop, rather than after one crash."""
         finding = self._scene.ledger.findings.get(pod.ref)
-        return finding is not None and is_error(finding)
+        if finding is None or not is_error(finding):
+            return False
+        return finding.pattern != "crash-loop" or self._scene.streaks.longest(pod.ref) > 1
 
     def _words(
         self,
@@ -106,14 +110,17 @@ class Describer:
         self, subject: Ref, lead: Finding, pods: list[Pod], affected: tuple[Ref, ...], difference: Contrast
     ) -> tuple[Command, ...]:
         known = facts.gather(self._scene, subject, lead, pods, affected)
-        if difference.old_revision:
-            known["old_revision"] = "yes"
-        wanted = list(CAUSES[lead.cause].steps)
-        built = commands.build(wanted, known, self._context)
-        if subject.kind == "StatefulSet" and any(each.mutates and known["editable"] in each.command for each in built):
+        if difference.older:
+            replica_set = self._scene.world.objects.get(difference.older.owner or subject)
+            number = replica_set.revision if type(replica_set) is Workload and replica_set.ref != subject else ""
+            known["old_revision"] = number or "<REVISION>"
+        wanted = commands.offered(CAUSES[lead.cause].steps, known)
+        if steps.ROLL_BACK in wanted and not known["old_revision"].isdigit():
+            wanted.insert(1, steps.REVISIONS)
+        if subject.kind == "StatefulSet" and any(each in steps.TEMPLATE_CHANGES for each in wanted):
             wanted.append(steps.REPLACE_POD)
-        if all(each.mutates for each in built):
-            wanted += [steps.SUBJECT] if "subject" in known else [steps.EVENTS]
+        if all(each.mutates for each in wanted):
+            wanted.append(steps.SUBJECT if "subject" in known else steps.EVENTS)
         return commands.build(wanted, known | {"name": subject.name}, self._context)
 
     def _gpus_held(self, subject: Ref, pods: list[Pod], failing: list[Pod], victims: Victims) -> float:

@@ -12,8 +12,8 @@ _REVISION_LABELS = ("pod-template-hash", "controller-revision-hash")
 
 class Contrast(NamedTuple):
     words: str = ""
-    old_revision: bool = False
-    """An earlier revision is healthy, so going back to it should help."""
+    older: Pod | None = None
+    """A healthy pod of an earlier revision, to which one could go back."""
 
 
 def contrast(lead: Finding, failing: list[Pod], healthy: list[Pod]) -> Contrast:
@@ -30,10 +30,15 @@ def contrast(lead: Finding, failing: list[Pod], healthy: list[Pod]) -> Contrast:
     older = [each for each in peers if _revision(each) != _revision(pod) and (each.created or 0) < (pod.created or 0)]
     if older:
         before = spec_of(older[0], lead.container).image
-        return Contrast("The previous revision still runs" + (f", with {before}." if before != image else "."), True)
+        return Contrast("An earlier revision still runs" + (f", with {before}." if before != image else "."), older[0])
     if peers and lead.container and lead.pattern == "image-pull":
         return Contrast(f"{peers[0].ref.name} runs {spec_of(peers[0], lead.container).image}.")
     return Contrast()
+
+
+def revision_of(pod: Pod) -> str:
+    """The controller's own hash covers the whole template. Where there is none, ours covers what is read of it."""
+    return _revision(pod) + pod.spec.fingerprint
 
 
 def _revision(pod: Pod) -> str:

@@ -25,6 +25,7 @@ NAMESPACE = Step("get namespace {namespace} --show-labels", "See the enforced le
 CLAIMS = Step("get persistentvolumeclaims", "List the claims here")
 CLAIM = Step("describe persistentvolumeclaim {claim}", "See the claim's Events")
 ROLE_BINDINGS = Step("get rolebindings.rbac.authorization.k8s.io -o wide", "See who has which role here")
+REVISIONS = Step("rollout history {editable}", "List the revisions")
 CONTROLLER_LOGS = Step("logs {subject} --all-containers --tail=200", "Read the controller's log", when="seen")
 EVENTS = Step("get events --field-selector=involvedObject.name={name}", "It is gone; see the Events that it left")
 ALL_TRIALS = Step("get trials.kubeflow.org", "List the Trials and their states", when="katib")
@@ -73,7 +74,10 @@ def _change(arguments: str, why: str, when: str = "", *, namespaced: bool = True
     return Step(arguments, why, mutates=True, when=when, namespaced=namespaced)
 
 
-ROLL_BACK = _change("rollout undo {editable}", "Go back to the previous revision; undoes the rollout", "old_revision")
+ROLL_BACK = _change(
+    "rollout undo {editable} --to-revision={old_revision}",
+    "Go back to the revision that still runs; undoes the rollout",
+)
 SET_IMAGE = _change("set image {editable} {container}=<IMAGE>", "Use another image; replaces the pods")
 SET_POD_IMAGE = _change("set image pod/{pod} {container}=<IMAGE>", "Use another image in this pod", "bare")
 MORE_MEMORY = _change(
@@ -112,6 +116,7 @@ CORDON = _change("cordon {node}", "Keep new pods off it; takes its capacity away
 OUT_OF_SERVICE = _change(
     "taint node {node} node.kubernetes.io/out-of-service=nodeshutdown:NoExecute",
     "Release its pods and disks. Only once it is powered off, or data may be corrupted",
+    "failing_node",
     namespaced=False,
 )
 CHECK_AVX = _change(
@@ -119,3 +124,6 @@ CHECK_AVX = _change(
     "Check the CPU, where 0 means no AVX; leaves a debug pod behind",
     namespaced=False,
 )
+
+TEMPLATE_CHANGES = (ROLL_BACK, SET_IMAGE, MORE_MEMORY, ASK_FOR_LESS)
+NEW_IMAGE = (ROLL_BACK, SET_IMAGE, SET_POD_IMAGE, SUSPEND)

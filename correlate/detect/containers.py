@@ -30,6 +30,13 @@ def spec_of(pod: Pod, name: str) -> ContainerSpec:
     return next((each for each in pod.spec.containers if each.name == name), None) or ContainerSpec(name)
 
 
+def main_container(scene: Scene, pod: Pod) -> str:
+    """The one that its operator names, or else the first."""
+    names = [each.name for each in pod.spec.containers if not each.init]
+    expected = {name for ref in scene.world.chain(pod.ref) for name in scene.kind(ref).main_containers}
+    return next((each for each in names if each in expected), names[0] if names else "")
+
+
 def examine(scene: Scene, pod: Pod, container: Container) -> Finding | None:
     if container.reason in _PULLING:
         events = scene.clues.about(pod, "Failed", "InspectFailed", "ErrImageNeverPull", container=container.name)

@@ -29,7 +29,7 @@ def diagnose(scene: Scene, pod: Pod, container: Container) -> Death:
     """The kubelet's own acts come first, since a container that it stops can end with any code."""
     who = f"{'Init container' if container.init else 'Container'} {container.name}"
     ended = container.exit
-    tail = scene.clues.log(pod, container.name)
+    tail = scene.clues.log(pod, container)
     if ended is None or ended.reason in ("StartError", "ContainerCannotRun"):
         message = (ended.message if ended else "") or container.message
         if container.reason not in ("PostStartHookError", "CrashLoopBackOff") or ended:

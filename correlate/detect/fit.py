@@ -143,7 +143,12 @@ def _broken_driver(scene: Scene, spec: PodSpec, allowed: list[Node], selected: l
             continue  # It asks for more than a working node has, so a mended driver might not help.
         for node in allowed:
             only_gpus = _lacking(spec, node.allocatable) == [resource]
-            if only_gpus and (root := gpus.broken_stack(scene, node.ref.name)):
+            # A device plugin that was put on every node also fails on those without a GPU.
+            if (
+                only_gpus
+                and (not most or gpus.has_gpu_hardware(node))
+                and (root := gpus.broken_stack(scene, node.ref.name))
+            ):
                 what = f"The pod needs {request(spec, resource)}. {node.ref.name} offers none while {root} fails."
                 return Obstacle("insufficient-gpu", what, fixer="platform", suspicion=Suspicion(root, "gpu-driver"))
     return None

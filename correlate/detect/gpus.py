@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from correlate.finding import Finding, Suspicion
 from correlate.scene import Scene
 from correlate.signatures import GPU_STACK
-from ingest.signals import Pod, Ref
+from ingest.signals import Node, Pod, Ref
 
 
 def is_gpu(resource: str) -> bool:
@@ -38,6 +38,21 @@ def shows_error(finding: Finding | None) -> bool:
     return finding is not None and finding.pattern in ("crash-loop", "image-pull", "bad-config")
 
 
+def has_gpu_hardware(node: Node) -> bool:
+    """As far as its labels, taints and resources tell while it offers none."""
+    marks = (*node.labels, *node.labels.values(), *node.allocatable, *(taint.key for taint in node.taints))
+    return any(word in mark for mark in marks for word in ("gpu", "nvidia", "accelerator"))
+
+
+def _is_installing(scene: Scene, pod: Pod, place: int) -> bool:
+    """The upper layers fail by design until the driver is installed, which takes minutes on a new node."""
+    node = scene.world.nodes.get(pod.node)
+    if node and node.created and scene.now < node.created + scene.timing.planned_node:
+        return True
+    lower = (each for each in scene.world.pods_on(pod.node) if layer(each.owner) in range(place))
+    return any(not each.ready and not any(one.restarts for one in each.containers) for each in lower)
+
+
 def in_gpu_stack(scene: Scene, finding: Finding) -> Finding:
     """A crash in the stack is a driver fault, and whatever fails above a broken layer follows from that layer."""
     pod = finding.pod
@@ -46,6 +61,8 @@ def in_gpu_stack(scene: Scene, finding: Finding) -> Finding:
     place = layer(pod.owner)
     if place is not None and finding.cause in ("app-error", "crash-loop"):
         finding = replace(finding, cause="gpu-driver")
+    if place and _is_installing(scene, pod, place):
+        finding = replace(finding, due=max(finding.due, finding.since + scene.timing.planned_node))
     if place is None and finding.cause != "gpu-driver":
         return finding
     lower = broken_stack(scene, pod.node, len(GPU_STACK) if place is None else place)

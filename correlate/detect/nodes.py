@@ -48,7 +48,7 @@ def examine(scene: Scene, node: Node) -> Finding | None:
         due=due,
         what=what,
         evidence=(one_line(f"{condition.type} is {condition.status}: {condition.message or condition.reason}"),),
-        facts={"node": node.ref.name} | ({} if node.cordoned else {"schedulable": "yes"}),
+        facts={"node": node.ref.name, "failing_node": "yes"} | ({} if node.cordoned else {"schedulable": "yes"}),
         recheck=due if due > scene.now else NEVER,
     )
 

@@ -82,6 +82,16 @@ def how_it_ended(scene: Scene, pod: Pod) -> Finding | None:
     return _ended(scene, pod, "failed", match.cause if match else "failed", what)
 
 
+def held_up(scene: Scene, ending: Finding) -> Finding | None:
+    """The main container has failed, but a sidecar keeps the pod running, so its owner will never find out."""
+    pod = ending.pod
+    if pod is None or pod.phase != "Running" or ending.container != containers.main_container(scene, pod):
+        return None
+    alive = listing(each.name for each in pod.containers if each.state == "running")
+    what = f"{ending.what} {alive} keeps the pod running, so its owner reports no failure."
+    return replace(ending, what=what, ended=False, due=ending.since + scene.timing.stuck) if alive else None
+
+
 def _eviction(scene: Scene, pod: Pod) -> Finding | None:
     """A pod that is stopped can exit with 0, so the phase does not tell. Sometimes only an Event does."""
     target = next((each for each in pod.conditions if each.type == "DisruptionTarget"), None)
@@ -131,7 +141,7 @@ def _starting(scene: Scene, pod: Pod) -> Finding | None:
     since = pod.created or scene.now
     if any(each.state != "waiting" for each in pod.containers) or pod.phase != "Pending":
         return unsettled(pod.ref, since) if pod.phase == "Pending" else None
-    events = scene.clues.about(pod, *SETUP_REASONS)
+    events = _setup_errors(scene, pod)
     if events and scene.now < last_of(events[0]) + _SETUP_SILENCE:
         found = setup_failure(scene, pod.ref, events)
         return replace(found, pod=pod, recheck=last_of(events[0]) + _SETUP_SILENCE)
@@ -145,6 +155,17 @@ def _starting(scene: Scene, pod: Pod) -> Finding | None:
         what=f"Pod {pod.ref.name} is on {pod.node}, but no container has started, and no error says why.",
         pod=pod,
     )
+
+
+def _setup_errors(scene: Scene, pod: Pod) -> list[Event]:
+    """Those that the kubelet has not got past. It attaches, mounts, makes the sandbox, and only then pulls."""
+    pulling = max(map(last_of, scene.clues.about(pod, "Pulling", "Pulled")), default=0.0)
+    attached = max([pulling, *map(last_of, scene.clues.about(pod, "SuccessfulAttachVolume"))])
+    return [
+        each
+        for each in scene.clues.about(pod, *SETUP_REASONS)
+        if last_of(each) > (attached if each.reason == "FailedAttachVolume" else pulling)
+    ]
 
 
 def setup_failure(scene: Scene, about: Ref, events: list[Event]) -> Finding:

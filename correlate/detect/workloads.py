@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from correlate import signatures
-from correlate.detect import failures
+from correlate.detect import failures, repeats
 from correlate.finding import NEVER, Finding, Suspicion, unsettled
 from correlate.memory.clues import first_of, last_of
 from correlate.scene import Scene
@@ -32,9 +32,11 @@ def examine(scene: Scene, workload: Workload, *, is_top: bool) -> Finding | None
     last_run = scene.remains.last_run(ref) if is_top else None
     if last_run and last_run.state == "failed" and (last_run.created or 0) >= (workload.created or 0):
         return failures.failed(scene, ref, last_run)
-    repeated = failures.failing(scene, ref, workload) if is_top else None
+    repeated = repeats.examine(scene, ref, workload) if is_top else None
     found = _refused(scene, workload) or _lagging(scene, workload) or repeated
-    if found is None and workload.counts.get("current", 0) < workload.counts.get("desired", 0):
+    # Knative scales a failed revision to zero, so having no failing pod is not yet health.
+    short = workload.counts.get("current", 0) < workload.counts.get("desired", 0)
+    if found is None and (short or (is_top and workload.unready)):
         return unsettled(ref, scene.began(ref, "unsettled"))
     return found
 

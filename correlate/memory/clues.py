@@ -1,18 +1,21 @@
 """Events and log tails: they say why something is broken, where status says whether."""
 
 from collections import OrderedDict
-from collections.abc import Container
+from collections.abc import Collection
 
 from msgspec.structs import replace
 
-from ingest.signals import AnyObject, Event, LogTail, Pod, Ref
+from correlate.memory.streaks import LONG_RUN
+from ingest.signals import AnyObject, Container, Event, LogTail, Pod, Ref
 
 _TELLING = frozenset(
     {"BackOff", "Killing", "Preempted", "Evicted", "TriggeredScaleUp", "NotTriggerScaleUp", "Nominated"}
 )
 """Normal Events that matter."""
 PROGRESS = frozenset({"Scheduled", "Started", "SuccessfulCreate", "SuccessfulCreatePod"})
-"""Normal Events that matter only for an object whose status is unknown."""
+_SET_UP = frozenset({"SuccessfulAttachVolume", "Pulling", "Pulled"})
+"""These and `PROGRESS` matter only where status does not tell: for an unseen object, or a pod that has not started."""
+_STEPS = PROGRESS | _SET_UP
 EVENT_LIFE = 3600
 """How long Kubernetes keeps an Event."""
 _MOST_OBJECTS = 30_000
@@ -33,7 +36,7 @@ class Clues:
     def add_event(self, event: Event, *, status_known: bool) -> bool:
         """Returns whether it is worth a new look at the object."""
         if not event.warning:
-            wanted = event.reason in _TELLING or (event.reason in PROGRESS and not status_known)
+            wanted = event.reason in _TELLING or (not status_known and event.reason in _STEPS)
             if not wanted or event.message.startswith("Stopping container"):
                 return False
         # One reason covers several sorts of message, and their openings tell them apart.
@@ -69,15 +72,19 @@ class Clues:
         if len(self._logs) > _MOST_LOGS:
             self._logs.popitem(last=False)
 
-    def log(self, pod: Pod, container: str) -> LogTail | None:
-        tail = self._logs.get((pod.ref, container))
-        return tail if tail and tail.uid in ("", pod.uid) else None
+    def log(self, pod: Pod, container: Container) -> LogTail | None:
+        """Fetching is rationed, so the log may be that of an earlier turn of the same loop."""
+        tail = self._logs.get((pod.ref, container.name))
+        if tail is None or tail.uid not in ("", pod.uid):
+            return None
+        ended = container.exit.finished if container.exit else None
+        return None if ended and tail.finished and tail.finished < ended - LONG_RUN else tail
 
     def forget(self, ref: Ref) -> None:
         self._events.pop(ref, None)
         self._touched.pop(ref, None)
 
-    def expire(self, now: float, live: Container[Ref]) -> None:
+    def expire(self, now: float, live: Collection[Ref]) -> None:
         """Drops old Events about objects that were never seen, whose deletion will not be seen either."""
         while self._touched:
             ref, touched = next(iter(self._touched.items()))

@@ -6,6 +6,8 @@ from ingest.signals import ANY, LostSight, Ref, Scope
 class Sight:
     def __init__(self) -> None:
         self.lost: dict[Scope, LostSight] = {}
+        self.missed: tuple[Scope, ...] = ()
+        """Those whose loss was already an incident before a restart."""
         self._listed: set[Scope] = set()
 
     def regain(self, scope: Scope) -> None:
@@ -24,6 +26,9 @@ class Sight:
     def is_lost(self, ref: Ref) -> bool:
         return bool(self.lost) and any(scope in self.lost for scope in _covering(ref))
 
+    def is_unreachable(self, ref: Ref) -> bool:
+        return any(scope in self.lost and self.lost[scope].cause == "api-unreachable" for scope in _covering(ref))
+
     def is_stale(self, ref: Ref) -> bool:
         """Whether what is known of this object may be out of date. Of a kind never allowed, nothing is known."""
         return bool(self.lost) and any(scope in self.lost and scope in self._listed for scope in _covering(ref))
@@ -33,7 +38,7 @@ class Sight:
         return [
             loss
             for scope, loss in sorted(self.lost.items())
-            if loss.cause != "access-denied" or scope in self._listed or scope.kind == "Pod"
+            if loss.cause != "access-denied" or scope in self._listed or scope in self.missed or scope.kind == "Pod"
         ]
 
 

@@ -6,7 +6,8 @@ from ingest.signals import Container, Pod, Ref
 
 _BACKOFF_RESET = 600
 """After a run this long the kubelet forgets a container's failures."""
-_LONG_RUN = 3600
+LONG_RUN = 3600
+"""A failure after a run this long is no part of a loop."""
 _LONGEST_BACKOFF = 300
 
 
@@ -43,7 +44,7 @@ class Streaks:
             length = _length_at_first_sight(pod, container, failures, finished, run)
             since = max(pod.created or 0.0, finished - _time_to_fail(length, run))
             looping = since if length >= self._loop_length else None
-        elif run > min(_LONG_RUN, max(_BACKOFF_RESET, 2 * prior.last_run)):
+        elif run > min(LONG_RUN, max(_BACKOFF_RESET, 2 * prior.last_run)):
             # Runs of like length continue a streak: a trainer that leaks memory dies every twenty minutes.
             length, since, looping = 1, finished, finished if self._loop_length == 1 else None
         else:
@@ -51,6 +52,9 @@ class Streaks:
             looping = prior.looping_since or (finished if length >= self._loop_length else None)
         streaks[container.name] = Streak(length, since, looping, run, failures, pod.uid)
         return streaks[container.name]
+
+    def longest(self, ref: Ref) -> int:
+        return max((each.length for each in self._streaks.get(ref, {}).values()), default=0)
 
     def forget(self, ref: Ref) -> None:
         self._streaks.pop(ref, None)
@@ -60,8 +64,8 @@ def _length_at_first_sight(pod: Pod, container: Container, failures: int, finish
     """Earlier failures count if the kubelet is backing off, or if the pod has failed often for its age."""
     paused = (container.running_since or finished) - finished
     backing_off = container.reason == "CrashLoopBackOff" or paused >= 20
-    frequent = pod.created is None or finished - pod.created < failures * _LONG_RUN / 2
-    return failures if run < _LONG_RUN and (frequent or (backing_off and run < _BACKOFF_RESET)) else 1
+    frequent = pod.created is None or finished - pod.created < failures * LONG_RUN / 2
+    return failures if run < LONG_RUN and (frequent or (backing_off and run < _BACKOFF_RESET)) else 1
 
 
 def _time_to_fail(times: int, run: float) -> float:

@@ -33,8 +33,7 @@ class World:
         self._known_controllers = {kind.controller: None for kind in catalog if kind.controller}
         self._controllers: dict[Controller, Ref] = {}
 
-    def put(self, obj: AnyObject) -> AnyObject | None:
-        """Returns the live object that it replaces."""
+    def put(self, obj: AnyObject) -> None:
         ref = obj.ref
         old = self.objects.get(ref)
         self.objects[ref] = obj
@@ -54,7 +53,6 @@ class World:
             self._link(ref, obj.owner)
             if ref.group == "apps" and ref.kind in ("Deployment", "StatefulSet"):
                 self._note_controller(obj)
-        return old
 
     def remove(self, ref: Ref, now: float) -> None:
         obj = self.objects.pop(ref)

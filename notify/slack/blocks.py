@@ -14,7 +14,7 @@ Element = dict[str, Any]
 
 _JOINER = "\N{WORD JOINER}"
 # Where Slack would find a mention, a channel or an address in bare text.
-_TRIGGER = re.compile(r"[@#](?=\w)|:(?=//)|\bwww(?=\.)", re.IGNORECASE)
+_TRIGGER = re.compile(r"[@#](?=\w)|:(?=//)|www(?=\.)", re.IGNORECASE)
 
 
 def clip(text: str, most: int) -> str:

@@ -57,6 +57,7 @@ def facts(cluster):
     known |= {step.when: "yes" for step in STEPS.values()}
     return known | {
         "pod": "p",
+        "old_revision": "1",
         "name": "p",
         "container": "fetch",
         "main": "main",

@@ -1,6 +1,19 @@
 import pytest
 
-from tests.support.objects import START, backing_off, deleting, ended, finished, obj, pod, running, server, waiting
+from tests.support.objects import (
+    DAY,
+    START,
+    backing_off,
+    deleting,
+    ended,
+    finished,
+    node,
+    obj,
+    pod,
+    running,
+    server,
+    waiting,
+)
 from tests.support.simulation import Simulation, commands_of, text_of
 
 RUNC = "OCI runtime create failed: runc create failed: unable to start container process: "
@@ -151,11 +164,47 @@ def test_only_a_server_with_no_ready_replica_is_critical(owner, has_healthy_sibl
     assert (incident.severity, incident.fixer) == (severity, "owner")
 
 
-def test_a_rollback_is_offered_only_while_an_older_revision_is_healthy():
+def test_a_rollback_is_offered_only_to_a_revision_that_is_healthy():
     api = server("Deployment", "api")
-    old = pod("old", owner=api, labels={"pod-template-hash": "a"}, at=START - 60)
-    new = pod("new", backing_off(START), owner=api, labels={"pod-template-hash": "b"}, image="repo/app:2")
-    incident = Simulation(api, old, new).wait(5).only
-    assert "The previous revision still runs, with repo/app:1." in incident.summary
-    assert incident.commands[-1].command == "kubectl rollout undo deployments.apps/api -n ml"
-    assert not any(each.mutates for each in Simulation(api, new).wait(5).only.commands)
+
+    def revision(number, state):
+        annotations = {"deployment.kubernetes.io/revision": str(number)}
+        replicas = obj("ReplicaSet", f"api-{number}", owner=api, annotations=annotations)
+        labels = {"pod-template-hash": str(number)}
+        return replicas, pod(
+            f"p{number}", state, owner=replicas, image=f"app:{number}", labels=labels, at=number + START
+        )
+
+    good, bad, worse = revision(1, running()), revision(2, None), revision(3, backing_off(START))
+    incident = Simulation(api, *good, bad[0], *worse).wait(10).only
+    assert "An earlier revision still runs, with app:1." in incident.summary
+    assert commands_of(incident)[-1] == "kubectl rollout undo deployments.apps/api --to-revision=1 -n ml"
+    assert not any(each.mutates for each in Simulation(api, *worse).wait(10).only.commands)
+
+
+def test_a_statefulsets_rollback_comes_with_its_history_and_the_deletion_that_it_needs():
+    db = server("StatefulSet", "db", 2)
+    old = pod("db-0", owner=db, labels={"controller-revision-hash": "a"}, at=START - 60)
+    new = pod("db-1", backing_off(START), owner=db, labels={"controller-revision-hash": "b"})
+    offered = commands_of(Simulation(db, old, new).wait(5).only)
+    assert "kubectl rollout history statefulsets.apps/db -n ml" in offered
+    assert offered[-2:] == [
+        "kubectl rollout undo statefulsets.apps/db '--to-revision=<REVISION>' -n ml",
+        "kubectl delete pod db-1 -n ml",
+    ]
+
+
+def test_a_server_with_a_ready_replica_does_not_page():
+    api = server("Deployment", "web", 2, ready=1)
+    serving = pod(
+        "web-a", running(START - 30, restarts=1, last=ended(1, START - 31, ran=DAY)), owner=api, at=START - DAY
+    )
+    incident = Simulation(api, serving, pod("web-b", backing_off(START), owner=api)).wait(600).only
+    assert incident.severity == "warning"
+
+
+def test_the_suggested_avx_check_does_not_open_an_incident_of_its_own():
+    """`grep -c` exits with 1 when it counts 0, and `kubectl debug node` leaves a bare pod that never restarts."""
+    sim = Simulation(node("b"), pod("train", backing_off(START, 132), on="b")).wait(10)
+    sim.put(pod("node-debugger-b-x7k2p", finished(1, sim.now), on="b", container="debugger", namespace="default"))
+    assert list(sim.wait(60).open) == ["train"]

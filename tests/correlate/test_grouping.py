@@ -3,7 +3,18 @@ from itertools import permutations
 import pytest
 
 from ingest.signals import Ref
-from tests.support.objects import START, backing_off, condition, event, finished, obj, pod, waiting, with_conditions
+from tests.support.objects import (
+    START,
+    backing_off,
+    condition,
+    custom,
+    event,
+    finished,
+    obj,
+    pod,
+    waiting,
+    with_conditions,
+)
 from tests.support.simulation import Simulation, commands_of
 
 LOOP = backing_off(START)
@@ -105,3 +116,9 @@ def test_an_event_about_a_pod_that_is_gone_or_dated_in_the_future_does_no_harm()
     future = event(pod("slow"), "Failed", "Failed to pull image: not found", START + 10**8)
     sim = Simulation(event(pod("gone"), "BackOff", "Back-off restarting failed container", START, count=9), future)
     assert sim.put(pod("slow", waiting("ImagePullBackOff"))).wait(60).open == {"slow": "image-not-found"}
+
+
+def test_an_openkruise_statefulset_does_not_crash_the_correlator():
+    owner = custom("apps.kruise.io/v1beta1", "StatefulSet", "db")
+    sim = Simulation(pod("db-0", waiting("CreateContainerConfigError", 'secret "creds" not found'), owner=owner))
+    assert sim.wait(60).open == {"db": "missing-secret"}

@@ -2,11 +2,15 @@ import pytest
 
 from ingest.signals import Listed, LostSight, Scope
 from tests.support.objects import (
+    DAY,
+    HOUR,
     START,
     backing_off,
     condition,
+    custom,
     deleting,
     ended,
+    failed,
     finished,
     obj,
     pod,
@@ -17,18 +21,14 @@ from tests.support.objects import (
 )
 from tests.support.simulation import Simulation, commands_of
 
+WEB = server("Deployment", "web", at=START - 2 * DAY)
 API = server("StatefulSet", "api")
 JOB = obj("Job", "train")
 PODS = Scope("", "Pod")
-DAY = 86400
 
 
 def api(state=None, **options):
     return pod("api-0", state, owner=API, **options)
-
-
-def failed(job, at):
-    return with_conditions(job, condition("Failed", at, reason="BackoffLimitExceeded"))
 
 
 @pytest.fixture
@@ -239,7 +239,7 @@ def test_a_kind_forbidden_from_the_start_is_no_incident_but_a_withdrawn_one_is()
 
 def test_an_incident_whose_kind_has_become_forbidden_is_not_taken_for_deleted():
     sim = Simulation(failed(JOB, START)).wait(60)
-    sim._forbidden = ("Job",)
+    sim.forbidden = ("Job",)
     assert sim.restart(objects=[]).wait(3600).open == {"train": "failed"}
 
 
@@ -254,3 +254,44 @@ def test_gpu_hours_count_a_training_jobs_idle_ranks_while_it_is_broken():
     sim = Simulation(job, pod("master", **gpus), pod("worker", waiting("ErrImagePull", "not found"), **gpus))
     sim.wait(1800).put(pod("worker", **gpus)).wait(3600)
     assert (sim.only.state, sim.only.gpu_hours_at(sim.now)) == ("resolved", pytest.approx(4))
+
+
+def test_a_rollout_that_changes_only_arguments_may_have_a_plainer_fault():
+    def revision(name, state, *args):
+        made = pod(name, state, owner=WEB, labels={"pod-template-hash": name})
+        made["spec"]["containers"][0]["args"] = args
+        return made
+
+    old = revision("r1", backing_off(START, 137, reason="OOMKilled"), "--batch-size=512")
+    sim = Simulation(WEB, old).wait(60).delete(old)
+    sim.put(revision("r2", backing_off(sim.now, 2, message="error: unrecognized arguments"), "--batchsize=64"))
+    assert sim.wait(600).open == {"web": "app-error"}
+
+
+def test_a_model_that_knative_gave_up_on_has_not_recovered():
+    model = custom("serving.kserve.io/v1beta1", "InferenceService", "llm")
+    model = with_conditions(model, condition("Ready", status="False", reason="RevisionMissing"))
+    crashing = pod("llm-x", backing_off(START), owner=server("Deployment", "llm-00001", owner=model))
+    sim = Simulation(model, server("Deployment", "llm-00001", ready=0, owner=model), crashing).wait(600)
+    sim.put(server("Deployment", "llm-00001", 0, owner=model)).delete(crashing)
+    assert sim.wait(600).only.state == "open"
+
+
+def test_an_event_that_expires_does_not_mean_that_its_object_was_deleted():
+    sim = Simulation().event(obj("Widget", "w"), "FailedCreate", "pods is forbidden: exceeded quota: gpus")
+    assert sim.wait(2 * HOUR).open == {"w": "quota-exceeded"}
+    assert sim.wait(DAY).only.resolution == "expired"
+
+
+def test_a_restart_does_not_take_a_withdrawn_permission_for_recovered():
+    sim = Simulation().feed(LostSight(START, Scope("batch", "Job"), "access-denied")).wait(200)
+    sim.forbidden = ("Job",)
+    assert sim.restart().wait(600).only.state == "open"
+
+
+def test_a_loop_that_dies_in_two_ways_does_not_post_at_every_turn():
+    sim = Simulation(WEB)
+    for restarts in range(2, 26):
+        how = {"code": 137, "reason": "OOMKilled"} if restarts % 2 else {"code": 139}
+        sim.put(pod("web-x", backing_off(sim.now, restarts=restarts, **how), owner=WEB)).wait(300)
+    assert len(sim.news) <= 3

@@ -2,10 +2,20 @@
 
 import pytest
 
+from ingest.signals import Listed, LostSight, Scope
 from tests.support.objects import (
+    DAY,
+    GPU,
+    HOUR,
+    NO_RESTART,
     START,
     backing_off,
     condition,
+    dead,
+    deleting,
+    ended,
+    failed,
+    finished,
     node,
     obj,
     pod,
@@ -17,14 +27,11 @@ from tests.support.objects import (
 )
 from tests.support.simulation import Simulation, commands_of, text_of
 
-GPU = "nvidia.com/gpu"
+WEB = server("Deployment", "web", at=START - 2 * DAY)
+BERT = obj("PyTorchJob", "bert")
 API, DB = server("Deployment", "api"), server("StatefulSet", "db")
 ON_B = API, DB, pod("api-x", owner=API, on="b"), pod("db-0", owner=DB, on="b")
 SIGILL = backing_off(START, 132)
-
-
-def dead(name, at=START, **options):
-    return node(name, conditions=[condition("Ready", at, "Unknown", message="Kubelet stopped posting")], **options)
 
 
 def affected(incident):
@@ -217,3 +224,92 @@ def test_a_dead_node_that_ran_the_controller_explains_the_stuck_trials_too():
     down = server("Deployment", "katib-controller", ready=0, namespace="kubeflow")
     sim = Simulation(dead("b"), down, pod("c", owner=down, on="b"), *sweep("a")).wait(600)
     assert (sim.open, affected(sim.only)) == ({"b": "node-not-ready"}, ["katib-controller", "a"])
+
+
+def test_a_device_plugin_that_waits_for_the_driver_on_a_new_node_does_not_page():
+    driver = obj("DaemonSet", "nvidia-driver-installer", namespace="kube-system")
+    plugin = obj("DaemonSet", "nvidia-device-plugin", namespace="kube-system")
+    train = unplaced("train", f"0/1 nodes are available: 1 Insufficient {GPU}.", requests={GPU: "1"})
+    sim = Simulation(driver, plugin, node("cpu"), train)
+    sim.event(train, "TriggeredScaleUp", "pod triggered scale-up: [{gpu 0->1 (max: 4)}]", type="Normal").wait(90)
+    born = sim.now
+    installing = pod("driver", waiting("PodInitializing"), owner=driver, on="g", at=born)
+    installing["status"]["initContainerStatuses"] = [{"name": "installer", **running(born, ready=False)}]
+    sim.put(node("g", at=born), installing)
+    for restarts, pause in enumerate((10, 20, 40, 80, 30)):
+        sim.put(pod("plugin", backing_off(sim.now, restarts=restarts), owner=plugin, on="g", at=born)).wait(pause)
+    sim.put(pod("driver", running(sim.now), owner=driver, on="g", at=born), node("g", at=born, gpus=1))
+    sim.put(pod("plugin", running(sim.now, restarts=5, last=ended(1, sim.now - 30)), owner=plugin, on="g", at=born))
+    assert sim.put(pod("train", running(sim.now), on="g")).wait(600).told == []
+
+
+def test_a_deployment_whose_evicted_pods_were_replaced_at_once_is_quiet():
+    old = {"owner": WEB, "on": "b", "at": START - DAY}
+    sim = Simulation(node("a"), node("b"), WEB, *(pod(f"old-{n}", **old) for n in range(3)))
+    status = {"reason": "Evicted", "message": "The node was low on resource: ephemeral-storage."}
+    sim.put(node("b", conditions=[condition("Ready", START - DAY), condition("DiskPressure")]))
+    sim.put(*(pod(f"old-{n}", finished(137, START), status=status, **old) for n in range(3))).wait(1)
+    sim.put(*(pod(f"new-{n}", running(sim.now), owner=WEB, on="a", at=sim.now) for n in range(3))).wait(300)
+    assert sim.put(node("b")).wait(HOUR).told == [("b", "node-disk-pressure", "warning")]
+
+
+def test_ranks_that_lose_a_peer_on_a_dead_node_are_the_nodes_victims():
+    rank = {"owner": BERT, "spec": {"restartPolicy": "OnFailure"}}
+    sim = Simulation(node("a"), dead("b"), BERT, pod("master", on="a", **rank), pod("worker", on="b", **rank))
+    for restarts in range(4):
+        state = backing_off(sim.wait(300).now, restarts=restarts, ran=280, message="RendezvousTimeoutError")
+        sim.put(pod("master", state, on="a", **rank))
+    assert sim.wait(10).open == {"b": "node-not-ready"}
+
+
+def test_a_node_that_is_back_is_not_offered_for_the_out_of_service_taint():
+    job = obj("Job", "train")
+    lost = pod("p", owner=job, on="b", spec=NO_RESTART)
+    sim = Simulation(dead("b"), job, lost).wait(300)
+    sim.put(deleting(lost, sim.now + 30), failed(job, sim.now)).wait(300).put(node("b")).delete(lost).wait(600)
+    assert [each for each in commands_of(sim.of("train")) if "taint" in each] == []
+
+
+def test_a_plugin_that_crashes_on_a_cpu_node_does_not_explain_a_wait_for_busy_gpus():
+    plugin = obj("DaemonSet", "nvidia-device-plugin-daemonset", namespace="kube-system")
+    sim = Simulation(
+        plugin,
+        node("cpu", labels={"node.kubernetes.io/instance-type": "m5.2xlarge"}),
+        node("g", gpus=1, labels={"node.kubernetes.io/instance-type": "p3.2xlarge", "nvidia.com/gpu.present": "true"}),
+        pod("plugin-cpu", backing_off(START), owner=plugin, on="cpu"),
+        pod("plugin-g", owner=plugin, on="g"),
+        pod("hog", on="g", requests={GPU: "1"}),
+        unplaced("next", f"0/2 nodes are available: 2 Insufficient {GPU}.", requests={GPU: "1"}),
+    ).wait(600)
+    incident = sim.of("nvidia-device-plugin-daemonset")
+    assert (incident.severity, incident.affected) == ("warning", ())
+
+
+def test_a_mended_daemonset_resolves_though_a_drained_node_stays_off():
+    agent = obj("DaemonSet", "agent")
+    sim = Simulation(node("a"), dead("off", cordoned=True), agent, pod("agent-off", owner=agent, on="off"))
+    assert sim.put(pod("agent-a", backing_off(START), owner=agent, on="a")).wait(60).open == {"agent": "app-error"}
+    assert sim.put(pod("agent-a", owner=agent, on="a", uid="mended", at=sim.now)).wait(DAY).open == {}
+
+
+def test_a_restart_that_cannot_list_nodes_does_not_resolve_a_dead_one():
+    victim = with_conditions(pod("web-x", owner=WEB, on="b"), condition("Ready", status="False"))
+    sim = Simulation(dead("b"), WEB, victim).wait(2 * HOUR)
+    sim.forbidden = ("Node",)
+    sim.restart(objects=[WEB, victim]).feed(LostSight(sim.now, Scope("", "Node"), "web-unreachable")).wait(300)
+    sim.put(dead("b"), judge=False).feed(Listed(sim.now, Scope("", "Node"))).wait(60)
+    assert [each.kind for each in sim.changes if each.incident.subject.name == "b"] == ["opened"]
+
+
+def test_a_node_outage_that_the_job_survived_is_not_blamed_for_its_failure_next_day():
+    lost = pod("bert-worker-0", owner=BERT, on="b", spec=NO_RESTART)
+    sim = Simulation(node("a"), node("b"), BERT, pod("bert-master-0", owner=BERT, on="a", spec=NO_RESTART), lost).wait(
+        60
+    )
+    sim.put(dead("b", sim.now)).wait(300).put(deleting(lost, sim.now + 30)).wait(300).put(node("b")).wait(5)
+    sim.delete(lost).put(
+        pod("bert-worker-0", running(sim.now), owner=BERT, on="b", at=sim.now, uid="2", spec=NO_RESTART)
+    )
+    sim.wait(DAY).put(pod("bert-master-0", finished(1, sim.now, message="KeyError: 'x'"), owner=BERT, on="a"))
+    incident = sim.put(failed(BERT, sim.now)).wait(10).of("bert")
+    assert (incident.cause, [each for each in commands_of(incident) if "taint" in each]) == ("app-error", [])

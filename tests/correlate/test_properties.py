@@ -12,11 +12,12 @@ from msgspec.structs import replace
 from correlate import signatures
 from correlate.correlator import Correlator
 from correlate.describe.causes import CAUSES
+from correlate.detect import containers
 from ingest.kinds import Catalog
 from ingest.playback import Playback
 from ingest.signals import Event, Seen, Tick
 from tests.support.cases import CASES
-from tests.support.objects import backing_off, condition, finished, obj, pod, waiting, with_conditions
+from tests.support.objects import START, backing_off, condition, finished, obj, pod, waiting, with_conditions
 from tests.support.simulation import Simulation
 
 SNAPSHOTS = [case for case in CASES if case.input.name.startswith("input")]
@@ -123,3 +124,16 @@ def size_of(root):
             elif type(each).__module__.startswith("correlate") and hasattr(each, "__dict__"):
                 stack.append(vars(each))
     return size
+
+
+def test_a_bug_in_judging_one_object_spares_the_others(monkeypatch):
+    def diagnose(scene, pod, container):
+        return 1 / 0 if pod.ref.name == "odd" else real(scene, pod, container)
+
+    real, bugs = containers.diagnose, []
+    monkeypatch.setattr(containers, "diagnose", diagnose)
+    pods = pod("odd", backing_off(START)), pod("plain", backing_off(START))
+    sim = Simulation(*pods, on_bug=lambda ref, error: bugs.append((ref.name, type(error))))
+    assert (sim.wait(5).open, bugs) == ({"plain": "app-error"}, [("odd", ZeroDivisionError)])
+    with pytest.raises(ZeroDivisionError):
+        Simulation(*pods)

@@ -3,10 +3,15 @@
 import pytest
 
 from tests.support.objects import (
+    DAY,
+    GPU,
+    HOUR,
+    NO_RESTART,
     START,
     backing_off,
     condition,
     deleting,
+    failed,
     finished,
     obj,
     pod,
@@ -17,11 +22,8 @@ from tests.support.objects import (
 )
 from tests.support.simulation import Simulation, commands_of
 
+BERT = obj("PyTorchJob", "bert")
 JOB = obj("Job", "train")
-
-
-def failed(run, at, reason="BackoffLimitExceeded", **status):
-    return with_conditions(run, condition("Failed", at, reason=reason), **status)
 
 
 def attempt(sim, number, code=1, owner=JOB, **how):
@@ -189,3 +191,86 @@ def test_a_bare_pod_that_fails_is_a_final_failure():
     incident = Simulation(pod("p", finished(2, START))).wait(5).only
     assert (incident.pattern, incident.cause, incident.final) == ("failed", "app-error", True)
     assert commands_of(incident)[0] == "kubectl logs p -c main --tail=100 -n ml"
+
+
+def test_one_restart_of_a_distributed_job_is_not_a_crash_loop():
+    ranks = [f"bert-worker-{n}" for n in range(4)]
+    sim = Simulation(BERT, *(pod(each, owner=BERT, spec=NO_RESTART) for each in ranks)).wait(10 * HOUR)
+    died = [pod(each, finished(134, sim.now, ran=10 * HOUR), owner=BERT) for each in ranks]
+    sim.put(*died).delete(*died).wait(2)
+    sim.put(*(pod(each, running(sim.now), owner=BERT, at=sim.now, uid=each, spec=NO_RESTART) for each in ranks))
+    assert sim.wait(9 * HOUR).open == {}
+    assert sim.told == []
+
+
+def test_a_schedule_whose_runs_all_succeed_on_their_second_try_is_quiet():
+    sync = obj("CronJob", "sync")
+    sim = Simulation(sync)
+    for n in range(12):
+        run = obj("Job", f"sync-{n}", owner=sync, at=sim.now)
+        sim.put(run, pod(f"a-{n}", finished(1, sim.now), owner=run, at=sim.now)).wait(10)
+        made = sim.now
+        sim.put(pod(f"b-{n}", running(made), owner=run, at=made, spec=NO_RESTART)).wait(60)
+        sim.put(pod(f"b-{n}", finished(0, sim.now), owner=run, at=made))
+        sim.put(with_conditions(run, condition("Complete", sim.now))).wait(230)
+    assert sim.news == []
+
+
+def test_a_trainer_that_died_beside_a_living_sidecar_is_told():
+    """With istio-proxy as a plain container the pod stays Running, so its job never fails."""
+    master = pod("bert-master-0", finished(1, START), owner=BERT, container="pytorch", requests={GPU: "8"})
+    master["spec"]["containers"].append({"name": "istio-proxy", "image": "proxyv2"})
+    master["status"]["containerStatuses"].append({"name": "istio-proxy", **running()})
+    master["status"]["phase"] = "Running"
+    assert Simulation(BERT, master).wait(DAY).open == {"bert": "app-error"}
+
+
+def test_a_worker_that_is_recreated_for_ever_is_told_though_its_parameter_server_is_up():
+    job = obj("TFJob", "wide")
+    sim = Simulation(job, pod("wide-ps-0", owner=job, spec=NO_RESTART))
+    for n in range(30):
+        same = {"owner": job, "at": sim.now, "uid": f"try-{n}"}
+        sim.put(pod("wide-worker-0", running(sim.now), spec=NO_RESTART, **same)).wait(90)
+        killed = pod("wide-worker-0", finished(137, sim.now, ran=90, reason="OOMKilled"), **same)
+        sim.put(killed).put(deleting(killed, sim.now)).delete(killed).wait(1)
+    assert sim.open == {"wide": "oom-killed"}
+
+
+def test_an_executor_lost_hours_ago_is_not_the_cause_of_the_drivers_failure():
+    app = obj("SparkApplication", "etl", status={"applicationState": {"state": "RUNNING"}})
+    driver = pod("etl-driver", owner=app, spec=NO_RESTART)
+    sim = Simulation(app, driver).wait(600)
+    lost = pod("etl-exec-1", finished(137, sim.now, reason="OOMKilled"), owner=driver, at=START + 20)
+    sim.put(lost).delete(lost).put(pod("etl-exec-2", owner=driver, at=sim.now, spec=NO_RESTART)).wait(5 * HOUR)
+    sim.put(pod("etl-driver", finished(1, sim.now, message="AnalysisException: no such table"), owner=app))
+    sim.put(app | {"status": {"applicationState": {"state": "FAILED"}}})
+    assert sim.wait(10).open == {"etl": "app-error"}
+
+
+def test_the_first_rank_to_die_is_the_cause_when_the_others_logs_were_not_fetched():
+    """The watcher reads five logs a minute for one owner, so most ranks of a large job have none."""
+    sim = Simulation(BERT).wait(10)
+    first = pod("rank-0", finished(1, sim.now), owner=BERT)
+    sim.put(first).log(first, "KeyError: 'label'").wait(600)
+    ranks = [pod(f"rank-{n}", finished(134, sim.now), owner=BERT) for n in range(1, 8)]
+    sim.put(*ranks, failed(BERT, sim.now))
+    for each in ranks[:5]:
+        sim.log(each, "Watchdog caught collective operation timeout")
+    assert sim.wait(10).open == {"bert": "app-error"}
+
+
+def test_a_restart_does_not_take_a_cleaned_up_failed_run_for_superseded():
+    nightly = obj("CronJob", "nightly")
+    run = failed(obj("Job", "nightly-1", owner=nightly), START)
+    sim = Simulation(nightly, run).wait(600).delete(run).wait(HOUR)
+    assert sim.open == {"nightly": "failed"}
+    assert sim.restart().wait(60).only.resolution is None
+    assert sim.wait(DAY).only.resolution == "expired"
+
+
+def test_a_restart_keeps_the_cause_of_a_failed_job_whose_pod_is_gone():
+    job = obj("Job", "train")
+    stuck = pod("p", waiting("ErrImagePull", "manifest unknown"), owner=job)
+    sim = Simulation(job, stuck).wait(300).delete(stuck)
+    before = sim.put(failed(job, sim.now, "DeadlineExceeded")).wait(600).news
+    assert (sim.restart().wait(600).only.cause, sim.news) == ("image-not-found", before)

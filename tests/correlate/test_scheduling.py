@@ -1,9 +1,19 @@
 import pytest
 
-from tests.support.objects import START, condition, node, obj, pod, server, unplaced, waiting
+from tests.support.objects import (
+    GPU,
+    START,
+    condition,
+    node,
+    obj,
+    pod,
+    running,
+    server,
+    unplaced,
+    waiting,
+)
 from tests.support.simulation import Simulation, text_of
 
-GPU = "nvidia.com/gpu"
 GPU_TAINT = {"key": GPU, "effect": "NoSchedule"}
 CONTROL_PLANE = node(
     "master", memory="512Gi", taints=[{"key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule"}]
@@ -164,3 +174,13 @@ def test_a_claims_own_error_refines_the_cause():
     sim = Simulation(claim, unplaced("p", "pod has unbound immediate PersistentVolumeClaims", spec=volumes))
     assert sim.wait(310).open == {"p": "unbound-pvc"}
     assert sim.event(claim, "ProvisioningFailed", "no valid credentials").open == {"p": "provisioning-failed"}
+
+
+def test_a_sweep_that_takes_turns_at_busy_gpus_does_not_flap():
+    sweep, full = obj("Experiment", "sweep"), f"0/1 nodes are available: 1 Insufficient {GPU}."
+    sim = Simulation(sweep, node("g", gpus=1))
+    for n in range(8):
+        same = {"owner": sweep, "at": sim.now, "requests": {GPU: "1"}}
+        sim.put(unplaced(f"t{n}", full, **same)).wait(400).put(pod(f"t{n}", running(sim.now), on="g", **same))
+        sim.wait(400).delete(pod(f"t{n}"))
+    assert len(sim.news) <= 4

@@ -2,9 +2,20 @@
 
 import pytest
 
-from tests.support.objects import START, condition, obj, pod, server, waiting, with_conditions
+from tests.support.objects import (
+    DAY,
+    START,
+    condition,
+    obj,
+    pod,
+    running,
+    server,
+    waiting,
+    with_conditions,
+)
 from tests.support.simulation import Simulation, commands_of, text_of
 
+WEB = server("Deployment", "web", at=START - 2 * DAY)
 CREATING = pod("p", waiting("ContainerCreating"))
 
 
@@ -145,3 +156,20 @@ def test_a_namespace_that_is_being_deleted_refuses_pods_quietly():
     short = obj("StatefulSet", "db", spec={"replicas": 1})
     sim = Simulation(short).event(short, "FailedCreate", "unable to create new content because it is being terminated")
     assert not sim.wait(600).incidents
+
+
+@pytest.mark.parametrize(
+    ("reason", "message", "times"),
+    [
+        ("FailedAttachVolume", 'Multi-Attach error for volume "pvc-1" Volume is already exclusively attached', 1),
+        ("NetworkNotReady", "network is not ready: cni plugin not initialized", 9),
+    ],
+)
+def test_a_set_up_error_that_is_over_is_quiet_while_a_large_image_is_pulled(reason, message, times):
+    moved = pod("web-y", waiting("ContainerCreating"), owner=WEB)
+    sim = Simulation(WEB, moved)
+    for count in range(times):
+        sim.event(moved, reason, message, first=START, count=count + 1).wait(10)
+    sim.event(moved, "SuccessfulAttachVolume", 'AttachVolume.Attach succeeded for volume "pvc-1"', type="Normal")
+    sim.event(moved, "Pulling", 'Pulling image "repo/app:1"', type="Normal", container="main").wait(300)
+    assert sim.put(pod("web-y", running(sim.now), owner=WEB)).wait(600).told == []

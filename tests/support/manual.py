@@ -15,7 +15,7 @@ def causes_page():
     lines = [
         "# Causes",
         "",
-        "`make docs` generates this page from `correlate/describe/causes.py` and `ingest/kinds.py`. The fixer is the",
+        "`make docs` generates this page from `correlate/describe/causes/` and `ingest/kinds.py`. The fixer is the",
         "usual one; [evidence can overrule it](incidents.md#severity-and-fixer).",
         "",
         "| Cause | The subject… | Fixer | Meaning |",

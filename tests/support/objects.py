@@ -3,6 +3,9 @@
 from datetime import UTC, datetime
 
 START = 1_800_000_000.0
+HOUR, DAY = 3600, 86400
+GPU = "nvidia.com/gpu"
+NO_RESTART = {"restartPolicy": "Never"}
 API_VERSIONS = {
     "Deployment": "apps/v1",
     "ReplicaSet": "apps/v1",
@@ -52,6 +55,14 @@ def with_conditions(original, *conditions, **status):
     return original | {"status": original["status"] | {"conditions": list(conditions), **status}}
 
 
+def failed(run, at, reason="BackoffLimitExceeded"):
+    return with_conditions(run, condition("Failed", at, reason=reason))
+
+
+def custom(api_version, kind, name, **options):
+    return obj(kind, name, **options) | {"apiVersion": api_version}
+
+
 def deleting(original, at):
     return original | {"metadata": original["metadata"] | {"deletionTimestamp": stamp(at)}}
 
@@ -69,6 +80,10 @@ def node(
     room = {"cpu": cpu, "memory": memory} | ({"nvidia.com/gpu": str(gpus)} if gpus else {})
     status = {"allocatable": room, "conditions": list(conditions) or [condition("Ready", at)]}
     return obj("Node", name, at=at, spec={"taints": list(taints), "unschedulable": cordoned}, status=status, **options)
+
+
+def dead(name, at=START, **options):
+    return node(name, conditions=[condition("Ready", at, "Unknown", message="Kubelet stopped posting")], **options)
 
 
 def ended(code, at, *, ran=2, reason=None, message=""):

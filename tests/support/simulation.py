@@ -27,7 +27,7 @@ class Simulation:
         self.now = START
         self.changes = []
         self._objects = {}
-        self._forbidden = forbidden
+        self.forbidden = forbidden
         self._start(objects, options)
 
     def _start(self, objects, options):
@@ -36,7 +36,7 @@ class Simulation:
         self.put(*objects, judge=False)
         for kind in BUILT_IN:
             scope = Scope(kind.group, kind.kind)
-            denied = kind.kind in self._forbidden
+            denied = kind.kind in self.forbidden
             self.feed(LostSight(self.now, scope, "access-denied") if denied else Listed(self.now, scope))
         self.wait(0)
 
@@ -94,6 +94,10 @@ class Simulation:
     @property
     def news(self):
         return [change.kind for change in self.changes if change.kind != "updated"]
+
+    @property
+    def told(self):
+        return [(each.subject.name, each.cause, each.severity) for each in self.incidents]
 
     def of(self, name):
         return [each for each in self.incidents if each.subject.name == name][-1]
