@@ -6,7 +6,8 @@ BIN := .venv/bin
 .PHONY: run test lint docs env clean
 
 run: env
-	@if $(BIN)/python -c 'from ingest.cluster import has_cluster; raise SystemExit(not has_cluster())'; then \
+	@if [ -n "$(findstring config,$(ARGS))" ] || grep -qs '^kubeconfig:' firstfault.yaml || \
+		$(BIN)/python -c 'from ingest.cluster import has_cluster; raise SystemExit(not has_cluster())'; then \
 		exec $(BIN)/firstfault watch $(ARGS); \
 	else \
 		echo "No kubeconfig found, so this runs the demo instead of watching a cluster."; \

@@ -5,7 +5,7 @@ deadline has come, reviews the suspicions that they raise, and steps their subje
 costs one look, and an idle cluster costs nothing.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from correlate.deadlines import Deadlines
 from correlate.describe.incident import Describer
@@ -48,21 +48,23 @@ class Correlator:
         *,
         catalog: Catalog | None = None,
         timing: Timing | None = None,
-        context: str | None = None,
+        kubectl_flags: Sequence[str] = (),
         known: Iterable[Incident] = (),
         watched_until: float | None = 0.0,
         as_shown: bool = False,
         on_bug: Callable[[Ref, Exception], None] | None = None,
     ) -> None:
         """
-        `context` goes into commands. `known` are the stored open and recent incidents, and `watched_until` is when the
-        last process stopped, or None on a first start. `as_shown` is for a snapshot: an error counts at once.
+        `known` are the stored open and recent incidents, and `watched_until` is when the last process stopped, or None
+        on a first start. `as_shown` is for a snapshot: an error counts at once.
         With `on_bug`, an exception while judging one object is handed to it, and the other objects are still judged.
         """
         self._scene = Scene(cluster, catalog or Catalog(), timing or Timing(), as_shown=as_shown)
         self._merger = Merger(self._scene)
-        self._lifecycle = Lifecycle(self._scene, Describer(self._scene, self._merger, context), known, watched_until)
-        if blind := self._lifecycle.open.get(self._scene.cluster):
+        self._lifecycle = Lifecycle(
+            self._scene, Describer(self._scene, self._merger, kubectl_flags), known, watched_until
+        )
+        if blind := self._lifecycle.open.get(self._scene.watcher):
             self._scene.sight.missed = blind.out_of_sight
         self._on_bug = on_bug
         self._objects: dict[Ref, None] = {}
@@ -89,13 +91,13 @@ class Correlator:
                 scene.clues.add_log(signal)
                 self._objects[signal.pod] = None
             elif type(signal) is Listed:
-                scene.sight.regain(signal.scope)
-                self._objects[scene.cluster] = None
+                scene.sight.regain(signal.scope, signal.at)
+                self._objects.update(dict.fromkeys(scene.own_subjects))
                 self._subjects |= self._out_of_sight | dict.fromkeys(self._lifecycle.open)
                 self._out_of_sight = {}
             elif type(signal) is LostSight:
                 scene.sight.lose(signal)
-                self._objects[scene.cluster] = None
+                self._objects.update(dict.fromkeys(scene.own_subjects))
             else:
                 self._tick(signal.at)
             if signal.at > scene.now:

@@ -16,8 +16,8 @@ class Look(NamedTuple):
 
 
 def examine(scene: Scene, ref: Ref) -> Look:
-    if ref == scene.cluster:
-        return Look(ref, blindness.examine(scene))
+    if ref in scene.own_subjects:
+        return Look(ref, blindness.examine(scene, ref))
     chain = scene.world.chain(ref)
     subject, owners = chain[-1], chain[1:]
     obj = scene.world.last_seen(ref)

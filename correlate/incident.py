@@ -64,6 +64,7 @@ class Incident(Struct, frozen=True, kw_only=True):
     """The id of the incident that absorbed this one."""
     failed_at: float | None = None
     """When the subject failed for good, so that it cannot recover."""
+    critical_since: float | None = None
     earlier_causes: tuple[str, ...] = ()
     """Already told, so a return to one of them is no news."""
     out_of_sight: tuple[Scope, ...] = ()

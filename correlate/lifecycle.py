@@ -83,8 +83,7 @@ class Lifecycle:
         if is_expired(scene, lead):
             return self._record_history(subject, lead, verdict)
         due_since = self._due_since.setdefault(subject, now)
-        assert self._started is not None
-        old = self._watched_until is None and lead.due < self._started - scene.timing.long_broken
+        old = last is None and self._was_overlooked(lead)
         # The inventory does not wait, so that it is stored by the same commit that ends the first start.
         opening = max(due_since if old else scene.after(due_since, scene.timing.settle), not_before)
         if now < opening:
@@ -100,6 +99,13 @@ class Lifecycle:
             self.changes.append(Change("opened", incident, incident.summary, "inventory" if old else "alert"))
         self._described[subject] = now
         return self._resolve(incident, "deleted") if lead.final and scene.is_gone(subject) else NEVER
+
+    def _was_overlooked(self, lead: Finding) -> bool:
+        """Long broken when first seen, and not because of downtime: this is a first start, or a new namespace."""
+        assert self._started is not None
+        last_look = self._started if self._watched_until is None else self._watched_until
+        is_early = self._scene.now < self._started + _CATCHING_UP
+        return is_early and lead.due < min(last_look, self._started) - self._scene.timing.long_broken
 
     def _blank(self, subject: Ref, lead: Finding, last: Incident | None) -> Incident:
         """A fault that outlives an incident, as a crash loop outlives a node's outage, begins anew when that ended."""

@@ -21,7 +21,7 @@ _CHURN = 600
 
 def can_judge(scene: Scene, subject: Ref) -> bool:
     """False while what is known of the subject or its pods may be out of date."""
-    return subject == scene.cluster or not (scene.sight.is_stale(subject) or scene.sight.is_stale(_a_pod(subject)))
+    return subject in scene.own_subjects or not (scene.sight.is_stale(subject) or scene.sight.is_stale(_a_pod(subject)))
 
 
 def how_it_went_away(scene: Scene, incident: Incident, verdict: Verdict) -> Resolution | Literal["unknown"] | None:
@@ -29,7 +29,7 @@ def how_it_went_away(scene: Scene, incident: Incident, verdict: Verdict) -> Reso
     subject = incident.subject
     if verdict.lead is not None:
         return "expired"
-    if subject == scene.cluster:
+    if subject in scene.own_subjects:
         return None
     if subject.namespace and incident.pattern != "controller" and not scene.sight.complete(_a_pod(subject)):
         return "unknown"

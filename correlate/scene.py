@@ -15,6 +15,9 @@ from ingest.signals import Ref
 class Scene:
     def __init__(self, cluster: str, catalog: Catalog, timing: Timing, *, as_shown: bool) -> None:
         self.cluster = Ref("", "Cluster", "", cluster)
+        self.watcher = Ref("", "Watcher", "", cluster)
+        self.own_subjects = (self.cluster, self.watcher)
+        """Those that stand for firstfault's sight, and for no object."""
         self.timing = timing
         self.as_shown = as_shown
         """The input is one moment, so there is no waiting to see whether an error lasts."""

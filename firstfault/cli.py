@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
 
 import io
+import signal
 import sys
 from pathlib import Path
 from typing import Annotated, Literal
@@ -28,6 +29,15 @@ Send = Annotated[bool, Option("--send", help="Post to the configured Slack inste
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
+@app.callback(invoke_without_command=True)
+def _options(version: Annotated[bool, Option("--version", help="Show the version and exit.")] = False) -> None:
+    if version:
+        from importlib import metadata
+
+        print("firstfault", metadata.version("firstfault"))
+        raise typer.Exit
+
+
 @app.command()
 def watch(
     kubeconfig: Annotated[str | None, Option(metavar="FILE", help="[default: as kubectl finds it]")] = None,
@@ -42,6 +52,7 @@ def watch(
     config: Config = None,
 ) -> None:
     """Watch a cluster, store its incidents and post them."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # Until the event loop takes it over.
     from firstfault.settings import load
 
     flags = {"kubeconfig": kubeconfig, "context": context, "cluster": cluster, "namespaces": namespace or None}
@@ -156,7 +167,8 @@ def main() -> None:
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name="firstfault", standalone_mode=False))
     except typer.TyperException as error:
-        problem, status = f"{getattr(error, 'format_message', error.__str__)()} See firstfault --help.", 2
+        message = getattr(error, "format_message", error.__str__)()
+        problem, status = f"{message.removesuffix('.')}. See firstfault --help.", 2
     except (typer.Abort, KeyboardInterrupt):
         sys.exit(130)
     except Exception as error:

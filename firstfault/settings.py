@@ -36,6 +36,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     kubeconfig: str | None = None
     context: str | None = None
     namespaces: tuple[str, ...] = ()
+    kubectl_flags: tuple[str, ...] | None = None
     slack: SlackSettings = SlackSettings()
     logs: LogOptions = LogOptions()
     timing: Timing = Timing()

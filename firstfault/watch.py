@@ -6,7 +6,7 @@ import logging
 import signal
 import threading
 import time
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +14,13 @@ from correlate.correlator import Correlator
 from correlate.incident import Change
 from firstfault.output import configured_sink
 from firstfault.settings import Settings
-from ingest.cluster import Watcher, connect
+from ingest.cluster import Connection, Watcher, connect
 from ingest.kinds import Catalog
 from ingest.queue import SignalQueue
-from ingest.signals import Ref, Tick
+from ingest.signals import Ref, Seen, Signal, Tick
 from notify.courier import Courier
 from notify.sinks import Sink
+from notify.terminal_sink import TerminalSink
 from storage.errors import StorageError
 from storage.store import Store
 
@@ -46,37 +47,49 @@ async def _watch(settings: Settings, sink: Sink) -> None:
     kubeconfig = Path(settings.kubeconfig).expanduser() if settings.kubeconfig else None
     async with connect(kubeconfig, settings.context) as connection:
         await asyncio.to_thread(sink.check)
-        with Store.open(settings.db) as store:
-            cluster = settings.cluster or store.cluster_name(connection.identities, connection.context or "cluster")
-            catalog, queue = Catalog(), SignalQueue()
-            watcher = Watcher(connection, queue, catalog, namespaces=settings.namespaces, logs=settings.logs)
-            correlator = _resume(store, cluster, settings, catalog, connection.context)
-            courier = Courier(store, sink, cluster)
-            where = f" in {', '.join(settings.namespaces)}" if settings.namespaces else ""
-            log.info(
-                "Watching %s%s. Incidents go to %s and are kept in %s.", cluster, where, sink.describe(), store.name
-            )
-            try:
-                async with asyncio.TaskGroup() as tasks:
-                    tasks.create_task(watcher.run())
-                    tasks.create_task(_correlate(queue, correlator, store, cluster, courier))
-                    tasks.create_task(_deliver(courier))
-            except ExceptionGroup as errors:
-                raise errors.exceptions[0] from errors
+        with Store.open(settings.db) as store, store.sole_watcher(connection.identities[0]):
+            await _run(settings, connection, store, sink)
 
 
-def _resume(store: Store, cluster: str, settings: Settings, catalog: Catalog, context: str | None) -> Correlator:
-    timing, watched_until = settings.timing, store.watched_until(cluster)
+async def _run(settings: Settings, connection: Connection, store: Store, sink: Sink) -> None:
+    proposed = settings.cluster or connection.context or "cluster"
+    cluster = store.cluster_name(connection.identities, proposed, chosen=settings.cluster is not None)
+    catalog, queue, timing = Catalog(), SignalQueue(), settings.timing
+    watcher = Watcher(connection, queue, catalog, namespaces=settings.namespaces, logs=settings.logs)
+    watched_until = store.watched_until(cluster)
     known = store.recent(cluster, (watched_until or time.time()) - max(timing.final, timing.reopen))
-    return Correlator(
+    correlator = Correlator(
         cluster,
         catalog=catalog,
         timing=timing,
-        context=context,
+        kubectl_flags=_kubectl_flags(settings, connection.context, sink),
         known=known,
         watched_until=watched_until,
         on_bug=_BugLog(),
     )
+    courier = Courier(store, sink, cluster)
+    courier.catch_up()
+    where = f" in {', '.join(settings.namespaces)}" if settings.namespaces else ""
+    log.info("Watching %s%s. Incidents go to %s and are kept in %s.", cluster, where, sink.describe(), store.name)
+    if still_open := sum(each.state == "open" and each.parent is None for each in known):
+        log.info("Open from before: %d. firstfault incidents --state open lists them.", still_open)
+    try:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(watcher.run())
+            tasks.create_task(_correlate(_batches(queue, settings.namespaces), correlator, store, cluster, courier))
+            tasks.create_task(_deliver(courier))
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from errors
+
+
+def _kubectl_flags(settings: Settings, context: str | None, sink: Sink) -> Sequence[str]:
+    """The path of a kubeconfig helps only someone who reads the commands on this machine."""
+    if settings.kubectl_flags is not None:
+        return settings.kubectl_flags
+    flags = [f"--context={context}"] if context else []
+    if settings.kubeconfig and isinstance(sink, TerminalSink):
+        flags.insert(0, f"--kubeconfig={Path(settings.kubeconfig).expanduser().absolute()}")
+    return flags
 
 
 class _BugLog:
@@ -91,16 +104,30 @@ class _BugLog:
             log.error("A bug in firstfault keeps %s from being judged. Please report it.", ref, exc_info=error)
 
 
-async def _correlate(queue: SignalQueue, correlator: Correlator, store: Store, cluster: str, courier: Courier) -> None:
-    recorded = None
-    while True:
+async def _batches(queue: SignalQueue, namespaces: Sequence[str]) -> AsyncIterator[list[Signal]]:
+    """Also says when the first listing is over. The API server lists a mistyped namespace as an empty one."""
+    empty, listed = set(namespaces), False
+    while not listed:
         signals = await queue.get()
+        empty -= {each.obj.ref.namespace for each in signals if type(each) is Seen}
+        listed = any(type(each) is Tick for each in signals)
+        yield signals
+    for namespace in sorted(empty):
+        log.warning("No workload was found in the namespace %s. Check its name; it is watched all the same.", namespace)
+    log.info("The cluster is listed. Faults are now being judged.")
+    while True:
+        yield await queue.get()
+
+
+async def _correlate(
+    batches: AsyncIterator[list[Signal]], correlator: Correlator, store: Store, cluster: str, courier: Courier
+) -> None:
+    recorded = None
+    async for signals in batches:
         changes = correlator.feed(signals)
         judged = next((each.at for each in reversed(signals) if type(each) is Tick), None)
         if judged is None:
             continue
-        if recorded is None:
-            log.info("The cluster is listed. Faults are now being judged.")
         if changes or recorded is None or judged >= recorded + _HEARTBEAT:
             await _commit(store, cluster, changes, judged)
             recorded = judged

@@ -48,6 +48,8 @@ def documents(path: Path) -> Iterator[Document]:
             yield from reader(name, chain([first], lines))
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{name} is a damaged or cut-off gzip file ({error}). Copy or record it again.") from None
+    except IsADirectoryError:
+        raise InputError(f"{name} is a directory. Name the files in it.") from None
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error.strerror}. Check the path and its permissions.") from None
     except RecursionError:

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from notify.clock import Clock
 from notify.dispatch import Dispatcher
 from notify.errors import NotifyError, RateLimited, Rejected, Unavailable
-from notify.sink import Lane, Sink
+from notify.sink import EditingSink, Lane, Sink
 from notify.steps import Step, next_step
 from storage.errors import StorageError
 from storage.outbox import Topic, Waiting
@@ -27,6 +27,8 @@ _LONGEST_RETRY = 30.0
 _BRIEF_RETRY = 4.0
 """`drain` sits out a retry up to this long. A longer one means that the topic cannot proceed."""
 _REPEAT_COMPLAINT = 300.0
+_STALE = 30 * 86400
+"""A message whose incident was resolved longer ago is left as it is."""
 
 
 @dataclass
@@ -52,6 +54,10 @@ class Courier:
         self._progress: dict[str, _Progress] = {}
         self._free_at: dict[Lane, float] = {}
         self._complaints: dict[str, float] = {}
+
+    def catch_up(self) -> None:
+        """Call it at the start, since the last run may have had another sink: people try the terminal before Slack."""
+        self._outbox.catch_up(self._clock.now() - _STALE if isinstance(self._sink, EditingSink) else None)
 
     def wake(self) -> None:
         """Call it after each commit, and after setting `run`'s stop event."""

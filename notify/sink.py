@@ -38,6 +38,13 @@ class News:
     kind: ChangeKind
     note: str
 
+    @property
+    def is_urgent(self) -> bool:
+        """Something critical needs attention that did not before, so a quiet reply is not enough."""
+        incident = self.incident
+        began = self.kind in ("reopened", "released") or (self.kind == "refined" and self.at == incident.critical_since)
+        return began and incident.severity == "critical" and incident.state == "open" and incident.parent is None
+
 
 class Sink(ABC):
     """`marker` is to travel with what is sent, for `find`. `plain` asks for the simplest form, after a rejection."""

@@ -1,8 +1,10 @@
 """Transactions, and the translation of every database failure into a `StorageError`."""
 
+import hashlib
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 from sqlalchemy import Connection, Table, exc, func, select
 from sqlalchemy.dialects import postgresql, sqlite
@@ -73,6 +75,21 @@ class Database:
                     connection.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
                 yield connection
 
+    @contextmanager
+    def lock(self, key: str) -> Iterator[bool]:
+        """Gives whether the lock was free. It goes with the process, however that ends."""
+        digest = hashlib.sha256(key.encode(errors="replace")).digest()[:8]
+        with ExitStack() as stack:
+            if self._postgres:
+                with self._translating():
+                    connection = self._engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+                    stack.callback(connection.close)
+                    stack.callback(connection.invalidate)  # Back in the pool, its session would keep the lock.
+                    held = connection.scalar(select(func.pg_try_advisory_lock(int.from_bytes(digest, signed=True))))
+                yield bool(held)
+            else:
+                yield self.name == ":memory:" or _lock_file(stack, Path(self.name), digest.hex())
+
     def upsert(self, table: Table) -> postgresql.Insert | sqlite.Insert:
         """An insert that can say what to do on conflict."""
         return postgresql.insert(table) if self._postgres else sqlite.insert(table)
@@ -90,6 +107,19 @@ class Database:
     def _error(self, trouble: _Trouble, detail: str) -> StorageError:
         wrong, remedy, transient = trouble
         return StorageError(f"The database {self.name} {wrong} ({detail}). {remedy}", transient=transient)
+
+
+def _lock_file(stack: ExitStack, database: Path, suffix: str) -> bool:
+    import fcntl  # Windows lacks it, and only `watch` needs it.
+
+    path = Path(f"{database.resolve()}.{suffix}.lock")
+    try:
+        fcntl.flock(stack.enter_context(path.open("a")), fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    except OSError as error:
+        raise StorageError(f"Cannot lock {path}: {error.strerror}. Choose a writable, local place with --db.") from None
+    return True
 
 
 def _trouble(error: exc.DBAPIError) -> _Trouble:

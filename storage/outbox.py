@@ -15,6 +15,7 @@ from storage.database import Database
 from storage.tables import deliveries, incidents, messages, outbox
 
 Outcome = Literal["queued", "posted", "edited", "replied", "withheld", "failing"]
+_COLUMNS = ("cluster", "incident", "topic", "at", "kind", "note")
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,23 @@ class Outbox:
     def size(self) -> int:
         with self._database.read() as connection:
             return connection.scalar(select(func.count()).where(outbox.c.cluster == self._cluster)) or 0
+
+    def catch_up(self, edit_since: float | None) -> None:
+        """Queues what another sink was told instead of this one.
+
+        That is the open incidents of which it has no message, and with `edit_since`, those newer than their message.
+        """
+        message = and_(messages.c.topic == incidents.c.topic, messages.c.sink == self._sink)
+        is_open = incidents.c.resolved_at.is_(None)
+        missed = [("opened", and_(is_open, incidents.c.parent.is_(None), messages.c.topic.is_(None)))]
+        if edit_since is not None:
+            stale = messages.c.written_at < incidents.c.updated_at
+            missed += [("updated", and_(stale, when)) for when in (is_open, incidents.c.resolved_at >= edit_since)]
+        with self._database.write() as connection:
+            for kind, condition in missed:
+                rows = select(incidents.c.cluster, incidents.c.id, incidents.c.topic, incidents.c.updated_at)
+                rows = rows.outerjoin(messages, message).where(incidents.c.cluster == self._cluster, condition)
+                connection.execute(insert(outbox).from_select(_COLUMNS, rows.add_columns(literal(kind), literal(""))))
 
     def waiting(self) -> list[Waiting]:
         ranks = [(incidents.c.severity == name, rank) for rank, name in enumerate(SEVERITIES)]
@@ -190,4 +208,4 @@ class Outbox:
             .join_from(incidents, messages, and_(messages.c.topic == incidents.c.id, messages.c.sink == self._sink))
             .where(incidents.c.parent == parent)
         )
-        connection.execute(insert(outbox).from_select(["cluster", "incident", "topic", "at", "kind", "note"], children))
+        connection.execute(insert(outbox).from_select(_COLUMNS, children))

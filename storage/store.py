@@ -1,21 +1,20 @@
 """The record of incidents. Every method is one transaction, may be called from any thread, and fails only with
 `StorageError`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain, count
 from typing import Any, Self
 
-from sqlalchemy import CompoundSelect, Select, case, false, func, insert, select, union_all, update
+from sqlalchemy import CompoundSelect, Select, case, false, func, select, union_all, update
 
 from correlate.incident import Change, Incident
-from storage import documents, schema
+from storage import documents, names, schema
 from storage.database import Database
 from storage.errors import StorageError
 from storage.outbox import Delivery, Outbox
 from storage.recorder import Recorder
 from storage.tables import clusters, deliveries, incidents, outbox, timeline
-from storage.tables import identities as known_identities
 
 __all__ = ["Delivery", "IncidentFilter", "Store", "TimelineEntry"]
 
@@ -80,24 +79,30 @@ class Store:
         """The path or URL, fit to show: it has no password."""
         return self._database.name
 
-    def cluster_name(self, identities: Sequence[str], proposed: str) -> str:
-        """The name stored for the first known identity, or else `proposed`, numbered if it is taken."""
+    def cluster_name(self, identities: Sequence[str], proposed: str, *, chosen: bool = False) -> str:
+        """The name stored for these identities, or else `proposed`, numbered if it is taken. A `chosen` one wins."""
         keys = list(dict.fromkeys(map(documents.key, identities)))
         if not keys:
             return proposed
         with self._database.write(alone=True) as connection:
-            rows = connection.execute(select(known_identities).where(known_identities.c.identity.in_(keys)))
-            known: dict[str, str] = {row.identity: row.cluster for row in rows}
-            name = next((known[key] for key in keys if key in known), None)
-            if name is None:
-                taken = set(connection.scalars(select(clusters.c.name)))
-                stem = documents.key(proposed)[:240]
-                name = next(name for name in chain([stem], (f"{stem}-{n}" for n in count(2))) if name not in taken)
-                connection.execute(insert(clusters), {"name": name})
-            for key in keys:
-                if key not in known:
-                    connection.execute(insert(known_identities), {"identity": key, "cluster": name})
+            name = names.known_name(connection, keys)
+            if chosen:
+                old, name = name, documents.key(proposed)
+                names.choose(connection, name, old)
+            name = name or names.add_default(connection, proposed)
+            names.remember(connection, keys, name)
             return name
+
+    @contextmanager
+    def sole_watcher(self, key: str) -> Iterator[None]:
+        """Refuses while another process holds `key`. Two would take each other's messages out of the outbox."""
+        with self._database.lock(key) as held:
+            if not held:
+                raise StorageError(
+                    f"Another firstfault watch already keeps this cluster in {self.name}. "
+                    "Stop it first, or give this one another database with --db."
+                )
+            yield
 
     def watched_until(self, cluster: str) -> float | None:
         """The time of the latest commit, or None on a first start."""

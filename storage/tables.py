@@ -6,6 +6,7 @@ are plain text rather than enumerations, so that a new one needs no migration.
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     Double,
     ForeignKey,
@@ -15,6 +16,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    false,
     text,
 )
 
@@ -54,6 +56,8 @@ clusters = Table(
     metadata,
     Column("name", Text, primary_key=True),
     Column("watched_until", Double),
+    # Whether the user gave the name, rather than it being taken from a kubeconfig context.
+    Column("chosen", Boolean, nullable=False, server_default=false()),
 )
 
 identities = Table(

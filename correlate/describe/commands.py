@@ -1,7 +1,7 @@
 """Builds kubectl commands that are ready to paste."""
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from string import Formatter
 from typing import NamedTuple
 
@@ -28,8 +28,8 @@ def offered(steps: Iterable[Step], facts: dict[str, str]) -> list[Step]:
     return [step for step in steps if _needs(step) <= usable]
 
 
-def build(steps: Iterable[Step], facts: dict[str, str], context: str | None) -> tuple[Command, ...]:
-    commands = (_command(step, {"previous": ""} | facts, context) for step in offered(steps, facts))
+def build(steps: Iterable[Step], facts: dict[str, str], flags: Sequence[str]) -> tuple[Command, ...]:
+    commands = (_command(step, {"previous": ""} | facts, flags) for step in offered(steps, facts))
     unique = {command.command: command for command in commands}.values()
     reads, changes = [each for each in unique if not each.mutates], [each for each in unique if each.mutates]
     return (*reads[: max(2, _MOST - len(changes))], *changes)[:_MOST]
@@ -44,9 +44,9 @@ def _needs(step: Step) -> set[str]:
     return named | ({step.when} if step.when else set())
 
 
-def _command(step: Step, facts: dict[str, str], context: str | None) -> Command:
+def _command(step: Step, facts: dict[str, str], flags: Sequence[str]) -> Command:
     own, _, passed_on = step.arguments.partition(" -- ")
-    words = ["kubectl", *([f"--context={context}"] if context else [])]
+    words = ["kubectl", *flags]
     words += filter(None, (word.format_map(facts) for word in own.split()))
     if step.namespaced and _is_plain(facts.get("namespace", "")):
         words += ["-n", facts["namespace"]]

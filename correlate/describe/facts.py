@@ -14,7 +14,7 @@ def gather(scene: Scene, subject: Ref, lead: Finding, pods: list[Pod], affected:
     """Leaves out whatever is gone, so that no command names it."""
     kind, obj = scene.kind(subject), scene.world.objects.get(subject)
     facts = {"namespace": subject.namespace, "container": lead.container}
-    if subject != scene.cluster and not scene.is_gone(subject):
+    if subject not in scene.own_subjects and not scene.is_gone(subject):
         facts["subject"] = facts["source"] = _named(scene, subject)
     if lead.about in scene.world.objects:
         facts["source"] = _named(scene, lead.about)
@@ -24,7 +24,7 @@ def gather(scene: Scene, subject: Ref, lead: Finding, pods: list[Pod], affected:
         facts["suspend_patch"] = kind.suspend_patch
     flags = {
         "seen": obj is not None,
-        "bare": subject.kind == "Pod",
+        "fixed_template": "editable" not in facts and not lead.final,
         "experiment": subject.kind == "Experiment" and obj is not None,
         "katib": any(scene.kind(each).controller == KATIB for each in (subject, *affected)),
     }

@@ -1,6 +1,6 @@
 """Fills in an incident from its subject's verdict. This walks the subject's pods, so it runs only when needed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
@@ -21,10 +21,10 @@ _MOST_AFFECTED = 1000
 
 
 class Describer:
-    def __init__(self, scene: Scene, merger: Merger, context: str | None) -> None:
+    def __init__(self, scene: Scene, merger: Merger, kubectl_flags: Sequence[str]) -> None:
         self._scene = scene
         self._merger = merger
-        self._context = context
+        self._flags = kubectl_flags
 
     def describe(self, old: Incident, lead: Finding, verdict: Verdict) -> Incident:
         """Severity only rises, and victims stay listed after they have moved on."""
@@ -39,12 +39,13 @@ class Describer:
         harmed = failing + [each.pod for found in victims.values() for each in found if each.pod]
         gpus = self._gpus_held(subject, pods, failing, victims)
         obj, cause = scene.world.last_seen(subject), CAUSES[lead.cause]
-        severity = urgency.severity(scene, subject, lead, victims, healthy)
+        severity = max(old.severity, urgency.severity(scene, subject, lead, victims, healthy), key=SEVERITIES.index)
         return replace(
             old,
             pattern=lead.pattern,
             cause=lead.cause,
-            severity=max(old.severity, severity, key=SEVERITIES.index),
+            severity=severity,
+            critical_since=scene.now if old.severity != severity == "critical" else old.critical_since,
             fixer=urgency.fixer(scene, subject, lead),
             updated_at=scene.now,
             title=OWN_TITLES.get((subject.kind, lead.cause), cause.title),
@@ -121,7 +122,7 @@ class Describer:
             wanted.append(steps.REPLACE_POD)
         if all(each.mutates for each in wanted):
             wanted.append(steps.SUBJECT if "subject" in known else steps.EVENTS)
-        return commands.build(wanted, known | {"name": subject.name}, self._context)
+        return commands.build(wanted, known | {"name": subject.name}, self._flags)
 
     def _gpus_held(self, subject: Ref, pods: list[Pod], failing: list[Pod], victims: Victims) -> float:
         """One broken rank idles its whole job. Elsewhere, only the broken pods waste what they hold."""

@@ -66,6 +66,7 @@ KATIB_LOGS = _cluster_wide(
     "logs {controller} -n {controller_namespace} --tail=200", "Read the controller's log for the reason"
 )
 API_READY = _cluster_wide("get --raw=/readyz", "Ask the API server whether it is ready")
+TRY_LIST = _cluster_wide("get {watched} {where}", "See the API server's own error")
 MAY_WATCH = _cluster_wide("auth can-i watch {watched} {where}", "Check the permission, as firstfault's own user")
 
 
@@ -79,7 +80,11 @@ ROLL_BACK = _change(
     "Go back to the revision that still runs; undoes the rollout",
 )
 SET_IMAGE = _change("set image {editable} {container}=<IMAGE>", "Use another image; replaces the pods")
-SET_POD_IMAGE = _change("set image pod/{pod} {container}=<IMAGE>", "Use another image in this pod", "bare")
+SET_POD_IMAGE = _change(
+    "set image pod/{pod} {container}=<IMAGE>",
+    "Use another image in this one pod; new pods get the old",
+    "fixed_template",
+)
 MORE_MEMORY = _change(
     "set resources {editable} -c {container} --limits=memory={more_memory}",
     "Double the memory limit; replaces the pods, which may need larger nodes",

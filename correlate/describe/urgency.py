@@ -10,7 +10,7 @@ from ingest.signals import Pod, Ref, Workload
 
 
 def severity(scene: Scene, subject: Ref, lead: Finding, victims: Victims, healthy: list[Pod]) -> Severity:
-    if lead.pattern == "blind" or lead.cause == "controller-down":
+    if subject == scene.cluster or lead.cause == "controller-down":
         return "critical"
     if subject.kind == "Node" or gpus.layer(subject) is not None:
         lost = lead.cause == "node-not-ready" or subject.kind != "Node"

@@ -1,27 +1,36 @@
-"""The cluster itself, when firstfault cannot see it."""
+"""What firstfault cannot see. Without Pods the cluster is out of sight; without another kind, only that kind is."""
 
-from correlate.finding import Finding
+from correlate.finding import Finding, unsettled
 from correlate.scene import Scene
 from correlate.words import listing, one_line
 from ingest.signals import ANY, Ref
 
 
-def examine(scene: Scene) -> Finding | None:
-    losses = scene.sight.blinding()
+def examine(scene: Scene, subject: Ref) -> Finding | None:
+    everything = scene.sight.blinding()
+    pods = [each for each in everything if each.scope.kind == "Pod"]
+    losses = pods if subject == scene.cluster else [each for each in everything if each not in pods]
     if not losses:
         return None
-    lead = min(losses, key=lambda each: (each.scope.kind != "Pod", each.at))
-    since = scene.began(scene.cluster, "blind", min(each.at for each in losses))
-    kinds = listing(dict.fromkeys(each.scope.kind for each in (lead, *losses)))
-    why = "access is denied" if lead.cause == "access-denied" else "the API server does not answer"
+    lead = min(losses, key=lambda each: each.at)
+    if subject == scene.watcher and pods:
+        return unsettled(subject, lead.at)
+    # After an outage the kinds come back one by one, so the others' time counts from the return of Pods.
+    since = lead.at if subject == scene.cluster else max(lead.at, scene.sight.pods_regained)
+    if lead.cause == "access-denied":
+        cause, why = "access-denied", "access is denied"
+    elif subject == scene.cluster:
+        cause, why = "api-unreachable", "the API server does not answer"
+    else:
+        cause, why = "kind-unreadable", "the API server does not serve them"
     scope = lead.scope
     return Finding(
-        about=scene.cluster,
+        about=subject,
         pattern="blind",
-        cause=lead.cause,
+        cause=cause,
         since=since,
         due=since + scene.timing.blind,
-        what=f"firstfault cannot watch {kinds} objects: {why}.",
+        what=f"firstfault cannot watch {listing(dict.fromkeys(each.scope.kind for each in losses))} objects: {why}.",
         evidence=(one_line(lead.detail),) if lead.detail else (),
         facts={
             "watched": scene.kind(Ref(scope.group, scope.kind, "", "")).resource,

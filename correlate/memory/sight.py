@@ -6,13 +6,15 @@ from ingest.signals import ANY, LostSight, Ref, Scope
 class Sight:
     def __init__(self) -> None:
         self.lost: dict[Scope, LostSight] = {}
+        self.pods_regained = 0.0
         self.missed: tuple[Scope, ...] = ()
         """Those whose loss was already an incident before a restart."""
         self._listed: set[Scope] = set()
 
-    def regain(self, scope: Scope) -> None:
+    def regain(self, scope: Scope, now: float) -> None:
         self._listed.add(scope)
-        self.lost.pop(scope, None)
+        if self.lost.pop(scope, None) and scope.kind == "Pod":
+            self.pods_regained = now
 
     def lose(self, signal: LostSight) -> None:
         """Keeps the time of the first loss, with the latest reason."""

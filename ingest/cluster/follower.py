@@ -75,9 +75,12 @@ class Follower:
             shared.rediscover()
         if error.status == 410:
             self._listed_path = None
-        if give_up or self._scope in shared.sight.lost:
+        if give_up:
             self._listed_path = None
             await shared.sight.lose(self._scope, error)
+        elif self._scope in shared.sight.lost:
+            self._listed_path = None
+            shared.sight.release(self._scope)
         else:
             shared.sight.hold(self._scope)
         await asyncio.sleep(delay)

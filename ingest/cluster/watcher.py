@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -23,6 +24,15 @@ from ingest.signals import ANY, Scope
 log = logging.getLogger(__name__)
 
 _NEVER_READ = {("", "secrets"), ("", "configmaps")}
+_SKIPS = {
+    "objects_unreadable": "unreadable objects",
+    "logs_skipped_for_owner": "logs beyond their owner's share",
+    "logs_skipped_for_load": "logs for load",
+    "logs_forbidden": "forbidden logs",
+    "logs_failed": "logs that could not be read",
+    "logs_gone": "logs that were gone",
+}
+_REPORT_EVERY = 600
 _DEFAULT_LOGS, _DEFAULT_TUNING = LogOptions(), Tuning()
 
 
@@ -52,6 +62,8 @@ class Watcher:
         self._followers: dict[Scope, Follower] = {}
         self._decoders: dict[str, Decoder] = {}
         self._absent: set[str] = set()
+        self._reported: dict[str, int] = {}
+        self._next_report = 0.0
 
     @property
     def logs_pending(self) -> int:
@@ -67,10 +79,17 @@ class Watcher:
             ticking = False
             while True:
                 pause, settled = await self._discover(tasks, retry)
+                self._report_skips()
                 if settled and not ticking:
                     ticking = True
                     tasks.create_task(self._shared.sight.send_ticks())
                 await self._rest(pause, early=not retry.failures)
+
+    def _report_skips(self) -> None:
+        skipped = {what: self.counts[name] for name, what in _SKIPS.items() if self.counts[name]}
+        if skipped != self._reported and time.monotonic() >= self._next_report:
+            self._reported, self._next_report = skipped, time.monotonic() + _REPORT_EVERY
+            log.info("Skipped so far: %s", ", ".join(f"{number} {what}" for what, number in skipped.items()))
 
     async def _discover(self, tasks: asyncio.TaskGroup, retry: Retry) -> tuple[float, bool]:
         """The time until the next round, and whether every kind is now followed, absent or reported lost."""

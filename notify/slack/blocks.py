@@ -55,6 +55,10 @@ def code(content: str) -> Element:
     return {"type": "rich_text_preformatted", "elements": [text(content)]}
 
 
+def quote(content: str) -> Element:
+    return line(text(content)) | {"type": "rich_text_quote"}
+
+
 def rich(*parts: Element) -> list[Element]:
     """A block of the parts that hold something, or no block."""
     filled = [part for part in parts if part["elements"]]

@@ -79,8 +79,10 @@ class SlackBot(EditingSink):
         return Address(answer["channel"], answer["ts"])
 
     def reply(self, address: Address, news: News, *, marker: str, plain: bool) -> None:
+        payload = messages.render_follow_up(news) if news.is_urgent else messages.render_reply(news)
+        where = {"channel": address.channel, "thread_ts": address.reference, "reply_broadcast": news.is_urgent or None}
         try:
-            self._post(messages.render_reply(news), marker, plain, channel=address.channel, thread_ts=address.reference)
+            self._post(payload, marker, plain, **where)
         except _Refused as error:
             raise _gone_or(error) from None
 
@@ -135,7 +137,7 @@ class SlackBot(EditingSink):
             self._last_link = (address, answer["permalink"])
         return self._last_link[1]
 
-    def _post(self, payload: messages.Payload, marker: str, plain: bool, **where: str) -> SlackResponse:
+    def _post(self, payload: messages.Payload, marker: str, plain: bool, **where: object) -> SlackResponse:
         metadata = {"event_type": _EVENT_TYPE, "event_payload": {"marker": marker}}
         fields = {name: value for name, value in payload.fields(plain=plain).items() if value}
         return self._call(

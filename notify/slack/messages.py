@@ -9,7 +9,7 @@ from typing import Any
 from correlate.incident import Command, Incident
 from notify import wording
 from notify.sink import IncidentView, InventoryView, News, View
-from notify.slack.blocks import Element, bullets, clip, code, escape, inert, line, link, rich, small_print, text
+from notify.slack.blocks import Element, bullets, clip, code, escape, inert, line, link, quote, rich, small_print, text
 
 _MARKS = {"critical": "🔴", "warning": "🟠", "info": "🔵"}
 _RESOLVED = "✅"
@@ -20,6 +20,8 @@ _TITLE = 150
 _PARAGRAPH = 700
 _LINE = 300
 _EVIDENCE_LINES = 3
+_LOG_LINES = 3
+_LOG_LINE = 160
 _AFFECTED = 8
 _READING_COMMANDS = 3
 _MUTATING_COMMANDS = 2
@@ -73,6 +75,7 @@ def _open(incident: Incident) -> Payload:
     mark = _MARKS[incident.severity]
     evidence = incident.evidence[:_EVIDENCE_LINES]
     commands = _chosen(incident.commands)
+    log = [each for each in wording.printable(incident.log).split("\n") if each.strip()]
     affected = clip(wording.affected(incident, most=_AFFECTED), _PARAGRAPH)
     blocks = [
         *rich(_headline(incident, f"{mark} ")),
@@ -80,6 +83,7 @@ def _open(incident: Incident) -> Payload:
         *rich(
             line(text(clip(incident.summary, _PARAGRAPH))),
             bullets([line(text(clip(item, _LINE))) for item in evidence]),
+            quote("\n".join(clip(each, _LOG_LINE) for each in log[-_LOG_LINES:])),
         ),
         *rich(line(text(affected and f"Affected ({len(incident.affected):,}): ", "bold"), text(affected))),
         *rich(line(text(clip(incident.explanation, _PARAGRAPH)))),
@@ -88,9 +92,9 @@ def _open(incident: Incident) -> Payload:
     left_out = {
         "more command": len(incident.commands) - len(commands),
         "more fact": len(incident.evidence) - len(evidence),
+        "more log line": len(log[:-_LOG_LINES]),
     }
     rest = [wording.counted(number, noun) for noun, number in left_out.items() if number]
-    rest += ["the end of the log"] if incident.log else []
     pointer = f"Not shown: {', '.join(rest)}. See {_show(incident)}" if rest else f"In full: {_show(incident)}"
 
     notice = f"{mark} {_notice(incident)} ({inert(f'{incident.severity}, {incident.cluster}', 100)})."

@@ -82,7 +82,7 @@ def facts(cluster):
 @pytest.mark.parametrize("name", STEPS)
 def test_kubectl_accepts_the_command(cluster, facts, name):
     absent = {"secret": "new", "configmap": "new"} if name.startswith("CREATE") else {}
-    (command,) = commands.build([STEPS[name]], facts | absent, None)
+    (command,) = commands.build([STEPS[name]], facts | absent, ())
     arguments = shlex.split(command.command)[1:]
     for placeholder, value in VALUES.items():
         arguments = [each.replace(placeholder, value) for each in arguments]

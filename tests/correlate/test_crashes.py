@@ -121,7 +121,7 @@ def test_the_log_is_quoted_and_an_empty_one_is_said_to_be_empty():
 def test_a_failing_init_containers_logs_need_its_name():
     status = {"phase": "Pending", "initContainerStatuses": [{"name": "fetch", **backing_off(START)}]}
     failing = pod("p", waiting("PodInitializing"), spec={"initContainers": [{"name": "fetch"}]}, status=status)
-    incident = Simulation(failing, context="eu west").wait(5).only
+    incident = Simulation(failing, kubectl_flags=["--context=eu west"]).wait(5).only
     assert commands_of(incident)[0] == "kubectl '--context=eu west' logs p -c fetch --previous --tail=100 -n ml"
 
 

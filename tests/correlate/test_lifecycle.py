@@ -295,3 +295,35 @@ def test_a_loop_that_dies_in_two_ways_does_not_post_at_every_turn():
         how = {"code": 137, "reason": "OOMKilled"} if restarts % 2 else {"code": 139}
         sim.put(pod("web-x", backing_off(sim.now, restarts=restarts, **how), owner=WEB)).wait(300)
     assert len(sim.news) <= 3
+
+
+def test_one_unreadable_kind_is_a_warning_that_does_not_hide_an_outage():
+    sim = Simulation().feed(LostSight(START, Scope("kubeflow.org", "Notebook"), "api-unreachable")).wait(200)
+    assert commands_of(sim.only) == ["kubectl get notebooks.kubeflow.org --all-namespaces"]
+    sim.feed(LostSight(sim.now, PODS, "api-unreachable")).wait(200)
+    assert sim.told == [("prod", "kind-unreadable", "warning"), ("prod", "api-unreachable", "critical")]
+    assert sim.feed(Listed(sim.now, PODS)).wait(600).news == ["opened", "opened", "resolved"]
+
+
+def test_kinds_that_return_one_by_one_after_an_outage_are_one_incident():
+    scopes = PODS, Scope("batch", "Job")
+    sim = Simulation().feed(*(LostSight(START, each, "api-unreachable") for each in scopes)).wait(600)
+    for each in scopes:
+        sim.feed(Listed(sim.now, each)).wait(30)
+    assert sim.wait(600).news == ["opened", "resolved"]
+
+
+def test_old_faults_of_a_new_namespace_are_an_inventory_but_those_of_a_downtime_are_alerts():
+    before, meanwhile = START - 2 * HOUR, START + 60
+    jobs = failed(obj("Job", "before", at=before), before), failed(obj("Job", "meanwhile", at=meanwhile), meanwhile)
+    sim = Simulation().restart(after=5 * HOUR, objects=jobs).wait(10)
+    audiences = {each.incident.subject.name: each.audience for each in sim.changes}
+    assert audiences == {"before": "inventory", "meanwhile": "alert"}
+
+
+def test_the_moment_of_becoming_critical_is_kept():
+    pair = server("StatefulSet", "api", 2)
+    sim = Simulation(pair, api(backing_off(START)), pod("api-1", owner=pair)).wait(600)
+    assert sim.only.critical_since is None
+    sim.put(pod("api-1", backing_off(sim.now), owner=pair))
+    assert (sim.news, sim.only.critical_since) == (["opened", "refined"], sim.now)

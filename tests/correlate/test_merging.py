@@ -296,7 +296,7 @@ def test_a_restart_that_cannot_list_nodes_does_not_resolve_a_dead_one():
     victim = with_conditions(pod("web-x", owner=WEB, on="b"), condition("Ready", status="False"))
     sim = Simulation(dead("b"), WEB, victim).wait(2 * HOUR)
     sim.forbidden = ("Node",)
-    sim.restart(objects=[WEB, victim]).feed(LostSight(sim.now, Scope("", "Node"), "web-unreachable")).wait(300)
+    sim.restart(objects=[WEB, victim]).feed(LostSight(sim.now, Scope("", "Node"), "api-unreachable")).wait(300)
     sim.put(dead("b"), judge=False).feed(Listed(sim.now, Scope("", "Node"))).wait(60)
     assert [each.kind for each in sim.changes if each.incident.subject.name == "b"] == ["opened"]
 

@@ -76,7 +76,7 @@ def subjects(changes, kind):
 @settings(max_examples=60)
 def test_cluster_text_stays_one_argument_of_a_command(name, message, context):
     failing = pod(name, waiting("CreateContainerConfigError", f'secret "{message}" not found'))
-    for command in Simulation(failing, context=context).wait(200).only.commands:
+    for command in Simulation(failing, kubectl_flags=[f"--context={context}"]).wait(200).only.commands:
         words = shlex.split(command.command)
         assert command.command == shlex.join(words)
         if "describe" in words:

@@ -1,6 +1,7 @@
 import json
 import shlex
 import socket
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -172,3 +173,7 @@ def test_a_refused_slack_token_gives_one_line(cluster):
         env = {"SLACK_BOT_TOKEN": "xoxb-hunter2", "FIRSTFAULT_SLACK_API_URL": slack.api_url}
         done = run("watch", "--kubeconfig", cluster.kubeconfig, "--slack-channel", "ml", env=env)
     assert_one_line(done, 1, "SLACK_BOT_TOKEN")
+
+
+def test_the_version():
+    assert run("--version").stdout == f"firstfault {version('firstfault')}\n"

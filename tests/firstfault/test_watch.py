@@ -198,3 +198,18 @@ def test_renaming_the_context_keeps_the_clusters_name(cluster, namespace, home):
             assert f"Watching {context} in" in watch.output
         if attempt == 0:
             cluster.kubectl(f"--kubeconfig={config}", "config", "rename-context", context, "renamed")
+
+
+def test_slack_set_up_later_hears_of_open_faults_and_a_second_watch_is_refused(cluster, namespace, options):
+    Faults(cluster, namespace).plant_deployment()
+    with Watch(*options, "-n", "mistyped") as watch:
+        wait_until(lambda: "custom-columns" in watch.output, "the incident in the terminal")
+        assert f"kubectl --kubeconfig={cluster.kubeconfig} --context=" in watch.output
+        assert watch.output.count("No workload was found") == watch.output.count("the namespace mistyped") == 1
+        second = run("watch", *options)
+        assert (second.returncode, "Another firstfault watch" in second.stderr) == (1, True)
+    with FakeSlack() as slack:
+        env = {"SLACK_BOT_TOKEN": slack.token, "FIRSTFAULT_SLACK_API_URL": slack.api_url}
+        with Watch(*options, "--slack-channel", slack.channel, "--cluster", "prod", env=env):
+            wait_until(lambda: slack.messages, "the incident in Slack")
+    assert [each["cluster"] for each in json.loads(run("incidents", "--json").stdout)["incidents"]] == ["prod"]

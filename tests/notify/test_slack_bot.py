@@ -18,12 +18,14 @@ def test_the_message_gives_workload_cause_evidence_and_commands(bot, slack):
         "worker-0 exited with 137 (OOMKilled)",
         "5 restarts",
         "limit 2Gi",
+        "epoch 1",
+        "Killed",
         "The container needs more memory than its limit allows.",
         "Read the last run's output:",
         LOGS,
         "⚠️ Changes the cluster. Raise the limit:",
         RAISE,
-        "Not shown: 1 more fact, the end of the log. See firstfault show 63af3a9e54",
+        "Not shown: 1 more fact. See firstfault show 63af3a9e54",
     ]
     assert message.text == (
         "🟠 TFJob vision/mnist runs out of memory (warning, prod). 2 of 3 pods are killed at their limit of 2Gi."
@@ -154,3 +156,33 @@ def test_an_inventory_line_that_reopens_or_gets_worse_earns_its_own_message(bot,
     bot.send(then(worse, "resolved"))
     assert "2 still open" in inventory.text
     assert (own[0].text.startswith("✅"), len(own[0].replies)) == (True, 1)
+
+
+def test_the_last_lines_of_the_log_are_shown(bot, slack):
+    bot.send(opened(log="one\ntwo\nthree\n\nfour\nfive"))
+    shown = slack.messages[0].visible_text()
+    assert ("three\nfour\nfive" in shown, "two" in shown, "2 more log lines" in shown) == (True, False, True)
+
+
+def test_only_news_that_makes_something_critical_shows_in_the_channel(bot, slack):
+    changes = [opened()]
+    changes.append(then(changes[-1], "refined", cause="segfault"))
+    changes.append(then(changes[-1], "refined", severity="critical", critical_since=T0 + 120))
+    for kind in ("refined", "resolved", "reopened"):
+        changes.append(then(changes[-1], kind))
+    for change in changes:
+        bot.send(change)
+    (message,) = slack.messages
+    assert [reply.broadcast for reply in message.replies] == [False, True, False, False, True]
+    assert "TFJob vision/mnist" in message.replies[-1].visible_text()
+
+
+def test_slack_catches_up_with_what_the_terminal_was_told(bot, terminal, slack):
+    first = opened("first")
+    bot.send(first)
+    terminal.send(then(first, "resolved"), opened("second"))
+    for _ in range(2):
+        bot.restart()
+        bot.courier.catch_up()
+        bot.send()
+    assert ["Resolved" in message.text for message in slack.messages] == [True, False]

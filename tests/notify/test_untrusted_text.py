@@ -89,7 +89,7 @@ def test_slack_is_told_what_was_cut_and_the_remedy_survives():
     payload = messages.render(IncidentView(incident(commands=commands, affected=victims, summary="word " * 500)))
     shown = visible_text("", payload.blocks)
     assert code_blocks(payload.blocks) == [LOGS, LOGS, LOGS, RAISE]
-    assert "Not shown: 3 more commands, 1 more fact, the end of the log. See firstfault show 63af3a9e54" in shown
+    assert "Not shown: 3 more commands, 1 more fact. See firstfault show 63af3a9e54" in shown
     assert "job-7 and 112 more" in shown
     assert "…" in shown
     assert "Not shown: 470 more" in visible_text("", messages.render(InventoryView("prod", [incident()] * 500)).blocks)

@@ -75,3 +75,11 @@ def test_an_inventory_is_one_topic_whose_delivery_shows_for_each_member(store):
     assert topic.incidents == [change.incident for change in changes]
     outbox.settle(topic.name, topic.entries, *posted(topic.name))
     assert [one.outcome for one in store.deliveries(changes[1].incident.id)] == ["posted"]
+
+
+def test_catching_up_queues_the_open_incidents_that_a_sink_never_heard_of(store):
+    over = opened("over")
+    store.commit("prod", [opened("open"), over, then(over, "resolved")], watched_until=T0, send=False)
+    outbox = store.outbox("prod", "slack")
+    outbox.catch_up(T0)
+    assert [each.topic for each in outbox.waiting()] == [opened("open").incident.id]

@@ -1,9 +1,12 @@
+from contextlib import suppress
+
 import pytest
 
 from correlate.incident import Ref
 from storage.errors import StorageError
-from storage.store import IncidentFilter
+from storage.store import IncidentFilter, Store
 from tests.support.incidents import T0, opened, then
+from tests.support.waiting import wait_until
 
 
 def names(incidents):
@@ -77,3 +80,32 @@ def test_a_cluster_keeps_its_name_when_its_context_or_address_changes(store):
 def test_clusters_never_share_a_default_name(store):
     assert [store.cluster_name([f"uid:{n}", f"server:{n}"], "kind") for n in "abc"] == ["kind", "kind-2", "kind-3"]
     assert store.cluster_name(["uid:b", "server:a"], "kind") == "kind-2"
+
+
+def test_two_clusters_behind_one_address_stay_apart(store):
+    for _ in range(2):
+        assert [store.cluster_name([f"uid:{name}", "server:tunnel"], name) for name in ("a", "b")] == ["a", "b"]
+
+
+def test_a_chosen_name_takes_over_the_default_names_history(store):
+    assert store.cluster_name(["uid:1"], "prod") == "prod"
+    store.commit("prod", [opened()], watched_until=T0)
+    assert store.cluster_name(["uid:1"], "eu", chosen=True) == store.cluster_name(["uid:1"], "prod") == "eu"
+    assert [each.cluster for each in store.recent("eu", T0)] == ["eu"]
+    assert (store.watched_until("eu"), store.watched_until("prod"), store.outbox("eu", "slack").size()) == (T0, None, 1)
+
+    assert store.cluster_name(["uid:1"], "other", chosen=True) == "other"
+    assert (len(store.recent("eu", T0)), store.recent("other", T0)) == (1, [])
+
+
+def test_a_second_watcher_of_a_cluster_is_refused_until_the_first_is_gone(store, url):
+    with Store.open(url) as second:
+        with store.sole_watcher("uid:1"):
+            assert (is_free(second, "uid:1"), is_free(second, "uid:2")) == (False, True)
+        wait_until(lambda: is_free(second, "uid:1"), "the lock to be released")
+
+
+def is_free(store, key):
+    with suppress(StorageError), store.sole_watcher(key):
+        return True
+    return False

@@ -77,9 +77,12 @@ def test_a_document_of_the_first_release_still_reads():
         "title": "t", "summary": "s", "explanation": "e", "evidence": ["v"], "log": "l",
         "commands": [{"command": "kubectl get pods", "why": "w", "mutates": false}],
         "affected": [{"group": "", "kind": "Pod", "namespace": "ml", "name": "p"}],
-        "parent": null, "final": true, "reopenings": 1, "family": "f", "labels": {"a": "b"},
+        "failed_at": 2.0, "critical_since": 2.0, "earlier_causes": ["killed"],
+        "out_of_sight": [{"group": "", "kind": "Pod", "namespace": "*"}],
+        "parent": null, "reopenings": 1, "family": "f", "labels": {"a": "b"},
         "tree": [{"ref": {"group": "", "kind": "Pod", "namespace": "ml", "name": "p"}, "depth": 1, "failing": true}],
         "pods": ["p"], "nodes": ["n"], "images": ["i"], "revision": "r", "gpus": 1.0, "gpu_hours": 0.5}"""
     found = documents.from_document(document)
     assert (str(found.subject), found.resolution, found.gpu_hours) == ("Job ml/train", "deleted", 0.5)
     assert (found.commands[0].command, found.tree[0].failing, found.nodes) == ("kubectl get pods", True, ("n",))
+    assert (found.final, found.earlier_causes, found.out_of_sight[0].kind) == (True, ("killed",), "Pod")

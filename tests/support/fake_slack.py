@@ -30,6 +30,8 @@ class Message:
     """The mentions and links that any version of it held."""
     replies: list["Message"] = field(default_factory=list)
     edits: int = 0
+    broadcast: bool = False
+    """A reply that also shows in the channel."""
 
     def visible_text(self) -> str:
         """What a reader sees in the channel: the blocks, or the text if there are none."""
@@ -185,7 +187,7 @@ class FakeSlack:
         self._last_ts = max(self._clock(), self._last_ts + 0.0001)
         text, blocks = arguments.get("text", ""), arguments.get("blocks", [])
         message = Message(f"{self._last_ts:.6f}", text, blocks, arguments.get("metadata"), alerts_in(arguments))
-        thread = arguments.get("thread_ts")
+        thread, message.broadcast = arguments.get("thread_ts"), bool(arguments.get("reply_broadcast"))
         (self._find(thread, "thread_not_found").replies if thread else self._messages).append(message)
         return {"channel": self.channel_id, "ts": message.ts}
 

@@ -13,5 +13,6 @@ OWN_TITLES = {
     ("Node", "node-disk-pressure"): "is short of disk space",
     ("Pod", "stuck-terminating"): "will not go away",
     ("Pod", "evicted"): "was evicted",
+    ("Watcher", "access-denied"): "has lost a permission",
 }
-"""For when the node or pod is itself the subject."""
+"""For when the subject is itself what the cause speaks of."""

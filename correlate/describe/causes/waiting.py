@@ -91,6 +91,11 @@ SHARED = {
         "No fault is noticed and none resolves until firstfault can reach the API server.",
         s.API_READY,
     ),
+    "kind-unreadable": platform(
+        "cannot read every kind",
+        "Workloads of those kinds are not judged; the rest are. A CRD's conversion webhook may be down.",
+        s.TRY_LIST,
+    ),
     "access-denied": platform(
         "refuses firstfault",
         "Faults there go unnoticed. Renew firstfault's credentials, or give it back the right to list and watch.",

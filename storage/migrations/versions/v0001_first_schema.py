@@ -39,7 +39,8 @@ def _index(table: str, name: str, columns: str, *, where: str | None = None, uni
 
 
 def upgrade() -> None:
-    _create("clusters", *_required(sa.Text, "name"), *_optional(sa.Double, "watched_until"), key="name")
+    chosen = sa.Column("chosen", sa.Boolean, nullable=False, server_default=sa.false())
+    _create("clusters", *_required(sa.Text, "name"), *_optional(sa.Double, "watched_until"), chosen, key="name")
     _create("identities", *_required(sa.Text, "identity cluster"), _of_cluster("identities"), key="identity")
     _create_history()
     _create_delivery()

@@ -202,3 +202,16 @@ async def test_a_huge_line_is_skipped_and_the_stream_goes_on(namespace, proxy):
     async with watching(proxy.kubeconfig, namespace, line_bytes=1_000_000) as run:
         await run.until(lambda: "b" in run.seen())
         assert (run.seen(), run.watcher.counts["objects_unreadable"]) == ({"a", "b"}, 1)
+
+
+def test_a_denial_is_believed_at_once_only_as_the_first_answer():
+    denied, tuning = RequestError("forbidden", 403), Tuning()
+    delay, give_up = Retry(tuning).failed(denied)
+    assert (delay >= tuning.forbidden_retry / 2, give_up) == (True, True)
+
+    retry = Retry(tuning)
+    for _ in range(10):
+        retry.failed(RequestError("connection refused"))
+    delay, give_up = retry.failed(denied)
+    assert (delay <= tuning.first_retry, give_up) == (True, False)
+    assert [retry.failed(denied)[1] for _ in range(8)][-1]
