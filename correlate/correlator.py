@@ -24,6 +24,7 @@ from ingest.signals import (
     AnyObject,
     Event,
     Gone,
+    Link,
     Listed,
     LogTail,
     LostSight,
@@ -87,6 +88,9 @@ class Correlator:
                 self._event(signal)
             elif type(signal) is Gone:
                 self._gone(signal)
+            elif type(signal) is Link:
+                scene.world.link_unseen(signal.child, signal.owner)
+                self._objects.update(dict.fromkeys((signal.child, *scene.world.descendants(signal.child))))
             elif type(signal) is LogTail:
                 scene.clues.add_log(signal)
                 self._objects[signal.pod] = None

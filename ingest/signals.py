@@ -194,6 +194,13 @@ class Gone(_Signal, frozen=True, gc=False):
     uid: str = ""
 
 
+class Link(_Signal, frozen=True, gc=False):
+    """The owner of an object that has not been seen itself, as a paste's Events or generated names tell it."""
+
+    child: Ref
+    owner: Ref
+
+
 class Event(_Signal, frozen=True, gc=False):
     """A Kubernetes Event, added or updated. Its expiry is not a signal."""
 
@@ -241,4 +248,4 @@ class Tick(_Signal, frozen=True, gc=False):
     """
 
 
-Signal = Seen | Gone | Event | LogTail | Listed | LostSight | Tick
+Signal = Seen | Gone | Link | Event | LogTail | Listed | LostSight | Tick

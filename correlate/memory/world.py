@@ -54,6 +54,12 @@ class World:
             if ref.group == "apps" and ref.kind in ("Deployment", "StatefulSet"):
                 self._note_controller(obj)
 
+    def link_unseen(self, child: Ref, owner: Ref) -> None:
+        """What an object says of its own owner comes first."""
+        obj = self.objects.get(child)
+        if obj is None or child not in self._parents:
+            self._link(child, owner)
+
     def remove(self, ref: Ref, now: float) -> None:
         obj = self.objects.pop(ref)
         self._departed[ref] = (now, obj)
