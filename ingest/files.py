@@ -1,145 +1,166 @@
-"""Reads the JSON or YAML documents in a file, gzipped or not, one at a time."""
+"""Opens what a path names as text: a file, standard input, or the files in a folder or archive. All go by content."""
 
+import codecs
 import gzip
 import io
-import json
+import os
 import sys
+import time
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from itertools import chain
-from pathlib import Path
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
 from typing import IO, Any, NamedTuple
 
-import msgspec
-import yaml
+from ingest import archives
 
 MOST_CHARACTERS = 512 * 2**20
-"""In one JSON document or YAML file. A recording, which is read line by line, may be of any length."""
-_MOST_NESTING = 100
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_BYTE_ORDER_MARKS = (b"\xff\xfe", b"\xfe\xff")
+"""In one line, JSON document or YAML file. A recording, which is read line by line, may be of any length."""
+_SNIFFED = 512
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_WINDOWS = "firstfault-windows-1252"
+
+
+def _as_windows(error: UnicodeError) -> tuple[str, int]:
+    """What is not UTF-8 is most often from Notepad, where a non-breaking space or a curly quote is a single byte."""
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error(_WINDOWS, _as_windows)
 
 
 class InputError(Exception):
     """One line that names the file, what is wrong with it, and the remedy."""
 
 
-class Document(NamedTuple):
-    value: Any
-    where: str
-    """The file and line, for messages."""
+class Source(NamedTuple):
+    name: str
+    lines: Iterator[str]
+    """Raises `InputError`."""
+    saved: float
+    member: PurePosixPath | None = None
+    """Its path in the folder or archive that holds it."""
 
 
 def label(path: Path) -> str:
     return "standard input" if str(path) == "-" else str(path)
 
 
-def documents(path: Path) -> Iterator[Document]:
+def sources(path: Path) -> Iterator[Source]:
     """`-` is standard input."""
     name = label(path)
-    try:
-        with _open(path) as text:
-            lines = enumerate(iter(lambda: text.readline(MOST_CHARACTERS), ""), 1)
-            first = next(((number, line) for number, line in lines if line.strip()), None)
-            if first is None:
-                raise InputError(f"{name} is empty. Give a recording, or the output of kubectl get -o json or -o yaml.")
-            reader = _json if first[1].lstrip().startswith(("{", "[")) else _yaml
-            yield from reader(name, chain([first], lines))
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"{name} is a damaged or cut-off gzip file ({error}). Copy or record it again.") from None
-    except IsADirectoryError:
-        raise InputError(f"{name} is a directory. Name the files in it.") from None
-    except OSError as error:
-        raise InputError(f"Cannot read {name}: {error.strerror}. Check the path and its permissions.") from None
-    except RecursionError:
-        raise InputError(
-            f"{name} is nested too deeply to be Kubernetes objects. Check that it is the right file."
-        ) from None
+    with _explained(name):
+        if str(path) != "-" and path.is_dir():
+            yield from _folder(path)
+            return
+        saved = time.time() if str(path) == "-" else path.stat().st_mtime
+        stream = _Stream(sys.stdin.buffer if str(path) == "-" else path.open("rb"), owned=str(path) != "-")
+        if not (archives.is_tar(stream.start) or archives.is_zip(stream.start)):
+            yield Source(name, _lines(name, stream), saved)
+            return
+        with io.BufferedReader(stream) as data:
+            for inner, content, saved in archives.members(data, stream.start):
+                member, title = PurePosixPath(inner), f"{name}: {_printable(inner)}"
+                if not _is_hidden(member):
+                    yield Source(title, _lines(title, _Stream(io.BytesIO(content), unzip=False)), saved, member)
+
+
+def _folder(root: Path) -> Iterator[Source]:
+    paths: list[Path] = []
+    for folder, folders, files in os.walk(root, onerror=_raise):
+        folders[:] = [each for each in folders if not _is_hidden(PurePosixPath(each))]
+        paths += (Path(folder, each) for each in files if not _is_hidden(PurePosixPath(each)))
+        if len(paths) > archives.MOST_FILES:
+            raise archives.TooLargeError
+    for path in sorted(filter(Path.is_file, paths)):
+        name = _printable(str(path))
+        yield Source(name, _file_lines(name, path), path.stat().st_mtime, PurePosixPath(path.absolute().as_posix()))
+
+
+def _raise(error: OSError) -> None:
+    raise error
+
+
+def _is_hidden(member: PurePosixPath) -> bool:
+    return any((part.startswith(".") and part != "..") or part == "__MACOSX" for part in member.parts)
+
+
+def _printable(name: str) -> str:
+    return "".join(each if each.isprintable() else "?" for each in name[-200:])
+
+
+class _Stream(io.RawIOBase):
+    """A file's bytes, gunzipped if need be, whose start is known before reading. A pipe's `peek` promises one byte."""
+
+    def __init__(self, file: IO[bytes], *, owned: bool = True, unzip: bool = True) -> None:
+        self._owned = file if owned else None
+        self._data: Any = file
+        self.start = self._held = file.read(_SNIFFED)
+        if unzip and self.start.startswith(archives.GZIP):
+            packed = _Stream(io.BytesIO(), unzip=False)
+            packed._held, packed._data = self.start, file
+            self._data = gzip.GzipFile(fileobj=io.BufferedReader(packed))
+            self.start = self._held = self._data.read(_SNIFFED)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        chunk = self._held[: len(buffer)] or self._data.read(len(buffer))
+        self._held = self._held[len(chunk) :]
+        buffer[: len(chunk)] = chunk
+        return len(chunk)
+
+    def close(self) -> None:
+        if self._owned:
+            self._owned.close()
+        super().close()
+
+
+def _file_lines(name: str, path: Path) -> Iterator[str]:
+    with _explained(name):
+        yield from _lines(name, _Stream(path.open("rb")))
+
+
+def _lines(name: str, stream: _Stream) -> Iterator[str]:
+    encoding = _encoding(stream.start)
+    errors = _WINDOWS if encoding == "utf-8-sig" else "replace"
+    with _explained(name), io.TextIOWrapper(io.BufferedReader(stream, 2**16), encoding, errors) as text:
+        if archives.is_tar(stream.start) or archives.is_zip(stream.start) or stream.start.startswith(archives.GZIP):
+            raise InputError(f"{name} is an archive inside a folder or another archive. Give it by itself.")
+        yield from iter(lambda: text.readline(MOST_CHARACTERS), "")
+
+
+def _encoding(start: bytes) -> str:
+    """PowerShell's redirection writes UTF-16. Without a mark, it shows in that every other byte is zero."""
+    if marked := next((encoding for mark, encoding in _MARKS if start.startswith(mark)), None):
+        return marked
+    even, odd = start[::2].count(0), start[1::2].count(0)
+    if max(even, odd) > len(start) / 3 > 3 * min(even, odd):
+        return "utf-16-be" if even > odd else "utf-16-le"
+    return "utf-8-sig"
 
 
 @contextmanager
-def _open(path: Path) -> Iterator[IO[str]]:
-    """Goes by content, not by name. PowerShell's redirection writes UTF-16."""
-    with ExitStack() as stack:
-        raw: Any = sys.stdin.buffer if str(path) == "-" else stack.enter_context(path.open("rb"))
-        data: Any = raw if hasattr(raw, "peek") else io.BufferedReader(raw)
-        if data.peek(2)[:2] == b"\x1f\x8b":
-            data = stack.enter_context(gzip.open(data))
-        encoding = "utf-16" if data.peek(2)[:2] in _BYTE_ORDER_MARKS else "utf-8-sig"
-        yield io.TextIOWrapper(data, encoding=encoding, errors="replace")
-
-
-def _json(name: str, lines: Iterator[tuple[int, str]]) -> Iterator[Document]:
-    """One document a line for as long as that holds; then the rest as documents that follow one another."""
-    for number, line in lines:
-        if line.strip():
-            try:
-                value = msgspec.json.decode(line)
-            except msgspec.MsgspecError:
-                yield from _concatenated(name, number, _rest(name, chain([(number, line)], lines)))
-            else:
-                yield Document(value, f"{name}, line {number}")
-
-
-def _concatenated(name: str, line: int, text: str) -> Iterator[Document]:
-    decoder = json.JSONDecoder()
-    first_line, position = line, 0
-    while (start := _skip_space(text, position)) < len(text):
-        line += text.count("\n", position, start)
-        try:
-            value, position = decoder.raw_decode(text, start)
-        except ValueError as error:
-            bad_line = first_line + getattr(error, "lineno", line - first_line + 1) - 1
-            reason = getattr(error, "msg", "a number is too long").removesuffix(" at")
-            raise InputError(
-                f"{name}, line {bad_line}: this is not valid JSON ({reason}). If the file was cut off, save it again."
-            ) from None
-        yield Document(value, f"{name}, line {line}")
-        line += text.count("\n", start, position)
-
-
-def _skip_space(text: str, position: int) -> int:
-    while position < len(text) and text[position] in " \t\r\n\ufeff":
-        position += 1
-    return position
-
-
-def _yaml(name: str, lines: Iterator[tuple[int, str]]) -> Iterator[Document]:
-    number, line = next(lines)
-    text = "\n" * (number - 1) + _rest(name, chain([(number, line)], lines))
+def _explained(name: str) -> Iterator[None]:
     try:
-        _check_shape(name, text)
-        for index, value in enumerate(yaml.load_all(text, _LOADER), 1):
-            if value is not None:
-                yield Document(value, name if index == 1 else f"{name}, document {index}")
-    except (yaml.YAMLError, ValueError) as error:
-        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None) or str(error)
-        where = f"{name}, line {mark.line + 1}" if mark else name
+        yield
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{name} is a damaged or cut-off gzip file ({error}). Copy or record it again.") from None
+    except archives.DAMAGED as error:
         raise InputError(
-            f"{where}: this is neither JSON nor YAML ({' '.join(problem.split())}). "
-            "Give a recording, or the output of kubectl get -o json or -o yaml."
+            f"{name} is an archive that cannot be read ({error}). Unpack it and give the folder."
         ) from None
-
-
-def _check_shape(name: str, text: str) -> None:
-    """The C loader recurses without a limit, and aliases can multiply a few lines into gigabytes."""
-    depth = 0
-    for event in yaml.parse(text, _LOADER):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > _MOST_NESTING:
-            raise RecursionError
-        if isinstance(event, yaml.AliasEvent):
-            raise InputError(f"{name} uses YAML aliases, which kubectl never writes. Save it with kubectl get -o yaml.")
-
-
-def _rest(name: str, lines: Iterator[tuple[int, str]]) -> str:
-    parts, size = [], 0
-    for _, line in lines:
-        size += len(line)
-        if size >= MOST_CHARACTERS:
-            raise InputError(
-                f"{name} has a document of over {MOST_CHARACTERS >> 20} MiB. Save fewer namespaces at a time."
-            )
-        parts.append(line)
-    return "".join(parts)
+    except archives.TooLargeError:
+        raise InputError(
+            f"{name} holds over {archives.MOST_BYTES >> 20} MiB or {archives.MOST_FILES:,} files. "
+            "Dump fewer namespaces at a time."
+        ) from None
+    except OSError as error:
+        raise InputError(f"Cannot read {name}: {error.strerror}. Check the path and its permissions.") from None

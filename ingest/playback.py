@@ -4,59 +4,80 @@ A recording has a time of receipt on each line and plays in its own time. Anythi
 """
 
 import heapq
-import time
 from collections.abc import Callable, Iterator, Sequence
 from hashlib import sha256
-from itertools import chain
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from ingest.files import InputError, label
+from ingest.files import InputError
+from ingest.intake import Intake, Saved
 from ingest.kinds import Catalog
-from ingest.records import Record, RecordReader
-from ingest.signals import ANY, Event, Gone, Listed, Node, Pod, Ref, Scope, Seen, Signal, Tick
+from ingest.records import Record
+from ingest.signals import ANY, Event, Gone, Listed, Ref, Scope, Seen, Signal, Tick
 
 _TICK = 0.25
-_EVENT_LIFE = 3600
+_TOO_EARLY = "--now is before the recording starts. Give a later time, or leave it out."
 
 
 class Playback:
     def __init__(self, paths: Sequence[Path], catalog: Catalog, warn: Callable[[str], None]) -> None:
-        """Reads the start of each file, and so may raise `InputError`. So may `signals`."""
-        reader = RecordReader(catalog, warn)
-        self._paths = paths
-        self._streams: list[Iterator[Record]] = []
-        timed = {}
-        openings = sha256()
-        for path in paths:
-            records = reader.read(path)
-            first = next(records)
-            self._streams.append(chain([first], records))
-            timed[first.at is not None] = path
-            openings.update(repr((first.at, _ref(first.signal))).encode())
-        if len(timed) > 1:
+        """Reads snapshots and the start of each recording, and so may raise `InputError`. So may `signals`."""
+        self._intake = intake = Intake(catalog, warn)
+        intake.take(list(paths))
+        recordings, saved = intake.recordings, intake.saved
+        if saved and (len(saved) > 1 or recordings or intake.snapshot_name):
             raise InputError(
-                f"{label(timed[True])} is a recording and {label(timed[False])} is a snapshot. Give them separately."
+                f"{saved[0].name} was written by firstfault record, and is read alone. Give it separately."
             )
-        self.is_recording = True in timed
+        if recordings and intake.snapshot_name:
+            raise InputError(
+                f"{recordings[0].name} is a recording and {intake.snapshot_name} is a snapshot. Give them separately."
+            )
+        openings = sha256("".join(repr((each.first.at, _ref(each.first.signal))) for each in recordings).encode())
+        self.is_recording = not saved[0].header.get("snapshot") if saved else bool(recordings)
         self.name = f"recording-{openings.hexdigest()[:6]}" if self.is_recording else "snapshot"
         """Stands for the cluster's name. It comes from how a recording starts, so renaming the file keeps it."""
+        if saved and (cluster := saved[0].header.get("cluster")):
+            self.name = str(cluster)
         self.now = 0.0
         """The time of the latest signal."""
 
     def signals(self, until: float | None = None) -> Iterator[Signal]:
         """`until` stops a recording early or runs its clock on, and is the moment of a snapshot."""
-        yield from self._recording(until) if self.is_recording else self._snapshot(until)
+        if self._intake.saved:
+            yield from self._saved(self._intake.saved[0], until)
+        elif self.is_recording:
+            yield from self._recording(until)
+        else:
+            self.now, signals = self._intake.snapshot.signals(until)
+            yield from signals
         yield Tick(self.now)
+
+    def _saved(self, file: Saved, until: float | None) -> Iterator[Signal]:
+        started = False
+        for signal in file.signals:
+            if until is not None and not self.is_recording:
+                signal = replace(signal, at=until)
+            elif until is not None and signal.at > until:
+                if not started:
+                    raise InputError(_TOO_EARLY)
+                break
+            started = True
+            self.now = max(self.now, signal.at)
+            yield signal
+        if not started:
+            raise InputError(f"{file.name} ends before its first signal. Record it again.")
+        self.now = max(self.now, until or 0.0)
 
     def _recording(self, until: float | None) -> Iterator[Signal]:
         listed: set[Scope] = set()
         ticked = None
-        for at, signal in heapq.merge(*map(_stamped, self._streams), key=lambda pair: pair[0]):
+        streams = (_stamped(each.records) for each in self._intake.recordings)
+        for at, signal in heapq.merge(*streams, key=lambda pair: pair[0]):
             if until is not None and at > until:
                 if ticked is None:
-                    raise InputError("--now is before the recording starts. Give a later time, or leave it out.")
+                    raise InputError(_TOO_EARLY)
                 break
             if ticked is None:
                 ticked = at
@@ -73,38 +94,13 @@ class Playback:
             yield replace(signal, at=at)
         self.now = max(self.now, until or 0.0)
 
-    def _snapshot(self, until: float | None) -> Iterator[Signal]:
-        signals = [record.signal for stream in self._streams for record in stream]
-        self.now = self._moment(signals) if until is None else until
-        yield from (replace(signal, at=self.now) for signal in signals)
-        # Where pods were listed, an Event about a pod that is not among them is about one that is gone. Nothing else
-        # is taken as complete: a missing owner was probably just not asked for.
-        refs = (signal.obj.ref for signal in signals if type(signal) is Seen and type(signal.obj) is Pod)
-        yield from (Listed(self.now, Scope("", "Pod", each)) for each in sorted({ref.namespace for ref in refs}))
-
-    def _moment(self, signals: list[Seen | Gone | Event]) -> float:
-        """When the file was saved, unless its Events show that it was saved well before its date, and then copied."""
-        saved = max(time.time() if str(path) == "-" else path.stat().st_mtime for path in self._paths)
-        newest = max((moment for signal in signals for moment in _times(signal) if moment), default=0.0)
-        copied = saved > newest + _EVENT_LIFE and any(type(signal) is Event for signal in signals)
-        return newest if newest and (copied or newest > saved) else saved
-
 
 def _stamped(records: Iterator[Record]) -> Iterator[tuple[float, Seen | Gone | Event]]:
     latest = 0.0
-    for signal, at in records:
-        latest = max(latest, at or 0.0)
-        yield latest, signal
+    for record in records:
+        latest = max(latest, record.at or 0.0)
+        yield latest, record.signal
 
 
 def _ref(signal: Seen | Gone | Event) -> Ref:
     return signal.obj.ref if isinstance(signal, Seen) else signal.ref if isinstance(signal, Gone) else signal.about
-
-
-def _times(signal: Seen | Gone | Event) -> Iterator[float | None]:
-    if type(signal) is Event:
-        yield signal.last
-    elif type(signal) is Seen:
-        yield signal.obj.created
-        if isinstance(signal.obj, Pod | Node):
-            yield from (each.since for each in signal.obj.conditions)

@@ -1,17 +1,16 @@
-"""Finds the Kubernetes objects in a file's documents, and decodes each."""
+"""Finds the Kubernetes objects in a document, and decodes each."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from datetime import datetime
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
 
 from ingest.decode import UNREADABLE, Decoder
 from ingest.fields import group_of, seconds
-from ingest.files import InputError, documents, label
 from ingest.kinds import EVENT, Catalog
+from ingest.redact import clean
 from ingest.signals import Event, Gone, Seen
 
 _NEVER_READ = {("", "Secret"), ("", "ConfigMap")}
@@ -22,74 +21,72 @@ class Record(NamedTuple):
     """Not yet stamped."""
     at: float | None
     """The time of receipt, which only a recording has."""
+    listed: bool
+    """It came in a list or a watch, and so with all the others of its kind and namespace."""
+
+
+class UnreadableError(Exception):
+    """Says what is wrong with one object."""
 
 
 class RecordReader:
-    def __init__(self, catalog: Catalog, warn: Callable[[str], None]) -> None:
+    def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
-        self._warn = warn
         self._decoders: dict[tuple[str, str], Decoder] = {}
 
-    def read(self, path: Path) -> Iterator[Record]:
-        """An object that cannot be read is named and skipped. A file with none that can is an error."""
-        found = False
-        problems: list[str] = []
-        for value, where in documents(path):
-            for item, hints in _items(value):
-                try:
-                    record = self._record(item, hints)
-                except (*UNREADABLE, TypeError, OverflowError) as error:
-                    problems.append(f"{where}: {error}")
-                else:
-                    found = found or record is not None
-                    yield from filter(None, [record])
-                if found:
-                    for problem in problems:
-                        self._warn(f"Skipped an object in {problem}")
-                    problems.clear()
-        if not found:
-            reason = f" ({problems[0]})" if problems else ""
-            raise InputError(
-                f"{label(path)} holds no workload, Pod, Node or Event that can be read{reason}. "
-                "Give a recording, or the output of kubectl get -o json or -o yaml."
-            )
+    def record(self, item: Any, hints: dict[str, Any]) -> Record | None:
+        """None for an object that is of no use. Raises `UnreadableError`."""
+        try:
+            return self._record(item, hints)
+        except (*UNREADABLE, TypeError, OverflowError) as error:
+            raise UnreadableError(clean(str(error))) from None
 
     def _record(self, item: Any, hints: dict[str, Any]) -> Record | None:
         if not isinstance(item, dict):
             raise ValueError("it is not a Kubernetes object")
-        api_version, kind = item.get("apiVersion", hints.get("apiVersion")), item.get("kind", hints.get("kind"))
-        if not isinstance(api_version, str) or not isinstance(kind, str):
+        key = kind_named(item, hints)
+        if key is None:
             raise ValueError("it has no kind and apiVersion")
-        group = EVENT.group if api_version.startswith("events.k8s.io/") else group_of(api_version)
         metadata = item.get("metadata")
         is_owned = isinstance(metadata, dict) and "ownerReferences" in metadata
-        if (group, kind) in _NEVER_READ or not (self._catalog.find(group, kind) or is_owned):
+        if key in _NEVER_READ or not (self._catalog.find(*key) or is_owned):
             return None  # An object of an unknown kind matters only as a link in an owner chain.
-        if (group, kind) not in self._decoders:
-            self._decoders[group, kind] = Decoder(self._catalog.get(group, kind))
-        decoder = self._decoders[group, kind]
+        if key not in self._decoders:
+            self._decoders[key] = Decoder(self._catalog.get(*key))
+        decoder = self._decoders[key]
         signal = decoder.signal(decoder.parse(_encode(item)), 0.0)
         at = None if hints.get("at") is None else _time_of_receipt(hints["at"])
         if hints.get("type") != "DELETED":
-            return Record(signal, at)
-        return Record(Gone(0.0, signal.obj.ref, signal.obj.uid), at) if type(signal) is Seen else None
+            return Record(signal, at, bool(hints.get("listed")))
+        return Record(Gone(0.0, signal.obj.ref, signal.obj.uid), at, True) if type(signal) is Seen else None
 
 
-def _items(value: Any) -> Iterator[tuple[Any, dict[str, Any]]]:
-    """Each object, with what its wrapper says of it: a watch line its type and time, a typed list its kind."""
+def kind_named(item: dict[str, Any], hints: dict[str, Any]) -> tuple[str, str] | None:
+    """The group and kind."""
+    api_version, kind = item.get("apiVersion", hints.get("apiVersion")), item.get("kind", hints.get("kind"))
+    if not isinstance(api_version, str) or not isinstance(kind, str):
+        return None
+    group = group_of(api_version)
+    # `extensions` is where the apps kinds lived before Kubernetes 1.16.
+    return {"events.k8s.io": EVENT.group, "extensions": "apps"}.get(group, group), kind
+
+
+def items(value: Any, *, listed: bool = True) -> Iterator[tuple[Any, dict[str, Any]]]:
+    """Each object, with what its wrapper says of it: a watch line its type and time, a typed list its kind.
+
+    `listed` says whether a bare array counts as a listing.
+    """
     if isinstance(value, list):
         for each in value:
-            yield from _items(each)
+            yield from ((item, {"listed": listed} | hints) for item, hints in items(each))
     elif isinstance(value, dict) and "object" in value and "kind" not in value:
         if value.get("type") not in ("BOOKMARK", "ERROR"):
-            yield from (
-                (item, hints | {"at": value.get("at"), "type": value.get("type")})
-                for item, hints in _items(value["object"])
-            )
-    elif isinstance(value, dict) and isinstance(value.get("items"), list):
+            watched = {"at": value.get("at"), "type": value.get("type"), "listed": True}
+            yield from ((item, hints | watched) for item, hints in items(value["object"]))
+    elif isinstance(value, dict) and "items" in value and isinstance(value["items"], list | None):
         kind = str(value.get("kind", "")).removesuffix("List")
-        hints = {"kind": kind, "apiVersion": value.get("apiVersion")} if kind else {}
-        yield from ((each, hints) for each in value["items"])
+        typed = {"kind": kind, "apiVersion": value.get("apiVersion")} if kind else {}
+        yield from ((each, typed | {"listed": True}) for each in value["items"] or ())
     else:
         yield value, {}
 

@@ -1,0 +1,181 @@
+"""Tells what a file is by its content, and reads its JSON or YAML documents one at a time."""
+
+import json
+import re
+from collections import deque
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+import msgspec
+import yaml
+
+from ingest import dump
+from ingest.files import MOST_CHARACTERS, InputError, Source
+
+MOST_PASTED = 32 * 2**20
+"""Characters of terminal text in one file."""
+_MOST_NESTING = 100
+_MOST_BLANK_LINES = 100_000
+_TAIL_LINES = 400
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_JSON = re.compile(r"\{(?!code|noformat)|\[\s*+(?:[\[\]{]|$)")
+_YAML = re.compile(r"---|%YAML|(?:- )?(?:apiVersion|kind|items|metadata):")
+_SPACE = re.compile(r"[ \t\r\n\ufeff]*+")
+
+Lines = Iterator[tuple[int, str]]
+
+
+class Document(NamedTuple):
+    value: Any
+    where: str
+    """The file and line, for messages."""
+
+
+class Text(NamedTuple):
+    """What is neither JSON nor YAML, and so may be a paste."""
+
+    text: str
+    first_line: int
+    complaint: InputError | None = None
+    """Why it is not the JSON or YAML that it starts like."""
+
+
+Part = Document | dump.DumpedLog | Text
+
+
+def parts(source: Source) -> Iterator[Part]:
+    name = source.name
+    lines = enumerate(source.lines, 1)
+    first = next(((number, line) for number, line in islice(lines, _MOST_BLANK_LINES) if line.strip()), None)
+    if first is None:
+        raise InputError(f"{name} is empty. Give a recording, or the output of kubectl get, describe or events.")
+    start, rest = first[1].lstrip(), chain([first], lines)
+    try:
+        if _JSON.match(start) or dump.START.match(start):
+            yield from _json(name, rest)
+        elif _YAML.match(start):
+            yield from _yaml(name, "\n" * (first[0] - 1) + _rest(name, rest, MOST_CHARACTERS))
+        else:
+            yield Text(_rest(name, rest, MOST_PASTED), first[0])
+    except RecursionError:
+        raise InputError(
+            f"{name} is nested too deeply to be Kubernetes objects. Check that it is the right file."
+        ) from None
+
+
+def _json(name: str, lines: Lines) -> Iterator[Part]:
+    """One document a line for as long as that holds; then the rest as documents that follow one another."""
+    for number, line in lines:
+        if start := line.startswith("=") and dump.START.match(line):
+            yield from _log(start, lines)
+        elif line.strip():
+            try:
+                value = msgspec.json.decode(line)
+            except msgspec.MsgspecError:
+                yield from _concatenated(name, number, _rest(name, chain([(number, line)], lines), MOST_CHARACTERS))
+            else:
+                yield Document(value, f"{name}, line {number}")
+
+
+def _log(start: re.Match[str], lines: Lines) -> Iterator[dump.DumpedLog]:
+    tail: deque[str] = deque(maxlen=_TAIL_LINES)
+    for _, line in lines:
+        tail.append(line)
+        if dump.END in line:
+            break
+    yield from filter(None, [dump.log_of(start, "".join(tail))])
+
+
+def _concatenated(name: str, line: int, text: str) -> Iterator[Part]:
+    decoder = json.JSONDecoder()
+    first_line, position = line, 0
+    while (start := _end_of(_SPACE, text, position)) < len(text):
+        line += text.count("\n", position, start)
+        if mark := dump.START.match(text, start):
+            end = text.find(dump.END, start) % (len(text) + 1)
+            position = text.find("\n", end) % (len(text) + 1)
+            yield from filter(None, [dump.log_of(mark, text[mark.end() : end])])
+        elif not _JSON.match(text[start : start + 200].partition("\n")[0]):
+            yield _pasted(name, text[start:], line)
+            return
+        else:
+            try:
+                value, position = decoder.raw_decode(text, start)
+            except ValueError as error:
+                bad_line = first_line + getattr(error, "lineno", line - first_line + 1) - 1
+                reason = getattr(error, "msg", "a number is too long").removesuffix(" at")
+                remedy = "If the file was cut off, save it again."
+                complaint = InputError(f"{name}, line {bad_line}: this is not valid JSON ({reason}). {remedy}")
+                yield _pasted(name, text[start:], line, complaint)
+                return
+            yield Document(value, f"{name}, line {line}")
+        line += text.count("\n", start, position)
+
+
+def _end_of(pattern: re.Pattern[str], text: str, position: int) -> int:
+    match = pattern.match(text, position)
+    return match.end() if match else position
+
+
+def _pasted(name: str, text: str, line: int, complaint: InputError | None = None) -> Text:
+    if len(text) > MOST_PASTED:
+        raise complaint or _too_long(name, MOST_PASTED)
+    return Text(text, line, complaint)
+
+
+def _yaml(name: str, text: str) -> Iterator[Part]:
+    # Outputs appended to one file have no `---` between them, and YAML would silently keep only the last.
+    appended = ("\n" + text).count("\napiVersion:") > text.count("\n---") + 1
+    try:
+        found = [] if appended else list(yaml_documents(name, text))
+    except InputError as error:
+        yield _pasted(name, text, 1, error)
+    else:
+        is_sound = found and all(_has_metadata(each.value) for each in found)
+        yield from found if is_sound else [_pasted(name, text, 1)]
+
+
+def _has_metadata(value: Any) -> bool:
+    """YAML whose indentation was lost, or turned into other characters, can still parse, as one flat map."""
+    return not isinstance(value, dict) or isinstance(value.get("metadata", {}), dict)
+
+
+def yaml_documents(name: str, text: str) -> Iterator[Document]:
+    try:
+        _check_shape(name, text)
+        for index, value in enumerate(yaml.load_all(text, _LOADER), 1):
+            if value is not None:
+                yield Document(value, name if index == 1 else f"{name}, document {index}")
+    except (yaml.YAMLError, ValueError, KeyError, AttributeError) as error:  # The last two come from a wrong !!tag.
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None) or "a value is malformed"
+        where = f"{name}, line {mark.line + 1}" if mark else name
+        raise InputError(
+            f"{where}: this is not valid YAML ({' '.join(problem.split())}). If the file was cut off, save it again."
+        ) from None
+
+
+def _check_shape(name: str, text: str) -> None:
+    """The C loader recurses without a limit, and aliases can multiply a few lines into gigabytes."""
+    depth = 0
+    for event in yaml.parse(text, _LOADER):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > _MOST_NESTING:
+            raise RecursionError
+        if isinstance(event, yaml.AliasEvent):
+            raise InputError(f"{name} uses YAML aliases, which kubectl never writes. Save it with kubectl get -o yaml.")
+
+
+def _rest(name: str, lines: Lines, limit: int) -> str:
+    found, size = [], 0
+    for _, line in lines:
+        size += len(line)
+        if size >= limit:
+            raise _too_long(name, limit)
+        found.append(line)
+    return "".join(found)
+
+
+def _too_long(name: str, limit: int) -> InputError:
+    what = "terminal text" if limit == MOST_PASTED else "a document"
+    return InputError(f"{name} has {what} of over {limit >> 20} MiB. Save fewer namespaces at a time.")

@@ -1,0 +1,73 @@
+"""Finds the JSON and YAML that stand between the other things in a paste."""
+
+import json
+import re
+from collections.abc import Iterator
+from textwrap import dedent
+from typing import Any
+
+from ingest.documents import yaml_documents
+from ingest.files import InputError
+from ingest.paste.tidy import CLOSE, OPEN, indent, is_elision
+
+_JSON = re.compile(r"\{ *+(?:$|\"(?:apiVersion|kind|type|metadata|items)\")|\[ *+(?:$|\{)")
+_YAML = re.compile(r"(?:- )?(?:apiVersion: ++\S++|kind: ++[A-Z]\w*+|items:|metadata:|status:|spec:)")
+_YAML_KEY = re.compile(r"([a-z]\w*+):(?: |$)|- |#")
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
+
+
+def starts_json(line: str) -> bool:
+    return _JSON.match(line.strip()) is not None
+
+
+def starts_yaml(line: str) -> bool:
+    return _YAML.fullmatch(line.strip()) is not None
+
+
+def json_end(lines: list[str], start: int) -> int:
+    """Goes by brackets, so that it needs no indentation and reads each line once."""
+    depth = 0
+    for index in range(start, len(lines)):
+        if lines[index] in (OPEN, CLOSE):
+            return index
+        bare = _STRING.sub("", lines[index])
+        depth += bare.count("{") + bare.count("[") - bare.count("}") - bare.count("]")
+        if depth <= 0:
+            return index + 1
+        if index > start and lines[index].lstrip()[:1].isupper():
+            return index  # It was cut off, and something else follows.
+    return len(lines)
+
+
+def json_values(lines: list[str]) -> Iterator[Any]:
+    """Raises `ValueError`, with words that quote nothing from the text."""
+    try:
+        yield json.loads("\n".join(line for line in lines if not is_elision(line)), strict=False)
+    except (ValueError, RecursionError):
+        raise ValueError("JSON that is cut off or damaged") from None
+
+
+def yaml_end(lines: list[str], start: int) -> int:
+    """One document. kubectl writes no `---` between the outputs of two commands, so a repeated key starts the next."""
+    margin = indent(lines[start])
+    seen = set()
+    for index in range(start, len(lines)):
+        line = lines[index]
+        if not line or indent(line) > margin or is_elision(line):
+            continue
+        key = _YAML_KEY.match(line.lstrip())
+        if key is None or (key[1] == "apiVersion" and key[1] in seen):
+            return index
+        seen.add(key[1])
+    return len(lines)
+
+
+def yaml_values(lines: list[str]) -> Iterator[Any]:
+    """Raises `ValueError`, with words that quote nothing from the text."""
+    text = dedent("\n".join(line for line in lines if not is_elision(line)))
+    if len(lines) > 3 and "\n " not in text:
+        raise ValueError("YAML that has lost its indentation")
+    try:
+        yield from (each.value for each in yaml_documents("", text))
+    except (InputError, RecursionError):
+        raise ValueError("YAML that is cut off or damaged") from None

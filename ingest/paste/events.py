@@ -1,0 +1,138 @@
+"""Reads Event rows in every layout that kubectl has printed.
+
+Each layout has `Normal` or `Warning` among fields of fixed shape, so a row is known without its header or its columns.
+"""
+
+import re
+from typing import NamedTuple
+
+from ingest.paste.ages import AGE, WHEN, when
+from ingest.paste.found import Body
+from ingest.paste.names import NAME
+
+_TYPE = r"(?P<type>Normal|Warning) ++(?P<reason>[A-Za-z][\w.:/-]{0,127}+)"
+_LAST = rf"(?P<last>{WHEN})(?: ++\(x(?P<count>\d{{1,9}}) over (?P<first>{AGE})\))?"
+_NAMESPACE = rf"(?:(?:ADDED|MODIFIED) ++)?(?:(?P<namespace>{NAME}) ++)??"
+_PART = r"(?:(?P<part>(?:spec\.\w{1,30}|implicitly required container ?\w{0,9})\{?[\w.-]{0,253}\}?) ++)?"
+_REST = r"(?P<rest> .*|)"
+_LAYOUTS = tuple(
+    re.compile(each + _REST)
+    for each in (
+        rf"{_TYPE} ++{_LAST}(?P<sourced>)",  # describe
+        rf"{_NAMESPACE}{_LAST} ++{_TYPE} ++(?P<kind>[A-Za-z][\w.]{{0,200}}+)/(?P<name>\S{{1,253}}+)",  # get events
+        rf"{_NAMESPACE}{_LAST} ++{_TYPE} ++(?P<kind>[A-Z][A-Za-z]{{1,62}}+)",  # get events in 1.12 and 1.13: no name
+        rf"{_NAMESPACE}(?P<last>{WHEN}) ++(?P<first>{WHEN}) ++(?P<count>\d{{1,9}}) ++(?P<name>{NAME}) ++"
+        rf"(?P<kind>[A-Z][A-Za-z]{{1,62}}+) ++{_PART}{_TYPE}(?P<sourced>)",  # get events until 1.11
+        rf"(?P<first>{WHEN}) ++(?P<last>{WHEN}) ++(?P<count>\d{{1,9}}) ++"
+        rf"(?P<source>\{{[^}}]{{1,300}}\}}|[\w./-]{{1,253}}+(?:, \S{{1,253}}+)?) ++{_PART}{_TYPE}",  # old describe
+    )
+)
+_HEADER = re.compile(
+    r"Type +Reason +Age +From +Message|First ?Seen +Last ?Seen +Count .*|-{3,}+(?: ++-{3,}+)++"
+    r"|(?:EVENT +)?(?:NAMESPACE +)?(?:LAST ?SEEN|FIRST ?SEEN) .*"
+)
+_SOURCE = re.compile(r" *+([A-Za-z][\w./-]{0,400}+)(?:, \S{1,253}+)?+( ++|$)")
+_SOURCE_LIKE = re.compile(r"[a-z].*[-./_].*|.*(?:[cC]ontroller|[oO]perator|[sS]cheduler|[mM]anager)")
+_OPENERS = {"pod", "no", "skip", "running", "error", "failed", "waiting", "create", "delete", "persistentvolumeclaim"}
+_WIDE_PART = re.compile(r" *+(spec\.\w{1,30}\{[\w.-]{1,253}\})")
+_EVENT_NAME = re.compile(r"\.[0-9a-f]{14,16}$")
+_CONTAINER = re.compile(
+    r"(?:(?:Created|Started|Stopping|Back-off restarting failed) container:? (?=[\w-]+(?:$| in pod ))"
+    r"|(?:Init c|C)ontainer (?=[\w-]+ failed \w+ probe))([\w-]+)"
+)
+_POD_NAMED = re.compile(
+    rf"Successfully assigned (?:(?P<namespace>{NAME})/)?(?P<name>{NAME}) to "
+    rf"|(?: in pod | pod=|for pod \"|skipping: .{{1,80}} for \")(?P<pod>{NAME})_(?P<space>{NAME})\("
+)
+_CONTINUATION = re.compile(r"\s|[a-z,.:;)\]}\"']|[A-Z][\w -]{0,40}: \S|[EWF]\d{4} ")
+
+
+class Row(NamedTuple):
+    body: Body
+    kind: str = ""
+    """Empty in a description, whose Events are about the object described."""
+    name: str = ""
+    namespace: str = ""
+
+
+def is_header(line: str) -> bool:
+    return _HEADER.fullmatch(line.strip()) is not None
+
+
+def is_wide(header: str) -> bool:
+    words = header.split()
+    return "OBJECT" in words and "SOURCE" in words
+
+
+def row(line: str, *, wide: bool = False) -> Row | None:
+    if "Normal" not in line and "Warning" not in line:
+        return None
+    line = line.strip()
+    match = next(filter(None, (layout.fullmatch(line) for layout in _LAYOUTS)), None)
+    if match is None:
+        return None
+    cells = {key: value or "" for key, value in match.groupdict().items()}
+    rest, source = cells["rest"], cells.get("source", "")
+    if wide and "sourced" not in cells:
+        if part := _WIDE_PART.match(rest):
+            cells["part"], rest = part[1], rest[part.end() :]
+        rest = _wide_tail(rest, cells)
+    if wide or "sourced" in cells:
+        source, rest = _source(rest, spaced="  " in line[: match.start("rest")])
+    message = rest.strip()
+    container = _CONTAINER.match(message)
+    count = int(cells["count"] or 1)
+    body = {
+        "type": cells["type"],
+        "reason": cells["reason"],
+        "message": message,
+        "count": count,
+        "firstTimestamp": when(cells["first"] or cells["last"]),
+        "lastTimestamp": when(cells["last"]),
+        "source": {"component": source},
+        "fieldPath": cells.get("part") or (f"spec.containers{{{container[1]}}}" if container else ""),
+    }
+    return Row(body, cells.get("kind", ""), _EVENT_NAME.sub("", cells.get("name", "")), cells.get("namespace", ""))
+
+
+def _source(text: str, *, spaced: bool) -> tuple[str, str]:
+    """The From column is empty for some reporters. Where the gaps are lost, only the word itself can tell."""
+    match = _SOURCE.match(text)
+    if match is None:
+        return "", text
+    word = match[1]
+    if spaced:
+        is_source = len(match[2]) != 1 or "," in match[0]
+    else:
+        is_source = _SOURCE_LIKE.fullmatch(word[:100]) is not None or (word.islower() and word not in _OPENERS)
+    return (word, text[match.end() :]) if is_source else ("", text)
+
+
+def _wide_tail(text: str, cells: dict[str, str]) -> str:
+    """`-o wide` puts FIRST SEEN, COUNT and NAME after the message."""
+    words = text.rsplit(maxsplit=3)
+    if len(words) == 4 and re.fullmatch(AGE, words[1]) and re.fullmatch(r"\d{1,9}", words[2]):
+        cells["first"], cells["count"] = words[1], words[2]
+        return words[0]
+    return text
+
+
+def continues(line: str) -> bool:
+    """Whether a line right after the last row looks like more of its message, and not like someone's next sentence."""
+    return _CONTINUATION.match(line) is not None
+
+
+def pod_named(message: str) -> tuple[str, str] | None:
+    """The namespace and name of the pod that an Event is about, where its message gives them."""
+    match = _POD_NAMED.search(message[:2000])
+    return match and (match["namespace"] or match["space"] or "", match["name"] or match["pod"])
+
+
+def kind_reported(body: Body) -> str:
+    """The kind that an Event is probably about, going by who reports it. For a fragment with no other clue."""
+    source, reason = body["source"]["component"], body["reason"]
+    if reason.startswith(("Provisioning", "ExternalProvisioning", "FailedBinding", "WaitForFirstConsumer")):
+        return "PersistentVolumeClaim"
+    if body["message"].startswith("Node ") and reason.startswith(("Node", "RegisteredNode")):
+        return "Node"
+    return source.removesuffix("-controller").replace("replication", "rc") if source.endswith("-controller") else ""

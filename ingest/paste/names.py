@@ -1,0 +1,88 @@
+"""Resolves the ways in which kubectl and its users spell a kind."""
+
+from collections import defaultdict
+from collections.abc import Collection
+
+from ingest.kinds import INSTALLERS, Catalog, Kind
+from ingest.paste.found import Body
+
+NAME = r"[a-z0-9][a-z0-9.:-]{0,252}+"
+
+_SHORT = {
+    "po": "pod",
+    "no": "node",
+    "ev": "event",
+    "pvc": "persistentvolumeclaim",
+    "rc": "replicationcontroller",
+    "rs": "replicaset",
+    "deploy": "deployment",
+    "sts": "statefulset",
+    "ds": "daemonset",
+    "cj": "cronjob",
+    "pdb": "poddisruptionbudget",
+    "isvc": "inferenceservice",
+    "ksvc": "service.serving.knative.dev",
+    "kservice": "service.serving.knative.dev",
+    "rev": "revision",
+    "wf": "workflow",
+    "cwf": "cronworkflow",
+    "cronwf": "cronworkflow",
+    "swf": "scheduledworkflow",
+    "sparkapp": "sparkapplication",
+    "scheduledsparkapp": "scheduledsparkapplication",
+    "vcjob": "job.batch.volcano.sh",
+    "vj": "job.batch.volcano.sh",
+    "pg": "podgroup",
+    "wl": "workload",
+    "kwl": "workload",
+    "js": "jobset",
+}
+_BUILT_IN_GROUPS = ("", "apps", "batch")
+_UNWATCHED = {
+    kind.lower(): Kind(group=group, kind=kind, plural=kind.lower(), role="part", namespaced=kind != "PersistentVolume")
+    for group, kind in (
+        *INSTALLERS,
+        ("", "Service"),
+        ("", "PersistentVolume"),
+        ("", "ConfigMap"),
+        ("autoscaling", "HorizontalPodAutoscaler"),
+    )
+}
+"""Kinds that Events and owners name, for their group and capitals."""
+
+
+class Names:
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self._kinds: dict[str, list[Kind]] = defaultdict(list)
+        for kind in sorted(catalog, key=lambda each: each.group not in _BUILT_IN_GROUPS):
+            for word in {kind.kind.lower(), kind.plural}:
+                self._kinds[word].append(kind)
+
+    def find(self, text: str, labels: Collection[str] = ()) -> Kind | None:
+        """Takes `po`, `Pod`, `tfjobs.kubeflow.org` or `jobs.v1.batch`. A pod's labels choose among namesakes."""
+        word, _, group = _SHORT.get(text.lower(), text.lower()).partition(".")
+        kinds = self._kinds.get(word, [])
+        if group and group != "extensions":
+            # kubectl accepts a version before the group, and the start of a group.
+            groups = (group, group.partition(".")[2] or group)
+            return next((kind for kind in kinds if kind.group.startswith(groups)), None)
+        if word in ("service", "services"):
+            return None  # As for kubectl, the bare word is the core kind and never Knative's.
+        labelled = (kind for kind in kinds if any("/" in each and each in labels for each in kind.pod_labels))
+        return next(labelled, kinds[0] if kinds else None)
+
+    def get(self, text: str, labels: Collection[str] = ()) -> Kind:
+        """Like `find`, with a stand-in for an unknown kind."""
+        word, _, group = text.partition(".")
+        known = self.find(text, labels) or (None if group else _UNWATCHED.get(word.lower()))
+        return known or self.catalog.get(group, word[:1].upper() + word[1:])
+
+
+def api_version(kind: Kind) -> str:
+    """Only the group is ever read from it."""
+    return f"{kind.group}/v1" if kind.group else "v1"
+
+
+def owner_reference(kind: Kind, name: str) -> Body:
+    return {"apiVersion": api_version(kind), "kind": kind.kind, "name": name, "controller": True}

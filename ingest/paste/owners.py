@@ -1,0 +1,151 @@
+"""Names the owners that a paste does not show: from what Events say was created, and last from generated names."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from ingest.paste.names import NAME, Names
+from ingest.signals import Ref
+
+_CREATED = tuple(
+    (re.compile(pattern.replace("NAME", f"({NAME})")), kind)
+    for pattern, kind in (
+        (r"(?:Created|Deleted) (?:\w+ )?[pP]od:? (?:[a-z0-9-]+/)?NAME$", "pod"),
+        (r"(?:[cC]reate|[dD]elete) Pod NAME in StatefulSet ", "pod"),
+        (r"(?:Error pod|Driver|Executor) NAME ", "pod"),
+        (r"Reissued from statefulset/NAME ", "statefulset"),
+        (r"Scaled (?:up|down) replica set NAME ", "replicaset"),
+        (r"(?:Created|Deleted|Saw completed) job:? NAME", "job"),
+        (r'Created Configuration "NAME"', "configuration"),
+        (r'Created Revision "NAME"', "revision"),
+    )
+)
+_RANDOM = "-[a-z0-9]{5}"
+_HASH = "-(?:(?=[0-9]*[a-f])[0-9a-f]{5,10}|[4-9]{6,10}|[0-9]{9,10})"
+_RANK = r"-(?:chief|master|worker|ps|evaluator|launcher|scheduler|server)(?:-\d+)?"
+_COMPONENT = "-(?:predictor|transformer|explainer)(?:-default)?"
+_REVISION = "-(?:[0-9]{5}|[a-z0-9]{5})"
+_ALGORITHM = "-(?:random|grid|tpe|multivariate-tpe|bayesianoptimization|hyperband|cmaes|sobol|enas|darts|pbt)"
+_TRAINING = "*"
+"""Stands for any kind of the training family."""
+_SUFFIXES = {
+    child: [(set(owners.split()), re.compile(suffix)) for owners, suffix in rules]
+    for child, rules in {
+        "Pod": [
+            ("ReplicaSet ReplicationController DaemonSet Job", _RANDOM),
+            ("Job", rf"-\d+{_RANDOM}"),
+            ("StatefulSet", r"-\d+"),
+            (_TRAINING, rf"{_RANK}|-[a-z-]+-\d+"),
+            ("Workflow", r"(?:-[a-z0-9-]+)?-\d{5,10}|"),
+            ("SparkApplication", r"-driver|(?:-[0-9a-f]+)?-exec-\d+"),
+            ("RayCluster", rf"-head(?:{_RANDOM})?|-(?:[a-z0-9-]+-)?worker-[a-z0-9-]+"),
+        ],
+        "ReplicaSet": [("Deployment", "-[a-z0-9]{5,10}")],
+        "StatefulSet": [("Notebook", "")],
+        "Job": [
+            ("Trial RayJob", ""),
+            ("CronJob", r"-\d{8,10}"),
+            ("MPIJob", "-launcher"),
+            ("JobSet TrainJob", r"-[a-z-]+-\d+"),
+        ],
+        "Deployment": [
+            ("Revision", "-deployment"),
+            ("InferenceService", rf"{_COMPONENT}(?:{_REVISION}-deployment)?"),
+            ("Service Configuration", f"{_REVISION}-deployment"),
+            ("Suggestion Experiment", _ALGORITHM),
+            ("Tensorboard", ""),
+        ],
+        "Revision": [("Configuration Service", _REVISION), ("InferenceService", _COMPONENT + _REVISION)],
+        "Configuration": [("Service", ""), ("InferenceService", _COMPONENT)],
+        "Service": [("InferenceService", _COMPONENT)],
+        "Trial": [("Experiment", "-[a-z0-9]{8}")],
+        "Suggestion": [("Experiment", "")],
+        "Workflow": [("CronWorkflow", r"-\d{10}"), ("ScheduledWorkflow", r"-\d+-\d+")],
+        "SparkApplication": [("ScheduledSparkApplication", r"-\d{10,19}")],
+        "RayCluster": [("RayJob", f"(?:-raycluster)?{_RANDOM}")],
+        "JobSet": [("TrainJob", "")],
+        _TRAINING: [("Trial", "")],
+    }.items()
+}
+"""For a child's kind: the kinds that may own it, and what they add to their own name to make the child's."""
+
+_BETWEEN = (
+    ("Job", re.compile(rf"(.+?)(?:-\d+)?{_RANDOM}")),
+    ("Job", re.compile(rf"(.+){_RANDOM}")),
+    ("StatefulSet", re.compile(r"(.+)-\d+")),
+)
+"""Owners of pods that need not be in the paste, as long as their own owner is."""
+_EVIDENT = (
+    ("Pod", "Job", re.compile(rf"(.+-[23]\d{{7}}|.+-1[4-7]\d{{7}}0){_RANDOM}")),
+    ("Pod", "ReplicaSet", re.compile(rf"(.+{_HASH}){_RANDOM}")),
+    ("Pod", "DaemonSet", re.compile(rf"(.+-(?:daemonset|ds|driver-installer|device-plugin)){_RANDOM}")),
+    ("ReplicaSet", "Deployment", re.compile(rf"(.+){_HASH}")),
+    ("Job", "CronJob", re.compile(r"(.+)-(?:[23]\d{7}|1[4-7]\d{7}0)")),
+)
+"""Names that give their owner away by themselves. A CronJob's Jobs end in the minutes, once seconds, since 1970."""
+_CUT = 58
+"""A generated name keeps this much of its prefix."""
+
+
+class Owners:
+    def __init__(self, names: Names, known: Iterable[Ref], said: Iterable[tuple[Ref, str]]) -> None:
+        """`said` is each Event's object and message."""
+        self._names = names
+        self._created: dict[Ref, Ref] = {}
+        for owner, message in said:
+            if owner.kind not in ("Pod", "Node"):
+                self._created.update((child, owner) for child in self._children(owner, message))
+        self._known: dict[tuple[str, str], list[Ref]] = defaultdict(list)
+        self._cut: dict[tuple[str, str], Ref] = {}
+        for ref in sorted({*known, *self._created}):
+            if ref.kind != "Pod" and (ref.group, ref.kind) != ("", "Service"):
+                self._known[ref.namespace, ref.name].append(ref)
+                if len(ref.name) >= _CUT and ref.kind in ("ReplicaSet", "Job", "DaemonSet"):
+                    self._cut[ref.namespace, ref.name[:_CUT]] = ref
+
+    def of(self, child: Ref) -> Ref | None:
+        if child.name.startswith("<") or len(child.name) > 253:
+            return None
+        return self._created.get(child) or self._in_paste(child) or self._between(child) or self._evident(child)
+
+    def _ref(self, kind: str, namespace: str, name: str) -> Ref:
+        found = self._names.get(kind)
+        return Ref(found.group, found.kind, namespace, name)
+
+    def _children(self, owner: Ref, message: str) -> Iterator[Ref]:
+        for pattern, kind in _CREATED:
+            if match := pattern.match(message):
+                child = self._ref(kind, owner.namespace, match[1].rstrip(":."))
+                yield from [child] * (child != owner)
+
+    def _word(self, ref: Ref) -> str:
+        kind = self._names.catalog.get(ref.group, ref.kind)
+        return _TRAINING if kind.family == "training" and ref.kind not in ("JobSet", "TrainJob") else ref.kind
+
+    def _in_paste(self, child: Ref) -> Ref | None:
+        """The longest name wins: `api-v2-x7k2p` is not `api`'s if there is an `api-v2`."""
+        name = child.name
+        for end in (index for index in range(len(name), 0, -1) if name[index : index + 1] in ("", "-")):
+            candidates = self._known.get((child.namespace, name[:end]), ())
+            for owners, suffix in _SUFFIXES.get(self._word(child), ()) if candidates else ():
+                fitting = (each for each in candidates if each.kind in owners or self._word(each) in owners)
+                if (owner := next(fitting, None)) and suffix.fullmatch(name, end):
+                    return owner
+        if child.kind == "Deployment" and name.startswith("pvcviewer-"):
+            viewers = self._known.get((child.namespace, name.removeprefix("pvcviewer-")), ())
+            return next((each for each in viewers if each.kind == "PVCViewer"), None)
+        return self._cut.get((child.namespace, name[:-5])) if child.kind == "Pod" else None
+
+    def _between(self, child: Ref) -> Ref | None:
+        for kind, pattern in _BETWEEN if child.kind == "Pod" else ():
+            if match := pattern.fullmatch(child.name):
+                owner = self._ref(kind, child.namespace, match[1])
+                if self._in_paste(owner):
+                    return owner
+        return None
+
+    def _evident(self, child: Ref) -> Ref | None:
+        for kind, owner, pattern in _EVIDENT:
+            if kind == self._word(child) and (match := pattern.fullmatch(child.name)):
+                return self._ref(owner, child.namespace, match[1])
+        return None

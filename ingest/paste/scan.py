@@ -1,0 +1,268 @@
+"""Walks through a paste, and hands each stretch to the reader that knows its form. Prose is passed over."""
+
+import re
+from collections.abc import Callable
+from itertools import count
+
+from ingest import dump
+from ingest.kinds import EVENT, POD
+from ingest.paste import cells, descriptions, embedded, events, logs, tables
+from ingest.paste.commands import Section, sections
+from ingest.paste.found import Body, Detail, Findings, Log, Report, Sighting, Target, get
+from ingest.paste.keyed import split
+from ingest.paste.names import Names
+from ingest.paste.tidy import CLOSE, OPEN, lines_of
+from ingest.records import items, kind_named
+
+_CONFIDENTIAL = re.compile(r"(?:secrets?|configmaps?|cm)(?:\.|$)", re.IGNORECASE)
+_NO_OBJECTS = re.compile(r"No (?:resources|events) found|Events: +<none>|No events\.")
+_MOST_CONTINUED = 40
+
+
+class Scanner:
+    """Gathers the findings of any number of texts, since one file may describe what another lists."""
+
+    def __init__(self, names: Names, warn: Callable[[str], None]) -> None:
+        self.names = names
+        self.warn = warn
+        self.findings = Findings()
+        self._unnamed = count(1)
+
+    def read(self, name: str, text: str, first_line: int = 1) -> None:
+        for section in sections(lines_of(text, first_line)):
+            _Pass(self, name, section).run()
+
+    def placeholder(self, kind: str) -> str:
+        """For an object whose name was cut off. In a suggested command, it shows as something to fill in."""
+        serial = next(self._unnamed)
+        return f"<{kind.upper()}>" if serial == 1 else f"<{kind.upper()}-{serial}>"
+
+
+class _Pass:
+    """Over one command's output. Each step takes a line's index, and gives the next index or None if not its form."""
+
+    def __init__(self, scanner: Scanner, file: str, section: Section) -> None:
+        self._scanner, self._names, self._found = scanner, scanner.names, scanner.findings
+        self._file, self._section, self._lines, self._command = file, section, section.lines, section.command
+        self._understood = False
+        self._table: tuple[cells.Header, str] | None = None
+        self._wide = self._command.flags.get("-o") == "wide"
+        self._subject: Target | None = None
+        """The object described last, until its Events have been read."""
+        self._prefixed: dict[tuple[str, str], list[str]] = {}
+        self._targets: list[Target] = []
+
+    def run(self) -> None:
+        command = self._command
+        # What a Secret or a ConfigMap holds can look like anything. Only a fence shows that it has ended.
+        hidden = command.reads and _CONFIDENTIAL.match(command.resource) is not None
+        index = self._log() if command.verb == "logs" else self._hidden() if hidden else 0
+        steps = (self._dumped_log, self._prefixed_log, self._events, self._row, self._document, self._description)
+        while index < len(self._lines):
+            following = (step(index) for step in steps if self._lines[index] not in ("", OPEN, CLOSE))
+            index = next(filter(None, following), index + 1)
+        for (pod, container), lines in self._prefixed.items():
+            target = self._note(Target(POD, pod, command.namespace))
+            self._found.logs.append(Log(target, container, "\n".join(lines), logs.is_previous(self._section)))
+        if command.reads and not command.namespace and not command.everywhere:
+            self._found.home.update(each.namespace for each in self._targets if each.namespace)
+        output = [line for line in self._lines if line not in ("", OPEN, CLOSE)]
+        understood = self._understood or self._targets or not output or _NO_OBJECTS.match(output[0].strip())
+        if command.reads and command.typed and not understood:
+            self._warn(self._section.number, f"the output of kubectl {command.verb}")
+
+    def _warn(self, number: int, what: str) -> None:
+        self._understood = True
+        self._scanner.warn(f"Could not read {what} in {self._file}, line {number}.")
+
+    def _where(self, index: int) -> str:
+        return f"{self._file}, line {self._section.numbers[index]}"
+
+    def _note(self, target: Target) -> Target:
+        self._targets.append(target)
+        return target
+
+    def _starts_output(self, index: int) -> bool:
+        line = self._lines[index]
+        return bool(descriptions.starts_named(self._lines, index) or cells.header(line) or _starts_events(line))
+
+    def _hidden(self) -> int:
+        self._understood = True
+        return logs.extent(self._section, len(self._lines))[1]
+
+    def _log(self) -> int:
+        self._understood = True
+        limit = next((index for index in range(len(self._lines)) if self._starts_output(index)), len(self._lines))
+        start, end = logs.extent(self._section, limit)
+        if any(map(logs.PREFIXED.fullmatch, self._lines[start:end])):
+            return 0
+        if log := logs.log_of(self._section, self._lines[start:end], self._names):
+            self._found.logs.append(log)
+        return end
+
+    def _prefixed_log(self, index: int) -> int | None:
+        if match := logs.PREFIXED.fullmatch(self._lines[index]):
+            self._prefixed.setdefault((match[1], match[2]), []).append(match[3] or "")
+        return index + 1 if match else None
+
+    def _dumped_log(self, index: int) -> int | None:
+        if not (start := dump.START.match(self._lines[index].strip())):
+            return None
+        rest = range(index + 1, len(self._lines))
+        end = next((each for each in rest if dump.END in self._lines[each]), len(self._lines))
+        if log := dump.log_of(start, "\n".join(self._lines[index + 1 : end + 1])):
+            self._found.logs.append(Log(self._note(Target(POD, log.pod, log.namespace)), log.container, log.text))
+        return end + 1
+
+    def _events(self, start: int) -> int | None:
+        """A run of Event rows, with the further lines of their messages."""
+        lines = self._lines
+        if _starts_events(lines[start]) and events.row(lines[start]) is None:
+            self._wide = events.is_wide(lines[start]) if "SEEN" in lines[start] else self._wide
+            self._understood = self._understood or "<none>" in lines[start]
+            self._subject = None if "<none>" in lines[start] else self._subject
+            return start + 1
+        rows: list[tuple[events.Row, int]] = []
+        end = start
+        for index in range(start, len(lines)):
+            if row := events.row(lines[index], wide=self._wide):
+                if rows:
+                    _extend(rows[-1][0].body, lines[end:index])
+                rows.append((row, index))
+                end = index + 1
+            elif not rows or index - end > _MOST_CONTINUED or self._interrupts(index):
+                break
+        if not rows:
+            return None
+        last = end
+        while end < min(len(lines), last + _MOST_CONTINUED) and events.continues(lines[end]):
+            if self._interrupts(end):
+                break
+            end += 1
+        _extend(rows[-1][0].body, lines[last:end])
+        self._report(rows)
+        return end
+
+    def _interrupts(self, index: int) -> bool:
+        line = self._lines[index]
+        if line in (OPEN, CLOSE) or self._starts_output(index) or logs.PREFIXED.fullmatch(line):
+            return True
+        is_document = line.lstrip().startswith("apiVersion:") or line.strip() == "{"
+        return is_document or split(line)[0] == "Name" or tables.unheaded(line, self._command, self._names) is not None
+
+    def _report(self, rows: list[tuple[events.Row, int]]) -> None:
+        pods = [each for row, _ in rows if (each := events.pod_named(row.body["message"]))]
+        spaces = {namespace for namespace, _ in pods if namespace}
+        namespace = self._command.namespace or (spaces.pop() if len(spaces) == 1 else "")
+        shared: dict[tuple[str, str], Target] = {}
+        for row, index in rows:
+            if row.name:
+                target = Target(self._names.get(row.kind), row.name, row.namespace or namespace)
+            elif (target := shared.get((row.kind, row.namespace))) is None:  # type: ignore[assignment]
+                target = self._implied(row, [each.body for each, _ in rows], pods)
+                target.namespace = target.namespace or row.namespace or namespace
+                shared[row.kind, row.namespace] = target
+            self._found.reports.append(Report(self._note(target), row.body, self._where(index)))
+        self._subject = None
+
+    def _implied(self, row: events.Row, bodies: list[Body], pods: list[tuple[str, str]]) -> Target:
+        """What Events that name no object are about."""
+        command, subject = self._command, self._subject
+        asked = self._names.get(command.resource) if command.verb == "describe" and command.resource else None
+        reporters = (self._names.find(events.kind_reported(each)) for each in bodies[:100])
+        kind = self._names.get(row.kind) if row.kind else subject.kind if subject else asked
+        kind = kind or (POD if pods else next(filter(None, reporters), POD))
+        named = pods[0][1] if kind == POD and len({name for _, name in pods}) == 1 else ""
+        if subject and not row.kind and subject.name.startswith("<"):
+            subject.name = named or subject.name
+        if subject and not row.kind and named in ("", subject.name):
+            return subject
+        return Target(kind, named or (command.name if kind == asked else "") or self._scanner.placeholder(kind.kind))
+
+    def _row(self, index: int) -> int | None:
+        line, command = self._lines[index], self._command
+        if header := cells.header(line):
+            self._table = header, tables.kind_of(header)
+            return index + 1
+        table = self._table
+        found = table[0].cells(line) if table else None
+        if found is None and (table := tables.unheaded(line, command, self._names)):
+            found = table[0].cells(line)
+        if found is None or table is None:
+            return None
+        kind = tables.resolve(found, table[1], command, self._names)
+        if kind and kind != EVENT and found.get("EVENT") != "DELETED":
+            self._add(tables.sighting(kind, found, command), index)
+        elif kind is None and not (command.resource or "/" in found["NAME"] or self._understood):
+            self._warn(self._section.numbers[index], "a table whose kind no command gives")
+        self._understood = self._understood or kind is None
+        return index + 1
+
+    def _add(self, sighting: Sighting, index: int) -> None:
+        sighting.where = self._where(index)
+        self._note(sighting.target)
+        self._found.sightings.append(sighting)
+
+    def _description(self, start: int) -> int | None:
+        lines = self._lines
+        if not descriptions.may_start(lines[start]):
+            return None
+        ends = (
+            each for each in range(start + 1, len(lines)) if lines[each] in (OPEN, CLOSE) or self._starts_output(each)
+        )
+        end = next(ends, len(lines))
+        if sighting := descriptions.described(lines[start:end], self._command, self._names):
+            target, subject = sighting.target, self._subject
+            if not target.name and subject and subject.kind == target.kind:
+                sighting.target = subject
+            elif not target.name:
+                target.name = self._scanner.placeholder(target.kind.kind)
+            self._subject = sighting.target
+            self._add(sighting, start)
+        return end
+
+    def _document(self, start: int) -> int | None:
+        lines = self._lines
+        if embedded.starts_json(lines[start]):
+            end, reader = embedded.json_end(lines, start), embedded.json_values
+        elif embedded.starts_yaml(lines[start]):
+            end, reader = embedded.yaml_end(lines, start), embedded.yaml_values
+        else:
+            return None
+        try:
+            for item, hints in items(list(reader(lines[start:end])), listed=False):
+                self._understood = True
+                if isinstance(item, dict) and hints.get("type") != "DELETED":
+                    self._object(item, hints, start)
+        except (ValueError, RecursionError) as error:
+            self._warn(self._section.numbers[start], str(error) if isinstance(error, ValueError) else "deep nesting")
+        self._understood = self._understood or any("items" in line for line in lines[start:end])
+        return end
+
+    def _object(self, item: Body, hints: Body, index: int) -> None:
+        command = self._command
+        asked = self._names.find(command.resource) if command.verb == "get" else None
+        kind = self._names.catalog.get(*named) if (named := kind_named(item, hints)) else asked
+        name = get(item, "metadata.name") or (command.name if kind == asked else "")
+        namespace = get(item, "metadata.namespace") or command.namespace
+        if kind is None or not isinstance(name, str) or not isinstance(namespace, str) or not name:
+            return
+        is_live = bool(item.get("status") or get(item, "metadata.creationTimestamp")) or kind == EVENT
+        if kind == POD and not item.get("status"):
+            is_live = False
+        detail = Detail.DOCUMENT if is_live else Detail.MENTION
+        self._add(Sighting(Target(kind, name, namespace), item, detail, owner_shown=is_live and bool(named)), index)
+        narrowed = command.names or command.filtered or {"-l", "--field-selector"} & command.flags.keys()
+        if kind == POD and hints.get("listed") and is_live and namespace and not narrowed:
+            self._found.listed.add(namespace)
+
+
+def _starts_events(line: str) -> bool:
+    return (
+        line.lstrip().startswith("Events:") or (events.is_header(line) and "---" not in line) or bool(events.row(line))
+    )
+
+
+def _extend(body: Body, lines: list[str]) -> None:
+    more = [line.strip() for line in lines if line.strip(" .-\u2026")]
+    body["message"] = "\n".join([body["message"], *more])

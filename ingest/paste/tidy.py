@@ -1,0 +1,79 @@
+"""Undoes what terminals, mail, chat and web pages do to text."""
+
+import html
+import re
+from collections.abc import Iterator
+
+OPEN, CLOSE = "\0open", "\0close"
+"""Stand for a Markdown fence. No other line holds a NUL."""
+
+_ESCAPES = re.compile(
+    r"(?:\x1b|\^\[|\u241b)\[[0-?]{0,40}[ -/]?[@-~]|\x1b\][^\x07\x1b\n]{0,400}(?:\x07|\x1b\\)|\x1b[(=>]B?"
+)
+_CHARACTERS = {
+    **dict.fromkeys([*range(9), 11, 12, *range(14, 32), 127, 0xAD, 0x200B, 0x200C, 0x200D, 0x200E, 0x2060, 0xFEFF]),
+    **dict.fromkeys([0xA0, *range(0x2000, 0x200B), 0x202F, 0x3000], " "),
+    **dict.fromkeys([0x201C, 0x201D, 0x201E], '"'),
+    **dict.fromkeys([0x2018, 0x2019], "'"),
+    **dict.fromkeys([0x2010, 0x2011, 0x2212], "-"),
+    **dict.fromkeys([0x85, 0x2028, 0x2029], "\n"),
+}
+_ENTITY = re.compile(r"&(?:lt|gt|quot|amp|nbsp|#39|#34|#x27);")
+_ESCAPED = re.compile(r"&lt;(?:none|nil|unknown)&gt;|&quot;|&nbsp;|^&gt; ", re.MULTILINE)
+_QUOTING = re.compile(r"(?: {0,3}+> ?+)++")
+_FENCE = re.compile(r"(?:`{3,}+|~{3,}+)(?: ?[\w+-]{1,20}$)?|`{1,2}$|\{(?:code|noformat)[^}]{0,40}\}|</?pre>(?:<code>)?")
+_ELISION = re.compile(r"[\[(<]?(?:\.{2,}+|…++|snip|truncated|omitted)[\])>]?", re.IGNORECASE)
+
+
+def lines_of(text: str, first: int = 1) -> list[tuple[int, str]]:
+    """Each line with its number in the file."""
+    if _ESCAPED.search(text):
+        text = _ENTITY.sub(lambda match: html.unescape(match[0]), text)
+    text = _ESCAPES.sub("", text).replace("\r\n", "\n").replace("\r", "\n").translate(_CHARACTERS)
+    lines = [(number, _plain(line)) for number, line in enumerate(text.split("\n"), first)]
+    if len(lines) > 4 and any(not any(line for _, line in lines[start::2]) for start in (0, 1)):
+        lines = [each for each in lines if each[1]]  # Double-spaced, as a CRLF becomes when it is converted twice.
+    return list(_fenced(lines))
+
+
+def is_elision(line: str) -> bool:
+    """Whether this is someone's mark for lines left out."""
+    return _ELISION.fullmatch(line.strip()) is not None
+
+
+def indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _plain(line: str) -> str:
+    if quoting := _QUOTING.match(line):
+        line = line[quoting.end() :]
+    if "\t" in line:
+        # To the next tab stop, but by two spaces at least, so that it still reads as a gap between columns.
+        *cells, last = line.split("\t")
+        line = "".join(cell + " " * (2 + (-len(cell) - 2) % 8) for cell in cells) + last
+    return line.rstrip()
+
+
+def _fenced(lines: list[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """A fence may share its line with the text that it opens or closes."""
+    inside = False
+    for number, line in lines:
+        bare = line.lstrip()
+        before = after = False
+        if fence := _FENCE.match(bare):
+            # Python underlines the failing part of a line with tildes and carets.
+            if before := not (bare[0] == "~" and (fence.end() < len(bare) or indent(line) > 3)):
+                line = bare[fence.end() :]
+        elif bare.startswith("`") and bare.count("`") == 1 and not inside:
+            before, line = True, bare[1:]
+        if line.endswith("```") or (line.endswith("`") and line.count("`") == 1 and inside != before):
+            after, line = True, line.rstrip("`").rstrip()
+        if before:
+            inside = not inside
+            yield number, OPEN if inside else CLOSE
+        if line or not (before or after):
+            yield number, line
+        if after:
+            inside = not inside
+            yield number, OPEN if inside else CLOSE
