@@ -11,11 +11,12 @@ from correlate.deadlines import Deadlines
 from correlate.describe.incident import Describer
 from correlate.detect import gpus, pods
 from correlate.examine import examine
-from correlate.finding import NEVER, Finding, Suspicion
+from correlate.finding import LATER, NEVER, Finding, Suspicion
 from correlate.incident import Change, Incident
 from correlate.lifecycle import Lifecycle
 from correlate.merge import Merger, suspicions_of
 from correlate.recovery import can_judge
+from correlate.rules import Rules
 from correlate.scene import Scene
 from correlate.timing import Timing
 from correlate.verdict import weigh
@@ -49,6 +50,7 @@ class Correlator:
         *,
         catalog: Catalog | None = None,
         timing: Timing | None = None,
+        rules: Rules | None = None,
         kubectl_flags: Sequence[str] = (),
         known: Iterable[Incident] = (),
         watched_until: float | None = 0.0,
@@ -60,7 +62,7 @@ class Correlator:
         on a first start. `as_shown` is for a snapshot: an error counts at once.
         With `on_bug`, an exception while judging one object is handed to it, and the other objects are still judged.
         """
-        self._scene = Scene(cluster, catalog or Catalog(), timing or Timing(), as_shown=as_shown)
+        self._scene = Scene(cluster, catalog or Catalog(), timing or Timing(), rules or Rules(), as_shown=as_shown)
         self._merger = Merger(self._scene)
         self._lifecycle = Lifecycle(
             self._scene, Describer(self._scene, self._merger, kubectl_flags), known, watched_until
@@ -139,9 +141,12 @@ class Correlator:
             self._node_changed(ref)
         elif type(obj) is Workload:
             self._objects[ref] = None
+            if obj.state == "suspended" and obj.next_run is not None:
+                scene.excused[ref] = obj.next_run
             if obj.owner is not None:
                 self._objects[obj.owner] = None
         else:
+            self._objects[ref] = None
             self._placement_changed = True
         if old is None or _standing(old) != _standing(obj):
             self._objects.update(dict.fromkeys(scene.world.descendants(ref)))
@@ -155,6 +160,7 @@ class Correlator:
             self._examine(ref)  # Its last state may be the only one that shows the failure.
         scene.world.remove(ref, max(scene.now, signal.at))
         scene.streaks.forget(ref)
+        scene.excused.pop(ref, None)
         self._examine(ref)
         self._objects.update(dict.fromkeys(scene.world.descendants(ref)))
         if type(obj) is Node:
@@ -171,11 +177,10 @@ class Correlator:
         scene, about = self._scene, event.about
         obj = scene.world.objects.get(about)
         starting = type(obj) is Pod and obj.phase == "Pending"
-        known = not starting and (obj is not None or (not event.warning and scene.is_gone(about)))
+        known = not (starting or scene.as_shown) and (obj is not None or (not event.warning and scene.is_gone(about)))
         if scene.clues.add_event(event, status_known=known):
-            if about.kind == "PersistentVolumeClaim":
-                self._placement_changed = True
-            elif not (type(obj) is Pod and pods.is_calm(scene, obj)):
+            self._placement_changed |= about.kind == "PersistentVolumeClaim"
+            if not (type(obj) is Pod and pods.is_calm(scene, obj)):
                 self._objects[about] = None
 
     def _tick(self, at: float) -> None:
@@ -235,6 +240,8 @@ class Correlator:
         if subject in self._lifecycle.open:
             self._subjects[subject] = None
         self._rechecks.set(ref, new.recheck if new else NEVER)
+        if new and new.pattern == LATER:
+            new = None
         if new == old and (old is None or subject == old_subject):
             return
         scene.ledger.put(ref, subject, new)

@@ -2,10 +2,15 @@
 
 from typing import NamedTuple
 
-from correlate.detect import blindness, failures, hearsay, nodes, pods, repeats, workloads
-from correlate.finding import UNSETTLED, Finding
+from msgspec.structs import replace
+
+from correlate.detect import blindness, failures, hardware, hearsay, nodes, pods, repeats, scheduling, workloads
+from correlate.finding import LATER, UNSETTLED, Finding, Suspicion
 from correlate.scene import Scene
-from ingest.signals import Node, Pod, Ref, Workload
+from ingest.signals import Claim, Node, Pod, Ref, Workload
+
+_DESPITE_THE_OWNER = ("stuck-terminating", "stuck-queued")
+"""Kueue keeps a job suspended while it is queued."""
 
 
 class Look(NamedTuple):
@@ -28,17 +33,28 @@ def examine(scene: Scene, ref: Ref) -> Look:
         if finding and owners and obj.owner is None and scene.is_gone(subject):
             subject, owners = ref, []  # Its label names a workload that does not exist.
     elif type(obj) is Node:
-        finding = nodes.examine(scene, obj) if ref in scene.world.objects else None
+        finding = nodes.examine(scene, obj) or hardware.examine(scene, obj) if ref in scene.world.objects else None
     elif type(obj) is Workload:
         if owners and scene.kind(owners[0]).role == "schedule":
             scene.remains.keep_run(owners[0], obj)
             news = True
         finding = workloads.examine(scene, obj, is_top=not owners)
+    elif type(obj) is Claim:
+        finding = scheduling.unused_claim(scene, obj) if scene.as_shown else None
     elif obj is None and not scene.is_gone(ref):
         finding = (None if owners else repeats.examine(scene, ref, None)) or hearsay.examine(scene, ref)
-    if finding and finding.cause != "stuck-terminating" and any(_is_over(scene, owner) for owner in owners):
+    if finding and finding.cause not in _DESPITE_THE_OWNER and any(_is_over(scene, owner) for owner in owners):
         finding = None
-    return Look(subject, finding, news)
+    return Look(subject, _with_runtime(scene, subject, finding), news)
+
+
+def _with_runtime(scene: Scene, subject: Ref, finding: Finding | None) -> Finding | None:
+    """Any fault of a TrainJob that nothing else explains may come from the runtime that its pods are made from."""
+    top = scene.world.objects.get(subject)
+    if finding is None or type(top) is not Workload or top.runtime is None or finding.pattern in (UNSETTLED, LATER):
+        return finding
+    is_free = finding.suspicion is None or finding.suspicion.theory == "node-alone"
+    return replace(finding, suspicion=Suspicion(top.runtime, "runtime")) if is_free and not finding.queued else finding
 
 
 def _is_over(scene: Scene, ref: Ref) -> bool:

@@ -12,7 +12,20 @@ NEVER = inf
 UNSETTLED = "unsettled"
 """The pattern of something that is neither broken nor healthy yet. It opens nothing, and it delays a resolution."""
 
-Theory = Literal["node-down", "node-pressure", "node-cpu", "gpu-driver", "controller"]
+LATER = "later"
+"""The pattern of something healthy that must be looked at again. Only its `recheck` is kept."""
+
+Theory = Literal[
+    "node-down",
+    "node-pressure",
+    "node-cpu",
+    "node-alone",
+    "gpu-hardware",
+    "gpu-driver",
+    "controller",
+    "service",
+    "runtime",
+]
 
 
 class Suspicion(Struct, frozen=True, order=True):
@@ -41,6 +54,8 @@ class Finding(Struct, frozen=True, kw_only=True):
     """Where the evidence overrules the cause's usual fixer."""
     queued: bool = False
     """It only waits its turn."""
+    secondhand: bool = False
+    """Read from an operator's message, rather than from the pod that it is about."""
     ended: bool = False
     """The pod is over. Its owner decides whether that is a fault."""
     planned: bool = False
@@ -68,6 +83,10 @@ class Obstacle(Struct, frozen=True):
 
 def unsettled(about: Ref, since: float, recheck: float = NEVER) -> Finding:
     return Finding(about=about, pattern=UNSETTLED, cause=UNSETTLED, since=since, due=NEVER, recheck=recheck)
+
+
+def later(about: Ref, at: float) -> Finding:
+    return Finding(about=about, pattern=LATER, cause=LATER, since=at, due=NEVER, recheck=at)
 
 
 def strength(pattern: str, cause: str) -> int:

@@ -7,18 +7,24 @@ from correlate.memory.remains import Remains
 from correlate.memory.sight import Sight
 from correlate.memory.streaks import Streaks
 from correlate.memory.world import World
+from correlate.rules import Rules
+from correlate.signatures import OUTPUT, Signatures
 from correlate.timing import Timing
 from ingest.kinds import Catalog, Kind
 from ingest.signals import Ref
 
 
 class Scene:
-    def __init__(self, cluster: str, catalog: Catalog, timing: Timing, *, as_shown: bool) -> None:
+    def __init__(self, cluster: str, catalog: Catalog, timing: Timing, rules: Rules, *, as_shown: bool) -> None:
         self.cluster = Ref("", "Cluster", "", cluster)
         self.watcher = Ref("", "Watcher", "", cluster)
         self.own_subjects = (self.cluster, self.watcher)
         """Those that stand for firstfault's sight, and for no object."""
         self.timing = timing
+        self.rules = rules
+        self.output = Signatures(*((each.cause, each.match) for each in rules.signatures), *OUTPUT.sources)
+        self.excused: dict[Ref, float | None] = {}
+        """For each schedule, the run that fell due while it was suspended."""
         self.as_shown = as_shown
         """The input is one moment, so there is no waiting to see whether an error lasts."""
         self.now = 0.0

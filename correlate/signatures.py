@@ -15,6 +15,7 @@ class Match(NamedTuple):
 
 class Signatures:
     def __init__(self, *entries: tuple[str, str]) -> None:
+        self.sources = entries
         self.entries = [(cause, re.compile(pattern, re.IGNORECASE)) for cause, pattern in entries]
 
     def match(self, *texts: str) -> Match | None:
@@ -26,26 +27,37 @@ class Signatures:
         return None
 
 
+GPU_HARDWARE = (
+    r"GPU is lost|fallen off the bus|uncorrectable (?:ECC|NVLink)|Unable to determine the device handle"
+    r"|no healthy devices present|GPU requires reset"
+)
+
 PULL = Signatures(
-    ("invalid-image-name", r"InvalidImageName|invalid reference format|couldn't parse image"),
+    ("invalid-image-name", r"InvalidImageName|invalid reference format|couldn't parse image|could not parse reference"),
+    ("image-pull", r"no space left on device"),
     ("image-never-pull", r"ErrImageNeverPull|pull policy of Never"),
     (
         "wrong-architecture",
         r"no match for platform|no matching manifest for|no image found in (?:image index|manifest)",
     ),
-    ("registry-rate-limit", r"toomanyrequests|429 Too Many Requests|pull rate limit|pull QPS exceeded"),
+    (
+        "registry-rate-limit",
+        r"toomanyrequests|Too Many Requests|pull rate limit|pull QPS exceeded|Rate exceeded|status(?: code)?:? 429",
+    ),
     ("registry-tls", r"x509: |tls: failed to verify|HTTP response to HTTPS client"),
     (
         "registry-auth",
         r"\bunauthorized\b|403 Forbidden|access denied|denied: |authentication required|no basic auth credentials"
-        r"|insufficient_scope|authorization failed",
+        r"|insufficient_scope|authorization failed|invalid username/password|\bforbidden\b|token has expired"
+        r"|unauthenticated|is not allowed access|status(?: code)?:? 40[13]",
     ),
     (
         "registry-unreachable",
         r"dial tcp|no such host|i/o timeout|connection (?:refused|reset)|TLS handshake timeout|Client\.Timeout"
-        r"|deadline exceeded|network is unreachable|50[0234] (?:Internal|Bad Gateway|Service Unavailable|Gateway)",
+        r"|deadline exceeded|network is unreachable|50[0234] (?:Internal|Bad Gateway|Service Unavailable|Gateway)"
+        r"|no route to host|server misbehaving|proxyconnect|request canceled|unexpected EOF|: EOF|name resolution",
     ),
-    ("image-not-found", r"\bnot found\b|manifest unknown|name unknown|code = NotFound"),
+    ("image-not-found", r"\bnot found\b|manifest.unknown|name.unknown|code = NotFound|does not exist in the registry"),
 )
 
 CONFIG = Signatures(
@@ -58,7 +70,8 @@ CONFIG = Signatures(
 )
 
 START = Signatures(
-    ("gpu-driver", r"nvidia-container-cli: .*(?:initialization|driver|nvml|device) error"),
+    ("gpu-unhealthy", GPU_HARDWARE),
+    ("gpu-driver", r"nvidia-container-cli: .*(?:initialization|driver|nvml|device|requirement) error"),
     ("wrong-architecture", r"exec format error"),
     ("command-not-found", r'exec: \\?"(?P<program>[^"\\]+)\\?": (?:executable file not found|stat .*no such file)'),
     ("command-not-found", r"executable file `(?P<program>[^`]+)` not found"),
@@ -70,19 +83,37 @@ START = Signatures(
 
 OUTPUT = Signatures(
     ("wrong-architecture", r"exec format error"),
-    ("gpu-out-of-memory", r"CUDA (?:error: )?out of memory|CUDA_ERROR_OUT_OF_MEMORY|OOM when allocating tensor.*GPU"),
-    ("shm-exhausted", r"insufficient shared memory|out of shared memory|unable to write to file </torch_"),
+    ("gpu-unhealthy", GPU_HARDWARE),
+    ("illegal-instruction", r"Illegal instruction|exitcode: -4\b|compiled to use AVX\w* instructions, but"),
+    (
+        "gpu-out-of-memory",
+        r"(?:CUDA|HIP) (?:error: )?out of memory|CUDA_ERROR_OUT_OF_MEMORY|OOM when allocating tensor"
+        r"|RESOURCE_EXHAUSTED: Out of memory|CUBLAS_STATUS_ALLOC_FAILED|cudaErrorMemoryAllocation"
+        r"|No available memory for the cache blocks",
+    ),
+    (
+        "shm-exhausted",
+        r"insufficient shared memory|out of shared memory|unable to write to file </torch_"
+        r"|killed by signal: Bus error|(?:creating|allocate) shared memory|/dev/shm.*No space left",
+    ),
     (
         "gpu-driver",
-        r"(?:Error|Exception)\b.*(?:CUDA driver version is insufficient|Found no NVIDIA driver)"
-        r"|Failed to initialize NVML: Driver/library version mismatch",
+        r"(?:Error|Exception)\b.*(?:CUDA driver version is insufficient|Found no NVIDIA driver"
+        r"|NVIDIA driver on your system is too old"
+        r"|unsupported display driver|forward compatibility was attempted|No CUDA GPUs are available|libcuda\.so\.1)"
+        r"|Failed to initialize NVML: Driver/library version mismatch|couldn't communicate with the NVIDIA driver",
     ),
     (
         "peer-timeout",
         r"Watchdog caught collective operation timeout|gloo.*(?:Timed out|Connection (?:closed|reset) by peer)"
-        r"|Rendezvous(?:Timeout|Connection)Error|ncclRemoteError|DistStoreError: Timed out",
+        r"|Rendezvous(?:Timeout|Connection)Error|ncclRemoteError|DistStoreError: Timed out|DistNetworkError"
+        r"|Timed out initializing process group"
+        r"|client socket has timed out|remote process exited|NCCL communicator was aborted|Barrier timed out",
     ),
     ("command-not-found", r"(?m)^exec (?P<program>\S+): no such file or directory"),
+    ("command-not-found", r'exec user process caused:? "?no such file|exec container process.*No such file'),
+    ("not-executable", r'(?m)exec user process caused:? "?permission denied|^exec \S+: permission denied'),
+    ("segfault", r"Fatal Python error: Segmentation fault|exitcode: -11\b"),
 )
 """What a dying program prints. Libraries print warnings like these while all is well, so the entries are narrow."""
 
@@ -98,39 +129,54 @@ EXIT_CODES = {
 VOLUME = Signatures(
     ("multi-attach", r"Multi-Attach error"),
     ("attach-failed", r"AttachVolume\.\w+ failed"),
-    ("mount-failed", r"(?:Mount|Map)Volume\.\w+ failed"),
+    ("mount-failed", r"(?:Mount|Map)Volume\.\w+ failed|Unable to (?:attach or )?mount volumes"),
 )
 
 SANDBOX = Signatures(
     ("runtime-missing", r'no runtime for "(?P<handler>[\w.-]+)" is configured'),
+    ("runtime-missing", r'[Uu]nknown (?:or invalid )?runtime (?:specified|name):? "?(?P<handler>[\w.-]+)'),
     ("runtime-missing", r'(?:RuntimeHandler|failed to find runtime handler) "?(?P<handler>[\w.-]+)'),
-    ("ip-exhausted", r"failed to assign an IP address|no IP addresses available|no available (?:IP|addresses)"),
-    ("network-setup-failed", r"(?:setup|set up|create pod) network|network (?:plugin )?is not ready|\bcni\b"),
+    (
+        "ip-exhausted",
+        r"failed to assign an IP address|no IP addresses available|no (?:available|free) (?:IP|addresses)"
+        r"|range is full|no more free (?:IPs|addresses)|IP_SPACE_EXHAUSTED|InsufficientFreeAddresses"
+        r"|No IPs available|not enough IPs",
+    ),
+    ("network-setup-failed", r"(?:setup|set up|create pod) network|network (?:plugin )?is not ready|\bcni\b|multus"),
 )
 
 REFUSAL = Signatures(
     ("quota-exceeded", rf"(?:exceeded|failed) quota: (?P<quota>{_NAME})"),
-    ("limit-range", r"(?:maximum|minimum) \S+ usage per (?:Container|Pod)|limit to request ratio per"),
+    ("limit-range", r"(?:maximum|minimum) \S+ usage per (?:Container|Pod|Persistent)|limit to request ratio per"),
     ("pod-security", r"violates PodSecurity|pod ?security ?policy|security context constraint"),
     ("missing-service-account", rf'serviceaccount "(?P<account>{_NAME})" not found'),
     ("webhook-unreachable", r'failed calling (?:admission )?webhook "(?P<webhook>[\w.-]+)"'),
     ("admission-denied", r'admission webhook "(?P<webhook>[\w.-]+)" denied|ValidatingAdmissionPolicy .* denied'),
-    ("rbac-denied", r'User "(?P<user>\w[\w:@.-]*)" cannot create'),
+    ("rbac-denied", r'User \\?"(?P<user>\w[\w:@.-]*)\\?" cannot (?:create|get|patch|update)'),
 )
 
 EVICTION = Signatures(
     ("storage-limit", r"ephemeral local storage usage exceeds|exceeded its local ephemeral storage|Usage of EmptyDir"),
     ("node-memory-pressure", r"low on resource: memory|condition: \[?MemoryPressure"),
     ("node-disk-pressure", r"low on resource: (?:ephemeral-storage|nodefs|imagefs|inodes)|condition: \[?DiskPressure"),
-    ("preempted", r"preempt"),
+    ("preempted", r"\bpreempt(?:ed|ing|ionBy)"),
 )
 
 FAILURE = Signatures(
-    ("deadline-exceeded", r"DeadlineExceeded|longer than (?:the )?specified deadline|exceeded its deadline"),
+    (
+        "deadline-exceeded",
+        r"DeadlineExceeded|longer than (?:the )?specified deadline|exceeded its deadline|Max duration limit exceeded"
+        r"|passed the activeDeadline",
+    ),
     ("metrics-unavailable", r"MetricsUnavailable|Metrics are not available"),
-    ("suggestion-failed", r"Suggestion (?:has|is) failed"),
-    ("submission-failed", r"failed to run spark-submit|SubmissionFailed"),
-    ("artifact-failed", r"failed to (?:save outputs|load artifacts)"),
+    ("suggestion-failed", r"Suggestion ?(?:has |is )?failed"),
+    ("submission-failed", r"failed to run spark-submit|SubmissionFailed|failed to submit|Job submission has failed"),
+    (
+        "artifact-failed",
+        r"failed to (?:save outputs|(?:load|put|get|upload|download) (?:\w+ )?(?:artifact|file))"
+        r"|artifact \S+ failed to load",
+    ),
+    ("app-error", r"AppFailed|Job entrypoint command failed"),
     ("invalid-spec", r"invalid spec|ValidationFailed|ValidationError|TrainingRuntimeNotSupported"),
 )
 """What a failed workload's own status says."""
@@ -159,6 +205,32 @@ SCHEDULER = Signatures(
 )
 """The scheduler reports each node's first objection. So the objection that it checks last comes first here: those
 nodes passed every earlier check, and came closest to taking the pod."""
+
+PROBLEM = Signatures(
+    (
+        "stuck-queued",
+        r"> maximum capacity|(?:Local|Cluster)Queue \S+ (?:doesn't exist|is inactive)|unavailable in ClusterQueue",
+    ),
+    ("stuck-queued", r"in ClusterQueue.*(?:exceeds|insufficient quota)|flavor \S+ doesn't match node affinity"),
+    ("gang-unschedulable", r"tasks in gang unschedulable|^NotEnoughResources"),
+    ("model-load-failed", r"^ModelLoadFailed"),
+    ("invalid-spec", r"^(?:NoSupportingRuntime|Runtime(?:Disabled|NotRecognized)|InvalidPredictorSpec|SpecError)"),
+    ("invalid-spec", r"^(?:FailedValidation|ValidationError|InvalidRay\w+Spec|ServerlessModeRejected)"),
+    ("submission-failed", r"^(?:SUBMISSION_FAILED|SubmissionError|SparkApplicationSubmissionFailed)"),
+    ("readiness-failing", r"Initial scale was never achieved"),
+)
+"""A workload's condition or Event, as `reason: message`, where waiting will not help. A queue's wait for quota is
+normal, and is not here."""
+
+NODE_PROBLEMS = frozenset(
+    {"KernelDeadlock", "ReadonlyFilesystem", "XfsShutdown", "CperHardwareErrorFatal", "CorruptDockerOverlay2"}
+    | {"FrequentKubeletRestart", "FrequentContainerdRestart", "FrequentDockerRestart", "NetworkUnavailable"}
+    | {"KubeletUnhealthy", "ContainerRuntimeUnhealthy", "KernelReady", "StorageReady", "NetworkingReady"}
+)
+"""Conditions that problem detectors set."""
+
+PROGRAM_XIDS = frozenset({13, 31, 43, 45, 68, 109})
+"""XID errors that a program's own bug causes, on a healthy GPU."""
 
 MODEL_LOADERS = frozenset({"storage-initializer", "modelcar-init"})
 """Init containers whose failure means that a model could not be fetched."""

@@ -32,6 +32,8 @@ class Timing(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """On top of the 40 to 50 s that Kubernetes waits before it calls a node not ready."""
     planned_node: Seconds = 900
     """A node that is booting, or that was cordoned before it went down."""
+    drain: Seconds = 600
+    """A disruption budget rightly holds a drain while a replacement pod starts."""
     blind: Seconds = 120
     """An API server's restart or fail-over takes less."""
     settle: Seconds = 5

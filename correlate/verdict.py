@@ -78,6 +78,7 @@ def _rank(finding: Finding, current_cause: str | None) -> tuple[object, ...]:
     """Among equals the incident keeps its cause, so that two pods that fail differently do not take turns."""
     return (
         not finding.final,
+        finding.secondhand,
         _FIRST_FAULT_FIRST.index(finding.pattern),
         -strength(finding.pattern, finding.cause),
         finding.cause != current_cause,

@@ -26,7 +26,19 @@ Db = Annotated[str | None, Option(metavar="URL", help="A SQLite file or a Postgr
 KeepIn = Annotated[str | None, Option("--db", metavar="URL", help="Keep the incidents in this database.")]
 Channel = Annotated[str | None, Option(metavar="NAME", help="Where to post. [env: FIRSTFAULT_SLACK_CHANNEL]")]
 Send = Annotated[bool, Option("--send", help="Post to the configured Slack instead of the terminal.")]
+Kubeconfig = Annotated[str | None, Option(metavar="FILE", help="[default: as kubectl finds it]")]
+Context = Annotated[str | None, Option(metavar="NAME", help="[default: the current context]")]
+Namespaces = Annotated[
+    list[str] | None, Option("-n", "--namespace", metavar="NAME", help="May be repeated. [default: all]")
+]
+Logs = Annotated[bool | None, Option("--logs/--no-logs", help="Read failed containers' logs. [default: on]")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def _reach(
+    kubeconfig: str | None, context: str | None, namespaces: list[str] | None, logs: bool | None
+) -> dict[str, object]:
+    return {"kubeconfig": kubeconfig, "context": context, "namespaces": namespaces or None, "logs.enabled": logs}
 
 
 @app.callback(invoke_without_command=True)
@@ -40,13 +52,11 @@ def _options(version: Annotated[bool, Option("--version", help="Show the version
 
 @app.command()
 def watch(
-    kubeconfig: Annotated[str | None, Option(metavar="FILE", help="[default: as kubectl finds it]")] = None,
-    context: Annotated[str | None, Option(metavar="NAME", help="[default: the current context]")] = None,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
     cluster: Annotated[str | None, Option(metavar="NAME", help="The cluster's name in messages and history.")] = None,
-    namespace: Annotated[
-        list[str] | None, Option("-n", "--namespace", metavar="NAME", help="May be repeated. [default: all]")
-    ] = None,
-    logs: Annotated[bool | None, Option("--logs/--no-logs", help="Read failed containers' logs. [default: on]")] = None,
+    namespace: Namespaces = None,
+    logs: Logs = None,
     db: Db = None,
     slack_channel: Channel = None,
     config: Config = None,
@@ -55,8 +65,8 @@ def watch(
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # Until the event loop takes it over.
     from firstfault.settings import load
 
-    flags = {"kubeconfig": kubeconfig, "context": context, "cluster": cluster, "namespaces": namespace or None}
-    settings = load(config, flags | {"logs.enabled": logs, "db": db, "slack.channel": slack_channel})
+    flags = _reach(kubeconfig, context, namespace, logs)
+    settings = load(config, flags | {"cluster": cluster, "db": db, "slack.channel": slack_channel})
     from firstfault.watch import watch
 
     watch(settings)
@@ -89,18 +99,51 @@ def demo(db: KeepIn = None, send: Send = False, slack_channel: Channel = None, c
 @app.command()
 def explain(
     files: Annotated[
-        list[Path], Argument(metavar="FILE...", help="Recordings, or kubectl's JSON or YAML; - for standard input.")
-    ],
+        list[Path] | None,
+        Argument(metavar="[FILE]...", help="kubectl's output, dumps or recordings; - for standard input."),
+    ] = None,
     now: Annotated[str | None, Option(metavar="TIME", help="Judge as of this time, such as 2026-12-25T03:15Z.")] = None,
     json: Json = False,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+    namespace: Namespaces = None,
+    logs: Logs = None,
     config: Config = None,
 ) -> None:
-    """Diagnose files. Stores and sends nothing."""
+    """Diagnose files, or without any, the live cluster."""
     from firstfault.explain import explain
     from firstfault.settings import load
     from firstfault.times import moment
 
-    explain(files, load(config).timing, None if now is None else moment(now, "--now"), json=json)
+    if now is not None and not files:
+        raise UsageError("--now needs a FILE. A live cluster is judged as it is.")
+    if files and (kubeconfig or context or namespace or logs is not None):
+        raise UsageError("--kubeconfig, --context, -n and --logs are for a live cluster. Leave them out, or the FILE.")
+    settings = load(config, _reach(kubeconfig, context, namespace, logs))
+    explain(files or [], settings, None if now is None else moment(now, "--now"), json=json)
+
+
+@app.command()
+def record(
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="A new file, gzipped if it ends in .gz; - for standard output.")
+    ],
+    length: Annotated[
+        str | None, Option("--for", metavar="TIME", help="Record changes for this long, such as 10m.")
+    ] = None,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+    namespace: Namespaces = None,
+    logs: Logs = None,
+    config: Config = None,
+) -> None:
+    """Save a redacted snapshot or recording to share."""
+    from firstfault.live import record
+    from firstfault.settings import load
+    from firstfault.times import seconds
+
+    settings = load(config, _reach(kubeconfig, context, namespace, logs))
+    record(file, settings, seconds=None if length is None else seconds(length, "--for"))
 
 
 @app.command()

@@ -1,22 +1,39 @@
-"""Diagnoses files. Stores nothing and sends nothing."""
+"""Diagnoses files, or a live cluster as it is now. Stores nothing and sends nothing."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Protocol
 
 from correlate.correlator import Correlator
 from correlate.incident import Change, Incident, as_json
-from correlate.timing import Timing
 from firstfault.output import console, print_json, remark
-from ingest.kinds import Catalog
+from firstfault.settings import Settings
 from ingest.playback import Playback
-from ingest.signals import Tick
+from ingest.signals import Signal, Tick
 from notify import wording
 from notify.terminal import render_incident
 
 
-def changes_of(playback: Playback, cluster: str, timing: Timing, until: float | None = None) -> Iterator[list[Change]]:
+class Source(Protocol):
+    name: str
+    now: float
+    is_recording: bool
+
+    def signals(self, until: float | None = None) -> Iterator[Signal]: ...
+
+
+def changes_of(
+    playback: Source, cluster: str, settings: Settings, until: float | None = None, flags: Sequence[str] = ()
+) -> Iterator[list[Change]]:
     """What the correlator makes of the files, tick by tick."""
-    correlator = Correlator(cluster, timing=timing, as_shown=not playback.is_recording)
+    correlator = Correlator(
+        cluster,
+        catalog=settings.catalog,
+        timing=settings.timing,
+        rules=settings.rules,
+        kubectl_flags=flags,
+        as_shown=not playback.is_recording,
+    )
     batch = []
     for signal in playback.signals(until):
         batch.append(signal)
@@ -26,14 +43,16 @@ def changes_of(playback: Playback, cluster: str, timing: Timing, until: float | 
     yield from filter(None, [correlator.flush()])
 
 
-def diagnose(playback: Playback, timing: Timing, until: float | None = None) -> list[Incident]:
+def diagnose(
+    playback: Source, settings: Settings, until: float | None = None, flags: Sequence[str] = ()
+) -> list[Incident]:
     """The top-level incidents in their last state, the most urgent first."""
-    batches = changes_of(playback, playback.name, timing, until)
+    batches = changes_of(playback, playback.name, settings, until, flags)
     latest = {change.incident.id: change.incident for changes in batches for change in changes}
     return wording.by_urgency(each for each in latest.values() if each.parent is None)
 
 
-def explain(paths: Sequence[Path], timing: Timing, until: float | None, *, json: bool) -> None:
+def explain(paths: Sequence[Path], settings: Settings, until: float | None, *, json: bool) -> None:
     skipped = 0
 
     def skip(reason: str) -> None:
@@ -41,8 +60,15 @@ def explain(paths: Sequence[Path], timing: Timing, until: float | None, *, json:
         skipped += 1
         remark(reason)
 
-    playback = Playback(paths, Catalog(), skip)
-    incidents = diagnose(playback, timing, until)
+    playback: Source
+    if paths:
+        playback = Playback(paths, settings.catalog, skip)
+        incidents = diagnose(playback, settings, until)
+    else:
+        from firstfault.live import Listing
+
+        playback = Listing(settings)
+        incidents = diagnose(playback, settings, flags=settings.command_flags(playback.context, here=True))
     if json:
         print_json({"incidents": [as_json(each, playback.now) for each in incidents]})
         return
@@ -51,5 +77,5 @@ def explain(paths: Sequence[Path], timing: Timing, until: float | None, *, json:
         out.print(render_incident(incident))
         out.print()
     found = wording.counted(len(incidents), "incident") if incidents else "No fault seen"
-    unread = f" {wording.counted(skipped, 'object')} could not be read." if skipped else ""
+    unread = f" {wording.counted(skipped, 'part')} of the input could not be read." if skipped else ""
     out.print(f"{found}, as of {wording.moment(playback.now, seconds=True)}.{unread}", soft_wrap=True)

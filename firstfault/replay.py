@@ -13,7 +13,6 @@ from firstfault.errors import UsageError
 from firstfault.explain import changes_of
 from firstfault.output import configured_sink, console, print_lines, remark
 from firstfault.settings import Settings
-from ingest.kinds import Catalog
 from ingest.playback import Playback
 from notify.courier import Courier
 from notify.errors import NotifyError
@@ -28,7 +27,7 @@ _PATIENCE = 600
 
 
 def replay(paths: Sequence[Path], settings: Settings, *, db: str | None, send: bool) -> None:
-    playback = Playback(paths, Catalog(), remark)
+    playback = Playback(paths, settings.catalog, remark)
     sink = _sink(settings, send=send)
     with TemporaryDirectory(prefix="firstfault-") as scratch:
         _play(playback, playback.name, settings, sink, db or str(Path(scratch, "replay.db")))
@@ -39,7 +38,7 @@ def demo(settings: Settings, *, db: str | None, send: bool) -> None:
     url = db or _fresh_demo_database()
     print("This replays a recording of a real cluster, in which faults were planted among healthy workloads.\n")
     with resources.as_file(resources.files("firstfault") / "demo.jsonl.gz") as path:
-        incidents, name = _play(Playback([path], Catalog(), remark), "demo", settings, sink, url)
+        incidents, name = _play(Playback([path], settings.catalog, remark), "demo", settings, sink, url)
     program = "firstfault" if _is_on_path() else sys.argv[0]
     queries = [
         ["incidents"],
@@ -67,7 +66,7 @@ def _play(playback: Playback, cluster: str, settings: Settings, sink: Sink, url:
             remark(f"{store.name} already holds this recording, so what it has announced is not announced again.")
         courier = Courier(store, sink, cluster)
         flowing = True
-        for changes in changes_of(playback, cluster, settings.timing):
+        for changes in changes_of(playback, cluster, settings):
             store.commit(cluster, changes, watched_until=playback.now)
             if flowing and any(change.kind != "updated" for change in changes):
                 flowing = courier.drain(_PATIENCE) == 0

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +10,11 @@ import msgspec
 import yaml
 from msgspec import Struct
 
+from correlate.rules import ExpectedDuration, LogSignature, Rules
 from correlate.timing import Timing
 from firstfault.errors import UsageError
 from ingest.cluster import LogOptions
+from ingest.kinds import Catalog, Controller, Kind
 from storage.locations import default_url
 
 DEFAULT_FILE = Path("firstfault.yaml")
@@ -40,6 +42,40 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     slack: SlackSettings = SlackSettings()
     logs: LogOptions = LogOptions()
     timing: Timing = Timing()
+    kinds: tuple[Kind, ...] = ()
+    signatures: tuple[LogSignature, ...] = ()
+    expected_durations: tuple[ExpectedDuration, ...] = ()
+
+    @property
+    def kubeconfig_path(self) -> Path | None:
+        return Path(self.kubeconfig).expanduser().absolute() if self.kubeconfig else None
+
+    def command_flags(self, context: str | None, *, here: bool) -> Sequence[str]:
+        """What offered commands start with. A kubeconfig's path helps only someone who reads them on this machine."""
+        if self.kubectl_flags is not None:
+            return self.kubectl_flags
+        path = [f"--kubeconfig={self.kubeconfig_path}"] if self.kubeconfig and here else []
+        return [*path, f"--context={context}"] if context else path
+
+    @property
+    def catalog(self) -> Catalog:
+        return Catalog(self.kinds)
+
+    @property
+    def rules(self) -> Rules:
+        return Rules(self.signatures, self.expected_durations)
+
+
+_SECTIONS: dict[str, type[Struct]] = {
+    "": Settings,
+    "slack": SlackSettings,
+    "logs": LogOptions,
+    "timing": Timing,
+    "kinds": Kind,
+    "kinds.controller": Controller,
+    "signatures": LogSignature,
+    "expected_durations": ExpectedDuration,
+}
 
 
 def load(config: Path | None, flags: Mapping[str, object] | None = None) -> Settings:
@@ -90,7 +126,7 @@ def _check(values: dict[str, Any], path: Path) -> None:
         unknown = re.search(r"unknown field `(.*)`", problem, re.DOTALL)
         if unknown is None:
             raise UsageError(f"{path}: the value of {key or 'a key'} is wrong: {problem}. Correct it.") from None
-        section = Settings if not key else type(getattr(Settings(), key))
+        section = _SECTIONS[re.sub(r"\[\d+\]", "", key)]
         keys = ", ".join(section.__struct_fields__)
         name = f"{key}.{unknown[1]}" if key else unknown[1]
         raise UsageError(f"{path}: there is no setting {name}. The keys there are: {keys}.") from None

@@ -7,7 +7,6 @@ import signal
 import threading
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
-from pathlib import Path
 from typing import Any
 
 from correlate.correlator import Correlator
@@ -15,7 +14,6 @@ from correlate.incident import Change
 from firstfault.output import configured_sink
 from firstfault.settings import Settings
 from ingest.cluster import Connection, Watcher, connect
-from ingest.kinds import Catalog
 from ingest.queue import SignalQueue
 from ingest.signals import Ref, Seen, Signal, Tick
 from notify.courier import Courier
@@ -44,8 +42,7 @@ async def _watch(settings: Settings, sink: Sink) -> None:
     assert main is not None
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, main.cancel)
-    kubeconfig = Path(settings.kubeconfig).expanduser() if settings.kubeconfig else None
-    async with connect(kubeconfig, settings.context) as connection:
+    async with connect(settings.kubeconfig_path, settings.context) as connection:
         await asyncio.to_thread(sink.check)
         with Store.open(settings.db) as store, store.sole_watcher(connection.identities[0]):
             await _run(settings, connection, store, sink)
@@ -54,7 +51,7 @@ async def _watch(settings: Settings, sink: Sink) -> None:
 async def _run(settings: Settings, connection: Connection, store: Store, sink: Sink) -> None:
     proposed = settings.cluster or connection.context or "cluster"
     cluster = store.cluster_name(connection.identities, proposed, chosen=settings.cluster is not None)
-    catalog, queue, timing = Catalog(), SignalQueue(), settings.timing
+    catalog, queue, timing = settings.catalog, SignalQueue(), settings.timing
     watcher = Watcher(connection, queue, catalog, namespaces=settings.namespaces, logs=settings.logs)
     watched_until = store.watched_until(cluster)
     known = store.recent(cluster, (watched_until or time.time()) - max(timing.final, timing.reopen))
@@ -62,7 +59,8 @@ async def _run(settings: Settings, connection: Connection, store: Store, sink: S
         cluster,
         catalog=catalog,
         timing=timing,
-        kubectl_flags=_kubectl_flags(settings, connection.context, sink),
+        rules=settings.rules,
+        kubectl_flags=settings.command_flags(connection.context, here=isinstance(sink, TerminalSink)),
         known=known,
         watched_until=watched_until,
         on_bug=_BugLog(),
@@ -80,16 +78,6 @@ async def _run(settings: Settings, connection: Connection, store: Store, sink: S
             tasks.create_task(_deliver(courier))
     except ExceptionGroup as errors:
         raise errors.exceptions[0] from errors
-
-
-def _kubectl_flags(settings: Settings, context: str | None, sink: Sink) -> Sequence[str]:
-    """The path of a kubeconfig helps only someone who reads the commands on this machine."""
-    if settings.kubectl_flags is not None:
-        return settings.kubectl_flags
-    flags = [f"--context={context}"] if context else []
-    if settings.kubeconfig and isinstance(sink, TerminalSink):
-        flags.insert(0, f"--kubeconfig={Path(settings.kubeconfig).expanduser().absolute()}")
-    return flags
 
 
 class _BugLog:

@@ -12,7 +12,7 @@ from ingest.fields import condition, group_of, identity, quantities, seconds
 from ingest.kinds import CLAIM, EVENT, NODE, POD, Kind
 from ingest.pods import pod
 from ingest.redact import clean
-from ingest.signals import AnyObject, Claim, Event, Node, Ref, Seen
+from ingest.signals import AnyObject, Claim, Event, Node, Ref, Seen, Taint
 from ingest.workloads import wire_type, workload
 
 UNREADABLE = (msgspec.MsgspecError, ValueError, RecursionError)
@@ -46,15 +46,18 @@ class Decoder:
 
 def _node(raw: wire.Node) -> Node:
     spec, status = raw.spec or wire.NodeSpec(), raw.status or wire.NodeStatus()
+    taints = spec.taints or ()
     return Node(
         **identity(NODE, raw.metadata),
         cordoned=spec.unschedulable,
-        taints=spec.taints or (),
+        cordoned_since=next((seconds(each.time_added) for each in taints if each.key.endswith("/unschedulable")), None),
+        taints=tuple(Taint(each.key, each.value, each.effect) for each in taints),
+        devices={name: amount for name, amount in quantities(status.capacity).items() if "/" in name},
         allocatable=quantities(status.allocatable),
         conditions=tuple(
             condition(each)
             for each in status.conditions or ()
-            if (str(each.status) == "True") != (each.type == "Ready")
+            if (str(each.status) == "True") != each.type.endswith("Ready")
         ),
     )
 

@@ -1,5 +1,6 @@
 """What is known about each kind of object. Supporting another kind is one more entry here."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
@@ -19,6 +20,8 @@ class Controller(Struct, frozen=True, forbid_unknown_fields=True):
     name: str
     labels: tuple[str, ...] = ()
     """`key=value` pairs, any one of which marks its pods."""
+    advice: str = ""
+    """What helps when it is behind."""
 
 
 class Kind(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -34,7 +37,7 @@ class Kind(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Labels whose value, on a pod, is this object's name. Newest first."""
     main_containers: tuple[str, ...] = ()
     phase: str = ""
-    """The path of the state word. Without one, the words are the types of the true conditions."""
+    """The path of the state word. Without one, the words are the conditions: `Failed` if true, else `Failed=False`."""
     message: str = ""
     ended: str = ""
     succeeded: tuple[str, ...] = ()
@@ -42,13 +45,26 @@ class Kind(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     suspended: tuple[str, ...] = ()
     started: tuple[str, ...] = ()
     """If given, the object is `new` until one of these words appears."""
+    wraps: bool = False
+    """It is started by making one job, and ends with it."""
+    problems: tuple[str, ...] = ()
+    """Words, as globs, that tell of a fault while the object is not failed. Their messages are read for its cause."""
     stopped_by: tuple[str, ...] = ()
     """Paths which, when set and not false, mean that someone stopped it on purpose."""
     counts: dict[str, str] = {}
     """Paths for `Workload.counts`."""
+    details: dict[str, str] = {}
+    """Paths for `steps`, `compressed_steps`, `parameters`, `runtime` and `failure`, and for a schedule's `cron`,
+    `crons`, `zone`, `last_run`, `next_run` and `conditional`."""
     suspend_patch: str = ""
     """A merge patch that stops it."""
     controller: Controller | None = None
+
+    def __post_init__(self) -> None:
+        paths = (self.phase, self.message, self.ended, *self.stopped_by, *self.counts.values(), *self.details.values())
+        for path in filter(None, paths):
+            if not re.fullmatch(r"(?:spec|status)(?:\.[A-Za-z]\w*)+", path):
+                raise ValueError(f"{path!r} is not a path like `status.phase`")
 
     @property
     def resource(self) -> str:
@@ -66,14 +82,35 @@ KATIB = Controller(
     "kubeflow",
     "katib-controller",
     ("katib.kubeflow.org/component=controller", "app=katib-controller"),
+    "Katib takes one object at a time, and has no setting for more. Run fewer or longer Trials, and check "
+    "katib-db-manager.",
 )
 _TRAINING = Controller(
-    "training operator", "kubeflow", "training-operator", ("control-plane=kubeflow-training-operator",)
+    "training operator",
+    "kubeflow",
+    "training-operator",
+    ("control-plane=kubeflow-training-operator",),
+    "Raise its --controller-threads, --kube-api-qps and --kube-api-burst.",
 )
 _KSERVE = Controller(
     "KServe controller", "kserve", "kserve-controller-manager", ("control-plane=kserve-controller-manager",)
 )
-_ARGO = Controller("Argo workflow controller", "argo", "workflow-controller", ("app=workflow-controller",))
+_ARGO = Controller(
+    "Argo workflow controller",
+    "argo",
+    "workflow-controller",
+    ("app=workflow-controller",),
+    "Raise its --workflow-workers, --qps and --burst, and delete finished Workflows.",
+)
+_SPARK = Controller(
+    "Spark operator",
+    "spark-operator",
+    "spark-operator-controller",
+    (),
+    "Raise its --controller-threads. Its chart watches only the namespace default unless told otherwise.",
+)
+_TRAINER = Controller("Trainer controller", "kubeflow-system", "kubeflow-trainer-controller-manager")
+_RAY = Controller("KubeRay operator", "default", "kuberay-operator", ("app.kubernetes.io/component=kuberay-operator",))
 _NOTEBOOKS = Controller(
     "notebook controller", "kubeflow", "notebook-controller-deployment", ("app=notebook-controller",)
 )
@@ -102,6 +139,7 @@ def _training_job(kind: str, container: str) -> Kind:
         succeeded=("Succeeded",),
         failed=("Failed",),
         suspended=("Suspended",),
+        started=("Created", "Running", "Restarting"),
         stopped_by=("spec.runPolicy.suspend",),
         suspend_patch='{"spec":{"runPolicy":{"suspend":true}}}',
         controller=_TRAINING,
@@ -114,6 +152,8 @@ def _inference_service(group: str, container: str) -> Kind:
         pod_labels=(f"{group}/inferenceservice",),
         main_containers=(container,),
         suspended=("Stopped",),
+        problems=("*=False", "*=Unknown"),
+        details={"failure": "status.modelStatus.lastFailureInfo"},
         controller=_KSERVE,
     )
 
@@ -153,15 +193,18 @@ BUILT_IN: tuple[Kind, ...] = (
         _kind("kubeflow.org", "Trial", "run", "katib"),
         pod_labels=("katib.kubeflow.org/trial",),
         succeeded=("Succeeded", "EarlyStopped"),
-        failed=("Failed", "MetricsUnavailable"),
+        failed=("Failed", "MetricsUnavailable", "Succeeded=False"),
         suspended=("Killed",),
         started=("Running",),
+        wraps=True,
+        details={"parameters": "spec.parameterAssignments"},
         controller=KATIB,
     ),
     replace(
         _kind("kubeflow.org", "Suggestion", "run", "katib"),
         pod_labels=("katib.kubeflow.org/suggestion",),
         main_containers=("suggestion",),
+        counts={"total": "spec.requests", "succeeded": "status.suggestionCount"},
         succeeded=("Succeeded",),
         failed=("Failed",),
         controller=KATIB,
@@ -169,10 +212,16 @@ BUILT_IN: tuple[Kind, ...] = (
     # Serving
     _inference_service("serving.kserve.io", "kserve-container"),
     _inference_service("serving.kubeflow.org", "kfserving-container"),
-    replace(_kind("serving.knative.dev", "Service", "server", "serving"), pod_labels=("serving.knative.dev/service",)),
-    _kind("serving.knative.dev", "Configuration", "server", "serving"),
     replace(
-        _kind("serving.knative.dev", "Revision", "server", "serving"), pod_labels=("serving.knative.dev/revision",)
+        _kind("serving.knative.dev", "Service", "server", "serving"),
+        pod_labels=("serving.knative.dev/service",),
+        problems=("*=False",),
+    ),
+    replace(_kind("serving.knative.dev", "Configuration", "server", "serving"), problems=("*=False",)),
+    replace(
+        _kind("serving.knative.dev", "Revision", "server", "serving"),
+        pod_labels=("serving.knative.dev/revision",),
+        problems=("*=False",),
     ),
     # Pipelines
     replace(
@@ -184,14 +233,36 @@ BUILT_IN: tuple[Kind, ...] = (
         ended="status.finishedAt",
         succeeded=("Succeeded",),
         failed=("Failed", "Error"),
+        started=("Pending", "Running"),
+        details={"steps": "status.nodes", "compressed_steps": "status.compressedNodes"},
         stopped_by=("spec.shutdown",),
         suspend_patch='{"spec":{"shutdown":"Stop"}}',
         controller=_ARGO,
     ),
-    replace(_suspendable("argoproj.io", "CronWorkflow", "schedule", "pipelines"), controller=_ARGO),
+    replace(
+        _suspendable("argoproj.io", "CronWorkflow", "schedule", "pipelines"),
+        phase="status.phase",
+        suspended=("Stopped",),
+        problems=("SubmissionError", "SpecError"),
+        details={
+            "cron": "spec.schedule",
+            "crons": "spec.schedules",
+            "zone": "spec.timezone",
+            "last_run": "status.lastScheduledTime",
+            "conditional": "spec.when",
+        },
+        controller=_ARGO,
+    ),
     replace(
         _kind("kubeflow.org", "ScheduledWorkflow", "schedule", "pipelines"),
         suspended=("Disabled",),
+        succeeded=("Succeeded",),
+        problems=("Error",),
+        details={
+            "cron": "spec.trigger.cronSchedule.cron",
+            "last_run": "status.trigger.lastTriggeredTime",
+            "conditional": "spec.trigger.cronSchedule.endTime",
+        },
         suspend_patch='{"spec":{"enabled":false}}',
     ),
     # Notebooks
@@ -211,8 +282,28 @@ BUILT_IN: tuple[Kind, ...] = (
         succeeded=("COMPLETED",),
         failed=("FAILED",),
         suspended=("SUSPENDING", "SUSPENDED"),
+        started=(
+            "SUBMITTED",
+            "RUNNING",
+            "SUCCEEDING",
+            "FAILING",
+            "SUBMISSION_FAILED",
+            "PENDING_RERUN",
+            "INVALIDATING",
+            "RESUMING",
+            "UNKNOWN",
+        ),
+        problems=("SUBMISSION_FAILED",),
+        controller=_SPARK,
     ),
-    _suspendable("sparkoperator.k8s.io", "ScheduledSparkApplication", "schedule", "spark"),
+    replace(
+        _suspendable("sparkoperator.k8s.io", "ScheduledSparkApplication", "schedule", "spark"),
+        phase="status.scheduleState",
+        message="status.reason",
+        problems=("FailedValidation",),
+        details={"next_run": "status.nextRun"},
+        controller=_SPARK,
+    ),
     # Ray
     replace(
         _suspendable("ray.io", "RayJob", "run", "ray"),
@@ -221,8 +312,14 @@ BUILT_IN: tuple[Kind, ...] = (
         ended="status.endTime",
         succeeded=("Complete",),
         failed=("Failed", "ValidationFailed"),
+        controller=_RAY,
     ),
-    replace(_suspendable("ray.io", "RayCluster", "server", "ray"), pod_labels=("ray.io/cluster",)),
+    replace(
+        _suspendable("ray.io", "RayCluster", "server", "ray"),
+        pod_labels=("ray.io/cluster",),
+        problems=("HeadPodReady=False",),
+        controller=_RAY,
+    ),
     # Training
     _training_job("TFJob", "tensorflow"),
     _training_job("PyTorchJob", "pytorch"),
@@ -237,14 +334,30 @@ BUILT_IN: tuple[Kind, ...] = (
         main_containers=("node",),
         succeeded=("Complete",),
         failed=("Failed",),
+        details={"runtime": "spec.runtimeRef"},
+        controller=_TRAINER,
     ),
+    _kind("trainer.kubeflow.org", "TrainingRuntime", "part", "training"),
+    replace(_kind("trainer.kubeflow.org", "ClusterTrainingRuntime", "part", "training"), namespaced=False),
     replace(
         _suspendable("jobset.x-k8s.io", "JobSet", "run", "training"),
         pod_labels=("jobset.sigs.k8s.io/jobset-name",),
         succeeded=("Completed",),
         failed=("Failed",),
     ),
-    # Volcano
+    # Queues
+    replace(
+        _kind("kueue.x-k8s.io", "Workload", "part", "queues"),
+        succeeded=("Finished",),
+        problems=("QuotaReserved=False", "Admitted=False"),
+    ),
+    replace(
+        _kind("scheduling.volcano.sh", "PodGroup", "part", "queues"),
+        phase="status.phase",
+        succeeded=("Completed",),
+        started=("Running",),
+        problems=("Unschedulable",),
+    ),
     replace(
         _kind("batch.volcano.sh", "Job", "run", "training"),
         pod_labels=("volcano.sh/job-name",),
@@ -268,7 +381,11 @@ BUILT_IN: tuple[Kind, ...] = (
             "failed": "status.failed",
         },
     ),
-    _suspendable("batch", "CronJob", "schedule"),
+    replace(
+        _suspendable("batch", "CronJob", "schedule"),
+        details={"cron": "spec.schedule", "zone": "spec.timeZone", "last_run": "status.lastScheduleTime"},
+    ),
+    replace(_kind("policy", "PodDisruptionBudget", "part"), counts={"allowed": "status.disruptionsAllowed"}),
 )
 """A kind comes before those that it may own: where labels stand in for owner references, the first match wins."""
 

@@ -19,6 +19,9 @@ _NO_STATE = wire.ContainerState()
 def pod(raw: wire.Pod) -> Pod:
     spec, status = raw.spec or wire.PodSpec(), raw.status or wire.PodStatus()
     node, spec.node_name = spec.node_name, ""
+    for container in (spec.init_containers or []) + (spec.containers or []):
+        if container.command or container.args:  # Only a digest may reach the cache.
+            container.command, container.args = [_digest((container.command, container.args))], None
     ready = False
     telling = []
     for each in status.conditions or ():
@@ -70,7 +73,6 @@ def _exit(raw: wire.Terminated) -> Exit:
 def _shared_spec(packed: bytes) -> PodSpec:
     raw = msgspec.msgpack.decode(packed, type=wire.PodSpec)
     inits, mains = raw.init_containers or [], raw.containers or []
-    template = _pack([(each.image, each.command, each.resources) for each in inits + mains])
     return PodSpec(
         containers=tuple(_container_spec(each, init=index < len(inits)) for index, each in enumerate(inits + mains)),
         restart_policy=intern(raw.restart_policy),
@@ -79,7 +81,8 @@ def _shared_spec(packed: bytes) -> PodSpec:
         node_affinity=_required_terms(raw.affinity),
         tolerations=raw.tolerations or (),
         claims=tuple(v.persistent_volume_claim.claim_name for v in raw.volumes or () if v.persistent_volume_claim),
-        fingerprint=blake2b(template, digest_size=4).hexdigest(),
+        runtime_class=raw.runtime_class_name or "",
+        fingerprint=_digest([(each.image, each.command, each.resources) for each in inits + mains]),
     )
 
 
@@ -92,7 +95,12 @@ def _container_spec(raw: wire.Container, *, init: bool) -> ContainerSpec:
         memory_limit=quantities(raw.resources.limits if raw.resources else None).get("memory"),
         readiness_delay=raw.readiness_probe.initial_delay_seconds if raw.readiness_probe else 0,
         has_startup_probe=raw.startup_probe is not None,
+        command="".join(raw.command or ()),
     )
+
+
+def _digest(value: object) -> str:
+    return blake2b(_pack(value), digest_size=4).hexdigest()
 
 
 def _pod_requests(raw: wire.PodSpec) -> dict[str, float]:

@@ -72,11 +72,14 @@ class ContainerSpec(Struct, frozen=True, gc=False):
     memory_limit: float | None = None
     readiness_delay: float = 0
     has_startup_probe: bool = False
+    command: str = ""
+    """A digest of the command and its arguments, which may hold secrets."""
 
 
 class PodSpec(Struct, frozen=True, gc=False):
     containers: tuple[ContainerSpec, ...] = ()
     restart_policy: str = "Always"
+    """Empty where a paste does not show it."""
     requests: dict[str, float] = {}
     """What the scheduler reserves for the whole pod, in cores, bytes or pieces."""
     node_selector: dict[str, str] = {}
@@ -84,6 +87,7 @@ class PodSpec(Struct, frozen=True, gc=False):
     """Required terms: a node must meet every requirement of any one."""
     tolerations: tuple[Toleration, ...] = ()
     claims: tuple[str, ...] = ()
+    runtime_class: str = ""
     fingerprint: str = ""
     """Changes with the images, commands or resources."""
 
@@ -92,6 +96,7 @@ class Exit(Struct, frozen=True, gc=False):
     """How one run of a container ended."""
 
     code: int
+    """-1 where a paste shows a failure and no code."""
     reason: str = ""
     message: str = ""
     started: float | None = None
@@ -141,15 +146,26 @@ class Pod(Object, frozen=True, gc=False, kw_only=True):
 
 class Node(Object, frozen=True, gc=False, kw_only=True):
     cordoned: bool = False
+    cordoned_since: float | None = None
     taints: tuple[Taint, ...] = ()
     allocatable: dict[str, float] = {}
+    devices: dict[str, float] = {}
+    """The capacity in extended resources, such as GPUs, of which some may be out of use."""
     conditions: tuple[Condition, ...] = ()
-    """Only the telling ones: Ready when not true, any other when true."""
+    """Only the telling ones: those named …Ready when not true, any other when true."""
 
 
 class Claim(Object, frozen=True, gc=False, kw_only=True):
     phase: str = "Pending"
     storage_class: str = ""
+
+
+class Step(Struct, frozen=True, gc=False):
+    """A workflow's step that has failed for good, or that waits."""
+
+    name: str
+    message: str
+    failed: bool = True
 
 
 State = Literal["new", "active", "suspended", "succeeded", "failed"]
@@ -164,7 +180,7 @@ class Workload(Object, frozen=True, gc=False, kw_only=True):
     message: str = ""
     ended: float | None = None
     counts: dict[str, int] = {}
-    """Of `desired`, `current`, `ready`, `succeeded`, `failed`, `total` and `parallel`, those that the kind has."""
+    """Of `desired`, `current`, `ready`, `succeeded`, `failed`, `total`, `parallel` and `allowed`, those that it has."""
     refusal: Condition | None = None
     """The ReplicaFailure condition, while true."""
     unready: bool = False
@@ -172,6 +188,18 @@ class Workload(Object, frozen=True, gc=False, kw_only=True):
     selector: dict[str, str] = {}
     revision: str = ""
     """A ReplicaSet's number in its Deployment's rollout history."""
+    problems: tuple[Condition, ...] = ()
+    """The conditions that its kind's entry calls bad."""
+    steps: tuple[Step, ...] = ()
+    parameters: dict[str, str] = {}
+    """A Trial's hyperparameters."""
+    runtime: Ref | None = None
+    """The template from which a TrainJob's pods are made."""
+    generation: int = 0
+    started: float | None = None
+    expected_duration: float | None = None
+    next_run: float | None = None
+    """When a schedule owes its next run, where that is certain."""
 
 
 AnyObject = Pod | Node | Claim | Workload

@@ -8,7 +8,7 @@ from datetime import datetime
 
 from msgspec import Struct, field
 
-from ingest.signals import Taint, Toleration
+from ingest.signals import Toleration
 
 Quantities = dict[str, str | float]
 
@@ -26,6 +26,7 @@ class OwnerReference(_Wire):
 
 class Annotations(_Wire):
     revision: str | int = field(default="", name="deployment.kubernetes.io/revision")
+    expected_duration: str | float = field(default="", name="firstfault/expected-duration")
 
 
 class Metadata(_Wire):
@@ -33,6 +34,7 @@ class Metadata(_Wire):
     namespace: str = ""
     uid: str = ""
     resource_version: str = ""
+    generation: int = 0
     creation_timestamp: datetime | None = None
     deletion_timestamp: datetime | None = None
     labels: dict[str, str] | None = None
@@ -66,6 +68,7 @@ class Container(_Wire):
     name: str = ""
     image: str = ""
     command: list[str] | None = None
+    args: list[str] | None = None
     resources: Resources | None = None
     restart_policy: str | None = None
     readiness_probe: Probe | None = None
@@ -106,6 +109,7 @@ class Volume(_Wire):
 class PodSpec(_Wire):
     node_name: str = ""
     restart_policy: str = "Always"
+    runtime_class_name: str | None = None
     containers: list[Container] | None = None
     init_containers: list[Container] | None = None
     overhead: Quantities | None = None
@@ -162,6 +166,13 @@ class Pod(Item):
     status: PodStatus | None = None
 
 
+class Taint(_Wire):
+    key: str = ""
+    value: str = ""
+    effect: str = ""
+    time_added: datetime | None = None
+
+
 class NodeSpec(_Wire):
     unschedulable: bool = False
     taints: tuple[Taint, ...] | None = None
@@ -169,6 +180,7 @@ class NodeSpec(_Wire):
 
 class NodeStatus(_Wire):
     allocatable: Quantities | None = None
+    capacity: Quantities | None = None
     conditions: list[Condition] | None = None
 
 

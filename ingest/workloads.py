@@ -3,23 +3,30 @@
 Custom resources often have open schemas, so a field of the wrong type counts as absent.
 """
 
+import re
 from contextlib import suppress
 from datetime import datetime
+from fnmatch import fnmatchcase
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from ingest import wire
 from ingest.fields import condition, identity, seconds
 from ingest.kinds import Kind
 from ingest.redact import clean
-from ingest.signals import Condition, State, Workload
+from ingest.schedules import next_run
+from ingest.signals import Condition, Ref, State, Workload
+from ingest.steps import steps
+
+_UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "": 1}
 
 
 def wire_type(kind: Kind) -> type[wire.Item]:
     """A struct with just the parts of `spec` and `status` that the entry names, so pod templates are skipped."""
     paths = ["spec.selector", "status.conditions", kind.phase, kind.message, kind.ended]
-    paths += [*kind.stopped_by, *kind.counts.values()]
+    paths += [*kind.stopped_by, *kind.counts.values(), *kind.details.values(), "status.startTime", "status.startedAt"]
     sections: dict[str, set[str]] = {"spec": set(), "status": set()}
     for section, _, rest in (path.partition(".") for path in paths if path):
         sections[section].add(rest.partition(".")[0])
@@ -39,9 +46,11 @@ def workload(kind: Kind, raw: wire.Item) -> Workload:
         word = _text(_at(raw, kind.phase))
         words = {word: Condition(word, "True", "", _text(_at(raw, kind.message)), _time(_at(raw, kind.ended)))}
     else:
-        words = true
+        words = true | {f"{each.type}=False": each for each in conditions if each.status == "False"}
     state, deciding = _state(kind, words, stopped=any(_at(raw, path) for path in kind.stopped_by))
     counts = {name: value if type(value := _at(raw, path)) is int else 0 for name, path in kind.counts.items()}
+    details = {name: _at(raw, path) for name, path in kind.details.items()}
+    annotations = raw.metadata.annotations or wire.Annotations()
     return Workload(
         **identity(kind, raw.metadata),
         state=state,
@@ -52,8 +61,55 @@ def workload(kind: Kind, raw: wire.Item) -> Workload:
         refusal=true.get("ReplicaFailure"),
         unready=any(each.type == "Ready" and each.status == "False" for each in conditions),
         selector=_selector(_at(raw, "spec.selector")),
-        revision=str(raw.metadata.annotations.revision) if raw.metadata.annotations else "",
+        revision=str(annotations.revision),
+        problems=_problems(kind, conditions, words, details),
+        steps=steps(details.get("steps"), details.get("compressed_steps")),
+        parameters=_parameters(details.get("parameters")),
+        runtime=_runtime(details.get("runtime"), raw.metadata.namespace),
+        generation=raw.metadata.generation,
+        started=_time(_at(raw, "status.startTime") or _at(raw, "status.startedAt")),
+        expected_duration=_duration(str(annotations.expected_duration)),
+        next_run=_next_run(details, seconds(raw.metadata.creation_timestamp)),
     )
+
+
+def _problems(
+    kind: Kind, conditions: list[Condition], words: dict[str, Condition], details: dict[str, Any]
+) -> tuple[Condition, ...]:
+    if not kind.problems:
+        return ()
+    named = {each.type if each.status == "True" else f"{each.type}={each.status}": each for each in conditions} | words
+    found = [each for name, each in named.items() if any(fnmatchcase(name, wanted) for wanted in kind.problems)]
+    if (reason := _text(_at(details, "failure.reason"))) and found:
+        found.insert(0, Condition("Failure", "True", reason, _text(_at(details, "failure.message")), found[0].since))
+    return tuple(each if each.reason else replace(each, reason=each.type) for each in found)
+
+
+def _parameters(value: Any) -> dict[str, str]:
+    pairs = (each for each in value if isinstance(each, dict)) if isinstance(value, list) else ()
+    named = (f"{each.get('name')}={each.get('value')}" for each in pairs)
+    return {name: text for name, _, text in (clean(each).partition("=") for each in named)}
+
+
+def _runtime(value: Any, namespace: str) -> Ref | None:
+    name, kind = _text(_at(value, "name")), _text(_at(value, "kind")) or "ClusterTrainingRuntime"
+    return Ref("trainer.kubeflow.org", kind, "" if kind.startswith("Cluster") else namespace, name) if name else None
+
+
+def _duration(text: str) -> float | None:
+    """Such as `90m` or `1h30m`. A bare number is seconds."""
+    if not re.fullmatch(r"(?:\d{1,9}(?:\.\d{1,9})?[dhms]){1,4}|\d{1,9}", text):
+        return None
+    return sum(float(number) * _UNITS[unit] for number, unit in re.findall(r"([\d.]+)([dhms]?)", text))
+
+
+def _next_run(details: dict[str, Any], created: float | None) -> float | None:
+    if details.get("conditional"):
+        return None
+    given = details.get("cron") or details.get("crons") or []
+    crons = [each for each in (given if isinstance(given, list) else [given]) if isinstance(each, str)]
+    last = _time(details.get("last_run"))
+    return _time(details.get("next_run")) or next_run(crons, _text(details.get("zone")), last, created)
 
 
 def _state(kind: Kind, words: dict[str, Condition], *, stopped: bool) -> tuple[State, Condition | None]:
@@ -91,6 +147,8 @@ def _text(value: Any) -> str:
 
 
 def _time(value: Any) -> float | None:
+    if value is None:
+        return None
     try:
         return seconds(msgspec.convert(value, datetime))
     except msgspec.ValidationError:

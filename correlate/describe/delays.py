@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from statistics import median
 
-from correlate.detect.workloads import job_of
+from correlate.detect.lagging import job_of
 from correlate.scene import Scene
 from correlate.words import count, duration
 from ingest.signals import Ref, Workload
@@ -18,7 +18,7 @@ def measure(scene: Scene, subjects: Iterable[Ref]) -> tuple[str, tuple[str, ...]
     noun = "object"
     for subject in subjects:
         for each in (scene.world.objects.get(subject), *scene.world.children(subject)):
-            if type(each) is not Workload or each.created is None or not scene.kind(each.ref).started:
+            if type(each) is not Workload or each.created is None or not scene.kind(each.ref).wraps:
                 continue
             start, finish = _delays(scene, each, each.created)
             starts += [] if start is None else [start]

@@ -14,9 +14,9 @@ def gather(scene: Scene, subject: Ref, lead: Finding, pods: list[Pod], affected:
     """Leaves out whatever is gone, so that no command names it."""
     kind, obj = scene.kind(subject), scene.world.objects.get(subject)
     facts = {"namespace": subject.namespace, "container": lead.container}
-    if subject not in scene.own_subjects and not scene.is_gone(subject):
+    if subject not in scene.own_subjects and subject.kind not in ("Registry", "Webhook") and not scene.is_gone(subject):
         facts["subject"] = facts["source"] = _named(scene, subject)
-    if lead.about in scene.world.objects:
+    if lead.about in scene.world.objects or (lead.about != subject and not scene.is_gone(lead.about)):
         facts["source"] = _named(scene, lead.about)
     if (subject.group, subject.kind) in _EDITABLE:
         facts["editable"] = _named(scene, subject)
@@ -27,6 +27,7 @@ def gather(scene: Scene, subject: Ref, lead: Finding, pods: list[Pod], affected:
         "fixed_template": "editable" not in facts and not lead.final,
         "experiment": subject.kind == "Experiment" and obj is not None,
         "katib": any(scene.kind(each).controller == KATIB for each in (subject, *affected)),
+        "queue": lead.about.group == "kueue.x-k8s.io",
     }
     facts |= {name: "yes" for name, holds in flags.items() if holds}
     if kind.controller:

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from correlate.describe import commands, delays, facts, steps, urgency
-from correlate.describe.causes import CAUSES, OWN_TITLES
+from correlate.describe import commands, delays, facts, leftovers, steps, urgency
+from correlate.describe.causes import OWN_TITLES, cause_of
 from correlate.describe.siblings import Contrast, contrast, revision_of
+from correlate.detect import parameters
 from correlate.detect.gpus import gpus_of
 from correlate.finding import Finding
 from correlate.incident import SEVERITIES, Command, Incident, Part
@@ -38,7 +39,7 @@ class Describer:
         summary, evidence = self._words(subject, lead, verdict, pods, healthy, affected)
         harmed = failing + [each.pod for found in victims.values() for each in found if each.pod]
         gpus = self._gpus_held(subject, pods, failing, victims)
-        obj, cause = scene.world.last_seen(subject), CAUSES[lead.cause]
+        obj, cause = scene.world.last_seen(subject), cause_of(scene.rules, lead.cause)
         severity = max(old.severity, urgency.severity(scene, subject, lead, victims, healthy), key=SEVERITIES.index)
         return replace(
             old,
@@ -48,7 +49,7 @@ class Describer:
             critical_since=scene.now if old.severity != severity == "critical" else old.critical_since,
             fixer=urgency.fixer(scene, subject, lead),
             updated_at=scene.now,
-            title=OWN_TITLES.get((subject.kind, lead.cause), cause.title),
+            title=OWN_TITLES.get((subject.kind, lead.cause)) or OWN_TITLES.get((subject.kind, "*"), cause.title),
             summary=" ".join(filter(None, (summary, difference.words))),
             explanation=cause.explanation,
             evidence=evidence,
@@ -89,33 +90,48 @@ class Describer:
         alike = [each for each in verdict.alike if each.about.kind == lead.about.kind]
         if lead.pattern == "controller":
             extent, measured = delays.measure(self._scene, affected)
-            sentences.append(extent)
+            sentences.append(extent or f"{count(len(affected), 'workload')} wait for it.")
             evidence[:0] = measured
-        elif affected and lead.cause != "node-specific":
+        elif (
+            affected
+            and (subject.kind in ("Node", "DaemonSet") or subject.group == "apps")
+            and lead.cause != "node-specific"
+        ):
             sentences.append(f"That affects {count(len(affected), 'workload')}.")
         elif lead.about.kind == "Pod" and subject.kind != "Pod":
             total = max(len(alike), sum(each.phase not in ("Succeeded", "Failed") for each in pods))
             sentences.append(f"This hits {len(alike):,} of {count(total, 'pod')}." if total > 1 else "")
         elif len(alike) > 1 and lead.pattern == "stuck":
             sentences.append(f"{count(len(alike), lead.about.kind)} are in this state.")
+        sentences += [parameters.to_blame(self._scene, subject), self._first_rank(subject, lead)]
         if urgency.is_out_of_service(self._scene, subject, lead, healthy):
             sentences.append("No replica is ready.")
         if lead.pod and lead.pod.ref != subject and lead.pod.ref.name not in lead.what:
             evidence.append(f"Seen in pod {lead.pod.ref.name}" + (f" on {lead.pod.node}." if lead.pod.node else "."))
         others = {each.cause for each in self._scene.ledger.of(subject) if each.due <= self._scene.now} - {lead.cause}
-        if others:
+        if others - {"peer-timeout"}:
             evidence.append(f"Also seen in this workload: {listing(sorted(others))}.")
         return " ".join(filter(None, sentences)), tuple(evidence)
+
+    def _first_rank(self, subject: Ref, lead: Finding) -> str:
+        scene = self._scene
+        waiting = {each.about for each in scene.remains.of(subject, None) if each.cause == "peer-timeout"}
+        if lead.pod is None or lead.cause == "peer-timeout" or not waiting - {lead.pod.ref}:
+            return ""
+        return f"{lead.pod.ref.name} failed first; the time-outs of the other ranks follow from it."
 
     def _commands(
         self, subject: Ref, lead: Finding, pods: list[Pod], affected: tuple[Ref, ...], difference: Contrast
     ) -> tuple[Command, ...]:
         known = facts.gather(self._scene, subject, lead, pods, affected)
+        known |= leftovers.facts(self._scene, subject, lead, affected)
         if difference.older:
             replica_set = self._scene.world.objects.get(difference.older.owner or subject)
             number = replica_set.revision if type(replica_set) is Workload and replica_set.ref != subject else ""
             known["old_revision"] = number or "<REVISION>"
-        wanted = commands.offered(CAUSES[lead.cause].steps, known)
+        wanted = commands.offered(cause_of(self._scene.rules, lead.cause).steps, known)
+        if "pod" in known and not lead.container and steps.LOGS in cause_of(self._scene.rules, lead.cause).steps:
+            wanted.insert(0, steps.ALL_LOGS)
         if steps.ROLL_BACK in wanted and not known["old_revision"].isdigit():
             wanted.insert(1, steps.REVISIONS)
         if subject.kind == "StatefulSet" and any(each in steps.TEMPLATE_CHANGES for each in wanted):

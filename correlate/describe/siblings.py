@@ -1,10 +1,12 @@
 """What sets the failing pods apart from the healthy pods of the same workload."""
 
+from collections.abc import Iterator
+from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from correlate.detect.containers import spec_of
 from correlate.finding import Finding
-from correlate.words import listing
+from correlate.words import amount, listing
 from ingest.signals import Pod
 
 _REVISION_LABELS = ("pod-template-hash", "controller-revision-hash")
@@ -29,11 +31,32 @@ def contrast(lead: Finding, failing: list[Pod], healthy: list[Pod]) -> Contrast:
         return _by_node(lead, failing, same)
     older = [each for each in peers if _revision(each) != _revision(pod) and (each.created or 0) < (pod.created or 0)]
     if older:
-        before = spec_of(older[0], lead.container).image
-        return Contrast("An earlier revision still runs" + (f", with {before}." if before != image else "."), older[0])
+        changes = listing(_changes(older[0], pod, lead.container), 4)
+        return Contrast(
+            "An earlier revision still runs" + (f"; this one changes {changes}." if changes else "."), older[0]
+        )
     if peers and lead.container and lead.pattern == "image-pull":
-        return Contrast(f"{peers[0].ref.name} runs {spec_of(peers[0], lead.container).image}.")
+        theirs = spec_of(peers[0], lead.container).image
+        close = SequenceMatcher(None, image, theirs).ratio() > 0.85
+        return Contrast(f"{peers[0].ref.name} runs {theirs}" + (", which differs by a few letters." if close else "."))
     return Contrast()
+
+
+def _changes(old: Pod, new: Pod, container: str) -> Iterator[str]:
+    before, after = spec_of(old, container), spec_of(new, container)
+    if before.image != after.image:
+        yield f"the image from {before.image} to {after.image}"
+    if before.command != after.command:
+        yield "the command"
+    if before.memory_limit != after.memory_limit:
+        was, now = (amount("memory", each.memory_limit) if each.memory_limit else "none" for each in (before, after))
+        yield f"the memory limit from {was} to {now}"
+    for name in sorted(old.spec.requests.keys() | new.spec.requests.keys()):
+        was, now = (amount(name, each.spec.requests.get(name, 0)) for each in (old, new))
+        if was != now and (name != "memory" or before.memory_limit == after.memory_limit):
+            yield f"the {name} request from {was} to {now}"
+    if old.spec.runtime_class != new.spec.runtime_class:
+        yield f"the runtime class from {old.spec.runtime_class or 'none'} to {new.spec.runtime_class or 'none'}"
 
 
 def revision_of(pod: Pod) -> str:

@@ -4,6 +4,7 @@ from correlate.describe.commands import Step
 
 # Reading
 LOGS = Step("logs {pod} -c {container} {previous} --tail=100", "Read the failing container's output")
+ALL_LOGS = Step("logs {pod} --all-containers --tail=100", "Read its containers' output")
 POD = Step("describe pod {pod}", "See the pod's state and Events")
 PODS = Step("get pods -l {selector} -o wide", "See all its pods and their nodes")
 SUBJECT = Step("describe {subject}", "See its status and Events")
@@ -62,9 +63,11 @@ WEBHOOKS = _cluster_wide(
 EXPERIMENTS = _cluster_wide(
     "get experiments.kubeflow.org --all-namespaces", "See how many Experiments are active", "katib"
 )
-KATIB_LOGS = _cluster_wide(
+ITS_CONTROLLERS_LOGS = _cluster_wide(
     "logs {controller} -n {controller_namespace} --tail=200", "Read the controller's log for the reason"
 )
+BUDGET = _cluster_wide("describe poddisruptionbudget {budget} -n {budget_namespace}", "See what the budget demands")
+QUEUES = _cluster_wide("describe clusterqueues.kueue.x-k8s.io", "See the queues' quotas", "queue")
 API_READY = _cluster_wide("get --raw=/readyz", "Ask the API server whether it is ready")
 TRY_LIST = _cluster_wide("get {watched} {where}", "See the API server's own error")
 MAY_WATCH = _cluster_wide("auth can-i watch {watched} {where}", "Check the permission, as firstfault's own user")
@@ -127,8 +130,32 @@ OUT_OF_SERVICE = _change(
 CHECK_AVX = _change(
     "debug node/{node} -it --image=busybox -- grep -c avx /proc/cpuinfo",
     "Check the CPU, where 0 means no AVX; leaves a debug pod behind",
+    "sigill",
     namespaced=False,
 )
+UNCORDON = _change("uncordon {node}", "Give the drain up; the node takes pods again", namespaced=False)
+QUIT_ISTIO = _change(
+    "exec {pod} -c istio-proxy -- pilot-agent request POST quitquitquit",
+    "Stop the proxy, so that the pod completes",
+    "istio",
+)
+DELETE_WORKFLOWS = _change(
+    "delete workflows.argoproj.io -n {done_namespace} "
+    "-l workflows.argoproj.io/completed=true,workflows.argoproj.io/phase=Succeeded",
+    "Delete the {done_workflows} that succeeded here; their pods and any logs that were not archived go too",
+    namespaced=False,
+)
+DELETE_DONE_EXPERIMENT = _change(
+    "delete experiments.kubeflow.org {done_experiment} -n {done_namespace}",
+    "Delete the oldest finished Experiment; erases its metrics, and that too is work for the controller",
+    namespaced=False,
+)
+DELETE_REVISIONS = _change(
+    "delete revisions.serving.knative.dev "
+    "-l serving.knative.dev/service={service},serving.knative.dev/routingState=reserve",
+    "Delete this service's {reserve} that get no traffic; you can no longer roll back to them",
+)
 
+CLEAN_UPS = (DELETE_WORKFLOWS, DELETE_DONE_EXPERIMENT, DELETE_REVISIONS)
 TEMPLATE_CHANGES = (ROLL_BACK, SET_IMAGE, MORE_MEMORY, ASK_FOR_LESS)
 NEW_IMAGE = (ROLL_BACK, SET_IMAGE, SET_POD_IMAGE, SUSPEND)

@@ -1,6 +1,6 @@
 """How urgent a fault is, and whose it is to fix."""
 
-from correlate.describe.causes import CAUSES
+from correlate.describe.causes import cause_of
 from correlate.detect import gpus, nodes
 from correlate.finding import Finding
 from correlate.incident import Fixer, Severity
@@ -8,14 +8,18 @@ from correlate.merge import Victims
 from correlate.scene import Scene
 from ingest.signals import Pod, Ref, Workload
 
+_MANY = 3
+
 
 def severity(scene: Scene, subject: Ref, lead: Finding, victims: Victims, healthy: list[Pod]) -> Severity:
     if subject == scene.cluster or lead.cause == "controller-down":
         return "critical"
     if subject.kind == "Node" or gpus.layer(subject) is not None:
-        lost = lead.cause == "node-not-ready" or subject.kind != "Node"
+        lost = lead.cause in ("node-not-ready", "gpu-unhealthy") or subject.kind != "Node"
         work = any(each.pod is None or not nodes.is_daemon(each.pod) for found in victims.values() for each in found)
         return "critical" if lost and work else "warning"
+    if subject.kind in ("Registry", "Webhook"):
+        return "critical" if len(victims) >= _MANY else "warning"
     if is_out_of_service(scene, subject, lead, healthy):
         return "critical"
     return "info" if lead.queued or scene.kind(subject).role == "notebook" else "warning"
@@ -38,4 +42,4 @@ def fixer(scene: Scene, subject: Ref, lead: Finding) -> Fixer:
     platform = (
         subject.namespace == "kube-system" or gpus.layer(subject) is not None or scene.world.is_controller(subject)
     )
-    return "platform" if platform else lead.fixer or CAUSES[lead.cause].fixer
+    return "platform" if platform else lead.fixer or cause_of(scene.rules, lead.cause).fixer

@@ -1,10 +1,12 @@
 """Containers that cannot start, keep failing, or never get ready."""
 
+import re
+
 from msgspec.structs import replace
 
 from correlate import signatures
 from correlate.detect.exits import diagnose
-from correlate.finding import NEVER, Finding, Suspicion
+from correlate.finding import NEVER, Finding, Suspicion, Theory
 from correlate.memory.clues import first_of
 from correlate.memory.world import node_ref
 from correlate.scene import Scene
@@ -14,6 +16,12 @@ from ingest.signals import Container, ContainerSpec, Event, Pod, Ref
 _PULLING = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "RegistryUnavailable")
 _MISCONFIGURED = ("CreateContainerConfigError", "CreateContainerError")
 _NOT_STARTING = ("CrashLoopBackOff", "RunContainerError", "PostStartHookError")
+_THEORIES: dict[str, Theory] = {
+    "illegal-instruction": "node-cpu",
+    "gpu-unhealthy": "gpu-hardware",
+    **dict.fromkeys(("app-error", "aborted", "segfault", "killed", "gpu-driver", "crash-loop"), "node-alone"),
+}
+_OF_THE_REGISTRY = ("registry-unreachable", "registry-tls", "registry-rate-limit")
 _PULL_PHRASES = {
     "image-not-found": "the registry has no such image or tag",
     "registry-auth": "{registry} refuses access",
@@ -39,15 +47,21 @@ def main_container(scene: Scene, pod: Pod) -> str:
 
 def examine(scene: Scene, pod: Pod, container: Container) -> Finding | None:
     if container.reason in _PULLING:
-        events = scene.clues.about(pod, "Failed", "InspectFailed", "ErrImageNeverPull", container=container.name)
+        events = scene.clues.about(
+            pod, "Failed", "InspectFailed", "ErrImageNeverPull", "BackOff", container=container.name
+        )
         since = _waiting_since(scene, pod, "image-pull", events)
         texts = [container.message, *(each.message for each in events), container.reason]
-        found = pull_failure(scene, pod.ref, spec_of(pod, container.name).image, texts, since)
+        named = re.search(r'image "([^"]+)"', "\n".join(texts))
+        found = pull_failure(
+            scene, pod.ref, spec_of(pod, container.name).image or (named[1] if named else ""), texts, since
+        )
         return replace(found, pod=pod, container=container.name)
     if container.reason in _MISCONFIGURED:
         events = scene.clues.about(pod, "Failed", container=container.name)
         since = _waiting_since(scene, pod, "bad-config", events)
-        return replace(bad_config(scene, pod.ref, container.message, since), pod=pod, container=container.name)
+        message = container.message or next((each.message for each in events), "")
+        return replace(bad_config(scene, pod.ref, message, since), pod=pod, container=container.name)
     return _crash_loop(scene, pod, container) or _not_ready(scene, pod, container)
 
 
@@ -80,6 +94,9 @@ def pull_failure(scene: Scene, about: Ref, image: str, texts: list[str], since: 
         what=f"Cannot pull {image or 'the image'}: {why}.",
         evidence=(_pull_error(text, image),) if text else (),
         facts={"registry": registry},
+        suspicion=Suspicion(Ref("", "Registry", "", registry), "service")
+        if image and cause in _OF_THE_REGISTRY
+        else None,
     )
 
 
@@ -134,22 +151,35 @@ def _crash_loop(scene: Scene, pod: Pod, container: Container) -> Finding | None:
     return replace(failure, due=due, evidence=failure.evidence + restarts, recheck=recovered)
 
 
+def restart_policy(pod: Pod) -> str:
+    """`kubectl describe` does not show it, so there it is told by what has happened and by the owner."""
+    if pod.spec.restart_policy:
+        return pod.spec.restart_policy
+    if pod.owner and pod.owner.kind in ("ReplicaSet", "StatefulSet", "DaemonSet", "ReplicationController"):
+        return "Always"
+    restarted = [each for each in pod.containers if each.restarts or each.reason in _NOT_STARTING]
+    return (
+        "Never" if not restarted else "Always" if all(each.state != "terminated" for each in restarted) else "OnFailure"
+    )
+
+
 def _failed_and_restarts(pod: Pod, container: Container) -> bool:
     sidecar = container.init and spec_of(pod, container.name).sidecar
-    if pod.spec.restart_policy == "Never" and not sidecar:
+    policy = restart_policy(pod)
+    if policy == "Never" and not sidecar:
         return False
     if container.reason in _NOT_STARTING:
         return True
     if container.exit is None or container.reason in ("ContainerCreating", "PodInitializing"):
         return False
-    should_stay_up = sidecar or (pod.spec.restart_policy == "Always" and not container.init)
+    should_stay_up = sidecar or (policy == "Always" and not container.init)
     was_restarted = container.state == "running" and not container.init
     return container.exit.code != 0 or should_stay_up or was_restarted
 
 
 def died(scene: Scene, pod: Pod, container: Container, pattern: str, since: float) -> Finding:
     death = diagnose(scene, pod, container)
-    on_this_cpu = death.cause == "illegal-instruction" and pod.node
+    theory = _THEORIES.get(death.cause) if pod.node else None
     return Finding(
         about=pod.ref,
         pattern=pattern,
@@ -161,8 +191,8 @@ def died(scene: Scene, pod: Pod, container: Container, pattern: str, since: floa
         log=death.log,
         pod=pod,
         container=container.name,
-        facts=death.facts,
-        suspicion=Suspicion(node_ref(pod.node), "node-cpu") if on_this_cpu else None,
+        facts=death.facts | ({"sigill": "yes"} if death.cause == "illegal-instruction" else {}),
+        suspicion=Suspicion(node_ref(pod.node), theory) if theory else None,
     )
 
 
@@ -172,8 +202,11 @@ def _not_ready(scene: Scene, pod: Pod, container: Container) -> Finding | None:
         return None
     if spec.has_startup_probe and container.started is False:
         return None  # The startup probe has its own deadline, and ends in a kill.
-    started = (container.running_since or scene.began(pod.ref, "not-ready")) + spec.readiness_delay
+    started = (
+        container.running_since or scene.began(pod.ref, "not-ready", pod.created if scene.as_shown else None)
+    ) + spec.readiness_delay
     since = max(started, min(unready_since(pod) or 0, scene.now))
+    who = f"Container {container.name}" if container.name else "A container"
     probes = [each for each in scene.clues.about(pod, "Unhealthy", container=container.name) if "Readi" in each.message]
     return Finding(
         about=pod.ref,
@@ -181,7 +214,7 @@ def _not_ready(scene: Scene, pod: Pod, container: Container) -> Finding | None:
         cause="readiness-failing",
         since=since,
         due=since + scene.timing.not_ready,
-        what=f"Container {container.name} runs, but its readiness probe does not pass.",
+        what=f"{who} runs, but its readiness probe does not pass.",
         evidence=tuple(one_line(each.message) for each in probes[:1]),
         pod=pod,
         container=container.name,

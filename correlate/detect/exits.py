@@ -10,8 +10,8 @@ from correlate.scene import Scene
 from correlate.words import amount, duration, one_line, sentence
 from ingest.signals import Container, Event, Exit, Pod
 
-_STOPPED = (0, 137, 143)
-"""How a container ends when the kubelet stops it: cleanly, by SIGKILL, or by SIGTERM."""
+_STOPPED = (-1, 0, 137, 143)
+"""How a container ends when the kubelet stops it: cleanly, by SIGKILL or by SIGTERM. A paste may not say."""
 _EXCEPTION = re.compile(r"(?:Error|Exception|Exit|Interrupt)(?::|$)|^panic:|^fatal error:")
 _ERROR = re.compile(r"\b(?:error|fatal|failed|cannot|denied|not found)\b", re.IGNORECASE)
 _SIGNALS = {132: "SIGILL", 134: "SIGABRT", 135: "SIGBUS", 136: "SIGFPE", 137: "SIGKILL", 139: "SIGSEGV", 143: "SIGTERM"}
@@ -27,12 +27,18 @@ class Death(Struct, frozen=True):
 
 def diagnose(scene: Scene, pod: Pod, container: Container) -> Death:
     """The kubelet's own acts come first, since a container that it stops can end with any code."""
-    who = f"{'Init container' if container.init else 'Container'} {container.name}"
+    noun = "init container" if container.init else "container"
+    who = f"{noun.capitalize()} {container.name}" if container.name else f"{'An' if container.init else 'A'} {noun}"
     ended = container.exit
     tail = scene.clues.log(pod, container)
     if ended is None or ended.reason in ("StartError", "ContainerCannotRun"):
-        message = (ended.message if ended else "") or container.message
-        if container.reason not in ("PostStartHookError", "CrashLoopBackOff") or ended:
+        said = (each.message for each in scene.clues.about(pod, "Failed", container=container.name))
+        message = (ended.message if ended else "") or container.message or next(said, "")
+        if (
+            container.reason not in ("PostStartHookError", "CrashLoopBackOff")
+            or ended
+            or signatures.START.match(message)
+        ):
             return _not_started(who, message)
     log = (tail.text if tail else "") or (ended.message if ended else "")
     if ended and ended.reason == "OOMKilled":
@@ -40,13 +46,15 @@ def diagnose(scene: Scene, pod: Pod, container: Container) -> Death:
     if hook := _failed_hook(scene, pod, container):
         return Death("hook-failed", f"{who} is stopped because its postStart hook fails.", (one_line(hook),), log)
     if ended is None:
-        return Death("crash-loop", f"{who} keeps restarting; how it ends is no longer recorded.", (), log)
+        ended = Exit(-1)
+        if not log and not _probe_kill(scene, pod, container, ended):
+            return Death("crash-loop", f"{who} keeps restarting; how it ends is not recorded.")
     if probe := _probe_kill(scene, pod, container, ended):
         which = "startup" if "startup" in probe[0].message.lower() else "liveness"
         what = f"{who} is killed because its {which} probe fails."
         details = [one_line(each.message) for each in probe if each.reason == "Unhealthy"][:1]
         return Death("liveness-kill", what, (*details, *_run_length(ended)), log)
-    return _exited(who, container, ended, log, log_is_empty=tail is not None and not log)
+    return _exited(scene, who, container, ended, log, log_is_empty=tail is not None and not log)
 
 
 def _not_started(who: str, message: str) -> Death:
@@ -62,6 +70,8 @@ def _not_started(who: str, message: str) -> Death:
 def _out_of_memory(who: str, pod: Pod, container: Container, log: str) -> Death:
     limit = next((each.memory_limit for each in pod.spec.containers if each.name == container.name), None)
     evidence = _run_length(container.exit)
+    if limit is None and not container.name:
+        return Death("oom-killed", f"{who} is OOM-killed.", evidence, log)
     if limit is None:
         return Death("oom-killed", f"{who} is OOM-killed. It has no memory limit, so the node ran out.", evidence, log)
     what = f"{who} is OOM-killed at its memory limit of {amount('memory', limit)}."
@@ -98,18 +108,19 @@ def _during(event: Event, ended: Exit) -> bool:
     return (ended.started or 0) <= last_of(event) <= (ended.finished or last_of(event)) + 5
 
 
-def _exited(who: str, container: Container, ended: Exit, log: str, *, log_is_empty: bool) -> Death:
+def _exited(scene: Scene, who: str, container: Container, ended: Exit, log: str, *, log_is_empty: bool) -> Death:
     evidence = (*(["Its log is empty."] if log_is_empty else []), *_run_length(ended))
     if ended.code == 0:
         return Death("exits-immediately", f"{who} exits with 0, and is restarted each time.", evidence, log)
     cause, line = signatures.EXIT_CODES.get(ended.code, "app-error"), telling_line(log)
-    match = signatures.OUTPUT.match("\n".join(log.splitlines()[-25:]), ended.message)
+    match = scene.output.match("\n".join(log.splitlines()[-25:]), ended.message)
     if match and cause != "illegal-instruction":
         cause, line = match.cause, match.line
     elif container.name in signatures.MODEL_LOADERS and cause == "app-error":
         cause = "model-load-failed"
     code = f"{ended.code} ({_SIGNALS[ended.code]})" if ended.code in _SIGNALS else str(ended.code)
-    return Death(cause, f"{who} exits with {code}" + (f": {sentence(line)}" if line else "."), evidence, log)
+    how = "fails" if ended.code < 0 else f"exits with {code}"
+    return Death(cause, f"{who} {how}" + (f": {sentence(line)}" if line else "."), evidence, log)
 
 
 def telling_line(log: str) -> str:

@@ -1,19 +1,26 @@
 """Runs that have failed. The status says that they did; what is left of their pods says why."""
 
+import re
+
 from msgspec.structs import replace
 
 from correlate import signatures
+from correlate.detect import messages
 from correlate.detect.culprit import culprit
 from correlate.finding import NEVER, Finding
 from correlate.scene import Scene
 from correlate.words import sentence
 from ingest.signals import Ref, Workload
 
+_MOST_READ = 20
+_ENDING = re.compile(r"Failed$|Error$|OOMKilled|TimedOut|DeadlineExceeded|Unavailable|ExitedWithCode")
+
 
 def failed(scene: Scene, subject: Ref, run: Workload) -> Finding:
     """`run` is the subject itself, or a schedule's latest run."""
     ended = scene.began(subject, "failed") if run.ended is None else min(run.ended, scene.now)
-    said = signatures.FAILURE.match(run.reason, run.message, *_failed_children(scene, run))
+    texts = _what_it_says(scene, run)
+    said = signatures.FAILURE.match(*texts)
     status = f"{run.ref.kind} {run.ref.name} failed" + (f": {sentence(run.message)}" if run.message else ".")
     if run.state == "succeeded":
         status = f"{run.ref.kind} {run.ref.name} says it succeeded, but every one of its runs failed."
@@ -22,14 +29,13 @@ def failed(scene: Scene, subject: Ref, run: Workload) -> Finding:
         fault = None  # It was retried, and the attempt that ran out of time had no fault.
     facts = {"run": f"{scene.kind(run.ref).resource}/{run.ref.name}"} if run.ref in scene.world.objects else {}
     if fault is None:
-        cause = said.cause if said else "failed"
-        found = Finding(about=subject, pattern="failed", cause=cause, since=ended, due=ended, what=status, facts=facts)
+        found = replace(_from_messages(scene, subject, texts, ended, status), facts=facts)
     else:
         found = replace(
             fault,
             about=subject,
             pattern="failed" if fault.pattern in ("crash-loop", "node") else fault.pattern,
-            cause="failed" if fault.cause == "crash-loop" else fault.cause,
+            cause=_sharper(fault.cause, said.cause if said else None),
             since=min(fault.since, ended),
             evidence=(status, *fault.evidence),
             facts=fault.facts | facts,
@@ -43,5 +49,41 @@ def final(scene: Scene, finding: Finding, ended: float) -> Finding:
     return replace(finding, due=ended, final=True, ended=False, recheck=expiry if expiry > scene.now else NEVER)
 
 
-def _failed_children(scene: Scene, run: Workload) -> list[str]:
-    return [each.reason for each in scene.world.children(run.ref) if type(each) is Workload and each.state == "failed"]
+def _what_it_says(scene: Scene, run: Workload) -> list[str]:
+    """The most specific first: its failed steps, its own status, its failed children's, then its Events."""
+    children = sorted(
+        (each for each in scene.world.children(run.ref) if type(each) is Workload), key=lambda each: each.ref
+    )
+    failures = [run, *(each for each in children if each.state == "failed")][:_MOST_READ]
+    return [
+        *(f"Step {each.name}: {each.message}" for each in run.steps if each.failed),
+        *(f"{each.reason}: {each.message}".strip(": ") for each in failures),
+        *(
+            f"{each.reason}: {each.message}"
+            for each in scene.clues.events(run.ref, run.uid)
+            if _ENDING.search(each.reason)
+        ),
+    ]
+
+
+def _from_messages(scene: Scene, subject: Ref, texts: list[str], ended: float, status: str) -> Finding:
+    """For a run that had no pod, or whose pods were never seen."""
+    said = signatures.FAILURE.match(*texts)
+    read = next(filter(None, (messages.read(scene, subject, each, ended) for each in texts)), None)
+    if read is None or (said and said.cause in ("submission-failed", "suggestion-failed", "invalid-spec")):
+        plain = Finding(about=subject, pattern="failed", cause=said.cause if said else "failed", since=ended, due=ended)
+        step = next((sentence(each) for each in texts[:1] if each.startswith("Step ")), "")
+        return replace(
+            plain, what=" ".join(filter(None, (status, read.what if read and read.pattern != "failed" else step)))
+        )
+    pattern = "failed" if read.pattern == "crash-loop" else read.pattern
+    cause = "failed" if read.cause == "crash-loop" else read.cause
+    evidence = read.evidence if read.what.rstrip(".")[-40:] in status else (status, *read.evidence)
+    return replace(read, pattern=pattern, cause=cause, evidence=evidence, secondhand=False, suspicion=None)
+
+
+def _sharper(of_pod: str, of_status: str | None) -> str:
+    """A helper container's plain exit says less than the status does: Argo's `wait` fails over an artifact."""
+    if of_pod in ("app-error", "crash-loop", "failed") and of_status in ("artifact-failed", "suggestion-failed"):
+        return of_status or of_pod
+    return "failed" if of_pod == "crash-loop" else of_pod

@@ -65,5 +65,7 @@ def in_gpu_stack(scene: Scene, finding: Finding) -> Finding:
         finding = replace(finding, due=max(finding.due, finding.since + scene.timing.planned_node))
     if place is None and finding.cause != "gpu-driver":
         return finding
+    if place is not None and finding.cause != "gpu-unhealthy":
+        finding = replace(finding, suspicion=None)
     lower = broken_stack(scene, pod.node, len(GPU_STACK) if place is None else place)
     return replace(finding, suspicion=Suspicion(lower, "gpu-driver")) if lower else finding

@@ -24,6 +24,10 @@ def is_daemon(pod: Pod) -> bool:
     return pod.owner.kind == "DaemonSet" if pod.owner else pod.ref.name.endswith("-" + pod.node)
 
 
+def facts(node: Node) -> dict[str, str]:
+    return {"node": node.ref.name} | ({} if node.cordoned else {"schedulable": "yes"})
+
+
 def examine(scene: Scene, node: Node) -> Finding | None:
     condition = down(node) or next((each for each in node.conditions if each.type in _PRESSURES), None)
     if condition is None:
@@ -48,7 +52,7 @@ def examine(scene: Scene, node: Node) -> Finding | None:
         due=due,
         what=what,
         evidence=(one_line(f"{condition.type} is {condition.status}: {condition.message or condition.reason}"),),
-        facts={"node": node.ref.name, "failing_node": "yes"} | ({} if node.cordoned else {"schedulable": "yes"}),
+        facts=facts(node) | {"failing_node": "yes"},
         recheck=due if due > scene.now else NEVER,
     )
 

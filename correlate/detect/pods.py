@@ -34,14 +34,37 @@ def examine(scene: Scene, pod: Pod) -> Finding | None:
         return ending
     if pod.phase == "Succeeded":
         return None
-    if not pod.node:
+    if not pod.node and not pod.containers:  # A pasted table may leave out the node of a pod that has one.
         return scheduling.examine(scene, pod)
     found = [finding for each in pod.containers if (finding := containers.examine(scene, pod, each))]
     if found:
         lead = min(found, key=lambda each: _rank(scene, each))
         overtaken = (each.due for each in found if each is not lead and each.due > scene.now)
         return gpus.in_gpu_stack(scene, replace(lead, recheck=min((*overtaken, *(each.recheck for each in found)))))
-    return None if pod.ready else _starting(scene, pod)
+    return None if pod.ready else _outlived(scene, pod) or _starting(scene, pod)
+
+
+def _outlived(scene: Scene, pod: Pod) -> Finding | None:
+    """The work is done, and a sidecar that does not know it keeps the job from finishing."""
+    main = next((each for each in pod.containers if each.name == containers.main_container(scene, pod)), None)
+    alive = [each.name for each in pod.containers if each.state == "running" and not each.init]
+    if main is None or main.state != "terminated" or main.exit is None or not alive:
+        return None
+    since = scene.began(pod.ref, "stuck", main.exit.finished)
+    # A proxy has nothing left to do. Another sidecar may be uploading results.
+    patience = scene.timing.stuck if all("proxy" in each for each in alive) else scene.timing.never_started
+    return Finding(
+        about=pod.ref,
+        pattern="stuck",
+        cause="stuck-status",
+        since=since,
+        due=since + patience,
+        what=f"Container {main.name} has finished, but {listing(alive)} still runs, so the pod never completes.",
+        pod=pod,
+        container=alive[0],
+        facts={"istio": "yes"} if "istio-proxy" in alive else {},
+        fixer="owner",
+    )
 
 
 def _rank(scene: Scene, finding: Finding) -> tuple[bool, bool, bool, int]:
@@ -61,7 +84,7 @@ def how_it_ended(scene: Scene, pod: Pod) -> Finding | None:
         return eviction
     if pod.deleting is not None or pod.phase == "Succeeded":
         return None
-    if pod.phase != "Failed" and pod.spec.restart_policy != "Never":
+    if pod.phase != "Failed" and containers.restart_policy(pod) != "Never":
         return None
     failed = [
         (each.exit.finished or scene.now, index, each)
@@ -77,9 +100,19 @@ def how_it_ended(scene: Scene, pod: Pod) -> Finding | None:
         return replace(containers.died(scene, pod, first, "failed", since), ended=True)
     if pod.phase != "Failed":
         return None
-    match = signatures.FAILURE.match(pod.reason)
-    what = f"The pod failed: {sentence(pod.message or pod.reason or 'no reason is recorded')}"
-    return _ended(scene, pod, "failed", match.cause if match else "failed", what)
+    message = pod.message or next((each.message for each in scene.clues.about(pod, pod.reason)), "")
+    match = signatures.FAILURE.match(pod.reason) or signatures.START.match(message)
+    cause = match.cause if match else "failed"
+    found = _ended(
+        scene, pod, "failed", cause, f"The pod failed: {sentence(message or pod.reason or 'no reason is recorded')}"
+    )
+    if cause == "gpu-unhealthy" and pod.node:
+        return replace(
+            found,
+            what=f"{pod.node} rejects the pod: {sentence(message)}",
+            suspicion=Suspicion(node_ref(pod.node), "gpu-hardware"),
+        )
+    return found
 
 
 def held_up(scene: Scene, ending: Finding) -> Finding | None:
@@ -139,12 +172,19 @@ def _terminating(scene: Scene, pod: Pod) -> Finding:
 
 def _starting(scene: Scene, pod: Pod) -> Finding | None:
     since = pod.created or scene.now
-    if any(each.state != "waiting" for each in pod.containers) or pod.phase != "Pending":
-        return unsettled(pod.ref, since) if pod.phase == "Pending" else None
     events = _setup_errors(scene, pod)
-    if events and scene.now < last_of(events[0]) + _SETUP_SILENCE:
+    has_begun = any(each.state != "waiting" and (each.name or not events) for each in pod.containers)
+    if has_begun or pod.phase != "Pending":
+        return unsettled(pod.ref, since) if pod.phase == "Pending" else None
+    if events and (scene.as_shown or scene.now < last_of(events[0]) + _SETUP_SILENCE):
         found = setup_failure(scene, pod.ref, events)
-        return replace(found, pod=pod, recheck=last_of(events[0]) + _SETUP_SILENCE)
+        on_this_node = Suspicion(node_ref(pod.node), "node-alone") if pod.node and found.pattern == "sandbox" else None
+        return replace(
+            found,
+            pod=pod,
+            suspicion=on_this_node,
+            recheck=NEVER if scene.as_shown else last_of(events[0]) + _SETUP_SILENCE,
+        )
     since = scene.began(pod.ref, "stuck", containers.unready_since(pod))  # Not its age: it may have waited for a node.
     return Finding(
         about=pod.ref,
@@ -152,7 +192,7 @@ def _starting(scene: Scene, pod: Pod) -> Finding | None:
         cause="stuck",
         since=since,
         due=since + scene.timing.never_started,
-        what=f"Pod {pod.ref.name} is on {pod.node}, but no container has started, and no error says why.",
+        what=f"Pod {pod.ref.name} is on {pod.node or 'a node'}, but no container has started, and no error says why.",
         pod=pod,
     )
 
@@ -194,5 +234,6 @@ def setup_failure(scene: Scene, about: Ref, events: list[Event]) -> Finding:
             facts=facts,
         )
     # An error that has not come again may be over, with the pod busy pulling a large image.
-    repeated = last_of(events[0]) >= since + (found.due - since) / 2 or events[0].reason == "FailedAttachVolume"
+    repeated = scene.as_shown and sum(each.count for each in events) > 2
+    repeated |= last_of(events[0]) >= since + (found.due - since) / 2 or events[0].reason == "FailedAttachVolume"
     return found if repeated else replace(found, due=NEVER)

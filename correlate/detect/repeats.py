@@ -2,8 +2,9 @@
 
 from msgspec.structs import replace
 
+from correlate.detect import parameters
 from correlate.detect.culprit import created, culprit
-from correlate.detect.failures import final
+from correlate.detect.failures import failed, final
 from correlate.finding import NEVER, Finding
 from correlate.memory.streaks import LONG_RUN
 from correlate.scene import Scene
@@ -11,23 +12,65 @@ from ingest.signals import Pod, Ref, Workload
 
 _WINDOW = 900
 """For a workload that never ends, only this much of its past counts."""
+_OUT_OF_ROOM = ("oom-killed", "gpu-out-of-memory", "shm-exhausted", "storage-limit")
 _LOOK_AGAIN = 30
 """A pod that outlives the failed ones sends no signal."""
 
 
 def examine(scene: Scene, subject: Ref, workload: Workload | None) -> Finding | None:
+    return _pods(scene, subject, workload) or _runs(scene, subject, workload)
+
+
+def _runs(scene: Scene, subject: Ref, workload: Workload | None) -> Finding | None:
+    """Child runs that fail: all of them, as when no Trial reports a metric, or all with too large a parameter."""
+    role = scene.kind(subject).role
+    if workload is not None and (role != "run" or (subject.kind == "Experiment" and _has_no_failures(workload))):
+        return None
+    runs = [each for each in scene.world.children(subject) if type(each) is Workload and each.ref.kind != "Suggestion"]
+    bad = sorted((each for each in runs if each.state == "failed"), key=lambda each: (each.ended or 0, each.ref))
+    if not bad:
+        return None
+    found = failed(scene, subject, bad[-1])
+    good = [
+        each
+        for each in runs
+        if each.state != "failed" and (role != "schedule" or (each.created or 0) > (bad[-1].created or 0))
+    ]
+    if workload is None and not good:
+        return found  # The owner's status cannot be read, and nothing follows.
+    if len(bad) < scene.timing.crashes or subject.kind != "Experiment":
+        return None
+    some_succeed = any(each.state == "succeeded" for each in runs) or (workload and workload.counts.get("succeeded"))
+    if some_succeed and not (found.cause in _OUT_OF_ROOM and parameters.to_blame(scene, subject)):
+        return None
+    return replace(found, final=False, due=bad[scene.timing.crashes - 1].ended or found.due, recheck=NEVER)
+
+
+def _has_no_failures(experiment: Workload) -> bool:
+    """By its own counts, which spares a look at thousands of Trials. Missing metrics are counted as neither."""
+    counts = experiment.counts
+    return bool(counts.get("succeeded")) and not counts.get("failed")
+
+
+def _pods(scene: Scene, subject: Ref, workload: Workload | None) -> Finding | None:
     remains = scene.remains.of(subject, workload.created if workload else None)
     deaths = [each for each in remains if each.ended and not each.planned]
     if not deaths:
         return None
     role = scene.kind(subject).role
-    if workload is None and role not in ("server", "notebook"):
+    if workload is None and role not in ("server", "notebook") and not _has_runs(scene, subject):
         return _failed_unseen(scene, subject, deaths)
     if role != "run":
         last_run = scene.remains.last_run(subject)
         horizon = max(scene.now - _WINDOW, (last_run.ended if last_run else None) or 0.0)
         deaths = [each for each in deaths if each.since > horizon]
     attempts = _attempts(deaths)
+    if (
+        scene.as_shown
+        and len(attempts) < scene.timing.crashes <= len(deaths)
+        and all(each.pod and not each.pod.uid for each in deaths)
+    ):
+        attempts = deaths  # A paste does not tell when they died, so which followed which is unknown.
     if len(attempts) < scene.timing.crashes or _gets_on(scene, subject, workload, attempts):
         return None
     lead = culprit(scene, deaths, scene.now) or deaths[-1]
@@ -38,9 +81,23 @@ def examine(scene: Scene, subject: Ref, workload: Workload | None) -> Finding | 
         cause="crash-loop" if lead.cause == "failed" else lead.cause,
         since=attempts[0].since,
         due=attempts[scene.timing.crashes - 1].since,
-        evidence=(f"Its pods have failed and been replaced at least {len(attempts)} times in a row.", *lead.evidence),
+        evidence=(
+            f"Its pods have failed and been replaced at least {len(attempts)} times in a row.",
+            *_same_node(scene, subject, attempts),
+            *lead.evidence,
+        ),
         ended=False,
         recheck=scene.now + _LOOK_AGAIN,
+    )
+
+
+def _same_node(scene: Scene, subject: Ref, attempts: list[Finding]) -> tuple[str, ...]:
+    nodes = {each.pod.node for each in attempts if each.pod}
+    elsewhere = any(pod.node and pod.node not in nodes for pod in scene.world.pods_of(subject))
+    return (
+        (f"Each time, the first to die was on {min(nodes)}. Suspect that node.",)
+        if len(nodes) == 1 and elsewhere
+        else ()
     )
 
 
@@ -75,6 +132,10 @@ def _gets_on(scene: Scene, subject: Ref, workload: Workload | None, attempts: li
         for pod in others
         if "katib.kubeflow.org/suggestion" not in pod.labels
     )
+
+
+def _has_runs(scene: Scene, subject: Ref) -> bool:
+    return any(type(each) is Workload for each in scene.world.children(subject))
 
 
 def _failed_unseen(scene: Scene, subject: Ref, deaths: list[Finding]) -> Finding | None:

@@ -10,7 +10,7 @@ from correlate.finding import NEVER, Finding, Obstacle, unsettled
 from correlate.memory.clues import last_of
 from correlate.scene import Scene
 from correlate.words import one_line, sentence
-from ingest.signals import Claim, Pod, Ref
+from ingest.signals import Claim, Event, Pod, Ref
 
 _SUFFIX = re.compile(r"\s*(?:no new claims to deallocate,|still not schedulable,|preemption:|(?<=\.) not found$)")
 _NODE_COUNT = re.compile(r"0/(\d{1,6}) nodes are available")
@@ -38,14 +38,22 @@ def examine(scene: Scene, pod: Pod) -> Finding | None:
     first_look = scene.after(since, min(scene.timing.misconfigured, scene.timing.unschedulable))
     if scene.now < first_look:
         return unsettled(pod.ref, since, first_look)  # Most pods are placed by then, which spares the analysis.
-    message = refusal.message if refusal else ""
-    found = _volume_obstacle(scene, pod) or placement_obstacle(scene, pod, message)
+    message = (refusal.message if refusal else "") or schedulers_message(scene.clues.about(pod, "FailedScheduling"))
+    found = _volume_obstacle(scene, pod, message) or placement_obstacle(scene, pod, message)
     finding = replace(unplaced(scene, pod.ref, found, message, since), pod=pod)
-    if refusal is None and found.cause == "unschedulable":
-        return replace(finding, what="No scheduler has looked at the pod.", due=since + scene.timing.waiting)
+    if not message and found.cause == "unschedulable":
+        what = (
+            "No scheduler has looked at the pod." if pod.uid else "The pod is Pending, and the input does not say why."
+        )
+        return replace(finding, what=what, due=since + scene.timing.waiting)
     if pod.nominated_node:  # Others are being preempted for it.
         return replace(finding, due=max(finding.due, since + scene.timing.scale_up))
     return finding
+
+
+def schedulers_message(events: list[Event]) -> str:
+    """The latest. Karpenter gives its own verdict under the same reason."""
+    return min((each.message for each in events), key=lambda each: each.startswith("Failed to schedule"), default="")
 
 
 def unplaced(scene: Scene, about: Ref, found: Obstacle, message: str, since: float) -> Finding:
@@ -56,8 +64,9 @@ def unplaced(scene: Scene, about: Ref, found: Obstacle, message: str, since: flo
     pod = scene.world.last_seen(about)
     reasons = ("TriggeredScaleUp", "Nominated", "NotTriggerScaleUp", "FailedScaleUp")
     verdicts = [each for each in scene.clues.events(about, pod.uid if pod else "") if each.reason in reasons]
-    if verdicts:
-        evidence.append(f"Autoscaler: {one_line(verdicts[0].message)}")
+    karpenter = [each for each in scene.clues.events(about) if each.message.startswith("Failed to schedule pod")]
+    if verdicts or karpenter:
+        evidence.append(f"Autoscaler: {one_line((verdicts or karpenter)[0].message)}")
     # While a node boots the autoscaler also says that it will add no other, so only a failure ends the wait.
     latest = next((each for each in verdicts if each.reason != "NotTriggerScaleUp"), None)
     if latest and latest.reason != "FailedScaleUp":
@@ -100,19 +109,45 @@ def placement_obstacle(scene: Scene, pod: Pod | None, message: str) -> Obstacle:
     return Obstacle(said.cause, _WORDS[said.cause], passing=passing)
 
 
-def _volume_obstacle(scene: Scene, pod: Pod) -> Obstacle | None:
+def unused_claim(scene: Scene, claim: Claim) -> Finding | None:
+    """For a snapshot of a claim without its pod. Live, a claim that no pod waits for troubles nobody."""
+    pods = (
+        each for each in scene.world.objects.values() if type(each) is Pod and each.ref.namespace == claim.ref.namespace
+    )
+    found = claim_obstacle(scene, claim, said_unbound=False)
+    if found is None or any(claim.ref.name in each.spec.claims or _might_wait(each) for each in pods):
+        return None
+    return unplaced(scene, claim.ref, found, "", claim.created or scene.now)
+
+
+def _might_wait(pod: Pod) -> bool:
+    """A table's row shows no volumes."""
+    return not pod.node and not pod.containers and not any(each.image for each in pod.spec.containers)
+
+
+def claim_obstacle(scene: Scene, claim: Claim, *, said_unbound: bool) -> Obstacle | None:
     """A claim that waits for its first consumer is Pending by design, so only its own warnings count."""
-    for name in pod.spec.claims:
-        claim = scene.world.objects.get(Ref("", "PersistentVolumeClaim", pod.ref.namespace, name))
-        if type(claim) is not Claim or claim.phase == "Bound":
-            continue
-        facts = {"claim": name}
-        if failures := scene.clues.about(claim, "ProvisioningFailed"):
-            what = f"No volume can be made for the claim {name}: {sentence(failures[0].message)}"
-            no_class = re.search(r"storageclass\S* .* not found", failures[0].message)
-            return Obstacle("provisioning-failed", what, fixer="owner" if no_class else None, facts=facts)
-        if any("unbound" in each.message for each in pod.conditions):
-            of_class = f"of class {claim.storage_class}" if claim.storage_class else "which names no class,"
-            what = f"The volume claim {name}{' ' if claim.storage_class else ', '}{of_class} is not bound."
-            return Obstacle("unbound-pvc", what, passing=True, facts=facts)
-    return None
+    name = claim.ref.name
+    if claim.phase == "Bound":
+        return None
+    if failures := scene.clues.about(claim, "ProvisioningFailed"):
+        what = f"No volume can be made for the claim {name}: {sentence(failures[0].message)}"
+        no_class = re.search(r"storageclass\S* .* not found", failures[0].message)
+        return Obstacle("provisioning-failed", what, fixer="owner" if no_class else None, facts={"claim": name})
+    if not said_unbound and not scene.clues.about(claim, "FailedBinding"):
+        return None
+    of_class = f" of class {claim.storage_class}" if claim.storage_class else ", which names no class,"
+    return Obstacle(
+        "unbound-pvc", f"The volume claim {name}{of_class} is not bound.", passing=True, facts={"claim": name}
+    )
+
+
+def _volume_obstacle(scene: Scene, pod: Pod, message: str) -> Obstacle | None:
+    namespace = pod.ref.namespace
+    refs = [Ref("", "PersistentVolumeClaim", namespace, name) for name in pod.spec.claims]
+    if scene.as_shown and _might_wait(pod) and (not message or "unbound" in message):
+        refs = refs or sorted(
+            each for each in scene.world.objects if each.kind == "PersistentVolumeClaim" and each.namespace == namespace
+        )
+    claims = (claim for ref in refs if type(claim := scene.world.objects.get(ref)) is Claim)
+    return next(filter(None, (claim_obstacle(scene, each, said_unbound="unbound" in message) for each in claims)), None)

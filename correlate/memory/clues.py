@@ -9,10 +9,38 @@ from correlate.memory.streaks import LONG_RUN
 from ingest.signals import AnyObject, Container, Event, LogTail, Pod, Ref
 
 _TELLING = frozenset(
-    {"BackOff", "Killing", "Preempted", "Evicted", "TriggeredScaleUp", "NotTriggerScaleUp", "Nominated"}
+    {
+        "BackOff",
+        "Killing",
+        "Preempted",
+        "Evicted",
+        "TriggeredScaleUp",
+        "NotTriggerScaleUp",
+        "Nominated",
+        "FailedBinding",
+        "NodeNotReady",
+        "NodeReady",
+        "NodeNotSchedulable",
+        "RemovingNode",
+    }
 )
 """Normal Events that matter."""
-PROGRESS = frozenset({"Scheduled", "Started", "SuccessfulCreate", "SuccessfulCreatePod"})
+PROGRESS = frozenset(
+    {
+        "Scheduled",
+        "Started",
+        "SuccessfulCreate",
+        "SuccessfulCreatePod",
+        "Completed",
+        "RevisionReady",
+        "InferenceServiceReady",
+        "SparkApplicationCompleted",
+        "SparkApplicationSubmitted",
+        "WorkflowSucceeded",
+        "Admitted",
+        "ProvisioningSucceeded",
+    }
+)
 _SET_UP = frozenset({"SuccessfulAttachVolume", "Pulling", "Pulled"})
 """These and `PROGRESS` matter only where status does not tell: for an unseen object, or a pod that has not started."""
 _STEPS = PROGRESS | _SET_UP
@@ -36,11 +64,15 @@ class Clues:
     def add_event(self, event: Event, *, status_known: bool) -> bool:
         """Returns whether it is worth a new look at the object."""
         if not event.warning:
-            wanted = event.reason in _TELLING or (not status_known and event.reason in _STEPS)
+            wanted = (
+                event.reason in _TELLING
+                or event.reason.endswith("JobFailed")
+                or (not status_known and event.reason in _STEPS)
+            )
             if not wanted or event.message.startswith("Stopping container"):
                 return False
         # One reason covers several sorts of message, and their openings tell them apart.
-        key = (event.reason, event.container, event.message[:16])
+        key = (event.reason, event.container, event.message[:16] if event.about.kind != "Node" else event.message[:80])
         events = self._events.setdefault(event.about, {})
         last = min(event.last or event.at, event.at)
         event = replace(event, first=min(event.first or last, last), last=last)
@@ -74,7 +106,9 @@ class Clues:
 
     def log(self, pod: Pod, container: Container) -> LogTail | None:
         """Fetching is rationed, so the log may be that of an earlier turn of the same loop."""
-        tail = self._logs.get((pod.ref, container.name))
+        tail = self._logs.get((pod.ref, container.name)) or self._logs.get((pod.ref, ""))
+        if tail is None and not container.name:  # A pasted table does not name containers.
+            tail = next((each for key, each in self._logs.items() if key[0] == pod.ref), None)
         if tail is None or tail.uid not in ("", pod.uid):
             return None
         ended = container.exit.finished if container.exit else None

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from ingest.kinds import Catalog, Kind
-from ingest.signals import Pod, Ref
+from ingest.signals import Pod, Ref, Workload
 
 
 class StandIns:
@@ -22,6 +22,13 @@ class StandIns:
         if owner and owner.kind == "ReplicaSet" and owner.name.endswith(suffix):
             return Ref("apps", "Deployment", namespace, owner.name.removesuffix(suffix))
         return None
+
+    @staticmethod
+    def owner_of(workload: Workload) -> Ref | None:
+        """Only for a paste that shows no metadata but labels: Katib always sets the reference too."""
+        labels, ref = workload.labels, workload.ref
+        name = labels.get("katib.kubeflow.org/experiment") or labels.get("experiment")
+        return Ref("kubeflow.org", "Experiment", ref.namespace, name) if name and ref.kind == "Trial" else None
 
     def _trusted(self, label: str, kind: Kind, pod: Pod) -> bool:
         """People use `experiment` and `job-name` for their own ends, and several kinds share a label."""

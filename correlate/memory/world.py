@@ -1,7 +1,7 @@
 """The cluster's objects as last seen, and who owns whom."""
 
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 from correlate.memory.stand_ins import StandIns
@@ -11,6 +11,7 @@ from ingest.signals import AnyObject, Node, Pod, Ref, Workload
 _REMEMBER = 600
 """Seconds for which a deleted object still links its children to the top, and can receive its log."""
 _MOST_DEPARTED = 20_000
+_INDEXED = ("PodDisruptionBudget", "TrainJob", "Workflow", "Experiment")
 _Key = TypeVar("_Key")
 _Value = TypeVar("_Value")
 
@@ -28,6 +29,8 @@ class World:
         self._departed: OrderedDict[Ref, tuple[float, AnyObject]] = OrderedDict()
         self._parents: dict[Ref, Ref] = {}
         self._children: dict[Ref, dict[Ref, None]] = {}
+        self._indexed: dict[tuple[str, str], dict[Ref, Workload]] = {}
+        self._most_gpus: dict[str, dict[str, float]] = {}
         self._on_node: dict[str, dict[Ref, None]] = {}
         self._stand_ins = StandIns(catalog)
         self._known_controllers = {kind.controller: None for kind in catalog if kind.controller}
@@ -49,8 +52,12 @@ class World:
                 self._adopt(obj)
         elif type(obj) is Node:
             self.nodes[ref.name] = obj
+            self._note_gpus(obj, old)
         elif type(obj) is Workload:
-            self._link(ref, obj.owner)
+            if obj.uid or obj.owner or ref not in self._parents:  # A table row does not know that it has no owner.
+                self._link(ref, obj.owner or self._stand_ins.owner_of(obj))
+            if ref.kind in _INDEXED:
+                self._indexed.setdefault((ref.group, ref.kind), {})[ref] = obj
             if ref.group == "apps" and ref.kind in ("Deployment", "StatefulSet"):
                 self._note_controller(obj)
 
@@ -66,7 +73,9 @@ class World:
         if type(obj) is Pod:
             discard(self._on_node, obj.node, ref)
         elif type(obj) is Node:
-            del self.nodes[ref.name]
+            del self.nodes[ref.name], self._most_gpus[ref.name]
+        else:
+            discard(self._indexed, (ref.group, ref.kind), ref)
 
     def forget_departed(self, now: float) -> list[Ref]:
         """Returns what was forgotten: long-deleted objects, and unseen owners that have no children left."""
@@ -123,6 +132,22 @@ class World:
         for ref in self._on_node.get(node, ()):
             if type(pod := self.objects[ref]) is Pod and pod.phase not in ("Succeeded", "Failed"):
                 yield pod
+
+    def of_kind(self, group: str, kind: str) -> Iterable[Workload]:
+        """For one of the `_INDEXED` kinds."""
+        return self._indexed.get((group, kind), {}).values()
+
+    def gpus_seen(self, node: Node) -> dict[str, float]:
+        """The most whole GPUs that it has had."""
+        return self._most_gpus[node.ref.name]
+
+    def _note_gpus(self, node: Node, old: AnyObject | None) -> None:
+        """Slicing or sharing GPUs changes their number and the node's labels, so new labels start afresh."""
+        before = self._most_gpus[node.ref.name] if old is not None and old.labels == node.labels else {}
+        whole = (name for name in node.allocatable if name.endswith("/gpu"))
+        self._most_gpus[node.ref.name] = {
+            name: max(node.allocatable[name], node.devices.get(name, 0), before.get(name, 0)) for name in whole
+        }
 
     def busy_nodes(self) -> Iterator[str]:
         return iter(self._on_node)

@@ -25,6 +25,10 @@ def facts(cluster):
     for kind in ("Experiment", "Trial"):
         cluster.install_crd("kubeflow.org", kind, "v1beta1")
 
+    cluster.install_crd("argoproj.io", "Workflow", "v1alpha1")
+    cluster.install_crd("serving.knative.dev", "Revision")
+    cluster.install_crd("kueue.x-k8s.io", "ClusterQueue", "v1beta2")
+
     def named(api_version, kind, name, **fields):
         return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name, "namespace": namespace}, **fields}
 
@@ -42,6 +46,7 @@ def facts(cluster):
     cluster.apply(
         deployment("repo/app:1"),
         named("v1", "Pod", "p", spec=deployment("repo/app:1")["spec"]["template"]["spec"]),
+        named("policy/v1", "PodDisruptionBudget", "api", spec={"minAvailable": 1}),
         named("v1", "Secret", "login"),
         named("v1", "ConfigMap", "login"),
         named("v1", "ResourceQuota", "team"),
@@ -57,6 +62,13 @@ def facts(cluster):
     known |= {step.when: "yes" for step in STEPS.values()}
     return known | {
         "pod": "p",
+        "budget": "api",
+        "budget_namespace": namespace,
+        "done_namespace": namespace,
+        "done_workflows": "20 Workflows",
+        "done_experiment": "sweep",
+        "service": "llm",
+        "reserve": "2 Revisions",
         "old_revision": "1",
         "name": "p",
         "container": "fetch",
@@ -89,10 +101,12 @@ def test_kubectl_accepts_the_command(cluster, facts, name):
     if arguments[0] == "debug":
         # It has no dry run, and with no kubelet there is nothing to attach to.
         arguments[arguments.index("-it")] = f"--namespace={facts['namespace']}"
+    elif arguments[0] == "exec":
+        arguments[arguments.index("istio-proxy")] = "main"
     elif command.mutates:
         arguments.append("--dry-run=server")
     done = cluster.kubectl(*arguments, check=False)
-    if arguments[0] == "logs":
+    if arguments[0] in ("logs", "exec"):
         assert "no preferred addresses found" in done.stderr
     else:
         assert done.returncode == 0, done.stderr

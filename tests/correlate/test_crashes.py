@@ -177,7 +177,7 @@ def test_a_rollback_is_offered_only_to_a_revision_that_is_healthy():
 
     good, bad, worse = revision(1, running()), revision(2, None), revision(3, backing_off(START))
     incident = Simulation(api, *good, bad[0], *worse).wait(10).only
-    assert "An earlier revision still runs, with app:1." in incident.summary
+    assert "An earlier revision still runs; this one changes the image from app:1 to app:3." in incident.summary
     assert commands_of(incident)[-1] == "kubectl rollout undo deployments.apps/api --to-revision=1 -n ml"
     assert not any(each.mutates for each in Simulation(api, *worse).wait(10).only.commands)
 

@@ -170,7 +170,10 @@ def test_an_experiment_that_succeeded_with_nothing_but_failed_trials_has_failed(
             ),
             "submission-failed",
         ),
-        (obj("SparkApplication", "w", status={"applicationState": {"state": "SUBMISSION_FAILED"}}), None),
+        (
+            obj("SparkApplication", "w", status={"applicationState": {"state": "SUBMISSION_FAILED"}}),
+            "submission-failed",
+        ),
         (
             with_conditions(obj("Experiment", "w"), condition("Failed", message="Suggestion has failed")),
             "suggestion-failed",

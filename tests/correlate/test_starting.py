@@ -69,7 +69,7 @@ def test_a_pod_that_waited_long_for_its_node_still_gets_its_grace():
             "missing-secret",
         ),
         ("FailedMount", 'MountVolume.SetUp failed for volume "v" : mount failed: exit 32', "volume", "mount-failed"),
-        ("FailedMount", "Unable to attach or mount volumes: timed out waiting", "volume", "volume"),
+        ("FailedMount", "Unable to attach or mount volumes: timed out waiting", "volume", "mount-failed"),
         ("FailedAttachVolume", 'Multi-Attach error for volume "pvc-1"', "volume", "multi-attach"),
         ("FailedAttachVolume", 'AttachVolume.Attach failed for volume "pvc-1"', "volume", "attach-failed"),
         (

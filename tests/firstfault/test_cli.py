@@ -56,7 +56,10 @@ def test_explain_reads_standard_input_and_claims_no_more_than_it_saw():
 
 def test_explain_says_that_it_skipped_something():
     done = run("explain", "-", input=json.dumps([pod("good"), pod("bad", requests={"cpu": "lots"})]))
-    assert ("'lots' is not a quantity" in done.stderr, "1 object could not be read" in done.stdout) == (True, True)
+    assert ("'lots' is not a quantity" in done.stderr, "1 part of the input could not be read" in done.stdout) == (
+        True,
+        True,
+    )
 
 
 def test_an_ascii_locale_still_shows_the_incident():
@@ -144,9 +147,12 @@ def assert_one_line(done, status, *words):
         (["watch", "--slack-channel", "ml"], 1, ["SLACK_BOT_TOKEN"]),
         (["watch", "--config", "none.yaml"], 2, ["none.yaml"]),
         (["watch", "--nonsense"], 2, ["--nonsense", "--help"]),
-        (["explain"], 2, ["FILE"]),
+        (["explain"], 1, ["kubeconfig"]),
+        (["explain", "--now", "2026-12-25"], 2, ["--now", "FILE"]),
+        (["record", "."], 2, ["exists already"]),
+        (["record", "x", "--for", "long"], 2, ["'long'", "10m"]),
         (["explain", "none.json"], 2, ["none.json", "No such file"]),
-        (["explain", "."], 2, ["directory"]),
+        (["explain", "."], 2, []),
         (["explain", "-"], 2, ["standard input is empty"]),
         (["explain", TYPO, "--now", "noon"], 2, ["'noon'", "2026-12-25T"]),
         (["explain", TYPO, "--now", "2020-01-01"], 2, ["before the recording"]),

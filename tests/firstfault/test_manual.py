@@ -14,7 +14,7 @@ def test_every_setting_is_listed_with_its_default():
     manual = PAGE.with_name("settings.md").read_text()
     listed = dict(re.findall(r"^\| `timing\.(\w+)` \| (\d+) \|", manual, re.MULTILINE))
     assert listed == {name: str(getattr(Timing(), name)) for name in Timing.__struct_fields__}
-    assert all(f"| `{name}" in manual for name in Settings.__struct_fields__)
+    assert all(re.search(rf"^\| (`\w+`, )*`{name}", manual, re.MULTILINE) for name in Settings.__struct_fields__)
 
 
 def test_the_readme_shows_an_incident_as_the_demo_prints_it():

@@ -1,9 +1,12 @@
+import json
 from pathlib import Path
 
 import pytest
 
 from firstfault.errors import UsageError
 from firstfault.settings import load
+from tests.support.objects import START, finished, obj, pod
+from tests.support.program import run
 
 
 @pytest.fixture
@@ -36,6 +39,9 @@ def test_the_default_database_is_in_the_users_data_directory(write, home):
         ("timing: {recovery: .nan}", "timing.recovery"),
         ("namespaces: one", "namespaces.*array"),
         ("logs: {namespaces: [Team A]}", "'Team A'"),
+        ("signatures: [{match: '(', cause: a}]", r"signatures\[0\].*regular expression"),
+        ("signatures: [{match: a, cause: a, colour: red}]", "no setting .*colour.*explanation"),
+        ("kinds: [{group: a, kind: A, plural: as, phase: phase}]", "'phase' is not a path"),
         ("- a", "keys and values"),
         ("db: 'postgresql://u:hunter2@h", "line 1, is not valid YAML"),
     ],
@@ -45,3 +51,17 @@ def test_a_bad_file_is_refused_by_name(write, text, complaint):
     with pytest.raises(UsageError, match=complaint) as refusal:
         load(None)
     assert "hunter2" not in str(refusal.value)
+
+
+def test_a_kind_and_a_signature_from_the_file_reach_the_diagnosis(write, home):
+    write("""
+kinds:
+  - {group: example.com, kind: Widget, plural: widgets, phase: status.stage, failed: [Broken]}
+signatures:
+  - {match: 'license \\d+ expired', cause: license-expired}
+""")
+    widget = obj("Widget", "w", status={"stage": "Broken"})
+    objects = [widget, pod("p", finished(1, START, message="license 7 expired"), owner=widget)]
+    (incident,) = json.loads(run("explain", "--json", "-", input=json.dumps(objects)).stdout)["incidents"]
+    assert (incident["kind"], incident["pattern"], incident["cause"]) == ("Widget", "failed", "license-expired")
+    assert "kubectl describe widgets.example.com/w -n ml" in [each["command"] for each in incident["commands"]]

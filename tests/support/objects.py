@@ -20,6 +20,17 @@ API_VERSIONS = {
     "Trial": "kubeflow.org/v1beta1",
     "Workflow": "argoproj.io/v1alpha1",
     "SparkApplication": "sparkoperator.k8s.io/v1beta2",
+    "Suggestion": "kubeflow.org/v1beta1",
+    "CronWorkflow": "argoproj.io/v1alpha1",
+    "InferenceService": "serving.kserve.io/v1beta1",
+    "Revision": "serving.knative.dev/v1",
+    "TrainJob": "trainer.kubeflow.org/v1alpha1",
+    "ClusterTrainingRuntime": "trainer.kubeflow.org/v1alpha1",
+    "JobSet": "jobset.x-k8s.io/v1alpha2",
+    "RayJob": "ray.io/v1",
+    "Workload": "kueue.x-k8s.io/v1beta2",
+    "PodGroup": "scheduling.volcano.sh/v1beta1",
+    "PodDisruptionBudget": "policy/v1",
     "Widget": "example.com/v1",
 }
 
@@ -31,7 +42,7 @@ def stamp(at):
 def obj(kind, name, *, owner=None, namespace="ml", at=START, labels=None, uid=None, spec=None, status=None, **meta):
     namespace = owner["metadata"].get("namespace", namespace) if owner else namespace
     metadata = {"name": name, "uid": uid or f"uid-{kind}-{name}", "creationTimestamp": stamp(at), **meta}
-    if kind != "Node":
+    if kind not in ("Node", "ClusterTrainingRuntime"):
         metadata["namespace"] = namespace
     if labels:
         metadata["labels"] = labels

@@ -4,6 +4,7 @@ from correlate.describe.causes.ending import CRASHES, FAILURES
 from correlate.describe.causes.entry import Cause
 from correlate.describe.causes.starting import PLACEMENT, PULLS, SET_UP
 from correlate.describe.causes.waiting import SHARED, WAITING
+from correlate.rules import Rules
 
 CAUSES: dict[str, Cause] = CRASHES | FAILURES | PULLS | PLACEMENT | SET_UP | WAITING | SHARED
 
@@ -12,7 +13,24 @@ OWN_TITLES = {
     ("Node", "node-memory-pressure"): "is short of memory",
     ("Node", "node-disk-pressure"): "is short of disk space",
     ("Pod", "stuck-terminating"): "will not go away",
+    ("Node", "gpu-unhealthy"): "has a faulty GPU",
+    ("Experiment", "stuck-created"): "has Trials stuck in Created",
+    ("Registry", "registry-unreachable"): "does not answer",
+    ("Registry", "registry-tls"): "is not trusted",
+    ("Registry", "registry-rate-limit"): "is limiting pulls",
+    ("Webhook", "*"): "is down",
+    ("TrainingRuntime", "*"): "breaks new TrainJobs",
+    ("ClusterTrainingRuntime", "*"): "breaks new TrainJobs",
     ("Pod", "evicted"): "was evicted",
     ("Watcher", "access-denied"): "has lost a permission",
 }
 """For when the subject is itself what the cause speaks of."""
+
+
+def cause_of(rules: Rules, name: str) -> Cause:
+    """A user's own cause is a kind of `app-error`, with whatever words the user gave it."""
+    cause = CAUSES.get(name) or CAUSES["app-error"]._replace(title=f"fails with {name}")
+    own = next((each for each in rules.signatures if each.cause == name), None)
+    if own is None:
+        return cause
+    return Cause(own.title or cause.title, own.fixer or cause.fixer, own.explanation or cause.explanation, cause.steps)

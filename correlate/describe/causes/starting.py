@@ -164,6 +164,7 @@ SET_UP = {
         "Ask for less, free some of the quota, or have it raised. Pods must state what it counts.",
         s.QUOTA,
         s.SOURCE,
+        *s.CLEAN_UPS,
     ),
     "limit-range": owner(
         "is refused by a LimitRange",

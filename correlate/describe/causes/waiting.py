@@ -13,20 +13,52 @@ WAITING = {
     ),
     "stuck": platform("does not start", "A very large image or a hung container runtime can do this.", s.POD, s.NODE),
     "stuck-created": platform(
-        "has Trials stuck in Created",
-        "A Trial is Running as soon as its job exists, so this is not about scheduling: the Katib controller has not "
-        "got to it, or its job was rejected.",
-        s.KATIB_LOGS,
+        "has work that is never started",
+        "This is not about scheduling, since no pod exists: its controller has not got to it, does not watch this "
+        "namespace, or had its job rejected.",
+        s.ITS_CONTROLLERS_LOGS,
         s.SOURCE,
         s.ALL_TRIALS,
         s.STOP_EXPERIMENT,
     ),
-    "stuck-status": platform(
-        "has Trials that never finish",
-        "The work is over, but the controller has not recorded it. It may be behind, or be waiting for metrics.",
-        s.KATIB_LOGS,
+    "stuck-queued": owner(
+        "will never leave its queue",
+        "Waiting will not help. Ask for less, use another queue, or have the queue's quota raised.",
         s.SOURCE,
+        s.QUEUES,
+    ),
+    "suggestion-stalled": platform(
+        "waits for suggestions",
+        "The algorithm's pod is not answering, or the search space is used up.",
+        s.SOURCE,
+        s.PODS,
+        s.ITS_CONTROLLERS_LOGS,
+    ),
+    "missed-schedule": platform(
+        "has missed a run",
+        "Its controller was down, or could not create the run, or its starting deadline passed.",
+        s.SUBJECT,
+        s.ITS_CONTROLLERS_LOGS,
+    ),
+    "overrunning": owner(
+        "takes too long", "Nothing has failed. It may hang, or have more to do than usual.", s.SOURCE, s.PODS, s.SUSPEND
+    ),
+    "drain-blocked": platform(
+        "cannot be drained",
+        "The budget needs more healthy replicas than the workload can spare. Add a replica, mend the unhealthy "
+        "ones, or relax the budget.",
+        s.BUDGET,
+        s.NODE_PODS,
+        s.UNCORDON,
+    ),
+    "stuck-status": platform(
+        "has work that ended and never finishes",
+        "The work is over, but its status does not say so. A sidecar that keeps running, or a controller that is "
+        "behind, does this.",
+        s.SOURCE,
+        s.ITS_CONTROLLERS_LOGS,
         s.ALL_TRIALS,
+        s.QUIT_ISTIO,
     ),
     "stuck-terminating": platform(
         "has a pod that will not go away",
@@ -70,17 +102,34 @@ SHARED = {
     ),
     "node-specific": platform(
         "crashes pods that run elsewhere",
-        "132 is an illegal instruction: this node's CPU probably lacks AVX. Restarting will not help.",
+        "The fault is in the node, not in the workloads, so restarting them there will not help.",
         s.NODE_PODS,
+        s.NODE,
         s.CHECK_AVX,
+        s.CORDON,
+    ),
+    "gpu-unhealthy": platform(
+        "is hit by a faulty GPU",
+        "Work that lands on this GPU fails. Drain the node, then reset or replace the GPU.",
+        s.NODE,
+        s.NODE_PODS,
+        s.LOGS,
+        s.CORDON,
+    ),
+    "node": platform(
+        "reports a problem",
+        "A problem detector has flagged it, though the kubelet says that it is ready.",
+        s.NODE,
+        s.NODE_PODS,
         s.CORDON,
     ),
     "controller-backlog": platform(
         "is behind with its work",
-        "Nothing has failed: the controller takes one object at a time, and has no setting for more. More replicas add "
-        "nothing, and a restart queues everything again. Run fewer or longer Trials, and check katib-db-manager.",
+        "Nothing has failed: it has more objects than it can get through. More replicas add nothing, and a restart "
+        "queues everything again.",
         s.EXPERIMENTS,
         s.CONTROLLER_LOGS,
+        *s.CLEAN_UPS,
         s.DELETE_EXPERIMENT,
     ),
     "controller-down": platform(

@@ -1,0 +1,68 @@
+"""Faults that only a workload's own status or Events tell, because no pod exists or none was seen."""
+
+from msgspec.structs import replace
+
+from correlate import signatures
+from correlate.detect import messages, scheduling
+from correlate.detect.refusals import complaints
+from correlate.finding import Finding, Obstacle
+from correlate.memory.clues import first_of
+from correlate.scene import Scene
+from correlate.words import sentence
+from ingest.signals import Event, Ref, Workload
+
+_RELAYED = ("Error pod ", "Reissued from ")
+"""How the training and notebook operators begin the Events that repeat a pod's."""
+
+
+def examine(scene: Scene, workload: Workload) -> Finding | None:
+    ref, kind = workload.ref, scene.kind(workload.ref)
+    if kind.role == "server" and workload.owner in scene.world.objects:
+        return None  # An old Revision stays failed for ever. What matters is passed up to its owner.
+    if kind.role == "part" and kind.started and workload.state != "new":
+        return None  # A gang that runs keeps the condition from when it did not.
+    found = [
+        stated(scene, ref, f"{each.reason}: {each.message}".strip(": "), _began(scene, workload, each.since))
+        for each in workload.problems
+    ]
+    if not any(scene.world.pods_of(ref)):
+        started = workload.created if scene.as_shown else None
+        waiting = (each for each in workload.steps if not each.failed)
+        found += [messages.read(scene, ref, each.message, _began(scene, workload, started)) for each in waiting]
+        found += [relayed(scene, ref, scene.clues.events(ref, workload.uid))] if scene.as_shown else []
+    return min(filter(None, found), key=lambda each: each.cause == each.pattern, default=None)
+
+
+def _began(scene: Scene, workload: Workload, hint: float | None) -> float:
+    prior = scene.ledger.findings.get(workload.ref)
+    unknown = prior.since if prior and prior.secondhand else (workload.created if scene.as_shown else None)
+    return min(hint or unknown or scene.now, scene.now)
+
+
+def stated(scene: Scene, about: Ref, text: str, since: float) -> Finding | None:
+    """A condition that is bad by its kind's entry. Most are only passing, so one that names no known fault is none."""
+    match = signatures.PROBLEM.match(text)
+    if match is None:
+        return messages.read(scene, about, text, since)
+    if match.cause == "gang-unschedulable":
+        what = "The pods must be placed together, and there is no room for all of them."
+        gang = Obstacle(match.cause, what, passing=True)
+        return replace(scheduling.unplaced(scene, about, gang, text, since), secondhand=True)
+    pattern = {"stuck-queued": "stuck", "readiness-failing": "not-ready"}.get(match.cause, "failed")
+    due = scene.after(since, scene.timing.transient)
+    return Finding(
+        about=about, pattern=pattern, cause=match.cause, since=since, due=due, what=sentence(text), secondhand=True
+    )
+
+
+def relayed(scene: Scene, about: Ref, events: list[Event]) -> Finding | None:
+    """For a snapshot with no pods. One exit that an operator passes on may be followed by a retry, and is no fault."""
+    warnings = complaints([each for each in events if each.warning])
+    looping = any(each.reason in ("CrashLoopBackOff", "BackOff") for each in warnings)
+    found = []
+    for each in warnings:
+        if each.message.startswith(_RELAYED):
+            finding = messages.read(scene, about, f"{each.reason}: {each.message}", first_of(each))
+            if finding and (finding.pattern != "failed" or looping):
+                found.append(replace(finding, pattern="crash-loop") if finding.pattern == "failed" else finding)
+    return min(found, key=lambda each: each.cause == each.pattern, default=None)

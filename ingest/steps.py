@@ -1,0 +1,43 @@
+"""Reads what went wrong among an Argo Workflow's steps. Its own message only names a child."""
+
+import base64
+import zlib
+from typing import Any
+
+import msgspec
+
+from ingest.redact import clean
+from ingest.signals import Step
+
+_MOST = 10
+_LARGEST = 64 << 20
+
+
+def steps(nodes: Any, compressed: Any) -> tuple[Step, ...]:
+    """The pod steps that failed for good, earliest first, or wait with a message."""
+    nodes = nodes or _unpacked(compressed)
+    every = [each for each in nodes.values() if isinstance(each, dict)] if isinstance(nodes, dict) else []
+    # An attempt under a Retry node has failed for good only once that node has.
+    excused = {
+        str(child)
+        for each in every
+        if each.get("type") == "Retry" and each.get("phase") not in ("Failed", "Error")
+        for child in (each["children"] if isinstance(each.get("children"), list) else ())
+    }
+    found = []
+    for each in sorted(every, key=lambda node: (str(node.get("finishedAt") or "~"), str(node.get("id")))):
+        phase, message = each.get("phase"), each.get("message")
+        has_failed = phase in ("Failed", "Error") and str(each.get("id")) not in excused
+        if each.get("type") == "Pod" and isinstance(message, str) and (has_failed or phase == "Pending"):
+            found.append(Step(clean(str(each.get("displayName") or each.get("name"))), clean(message), has_failed))
+    return tuple(found[:_MOST])
+
+
+def _unpacked(compressed: Any) -> Any:
+    """Past 1 MiB Argo stores the nodes as gzip in base64. Its other codecs, and its database, are not read."""
+    if not isinstance(compressed, str):
+        return None
+    try:
+        return msgspec.json.decode(zlib.decompressobj(31).decompress(base64.b64decode(compressed), _LARGEST))
+    except (ValueError, zlib.error, msgspec.MsgspecError):
+        return None
