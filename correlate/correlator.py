@@ -16,6 +16,7 @@ from correlate.incident import Change, Incident
 from correlate.lifecycle import Lifecycle
 from correlate.merge import Merger, suspicions_of
 from correlate.recovery import can_judge
+from correlate.relays import child_event
 from correlate.rules import Rules
 from correlate.scene import Scene
 from correlate.timing import Timing
@@ -91,8 +92,7 @@ class Correlator:
             elif type(signal) is Gone:
                 self._gone(signal)
             elif type(signal) is Link:
-                scene.world.link_unseen(signal.child, signal.owner)
-                self._objects.update(dict.fromkeys((signal.child, *scene.world.descendants(signal.child))))
+                self._link(signal.child, signal.owner)
             elif type(signal) is LogTail:
                 scene.clues.add_log(signal)
                 self._objects[signal.pod] = None
@@ -141,6 +141,8 @@ class Correlator:
             self._node_changed(ref)
         elif type(obj) is Workload:
             self._objects[ref] = None
+            if scene.as_shown:
+                scene.kinds_shown.add((ref.kind, ref.namespace))
             if obj.state == "suspended" and obj.next_run is not None:
                 scene.excused[ref] = obj.next_run
             if obj.owner is not None:
@@ -168,6 +170,10 @@ class Correlator:
         elif obj.owner is not None and obj.owner in scene.ledger.findings:
             self._objects[obj.owner] = None
 
+    def _link(self, child: Ref, owner: Ref) -> None:
+        self._scene.world.link_unseen(child, owner)
+        self._objects.update(dict.fromkeys((child, *self._scene.world.descendants(child))))
+
     def _node_changed(self, ref: Ref) -> None:
         self._objects[ref] = None
         self._objects.update((pod.ref, None) for pod in self._scene.world.pods_on(ref.name))
@@ -175,6 +181,10 @@ class Correlator:
 
     def _event(self, event: Event) -> None:
         scene, about = self._scene, event.about
+        if scene.as_shown and (relayed := child_event(event)) and relayed.about != about:
+            self._link(relayed.about, about)
+            if relayed.reason:
+                self._event(relayed)
         obj = scene.world.objects.get(about)
         starting = type(obj) is Pod and obj.phase == "Pending"
         known = not (starting or scene.as_shown) and (obj is not None or (not event.warning and scene.is_gone(about)))
@@ -250,18 +260,20 @@ class Correlator:
                 self._subjects[its_subject] = None
                 self._suspicions.update(dict.fromkeys(suspicions_of(its_subject)))
                 if finding.suspicion:
-                    self._suspicions[finding.suspicion] = None
+                    self._suspicions.update(dict.fromkeys(suspicions_of(finding.suspicion.root)))
         self._track_placement(ref, old, new)
 
     def _track_placement(self, ref: Ref, old: Finding | None, new: Finding | None) -> None:
         """Why a pod has no node depends on the nodes, on its claims, and on the state of the GPU drivers."""
-        if new is not None and new.pod is not None and not new.pod.node:
+        if new is not None and new.pattern in ("unschedulable", "volume") and not (new.pod and new.pod.node):
             self._unplaced[ref] = None
         else:
             self._unplaced.pop(ref, None)
         pod = (new.pod if new else None) or (old.pod if old else None)
         if pod and gpus.shows_error(old) != gpus.shows_error(new) and gpus.layer(pod.owner) is not None:
             self._node_changed(Ref("", "Node", "", pod.node))
+            if not pod.node:  # A table's row. Whatever fails above it in the stack may follow from it.
+                self._objects.update((each, None) for each in self._scene.ledger.findings if each != ref)
 
     def _review_suspicions(self) -> None:
         suspicions, self._suspicions = sorted(self._suspicions), {}

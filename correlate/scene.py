@@ -27,6 +27,8 @@ class Scene:
         """For each schedule, the run that fell due while it was suspended."""
         self.as_shown = as_shown
         """The input is one moment, so there is no waiting to see whether an error lasts."""
+        self.kinds_shown: set[tuple[str, str]] = set()
+        """For a snapshot, each kind and namespace of which it holds a workload."""
         self.now = 0.0
         self.world = World(catalog)
         self.clues = Clues()

@@ -213,8 +213,11 @@ PROBLEM = Signatures(
     ),
     ("stuck-queued", r"in ClusterQueue.*(?:exceeds|insufficient quota)|flavor \S+ doesn't match node affinity"),
     ("gang-unschedulable", r"tasks in gang unschedulable|^NotEnoughResources"),
-    ("model-load-failed", r"^ModelLoadFailed"),
-    ("invalid-spec", r"^(?:NoSupportingRuntime|Runtime(?:Disabled|NotRecognized)|InvalidPredictorSpec|SpecError)"),
+    ("model-load-failed", r"^(?:ModelLoadFailed|BlockedByFailedLoad)"),
+    (
+        "invalid-spec",
+        r"^(?:NoSupportingRuntime|Runtime(?:Disabled|NotRecognized)|InvalidPredictorSpec|InvalidSpec|SpecError)",
+    ),
     ("invalid-spec", r"^(?:FailedValidation|ValidationError|InvalidRay\w+Spec|ServerlessModeRejected)"),
     ("submission-failed", r"^(?:SUBMISSION_FAILED|SubmissionError|SparkApplicationSubmissionFailed)"),
     ("readiness-failing", r"Initial scale was never achieved"),

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from correlate.detect import gpus, nodes
 from correlate.detect.containers import spec_of
-from correlate.finding import UNSETTLED, Finding, Theory
+from correlate.finding import UNSETTLED, Finding, Suspicion, Theory
 from correlate.scene import Scene
 from correlate.words import count, listing
 from ingest.signals import Ref, Workload
@@ -59,7 +59,8 @@ def _node_pressure(scene: Scene, root: Ref, victims: Victims, open_cause: str | 
 
 def _node_cpu(scene: Scene, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
     """One workload may be at fault itself. Several, with an image that runs elsewhere, convict the node."""
-    convicted = open_cause == "node-specific"
+    unexplained = _unexplained(scene, root)
+    convicted = open_cause == "node-specific" or bool(unexplained)
     if len(victims) < 2 and not convicted:
         return None
     crashes = [each for found in victims.values() for each in found]
@@ -68,6 +69,8 @@ def _node_cpu(scene: Scene, root: Ref, victims: Victims, open_cause: str | None)
     if not elsewhere and not convicted:
         return None
     what = f"Pods of {count(len(victims), 'workload')} exit with 132 (SIGILL) on {root.name}."
+    if unexplained:
+        what += f" Those of {count(len(unexplained), 'other')} crash there too, and run elsewhere."
     if elsewhere:
         what += f" {elsewhere[0]} runs on {elsewhere[1]}."
     first = min(crashes, key=lambda each: (each.since, each.about))
@@ -75,7 +78,7 @@ def _node_cpu(scene: Scene, root: Ref, victims: Victims, open_cause: str | None)
         _derived(root, victims, "node", "node-specific", what),
         evidence=(
             "132 is an illegal instruction: this node's CPU probably lacks AVX.",
-            f"Failing here: {listing(images)}.",
+            *([f"Failing here: {listing(images)}."] if any(images) else []),
             *(each for each in first.evidence if "log is empty" in each),
         ),
         facts=_node_facts(scene, root) | {"sigill": "yes"},
@@ -125,23 +128,35 @@ def _controller(scene: Scene, root: Ref, victims: Victims, open_cause: str | Non
 
 def _only_here(scene: Scene, root: Ref, victims: Victims, open_cause: str | None) -> Victims:
     """Workloads whose pods fail on this node, while identical pods are healthy on another and none fails there."""
+    if scene.ledger.suspecting(Suspicion(root, "node-cpu")) and (unexplained := _unexplained(scene, root)):
+        return unexplained
     least = 1 if open_cause == "node-specific" else 3
     if len(victims) < least:
         return {}
 
-    def has_healthy_twin(subject: Ref, found: list[Finding]) -> bool:
-        templates = {(each.pod.owner, each.pod.spec.fingerprint) for each in found if each.pod}
-        twins = [
-            pod
-            for pod in scene.world.pods_of(subject)
-            if pod.node not in ("", root.name) and (pod.owner, pod.spec.fingerprint) in templates
-        ]
-        signs = [scene.ledger.findings.get(pod.ref) for pod in twins]
-        return any(pod.ready for pod in twins) and not any(each and each.cause == found[0].cause for each in signs)
-
     return _alike(
-        {each: found for each, found in victims.items() if has_healthy_twin(each, found)}, attrgetter("cause"), least
+        {each: found for each, found in victims.items() if _has_healthy_twin(scene, root, each, found)},
+        attrgetter("cause"),
+        least,
     )
+
+
+def _has_healthy_twin(scene: Scene, root: Ref, subject: Ref, found: list[Finding]) -> bool:
+    templates = {(each.pod.owner, each.pod.spec.fingerprint) for each in found if each.pod}
+    twins = [
+        pod
+        for pod in scene.world.pods_of(subject)
+        if pod.node not in ("", root.name) and (pod.owner, pod.spec.fingerprint) in templates
+    ]
+    signs = [scene.ledger.findings.get(pod.ref) for pod in twins]
+    return any(pod.ready for pod in twins) and not any(each and each.cause == found[0].cause for each in signs)
+
+
+def _unexplained(scene: Scene, root: Ref) -> Victims:
+    """Loops on this node alone whose exit a paste does not show. Beside a 132 there, they count as more of it."""
+    suspects = scene.ledger.suspecting(Suspicion(root, "node-alone"))
+    loops = {subject: found for subject, found in suspects.items() if found[0].cause == "crash-loop"}
+    return {subject: found for subject, found in loops.items() if _has_healthy_twin(scene, root, subject, found)}
 
 
 def _node_alone(scene: Scene, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:

@@ -58,6 +58,8 @@ def weigh(scene: Scene, merger: Merger, subject: Ref, current_cause: str | None)
             due.append(each)
         else:
             doubts.append(each)
+    if any(not each.secondhand and each.cause != each.pattern for each in due):
+        due = [each for each in due if not each.secondhand]
     live = [each for each in due if not is_expired(scene, each)]
     lead = min(live or due, key=lambda each: _rank(each, current_cause), default=None)
     alike = [each for each in due + doubts if lead and (each.pattern, each.cause) == (lead.pattern, lead.cause)]
@@ -78,7 +80,6 @@ def _rank(finding: Finding, current_cause: str | None) -> tuple[object, ...]:
     """Among equals the incident keeps its cause, so that two pods that fail differently do not take turns."""
     return (
         not finding.final,
-        finding.secondhand,
         _FIRST_FAULT_FIRST.index(finding.pattern),
         -strength(finding.pattern, finding.cause),
         finding.cause != current_cause,

@@ -1,6 +1,10 @@
 """Numbers, lists and quotations as a person would write them."""
 
+import re
 from collections.abc import Iterable
+
+_STACK_FRAME = re.compile(r"\n[ \t]*at [\w.$/<>]+\([^\n]*")
+"""A line of a Java stack trace, which would crowd out the error before it."""
 
 
 def count(number: int, noun: str) -> str:
@@ -33,7 +37,7 @@ def amount(resource: str, value: float) -> str:
 
 def one_line(text: str, limit: int = 300) -> str:
     """Cuts the middle, because Kubernetes wraps errors outside in and the reason comes last."""
-    text = " ".join(text.split())
+    text = " ".join(_STACK_FRAME.sub("", text).split())
     if len(text) <= limit:
         return text
     head = limit // 3

@@ -54,8 +54,8 @@ class Kind(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     counts: dict[str, str] = {}
     """Paths for `Workload.counts`."""
     details: dict[str, str] = {}
-    """Paths for `steps`, `compressed_steps`, `parameters`, `runtime` and `failure`, and for a schedule's `cron`,
-    `crons`, `zone`, `last_run`, `next_run` and `conditional`."""
+    """Paths for `steps`, `compressed_steps`, `parameters`, `runtime`, `stage` and `failure`, and for a schedule's
+    `cron`, `crons`, `zone`, `last_run`, `next_run` and `conditional`."""
     suspend_patch: str = ""
     """A merge patch that stops it."""
     controller: Controller | None = None
@@ -146,14 +146,21 @@ def _training_job(kind: str, container: str) -> Kind:
     )
 
 
+def _pod_group(group: str) -> Kind:
+    gang = _kind(group, "PodGroup", "part", "queues")
+    return replace(
+        gang, phase="status.phase", succeeded=("Completed",), started=("Running",), problems=("Unschedulable",)
+    )
+
+
 def _inference_service(group: str, container: str) -> Kind:
     return replace(
         _kind(group, "InferenceService", "server", "serving"),
         pod_labels=(f"{group}/inferenceservice",),
         main_containers=(container,),
         suspended=("Stopped",),
-        problems=("*=False", "*=Unknown"),
-        details={"failure": "status.modelStatus.lastFailureInfo"},
+        problems=("*=False", "*=Unknown", "InvalidSpec", "BlockedByFailedLoad"),
+        details={"stage": "status.modelStatus.transitionStatus", "failure": "status.modelStatus.lastFailureInfo"},
         controller=_KSERVE,
     )
 
@@ -351,13 +358,9 @@ BUILT_IN: tuple[Kind, ...] = (
         succeeded=("Finished",),
         problems=("QuotaReserved=False", "Admitted=False"),
     ),
-    replace(
-        _kind("scheduling.volcano.sh", "PodGroup", "part", "queues"),
-        phase="status.phase",
-        succeeded=("Completed",),
-        started=("Running",),
-        problems=("Unschedulable",),
-    ),
+    _pod_group("scheduling.volcano.sh"),
+    _pod_group("scheduling.sigs.dev"),  # This and the next are the groups of kube-batch, which Volcano grew out of.
+    _pod_group("scheduling.incubator.k8s.io"),
     replace(
         _kind("batch.volcano.sh", "Job", "run", "training"),
         pod_labels=("volcano.sh/job-name",),

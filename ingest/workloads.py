@@ -79,6 +79,8 @@ def _problems(
     if not kind.problems:
         return ()
     named = {each.type if each.status == "True" else f"{each.type}={each.status}": each for each in conditions} | words
+    if stage := _text(details.get("stage")):
+        named[stage] = Condition(stage, "True")
     found = [each for name, each in named.items() if any(fnmatchcase(name, wanted) for wanted in kind.problems)]
     if (reason := _text(_at(details, "failure.reason"))) and found:
         found.insert(0, Condition("Failure", "True", reason, _text(_at(details, "failure.message")), found[0].since))

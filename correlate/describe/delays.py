@@ -29,8 +29,9 @@ def measure(scene: Scene, subjects: Iterable[Ref]) -> tuple[str, tuple[str, ...]
                 noun = each.ref.kind
     if not late:
         return "", ()
-    workloads = count(len(late), next(iter(late)).kind)
-    words = f"{count(sum(late.values()), noun)} in {workloads} ran late, and {waiting:,} of them still wait."
+    owner = next(iter(late)).kind
+    where = f" in {count(len(late), owner)}" if owner != noun else ""
+    words = f"{count(sum(late.values()), noun)}{where} ran late, and {waiting:,} of them still wait."
     measured = (
         (f"From a {noun}'s creation to its job", starts),
         (f"From a job's end to its {noun}'s status", finishes),

@@ -8,6 +8,7 @@ from correlate.describe import commands, delays, facts, leftovers, steps, urgenc
 from correlate.describe.causes import OWN_TITLES, cause_of
 from correlate.describe.siblings import Contrast, contrast, revision_of
 from correlate.detect import parameters
+from correlate.detect.culprit import came_first
 from correlate.detect.gpus import gpus_of
 from correlate.finding import Finding
 from correlate.incident import SEVERITIES, Command, Incident, Part
@@ -115,8 +116,9 @@ class Describer:
 
     def _first_rank(self, subject: Ref, lead: Finding) -> str:
         scene = self._scene
-        waiting = {each.about for each in scene.remains.of(subject, None) if each.cause == "peer-timeout"}
-        if lead.pod is None or lead.cause == "peer-timeout" or not waiting - {lead.pod.ref}:
+        others = (each for each in scene.remains.of(subject, None) if lead.pod and each.about != lead.pod.ref)
+        timed_out = min((each.since for each in others if each.cause == "peer-timeout"), default=None)
+        if lead.pod is None or timed_out is None or not came_first(lead, timed_out):
             return ""
         return f"{lead.pod.ref.name} failed first; the time-outs of the other ranks follow from it."
 

@@ -49,8 +49,16 @@ def _not_replaced(scene: Scene, owner: Ref | None, faults: list[Finding], ended:
     return [each for each in faults if not is_replaced(each)]
 
 
+def came_first(fault: Finding, timed_out: float) -> bool:
+    """A rank whose log was not read, and that died with those that timed out, probably timed out too."""
+    has_own_reason = bool(fault.log) or fault.cause not in ("app-error", "aborted", "killed", "failed", "crash-loop")
+    return fault.cause != "peer-timeout" and (has_own_reason or fault.since < timed_out - _TOGETHER)
+
+
 def _first(faults: list[Finding]) -> Finding:
-    own = [each for each in faults if each.cause != "peer-timeout"] or faults
+    timed_out = min((each.since for each in faults if each.cause == "peer-timeout"), default=None)
+    own = [each for each in faults if timed_out is None or came_first(each, timed_out)]
+    own = own or [each for each in faults if each.cause == "peer-timeout"]
     start = min(each.since for each in own)
     return min((each for each in own if each.since <= start + _TOGETHER), key=_telling)
 

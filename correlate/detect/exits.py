@@ -13,7 +13,7 @@ from ingest.signals import Container, Event, Exit, Pod
 _STOPPED = (-1, 0, 137, 143)
 """How a container ends when the kubelet stops it: cleanly, by SIGKILL or by SIGTERM. A paste may not say."""
 _EXCEPTION = re.compile(r"(?:Error|Exception|Exit|Interrupt)(?::|$)|^panic:|^fatal error:")
-_ERROR = re.compile(r"\b(?:error|fatal|failed|cannot|denied|not found)\b", re.IGNORECASE)
+_ERROR = re.compile(r"\b(?:error|fatal|failed|cannot|could not|unable to|denied|not found)\b", re.IGNORECASE)
 _SIGNALS = {132: "SIGILL", 134: "SIGABRT", 135: "SIGBUS", 136: "SIGFPE", 137: "SIGKILL", 139: "SIGSEGV", 143: "SIGTERM"}
 
 
@@ -114,6 +114,8 @@ def _exited(scene: Scene, who: str, container: Container, ended: Exit, log: str,
         return Death("exits-immediately", f"{who} exits with 0, and is restarted each time.", evidence, log)
     cause, line = signatures.EXIT_CODES.get(ended.code, "app-error"), telling_line(log)
     match = scene.output.match("\n".join(log.splitlines()[-25:]), ended.message)
+    if ended.code < 0 and not (ended.reason or match or line):
+        return Death("crash-loop", f"{who} keeps restarting; how it ends is not shown.", evidence, log)
     if match and cause != "illegal-instruction":
         cause, line = match.cause, match.line
     elif container.name in signatures.MODEL_LOADERS and cause == "app-error":

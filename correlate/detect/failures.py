@@ -1,6 +1,7 @@
 """Runs that have failed. The status says that they did; what is left of their pods says why."""
 
 import re
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -10,7 +11,7 @@ from correlate.detect.culprit import culprit
 from correlate.finding import NEVER, Finding
 from correlate.scene import Scene
 from correlate.words import sentence
-from ingest.signals import Ref, Workload
+from ingest.signals import Event, Ref, Workload
 
 _MOST_READ = 20
 _ENDING = re.compile(r"Failed$|Error$|OOMKilled|TimedOut|DeadlineExceeded|Unavailable|ExitedWithCode")
@@ -58,12 +59,20 @@ def _what_it_says(scene: Scene, run: Workload) -> list[str]:
     return [
         *(f"Step {each.name}: {each.message}" for each in run.steps if each.failed),
         *(f"{each.reason}: {each.message}".strip(": ") for each in failures),
+        *(f"{each.reason}: {each.message}" for each in _taken_away(scene, run)),
         *(
             f"{each.reason}: {each.message}"
             for each in scene.clues.events(run.ref, run.uid)
             if _ENDING.search(each.reason)
         ),
     ]
+
+
+def _taken_away(scene: Scene, run: Workload) -> list[Event]:
+    """Of pods that are known only from their Events."""
+    unseen = (each for each in scene.world.descendants(run.ref) if scene.world.last_seen(each) is None)
+    events = (event for ref in islice(unseen, _MOST_READ) for event in scene.clues.events(ref))
+    return [each for each in events if each.reason in ("Preempted", "Evicted")]
 
 
 def _from_messages(scene: Scene, subject: Ref, texts: list[str], ended: float, status: str) -> Finding:

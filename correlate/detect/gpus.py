@@ -53,19 +53,26 @@ def _is_installing(scene: Scene, pod: Pod, place: int) -> bool:
     return any(not each.ready and not any(one.restarts for one in each.containers) for each in lower)
 
 
+def any_broken_stack(scene: Scene) -> Ref | None:
+    """For when the nodes cannot be seen: the lowest DaemonSet of the GPU stack that shows an error anywhere."""
+    failing = (scene.world.top(ref) for ref, finding in scene.ledger.findings.items() if shows_error(finding))
+    broken = [(place, top) for top in failing if (place := layer(top)) is not None]
+    return min(broken)[1] if broken else None
+
+
 def in_gpu_stack(scene: Scene, finding: Finding) -> Finding:
     """A crash in the stack is a driver fault, and whatever fails above a broken layer follows from that layer."""
     pod = finding.pod
-    if pod is None or not pod.node:
-        return finding
-    place = layer(pod.owner)
-    if place is not None and finding.cause in ("app-error", "crash-loop"):
-        finding = replace(finding, cause="gpu-driver")
-    if place and _is_installing(scene, pod, place):
-        finding = replace(finding, due=max(finding.due, finding.since + scene.timing.planned_node))
+    place = layer(scene.world.top(finding.about))
     if place is None and finding.cause != "gpu-driver":
         return finding
-    if place is not None and finding.cause != "gpu-unhealthy":
-        finding = replace(finding, suspicion=None)
+    if finding.cause in ("app-error", "crash-loop"):
+        finding = replace(finding, cause="gpu-driver", suspicion=None)
+    if pod is None or not pod.node:
+        lower = any_broken_stack(scene)
+        is_lower = lower is not None and (place is None or (layer(lower) or 0) < place)
+        return replace(finding, suspicion=Suspicion(lower, "gpu-driver")) if lower and is_lower else finding
+    if place and _is_installing(scene, pod, place):
+        finding = replace(finding, due=max(finding.due, finding.since + scene.timing.planned_node))
     lower = broken_stack(scene, pod.node, len(GPU_STACK) if place is None else place)
     return replace(finding, suspicion=Suspicion(lower, "gpu-driver")) if lower else finding

@@ -91,6 +91,7 @@ def _drain(scene: Scene, node: Node) -> Finding | None:
 def _exhausted_budget(scene: Scene, pod: Pod) -> Ref | None:
     for budget in scene.world.of_kind("policy", "PodDisruptionBudget"):
         covers = budget.ref.namespace == pod.ref.namespace and budget.selector.items() <= pod.labels.items()
-        if covers and budget.selector and not budget.counts.get("allowed"):
+        # A table's row shows no selector, but it was pasted for a reason.
+        if covers and (budget.selector or not budget.uid) and not budget.counts.get("allowed"):
             return budget.ref
     return None

@@ -5,7 +5,7 @@ import re
 from msgspec.structs import replace
 
 from correlate import signatures
-from correlate.detect import containers, failures, hardware, messages, pods, problems, refusals, scheduling
+from correlate.detect import containers, failures, gpus, hardware, messages, pods, problems, refusals, scheduling
 from correlate.finding import Finding
 from correlate.memory.clues import EVENT_LIFE, PROGRESS, first_of, last_of
 from correlate.scene import Scene
@@ -39,15 +39,16 @@ def examine(scene: Scene, ref: Ref) -> Finding | None:
         found = scheduling.unused_claim(scene, Claim(ref=ref)) if _unanswered(events) else None
     else:
         found = of_workload(scene, Workload(ref=ref))
+    found = found and gpus.in_gpu_stack(scene, found)
     expiry = last_of(events[0]) + EVENT_LIFE
     return replace(found, recheck=min(found.recheck, expiry)) if found and expiry > scene.now else found
 
 
 def _has_status_instead(scene: Scene, ref: Ref) -> bool:
-    """Events outlive their objects. Beside the pods that exist, one that is missing from the input is gone."""
-    if scene.sight.complete(Ref("", "Pod", ref.namespace, "")) and ref.namespace:
-        return True
-    return ref.kind == "Pod" and any(scene.world.pods_of(scene.world.top(ref)))
+    """Events outlive their objects. Beside others of its kind, one that is missing from the input is gone."""
+    if ref.kind == "Pod":
+        return scene.sight.complete(ref) or any(scene.world.pods_of(scene.world.top(ref)))
+    return (ref.kind, ref.namespace) in scene.kinds_shown and scene.sight.complete(Ref("", "Pod", ref.namespace, ""))
 
 
 def _unanswered(events: list[Event]) -> list[Event]:

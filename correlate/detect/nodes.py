@@ -39,11 +39,10 @@ def examine(scene: Scene, node: Node) -> Finding | None:
         due = scene.after(since, scene.timing.transient)
     else:
         cause = "node-not-ready"
-        what = (
-            "The kubelet stopped reporting." if condition.status == "Unknown" else "The kubelet says it is not ready."
-        )
+        what = "The kubelet stopped reporting." if condition.status == "Unknown" else "It is not ready."
         since = min(condition.since or since, scene.now)
         due = _down_due(scene, node, condition, since)
+    said = condition.message or condition.reason
     return Finding(
         about=node.ref,
         pattern="node",
@@ -51,7 +50,7 @@ def examine(scene: Scene, node: Node) -> Finding | None:
         since=since,
         due=due,
         what=what,
-        evidence=(one_line(f"{condition.type} is {condition.status}: {condition.message or condition.reason}"),),
+        evidence=(one_line(f"{condition.type} is {condition.status}: {said}"),) if said else (),
         facts=facts(node) | {"failing_node": "yes"},
         recheck=due if due > scene.now else NEVER,
     )

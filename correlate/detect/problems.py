@@ -4,15 +4,11 @@ from msgspec.structs import replace
 
 from correlate import signatures
 from correlate.detect import messages, scheduling
-from correlate.detect.refusals import complaints
 from correlate.finding import Finding, Obstacle
 from correlate.memory.clues import first_of
 from correlate.scene import Scene
 from correlate.words import sentence
 from ingest.signals import Event, Ref, Workload
-
-_RELAYED = ("Error pod ", "Reissued from ")
-"""How the training and notebook operators begin the Events that repeat a pod's."""
 
 
 def examine(scene: Scene, workload: Workload) -> Finding | None:
@@ -29,7 +25,8 @@ def examine(scene: Scene, workload: Workload) -> Finding | None:
         started = workload.created if scene.as_shown else None
         waiting = (each for each in workload.steps if not each.failed)
         found += [messages.read(scene, ref, each.message, _began(scene, workload, started)) for each in waiting]
-        found += [relayed(scene, ref, scene.clues.events(ref, workload.uid))] if scene.as_shown else []
+    if scene.as_shown:
+        found.append(relayed(scene, ref, scene.clues.events(ref, workload.uid)))
     return min(filter(None, found), key=lambda each: each.cause == each.pattern, default=None)
 
 
@@ -56,13 +53,9 @@ def stated(scene: Scene, about: Ref, text: str, since: float) -> Finding | None:
 
 
 def relayed(scene: Scene, about: Ref, events: list[Event]) -> Finding | None:
-    """For a snapshot with no pods. One exit that an operator passes on may be followed by a retry, and is no fault."""
-    warnings = complaints([each for each in events if each.warning])
-    looping = any(each.reason in ("CrashLoopBackOff", "BackOff") for each in warnings)
-    found = []
-    for each in warnings:
-        if each.message.startswith(_RELAYED):
-            finding = messages.read(scene, about, f"{each.reason}: {each.message}", first_of(each))
-            if finding and (finding.pattern != "failed" or looping):
-                found.append(replace(finding, pattern="crash-loop") if finding.pattern == "failed" else finding)
-    return min(found, key=lambda each: each.cause == each.pattern, default=None)
+    """A training operator passes on its pods' exit codes. One exit may be followed by a retry, so it takes a loop."""
+    exits = [each for each in events if each.message.startswith("Error pod ") and " exitCode: " in each.message]
+    if not exits or not any(each.reason == "CrashLoopBackOff" for each in events):
+        return None
+    found = messages.read(scene, about, f"{exits[0].reason}: {exits[0].message}", first_of(exits[0]))
+    return replace(found, pattern="crash-loop") if found else None

@@ -5,8 +5,8 @@ import re
 from msgspec.structs import replace
 
 from correlate import signatures
-from correlate.detect import fit
-from correlate.finding import NEVER, Finding, Obstacle, unsettled
+from correlate.detect import fit, gpus
+from correlate.finding import NEVER, Finding, Obstacle, Suspicion, unsettled
 from correlate.memory.clues import last_of
 from correlate.scene import Scene
 from correlate.words import one_line, sentence
@@ -104,7 +104,10 @@ def placement_obstacle(scene: Scene, pod: Pod | None, message: str) -> Obstacle:
         # The scheduler looks for pods to preempt only on nodes that would be large enough without them.
         too_large = "is not helpful" in message and "No preemption victims" not in message
         what = f"No node that the pod may use has {wanted}{'' if too_large else ' free'}."
-        return Obstacle(said.cause, what, fixer="owner" if too_large else None, passing="victims" in message)
+        is_busy = "victims" in message
+        if said.cause == "insufficient-gpu" and not is_busy and (root := gpus.any_broken_stack(scene)):
+            return Obstacle(said.cause, f"{what} {root} is failing.", suspicion=Suspicion(root, "gpu-driver"))
+        return Obstacle(said.cause, what, fixer="owner" if too_large else None, passing=is_busy)
     passing = said.cause in ("nodes-unavailable", "gang-unschedulable", "too-many-pods", "unbound-pvc")
     return Obstacle(said.cause, _WORDS[said.cause], passing=passing)
 

@@ -30,6 +30,7 @@ class World:
         self._parents: dict[Ref, Ref] = {}
         self._children: dict[Ref, dict[Ref, None]] = {}
         self._indexed: dict[tuple[str, str], dict[Ref, Workload]] = {}
+        self._guessed: set[Ref] = set()
         self._most_gpus: dict[str, dict[str, float]] = {}
         self._on_node: dict[str, dict[Ref, None]] = {}
         self._stand_ins = StandIns(catalog)
@@ -62,10 +63,11 @@ class World:
                 self._note_controller(obj)
 
     def link_unseen(self, child: Ref, owner: Ref) -> None:
-        """What an object says of its own owner comes first."""
+        """What an object says of its own owner comes first, and what its pods' labels say comes second."""
         obj = self.objects.get(child)
-        if obj is None or child not in self._parents:
+        if child not in self._parents and not (obj and obj.uid):
             self._link(child, owner)
+            self._guessed.add(child)
 
     def remove(self, ref: Ref, now: float) -> None:
         obj = self.objects.pop(ref)
@@ -168,8 +170,11 @@ class World:
     def _adopt(self, pod: Pod) -> None:
         owner = pod.owner
         self._link(pod.ref, owner or self._stand_ins.workload_of(pod))
-        if owner and owner not in self._parents and not self.last_seen(owner):
-            self._link(owner, self._stand_ins.workload_of(pod))
+        if owner is None or (owner in self._parents and owner not in self._guessed):
+            return
+        seen = self.last_seen(owner)
+        if (seen is None or not (seen.uid or seen.owner)) and (guess := self._stand_ins.workload_of(pod)):
+            self._link(owner, guess)
 
     def _link(self, child: Ref, parent: Ref | None) -> None:
         old = self._parents.get(child)

@@ -141,7 +141,7 @@ def lost(kind, cause):
 
 OCI = "OCI runtime create failed: container_linux.go:380: starting container process caused: "
 TABLE = {
-    "crash-loop": (waits("CrashLoopBackOff"), waits("ContainerCreating")),
+    "crash-loop": ([pod("p", waiting("CrashLoopBackOff", restarts=5))], waits("ContainerCreating")),
     "app-error": (crash(1), crash(0)),
     "oom-killed": (crash(137, reason="OOMKilled"), crash(137)),
     "illegal-instruction": (crash(132), crash(1, "This binary was not compiled to use: AVX2 FMA\nValueError: x")),

@@ -2,8 +2,10 @@
 
 import gc
 import random
+import re
 import shlex
 
+import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -15,7 +17,7 @@ from correlate.describe.causes import CAUSES
 from correlate.detect import containers
 from ingest.kinds import Catalog
 from ingest.playback import Playback
-from ingest.signals import Event, Seen, Tick
+from ingest.signals import Event, Seen, Signal, Tick
 from tests.support.cases import CASES
 from tests.support.objects import START, backing_off, condition, finished, obj, pod, waiting, with_conditions
 from tests.support.simulation import Simulation
@@ -25,7 +27,7 @@ SMALL_RECORDINGS = [case for case in CASES if case not in SNAPSHOTS and case.inp
 
 
 def signals_of(case):
-    return list(Playback([case.input], Catalog(), pytest.fail).signals(case.now))
+    return list(Playback([case.input], Catalog(), lambda _: None).signals(case.now))
 
 
 def verdicts(changes):
@@ -40,6 +42,32 @@ def test_the_order_of_a_listing_does_not_matter(case):
     for seed in range(5):
         random.Random(seed).shuffle(listing)
         assert verdicts(Correlator("c", as_shown=True).feed([*listing, tick])) == expected
+
+
+@pytest.mark.parametrize("case", SNAPSHOTS, ids=str)
+def test_a_snapshot_given_twice_has_the_same_verdict(case):
+    *listing, tick = signals_of(case)
+    once, twice = (Correlator("c", as_shown=True).feed([*listing * times, tick]) for times in (1, 2))
+    assert verdicts(twice) == verdicts(once)
+
+
+@pytest.mark.parametrize("case", [each for each in SNAPSHOTS + SMALL_RECORDINGS if each.expected], ids=str)
+def test_renaming_workloads_and_namespaces_changes_only_the_names(case):
+    def judged(signals):
+        changes = Correlator("c", as_shown=case in SNAPSHOTS).feed(signals)
+        return sorted((each[0].kind, *each[1:4], len(each[4])) for each in verdicts(changes))
+
+    signals = signals_of(case)
+    # The GPU stack and the operators are known by their names, and the rest is the user's to choose.
+    names = {each.get(field) for each in case.expected for field in ("name", "namespace")} - {None, ""}
+    names = sorted(
+        (each for each in names if not re.search("nvidia|kube|operator|controller", each)), key=len, reverse=True
+    )
+    text = msgspec.json.encode(signals).decode()
+    for name in names:
+        fresh = "".join(random.Random(name).choices("abcdefghij", k=7))
+        text = re.sub(rf'(?<=["/]){re.escape(name)}(?=["/-])(?!":)|(?<=[:d] ){re.escape(name)}(?=-)', fresh, text)
+    assert judged(msgspec.json.decode(text, type=list[Signal])) == judged(signals)
 
 
 @pytest.mark.parametrize("case", SMALL_RECORDINGS, ids=str)

@@ -12,7 +12,7 @@ class Case:
         self.name = name
         label = json.loads((FOLDER / name / "expected.json").read_text())
         self.input = next(path for path in (FOLDER / name).iterdir() if path.name != "expected.json")
-        self.now = datetime.fromisoformat(label["now"]).timestamp()
+        self.now = datetime.fromisoformat(label["now"]).timestamp() if "now" in label else None
         self.expected = label["incidents"]
 
     def __str__(self):
