@@ -69,6 +69,9 @@ def _tar(data: IO[bytes]) -> Iterator[tuple[str, int, IO[bytes] | None, float]]:
     with tarfile.open(fileobj=data, mode="r|") as archive:
         for each in archive:
             yield each.name, each.size, archive.extractfile(each) if each.isfile() else None, float(each.mtime)
+        # tarfile takes a cut in or before a header for the end. A real end is a block of zeros.
+        if archive.fileobj.tell() < archive.offset + tarfile.BLOCKSIZE:
+            raise tarfile.ReadError("it is cut off")
 
 
 def _zip(data: IO[bytes]) -> Iterator[tuple[str, int, IO[bytes] | None, float]]:

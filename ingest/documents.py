@@ -15,7 +15,7 @@ from ingest.files import MOST_CHARACTERS, InputError, Source
 
 MOST_PASTED = 32 * 2**20
 """Characters of terminal text in one file."""
-_MOST_NESTING = 100
+MOST_NESTING = 100
 _MOST_BLANK_LINES = 100_000
 _TAIL_LINES = 400
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -125,6 +125,7 @@ def _pasted(name: str, text: str, line: int, complaint: InputError | None = None
 
 
 def _yaml(name: str, text: str) -> Iterator[Part]:
+    text = text.replace("\xa0", " ")  # Web pages put non-breaking spaces for plain ones.
     # Outputs appended to one file have no `---` between them, and YAML would silently keep only the last.
     appended = ("\n" + text).count("\napiVersion:") > text.count("\n---") + 1
     try:
@@ -160,7 +161,7 @@ def _check_shape(name: str, text: str) -> None:
     depth = 0
     for event in yaml.parse(text, _LOADER):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > _MOST_NESTING:
+        if depth > MOST_NESTING:
             raise RecursionError
         if isinstance(event, yaml.AliasEvent):
             raise InputError(f"{name} uses YAML aliases, which kubectl never writes. Save it with kubectl get -o yaml.")

@@ -135,7 +135,11 @@ class Intake:
             self._warn(_passed(source.name))
 
     def _decoded(self, document: Document) -> Iterator[Record]:
-        for item, hints in items(document.value):
+        try:
+            found = list(items(document.value))
+        except RecursionError:
+            raise InputError(f"{document.where} is nested too deeply to be Kubernetes objects.") from None
+        for item, hints in found:
             try:
                 yield from filter(None, [self._reader.record(item, hints)])
             except UnreadableError as error:

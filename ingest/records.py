@@ -71,14 +71,11 @@ def kind_named(item: dict[str, Any], hints: dict[str, Any]) -> tuple[str, str] |
     return {"events.k8s.io": EVENT.group, "extensions": "apps"}.get(group, group), kind
 
 
-def items(value: Any, *, listed: bool = True) -> Iterator[tuple[Any, dict[str, Any]]]:
-    """Each object, with what its wrapper says of it: a watch line its type and time, a typed list its kind.
-
-    `listed` says whether a bare array counts as a listing.
-    """
+def items(value: Any) -> Iterator[tuple[Any, dict[str, Any]]]:
+    """Each object, with what its wrapper says of it: a watch line its type and time, a typed list its kind."""
     if isinstance(value, list):
         for each in value:
-            yield from ((item, {"listed": listed} | hints) for item, hints in items(each))
+            yield from ((item, hints | {"listed": True}) for item, hints in items(each))
     elif isinstance(value, dict) and "object" in value and "kind" not in value:
         if value.get("type") not in ("BOOKMARK", "ERROR"):
             watched = {"at": value.get("at"), "type": value.get("type"), "listed": True}

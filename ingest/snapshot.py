@@ -11,7 +11,7 @@ from ingest.files import InputError
 from ingest.kinds import Catalog
 from ingest.paste import moment
 from ingest.paste.assemble import Assembly
-from ingest.paste.found import Detail
+from ingest.paste.found import Detail, get
 from ingest.paste.names import Names
 from ingest.paste.scan import Scanner
 from ingest.records import Record, RecordReader, UnreadableError
@@ -51,7 +51,10 @@ class Snapshot:
         self._scanner.read(name, text.text, text.first_line)
         useful = len(found.reports) + len(found.logs) > others or any(
             each.detail > Detail.MENTION
-            and (self._catalog.find(each.target.kind.group, each.target.kind.kind) or "ownerRef" in str(each.body))
+            and (
+                self._catalog.find(each.target.kind.group, each.target.kind.kind)
+                or get(each.body, "metadata.ownerReferences")
+            )
             for each in found.sightings[sightings:]
         )
         if text.complaint and not useful:

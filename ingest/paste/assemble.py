@@ -6,7 +6,7 @@ from typing import Any
 
 from ingest.kinds import EVENT, POD
 from ingest.paste.ages import Ago, stamp
-from ingest.paste.found import Body, Detail, Findings, Log, Sighting, Target, get, put
+from ingest.paste.found import Body, Detail, Findings, Log, Report, Sighting, Target, get, put
 from ingest.paste.merge import merged
 from ingest.paste.names import Names, api_version, owner_reference
 from ingest.paste.owners import Owners
@@ -58,9 +58,14 @@ class Assembly:
                 each.namespace = min(same) if len(same) == 1 else usual
 
     def signals(self, now: float, decode: Decode) -> Iterator[Signal]:
-        decoded = [signal for body, where in self._bodies() if (signal := decode(_dated(body, now), where))]
-        seen = {each.obj.ref: each.obj for each in decoded if isinstance(each, Seen)}
-        events = [each for each in decoded if isinstance(each, Event)]
+        decoded = {
+            ref: decode(_dated(self._body(each), now), each.where)
+            for ref, each in self.objects.items()
+            if each.detail > Detail.MENTION and ref not in self._others
+        }
+        seen = {ref: each.obj for ref, each in decoded.items() if isinstance(each, Seen)}
+        reported = (decode(_dated(_event(each), now), each.where) for each in self._found.reports)
+        events = [each for each in (*decoded.values(), *reported) if isinstance(each, Event)]
         known = self._others | seen
         logged = [ref_of(each.target) for each in self._found.logs if each.target.name]
         refs = [*self.objects, *(each.about for each in events), *logged]
@@ -87,19 +92,6 @@ class Assembly:
         yield from (Link(now, child, owner) for child, owner in sorted(parents.items()) if child not in known)
         yield from events
         yield from self._tails(now, known, parents)
-
-    def _bodies(self) -> Iterator[tuple[Body, str]]:
-        for ref, each in self.objects.items():
-            if each.detail > Detail.MENTION and ref not in self._others:
-                yield self._body(each), each.where
-        for report in self._found.reports:
-            ref = ref_of(report.target)
-            about = {"apiVersion": api_version(report.target.kind), "kind": ref.kind, "name": ref.name}
-            about |= {"namespace": ref.namespace, "fieldPath": report.body["fieldPath"]}
-            yield (
-                report.body | {"apiVersion": "v1", "kind": EVENT.kind, "metadata": {}, "involvedObject": about},
-                report.where,
-            )
 
     def _body(self, sighting: Sighting, owner: Ref | None = None) -> Body:
         kind, ref = sighting.target.kind, ref_of(sighting.target)
@@ -148,6 +140,13 @@ class Assembly:
 def ref_of(target: Target) -> Ref:
     kind = target.kind
     return Ref(kind.group, kind.kind, target.namespace if kind.namespaced else "", target.name)
+
+
+def _event(report: Report) -> Body:
+    ref = ref_of(report.target)
+    about = {"apiVersion": api_version(report.target.kind), "kind": ref.kind, "namespace": ref.namespace}
+    about |= {"name": ref.name, "fieldPath": report.body["fieldPath"]}
+    return report.body | {"apiVersion": "v1", "kind": EVENT.kind, "metadata": {}, "involvedObject": about}
 
 
 def _dated(value: Any, now: float) -> Any:

@@ -15,6 +15,7 @@ _COLUMN = re.compile(
 _TOKEN = re.compile(rf"\d++ ++\({AGE} ago\)|\S++")
 _COUNT = r"\d{1,9}"
 _TRUTH = r"True|False|Unknown|true|false"
+_STATE = r"[A-Z].*|ready|suspended|failed|unhealthy|rpc error.*"
 _SHAPES = {
     column: re.compile(shape)
     for columns, shape in {
@@ -25,7 +26,7 @@ _SHAPES = {
         "READY": rf"{_COUNT}(?:/{_COUNT})?|{_TRUTH}",
         "RESTARTS": rf"{_COUNT}(?: +\({AGE} ago\))?",
         "COMPLETIONS": rf"{_COUNT}/{_COUNT}(?: of {_COUNT})?",
-        "STATUS,STATE,PHASE,TYPE,REASON,JOB STATUS,DEPLOYMENT STATUS,TERMINALSTATE": r"[A-Za-z][^\n]*+",
+        "STATUS,STATE,PHASE,TYPE,REASON,JOB STATUS,DEPLOYMENT STATUS,TERMINALSTATE": _STATE,
         "DESIRED,CURRENT,UP-TO-DATE,AVAILABLE,SUCCESSFUL,ACTIVE,PREV,LATEST,ATTEMPTS,GENERATION": _COUNT,
         "SUSPEND,SUSPENDED,ADMITTED,FINISHED,COMPLETED": _TRUTH,
         "URL": r"\w{1,10}://\S*",
@@ -54,11 +55,6 @@ class Header:
 
     def _fits(self, cells: dict[str, str]) -> bool:
         needed = {"NAME", "NAMESPACE", "AGE"}.intersection(self.columns)
-        if "AGE" not in needed:
-            # An age is what tells a row from a sentence. Without one, the state must be there and look like one.
-            state = next((each for each in ("STATUS", "PHASE", "STATE", "READY") if each in self.columns), "NAME")
-            if state != "NAME" and cells.get(state, "x")[:1].islower():
-                return False
         return all(cells.get(each) for each in needed) and all(_accepts(*each) for each in cells.items())
 
     def _by_position(self, line: str) -> dict[str, str] | None:
@@ -71,6 +67,8 @@ class Header:
 
     def _by_shape(self, tokens: list[str]) -> dict[str, str]:
         """Cells may be empty or hold spaces, so the age is found first, and each side of it is filled from the left."""
+        if "SCHEDULE" in self.columns and "SUSPEND" in self.columns:
+            return self._around_schedule(tokens)
         if "AGE" not in self.columns:
             return _fill(self.columns, tokens)
         column = self.columns.index("AGE")
@@ -79,10 +77,17 @@ class Header:
             return {}
         age = ages[-1] if column == len(self.columns) - 1 else min(ages, key=lambda index: abs(index - column))
         before, after = _fill(self.columns[:column], tokens[:age]), _fill(self.columns[column + 1 :], tokens[age + 1 :])
-        if "SCHEDULE" in self.columns:
-            truths = [each for each in tokens if each in ("True", "False")]
-            before = _fill(self.columns[: self.columns.index("SCHEDULE")], tokens) | _fill(("SUSPEND",), truths)
+        if age - len(before) > (2 if before.keys() - {"NAME", "NAMESPACE"} else 0):
+            return {}  # Too many words are left over: it is a sentence that happens to have an age in it.
         return before | {"AGE": tokens[age]} | after
+
+    def _around_schedule(self, tokens: list[str]) -> dict[str, str]:
+        """A schedule has any number of words, and ends before the time zone or whether it is suspended."""
+        first, last = self.columns.index("SCHEDULE"), self.columns.index("SUSPEND")
+        truth = next((index for index, token in enumerate(tokens) if token.lower() in ("true", "false")), 0)
+        end = truth - (last - first - 1)
+        schedule = {"SCHEDULE": " ".join(tokens[first:end])}
+        return _fill(self.columns[:first], tokens) | schedule | _fill(self.columns[first + 1 :], tokens[end:])
 
 
 def header(line: str) -> Header | None:

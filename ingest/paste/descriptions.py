@@ -1,6 +1,7 @@
 """Finds where a `kubectl describe` starts, and what kind of object it is about."""
 
 import re
+from textwrap import dedent
 
 from ingest.kinds import CLAIM, NODE, POD, Kind
 from ingest.paste.built_in_descriptions import claim_description, node_description, workload_description
@@ -34,8 +35,9 @@ _TELLING = (
 _SUGGESTIVE = (
     ("replicaset", {"Pods Status"}),
     ("pvc", {"Volume"}),
-    ("pod", {"Containers", "Init Containers", "State", "Node", "Controlled By", "Container ID"}),
+    ("pod", {"Containers", "Init Containers", "State", "Node", "Controlled By", "Container ID", "Start Time", "IP"}),
 )
+_POD_PHASE = re.compile(r"Status: +(?:Pending|Running|Succeeded|Failed|Terminating)")
 _NAME = re.compile(NAME)
 
 
@@ -57,10 +59,13 @@ def may_start(line: str) -> bool:
 
 def described(lines: list[str], command: Command, names: Names) -> Sighting | None:
     """The name is empty if neither the text nor the command gives it. None if the kind cannot be told."""
+    lines = dedent("\n".join(lines)).split("\n")
     top = next((index for index, line in enumerate(lines) if line.strip()[:-1] in SECTIONS), len(lines))
     head = Fields(lines[:top], (*METADATA, "API Version", "Kind"))
     asked = names.find(command.resource) if command.verb == "describe" else None
     kind = _kind(head, {split(line)[0] for line in lines}, command, asked, names)
+    if kind is None and "Namespace" in head and any(_POD_PHASE.match(line.strip()) for line in lines):
+        kind = POD
     if kind is None:
         return None
     name = head.value("Name") if split(lines[0])[0] == "Name" else ""
@@ -105,5 +110,6 @@ def _usable(meta: Body) -> Body:
     """What a cut or a lost indent has left incomplete must not cost the whole object."""
     shapes = {"uid": str, "creationTimestamp": str, "deletionTimestamp": str, "generation": int, "finalizers": list}
     kept = {key: meta[key] for key, shape in shapes.items() if isinstance(meta.get(key), shape)}
-    owners = [each for each in meta.get("ownerReferences") or () if get(each, "kind") and get(each, "name")]
+    listed = meta["ownerReferences"] if isinstance(meta.get("ownerReferences"), list) else []
+    owners = [each for each in listed if get(each, "kind") and get(each, "name")]
     return kept | ({"ownerReferences": owners} if owners else {})

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from textwrap import dedent
 from typing import Any
 
-from ingest.documents import yaml_documents
+from ingest.documents import MOST_NESTING, yaml_documents
 from ingest.files import InputError
 from ingest.paste.tidy import CLOSE, OPEN, indent, is_elision
 
 _JSON = re.compile(r"\{ *+(?:$|\"(?:apiVersion|kind|type|metadata|items)\")|\[ *+(?:$|\{)")
-_YAML = re.compile(r"(?:- )?(?:apiVersion: ++\S++|kind: ++[A-Z]\w*+|items:|metadata:|status:|spec:)")
+_YAML = re.compile(r"(?:- )?(?:apiVersion: ++\S++|kind: ++[A-Z]\w*+|action: \w++|items:|metadata:|status:|spec:)")
 _YAML_KEY = re.compile(r"([a-z]\w*+):(?: |$)|- |#")
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
 
@@ -42,9 +42,16 @@ def json_end(lines: list[str], start: int) -> int:
 def json_values(lines: list[str]) -> Iterator[Any]:
     """Raises `ValueError`, with words that quote nothing from the text."""
     try:
-        yield json.loads("\n".join(line for line in lines if not is_elision(line)), strict=False)
+        value = json.loads("\n".join(line for line in lines if not is_elision(line)), strict=False)
     except (ValueError, RecursionError):
         raise ValueError("JSON that is cut off or damaged") from None
+    level = [value]
+    for _ in range(MOST_NESTING):
+        holders = (each.values() if isinstance(each, dict) else each for each in level)
+        level = [each for holder in holders for each in holder if isinstance(each, dict | list)]
+    if level:
+        raise ValueError("JSON that is nested too deeply")
+    yield value
 
 
 def yaml_end(lines: list[str], start: int) -> int:
@@ -65,8 +72,6 @@ def yaml_end(lines: list[str], start: int) -> int:
 def yaml_values(lines: list[str]) -> Iterator[Any]:
     """Raises `ValueError`, with words that quote nothing from the text."""
     text = dedent("\n".join(line for line in lines if not is_elision(line)))
-    if len(lines) > 3 and "\n " not in text:
-        raise ValueError("YAML that has lost its indentation")
     try:
         yield from (each.value for each in yaml_documents("", text))
     except (InputError, RecursionError):

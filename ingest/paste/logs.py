@@ -1,6 +1,7 @@
 """Reads the output of `kubectl logs`."""
 
 import re
+from textwrap import dedent
 
 from ingest.kinds import POD
 from ingest.paste.commands import Section
@@ -46,7 +47,7 @@ def log_of(section: Section, lines: list[str], names: Names) -> Log | None:
             target = Target(POD, note[2], command.namespace) if note[2] else target
         elif line.strip() != "^C":
             kept.append(line)
-    text = "\n".join(kept).strip("\n")
+    text = dedent("\n".join(kept)).strip("\n")
     if _REFUSED.match(text.lstrip()):
         return None
     # Only the next prompt shows that a log was empty, and not left out of the paste.

@@ -69,12 +69,11 @@ _SUFFIXES = {
 }
 """For a child's kind: the kinds that may own it, and what they add to their own name to make the child's."""
 
-_BETWEEN = (
-    ("Job", re.compile(rf"(.+?)(?:-\d+)?{_RANDOM}")),
-    ("Job", re.compile(rf"(.+){_RANDOM}")),
-    ("StatefulSet", re.compile(r"(.+)-\d+")),
-)
-"""Owners of pods that need not be in the paste, as long as their own owner is."""
+_BETWEEN = {
+    "Pod": (("Job", rf"(.+?)(?:-\d+)?{_RANDOM}"), ("Job", rf"(.+){_RANDOM}"), ("StatefulSet", r"(.+)-\d+")),
+    "Job": (("Trial", r"(.+-[b-df-hj-np-tv-z0-9]{8})"),),
+}
+"""Owners that need not be in the paste, as long as one of their own is."""
 _EVIDENT = (
     ("Pod", "Job", re.compile(rf"(.+-[23]\d{{7}}|.+-1[4-7]\d{{7}}0){_RANDOM}")),
     ("Pod", "ReplicaSet", re.compile(rf"(.+{_HASH}){_RANDOM}")),
@@ -137,10 +136,10 @@ class Owners:
         return self._cut.get((child.namespace, name[:-5])) if child.kind == "Pod" else None
 
     def _between(self, child: Ref) -> Ref | None:
-        for kind, pattern in _BETWEEN if child.kind == "Pod" else ():
-            if match := pattern.fullmatch(child.name):
+        for kind, pattern in _BETWEEN.get(child.kind, ()):
+            if match := re.fullmatch(pattern, child.name):
                 owner = self._ref(kind, child.namespace, match[1])
-                if self._in_paste(owner):
+                if self._in_paste(owner) or self._between(owner):
                     return owner
         return None
 

@@ -63,9 +63,8 @@ _STATE = ("Reason", "Message", "Exit Code", "Signal", "Started", "Finished")
 _PHASES = ("Pending", "Running", "Succeeded", "Failed", "Unknown")
 _CONTAINER_NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,62}:")
 _DELAY = re.compile(r" delay=(\d{1,9})s ")
-_TOLERATION = re.compile(
-    r"([\w./-]*+)(?:=([\w.-]*+))?(?::(NoSchedule|PreferNoSchedule|NoExecute))?(?: *+op=(Exists))?(?: for \d++s)?"
-)
+_EFFECT = "NoSchedule|PreferNoSchedule|NoExecute"
+_TOLERATION = re.compile(rf"(?:op=Exists|([\w./-]*+)(?:=([\w.-]*+))?(?::({_EFFECT}))?(?: ++op=Exists)?)(?: for \d++s)?")
 
 
 def pod_description(lines: list[str], names: Names) -> Body:
@@ -199,7 +198,12 @@ def _tolerations(lines: list[str]) -> list[Body]:
     """Before 1.19, `op=Exists` was not printed. A toleration with no value nearly always has it."""
     matches = filter(None, map(_TOLERATION.fullmatch, lines))
     return [
-        {"key": each[1], "value": each[2] or "", "effect": each[3] or "", "operator": "Equal" if each[2] else "Exists"}
+        {
+            "key": each[1] or "",
+            "value": each[2] or "",
+            "effect": each[3] or "",
+            "operator": "Equal" if each[2] else "Exists",
+        }
         for each in matches
-        if each[1].strip(".") or each[3] or each[4]
+        if each[0].strip(".")
     ]

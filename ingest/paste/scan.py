@@ -6,15 +6,15 @@ from itertools import count
 
 from ingest import dump
 from ingest.kinds import EVENT, POD
-from ingest.paste import cells, descriptions, embedded, events, logs, tables
+from ingest.paste import cells, descriptions, embedded, events, flat_yaml, logs, tables
 from ingest.paste.commands import Section, sections
+from ingest.paste.event_targets import Clues, targets
 from ingest.paste.found import Body, Detail, Findings, Log, Report, Sighting, Target, get
 from ingest.paste.keyed import split
 from ingest.paste.names import Names
 from ingest.paste.tidy import CLOSE, OPEN, lines_of
 from ingest.records import items, kind_named
 
-_CONFIDENTIAL = re.compile(r"(?:secrets?|configmaps?|cm)(?:\.|$)", re.IGNORECASE)
 _NO_OBJECTS = re.compile(r"No (?:resources|events) found|Events: +<none>|No events\.")
 _MOST_CONTINUED = 40
 
@@ -54,9 +54,7 @@ class _Pass:
 
     def run(self) -> None:
         command = self._command
-        # What a Secret or a ConfigMap holds can look like anything. Only a fence shows that it has ended.
-        hidden = command.reads and _CONFIDENTIAL.match(command.resource) is not None
-        index = self._log() if command.verb == "logs" else self._hidden() if hidden else 0
+        index = self._log() if command.verb == "logs" else 0
         steps = (self._dumped_log, self._prefixed_log, self._events, self._row, self._document, self._description)
         while index < len(self._lines):
             following = (step(index) for step in steps if self._lines[index] not in ("", OPEN, CLOSE))
@@ -86,9 +84,11 @@ class _Pass:
         line = self._lines[index]
         return bool(descriptions.starts_named(self._lines, index) or cells.header(line) or _starts_events(line))
 
-    def _hidden(self) -> int:
-        self._understood = True
-        return logs.extent(self._section, len(self._lines))[1]
+    def _end(self, start: int, *marks: str) -> int:
+        """Where text that has no end of its own gives way to something else."""
+        rest = range(start + 1, len(self._lines))
+        ends = (each for each in rest if self._lines[each] in (OPEN, CLOSE, *marks) or self._starts_output(each))
+        return next(ends, len(self._lines))
 
     def _log(self) -> int:
         self._understood = True
@@ -151,33 +151,10 @@ class _Pass:
         return is_document or split(line)[0] == "Name" or tables.unheaded(line, self._command, self._names) is not None
 
     def _report(self, rows: list[tuple[events.Row, int]]) -> None:
-        pods = [each for row, _ in rows if (each := events.pod_named(row.body["message"]))]
-        spaces = {namespace for namespace, _ in pods if namespace}
-        namespace = self._command.namespace or (spaces.pop() if len(spaces) == 1 else "")
-        shared: dict[tuple[str, str], Target] = {}
-        for row, index in rows:
-            if row.name:
-                target = Target(self._names.get(row.kind), row.name, row.namespace or namespace)
-            elif (target := shared.get((row.kind, row.namespace))) is None:  # type: ignore[assignment]
-                target = self._implied(row, [each.body for each, _ in rows], pods)
-                target.namespace = target.namespace or row.namespace or namespace
-                shared[row.kind, row.namespace] = target
+        clues = Clues(self._names, self._command, self._subject, self._scanner.placeholder)
+        for (row, index), target in zip(rows, targets([row for row, _ in rows], clues), strict=True):
             self._found.reports.append(Report(self._note(target), row.body, self._where(index)))
         self._subject = None
-
-    def _implied(self, row: events.Row, bodies: list[Body], pods: list[tuple[str, str]]) -> Target:
-        """What Events that name no object are about."""
-        command, subject = self._command, self._subject
-        asked = self._names.get(command.resource) if command.verb == "describe" and command.resource else None
-        reporters = (self._names.find(events.kind_reported(each)) for each in bodies[:100])
-        kind = self._names.get(row.kind) if row.kind else subject.kind if subject else asked
-        kind = kind or (POD if pods else next(filter(None, reporters), POD))
-        named = pods[0][1] if kind == POD and len({name for _, name in pods}) == 1 else ""
-        if subject and not row.kind and subject.name.startswith("<"):
-            subject.name = named or subject.name
-        if subject and not row.kind and named in ("", subject.name):
-            return subject
-        return Target(kind, named or (command.name if kind == asked else "") or self._scanner.placeholder(kind.kind))
 
     def _row(self, index: int) -> int | None:
         line, command = self._lines[index], self._command
@@ -192,7 +169,7 @@ class _Pass:
             return None
         kind = tables.resolve(found, table[1], command, self._names)
         if kind and kind != EVENT and found.get("EVENT") != "DELETED":
-            self._add(tables.sighting(kind, found, command), index)
+            self._add(tables.sighting(kind, table[0], found, command), index)
         elif kind is None and not (command.resource or "/" in found["NAME"] or self._understood):
             self._warn(self._section.numbers[index], "a table whose kind no command gives")
         self._understood = self._understood or kind is None
@@ -207,10 +184,7 @@ class _Pass:
         lines = self._lines
         if not descriptions.may_start(lines[start]):
             return None
-        ends = (
-            each for each in range(start + 1, len(lines)) if lines[each] in (OPEN, CLOSE) or self._starts_output(each)
-        )
-        end = next(ends, len(lines))
+        end = self._end(start)
         if sighting := descriptions.described(lines[start:end], self._command, self._names):
             target, subject = sighting.target, self._subject
             if not target.name and subject and subject.kind == target.kind:
@@ -224,19 +198,24 @@ class _Pass:
     def _document(self, start: int) -> int | None:
         lines = self._lines
         if embedded.starts_json(lines[start]):
-            end, reader = embedded.json_end(lines, start), embedded.json_values
-        elif embedded.starts_yaml(lines[start]):
-            end, reader = embedded.yaml_end(lines, start), embedded.yaml_values
-        else:
+            end = embedded.json_end(lines, start)
+            values = embedded.json_values(lines[start:end])
+        elif not embedded.starts_yaml(lines[start]):
             return None
+        elif flat_yaml.is_flat(lines, start):
+            end = self._end(start, "---")
+            values = flat_yaml.objects(lines[start:end], self._names.catalog)
+        else:
+            end = embedded.yaml_end(lines, start)
+            values = embedded.yaml_values(lines[start:end])
         try:
-            for item, hints in items(list(reader(lines[start:end])), listed=False):
+            for value in values:
                 self._understood = True
-                if isinstance(item, dict) and hints.get("type") != "DELETED":
-                    self._object(item, hints, start)
-        except (ValueError, RecursionError) as error:
-            self._warn(self._section.numbers[start], str(error) if isinstance(error, ValueError) else "deep nesting")
-        self._understood = self._understood or any("items" in line for line in lines[start:end])
+                for item, hints in items(value):
+                    if isinstance(item, dict) and hints.get("type") != "DELETED":
+                        self._object(item, hints, start)
+        except ValueError as error:
+            self._warn(self._section.numbers[start], str(error))
         return end
 
     def _object(self, item: Body, hints: Body, index: int) -> None:
@@ -247,9 +226,8 @@ class _Pass:
         namespace = get(item, "metadata.namespace") or command.namespace
         if kind is None or not isinstance(name, str) or not isinstance(namespace, str) or not name:
             return
-        is_live = bool(item.get("status") or get(item, "metadata.creationTimestamp")) or kind == EVENT
-        if kind == POD and not item.get("status"):
-            is_live = False
+        # A manifest, as someone wrote it, has no status and would pass for a Pending pod or a job that never started.
+        is_live = kind == EVENT or bool(item.get("status") or (kind != POD and get(item, "metadata.creationTimestamp")))
         detail = Detail.DOCUMENT if is_live else Detail.MENTION
         self._add(Sighting(Target(kind, name, namespace), item, detail, owner_shown=is_live and bool(named)), index)
         narrowed = command.names or command.filtered or {"-l", "--field-selector"} & command.flags.keys()

@@ -29,6 +29,7 @@ _TELLING = (
 )
 """The columns that give a table's kind away when no command does. The first match wins."""
 
+_STATES = ("DEPLOYMENT STATUS", "TYPE", "STATE", "PHASE", "TERMINALSTATE", "STATUS")
 _POD_COLUMNS = "READY STATUS RESTARTS AGE IP NODE"
 _UNHEADED = tuple(
     (re.compile(rf"(?:({NAME}) ++)??(?:[a-z.\d-]{{1,200}}+/)?{NAME} ++(?:{shape})"), kind, columns)
@@ -76,9 +77,11 @@ def resolve(cells: dict[str, str], suggested: str, command: Command, names: Name
     return names.find(suggested)
 
 
-def sighting(kind: Kind, cells: dict[str, str], command: Command) -> Sighting:
+def sighting(kind: Kind, header: Header, cells: dict[str, str], command: Command) -> Sighting:
     reader = {POD.kind: pod_row, NODE.kind: _node, CLAIM.kind: _claim}.get(kind.kind)
     shown = reader(cells) if reader else _workload(kind, cells)
+    if kind.started and set(_STATES).isdisjoint(header.columns):
+        shown = None  # With no column for its state, it would pass for one that its controller has not touched.
     body = shown or {}
     put(body, "metadata.creationTimestamp", when(cells.get("AGE", "")))
     pairs = (each.partition("=") for each in cells.get("LABELS", "").split(","))
@@ -118,8 +121,7 @@ def _workload(kind: Kind, cells: dict[str, str]) -> Body:
     for name, text in (counts | {"succeeded": done}).items():
         put(body, kind.counts.get(name, ""), number(text))
 
-    columns = ("DEPLOYMENT STATUS", "TYPE", "STATE", "PHASE", "TERMINALSTATE", "STATUS")
-    word = next((cells[each] for each in columns if each in cells), "Complete" if done and done == wanted else "")
+    word = next((cells[each] for each in _STATES if each in cells), "Complete" if done and done == wanted else "")
     if kind.phase:
         put(body, kind.phase, word or None)
         put(body, kind.message, cells.get("MESSAGE"))
@@ -129,10 +131,10 @@ def _workload(kind: Kind, cells: dict[str, str]) -> Body:
         conditions.append({"type": "Ready", "status": ready, "reason": cells.get("REASON", "")})
     conditions += [{"type": each.title(), "status": cells[each]} for each in ("ADMITTED", "FINISHED") if each in cells]
     put(body, "status.conditions", conditions or None)
-    put(body, "status.jobStatus", cells.get("JOB STATUS"))
-    put(body, "status.disruptionsAllowed", number(cells.get("ALLOWED DISRUPTIONS", "")))
-    put(body, "status.lastScheduleTime", when(cells.get("LAST SCHEDULE", "")))
-    put(body, "spec.schedule", cells.get("SCHEDULE"))
+    put(body, kind.counts.get("allowed", ""), number(cells.get("ALLOWED DISRUPTIONS", "")))
+    put(body, kind.details.get("last_run", ""), when(cells.get("LAST SCHEDULE", "")))
+    put(body, kind.details.get("cron", ""), cells.get("SCHEDULE"))
+    put(body, kind.details.get("zone", ""), cells.get("TIMEZONE"))
     if word == "Suspended" or cells.get("SUSPEND", cells.get("SUSPENDED", "")).lower() == "true":
         put(body, "spec.suspend", True)
     return body

@@ -7,12 +7,13 @@ import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from correlate.timing import Timing
 from firstfault.explain import diagnose
+from firstfault.settings import Settings
+from ingest import saved
 from ingest.files import InputError
 from ingest.kinds import Catalog
 from ingest.playback import Playback
-from ingest.signals import Gone, Seen, Tick
+from ingest.signals import Gone, Listed, Scope, Seen, Tick
 from tests.support.cases import Case
 from tests.support.objects import START, backing_off, event, obj, pod, stamp
 
@@ -51,16 +52,69 @@ def names(signals):
         gzip.compress(json.dumps(LIST).encode()),
         json.dumps(PODS),
         json.dumps({"apiVersion": "v1", "kind": "PodList", "items": BARE}),
-        "\n".join(json.dumps(each, indent=2) for each in PODS),
         "\n".join(json.dumps({"type": "ADDED", "object": each}, indent=2) for each in PODS),
         "\n\n" + yaml.safe_dump(json.loads(json.dumps(LIST))),
-        yaml.safe_dump_all(json.loads(json.dumps(PODS))).replace("'2027", "2027").replace("Z'", "Z") + "---\n",
+        json.dumps(LIST, indent=4).encode("utf-16-be"),
+        f"$ kubectl get pods -o json\n{json.dumps(LIST, indent=4)}\n$",
+        f"It shows this:\n```yaml\n{yaml.safe_dump(json.loads(json.dumps(LIST)))}```\nAny idea?",
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_the_forms_of_a_snapshot_give_the_same_objects(play, content):
     assert play(content, until=START) == play(json.dumps(LIST), until=START)
     assert (names(play(content)), play.warnings) == (["a", "b"], [])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\n".join(json.dumps(each, indent=2) for each in PODS),
+        yaml.safe_dump_all(json.loads(json.dumps(PODS))).replace("'2027", "2027").replace("Z'", "Z") + "---\n",
+        "".join(yaml.safe_dump(json.loads(json.dumps(each))) for each in PODS),
+        f"$ kubectl get pods -l app=a -o json\n{json.dumps(LIST, indent=4)}",
+    ],
+    ids=["json", "yaml", "yaml appended with no marker", "selected"],
+)
+def test_objects_that_are_not_a_whole_list_prove_no_pod_absent(play, content):
+    whole = play(json.dumps(LIST), until=START)
+    assert whole[-2] == Listed(START, Scope("", "Pod", "ml"))
+    assert play(content, until=START) == [*whole[:-2], whole[-1]]
+
+
+def saved_file(*signals, snapshot=False):
+    return saved.header("prod", snapshot=snapshot) + saved.encode(signals)
+
+
+def test_saved_signals_play_as_they_are(play, tmp_path):
+    signals = [Listed(START, Scope("", "Pod")), Tick(START), Tick(START + 20)]
+    assert play(saved_file(*signals))[:3] == signals
+    assert play(gzip.compress(saved_file(*signals)), until=START + 10) == [*signals[:2], Tick(START + 10)]
+    playback = Playback([tmp_path / "input-0"], Catalog(), pytest.fail)
+    assert (playback.name, playback.is_recording) == ("prod", True)
+
+
+def test_a_saved_snapshot_is_judged_at_the_moment_asked_for(play):
+    file = saved_file(Listed(START, Scope("", "Pod")), snapshot=True)
+    assert play(file, until=START - 5) == [Listed(START - 5, Scope("", "Pod")), Tick(START - 5)]
+
+
+def test_saved_signals_mix_with_nothing_and_their_damage_is_named(play):
+    with pytest.raises(InputError, match="read alone"):
+        play(saved_file(Tick(START)), json.dumps(LIST))
+    with pytest.raises(InputError, match="line 3 is damaged"):
+        play(saved_file(Tick(START)) + b"{")
+
+
+def test_a_file_with_nothing_to_judge_is_named_when_others_have_something(play):
+    assert names(play("all is well", json.dumps(LIST))) == ["a", "b"]
+    (warning,) = play.warnings
+    assert warning.startswith("Found no workload")
+    assert warning.endswith("input-0.")
+
+
+def test_warnings_are_bounded(play):
+    play(json.dumps([pod("good"), *[pod("bad", spec={"containers": 5})] * 500]))
+    assert (len(play.warnings), play.warnings[-1]) == (51, "More could not be read; the rest is not listed.")
 
 
 def test_recordings_are_merged_by_time_which_never_goes_back(play):
@@ -95,18 +149,19 @@ def test_invalid_utf8_and_lone_surrogates_do_not_lose_the_object(play):
         (line(START, pod("a")) + line(START, pod("b"))[:80], "line 2: this is not valid JSON"),
         (json.dumps(LIST, indent=1)[:-40], "not valid JSON"),
         (gzip.compress(line(START, pod("a")).encode() * 50)[:-20], "cut-off gzip"),
-        ("a: b\n c: [", "line 2: this is neither JSON nor YAML"),
+        ("kind: b\n c: [", "line 2: this is not valid YAML"),
         ("all is well", "holds no workload"),
         ('{"kind": "List", "items": []}', "holds no workload"),
         (json.dumps(obj("Secret", "s")), "holds no workload"),
         (json.dumps(obj("Service", "s")), "holds no workload"),
         ('{"at": "noon", "type": "ADDED", "object": ' + json.dumps(pod("a")) + "}", "'noon'"),
         ("[" * 100_000, "nested too deeply"),
-        ("a: " + "[" * 100_000, "nested too deeply|nesting depth"),
-        ("a: &a [1]\nb: [*a, *a]", "aliases"),
-        (b"\x00\x01\x02", "neither JSON nor YAML"),
+        ("kind: " + "[" * 100_000, "nested too deeply|nesting depth"),
+        ("kind: &a [1]\nb: [*a, *a]", "aliases"),
+        (b"\x00\x01\x02", "holds no workload"),
+        (line(START, pod("a")) + "^C", "line 2: this is not valid JSON"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_what_cannot_be_read_is_an_error_that_says_why(play, content, complaint):
     with pytest.raises(InputError, match=complaint):
@@ -149,5 +204,5 @@ def test_damaged_objects_never_give_a_traceback(tmp_path, name, random):
     for holder, key in random.sample(list(leaves(items)), 25):
         holder[key] = random.choice(ODD)
     (tmp_path / "damaged.json").write_text(json.dumps(items))
-    incidents = diagnose(Playback([tmp_path / "damaged.json"], Catalog(), lambda _: None), Timing(), case.now)
+    incidents = diagnose(Playback([tmp_path / "damaged.json"], Catalog(), lambda _: None), Settings(), case.now)
     assert all(each.summary and each.onset <= case.now for each in incidents)

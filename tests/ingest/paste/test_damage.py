@@ -1,0 +1,110 @@
+import contextlib
+import html
+import re
+from pathlib import Path
+
+import pytest
+import yaml
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from firstfault.explain import diagnose
+from firstfault.settings import Settings
+from ingest import documents
+from ingest.files import InputError
+from ingest.kinds import Catalog
+from ingest.playback import Playback
+from tests.support.objects import START, backing_off, pod
+
+SESSION = Path(__file__).with_name("session.txt").read_text()
+QUICK = settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
+
+
+def each_line(change):
+    return lambda text: "\n".join(map(change, text.split("\n")))
+
+
+LAYOUTS = [str, each_line(str.strip), each_line(lambda line: " ".join(line.split())), each_line("    {}".format)]
+SPACES = [str, lambda text: text.replace(" ", "\xa0"), lambda text: re.sub("  +", "\t", text)]
+DRESSINGS = [
+    lambda text: f"```console\n{text}```\nThanks!",
+    each_line("> {}".format),
+    each_line("\x1b[32m{}\x1b[0m  ".format),
+    lambda text: html.escape(text, quote=False),
+    lambda text: re.sub('"(.*?)"', "\u201c\\1\u201d", text),
+]
+NEWLINES = ["\n", "\r\n", "\r", "\r\r\n"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252"]
+
+
+@given(
+    st.sampled_from(LAYOUTS),
+    st.sampled_from(SPACES),
+    st.sets(st.sampled_from(range(len(DRESSINGS)))),
+    st.sampled_from(NEWLINES),
+    st.sampled_from(ENCODINGS),
+)
+@QUICK
+def test_the_ways_that_pastes_get_damaged_change_no_signal(read, layout, spaces, dressings, newline, encoding):
+    text = spaces(layout(SESSION))
+    for index in sorted(dressings):
+        text = DRESSINGS[index](text)
+    damaged = read(text.replace("\n", newline).encode(encoding))
+    assert (damaged.signals, damaged.warnings) == (read(SESSION).signals, [])
+
+
+MANIFEST = yaml.safe_dump(pod("web", backing_off(START)))
+PIECES = [
+    "",
+    ":",
+    "```",
+    "{",
+    "- ",
+    "Name:",
+    "Events:",
+    "Status:",
+    "$ kubectl logs ",
+    "9" * 30,
+    "99999y",
+    "/",
+    "\ud800",
+]
+
+
+@given(st.randoms(use_true_random=True))
+@QUICK
+def test_arbitrary_damage_never_gives_a_traceback(tmp_path, random):
+    lines = random.choice(LAYOUTS)(SESSION + MANIFEST).split("\n")
+    for _ in range(random.choice([3, 20, 80])):
+        index, other = random.randrange(len(lines)), random.choice(lines)
+        cut = random.randrange(len(lines[index]) + 1)
+        start, end = lines[index][:cut], lines[index][cut:]
+        lines[index : index + 1] = random.choice(
+            [[], [other], [start], [start, end], [start + other], [start + random.choice(PIECES) + end]]
+        )
+    (tmp_path / "paste").write_bytes("\n".join(lines).encode(errors="surrogatepass"))
+    warnings = []
+    with contextlib.suppress(InputError):
+        incidents = diagnose(Playback([tmp_path / "paste"], Catalog(), warnings.append), Settings())
+        assert all(each.summary for each in incidents)
+    assert not any("\n" in each or "swordfish" in each for each in warnings)
+
+
+@pytest.mark.parametrize("filler", [" ", "a", "1", "> ", "a ", "- ", "1m ", "A ", '"', "\x1b[", "Name:\n", "{\n"])
+@pytest.mark.parametrize("start", ["", "Warning X 1m ", "NAME ", "Name: x\nTolerations: ", "Kind: X\nStatus:\n  "])
+def test_long_repetitive_text_is_read_through(read, start, filler):
+    """A pattern or a loop that is quadratic would not get through this within the suite's time limit."""
+    repeats = 5_000 if "\n" in filler else 200_000
+    text = f"web 1/1 Running 0 5m\n$ kubectl describe tfjob x\n{start}{filler * repeats}!"
+    assert read(text.encode()).objects["web"].ready
+
+
+def test_too_much_text_is_refused(read, monkeypatch):
+    monkeypatch.setattr(documents, "MOST_PASTED", 2**20)
+    with pytest.raises(InputError, match="terminal text of over 1 MiB"):
+        read("prose\n" * 2**18)
+
+
+def test_deep_json_in_a_paste_is_named_and_passed_over(read):
+    reading = read('web 1/1 Running 0 5m\n{"kind": "Pod", "spec": ' + "[" * 500 + "]" * 500 + "}")
+    assert (list(reading.objects), "nested too deeply" in reading.warnings[0]) == (["web"], True)
