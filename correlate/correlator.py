@@ -86,7 +86,7 @@ class Correlator:
         scene = self._scene
         for signal in signals:
             if type(signal) is Seen:
-                self._seen(signal.obj)
+                self._seen(signal.obj, signal.at)
             elif type(signal) is Event:
                 self._event(signal)
             elif type(signal) is Gone:
@@ -120,7 +120,7 @@ class Correlator:
         changes, self._lifecycle.changes = self._lifecycle.changes, []
         return changes
 
-    def _seen(self, obj: AnyObject) -> None:
+    def _seen(self, obj: AnyObject, at: float) -> None:
         scene, ref = self._scene, obj.ref
         old = scene.world.objects.get(ref)
         if old is not None and old.uid != obj.uid:
@@ -143,8 +143,7 @@ class Correlator:
             self._objects[ref] = None
             if scene.as_shown:
                 scene.kinds_shown.add((ref.kind, ref.namespace))
-            if obj.state == "suspended" and obj.next_run is not None:
-                scene.excused[ref] = obj.next_run
+            _note_edits(scene, old, obj, at)
             if obj.owner is not None:
                 self._objects[obj.owner] = None
         else:
@@ -162,7 +161,7 @@ class Correlator:
             self._examine(ref)  # Its last state may be the only one that shows the failure.
         scene.world.remove(ref, max(scene.now, signal.at))
         scene.streaks.forget(ref)
-        scene.excused.pop(ref, None)
+        scene.edited.pop(ref, None)
         self._examine(ref)
         self._objects.update(dict.fromkeys(scene.world.descendants(ref)))
         if type(obj) is Node:
@@ -249,6 +248,7 @@ class Correlator:
             self._objects[subject] = None
         if subject in self._lifecycle.open:
             self._subjects[subject] = None
+            self._suspicions.update(dict.fromkeys(suspicions_of(subject)))
         self._rechecks.set(ref, new.recheck if new else NEVER)
         if new and new.pattern == LATER:
             new = None
@@ -276,6 +276,9 @@ class Correlator:
                 self._objects.update((each, None) for each in self._scene.ledger.findings if each != ref)
 
     def _review_suspicions(self) -> None:
+        for subject in self._subjects:  # A sibling that turns healthy is evidence too.
+            doubts = (each.suspicion for each in self._scene.ledger.of(subject) if each.suspicion)
+            self._suspicions.update((each, None) for each in doubts if each.theory in ("service", "node-alone"))
         suspicions, self._suspicions = sorted(self._suspicions), {}
         for suspicion in suspicions:
             incident = self._lifecycle.open.get(suspicion.root)
@@ -310,6 +313,14 @@ class Correlator:
         if self._on_bug is None:
             raise error
         self._on_bug(ref, error)
+
+
+def _note_edits(scene: Scene, old: AnyObject | None, new: Workload, at: float) -> None:
+    before = old if type(old) is Workload else None
+    is_rescheduled = before is None or (before.next_run, before.state) != (new.next_run, new.state)
+    is_rewritten = before is not None and before.generation != new.generation
+    if (new.next_run is not None and is_rescheduled) or (new.ref.kind.endswith("Runtime") and is_rewritten):
+        scene.edited[new.ref] = at
 
 
 def _standing(obj: AnyObject) -> tuple[object, ...]:

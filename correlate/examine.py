@@ -54,7 +54,11 @@ def _with_runtime(scene: Scene, subject: Ref, finding: Finding | None) -> Findin
     if finding is None or type(top) is not Workload or top.runtime is None or finding.pattern in (UNSETTLED, LATER):
         return finding
     is_free = finding.suspicion is None or finding.suspicion.theory == "node-alone"
-    return replace(finding, suspicion=Suspicion(top.runtime, "runtime")) if is_free and not finding.queued else finding
+    return (
+        replace(finding, suspicion=Suspicion(top.runtime, "runtime"))
+        if is_free and not finding.queued and finding.pattern != "stuck"
+        else finding
+    )
 
 
 def _is_over(scene: Scene, ref: Ref) -> bool:

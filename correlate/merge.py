@@ -21,6 +21,8 @@ class Merger:
     def review(self, suspicion: Suspicion, open_cause: str | None) -> tuple[list[Ref], list[Ref]]:
         """`open_cause` is that of the root's open incident. Returns the subjects newly explained, and those let go."""
         victims = self._scene.ledger.suspecting(suspicion)
+        if suspicion.root.kind == "Node" and self._was_removed(suspicion.root):
+            victims = {}
         if suspicion.theory in NARROWERS and victims:
             victims = NARROWERS[suspicion.theory](self._scene, suspicion.root, victims, open_cause)
         finding = THEORIES[suspicion.theory](self._scene, suspicion.root, victims, open_cause) if victims else None
@@ -31,6 +33,11 @@ class Merger:
         self._upheld[suspicion] = finding
         self._blamed[suspicion] = set(victims)
         return sorted(victims.keys() - before), sorted(before - victims.keys())
+
+    def _was_removed(self, node: Ref) -> bool:
+        """An input with no Node at all says nothing about this one."""
+        world = self._scene.world
+        return self._scene.is_gone(node) and bool(world.nodes or world.last_seen(node))
 
     def root_of(self, finding: Finding, subject: Ref) -> Ref | None:
         suspicion = finding.suspicion

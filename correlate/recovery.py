@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from correlate.detect import hardware
 from correlate.finding import NEVER
 from correlate.incident import Incident, Resolution
 from correlate.scene import Scene
@@ -36,6 +37,8 @@ def how_it_went_away(scene: Scene, incident: Incident, verdict: Verdict) -> Reso
     obj = scene.world.objects.get(subject)
     if scene.is_gone(subject):
         return "deleted"
+    if subject.kind == "Node" and hardware.is_unmended(scene, incident):
+        return "unknown"
     if obj is None:
         return _unseen(scene, incident)
     if (type(obj) is Pod and obj.phase == "Succeeded") or (type(obj) is Workload and obj.state == "succeeded"):

@@ -23,8 +23,8 @@ class Scene:
         self.timing = timing
         self.rules = rules
         self.output = Signatures(*((each.cause, each.match) for each in rules.signatures), *OUTPUT.sources)
-        self.excused: dict[Ref, float | None] = {}
-        """For each schedule, the run that fell due while it was suspended."""
+        self.edited: dict[Ref, float] = {}
+        """When a schedule's next run became known, or a training runtime was seen to change."""
         self.as_shown = as_shown
         """The input is one moment, so there is no waiting to see whether an error lasts."""
         self.kinds_shown: set[tuple[str, str]] = set()

@@ -29,7 +29,7 @@ class Signatures:
 
 GPU_HARDWARE = (
     r"GPU is lost|fallen off the bus|uncorrectable (?:ECC|NVLink)|Unable to determine the device handle"
-    r"|no healthy devices present|GPU requires reset"
+    r"|GPU requires reset"
 )
 
 PULL = Signatures(
@@ -71,6 +71,7 @@ CONFIG = Signatures(
 
 START = Signatures(
     ("gpu-unhealthy", GPU_HARDWARE),
+    ("gpu-driver", r"no healthy devices present"),
     ("gpu-driver", r"nvidia-container-cli: .*(?:initialization|driver|nvml|device|requirement) error"),
     ("wrong-architecture", r"exec format error"),
     ("command-not-found", r'exec: \\?"(?P<program>[^"\\]+)\\?": (?:executable file not found|stat .*no such file)'),

@@ -9,7 +9,9 @@ from msgspec.structs import replace
 
 from correlate.detect import gpus, nodes
 from correlate.detect.containers import spec_of
-from correlate.finding import UNSETTLED, Finding, Suspicion, Theory
+from correlate.finding import UNSETTLED, Finding, Suspicion, Theory, strength
+from correlate.memory.clues import last_of
+from correlate.memory.world import node_ref
 from correlate.scene import Scene
 from correlate.words import count, listing
 from ingest.signals import Ref, Workload
@@ -180,7 +182,7 @@ def _gpu_hardware(scene: Scene, root: Ref, victims: Victims, open_cause: str | N
 
 
 def _service(scene: Scene, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
-    """A registry or a webhook. For one workload, a mistyped host is as likely as an outage."""
+    """A registry, a webhook or a queue. For one workload, a mistyped host is as likely as an outage."""
     if len(victims) < 2 and open_cause is None:
         return None
     first = _first(victims)
@@ -203,20 +205,47 @@ def _as_root(root: Ref, victims: Victims, sample: Finding, what: str) -> Finding
 
 
 def _since_the_change(scene: Scene, root: Ref, victims: Victims, open_cause: str | None) -> Victims:
-    """The newest TrainJobs all fail in the same words, and an earlier one did not, or the runtime was edited."""
-    alike = _alike(victims, attrgetter("what"), 1 if open_cause else 2)
-    users = [each for each in scene.world.of_kind("trainer.kubeflow.org", "TrainJob") if each.runtime == root]
-    start = min((each.created or 0.0 for each in users if each.ref in alike), default=0.0)
-    sound = [
-        each
-        for each in users
-        if each.ref not in victims
-        and (each.state == "succeeded" or any(pod.ready for pod in scene.world.pods_of(each.ref)))
-    ]
+    """The runtime has changed, and the TrainJobs since then all fail with one and the same error.
+
+    Without the change it could be one person's mistake, submitted twice.
+    """
     runtime = scene.world.objects.get(root)
-    was_edited = type(runtime) is Workload and runtime.generation > 1
-    changed = open_cause or was_edited or sound
-    return alike if changed and not any((each.created or 0) > start for each in sound) else {}
+    changed = scene.edited.get(root)
+    if scene.as_shown and type(runtime) is Workload and runtime.generation > 1:
+        changed = 0.0
+    if open_cause:
+        changed = changed or 0.0
+    users = [each for each in scene.world.of_kind("trainer.kubeflow.org", "TrainJob") if each.runtime == root]
+    since = {each.ref for each in users if changed is not None and (each.created or 0) >= changed - 1}
+    telling = {
+        ref: found
+        for ref, found in victims.items()
+        if ref in since and (found[0].log or strength(found[0].pattern, found[0].cause) > 2)
+    }
+    alike = _alike(telling, attrgetter("what"), 1 if open_cause else 2)
+    start = changed or min((each.created or 0.0 for each in users if each.ref in alike), default=0.0)
+    newer = (each for each in users if each.ref not in victims and (each.created or 0) > start)
+    return (
+        {}
+        if any(each.state == "succeeded" or any(pod.ready for pod in scene.world.pods_of(each.ref)) for each in newer)
+        else alike
+    )
+
+
+def _since_the_reboot(scene: Scene, root: Ref, victims: Victims, open_cause: str | None) -> Victims:
+    rebooted = max((last_of(each) for each in scene.clues.events(root) if each.reason == "Rebooted"), default=0.0)
+    return {
+        ref: found for ref, found in victims.items() if any(not each.final or each.due > rebooted for each in found)
+    }
+
+
+def _from_everywhere(scene: Scene, root: Ref, victims: Victims, open_cause: str | None) -> Victims:
+    """When only one node fails to reach it, and pods start on others, the fault is that node's."""
+    places = {each.pod.node if each.pod else "" for found in victims.values() for each in found}
+    if len(places) > 1 or "" in places:
+        return victims
+    node = node_ref(min(places))
+    return {} if all(_has_healthy_twin(scene, node, ref, found) for ref, found in victims.items()) else victims
 
 
 def _runtime(scene: Scene, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
@@ -240,11 +269,13 @@ THEORIES: dict[Theory, Callable[[Scene, Ref, Victims, str | None], Finding | Non
 NARROWERS: dict[Theory, Callable[[Scene, Ref, Victims, str | None], Victims]] = {
     "node-alone": _only_here,
     "runtime": _since_the_change,
+    "gpu-hardware": _since_the_reboot,
+    "service": _from_everywhere,
 }
 BY_KIND: dict[str, tuple[Theory, ...]] = {
     "Node": ("node-down", "node-pressure", "gpu-hardware", "node-cpu", "node-alone"),
     "DaemonSet": ("gpu-driver",),
     **dict.fromkeys(("Deployment", "StatefulSet"), ("controller",)),
-    **dict.fromkeys(("Registry", "Webhook"), ("service",)),
+    **dict.fromkeys(("Registry", "Webhook", "ClusterQueue"), ("service",)),
     **dict.fromkeys(("TrainingRuntime", "ClusterTrainingRuntime"), ("runtime",)),
 }

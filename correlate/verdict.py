@@ -45,6 +45,12 @@ class Verdict(Struct, frozen=True):
 
 def weigh(scene: Scene, merger: Merger, subject: Ref, current_cause: str | None) -> Verdict:
     findings = scene.ledger.of(subject) + merger.findings_against(subject)
+    # An owner that repeats its pod's trouble knows nothing of that pod's grace period, or of what explains it.
+    if any(
+        not each.secondhand and each.cause != each.pattern and (each.due <= scene.now or is_error(each))
+        for each in findings
+    ):
+        findings = [each for each in findings if not each.secondhand]
     lost_node = next((merger.root_of(each, subject) for each in findings if each.pattern == "node"), None)
     explained: dict[str, Ref] = {}
     explained_pods = set()
@@ -58,8 +64,6 @@ def weigh(scene: Scene, merger: Merger, subject: Ref, current_cause: str | None)
             due.append(each)
         else:
             doubts.append(each)
-    if any(not each.secondhand and each.cause != each.pattern for each in due):
-        due = [each for each in due if not each.secondhand]
     live = [each for each in due if not is_expired(scene, each)]
     lead = min(live or due, key=lambda each: _rank(each, current_cause), default=None)
     alike = [each for each in due + doubts if lead and (each.pattern, each.cause) == (lead.pattern, lead.cause)]

@@ -55,7 +55,7 @@ class Kind(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Paths for `Workload.counts`."""
     details: dict[str, str] = {}
     """Paths for `steps`, `compressed_steps`, `parameters`, `runtime`, `stage` and `failure`, and for a schedule's
-    `cron`, `crons`, `zone`, `last_run`, `next_run` and `conditional`."""
+    `cron`, `crons`, `zone`, `last_run`, `next_run`, `not_before` and `conditional`."""
     suspend_patch: str = ""
     """A merge patch that stops it."""
     controller: Controller | None = None
@@ -159,7 +159,7 @@ def _inference_service(group: str, container: str) -> Kind:
         pod_labels=(f"{group}/inferenceservice",),
         main_containers=(container,),
         suspended=("Stopped",),
-        problems=("*=False", "*=Unknown", "InvalidSpec", "BlockedByFailedLoad"),
+        problems=("*Ready=False", "*Ready=Unknown", "InvalidSpec", "BlockedByFailedLoad"),
         details={"stage": "status.modelStatus.transitionStatus", "failure": "status.modelStatus.lastFailureInfo"},
         controller=_KSERVE,
     )
@@ -268,6 +268,7 @@ BUILT_IN: tuple[Kind, ...] = (
         details={
             "cron": "spec.trigger.cronSchedule.cron",
             "last_run": "status.trigger.lastTriggeredTime",
+            "not_before": "spec.trigger.cronSchedule.startTime",
             "conditional": "spec.trigger.cronSchedule.endTime",
         },
         suspend_patch='{"spec":{"enabled":false}}',

@@ -1,6 +1,7 @@
 """When a schedule's next run is due."""
 
 from datetime import UTC, datetime, timedelta, tzinfo
+from itertools import islice, pairwise
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
@@ -14,29 +15,46 @@ _MACROS = {
     "@yearly": "0 0 1 1 *",
     "@annually": "0 0 1 1 *",
 }
-_ANY_ZONE = 86400
+_DAY = 86400
+_WEEK = 7 * _DAY
 _SLACK = timedelta(seconds=60)
 
 
-def next_run(expressions: list[str], zone: str, last: float | None, created: float | None) -> float | None:
-    """None where it cannot be known for sure, since a wrong answer would be a false incident.
+NO_RUN = (None, 0.0)
+_SAMPLE = 30
+
+
+def upcoming(expressions: list[str], zone: str, last: float | None, first: float | None) -> tuple[float | None, float]:
+    """The next run and the longest gap between runs, or `NO_RUN` where a wrong answer could be a false incident.
 
     Without a zone the controller's own applies, which is assumed to be UTC. A last run that does not fit the
     expression shows that this is wrong, or that the expression has been edited since.
     """
-    start = last or created
+    start = last or first
     if start is None or not expressions:
-        return None
+        return NO_RUN
     try:
         moment = datetime.fromtimestamp(start, _zone(zone))
         crons = [_MACROS.get(each.strip(), each).replace("?", "*") for each in expressions]
         if last and not any(next(CronSim(each, moment - _SLACK)) <= moment for each in crons):
-            return None
-        following = min(next(CronSim(each, moment)) for each in crons).timestamp()
-    except (CronSimError, KeyError, ValueError, OSError, OverflowError, StopIteration):
-        return None
+            return NO_RUN
+        runs = sorted(
+            run.timestamp() for each in crons for run in islice(CronSim(each, moment), _SAMPLE) if _exists(run)
+        )
+        following, period = runs[0], max(later - earlier for earlier, later in pairwise(runs))
+    except (CronSimError, LookupError, ValueError, OSError, OverflowError, StopIteration):
+        return NO_RUN
     every_hour = all(each.split()[-4] == "*" for each in crons)
-    return following if last or zone or every_hour else following + _ANY_ZONE
+    if any(each.split()[-3:] != ["*"] * 3 for each in crons):
+        period = max(period, _WEEK)  # Its longest pause, such as a weekend, may lie beyond the sample.
+    elif not every_hour:
+        period = max(period, _DAY)
+    return following if last or zone or every_hour else following + _DAY, period
+
+
+def _exists(run: datetime) -> bool:
+    """cronsim moves a time that daylight saving skips to the end of the gap, where Kubernetes and Argo drop it."""
+    return datetime.fromtimestamp(run.timestamp() - 1, run.tzinfo).utcoffset() == run.utcoffset()
 
 
 def _zone(name: str) -> tzinfo:

@@ -183,8 +183,8 @@ class Workload(Object, frozen=True, gc=False, kw_only=True):
     """Of `desired`, `current`, `ready`, `succeeded`, `failed`, `total`, `parallel` and `allowed`, those that it has."""
     refusal: Condition | None = None
     """The ReplicaFailure condition, while true."""
-    unready: bool = False
-    """It has a Ready condition that is false."""
+    ready: bool | None = None
+    """Its Ready condition, if that is true or false."""
     selector: dict[str, str] = {}
     revision: str = ""
     """A ReplicaSet's number in its Deployment's rollout history."""
@@ -200,6 +200,8 @@ class Workload(Object, frozen=True, gc=False, kw_only=True):
     expected_duration: float | None = None
     next_run: float | None = None
     """When a schedule owes its next run, where that is certain."""
+    period: float = 0
+    """The longest time between two of a schedule's runs."""
 
 
 AnyObject = Pod | Node | Claim | Workload

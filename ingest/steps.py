@@ -10,6 +10,7 @@ from ingest.redact import clean
 from ingest.signals import Step
 
 _MOST = 10
+_DEEPEST = 20
 _LARGEST = 64 << 20
 
 
@@ -17,17 +18,26 @@ def steps(nodes: Any, compressed: Any) -> tuple[Step, ...]:
     """The pod steps that failed for good, earliest first, or wait with a message."""
     nodes = nodes or _unpacked(compressed)
     every = [each for each in nodes.values() if isinstance(each, dict)] if isinstance(nodes, dict) else []
-    # An attempt under a Retry node has failed for good only once that node has.
-    excused = {
+    # An attempt under a Retry node has failed for good only once that node has, and so has every step inside it.
+    attempts = {
         str(child)
         for each in every
         if each.get("type") == "Retry" and each.get("phase") not in ("Failed", "Error")
         for child in (each["children"] if isinstance(each.get("children"), list) else ())
     }
+    inside = {str(each.get("id")): str(each.get("boundaryID")) for each in every}
+
+    def is_excused(node: str | None) -> bool:
+        for _ in range(_DEEPEST):
+            if node is None or node in attempts:
+                break
+            node = inside.get(node)
+        return node in attempts
+
     found = []
     for each in sorted(every, key=lambda node: (str(node.get("finishedAt") or "~"), str(node.get("id")))):
         phase, message = each.get("phase"), each.get("message")
-        has_failed = phase in ("Failed", "Error") and str(each.get("id")) not in excused
+        has_failed = phase in ("Failed", "Error") and not is_excused(str(each.get("id")))
         if each.get("type") == "Pod" and isinstance(message, str) and (has_failed or phase == "Pending"):
             found.append(Step(clean(str(each.get("displayName") or each.get("name"))), clean(message), has_failed))
     return tuple(found[:_MOST])

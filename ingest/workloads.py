@@ -16,7 +16,7 @@ from ingest import wire
 from ingest.fields import condition, identity, seconds
 from ingest.kinds import Kind
 from ingest.redact import clean
-from ingest.schedules import next_run
+from ingest.schedules import NO_RUN, upcoming
 from ingest.signals import Condition, Ref, State, Workload
 from ingest.steps import steps
 
@@ -48,9 +48,11 @@ def workload(kind: Kind, raw: wire.Item) -> Workload:
     else:
         words = true | {f"{each.type}=False": each for each in conditions if each.status == "False"}
     state, deciding = _state(kind, words, stopped=any(_at(raw, path) for path in kind.stopped_by))
-    counts = {name: value if type(value := _at(raw, path)) is int else 0 for name, path in kind.counts.items()}
+    counts = {name: _count(_at(raw, path)) for name, path in kind.counts.items()}
     details = {name: _at(raw, path) for name, path in kind.details.items()}
     annotations = raw.metadata.annotations or wire.Annotations()
+    resumed = next((each.since for each in conditions if (each.type, each.status) == ("Suspended", "False")), None)
+    next_run, period = _next_run(details, seconds(raw.metadata.creation_timestamp))
     return Workload(
         **identity(kind, raw.metadata),
         state=state,
@@ -59,7 +61,9 @@ def workload(kind: Kind, raw: wire.Item) -> Workload:
         ended=deciding.since if deciding else None,
         counts=counts,
         refusal=true.get("ReplicaFailure"),
-        unready=any(each.type == "Ready" and each.status == "False" for each in conditions),
+        ready=next(
+            ({"True": True, "False": False}.get(each.status) for each in conditions if each.type == "Ready"), None
+        ),
         selector=_selector(_at(raw, "spec.selector")),
         revision=str(annotations.revision),
         problems=_problems(kind, conditions, words, details),
@@ -67,9 +71,12 @@ def workload(kind: Kind, raw: wire.Item) -> Workload:
         parameters=_parameters(details.get("parameters")),
         runtime=_runtime(details.get("runtime"), raw.metadata.namespace),
         generation=raw.metadata.generation,
-        started=_time(_at(raw, "status.startTime") or _at(raw, "status.startedAt")),
+        started=max(
+            filter(None, (_time(_at(raw, "status.startTime") or _at(raw, "status.startedAt")), resumed)), default=None
+        ),
         expected_duration=_duration(str(annotations.expected_duration)),
-        next_run=_next_run(details, seconds(raw.metadata.creation_timestamp)),
+        next_run=next_run,
+        period=period,
     )
 
 
@@ -82,7 +89,9 @@ def _problems(
     if stage := _text(details.get("stage")):
         named[stage] = Condition(stage, "True")
     found = [each for name, each in named.items() if any(fnmatchcase(name, wanted) for wanted in kind.problems)]
-    if (reason := _text(_at(details, "failure.reason"))) and found:
+    # The last failure stays on record after a recovery.
+    is_current = not stage or stage in kind.problems
+    if (reason := _text(_at(details, "failure.reason"))) and found and is_current:
         found.insert(0, Condition("Failure", "True", reason, _text(_at(details, "failure.message")), found[0].since))
     return tuple(each if each.reason else replace(each, reason=each.type) for each in found)
 
@@ -105,13 +114,15 @@ def _duration(text: str) -> float | None:
     return sum(float(number) * _UNITS[unit] for number, unit in re.findall(r"([\d.]+)([dhms]?)", text))
 
 
-def _next_run(details: dict[str, Any], created: float | None) -> float | None:
-    if details.get("conditional"):
-        return None
+def _next_run(details: dict[str, Any], created: float | None) -> tuple[float | None, float]:
+    if not details or details.get("conditional"):
+        return NO_RUN
+    if stated := _time(details.get("next_run")):
+        return stated, _UNITS["d"]
     given = details.get("cron") or details.get("crons") or []
     crons = [each for each in (given if isinstance(given, list) else [given]) if isinstance(each, str)]
-    last = _time(details.get("last_run"))
-    return _time(details.get("next_run")) or next_run(crons, _text(details.get("zone")), last, created)
+    first = max(filter(None, (created, _time(details.get("not_before")))), default=None)
+    return upcoming(crons, _text(details.get("zone")), _time(details.get("last_run")), first)
 
 
 def _state(kind: Kind, words: dict[str, Condition], *, stopped: bool) -> tuple[State, Condition | None]:
@@ -161,3 +172,9 @@ def _selector(value: Any) -> dict[str, str]:
     """A ReplicationController's selector is the bare map that others keep under `matchLabels`."""
     labels = value.get("matchLabels", value) if isinstance(value, dict) else None
     return {key: text for key, text in labels.items() if isinstance(text, str)} if isinstance(labels, dict) else {}
+
+
+def _count(value: object) -> int:
+    """A converter may have made `2.0` or `"2"` of it."""
+    digits = str(value).removesuffix(".0")
+    return int(digits) if digits.isdecimal() and len(digits) < 19 else 0

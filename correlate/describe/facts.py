@@ -21,7 +21,8 @@ def gather(scene: Scene, subject: Ref, lead: Finding, pods: list[Pod], affected:
     if (subject.group, subject.kind) in _EDITABLE:
         facts["editable"] = _named(scene, subject)
     if type(obj) is Workload and obj.state == "active" and kind.role == "run" and not lead.final:
-        facts["suspend_patch"] = kind.suspend_patch
+        # Kueue would only start it again.
+        facts["suspend_patch"] = "" if "kueue.x-k8s.io/queue-name" in obj.labels else kind.suspend_patch
     flags = {
         "seen": obj is not None,
         "fixed_template": "editable" not in facts and not lead.final,

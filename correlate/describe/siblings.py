@@ -69,9 +69,15 @@ def _revision(pod: Pod) -> str:
 
 
 def _by_node(lead: Finding, failing: list[Pod], same: list[Pod]) -> Contrast:
-    """One failing pod is always on one node. That means something only for a fault that hardware can cause."""
+    """One failing pod is always on one node. That means something only for a fault that a node can cause."""
     bad, good = {each.node for each in failing}, {each.node for each in same}
-    telling = len(failing) > 1 or lead.cause in ("illegal-instruction", "wrong-architecture", "gpu-driver")
+    telling = len(failing) > 1 or lead.cause in (
+        "illegal-instruction",
+        "wrong-architecture",
+        "gpu-driver",
+        "registry-unreachable",
+        "registry-tls",
+    )
     if len(bad) != 1 or "" in bad or not bad.isdisjoint(good) or not telling:
         return Contrast()
     return Contrast(f"It fails only on {min(bad)}; the same image runs on {listing(sorted(good))}.")

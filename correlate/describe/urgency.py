@@ -31,11 +31,26 @@ def is_out_of_service(scene: Scene, subject: Ref, lead: Finding, healthy: list[P
         return False
     if lead.pattern == "controller" or lead.cause == "stuck-terminating":
         return False
+    if _an_idle_revision_serves(scene, subject, lead):
+        return False
     if lead.pod is None and not healthy:
         workload = scene.world.objects.get(subject)
         return type(workload) is Workload and not workload.counts.get("ready")
     component = lead.pod.labels.get("component") if lead.pod else None
     return not any(component in (None, pod.labels.get("component")) for pod in healthy)
+
+
+def _an_idle_revision_serves(scene: Scene, subject: Ref, lead: Finding) -> bool:
+    """Knative starts a pod for it when a request comes."""
+    failing = scene.world.chain(lead.pod.ref) if lead.pod else []
+    others = (scene.world.objects.get(each) for each in scene.world.descendants(subject) if each.kind == "Revision")
+    return any(
+        type(each) is Workload
+        and each.ready
+        and each.ref not in failing
+        and each.labels.get("serving.knative.dev/routingState") != "reserve"
+        for each in others
+    )
 
 
 def fixer(scene: Scene, subject: Ref, lead: Finding) -> Fixer:

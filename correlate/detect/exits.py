@@ -31,15 +31,8 @@ def diagnose(scene: Scene, pod: Pod, container: Container) -> Death:
     who = f"{noun.capitalize()} {container.name}" if container.name else f"{'An' if container.init else 'A'} {noun}"
     ended = container.exit
     tail = scene.clues.log(pod, container)
-    if ended is None or ended.reason in ("StartError", "ContainerCannotRun"):
-        said = (each.message for each in scene.clues.about(pod, "Failed", container=container.name))
-        message = (ended.message if ended else "") or container.message or next(said, "")
-        if (
-            container.reason not in ("PostStartHookError", "CrashLoopBackOff")
-            or ended
-            or signatures.START.match(message)
-        ):
-            return _not_started(who, message)
+    if (refusal := _start_error(scene, pod, container)) is not None:
+        return _not_started(who, refusal)
     log = (tail.text if tail else "") or (ended.message if ended else "")
     if ended and ended.reason == "OOMKilled":
         return _out_of_memory(who, pod, container, log)
@@ -55,6 +48,20 @@ def diagnose(scene: Scene, pod: Pod, container: Container) -> Death:
         details = [one_line(each.message) for each in probe if each.reason == "Unhealthy"][:1]
         return Death("liveness-kill", what, (*details, *_run_length(ended)), log)
     return _exited(scene, who, container, ended, log, log_is_empty=tail is not None and not log)
+
+
+def _start_error(scene: Scene, pod: Pod, container: Container) -> str | None:
+    """What the runtime said, if the program never ran. Of a table's row, only an Event can tell."""
+    ended = container.exit
+    said = [container.message, *(each.message for each in scene.clues.about(pod, "Failed", container=container.name))]
+    if ended and ended.reason in ("StartError", "ContainerCannotRun"):
+        return ended.message or next(filter(None, said), "")
+    if ended and (ended.code >= 0 or ended.reason):
+        return None
+    known = next(filter(signatures.START.match, said), None)
+    if known or ended or container.reason in ("PostStartHookError", "CrashLoopBackOff"):
+        return known
+    return next(filter(None, said), "")
 
 
 def _not_started(who: str, message: str) -> Death:

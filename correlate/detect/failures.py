@@ -47,6 +47,8 @@ def failed(scene: Scene, subject: Ref, run: Workload) -> Finding:
 
 def final(scene: Scene, finding: Finding, ended: float) -> Finding:
     expiry = ended + scene.timing.final
+    if expiry <= scene.now and not scene.as_shown:
+        finding = replace(finding, suspicion=None)  # It no longer says anything of a node or a registry.
     return replace(finding, due=ended, final=True, ended=False, recheck=expiry if expiry > scene.now else NEVER)
 
 
@@ -78,7 +80,7 @@ def _taken_away(scene: Scene, run: Workload) -> list[Event]:
 def _from_messages(scene: Scene, subject: Ref, texts: list[str], ended: float, status: str) -> Finding:
     """For a run that had no pod, or whose pods were never seen."""
     said = signatures.FAILURE.match(*texts)
-    read = next(filter(None, (messages.read(scene, subject, each, ended) for each in texts)), None)
+    read = _most_telling([each for text in texts if (each := messages.read(scene, subject, text, ended))])
     if read is None or (said and said.cause in ("submission-failed", "suggestion-failed", "invalid-spec")):
         plain = Finding(about=subject, pattern="failed", cause=said.cause if said else "failed", since=ended, due=ended)
         step = next((sentence(each) for each in texts[:1] if each.startswith("Step ")), "")
@@ -89,6 +91,13 @@ def _from_messages(scene: Scene, subject: Ref, texts: list[str], ended: float, s
     cause = "failed" if read.cause == "crash-loop" else read.cause
     evidence = read.evidence if read.what.rstrip(".")[-40:] in status else (status, *read.evidence)
     return replace(read, pattern=pattern, cause=cause, evidence=evidence, secondhand=False, suspicion=None)
+
+
+def _most_telling(read: list[Finding]) -> Finding | None:
+    """The first, unless it is a plain exit that followed an OOM kill, as a Spark driver's follows its executors'."""
+    if read and read[0].cause == "app-error" and not read[0].what.startswith("Step "):
+        return next((each for each in read if each.cause == "oom-killed"), read[0])
+    return next(iter(read), None)
 
 
 def _sharper(of_pod: str, of_status: str | None) -> str:

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from correlate.detect import nodes
 from correlate.finding import NEVER, Finding, later
+from correlate.incident import Incident
 from correlate.memory.clues import first_of, last_of
 from correlate.scene import Scene
 from correlate.signatures import NODE_PROBLEMS, PLANNED_TAINTS, PROGRAM_XIDS
@@ -20,6 +21,13 @@ _LOOK_AGAIN = 60
 
 def examine(scene: Scene, node: Node) -> Finding | None:
     return _gpu(scene, node) or _reported(scene, node) or _drain(scene, node)
+
+
+def is_unmended(scene: Scene, incident: Incident) -> bool:
+    """After a restart the Event that told of an XID error has expired, which mends nothing."""
+    told = incident.cause == "gpu-unhealthy" and any(map(_XID.search, incident.evidence))
+    rebooted = any(each.reason == "Rebooted" for each in scene.clues.events(incident.subject))
+    return told and not rebooted and scene.now < incident.onset + _XID_MEMORY
 
 
 def xid_errors(events: list[Event]) -> list[Event]:

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from correlate.detect.refusals import complaints
-from correlate.finding import NEVER, Finding, Suspicion
+from correlate.finding import NEVER, Finding, Suspicion, later
 from correlate.scene import Scene
 from correlate.words import sentence
 from ingest.signals import Workload
@@ -49,6 +49,10 @@ def _stalled(scene: Scene, suggestion: Workload) -> Finding | None:
     asked, given = suggestion.counts.get("total", 0), suggestion.counts.get("succeeded", 0)
     if asked <= given:
         return None
+    # Some algorithms give no more until a round of Trials has ended.
+    siblings = scene.world.unsucceeded(suggestion.owner) if suggestion.owner else ()
+    if any(each.ref.kind == "Trial" and each.state in ("new", "active") for each in siblings):
+        return later(suggestion.ref, scene.now + max(scene.timing.stuck, 1))
     prior = scene.ledger.findings.get(suggestion.ref)
     facts = {"given": str(given)}
     since = prior.since if prior and prior.facts == facts else (None if given else suggestion.created) or scene.now

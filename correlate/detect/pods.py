@@ -143,7 +143,9 @@ def _eviction(scene: Scene, pod: Pod) -> Finding | None:
     verb = "preempted" if cause == "preempted" else "evicted"
     where = f" on {pod.node}" if pod.node else ""
     found = _ended(scene, pod, "evicted", cause, f"Pod {pod.ref.name}{where} was {verb}: {sentence(message or reason)}")
-    pressure = Suspicion(node_ref(pod.node), "node-pressure") if cause.startswith("node-") else None
+    # Only the kubelet sets that reason, and a table's row does not show its message.
+    by_pressure = cause.startswith("node-") or (pod.node and pod.reason == "Evicted" and not message)
+    pressure = Suspicion(node_ref(pod.node), "node-pressure") if by_pressure else None
     return replace(found, planned=cause in ("preempted", "evicted"), suspicion=pressure)
 
 

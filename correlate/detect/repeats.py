@@ -23,33 +23,32 @@ def examine(scene: Scene, subject: Ref, workload: Workload | None) -> Finding | 
 
 def _runs(scene: Scene, subject: Ref, workload: Workload | None) -> Finding | None:
     """Child runs that fail: all of them, as when no Trial reports a metric, or all with too large a parameter."""
-    role = scene.kind(subject).role
-    if workload is not None and (role != "run" or (subject.kind == "Experiment" and _has_no_failures(workload))):
+    if workload is not None and subject.kind != "Experiment":
         return None
-    runs = [each for each in scene.world.children(subject) if type(each) is Workload and each.ref.kind != "Suggestion"]
+    runs = [each for each in scene.world.unsucceeded(subject) if each.ref.kind != "Suggestion"]
     bad = sorted((each for each in runs if each.state == "failed"), key=lambda each: (each.ended or 0, each.ref))
     if not bad:
         return None
-    found = failed(scene, subject, bad[-1])
-    good = [
-        each
-        for each in runs
-        if each.state != "failed" and (role != "schedule" or (each.created or 0) > (bad[-1].created or 0))
-    ]
-    if workload is None and not good:
-        return found  # The owner's status cannot be read, and nothing follows.
+    if workload is None and not _is_followed(scene, subject, bad[-1]):
+        return failed(scene, subject, bad[-1])  # The owner's status cannot be read.
     if len(bad) < scene.timing.crashes or subject.kind != "Experiment":
         return None
-    some_succeed = any(each.state == "succeeded" for each in runs) or (workload and workload.counts.get("succeeded"))
-    if some_succeed and not (found.cause in _OUT_OF_ROOM and parameters.to_blame(scene, subject)):
+    found = failed(scene, subject, bad[-1])
+    gets_on = (
+        len(runs) >= 2 * len(bad)
+        or scene.world.has_succeeded(subject)
+        or (workload and workload.counts.get("succeeded"))
+    )
+    if gets_on and not (found.cause in _OUT_OF_ROOM and parameters.to_blame(scene, subject)):
         return None
     return replace(found, final=False, due=bad[scene.timing.crashes - 1].ended or found.due, recheck=NEVER)
 
 
-def _has_no_failures(experiment: Workload) -> bool:
-    """By its own counts, which spares a look at thousands of Trials. Missing metrics are counted as neither."""
-    counts = experiment.counts
-    return bool(counts.get("succeeded")) and not counts.get("failed")
+def _is_followed(scene: Scene, subject: Ref, failure: Workload) -> bool:
+    others = (each for each in scene.world.children(subject) if type(each) is Workload and each.state != "failed")
+    if scene.kind(subject).role == "schedule":
+        return any((each.created or 0) > (failure.created or 0) for each in others)
+    return any(each.ref.kind != "Suggestion" for each in others)
 
 
 def _pods(scene: Scene, subject: Ref, workload: Workload | None) -> Finding | None:

@@ -105,7 +105,8 @@ def placement_obstacle(scene: Scene, pod: Pod | None, message: str) -> Obstacle:
         too_large = "is not helpful" in message and "No preemption victims" not in message
         what = f"No node that the pod may use has {wanted}{'' if too_large else ' free'}."
         is_busy = "victims" in message
-        if said.cause == "insufficient-gpu" and not is_busy and (root := gpus.any_broken_stack(scene)):
+        root = gpus.any_broken_stack(scene) if said.cause == "insufficient-gpu" else None
+        if root and not (is_busy and any(each.ready for each in scene.world.pods_of(root))):
             return Obstacle(said.cause, f"{what} {root} is failing.", suspicion=Suspicion(root, "gpu-driver"))
         return Obstacle(said.cause, what, fixer="owner" if too_large else None, passing=is_busy)
     passing = said.cause in ("nodes-unavailable", "gang-unschedulable", "too-many-pods", "unbound-pvc")

@@ -39,7 +39,7 @@ def _is_unwell(scene: Scene, pasted: Workload) -> bool:
     counts = pasted.counts
     is_served = (
         scene.kind(pasted.ref).role == "server"
-        and not pasted.unready
+        and pasted.ready is not False
         and counts.get("ready", 0) >= counts.get("desired", 0)
     )
     return not is_served and not counts.get("succeeded")
@@ -68,6 +68,6 @@ def _short(scene: Scene, workload: Workload, *, is_top: bool) -> Finding | None:
     short = workload.counts.get("current", 0) < workload.counts.get("desired", 0)
     return (
         unsettled(workload.ref, scene.began(workload.ref, "unsettled"))
-        if short or (is_top and workload.unready)
+        if short or (is_top and workload.ready is False)
         else None
     )

@@ -68,6 +68,7 @@ class Clues:
                 event.reason in _TELLING
                 or event.reason.endswith("JobFailed")
                 or (not status_known and event.reason in _STEPS)
+                or (not status_known and event.reason == "ExitedWithCode" and not event.message.endswith(" code 0"))
             )
             if not wanted or event.message.startswith("Stopping container"):
                 return False

@@ -30,6 +30,7 @@ class World:
         self._parents: dict[Ref, Ref] = {}
         self._children: dict[Ref, dict[Ref, None]] = {}
         self._indexed: dict[tuple[str, str], dict[Ref, Workload]] = {}
+        self._unsucceeded: dict[Ref, dict[Ref, None]] = {}
         self._guessed: set[Ref] = set()
         self._most_gpus: dict[str, dict[str, float]] = {}
         self._on_node: dict[str, dict[Ref, None]] = {}
@@ -57,6 +58,7 @@ class World:
         elif type(obj) is Workload:
             if obj.uid or obj.owner or ref not in self._parents:  # A table row does not know that it has no owner.
                 self._link(ref, obj.owner or self._stand_ins.owner_of(obj))
+            self._index_run(ref)
             if ref.kind in _INDEXED:
                 self._indexed.setdefault((ref.group, ref.kind), {})[ref] = obj
             if ref.group == "apps" and ref.kind in ("Deployment", "StatefulSet"):
@@ -116,6 +118,13 @@ class World:
         """Including those deleted a short while ago."""
         return filter(None, map(self.last_seen, self._children.get(ref, ())))
 
+    def unsucceeded(self, ref: Ref) -> Iterator[Workload]:
+        """Its child workloads, without the thousands that may have succeeded."""
+        return (obj for each in self._unsucceeded.get(ref, ()) if type(obj := self.last_seen(each)) is Workload)
+
+    def has_succeeded(self, ref: Ref) -> bool:
+        return any(type(each) is Workload and each.state == "succeeded" for each in self.children(ref))
+
     def descendants(self, ref: Ref) -> Iterator[Ref]:
         stack = [ref]
         while stack:
@@ -144,12 +153,12 @@ class World:
         return self._most_gpus[node.ref.name]
 
     def _note_gpus(self, node: Node, old: AnyObject | None) -> None:
-        """Slicing or sharing GPUs changes their number and the node's labels, so new labels start afresh."""
-        before = self._most_gpus[node.ref.name] if old is not None and old.labels == node.labels else {}
-        whole = (name for name in node.allocatable if name.endswith("/gpu"))
-        self._most_gpus[node.ref.name] = {
-            name: max(node.allocatable[name], node.devices.get(name, 0), before.get(name, 0)) for name in whole
-        }
+        """Slicing or sharing GPUs changes their labels, or their number by a whole factor, and starts afresh."""
+        before = self._most_gpus[node.ref.name] if old is not None and _gpu_labels(old) == _gpu_labels(node) else {}
+        most = self._most_gpus[node.ref.name] = {}
+        for name in (each for each in node.allocatable if each.endswith("/gpu")):
+            has, had = max(node.allocatable[name], node.devices.get(name, 0)), before.get(name, 0)
+            most[name] = has if has and had % has == 0 else max(has, had)
 
     def busy_nodes(self) -> Iterator[str]:
         return iter(self._on_node)
@@ -182,12 +191,26 @@ class World:
             return
         if old is not None:
             discard(self._children, old, child)
+            discard(self._unsucceeded, old, child)
             del self._parents[child]
             if old not in self._children and not self.last_seen(old):
                 self._link(old, None)
         if parent is not None:
             self._parents[child] = parent
             self._children.setdefault(parent, {})[child] = None
+            if child.kind != "Pod":
+                self._index_run(child)
+
+    def _index_run(self, ref: Ref) -> None:
+        obj, parent = self.last_seen(ref), self._parents.get(ref)
+        if parent is not None and type(obj) is Workload and obj.state != "succeeded":
+            self._unsucceeded.setdefault(parent, {})[ref] = None
+        elif parent is not None:
+            discard(self._unsucceeded, parent, ref)
+
+
+def _gpu_labels(node: AnyObject) -> dict[str, str]:
+    return {key: value for key, value in node.labels.items() if "mig" in key or "sharing" in key or "replicas" in key}
 
 
 def discard(index: dict[_Key, dict[Ref, _Value]], key: _Key, ref: Ref) -> None:

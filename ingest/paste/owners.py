@@ -64,6 +64,7 @@ _SUFFIXES = {
         "SparkApplication": [("ScheduledSparkApplication", r"-\d{10,19}")],
         "RayCluster": [("RayJob", f"(?:-raycluster)?{_RANDOM}")],
         "JobSet": [("TrainJob", "")],
+        "PodGroup": [(f"{_TRAINING} TrainJob Job", "(?:-[0-9a-f-]{36})?")],
         _TRAINING: [("Trial", "")],
     }.items()
 }
@@ -133,6 +134,11 @@ class Owners:
         if child.kind == "Deployment" and name.startswith("pvcviewer-"):
             viewers = self._known.get((child.namespace, name.removeprefix("pvcviewer-")), ())
             return next((each for each in viewers if each.kind == "PVCViewer"), None)
+        if child.kind == "Workload":  # Kueue calls it KIND-NAME-HASH.
+            kind, _, rest = name.rpartition("-")[0].partition("-")
+            return next(
+                (each for each in self._known.get((child.namespace, rest), ()) if each.kind.lower() == kind), None
+            )
         return self._cut.get((child.namespace, name[:-5])) if child.kind == "Pod" else None
 
     def _between(self, child: Ref) -> Ref | None:

@@ -16,6 +16,8 @@ from ingest.paste.tidy import CLOSE, OPEN, lines_of
 from ingest.records import items, kind_named
 
 _NO_OBJECTS = re.compile(r"No (?:resources|events) found|Events: +<none>|No events\.")
+_HOME = re.compile(r'(?:(?:Now u|U)sing project|Already on project|Active namespace is) "([a-z0-9-]{1,63})"')
+"""What `oc project` and `kubens` answer."""
 _MOST_CONTINUED = 40
 
 
@@ -64,6 +66,7 @@ class _Pass:
             self._found.logs.append(Log(target, container, "\n".join(lines), logs.is_previous(self._section)))
         if command.reads and not command.namespace and not command.everywhere:
             self._found.home.update(each.namespace for each in self._targets if each.namespace)
+        self._found.home.update(match[1] for line in self._lines[:3] if (match := _HOME.match(line)))
         output = [line for line in self._lines if line not in ("", OPEN, CLOSE)]
         understood = self._understood or self._targets or not output or _NO_OBJECTS.match(output[0].strip())
         if command.reads and command.typed and not understood:

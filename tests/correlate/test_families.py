@@ -6,7 +6,7 @@ import json
 
 import pytest
 
-from correlate.rules import ExpectedDuration, LogSignature, Rules
+from correlate.rules import LogSignature, Rules
 from ingest.kinds import BUILT_IN
 from tests.support.objects import (
     DAY,
@@ -22,7 +22,6 @@ from tests.support.objects import (
     pod,
     running,
     server,
-    stamp,
     with_conditions,
 )
 from tests.support.simulation import Simulation, commands_of, text_of
@@ -226,65 +225,6 @@ def test_trials_that_all_lack_metrics_are_told_before_the_experiment_ends():
     sweep = obj("Experiment", "sweep")
     sim = Simulation(sweep, *trials(sweep, *[(1, "MetricsUnavailable")] * 3, reason="MetricsUnavailable"))
     assert sim.wait(5).open == {"sweep": "metrics-unavailable"}
-
-
-def hourly(last=START, **spec):
-    """START is on the hour, at 08:00 UTC."""
-    return obj(
-        "CronJob",
-        "sync",
-        at=START - DAY,
-        spec={"schedule": "0 * * * *", **spec},
-        status={"lastScheduleTime": stamp(last)},
-    )
-
-
-def test_a_schedule_that_keeps_its_times_is_quiet_and_a_missed_run_is_told():
-    sim = Simulation()
-    for _ in range(5):
-        sim.put(hourly(sim.now)).wait(HOUR)
-    assert not sim.wait(299).incidents
-    assert sim.wait(10).open == {"sync": "missed-schedule"}
-    assert sim.put(hourly(START + 5 * HOUR)).wait(200).only.resolution == "recovered"
-
-
-@pytest.mark.parametrize(
-    "schedule",
-    [
-        hourly(suspend=True),
-        hourly(schedule="not a schedule"),
-        hourly(schedule="0 9 * * *", timeZone="Mars/Olympus"),
-        hourly(schedule="0 3 * * *"),  # The last run was at eight, so the controller is in another zone.
-    ],
-)
-def test_a_run_that_is_not_certainly_owed_is_not_missed(schedule):
-    assert not Simulation(schedule).wait(3 * DAY).incidents
-
-
-def test_a_schedule_owes_nothing_for_the_time_that_it_was_suspended():
-    assert not Simulation(hourly(suspend=True)).wait(5.5 * HOUR).put(hourly()).wait(1000).incidents
-
-
-def test_a_cron_workflow_keeps_its_own_zone():
-    spec = {"schedules": ["0 17 * * *"], "timezone": "Asia/Tokyo"}
-    sim = Simulation(obj("CronWorkflow", "c", spec=spec, status={"lastScheduledTime": stamp(START)}))
-    assert not sim.wait(DAY).incidents
-    assert sim.wait(400).open == {"c": "missed-schedule"}
-
-
-def test_a_run_that_holds_up_the_next_and_runs_that_pile_up_overrun():
-    assert Simulation(hourly(), obj("Job", "sync-1", owner=hourly())).wait(HOUR + 400).open == {"sync": "overrunning"}
-    sim = Simulation(hourly(), *(obj("Job", f"sync-{n}", owner=hourly()) for n in range(3))).wait(400)
-    assert "3 runs are going at once" in sim.only.summary
-
-
-def test_a_run_past_its_expected_duration_by_annotation_or_setting():
-    annotated = obj("Job", "annotated", annotations={"firstfault/expected-duration": "1h30m"})
-    rules = Rules(expected_durations=(ExpectedDuration(seconds=HOUR, kind="Job", name="[an]*"),))
-    sim = Simulation(annotated, obj("Job", "nightly"), obj("Job", "other"), rules=rules)
-    assert sim.wait(HOUR + 10).open == {"nightly": "overrunning"}
-    assert sim.wait(DAY).open == {"nightly": "overrunning", "annotated": "overrunning"}
-    assert sim.put(with_conditions(annotated, condition("Complete"))).of("annotated").resolution == "succeeded"
 
 
 def test_a_mesh_proxy_that_keeps_a_finished_job_running():

@@ -12,6 +12,7 @@ from tests.support.objects import (
     condition,
     dead,
     deleting,
+    failed,
     finished,
     node,
     obj,
@@ -61,28 +62,30 @@ def train_job(name, at, state):
 
 
 BROKEN = backing_off(START, message="ImportError: libcudnn.so.9")
-RUNTIME = obj("ClusterTrainingRuntime", "torch")
+RUNTIME = obj("ClusterTrainingRuntime", "torch", generation=1)
+EDITED = obj("ClusterTrainingRuntime", "torch", generation=2)
 
 
-def test_a_runtime_that_breaks_every_new_train_job_is_the_incident():
-    sim = Simulation(
-        RUNTIME, *train_job("old", START - DAY, None), *train_job("a", START, BROKEN), *train_job("b", START, BROKEN)
-    )
+def test_a_changed_runtime_that_breaks_every_new_train_job_is_the_incident():
+    sim = Simulation(RUNTIME, *train_job("old", START - DAY, None)).put(EDITED)
+    sim.put(*train_job("a", START, BROKEN), *train_job("b", START, BROKEN))
     assert (sim.wait(60).open, sim.only.fixer) == ({"torch": "app-error"}, "platform")
     assert [ref.name for ref in sim.only.affected] == ["a", "b"]
+    assert sim.restart().wait(600).news == ["opened"]
 
 
 @pytest.mark.parametrize(
     "others",
     [
-        (*train_job("old", START - DAY, None), *train_job("b", START, backing_off(START, message="KeyError: 'x'"))),
-        (*train_job("new", START + 5, None), *train_job("b", START, BROKEN)),
-        train_job("b", START, BROKEN),
+        (EDITED, *train_job("a", START, BROKEN), *train_job("b", START, backing_off(START, message="KeyError: 'x'"))),
+        (EDITED, *train_job("a", START, BROKEN), *train_job("b", START, BROKEN), *train_job("new", START + 5, None)),
+        (EDITED, *train_job("a", START, backing_off(START)), *train_job("b", START, backing_off(START))),
+        (*train_job("a", START, BROKEN), *train_job("b", START, BROKEN)),
     ],
-    ids=["different errors", "a newer one runs", "no sign of a change"],
+    ids=["different errors", "a newer one runs", "no error to compare", "no change"],
 )
 def test_train_jobs_that_only_share_a_runtime_stay_apart(others):
-    assert Simulation(RUNTIME, *train_job("a", START, BROKEN), *others).wait(60).open.keys() == {"a", "b"}
+    assert Simulation(RUNTIME).put(*others).wait(60).open.keys() == {"a", "b"}
 
 
 def spread(name, on_a=None):
@@ -199,3 +202,72 @@ def test_losing_spot_nodes_is_quiet_while_the_job_comes_back():
         sim.put(dead(f"s{n}", sim.now, taints=[notice]), pod(f"p{n}", finished(143, sim.now), status=shut, **same))
         sim.wait(120).delete(node(f"s{n}"))
     assert not sim.wait(HOUR).incidents
+
+
+def ecc_job(at):
+    job = failed(obj("Job", "train", at=at - 600), at)
+    death = finished(1, at, message="RuntimeError: CUDA error: uncorrectable ECC error encountered")
+    return job, pod("p", death, owner=job, on="g", at=at - 600)
+
+
+def test_a_job_that_failed_last_month_does_not_page_for_its_node_today():
+    sim = Simulation(node("g", gpus=8, at=START - 90 * DAY), *ecc_job(START - 30 * DAY), watched_until=None)
+    assert sim.wait(HOUR).open == {}
+
+
+def test_a_nodes_gpu_incident_ends_though_the_failed_job_is_kept():
+    sim = Simulation(node("g", gpus=8), *ecc_job(START)).wait(60)
+    assert sim.open == {"g": "gpu-unhealthy"}
+    assert sim.event(node("g"), "Rebooted", "Node g has been rebooted").wait(7 * DAY).open == {}
+
+
+def test_a_nodes_gpu_incident_ends_when_the_node_is_deleted():
+    sim = Simulation(node("g", gpus=8), *ecc_job(START)).wait(60)
+    assert "g" not in sim.delete(node("g")).wait(HOUR).open
+
+
+def test_a_pod_refused_while_the_device_plugin_restarts_is_no_hardware_fault():
+    job = obj("Job", "train", at=START - HOUR)
+    refusal = {
+        "phase": "Failed",
+        "reason": "UnexpectedAdmissionError",
+        "message": "Pod was rejected: Allocate failed due to no healthy devices present; "
+        "cannot allocate unhealthy devices nvidia.com/gpu, which is unexpected",
+        "containerStatuses": [],
+    }
+    sim = Simulation(node("g", gpus=8), job).event(node("g"), "Rebooted", "Node g has been rebooted")
+    sim.put(pod("p", waiting(""), owner=job, on="g", status=refusal, spec=NO_RESTART), failed(job, START))
+    assert "g" not in sim.wait(HOUR).open
+
+
+def sliced(gpus, **options):
+    found = node("g", gpus=gpus, **options)
+    found["status"]["capacity"] = {GPU: str(gpus)}
+    return found
+
+
+def test_turning_time_slicing_off_in_the_plugins_config_is_no_lost_gpu():
+    assert Simulation(sliced(32)).wait(60).put(sliced(8)).wait(DAY).told == []
+
+
+def test_a_lost_gpu_has_not_recovered_because_a_label_was_added():
+    sim = Simulation(sliced(8)).wait(60).put(sliced(7)).wait(300)
+    assert sim.open == {"g": "gpu-unhealthy"}
+    assert sim.put(sliced(7, labels={"ticket": "rma-17"})).wait(600).open == {"g": "gpu-unhealthy"}
+
+
+def test_a_gpu_off_the_bus_has_not_recovered_because_the_watcher_restarted():
+    sim = Simulation(node("g", gpus=8)).event(node("g"), "XIDError", "Caught XID error, XID=79").wait(2 * HOUR)
+    assert sim.restart(after=30).wait(600).open == {"g": "gpu-unhealthy"}
+
+
+def test_one_node_that_cannot_reach_a_registry_is_not_the_registrys_fault():
+    error = waiting("ErrImagePull", "dial tcp: lookup hub.example.com: i/o timeout")
+    sim = Simulation(node("bad"), node("good"))
+    for name in "abc":
+        owner, same = server("Deployment", name, 2, 1), {"image": f"hub.example.com/{name}:1"}
+        twin = pod(f"{name}-1", waiting("ContainerCreating"), owner=owner, on="good", **same)
+        sim.put(owner, pod(f"{name}-0", error, owner=owner, on="bad", **same), twin)
+        sim.event(twin, "Pulled", f'Successfully pulled image "{same["image"]}" in 2s', type="Normal")
+        sim.put(pod(f"{name}-1", owner=owner, on="good", **same))
+    assert "hub.example.com" not in sim.wait(300).open

@@ -1,5 +1,7 @@
 """A correlator on a virtual clock, fed Kubernetes JSON through the real decoders."""
 
+import sys
+
 import msgspec
 
 from correlate.correlator import Correlator
@@ -98,6 +100,17 @@ class Simulation:
     @property
     def told(self):
         return [(each.subject.name, each.cause, each.severity) for each in self.incidents]
+
+    @staticmethod
+    def calls_made(action):
+        """A measure of work that does not depend on the machine."""
+        calls = []
+        sys.setprofile(lambda *_: calls.append(None))
+        try:
+            action()
+        finally:
+            sys.setprofile(None)
+        return len(calls)
 
     def of(self, name):
         return [each for each in self.incidents if each.subject.name == name][-1]

@@ -18,6 +18,7 @@ OWN_TITLES = {
     ("Registry", "registry-unreachable"): "does not answer",
     ("Registry", "registry-tls"): "is not trusted",
     ("Registry", "registry-rate-limit"): "is limiting pulls",
+    ("ClusterQueue", "*"): "admits nothing",
     ("Webhook", "*"): "is down",
     ("TrainingRuntime", "*"): "breaks new TrainJobs",
     ("ClusterTrainingRuntime", "*"): "breaks new TrainJobs",
