@@ -144,8 +144,7 @@ class Correlator:
             if scene.as_shown:
                 scene.kinds_shown.add((ref.kind, ref.namespace))
             _note_edits(scene, old, obj, at)
-            if obj.owner is not None:
-                self._objects[obj.owner] = None
+            self._objects.update(dict.fromkeys(scene.world.chain(ref)[1:2]))  # Its owner, be it only by a label.
         else:
             self._objects[ref] = None
             self._placement_changed = True

@@ -10,7 +10,8 @@ from correlate.memory.world import World
 from correlate.rules import Rules
 from correlate.signatures import OUTPUT, Signatures
 from correlate.timing import Timing
-from ingest.kinds import Catalog, Kind
+from ingest.kind_entry import Kind
+from ingest.kinds import Catalog
 from ingest.signals import Ref
 
 

@@ -14,7 +14,8 @@ from correlate.rules import ExpectedDuration, LogSignature, Rules
 from correlate.timing import Timing
 from firstfault.errors import UsageError
 from ingest.cluster import LogOptions
-from ingest.kinds import Catalog, Controller, Kind
+from ingest.kind_entry import Controller, Kind
+from ingest.kinds import Catalog
 from storage.locations import default_url
 
 DEFAULT_FILE = Path("firstfault.yaml")

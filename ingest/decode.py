@@ -9,7 +9,8 @@ import msgspec
 
 from ingest import wire
 from ingest.fields import condition, group_of, identity, quantities, seconds
-from ingest.kinds import CLAIM, EVENT, NODE, POD, Kind
+from ingest.kind_entry import Kind
+from ingest.kinds import CLAIM, EVENT, NODE, POD
 from ingest.pods import pod
 from ingest.redact import clean
 from ingest.signals import AnyObject, Claim, Event, Node, Ref, Seen, Taint

@@ -7,7 +7,8 @@ from sys import intern
 from typing import Any
 
 from ingest import wire
-from ingest.kinds import INSTALLERS, Kind
+from ingest.kind_entry import Kind
+from ingest.kinds import INSTALLERS
 from ingest.redact import clean
 from ingest.signals import Condition, Ref
 

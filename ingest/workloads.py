@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from ingest import wire
 from ingest.fields import condition, identity, seconds
-from ingest.kinds import Kind
+from ingest.kind_entry import Kind
 from ingest.redact import clean
 from ingest.schedules import NO_RUN, upcoming
 from ingest.signals import Condition, Ref, State, Workload

@@ -109,7 +109,8 @@ class Describer:
             sentences.append("No replica is ready.")
         if lead.pod and lead.pod.ref != subject and lead.pod.ref.name not in lead.what:
             evidence.append(f"Seen in pod {lead.pod.ref.name}" + (f" on {lead.pod.node}." if lead.pod.node else "."))
-        others = {each.cause for each in self._scene.ledger.of(subject) if each.due <= self._scene.now} - {lead.cause}
+        others = {each.cause for each in self._scene.ledger.of(subject) if each.due <= self._scene.now}
+        others -= {lead.cause, lead.pattern}
         if others - {"peer-timeout"}:
             evidence.append(f"Also seen in this workload: {listing(sorted(others))}.")
         return " ".join(filter(None, sentences)), tuple(evidence)

@@ -178,6 +178,8 @@ def _failed_and_restarts(pod: Pod, container: Container) -> bool:
 
 
 def died(scene: Scene, pod: Pod, container: Container, pattern: str, since: float) -> Finding:
+    if not container.name and (tail := scene.clues.log(pod, container)):
+        container = replace(container, name=tail.container)  # A table does not name it, but `logs -c` does.
     death = diagnose(scene, pod, container)
     theory = _THEORIES.get(death.cause) if pod.node else None
     return Finding(

@@ -14,6 +14,8 @@ _STOPPED = (-1, 0, 137, 143)
 """How a container ends when the kubelet stops it: cleanly, by SIGKILL or by SIGTERM. A paste may not say."""
 _EXCEPTION = re.compile(r"(?:Error|Exception|Exit|Interrupt)(?::|$)|^panic:|^fatal error:")
 _ERROR = re.compile(r"\b(?:error|fatal|failed|cannot|could not|unable to|denied|not found)\b", re.IGNORECASE)
+_LAUNCHER = re.compile(r'ChildFailedError|: exit status \d+$|msg="sub-process exited"')
+"""What torchrun, Argo's executor and the Pipelines launcher add after the program's own error."""
 _SIGNALS = {132: "SIGILL", 134: "SIGABRT", 135: "SIGBUS", 136: "SIGFPE", 137: "SIGKILL", 139: "SIGSEGV", 143: "SIGTERM"}
 
 
@@ -77,7 +79,7 @@ def _not_started(who: str, message: str) -> Death:
 def _out_of_memory(who: str, pod: Pod, container: Container, log: str) -> Death:
     limit = next((each.memory_limit for each in pod.spec.containers if each.name == container.name), None)
     evidence = _run_length(container.exit)
-    if limit is None and not container.name:
+    if limit is None and not any(each.name == container.name != "" for each in pod.spec.containers):
         return Death("oom-killed", f"{who} is OOM-killed.", evidence, log)
     if limit is None:
         return Death("oom-killed", f"{who} is OOM-killed. It has no memory limit, so the node ran out.", evidence, log)
@@ -135,7 +137,7 @@ def _exited(scene: Scene, who: str, container: Container, ended: Exit, log: str,
 def telling_line(log: str) -> str:
     """The last exception, or else the last line that speaks of an error."""
     lines = [line.rstrip() for line in reversed(log.splitlines())]
-    outer = [line for line in lines if not line.startswith((" ", "\t")) and "ChildFailedError" not in line]
+    outer = [line for line in lines if not line.startswith((" ", "\t")) and not _LAUNCHER.search(line)]
     found = next(filter(_EXCEPTION.search, outer), "") or next(filter(_ERROR.search, outer), "")
     return found.strip()
 

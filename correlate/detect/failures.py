@@ -81,7 +81,8 @@ def _from_messages(scene: Scene, subject: Ref, texts: list[str], ended: float, s
     """For a run that had no pod, or whose pods were never seen."""
     said = signatures.FAILURE.match(*texts)
     read = _most_telling([each for text in texts if (each := messages.read(scene, subject, text, ended))])
-    if read is None or (said and said.cause in ("submission-failed", "suggestion-failed", "invalid-spec")):
+    is_plain = said and said.cause in ("submission-failed", "suggestion-failed", "invalid-spec")
+    if read is None or (is_plain and read.pattern != "create-refused"):
         plain = Finding(about=subject, pattern="failed", cause=said.cause if said else "failed", since=ended, due=ended)
         step = next((sentence(each) for each in texts[:1] if each.startswith("Step ")), "")
         return replace(
@@ -89,8 +90,11 @@ def _from_messages(scene: Scene, subject: Ref, texts: list[str], ended: float, s
         )
     pattern = "failed" if read.pattern == "crash-loop" else read.pattern
     cause = "failed" if read.cause == "crash-loop" else read.cause
-    evidence = read.evidence if read.what.rstrip(".")[-40:] in status else (status, *read.evidence)
-    return replace(read, pattern=pattern, cause=cause, evidence=evidence, secondhand=False, suspicion=None)
+    if read.what.rstrip(".")[-40:] not in status:
+        read = replace(read, evidence=(status, *read.evidence))
+    elif not status.startswith(f"{subject.kind} {subject.name} "):
+        read = replace(read, what=status)  # It names the Trial or the scheduled run.
+    return replace(read, pattern=pattern, cause=cause, secondhand=False, suspicion=None)
 
 
 def _most_telling(read: list[Finding]) -> Finding | None:

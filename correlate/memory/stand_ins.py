@@ -2,7 +2,8 @@
 
 from collections import Counter
 
-from ingest.kinds import Catalog, Kind
+from ingest.kind_entry import Kind
+from ingest.kinds import Catalog
 from ingest.signals import Pod, Ref, Workload
 
 

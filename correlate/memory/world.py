@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 from correlate.memory.stand_ins import StandIns
-from ingest.kinds import Catalog, Controller
+from ingest.kind_entry import Controller
+from ingest.kinds import Catalog
 from ingest.signals import AnyObject, Node, Pod, Ref, Workload
 
 _REMEMBER = 600

@@ -17,7 +17,8 @@ from ingest.cluster.reader import Reader
 from ingest.cluster.retry import Retry
 from ingest.cluster.sight import Sight
 from ingest.decode import Decoder
-from ingest.kinds import POD, Catalog, Kind
+from ingest.kind_entry import Kind
+from ingest.kinds import POD, Catalog
 from ingest.queue import SignalQueue
 from ingest.signals import ANY, Scope
 

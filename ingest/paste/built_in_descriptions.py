@@ -2,7 +2,7 @@
 
 import re
 
-from ingest.kinds import Kind
+from ingest.kind_entry import Kind
 from ingest.paste.ages import DATE, when
 from ingest.paste.found import Body, number, put
 from ingest.paste.keyed import METADATA, Fields, metadata

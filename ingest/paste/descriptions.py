@@ -3,7 +3,8 @@
 import re
 from textwrap import dedent
 
-from ingest.kinds import CLAIM, NODE, POD, Kind
+from ingest.kind_entry import Kind
+from ingest.kinds import CLAIM, NODE, POD
 from ingest.paste.built_in_descriptions import claim_description, node_description, workload_description
 from ingest.paste.commands import Command
 from ingest.paste.found import Body, Detail, Sighting, Target, get

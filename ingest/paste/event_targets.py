@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from ingest.kinds import POD, Kind
+from ingest.kind_entry import Kind
+from ingest.kinds import POD
 from ingest.paste.commands import Command
 from ingest.paste.events import Row, kind_reported, pod_named
 from ingest.paste.found import Target

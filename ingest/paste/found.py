@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any
 
-from ingest.kinds import Kind
+from ingest.kind_entry import Kind
 
 Body = dict[str, Any]
 """Part of an object, shaped as the API server sends it. A time may be an `ages.Ago`."""

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Collection
 
-from ingest.kinds import INSTALLERS, Catalog, Kind
+from ingest.kind_entry import Kind
+from ingest.kinds import INSTALLERS, Catalog
 from ingest.paste.found import Body
 
 NAME = r"[a-z0-9][a-z0-9.:-]{0,252}+"

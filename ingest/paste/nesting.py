@@ -6,7 +6,7 @@ kubectl sorts each map's keys, so a map has ended where the order starts again. 
 from dataclasses import dataclass, field
 from typing import Any
 
-from ingest.kinds import Kind
+from ingest.kind_entry import Kind
 from ingest.paste.found import Body, get, number, put
 
 _MOST_DEPTH = 40

@@ -7,7 +7,7 @@ mark between them.
 import re
 from collections.abc import Iterator
 
-from ingest.kinds import Kind
+from ingest.kind_entry import Kind
 from ingest.paste.found import Body
 from ingest.paste.keyed import split
 from ingest.paste.nesting import Entry, by_depth, by_order

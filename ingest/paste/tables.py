@@ -2,7 +2,8 @@
 
 import re
 
-from ingest.kinds import CLAIM, NODE, POD, Kind
+from ingest.kind_entry import Kind
+from ingest.kinds import CLAIM, NODE, POD
 from ingest.paste.ages import AGE, when
 from ingest.paste.cells import Header
 from ingest.paste.commands import Command

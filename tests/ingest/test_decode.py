@@ -101,3 +101,8 @@ def test_a_custom_resources_odd_fields_count_as_absent():
 def test_a_malformed_object_raises_what_sources_catch(raw):
     with pytest.raises(UNREADABLE):
         decode(raw)
+
+
+@pytest.mark.parametrize("written", [2, 2.0, "2"])
+def test_a_count_is_read_however_a_converter_wrote_it(written):
+    assert decode(obj("Experiment", "e", status={"trials": written})).obj.counts["total"] == 2

@@ -8,7 +8,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ingest.cluster import LogOptions, Tuning, Watcher, connect
-from ingest.kinds import POD, Catalog, Kind
+from ingest.kind_entry import Kind
+from ingest.kinds import POD, Catalog
 from ingest.queue import SignalQueue
 from ingest.signals import Gone, Scope, Seen, Signal, Tick
 from tests.support.api_proxy import entries

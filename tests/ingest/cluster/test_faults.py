@@ -9,7 +9,8 @@ from aiohttp import web
 from ingest.cluster import Tuning
 from ingest.cluster.errors import RequestError
 from ingest.cluster.retry import Retry
-from ingest.kinds import CLAIM, POD, Kind
+from ingest.kind_entry import Kind
+from ingest.kinds import CLAIM, POD
 from ingest.signals import Gone, Listed, LostSight, Scope, Seen, Tick
 from tests.support.api_proxy import is_list, is_watch, refusal, stream
 from tests.support.watching import pod, watching

@@ -5,7 +5,8 @@ import asyncio
 import pytest
 
 from ingest.decode import Decoder
-from ingest.kinds import CLAIM, EVENT, NODE, POD, Catalog, Kind
+from ingest.kind_entry import Kind
+from ingest.kinds import CLAIM, EVENT, NODE, POD, Catalog
 from ingest.signals import ANY, Event, Gone, Listed, LostSight, Scope, Seen, Tick
 from tests.support.waiting import eventually
 from tests.support.watching import allow, kubeconfig_for, pod, token, watching

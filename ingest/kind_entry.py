@@ -1,0 +1,70 @@
+"""The fields that describe a kind, in the built-in table and in the settings file alike."""
+
+import re
+from typing import Literal
+
+from msgspec import Struct
+
+Role = Literal["server", "notebook", "run", "schedule", "part", "core"]
+"""A server should stay up, a notebook is one person's server, a run should finish, and a schedule starts runs.
+A part only links others into an owner chain. Core kinds have decoders of their own."""
+
+
+class Controller(Struct, frozen=True, forbid_unknown_fields=True):
+    """The operator that drives a kind. It is found by label; the namespace and name are upstream's defaults."""
+
+    title: str
+    namespace: str
+    name: str
+    labels: tuple[str, ...] = ()
+    """`key=value` pairs, any one of which marks its pods."""
+    advice: str = ""
+    """What helps when it is behind."""
+
+
+class Kind(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Paths are dotted and start at the object: `status.phase`."""
+
+    group: str
+    kind: str
+    plural: str
+    role: Role = "run"
+    family: str = ""
+    namespaced: bool = True
+    pod_labels: tuple[str, ...] = ()
+    """Labels whose value, on a pod, is this object's name. Newest first."""
+    main_containers: tuple[str, ...] = ()
+    phase: str = ""
+    """The path of the state word. Without one, the words are the conditions: `Failed` if true, else `Failed=False`."""
+    message: str = ""
+    ended: str = ""
+    succeeded: tuple[str, ...] = ()
+    failed: tuple[str, ...] = ()
+    suspended: tuple[str, ...] = ()
+    started: tuple[str, ...] = ()
+    """If given, the object is `new` until one of these words appears."""
+    wraps: bool = False
+    """It is started by making one job, and ends with it."""
+    problems: tuple[str, ...] = ()
+    """Words, as globs, that tell of a fault while the object is not failed. Their messages are read for its cause."""
+    stopped_by: tuple[str, ...] = ()
+    """Paths which, when set and not false, mean that someone stopped it on purpose."""
+    counts: dict[str, str] = {}
+    """Paths for `Workload.counts`."""
+    details: dict[str, str] = {}
+    """Paths for `steps`, `compressed_steps`, `parameters`, `runtime`, `stage` and `failure`, and for a schedule's
+    `cron`, `crons`, `zone`, `last_run`, `next_run`, `not_before` and `conditional`."""
+    suspend_patch: str = ""
+    """A merge patch that stops it."""
+    controller: Controller | None = None
+
+    def __post_init__(self) -> None:
+        paths = (self.phase, self.message, self.ended, *self.stopped_by, *self.counts.values(), *self.details.values())
+        for path in filter(None, paths):
+            if not re.fullmatch(r"(?:spec|status)(?:\.[A-Za-z]\w*)+", path):
+                raise ValueError(f"{path!r} is not a path like `status.phase`")
+
+    @property
+    def resource(self) -> str:
+        """The name that kubectl resolves without doubt."""
+        return f"{self.plural}.{self.group}" if self.group else self.plural
