@@ -1,10 +1,11 @@
 """Tells what a file is by its content, and reads its JSON or YAML documents one at a time."""
 
+import io
 import json
 import re
 from collections import deque
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain
 from typing import Any, NamedTuple
 
 import msgspec
@@ -24,6 +25,10 @@ _YAML = re.compile(r"---|%YAML|(?:- )?(?:apiVersion|kind|items|metadata):")
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*+")
 
 Lines = Iterator[tuple[int, str]]
+
+
+class EmptyError(InputError):
+    """kubectl leaves an empty file when it finds nothing."""
 
 
 class Document(NamedTuple):
@@ -46,10 +51,10 @@ Part = Document | dump.DumpedLog | Text
 
 def parts(source: Source) -> Iterator[Part]:
     name = source.name
-    lines = enumerate(source.lines, 1)
-    first = next(((number, line) for number, line in islice(lines, _MOST_BLANK_LINES) if line.strip()), None)
+    lines = _numbered(source)
+    first = next(((number, line) for number, line in lines if line.strip()), None)
     if first is None:
-        raise InputError(f"{name} is empty. Give a recording, or the output of kubectl get, describe or events.")
+        raise EmptyError(f"{name} is empty. Give a recording, or the output of kubectl get, describe or events.")
     start, rest = first[1].lstrip(), chain([first], lines)
     try:
         if _JSON.match(start) or dump.START.match(start):
@@ -62,6 +67,18 @@ def parts(source: Source) -> Iterator[Part]:
         raise InputError(
             f"{name} is nested too deeply to be Kubernetes objects. Check that it is the right file."
         ) from None
+
+
+def _numbered(source: Source) -> Lines:
+    """A small gzip file can hold a billion blank lines."""
+    blank = 0
+    for number, line in enumerate(source.lines, 1):
+        blank = blank + 1 if line.isspace() else 0
+        if blank > _MOST_BLANK_LINES:
+            raise InputError(
+                f"{source.name} is empty for over {_MOST_BLANK_LINES:,} lines. Check that it is the right file."
+            )
+        yield number, line
 
 
 def _json(name: str, lines: Lines) -> Iterator[Part]:
@@ -139,7 +156,7 @@ def _yaml(name: str, text: str) -> Iterator[Part]:
 
 def _has_metadata(value: Any) -> bool:
     """YAML whose indentation was lost, or turned into other characters, can still parse, as one flat map."""
-    return not isinstance(value, dict) or isinstance(value.get("metadata", {}), dict)
+    return isinstance(value.get("metadata", {}), dict) if isinstance(value, dict) else isinstance(value, list)
 
 
 def yaml_documents(name: str, text: str) -> Iterator[Document]:
@@ -150,6 +167,7 @@ def yaml_documents(name: str, text: str) -> Iterator[Document]:
                 yield Document(value, name if index == 1 else f"{name}, document {index}")
     except (yaml.YAMLError, ValueError, KeyError, AttributeError) as error:  # The last two come from a wrong !!tag.
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None) or "a value is malformed"
+        problem = problem.partition(" '!")[0]  # An unquoted password that starts with ! reads as a tag.
         where = f"{name}, line {mark.line + 1}" if mark else name
         raise InputError(
             f"{where}: this is not valid YAML ({' '.join(problem.split())}). If the file was cut off, save it again."
@@ -168,13 +186,13 @@ def _check_shape(name: str, text: str) -> None:
 
 
 def _rest(name: str, lines: Lines, limit: int) -> str:
-    found, size = [], 0
+    found, size = io.StringIO(), 0
     for _, line in lines:
         size += len(line)
         if size >= limit:
             raise _too_long(name, limit)
-        found.append(line)
-    return "".join(found)
+        found.write(line)
+    return found.getvalue()
 
 
 def _too_long(name: str, limit: int) -> InputError:

@@ -4,6 +4,7 @@ import codecs
 import gzip
 import io
 import os
+import re
 import sys
 import time
 import zlib
@@ -23,6 +24,7 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_OTHER_COMPRESSION = re.compile(rb"\xfd7zXZ\0|BZh[1-9]1AY|\x28\xb5\x2f\xfd")
 _WINDOWS = "firstfault-windows-1252"
 
 
@@ -134,6 +136,8 @@ def _lines(name: str, stream: _Stream) -> Iterator[str]:
     with _explained(name), io.TextIOWrapper(io.BufferedReader(stream, 2**16), encoding, errors) as text:
         if archives.is_tar(stream.start) or archives.is_zip(stream.start) or stream.start.startswith(archives.GZIP):
             raise InputError(f"{name} is an archive inside a folder or another archive. Give it by itself.")
+        if _OTHER_COMPRESSION.match(stream.start):
+            raise InputError(f"{name} is compressed with xz, bzip2 or zstd, and only gzip is read. Unpack it first.")
         yield from iter(lambda: text.readline(MOST_CHARACTERS), "")
 
 

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ingest import saved
-from ingest.documents import Document, Text, parts
+from ingest.documents import Document, EmptyError, Text, parts
 from ingest.files import InputError, Source, label, sources
 from ingest.kinds import Catalog
+from ingest.paste.found import get
 from ingest.records import Record, RecordReader, UnreadableError, items
 from ingest.signals import Event, Seen, Signal
 from ingest.snapshot import Snapshot
@@ -51,7 +52,7 @@ class Intake:
                 try:
                     self._take(source)
                 except InputError as error:
-                    if source.member is None:
+                    if source.member is None and not (isinstance(error, EmptyError) and len(paths) > 1):
                         raise
                     self._warn(f"Skipped a file: {error}")
         if not self._found:
@@ -141,9 +142,19 @@ class Intake:
             raise InputError(f"{document.where} is nested too deeply to be Kubernetes objects.") from None
         for item, hints in found:
             try:
-                yield from filter(None, [self._reader.record(item, hints)])
+                record = self._reader.record(item, hints)
             except UnreadableError as error:
                 self._warn(f"Skipped an object in {document.where}: {error}")
+                continue
+            if record and record.at is None and type(record.signal) is Seen and _is_manifest(item):
+                self._warn(f"Skipped an object in {document.where}: it is a manifest, with no status.")
+            elif record:
+                yield record
+
+
+def _is_manifest(item: dict[str, Any]) -> bool:
+    """As someone wrote it. It would pass for a Pending pod, or for a healthy workload."""
+    return not (item.get("status") or any(get(item, f"metadata.{key}") for key in ("uid", "creationTimestamp")))
 
 
 def _passed(name: str) -> str:

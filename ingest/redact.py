@@ -28,10 +28,15 @@ _SECRET_WORD = (
 # Each entry: lower-case hints, one of which the text must hold, and a pattern. Its group 1 stays, the rest is masked.
 _SHAPES: list[tuple[tuple[str, ...], str]] = [
     # A URL's password, but not a port followed by a path, nor an image's tag followed by its digest.
-    (("@",), r"""(://[^\s/:@"'\[]{0,200}+:)(?!\d{1,5}[/?,])(?:[^\s/"]{1,500}|[^\s"@]{1,200}+)(?=@(?!sha\d{3}:))"""),
+    (("@",), r"""(://[^\s/:"'\[]{0,200}+:)(?!\d{1,5}[/?,])(?:[^\s/"]{1,500}|[^\s"@]{1,200}+)(?=@(?!sha\d{3}:))"""),
     (("@",), r"(https?://)[\w-]{20,500}+(?=@)"),
     (("@tcp(",), r"(\w:)[^\s:]{1,200}(?=@tcp\()"),
     (("curl ",), r"""(curl (?:[^\n]{0,200}? )?(?:-u|--user)[ =]["']?[^\s:]{1,100}+:)[^\s"']++"""),
+    (("mysql",), r"(\bmysql(?:dump|admin)? (?:[^\n]{0,200}? )?-p)\S++"),
+    (("login ",), r"(\b(?:docker|podman|skopeo|registry|oc|az) login (?:[^\n]{0,200}? )?-p[ =])\S++"),
+    (("word>", "secret>", "token>", "key>"), rf"(?i)(<\w{{0,40}}?(?:{_SECRET_WORD})>)[^<\n]{{1,500}}+(?=</)"),
+    (("password", "_secret", "_token", "_key"), r"((?:PASSWORD|_SECRET|_TOKEN|_KEY)(?:\t++| {2,40}+))[^\s=:]\S*+"),
+    (("k_live_", "k_test_"), rf"(){_START}[sr]k_(?:live|test)_\w{{10,}}+"),
     (
         ("authorization",),
         rf"(?i)(authorization(?:{_QUOTE})? ?[:=] ?\[?b?(?:{_QUOTE})?(?:bearer|basic|token|negotiate|apikey) )"
@@ -72,7 +77,7 @@ _LINE_AT_CUT = re.compile(rf"(?:(?<=\n)|(?<=\\)|(?<=\] )){_SHORT_KEY_LINE}(?=\s*
 
 _NAMED = re.compile(
     rf"(?i)(?P<word>{_SECRET_WORD}|key)(?:{_QUOTE})?"
-    rf"(?P<link> ?=>? ?| ?:[ \t]{{0,40}}+|, (?={_QUOTE})|,(?={_QUOTE})| )(?:b?(?P<quote>{_QUOTE}))?"
+    rf"(?P<link> {{0,40}}+=>? ?| ?:[ \t]{{0,40}}+|, (?={_QUOTE})|,(?={_QUOTE})| )(?:b?(?P<quote>{_QUOTE}))?"
 )
 _BARE_VALUE = re.compile(r"""(?:[^\s"'&;,\\]|\\(?![\\"'n])|[&;,](?![\w.-]{1,40}+[=:]|[\s"']|\Z))*+""")
 _NAME_START = re.compile(r"(?<![\w.-])[\w.-]*+\Z")

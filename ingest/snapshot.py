@@ -16,7 +16,7 @@ from ingest.paste.names import Names
 from ingest.paste.scan import Scanner
 from ingest.records import Record, RecordReader, UnreadableError
 from ingest.redact import clean_tail
-from ingest.signals import Event, Gone, Listed, LogTail, Node, Pod, Ref, Scope, Seen, Signal
+from ingest.signals import Event, Gone, Link, Listed, LogTail, Node, Pod, Ref, Scope, Seen, Signal
 
 _EVENT_LIFE = 3600
 
@@ -73,6 +73,8 @@ class Snapshot:
         ]
         if not signals and not self._tails:
             raise InputError("No object in the input can be read. Save it again with kubectl get -o json.")
+        if all(type(each) in (Link, LogTail) for each in signals) and found.logs:
+            raise InputError("The input holds only logs, which do not show that a pod failed. Add kubectl get pods.")
         for (ref, name), text in self._tails.items():
             pod = objects.get(ref)
             # A dump has each container's current log, which is a failed run's only if the container is not running.

@@ -18,6 +18,7 @@ from ingest.records import items, kind_named
 _NO_OBJECTS = re.compile(r"No (?:resources|events) found|Events: +<none>|No events\.")
 _HOME = re.compile(r'(?:(?:Now u|U)sing project|Already on project|Active namespace is) "([a-z0-9-]{1,63})"')
 """What `oc project` and `kubens` answer."""
+_POD_ROW = re.compile(r" *+(?:ADDED +|MODIFIED +|DELETED +)?+((?:\S++ ++){1,2}?)\d++/\d++ ++[A-Z]")
 _MOST_CONTINUED = 40
 
 
@@ -165,10 +166,15 @@ class _Pass:
             self._table = header, tables.kind_of(header)
             return index + 1
         table = self._table
+        row = _POD_ROW.match(line) if table else None
+        if row:  # People hide a name as `<my-pod>` or `api-XXXXX`.
+            line = line[: row.start(1)] + re.sub(r"[<>]", "", row[1]).lower().replace("*", "x") + line[row.end(1) :]
         found = table[0].cells(line) if table else None
         if found is None and (table := tables.unheaded(line, command, self._names)):
             found = table[0].cells(line)
         if found is None or table is None:
+            if row:
+                self._warn(self._section.numbers[index], "a table's row")
             return None
         kind = tables.resolve(found, table[1], command, self._names)
         if kind and kind != EVENT and found.get("EVENT") != "DELETED":
