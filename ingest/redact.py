@@ -18,6 +18,8 @@ _MARGIN = 8000
 _CONTROL = re.compile(
     r"\x1b\[[0-?]*+[ -/]*+[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff]"
 )
+_CURLY = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
+"""An editor's quotes would hide both a secret's name and a message's signature."""
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\n)|(?<=%3D))"
 _QUOTE = r"""\\{0,3}["']"""
 _SECRET_WORD = (
@@ -97,6 +99,8 @@ def redact(text: str) -> str:
     if not text.isprintable():
         # A bare carriage return redraws a progress bar. Dropping it would glue the drawings together.
         text = _CONTROL.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
+    if not text.isascii():
+        text = text.translate(_CURLY)
     lower = text.lower()
     if not _ANY_HINT.search(lower):
         return text

@@ -192,3 +192,9 @@ def test_any_text_comes_out_bounded_and_storable(pieces):
     for result in clean("".join(pieces)), clean_tail("".join(pieces)):
         assert len(result) <= TAIL_LIMIT
         assert b"\0" not in result.encode()
+
+
+def test_curly_quotes_read_as_plain_ones():
+    assert (
+        clean("couldn\u2019t use {\u201cpassword\u201d: \u201ca b\u201d}") == f'couldn\'t use {{"password": "{MASK}"}}'
+    )
