@@ -182,6 +182,8 @@ FAILURE = Signatures(
 )
 """What a failed workload's own status says."""
 
+POOL_TAINT = r"taint \{(?!node\.kubernetes\.io/|node-role\.kubernetes\.io/)"
+"""The start of a taint that someone put on a node, as opposed to one of Kubernetes' own."""
 SCHEDULER = Signatures(
     ("missing-pvc", rf'persistentvolumeclaim "(?P<claim>{_NAME})" (?:not found|is being deleted)'),
     ("unbound-pvc", r"unbound (?:immediate )?PersistentVolumeClaims|didn't find available persistent volumes"),
@@ -200,7 +202,7 @@ SCHEDULER = Signatures(
     ("unschedulable", r"Insufficient (?P<resource>[\w./-]*\w)"),
     ("host-port", r"didn't have free ports"),
     ("node-affinity", r"didn't match (?:Pod's )?node (?:affinity|selector)"),
-    ("untolerated-taint", r"taint \{(?!node\.kubernetes\.io/|node-role\.kubernetes\.io/)"),
+    ("untolerated-taint", POOL_TAINT),
     ("nodes-unavailable", r"were unschedulable|were not ready|taint \{node\.kubernetes\.io/|no nodes available"),
     ("untolerated-taint", r"\btaint"),
 )

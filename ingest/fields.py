@@ -6,6 +6,8 @@ from functools import lru_cache
 from sys import intern
 from typing import Any
 
+import msgspec
+
 from ingest import wire
 from ingest.kind_entry import Kind
 from ingest.kinds import INSTALLERS
@@ -87,3 +89,13 @@ def _shared_owner(api_version: str, kind: str, namespace: str, name: str) -> Ref
 @lru_cache(maxsize=16384)
 def _shared_labels(pairs: tuple[tuple[str, str], ...]) -> dict[str, str]:
     return {intern(key): intern(value) for key, value in pairs}
+
+
+def get(value: Any, path: str) -> Any:
+    """What is at a dotted path, or None."""
+    for key in path.split("."):
+        if isinstance(value, msgspec.Struct):
+            value = getattr(value, key, None)
+        else:
+            value = value.get(key) if isinstance(value, dict) else None
+    return value

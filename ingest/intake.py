@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from ingest import saved
 from ingest.documents import Document, EmptyError, Text, parts
+from ingest.fields import get
 from ingest.files import InputError, Source, label, sources
 from ingest.kinds import Catalog
-from ingest.paste.found import get
 from ingest.records import Record, RecordReader, UnreadableError, items
 from ingest.signals import Event, Seen, Signal
 from ingest.snapshot import Snapshot

@@ -7,11 +7,12 @@ from msgspec.structs import replace
 
 from ingest.documents import Text
 from ingest.dump import DumpedLog
+from ingest.fields import get
 from ingest.files import InputError
 from ingest.kinds import Catalog
 from ingest.paste import moment
 from ingest.paste.assemble import Assembly
-from ingest.paste.found import Detail, get
+from ingest.paste.found import Detail
 from ingest.paste.names import Names
 from ingest.paste.scan import Scanner
 from ingest.records import Record, RecordReader, UnreadableError

@@ -13,7 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ingest import wire
-from ingest.fields import condition, identity, seconds
+from ingest.fields import condition, get, identity, seconds
 from ingest.kind_entry import Kind
 from ingest.redact import clean
 from ingest.schedules import NO_RUN, upcoming
@@ -40,16 +40,16 @@ def wire_type(kind: Kind) -> type[wire.Item]:
 
 
 def workload(kind: Kind, raw: wire.Item) -> Workload:
-    conditions = _conditions(_at(raw, "status.conditions"))
+    conditions = _conditions(get(raw, "status.conditions"))
     true = {each.type: each for each in conditions if each.status == "True"}
     if kind.phase:
-        word = _text(_at(raw, kind.phase))
-        words = {word: Condition(word, "True", "", _text(_at(raw, kind.message)), _time(_at(raw, kind.ended)))}
+        word = _text(get(raw, kind.phase))
+        words = {word: Condition(word, "True", "", _text(get(raw, kind.message)), _time(get(raw, kind.ended)))}
     else:
         words = true | {f"{each.type}=False": each for each in conditions if each.status == "False"}
-    state, deciding = _state(kind, words, stopped=any(_at(raw, path) for path in kind.stopped_by))
-    counts = {name: _count(_at(raw, path)) for name, path in kind.counts.items()}
-    details = {name: _at(raw, path) for name, path in kind.details.items()}
+    state, deciding = _state(kind, words, stopped=any(get(raw, path) for path in kind.stopped_by))
+    counts = {name: _count(get(raw, path)) for name, path in kind.counts.items()}
+    details = {name: get(raw, path) for name, path in kind.details.items()}
     annotations = raw.metadata.annotations or wire.Annotations()
     resumed = next((each.since for each in conditions if (each.type, each.status) == ("Suspended", "False")), None)
     next_run, period = _next_run(details, seconds(raw.metadata.creation_timestamp))
@@ -64,7 +64,7 @@ def workload(kind: Kind, raw: wire.Item) -> Workload:
         ready=next(
             ({"True": True, "False": False}.get(each.status) for each in conditions if each.type == "Ready"), None
         ),
-        selector=_selector(_at(raw, "spec.selector")),
+        selector=_selector(get(raw, "spec.selector")),
         revision=str(annotations.revision),
         problems=_problems(kind, conditions, words, details),
         steps=steps(details.get("steps"), details.get("compressed_steps")),
@@ -72,7 +72,7 @@ def workload(kind: Kind, raw: wire.Item) -> Workload:
         runtime=_runtime(details.get("runtime"), raw.metadata.namespace),
         generation=raw.metadata.generation,
         started=max(
-            filter(None, (_time(_at(raw, "status.startTime") or _at(raw, "status.startedAt")), resumed)), default=None
+            filter(None, (_time(get(raw, "status.startTime") or get(raw, "status.startedAt")), resumed)), default=None
         ),
         expected_duration=_duration(str(annotations.expected_duration)),
         next_run=next_run,
@@ -91,8 +91,8 @@ def _problems(
     found = [each for name, each in named.items() if any(fnmatchcase(name, wanted) for wanted in kind.problems)]
     # The last failure stays on record after a recovery.
     is_current = not stage or stage in kind.problems
-    if (reason := _text(_at(details, "failure.reason"))) and found and is_current:
-        found.insert(0, Condition("Failure", "True", reason, _text(_at(details, "failure.message")), found[0].since))
+    if (reason := _text(get(details, "failure.reason"))) and found and is_current:
+        found.insert(0, Condition("Failure", "True", reason, _text(get(details, "failure.message")), found[0].since))
     return tuple(each if each.reason else replace(each, reason=each.type) for each in found)
 
 
@@ -103,7 +103,7 @@ def _parameters(value: Any) -> dict[str, str]:
 
 
 def _runtime(value: Any, namespace: str) -> Ref | None:
-    name, kind = _text(_at(value, "name")), _text(_at(value, "kind")) or "ClusterTrainingRuntime"
+    name, kind = _text(get(value, "name")), _text(get(value, "kind")) or "ClusterTrainingRuntime"
     return Ref("trainer.kubeflow.org", kind, "" if kind.startswith("Cluster") else namespace, name) if name else None
 
 
@@ -136,15 +136,6 @@ def _state(kind: Kind, words: dict[str, Condition], *, stopped: bool) -> tuple[S
     if kind.started and not any(word in words for word in kind.started):
         return "new", None
     return "active", None
-
-
-def _at(value: Any, path: str) -> Any:
-    for key in path.split("."):
-        if isinstance(value, msgspec.Struct):
-            value = getattr(value, key, None)
-        else:
-            value = value.get(key) if isinstance(value, dict) else None
-    return value
 
 
 def _conditions(value: Any) -> list[Condition]:

@@ -77,9 +77,10 @@ def _not_started(who: str, message: str) -> Death:
 
 
 def _out_of_memory(who: str, pod: Pod, container: Container, log: str) -> Death:
-    limit = next((each.memory_limit for each in pod.spec.containers if each.name == container.name), None)
+    spec = next((each for each in pod.spec.containers if each.name == container.name), None)
+    limit = spec.memory_limit if spec else None
     evidence = _run_length(container.exit)
-    if limit is None and not any(each.name == container.name != "" for each in pod.spec.containers):
+    if limit is None and not (spec and spec.name):  # A table does not show whether there is one.
         return Death("oom-killed", f"{who} is OOM-killed.", evidence, log)
     if limit is None:
         return Death("oom-killed", f"{who} is OOM-killed. It has no memory limit, so the node ran out.", evidence, log)

@@ -73,9 +73,9 @@ def _has_a_flavor_to_wait_for(text: str) -> bool:
 
 def relayed(scene: Scene, about: Ref, events: list[Event]) -> Finding | None:
     """A training operator passes on its pods' exit codes. One exit may be followed by a retry, so it takes a loop."""
-    exits = [each for each in events if each.message.startswith("Error pod ") and " exitCode: " in each.message]
-    if not any(each.reason == "CrashLoopBackOff" for each in events):
-        exits = []
+    exits = []
+    if any(each.reason == "CrashLoopBackOff" for each in events):
+        exits += [each for each in events if each.message.startswith("Error pod ") and " exitCode: " in each.message]
     exits += [
         each
         for each in events

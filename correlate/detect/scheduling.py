@@ -14,7 +14,7 @@ from ingest.signals import Claim, Event, Pod, Ref
 
 _SUFFIX = re.compile(r"\s*(?:no new claims to deallocate,|still not schedulable,|preemption:|(?<=\.) not found$)")
 _NODE_COUNT = re.compile(r"0/(\d{1,6}) nodes are available")
-_POOL_TAINT = re.compile(r"taint (\{(?!node\.kubernetes\.io/|node-role\.kubernetes\.io/)[^}]{1,400}\})")
+_POOL_TAINT = re.compile(signatures.POOL_TAINT + r"[^}]{1,400}\}")
 _ABOUT_THE_POD = ("missing-pvc", "unbound-pvc", "gang-unschedulable")
 """Objections that the Node objects cannot improve on."""
 _WORDS = {
@@ -112,7 +112,7 @@ def placement_obstacle(scene: Scene, pod: Pod | None, message: str) -> Obstacle:
         return Obstacle(said.cause, what, fixer="owner" if too_large else None, passing=is_busy)
     if said.cause == "node-affinity" and (taint := _POOL_TAINT.search(message)):
         # The scheduler gives only its first objection to each node, so the tainted ones may well match.
-        what = f"The pod's selector matches no untainted node. It may lack a toleration for the taint {taint[1]}."
+        what = f"The pod's selector matches no untainted node. It may lack a toleration for the {taint[0]}."
         return Obstacle(said.cause, what)
     passing = said.cause in ("nodes-unavailable", "gang-unschedulable", "too-many-pods", "unbound-pvc")
     return Obstacle(said.cause, _WORDS[said.cause], passing=passing)

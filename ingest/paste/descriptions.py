@@ -3,11 +3,12 @@
 import re
 from textwrap import dedent
 
+from ingest.fields import get
 from ingest.kind_entry import Kind
 from ingest.kinds import CLAIM, NODE, POD
 from ingest.paste.built_in_descriptions import claim_description, node_description, workload_description
 from ingest.paste.commands import Command
-from ingest.paste.found import Body, Detail, Sighting, Target, get
+from ingest.paste.found import Body, Detail, Sighting, Target
 from ingest.paste.keyed import METADATA, Fields, metadata, split
 from ingest.paste.names import NAME, Names
 from ingest.paste.outline import SECTIONS, outline

@@ -7,8 +7,9 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from ingest.fields import get
 from ingest.kinds import POD, Catalog
-from ingest.paste.found import Body, get, number, put
+from ingest.paste.found import Body, number, put
 from ingest.paste.nesting import Entry, by_order
 from ingest.paste.tidy import indent, is_elision
 

@@ -80,11 +80,5 @@ def put(body: Body, path: str, value: Any) -> None:
     body[last] = value
 
 
-def get(body: Any, path: str) -> Any:
-    for key in path.split("."):
-        body = body.get(key) if isinstance(body, dict) else None
-    return body
-
-
 def number(text: str) -> int | None:
     return int(text) if text.isascii() and text.removeprefix("-").isdigit() and len(text) < 19 else None

@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from ingest.fields import get
 from ingest.kinds import POD
-from ingest.paste.found import Body, Detail, Sighting, get, put
+from ingest.paste.found import Body, Detail, Sighting, put
 
 _STARTING = (None, "ContainerCreating", "PodInitializing")
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
+from ingest.fields import get
 from ingest.paste.ages import Ago, instant
 from ingest.paste.assemble import ref_of
-from ingest.paste.found import Findings, get
+from ingest.paste.found import Findings
 from ingest.signals import Ref
 
 _PAST = {"creationTimestamp", "startTime", "startedAt", "finishedAt", "completionTime", "renewTime", "eventTime"}

@@ -2,8 +2,9 @@
 
 import re
 
+from ingest.fields import get
 from ingest.paste.ages import when
-from ingest.paste.found import Body, get, number, put
+from ingest.paste.found import Body, number, put
 from ingest.paste.keyed import METADATA, Fields, metadata, split
 from ingest.paste.names import Names
 from ingest.paste.pod_rows import UNKNOWN_CODE

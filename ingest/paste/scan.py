@@ -5,11 +5,12 @@ from collections.abc import Callable
 from itertools import count
 
 from ingest import dump
+from ingest.fields import get
 from ingest.kinds import EVENT, POD
 from ingest.paste import cells, descriptions, embedded, events, flat_yaml, logs, tables
 from ingest.paste.commands import Section, sections
 from ingest.paste.event_targets import Clues, targets
-from ingest.paste.found import Body, Detail, Findings, Log, Report, Sighting, Target, get
+from ingest.paste.found import Body, Detail, Findings, Log, Report, Sighting, Target
 from ingest.paste.keyed import split
 from ingest.paste.names import Names
 from ingest.paste.tidy import CLOSE, OPEN, lines_of
