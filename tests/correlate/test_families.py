@@ -279,3 +279,29 @@ def test_a_controller_behind_on_workflows_is_offered_the_finished_ones():
     assert commands_of(incident)[-1].startswith(
         "kubectl delete workflows.argoproj.io -n ml -l workflows.argoproj.io/completed=true,"
     )
+
+
+def test_a_controller_behind_on_trials_is_offered_the_oldest_finished_experiment_of_their_namespace():
+    def done(name, ended, **options):
+        return with_conditions(obj("Experiment", name, **options), condition("Succeeded", START - ended))
+
+    late = [with_conditions(obj("Experiment", name), condition("Running")) for name in "ab"]
+    trials = [with_conditions(obj("Trial", f"t{n}", owner=each), condition("Created")) for n, each in enumerate(late)]
+    old = [done("newer", HOUR), done("oldest", DAY), done("theirs", 2 * DAY, namespace="other")]
+    controller = server("Deployment", "katib-controller", namespace="kubeflow")
+    incident = Simulation(controller, *old, *late, *trials).wait(900).only
+    assert incident.cause == "controller-backlog"
+    assert "kubectl delete experiments.kubeflow.org oldest -n ml" in commands_of(incident)
+
+
+@pytest.mark.parametrize(("resource", "is_offered"), [("services", True), ("requests.cpu", False)])
+def test_unused_revisions_are_offered_only_when_the_quota_counts_objects(resource, is_offered):
+    refusal = f"exceeded quota: team, requested: {resource}=1, used: {resource}=9, limited: {resource}=9"
+    service = model("RevisionFailed", refusal)
+    labels = {"serving.knative.dev/service": "llm-predictor", "serving.knative.dev/routingState": "reserve"}
+    incident = Simulation(service, obj("Revision", "llm-1", owner=service, labels=labels)).wait(600).only
+    command = (
+        "kubectl delete revisions.serving.knative.dev "
+        "-l serving.knative.dev/service=llm-predictor,serving.knative.dev/routingState=reserve -n ml"
+    )
+    assert (incident.cause, command in commands_of(incident)) == ("quota-exceeded", is_offered)
