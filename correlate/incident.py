@@ -12,7 +12,8 @@ __all__ = ["Change", "Command", "Incident", "Part", "Ref", "as_json", "rfc3339"]
 Severity = Literal["info", "warning", "critical"]
 SEVERITIES: tuple[Severity, ...] = ("info", "warning", "critical")
 Fixer = Literal["owner", "platform"]
-Resolution = Literal["recovered", "succeeded", "stopped", "deleted", "superseded", "expired"]
+Resolution = Literal["recovered", "succeeded", "stopped", "deleted", "superseded", "expired", "manual"]
+"""The correlator never says `manual`: that is how an incident shows once a person has resolved it."""
 
 
 class Command(Struct, frozen=True):

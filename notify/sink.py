@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 from correlate.incident import ChangeKind, Incident
+from notify.views import Alert
 from storage.outbox import Address
 
 Lane = Literal["post", "edit", "find"]
@@ -86,3 +87,27 @@ class EditingSink(Sink):
 
         None means that it is not there, or that the sink is not able to look.
         """
+
+
+class AlertSink(ABC):
+    """A system that keeps a state for each incident under a key. Sending the same thing twice does no harm."""
+
+    pages: ClassVar[bool] = False
+    """It wakes people and escalates by itself."""
+    refresh: ClassVar[float | None] = None
+    """Seconds after which an alert that is not resolved must be sent again, though nothing has changed."""
+    intervals: ClassVar[Mapping[Lane, float]] = {}
+
+    @abstractmethod
+    def describe(self) -> str:
+        """Such as "PagerDuty (pager)". It is logged and stored, so it holds no secret."""
+
+    def check(self) -> None:  # noqa: B027 (most sinks cannot be tried without sending)
+        """Raises `NotifyError` if the sink cannot be used. It sends no alert."""
+
+    @abstractmethod
+    def fingerprint(self, alert: Alert) -> str:
+        """Differs whenever the alert is worth sending again. It ignores `previous`, `event` and `at`."""
+
+    @abstractmethod
+    def send(self, alert: Alert) -> None: ...

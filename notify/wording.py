@@ -19,6 +19,7 @@ _ENDINGS: dict[Resolution | None, str] = {
     "deleted": "was deleted",
     "superseded": "was superseded",
     "expired": "was closed, still failed,",
+    "manual": "was resolved by hand",
 }
 
 
@@ -74,6 +75,14 @@ def inventory_headline(incidents: Sequence[Incident]) -> str:
 
 def by_urgency(incidents: Iterable[Incident]) -> list[Incident]:
     return sorted(incidents, key=lambda one: (one.state != "open", -SEVERITIES.index(one.severity), one.subject))
+
+
+def recurrence(times: int) -> str:
+    """Empty for the first time."""
+    words = {1: "", 2: "second", 3: "third", 4: "fourth", 5: "fifth", 6: "sixth", 7: "seventh", 8: "eighth", 9: "ninth"}
+    suffix = "th" if times % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(times % 10, "th")
+    word = words.get(times, f"{times}{suffix}")
+    return word and f"{word} time this week"
 
 
 def counted(number: float, noun: str) -> str:
