@@ -1,13 +1,15 @@
 """What the correlator produces: incidents, and changes to them. Times are seconds since the epoch."""
 
+import re
 from datetime import UTC, datetime
 from typing import Any, Literal
 
 from msgspec import Struct, to_builtins
+from msgspec.structs import replace
 
 from ingest.signals import Ref, Scope
 
-__all__ = ["Change", "Command", "Incident", "Part", "Ref", "as_json", "rfc3339"]
+__all__ = ["Change", "Command", "Contact", "Incident", "Part", "Ref", "as_json", "bare_note", "rfc3339"]
 
 Severity = Literal["info", "warning", "critical"]
 SEVERITIES: tuple[Severity, ...] = ("info", "warning", "critical")
@@ -29,6 +31,24 @@ class Part(Struct, frozen=True):
     ref: Ref
     depth: int
     failing: bool = False
+
+
+class Contact(Struct, frozen=True, omit_defaults=True):
+    """Whom the cluster's annotations say to tell. The values are stripped and bounded, and otherwise unchecked."""
+
+    channel: str = ""
+    owner: str = ""
+    opt_out: bool = False
+    profile_owner: str = ""
+    """The e-mail address of the user whose Kubeflow Profile the namespace is."""
+
+
+class Bare(Struct, frozen=True, omit_defaults=True):
+    """An incident's words without a container's output. None where they quote none."""
+
+    summary: str | None = None
+    evidence: tuple[str, ...] | None = None
+    commands: tuple[Command, ...] | None = None
 
 
 class Incident(Struct, frozen=True, kw_only=True):
@@ -83,6 +103,9 @@ class Incident(Struct, frozen=True, kw_only=True):
     """Held by the broken work at `updated_at`."""
     gpu_hours: float = 0
     """Held while broken, up to `updated_at`."""
+    contact: Contact = Contact()
+    bare: Bare | None = None
+    """For `without_logs`. None in a document that does not say what it quotes."""
 
     @property
     def state(self) -> Literal["open", "resolved"]:
@@ -94,6 +117,27 @@ class Incident(Struct, frozen=True, kw_only=True):
 
     def gpu_hours_at(self, now: float) -> float:
         return self.gpu_hours + self.gpus * max(0.0, now - self.updated_at) / 3600
+
+    def without_logs(self) -> "Incident":
+        """With nothing that was read from a container's log or termination message, but for the cause that it shows."""
+        bare = self.bare or Bare(f"{self.subject} {self.title}.", (), ())
+        return replace(
+            self,
+            log="",
+            summary=self.summary if bare.summary is None else bare.summary,
+            evidence=self.evidence if bare.evidence is None else bare.evidence,
+            commands=self.commands if bare.commands is None else bare.commands,
+            bare=Bare(),
+        )
+
+    def with_bare(self, summary: str, evidence: tuple[str, ...], commands: tuple[Command, ...]) -> "Incident":
+        """Sets what `without_logs` gives."""
+        bare = Bare(
+            None if summary == self.summary else summary,
+            None if evidence == self.evidence else evidence,
+            None if commands == self.commands else commands,
+        )
+        return replace(self, bare=bare)
 
 
 ChangeKind = Literal["opened", "updated", "refined", "absorbed", "released", "reopened", "resolved"]
@@ -113,6 +157,23 @@ class Change(Struct, frozen=True):
     audience: Literal["alert", "inventory", "history"] = "alert"
     """For `opened`: a message of its own, a line in the first start's inventory, or no message (it ended long ago,
     and is already resolved)."""
+
+
+_BARE_NOTES: dict[ChangeKind, str] = {
+    "opened": "The incident was opened.",
+    "refined": "The diagnosis has changed.",
+    "released": "It is still broken, so it stands alone again.",
+    "reopened": "It is back.",
+}
+"""For the changes whose note ends with the summary."""
+_REFINEMENT = re.compile(r"(?:It has now failed for good|It is now (?:warning|critical)|The cause is now [a-z0-9-]+)\.")
+
+
+def bare_note(kind: ChangeKind, note: str) -> str:
+    """A change's note with nothing that was read from a container's log or termination message."""
+    if kind == "refined" and (news := _REFINEMENT.match(note)):
+        return news[0]
+    return _BARE_NOTES.get(kind, note)
 
 
 def rfc3339(at: float) -> str:
