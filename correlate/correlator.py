@@ -21,8 +21,9 @@ from correlate.rules import Rules
 from correlate.scene import Scene
 from correlate.timing import Timing
 from correlate.verdict import weigh
-from ingest.kinds import Catalog
+from ingest.kinds import TENANTS, Catalog
 from ingest.signals import (
+    ANY,
     AnyObject,
     Event,
     Gone,
@@ -35,6 +36,7 @@ from ingest.signals import (
     Ref,
     Seen,
     Signal,
+    Tenant,
     Workload,
 )
 
@@ -42,6 +44,7 @@ _STEP = 0.25
 """Deadlines this close together are met in one round."""
 _SURVEY = 4
 """Less than the settling time, so that a change to the nodes is known before an incident opens without it."""
+_OF_SIGHT = (Listed, LostSight)
 
 
 class Correlator:
@@ -96,6 +99,8 @@ class Correlator:
             elif type(signal) is LogTail:
                 scene.clues.add_log(signal)
                 self._objects[signal.pod] = None
+            elif isinstance(signal, _OF_SIGHT) and (signal.scope.group, signal.scope.kind) in TENANTS:
+                scene.tenants.sight(signal)
             elif type(signal) is Listed:
                 scene.sight.regain(signal.scope, signal.at)
                 self._objects.update(dict.fromkeys(scene.own_subjects))
@@ -122,6 +127,9 @@ class Correlator:
 
     def _seen(self, obj: AnyObject, at: float) -> None:
         scene, ref = self._scene, obj.ref
+        if type(obj) is Tenant:
+            scene.tenants.put(obj)
+            return
         old = scene.world.objects.get(ref)
         if old is not None and old.uid != obj.uid:
             self._gone(Gone(scene.now, ref))
@@ -131,7 +139,7 @@ class Correlator:
         scene.world.put(obj)
         findings = scene.ledger.findings
         if type(obj) is Pod:
-            if ref in findings or not pods.is_calm(scene, obj):
+            if ref in findings or not pods.is_calm(scene, obj) or (obj.owner is None and ref in self._lifecycle.open):
                 self._objects[ref] = None
             if obj.owner is not None and old is None and obj.owner in findings:
                 self._objects[obj.owner] = None
@@ -154,6 +162,8 @@ class Correlator:
     def _gone(self, signal: Gone) -> None:
         scene, ref = self._scene, signal.ref
         obj = scene.world.objects.get(ref)
+        if obj is None and (ref.group, ref.kind) in TENANTS:
+            scene.tenants.remove(ref)
         if obj is None or (signal.uid and obj.uid and signal.uid != obj.uid):
             return
         if ref in self._objects:
@@ -179,6 +189,8 @@ class Correlator:
 
     def _event(self, event: Event) -> None:
         scene, about = self._scene, event.about
+        if (about.group, about.kind) in TENANTS:
+            return
         if scene.as_shown and (relayed := child_event(event)) and relayed.about != about:
             self._link(relayed.about, about)
             if relayed.reason:
@@ -213,6 +225,10 @@ class Correlator:
         self._lifecycle.begin()
         self._objects.update(dict.fromkeys(self._rechecks.take(now)))
         self._subjects.update(dict.fromkeys(self._wakes.take(now)))
+        if changed := self._scene.tenants.take_changed():
+            self._subjects.update(
+                (each, None) for each in self._lifecycle.open if each.namespace in changed or ANY in changed
+            )
         while self._objects or self._next_survey() <= now:
             if not self._objects:
                 self._placement_changed, self._surveyed = False, now

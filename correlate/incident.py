@@ -7,7 +7,7 @@ from typing import Any, Literal
 from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
-from ingest.signals import Ref, Scope
+from ingest.signals import Address, Ref, Scope
 
 __all__ = ["Change", "Command", "Contact", "Incident", "Part", "Ref", "as_json", "bare_note", "rfc3339"]
 
@@ -104,6 +104,8 @@ class Incident(Struct, frozen=True, kw_only=True):
     gpu_hours: float = 0
     """Held while broken, up to `updated_at`."""
     contact: Contact = Contact()
+    contact_sources: dict[str, Address] = {}
+    """What `contact` is made from, so that a source that is deleted or out of sight still counts."""
     bare: Bare | None = None
     """For `without_logs`. None in a document that does not say what it quotes."""
 

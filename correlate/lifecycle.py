@@ -5,6 +5,7 @@ from hashlib import sha256
 
 from msgspec.structs import replace
 
+from correlate.describe.contacts import addressed
 from correlate.describe.incident import Describer
 from correlate.describe.siblings import revision_of
 from correlate.finding import NEVER, Finding, strength
@@ -63,6 +64,8 @@ class Lifecycle:
             return self._open(subject, lead, verdict, not_before)
         if incident is None:
             return NEVER
+        if (readdressed := addressed(self._scene, incident)) is not incident:
+            self._emit("updated", incident := readdressed)
         if lead is not None and not is_expired(self._scene, lead):
             self._clear_since.pop(subject, None)
             self._healthy_since.pop(subject, None)
@@ -155,6 +158,10 @@ class Lifecycle:
                 for name in ("cause", "fixer", "pods", "summary", "explanation", "evidence", "log")
             }
             new = replace(new, **told, pattern=pattern, revision=old.revision, title=old.title)
+            bare = old.without_logs()
+            new = replace(new, nodes=new.nodes or old.nodes).with_bare(
+                bare.summary, bare.evidence, new.without_logs().commands
+            )
         if old.parent:
             self._emit("released", new, f"It is still broken, so it stands alone again. {new.summary}")
         elif new.final and not old.final:

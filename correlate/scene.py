@@ -6,6 +6,7 @@ from correlate.memory.ledger import Ledger
 from correlate.memory.remains import Remains
 from correlate.memory.sight import Sight
 from correlate.memory.streaks import Streaks
+from correlate.memory.tenants import Tenants
 from correlate.memory.world import World
 from correlate.rules import Rules
 from correlate.signatures import OUTPUT, Signatures
@@ -36,6 +37,7 @@ class Scene:
         self.sight = Sight()
         self.streaks = Streaks(timing.crashes)
         self.remains = Remains()
+        self.tenants = Tenants()
         self.ledger = Ledger()
         self.obstacles: dict[bytes, Obstacle | None] = {}
         """By what a pod asks of a node. Emptied before each round, since it takes a pass over the nodes to fill."""

@@ -8,12 +8,13 @@ from typing import Any
 import msgspec
 
 from ingest import wire
+from ingest.addresses import address, of_namespace, of_profile
 from ingest.fields import condition, group_of, identity, quantities, seconds
 from ingest.kind_entry import Kind
-from ingest.kinds import CLAIM, EVENT, NODE, POD
+from ingest.kinds import CLAIM, EVENT, NAMESPACE, NODE, POD, PROFILE
 from ingest.pods import pod
 from ingest.redact import clean
-from ingest.signals import AnyObject, Claim, Event, Node, Ref, Seen, Taint
+from ingest.signals import AnyObject, Claim, Event, Node, Ref, Seen, Taint, Tenant
 from ingest.workloads import wire_type, workload
 
 UNREADABLE = (msgspec.MsgspecError, ValueError, RecursionError)
@@ -60,6 +61,7 @@ def _node(raw: wire.Node) -> Node:
             for each in status.conditions or ()
             if (str(each.status) == "True") != each.type.endswith("Ready")
         ),
+        address=address(raw.metadata.annotations),
     )
 
 
@@ -68,7 +70,16 @@ def _claim(raw: wire.Claim) -> Claim:
         **identity(CLAIM, raw.metadata),
         phase=intern(raw.status.phase) if raw.status else "Pending",
         storage_class=(raw.spec.storage_class_name if raw.spec else None) or "",
+        address=address(raw.metadata.annotations),
     )
+
+
+def _namespace(raw: wire.Item) -> Tenant:
+    return Tenant(**identity(NAMESPACE, raw.metadata), address=of_namespace(raw.metadata.annotations))
+
+
+def _profile(raw: wire.Profile) -> Tenant:
+    return Tenant(**identity(PROFILE, raw.metadata), address=of_profile(raw))
 
 
 def _event(raw: wire.Event, at: float) -> Event:
@@ -97,4 +108,6 @@ _CORE: dict[tuple[str, str], tuple[type[wire.Item], Callable[[Any], AnyObject] |
     (NODE.group, NODE.kind): (wire.Node, _node),
     (CLAIM.group, CLAIM.kind): (wire.Claim, _claim),
     (EVENT.group, EVENT.kind): (wire.Event, None),
+    (NAMESPACE.group, NAMESPACE.kind): (wire.Item, _namespace),
+    (PROFILE.group, PROFILE.kind): (wire.Profile, _profile),
 }

@@ -10,6 +10,10 @@ POD = Kind(group="", kind="Pod", plural="pods", role="core")
 NODE = Kind(group="", kind="Node", plural="nodes", role="core", namespaced=False)
 CLAIM = Kind(group="", kind="PersistentVolumeClaim", plural="persistentvolumeclaims", role="core")
 EVENT = Kind(group="", kind="Event", plural="events", role="core")
+NAMESPACE = Kind(group="", kind="Namespace", plural="namespaces", role="core", namespaced=False)
+PROFILE = Kind(group="kubeflow.org", kind="Profile", plural="profiles", role="core", namespaced=False)
+TENANTS = frozenset((kind.group, kind.kind) for kind in (NAMESPACE, PROFILE))
+"""Kinds that are named after a namespace and say whom to tell of its faults. They are never judged."""
 
 KATIB = Controller(
     "Katib controller",
@@ -333,7 +337,7 @@ INSTALLERS = frozenset(
         ("nvidia.com", "ClusterPolicy"),
         ("nvidia.com", "NVIDIADriver"),
         ("operators.coreos.com", "ClusterServiceVersion"),
-        ("kubeflow.org", "Profile"),
+        *TENANTS,
     }
 )
 """Owners that hold unrelated workloads together. An owner chain ends below them."""
@@ -341,6 +345,9 @@ INSTALLERS = frozenset(
 
 class Catalog:
     """Kinds by group and name. A later entry replaces an earlier one."""
+
+    tenants: tuple[Kind, ...] = (NAMESPACE, PROFILE)
+    """Watched beside the others."""
 
     def __init__(self, extra: Iterable[Kind] = ()) -> None:
         self._kinds = {(kind.group, kind.kind): kind for kind in (*BUILT_IN, *extra)}

@@ -5,12 +5,14 @@ from hashlib import blake2b
 from sys import intern
 
 import msgspec
+from msgspec.structs import replace
 
 from ingest import wire
+from ingest.addresses import address
 from ingest.fields import condition, identity, quantities, seconds
 from ingest.kinds import POD
 from ingest.redact import clean, clean_tail
-from ingest.signals import Container, ContainerSpec, Exit, Pod, PodSpec, Requirement
+from ingest.signals import Address, Container, ContainerSpec, Exit, Pod, PodSpec, Requirement
 
 _pack = msgspec.msgpack.Encoder().encode
 _NO_STATE = wire.ContainerState()
@@ -32,9 +34,10 @@ def pod(raw: wire.Pod) -> Pod:
             telling.append(condition(each))
     containers = [_container(each, init=True) for each in status.init_container_statuses or ()]
     containers += [_container(each, init=False) for each in status.container_statuses or ()]
+    said = raw.metadata.annotations and address(raw.metadata.annotations)
     return Pod(
         **identity(POD, raw.metadata),
-        spec=_shared_spec(_pack(spec)),
+        spec=_addressed_spec(_pack(spec), said) if said else _shared_spec(_pack(spec)),
         node=intern(node),
         nominated_node=status.nominated_node_name,
         phase=intern(status.phase),
@@ -84,6 +87,11 @@ def _shared_spec(packed: bytes) -> PodSpec:
         runtime_class=raw.runtime_class_name or "",
         fingerprint=_digest([(each.image, each.command, each.resources) for each in inits + mains]),
     )
+
+
+@lru_cache(maxsize=8192)
+def _addressed_spec(packed: bytes, said: Address) -> PodSpec:
+    return replace(_shared_spec(packed), address=said)
 
 
 def _container_spec(raw: wire.Container, *, init: bool) -> ContainerSpec:

@@ -4,16 +4,20 @@ Signals hold only what diagnosis reads, and their text is already redacted, whic
 share. Every later release must read it, so a signal may gain a field with a default, and may not lose or rename one.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
-from ingest.signals import Signal
+from ingest.kinds import TENANTS
+from ingest.signals import Event, Gone, Listed, LostSight, Pod, Seen, Signal
 
 KEY = "firstfault_recording"
 VERSION = 1
 
+_USER = re.compile(r'User "[^"]*"')
 _encoder = msgspec.json.Encoder()
 _decoder: msgspec.json.Decoder[Signal] = msgspec.json.Decoder(Signal)
 
@@ -23,7 +27,29 @@ def header(cluster: str, *, snapshot: bool) -> bytes:
 
 
 def encode(signals: Iterable[Signal]) -> bytes:
-    return _encoder.encode_lines(signals)
+    """Leaves out whom to tell, and who recorded it: those are people's addresses."""
+    return _encoder.encode_lines(_anonymous(each) for each in signals if not _is_of_tenant(each))
+
+
+def _is_of_tenant(signal: Signal) -> bool:
+    match signal:
+        case Seen():
+            return (signal.obj.ref.group, signal.obj.ref.kind) in TENANTS
+        case Gone(ref=ref) | Event(about=ref):
+            return (ref.group, ref.kind) in TENANTS
+        case Listed(scope=scope) | LostSight(scope=scope):
+            return (scope.group, scope.kind) in TENANTS
+    return False
+
+
+def _anonymous(signal: Signal) -> Signal:
+    if type(signal) is LostSight:
+        return replace(signal, detail=_USER.sub("this user", signal.detail))
+    if type(signal) is not Seen or (obj := signal.obj).address is None:
+        return signal
+    if isinstance(obj, Pod):
+        return Seen(signal.at, replace(obj, spec=replace(obj.spec, address=None)))
+    return Seen(signal.at, replace(obj, address=None))
 
 
 def read(header: dict[str, Any], lines: Iterable[str | bytes]) -> Iterator[Signal]:

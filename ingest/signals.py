@@ -63,6 +63,15 @@ class Requirement(Struct, frozen=True, gc=False):
     values: tuple[str, ...] = ()
 
 
+class Address(Struct, frozen=True, gc=False, omit_defaults=True):
+    """What one object says of whom to tell. A field that it does not set is empty, or None."""
+
+    channel: str = ""
+    owner: str = ""
+    opt_out: bool | None = None
+    profile_owner: str = ""
+
+
 class ContainerSpec(Struct, frozen=True, gc=False):
     name: str
     image: str = ""
@@ -90,6 +99,8 @@ class PodSpec(Struct, frozen=True, gc=False):
     runtime_class: str = ""
     fingerprint: str = ""
     """Changes with the images, commands or resources."""
+    address: Address | None = None
+    """From the pod's annotations. It is here because siblings share it."""
 
 
 class Exit(Struct, frozen=True, gc=False):
@@ -143,6 +154,10 @@ class Pod(Object, frozen=True, gc=False, kw_only=True):
     containers: tuple[Container, ...] = ()
     """Init containers first."""
 
+    @property
+    def address(self) -> Address | None:
+        return self.spec.address
+
 
 class Node(Object, frozen=True, gc=False, kw_only=True):
     cordoned: bool = False
@@ -153,11 +168,13 @@ class Node(Object, frozen=True, gc=False, kw_only=True):
     """The capacity in extended resources, such as GPUs, of which some may be out of use."""
     conditions: tuple[Condition, ...] = ()
     """Only the telling ones: those named …Ready when not true, any other when true."""
+    address: Address | None = None
 
 
 class Claim(Object, frozen=True, gc=False, kw_only=True):
     phase: str = "Pending"
     storage_class: str = ""
+    address: Address | None = None
 
 
 class Step(Struct, frozen=True, gc=False):
@@ -202,9 +219,16 @@ class Workload(Object, frozen=True, gc=False, kw_only=True):
     """When a schedule owes its next run, where that is certain."""
     period: float = 0
     """The longest time between two of a schedule's runs."""
+    address: Address | None = None
 
 
-AnyObject = Pod | Node | Claim | Workload
+class Tenant(Object, frozen=True, gc=False, kw_only=True):
+    """A Namespace, or the Kubeflow Profile of that name. It is read only for whom to tell."""
+
+    address: Address | None = None
+
+
+AnyObject = Pod | Node | Claim | Workload | Tenant
 
 
 class _Signal(Struct, frozen=True, gc=False, tag=True):

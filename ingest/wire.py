@@ -5,6 +5,7 @@ environment values, managedFields and other annotations never exist in this proc
 """
 
 from datetime import datetime
+from typing import Any
 
 from msgspec import Struct, field
 
@@ -27,6 +28,11 @@ class OwnerReference(_Wire):
 class Annotations(_Wire):
     revision: str | int = field(default="", name="deployment.kubernetes.io/revision")
     expected_duration: str | float = field(default="", name="firstfault/expected-duration")
+    # A file may hold anything here, and that must not make the object unreadable.
+    channel: Any = field(default=None, name="firstfault/channel")
+    owner: Any = field(default=None, name="firstfault/owner")
+    opt_out: Any = field(default=None, name="firstfault/opt-out")
+    profile_owner: Any = field(default=None, name="owner")
 
 
 class Metadata(_Wire):
@@ -200,6 +206,14 @@ class ClaimStatus(_Wire):
 class Claim(Item):
     spec: ClaimSpec | None = None
     status: ClaimStatus | None = None
+
+
+class ProfileSpec(_Wire):
+    owner: Any = None
+
+
+class Profile(Item):
+    spec: ProfileSpec | None = None
 
 
 class ObjectReference(_Wire):

@@ -13,6 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ingest import wire
+from ingest.addresses import address
 from ingest.fields import condition, get, identity, seconds
 from ingest.kind_entry import Kind
 from ingest.redact import clean
@@ -77,6 +78,7 @@ def workload(kind: Kind, raw: wire.Item) -> Workload:
         expected_duration=_duration(str(annotations.expected_duration)),
         next_run=next_run,
         period=period,
+        address=address(annotations),
     )
 
 

@@ -1,10 +1,10 @@
 """Fills in an incident from its subject's verdict. This walks the subject's pods, so it runs only when needed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from msgspec.structs import replace
 
-from correlate.describe import commands, delays, facts, leftovers, steps, urgency
+from correlate.describe import commands, contacts, delays, facts, leftovers, steps, urgency
 from correlate.describe.causes import OWN_TITLES, cause_of
 from correlate.describe.siblings import Contrast, contrast, revision_of
 from correlate.detect import parameters
@@ -13,6 +13,7 @@ from correlate.detect.gpus import gpus_of
 from correlate.finding import Finding
 from correlate.incident import SEVERITIES, Command, Incident, Part
 from correlate.merge import Merger, Victims
+from correlate.quotes import shown, withheld
 from correlate.scene import Scene
 from correlate.verdict import Verdict, is_error
 from correlate.words import count, listing
@@ -37,12 +38,23 @@ class Describer:
         victims = self._merger.victims(subject)
         affected = tuple(sorted({*old.affected, *victims})[:_MOST_AFFECTED])
         difference = Contrast() if lead.final else contrast(lead, failing, healthy)
-        summary, evidence = self._words(subject, lead, verdict, pods, healthy, affected)
+        sentences, lines = self._words(subject, lead, verdict, pods, healthy, affected)
+        sentences.append(difference.words)
+        known = self._facts(subject, lead, pods, affected, difference)
+
+        def told(form: Callable[[str], str]) -> tuple[str, tuple[str, ...], tuple[Command, ...]]:
+            return (
+                " ".join(filter(None, map(form, sentences))),
+                tuple(filter(None, map(form, lines))),
+                self._commands(subject, lead, {name: form(value) for name, value in known.items()}),
+            )
+
+        summary, evidence, offered = told(shown)
         harmed = failing + [each.pod for found in victims.values() for each in found if each.pod]
         gpus = self._gpus_held(subject, pods, failing, victims)
         obj, cause = scene.world.last_seen(subject), cause_of(scene.rules, lead.cause)
         severity = max(old.severity, urgency.severity(scene, subject, lead, victims, healthy), key=SEVERITIES.index)
-        return replace(
+        new = replace(
             old,
             pattern=lead.pattern,
             cause=lead.cause,
@@ -51,11 +63,11 @@ class Describer:
             fixer=urgency.fixer(scene, subject, lead),
             updated_at=scene.now,
             title=OWN_TITLES.get((subject.kind, lead.cause)) or OWN_TITLES.get((subject.kind, "*"), cause.title),
-            summary=" ".join(filter(None, (summary, difference.words))),
+            summary=summary,
             explanation=cause.explanation,
             evidence=evidence,
             log=lead.log,
-            commands=self._commands(subject, lead, pods, affected, difference),
+            commands=offered,
             affected=affected,
             failed_at=lead.due if lead.final else None,
             out_of_sight=tuple(each.scope for each in scene.sight.blinding()) if lead.pattern == "blind" else (),
@@ -63,13 +75,25 @@ class Describer:
             labels=obj.labels if obj else old.labels,
             tree=self._tree(subject, [each.pod.ref if each.pod else each.about for each in verdict.alike]),
             pods=_some(each.ref.name for each in harmed),
-            nodes=_some([subject.name] if subject.kind == "Node" else (each.node for each in harmed)),
+            nodes=self._nodes(subject, lead, harmed),
             images=_some(spec.image for each in harmed[:_MOST_AFFECTED] for spec in each.spec.containers),
             revision=revision_of(lead.pod) if lead.pod else "",
             gpus=gpus,
             # A new incident has been broken since its onset, which is where `updated_at` starts.
             gpu_hours=(old if old.title else replace(old, gpus=gpus)).gpu_hours_at(scene.now),
         )
+        return contacts.addressed(scene, new.with_bare(*told(withheld)))
+
+    def _nodes(self, subject: Ref, lead: Finding, harmed: list[Pod]) -> tuple[str, ...]:
+        """Routes match on them, so far more are kept than a message would name."""
+        if subject.kind == "Node":
+            return (subject.name,)
+        if lead.about == subject:  # It speaks for all the pods that have failed, and names only the first.
+            obj = self._scene.world.last_seen(subject)
+            remains = self._scene.remains.of(subject, obj.created if obj else None)
+            alike = (each for each in remains if lead.pod and each.pod and each.pod.owner == lead.pod.owner)
+            harmed = harmed + [each.pod for each in alike if each.pod]
+        return _some((each.node for each in harmed), _MOST_AFFECTED)
 
     def _is_failing(self, pod: Pod) -> bool:
         """For a pod that is ready: whether this is only a running moment of a loop, rather than after one crash."""
@@ -86,7 +110,7 @@ class Describer:
         pods: list[Pod],
         healthy: list[Pod],
         affected: tuple[Ref, ...],
-    ) -> tuple[str, tuple[str, ...]]:
+    ) -> tuple[list[str], list[str]]:
         sentences, evidence = [lead.what], list(lead.evidence)
         alike = [each for each in verdict.alike if each.about.kind == lead.about.kind]
         if lead.pattern == "controller":
@@ -113,7 +137,7 @@ class Describer:
         others -= {lead.cause, lead.pattern}
         if others - {"peer-timeout"}:
             evidence.append(f"Also seen in this workload: {listing(sorted(others))}.")
-        return " ".join(filter(None, sentences)), tuple(evidence)
+        return sentences, evidence
 
     def _first_rank(self, subject: Ref, lead: Finding) -> str:
         scene = self._scene
@@ -123,15 +147,18 @@ class Describer:
             return ""
         return f"{lead.pod.ref.name} failed first; the time-outs of the other ranks follow from it."
 
-    def _commands(
+    def _facts(
         self, subject: Ref, lead: Finding, pods: list[Pod], affected: tuple[Ref, ...], difference: Contrast
-    ) -> tuple[Command, ...]:
+    ) -> dict[str, str]:
         known = facts.gather(self._scene, subject, lead, pods, affected)
         known |= leftovers.facts(self._scene, subject, lead, affected)
         if difference.older:
             replica_set = self._scene.world.objects.get(difference.older.owner or subject)
             number = replica_set.revision if type(replica_set) is Workload and replica_set.ref != subject else ""
             known["old_revision"] = number or "<REVISION>"
+        return known
+
+    def _commands(self, subject: Ref, lead: Finding, known: dict[str, str]) -> tuple[Command, ...]:
         wanted = commands.offered(cause_of(self._scene.rules, lead.cause).steps, known)
         if "pod" in known and not lead.container and steps.LOGS in cause_of(self._scene.rules, lead.cause).steps:
             wanted.insert(0, steps.ALL_LOGS)
@@ -161,5 +188,5 @@ class Describer:
         return tuple(Part(path[-1], len(path) - 1, path[-1] in failing) for path in steps_down)
 
 
-def _some(names: Iterable[str]) -> tuple[str, ...]:
-    return tuple(sorted(set(filter(None, names)))[:_MOST_NAMED])
+def _some(names: Iterable[str], most: int = _MOST_NAMED) -> tuple[str, ...]:
+    return tuple(sorted(set(filter(None, names)))[:most])

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from correlate import signatures
 from correlate.memory.clues import last_of
+from correlate.quotes import quoted
 from correlate.scene import Scene
 from correlate.words import amount, duration, one_line, sentence
 from ingest.signals import Container, Event, Exit, Pod
@@ -68,12 +69,12 @@ def _start_error(scene: Scene, pod: Pod, container: Container) -> str | None:
 
 def _not_started(who: str, message: str) -> Death:
     match = signatures.START.match(message)
-    program = match.facts.get("program", "its command") if match else ""
+    program = quoted(match.facts.get("program", "its command"), "its command") if match else ""
     what = {
         "command-not-found": f"{who} cannot start: {program} is not in the image.",
         "not-executable": f"{who} cannot start: {program} is not executable.",
     }.get(match.cause if match else "", f"{who} cannot start.")
-    return Death(match.cause if match else "crash-loop", what, (one_line(message),) if message else ())
+    return Death(match.cause if match else "crash-loop", what, (quoted(one_line(message)),) if message else ())
 
 
 def _out_of_memory(who: str, pod: Pod, container: Container, log: str) -> Death:
@@ -132,7 +133,7 @@ def _exited(scene: Scene, who: str, container: Container, ended: Exit, log: str,
         cause = "model-load-failed"
     code = f"{ended.code} ({_SIGNALS[ended.code]})" if ended.code in _SIGNALS else str(ended.code)
     how = "fails" if ended.code < 0 else f"exits with {code}"
-    return Death(cause, f"{who} {how}" + (f": {sentence(line)}" if line else "."), evidence, log)
+    return Death(cause, f"{who} {how}" + (quoted(f": {sentence(line)}", ".") if line else "."), evidence, log)
 
 
 def telling_line(log: str) -> str:

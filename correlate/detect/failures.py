@@ -9,6 +9,7 @@ from correlate import signatures
 from correlate.detect import messages
 from correlate.detect.culprit import culprit
 from correlate.finding import NEVER, Finding
+from correlate.quotes import quoted, shown
 from correlate.scene import Scene
 from correlate.words import sentence
 from ingest.signals import Event, Ref, Workload
@@ -22,7 +23,9 @@ def failed(scene: Scene, subject: Ref, run: Workload) -> Finding:
     ended = scene.began(subject, "failed") if run.ended is None else min(run.ended, scene.now)
     texts = _what_it_says(scene, run)
     said = signatures.FAILURE.match(*texts)
-    status = f"{run.ref.kind} {run.ref.name} failed" + (f": {sentence(run.message)}" if run.message else ".")
+    why = f": {sentence(run.message)}" if run.message else "."
+    status = f"{run.ref.kind} {run.ref.name} failed"
+    status += quoted(why, ".") if messages.may_quote_output(scene, run.ref) else why
     if run.state == "succeeded":
         status = f"{run.ref.kind} {run.ref.name} says it succeeded, but every one of its runs failed."
     fault = culprit(scene, scene.remains.of(subject, run.created), ended)
@@ -84,13 +87,13 @@ def _from_messages(scene: Scene, subject: Ref, texts: list[str], ended: float, s
     is_plain = said and said.cause in ("submission-failed", "suggestion-failed", "invalid-spec")
     if read is None or (is_plain and read.pattern != "create-refused"):
         plain = Finding(about=subject, pattern="failed", cause=said.cause if said else "failed", since=ended, due=ended)
-        step = next((sentence(each) for each in texts[:1] if each.startswith("Step ")), "")
+        step = next((quoted(sentence(each)) for each in texts[:1] if each.startswith("Step ")), "")
         return replace(
             plain, what=" ".join(filter(None, (status, read.what if read and read.pattern != "failed" else step)))
         )
     pattern = "failed" if read.pattern == "crash-loop" else read.pattern
     cause = "failed" if read.cause == "crash-loop" else read.cause
-    if read.what.rstrip(".")[-40:] not in status:
+    if shown(read.what).rstrip(".")[-40:] not in shown(status):
         read = replace(read, evidence=(status, *read.evidence))
     elif not status.startswith(f"{subject.kind} {subject.name} "):
         read = replace(read, what=status)  # It names the Trial or the scheduled run.
@@ -99,7 +102,7 @@ def _from_messages(scene: Scene, subject: Ref, texts: list[str], ended: float, s
 
 def _most_telling(read: list[Finding]) -> Finding | None:
     """The first, unless it is a plain exit that followed an OOM kill, as a Spark driver's follows its executors'."""
-    if read and read[0].cause == "app-error" and not read[0].what.startswith("Step "):
+    if read and read[0].cause == "app-error" and not shown(read[0].what).startswith("Step "):
         return next((each for each in read if each.cause == "oom-killed"), read[0])
     return next(iter(read), None)
 

@@ -1,12 +1,14 @@
 """Reads a fault out of a message in which an operator passes on what happened to a pod, or why there is none."""
 
 import re
+from itertools import chain
 
 from msgspec.structs import replace
 
 from correlate import signatures
 from correlate.detect import containers, exits, refusals, scheduling
 from correlate.finding import Finding
+from correlate.quotes import quoted
 from correlate.scene import Scene
 from correlate.words import one_line, sentence
 from ingest.signals import Ref
@@ -15,12 +17,37 @@ _IMAGE = re.compile(r'(?:fetch|pull(?:ing)?) image "([^"]+)"|(?:image tag|Contai
 _EXIT = re.compile(r"exit ?code:? ?\(?(\d{1,3})|exited with code (\d{1,3})", re.IGNORECASE)
 _UNPLACED = re.compile(r"nodes are (?:un)?available|no nodes available|Unschedulable|unbound immediate")
 _LOOPING = re.compile(r"CrashLoopBackOff|back-off \S+ restarting failed container|Container failed with")
+_LEFT_OUT = "Its controller's message is left out, since it may quote a container's output."
 
 
 def read(scene: Scene, about: Ref, text: str, since: float) -> Finding | None:
     """The finding is second-hand, so any that a pod shows itself comes before it."""
     found = _not_started(scene, about, text, since) or _ended(scene, about, text, since)
-    return replace(found, secondhand=True) if found else None
+    return passed_on(scene, found) if found else None
+
+
+def passed_on(scene: Scene, found: Finding) -> Finding:
+    """For a finding whose every word was taken from a controller's message."""
+    if not may_quote_output(scene, found.about):
+        return replace(found, secondhand=True)
+    return replace(
+        found,
+        secondhand=True,
+        what=quoted(found.what, _LEFT_OUT),
+        evidence=tuple(map(quoted, found.evidence)),
+        facts={name: quoted(value) for name, value in found.facts.items()},
+    )
+
+
+def may_quote_output(scene: Scene, ref: Ref) -> bool:
+    """Argo, Knative, Ray and others copy a log or a termination message into a status, often with no sign of it.
+
+    Kubernetes' own controllers and the queues never do.
+    """
+    return any(
+        each.group not in ("", "apps", "batch") and scene.kind(each).family != "queues"
+        for each in chain((ref,), scene.world.descendants(ref))
+    )
 
 
 def _not_started(scene: Scene, about: Ref, text: str, since: float) -> Finding | None:

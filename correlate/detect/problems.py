@@ -46,21 +46,15 @@ def stated(scene: Scene, about: Ref, text: str, since: float) -> Finding | None:
     if match.cause == "gang-unschedulable":
         what = "The pods must be placed together, and there is no room for all of them."
         gang = Obstacle(match.cause, what, passing=True)
-        return replace(scheduling.unplaced(scene, about, gang, text, since), secondhand=True)
+        return messages.passed_on(scene, scheduling.unplaced(scene, about, gang, text, since))
     pattern = {"stuck-queued": "stuck", "readiness-failing": "not-ready"}.get(match.cause, "failed")
     due = scene.after(since, scene.timing.transient)
     queue = re.search(r"ClusterQueue ([a-z0-9][\w.-]*) is inactive", text)
     suspicion = Suspicion(Ref("kueue.x-k8s.io", "ClusterQueue", "", queue[1]), "service") if queue else None
-    return Finding(
-        about=about,
-        pattern=pattern,
-        cause=match.cause,
-        since=since,
-        due=due,
-        what=sentence(text),
-        secondhand=True,
-        suspicion=suspicion,
+    found = Finding(
+        about=about, pattern=pattern, cause=match.cause, since=since, due=due, what=sentence(text), suspicion=suspicion
     )
+    return messages.passed_on(scene, found)
 
 
 def _has_a_flavor_to_wait_for(text: str) -> bool:

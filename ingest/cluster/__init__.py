@@ -1,6 +1,6 @@
 """Turns a live cluster into signals, and only ever reads it.
 
-`connect`, `Connection` and `Watcher` load on first use, because aiohttp and the kubernetes client take longer to
+Whatever makes a request loads on first use, because aiohttp and the kubernetes client take longer to
 import than most commands take to run.
 """
 
@@ -11,15 +11,34 @@ from ingest.cluster.errors import ClusterError
 from ingest.cluster.locate import has_cluster
 from ingest.cluster.options import LogOptions, Tuning
 
-__all__ = ["ClusterError", "Connection", "LogOptions", "Tuning", "Watcher", "connect", "has_cluster"]
+__all__ = [
+    "Access",
+    "ClusterError",
+    "Connection",
+    "LogOptions",
+    "Tuning",
+    "Watcher",
+    "connect",
+    "has_cluster",
+    "probe_access",
+]
+
+_MODULES = {
+    "Access": "access",
+    "probe_access": "access",
+    "Connection": "connection",
+    "connect": "connection",
+    "Watcher": "watcher",
+}
 
 if TYPE_CHECKING:
+    from ingest.cluster.access import Access, probe_access
     from ingest.cluster.connection import Connection, connect
     from ingest.cluster.watcher import Watcher
 else:
 
     def __getattr__(name):
-        module = {"Connection": "connection", "connect": "connection", "Watcher": "watcher"}.get(name)
+        module = _MODULES.get(name)
         if module is None:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(import_module(f"{__name__}.{module}"), name)

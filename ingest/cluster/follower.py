@@ -14,7 +14,8 @@ from ingest.cluster.framing import Lines
 from ingest.cluster.options import Tuning
 from ingest.cluster.reader import Reader
 from ingest.cluster.retry import Retry
-from ingest.cluster.sight import Sight
+from ingest.cluster.scopes import selector
+from ingest.cluster.sight import Sight, is_optional
 from ingest.queue import SignalQueue
 from ingest.signals import Scope, Signal
 
@@ -50,6 +51,8 @@ class Follower:
         self.path = path
         self.served = True
         """Discovery keeps this and `path` up to date."""
+        self.heard = time.monotonic()
+        """When the server last gave a whole list, a line of a watch, or a watch that works."""
 
     async def run(self) -> None:
         """Returns when the kind has been removed from the cluster."""
@@ -81,6 +84,8 @@ class Follower:
         elif self._scope in shared.sight.lost:
             self._listed_path = None
             shared.sight.release(self._scope)
+        elif error.status == 403 and is_optional(self._scope):
+            shared.sight.release(self._scope)
         else:
             shared.sight.hold(self._scope)
         await asyncio.sleep(delay)
@@ -90,7 +95,7 @@ class Follower:
         shared.sight.hold(self._scope)
         self._listed_path = None
         self._reader.begin_list()
-        query: dict[str, str | int] = {}
+        query = selector(self._scope)
         limit = tuning.page_size
         while True:
             query["limit"] = limit
@@ -110,6 +115,7 @@ class Follower:
             query["continue"] = token
         await self._send(self._reader.end_list(time.time()), listed=True)
         shared.counts["lists"] += 1
+        self.heard = time.monotonic()
         self._listed_path, self._empty_watches = path, 0
         if self._scope in shared.sight.lost:
             # It stays lost until its watch works, or a kind that can only be listed would flicker for ever.
@@ -123,7 +129,7 @@ class Follower:
         seconds = random.randint((tuning.watch * 3 + 3) // 4, tuning.watch)
         start = reader.version
         query: dict[str, str | int] = {"watch": "true", "allowWatchBookmarks": "true"}
-        query |= {"resourceVersion": start, "timeoutSeconds": seconds}
+        query |= {"resourceVersion": start, "timeoutSeconds": seconds, **selector(self._scope)}
         lines = Lines(tuning.line_bytes)
 
         async def read(chunk: bytes) -> None:
@@ -132,6 +138,8 @@ class Follower:
             await self._send(signals, listed=False)
             if error:
                 raise error
+            if chunk:
+                self.heard = time.monotonic()
 
         async with shared.connection.open(self.path, query, timeout=tuning.answer, quiet=seconds) as stream:
             # A broken watch also begins with 200. It proves itself by a change, or by staying open.
@@ -161,6 +169,7 @@ class Follower:
     async def _works(self) -> None:
         sight = self._shared.sight
         self._retry.succeeded()
+        self.heard = time.monotonic()
         self._empty_watches = 0
         if self._scope in sight.lost:
             await sight.listed(self._scope)

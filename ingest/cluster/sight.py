@@ -7,6 +7,7 @@ from math import inf
 
 from ingest.cluster.errors import RequestError
 from ingest.cluster.options import Tuning
+from ingest.kinds import TENANTS
 from ingest.queue import SignalQueue
 from ingest.signals import ANY, Listed, LostSight, Scope, Tick
 
@@ -23,7 +24,10 @@ class Sight:
         self._tuning = tuning
         self._holds: dict[Scope, float] = {}
         self._behind = False
+        self._named: set[str] = set()
         self.lost: dict[Scope, LostSight] = {}
+        self.forbidden: set[Scope] = set()
+        """The lost scopes that were answered with 403."""
 
     def hold(self, scope: Scope) -> None:
         """Stops ticks until the scope is listed, lost or released. One that is already lost stops nothing."""
@@ -44,21 +48,32 @@ class Sight:
 
     async def listed(self, scope: Scope) -> None:
         await self._queue.put([Listed(time.time(), scope)])
-        if self.lost.pop(scope, None):
+        self.forbidden.discard(scope)
+        if self.lost.pop(scope, None) and not is_optional(scope):
             log.info("Can see %s again", describe(scope))
         self.release(scope)
 
     async def lose(self, scope: Scope, error: RequestError) -> None:
         """Says so once, and once more if what looked like an outage turns out to be a refusal."""
         before = self.lost.get(scope)
+        if error.status == 403:
+            self.forbidden.add(scope)
         if before is None or (error.denied and before.cause != "access-denied"):
             signal = LostSight(time.time(), scope, "access-denied" if error.denied else "api-unreachable", str(error))
-            # An outage takes every kind at once, and one warning tells of it.
-            news = all(other.detail != signal.detail for other in self.lost.values())
-            log.log(logging.WARNING if news else logging.INFO, "Cannot see %s: %s", describe(scope), error)
+            self._tell(signal)
             self.lost[scope] = signal
             await self._queue.put([signal])
         self.release(scope)
+
+    def _tell(self, loss: LostSight) -> None:
+        scope = loss.scope
+        if not (is_optional(scope) and scope in self.forbidden):
+            # An outage takes every kind at once, and one warning tells of it.
+            news = all(other.detail != loss.detail for other in self.lost.values())
+            log.log(logging.WARNING if news else logging.INFO, "Cannot see %s: %s", describe(scope), loss.detail)
+        elif scope.kind not in self._named:
+            self._named.add(scope.kind)
+            log.info("Reading %s objects is forbidden, so they do not say whom to tell", scope.kind)
 
     async def send_ticks(self) -> None:
         while True:
@@ -70,6 +85,11 @@ class Sight:
             now = time.monotonic()
             if not self._queue.backed_up and all(until < now for until in self._holds.values()):
                 await self._queue.put([Tick(time.time())])
+
+
+def is_optional(scope: Scope) -> bool:
+    """Whether judging can do without it."""
+    return (scope.group, scope.kind) in TENANTS
 
 
 def describe(scope: Scope) -> str:

@@ -15,16 +15,16 @@ from ingest.cluster.log_tails import LogTails
 from ingest.cluster.options import LogOptions, Tuning
 from ingest.cluster.reader import Reader
 from ingest.cluster.retry import Retry
-from ingest.cluster.sight import Sight
+from ingest.cluster.scopes import kinds_to_read, path_of, scopes_of
+from ingest.cluster.sight import Sight, is_optional
 from ingest.decode import Decoder
 from ingest.kind_entry import Kind
 from ingest.kinds import POD, Catalog
 from ingest.queue import SignalQueue
-from ingest.signals import ANY, Scope
+from ingest.signals import Scope
 
 log = logging.getLogger(__name__)
 
-_NEVER_READ = {("", "secrets"), ("", "configmaps")}
 _SKIPS = {
     "objects_unreadable": "unreadable objects",
     "logs_skipped_for_owner": "logs beyond their owner's share",
@@ -50,13 +50,10 @@ class Watcher:
     ) -> None:
         self.counts: Counter[str] = Counter()
         """Running totals of what was read, and of what was skipped and why."""
-        self._namespaces = (ANY,) if not namespaces or ANY in namespaces else tuple(dict.fromkeys(namespaces))
-        self._kinds: list[Kind] = []
-        for kind in catalog:
-            if (kind.group, kind.plural) in _NEVER_READ:
-                log.warning("Ignoring the kind %s: Secrets and ConfigMaps are never read", kind.kind)
-            else:
-                self._kinds.append(kind)
+        self._namespaces = namespaces
+        self._kinds = kinds_to_read(catalog)
+        self._started: float | None = None
+        self._undiscovered = [scope for kind in self._kinds for scope in scopes_of(kind, kind.namespaced, namespaces)]
         self._discovery_due = asyncio.Event()
         self._shared = Shared(connection, queue, Sight(queue, tuning), tuning, self.counts, self._discovery_due.set)
         self._log_tails = LogTails(self._shared, logs) if logs.enabled else None
@@ -71,8 +68,28 @@ class Watcher:
         """Log tails still to come. Ticks do not wait for them, but someone who takes a single look may want to."""
         return self._log_tails.pending if self._log_tails else 0
 
+    @property
+    def staleness(self) -> float:
+        """Seconds since the longest-silent scope heard from the server, or if never listed, since the start.
+
+        Forbidden scopes do not count. A quiet, healthy watch reaches `Tuning.watch` before it is renewed.
+        """
+        if self._started is None:
+            return 0.0
+        now, forbidden = time.monotonic(), self._shared.sight.forbidden
+        heard = dict.fromkeys(self._undiscovered, self._started)
+        heard |= {scope: follower.heard for scope, follower in self._followers.items()}
+        return now - min((at for scope, at in heard.items() if scope not in forbidden), default=now)
+
+    @property
+    def lost(self) -> tuple[Scope, ...]:
+        """The scopes that are out of sight, but for forbidden Namespaces and Profiles, which are no loss."""
+        sight = self._shared.sight
+        return tuple(sorted(each for each in sight.lost if not (each in sight.forbidden and is_optional(each))))
+
     async def run(self) -> None:
         """Runs until cancelled. Trouble with the cluster becomes `LostSight`; an exception from here is a bug."""
+        self._started = time.monotonic()
         async with asyncio.TaskGroup() as tasks:
             if self._log_tails:
                 tasks.create_task(self._log_tails.run())
@@ -100,6 +117,7 @@ class Watcher:
         doubts: dict[Scope, RequestError] = {}
         for kind in self._kinds:
             doubts |= await self._reconcile(kind, served, tasks)
+        self._undiscovered = list(doubts)
         if not doubts:
             retry.succeeded()
             return shared.tuning.discovery, True
@@ -112,14 +130,14 @@ class Watcher:
     async def _reconcile(self, kind: Kind, served: Served, tasks: asyncio.TaskGroup) -> dict[Scope, RequestError]:
         """Gives the scopes of which nothing is known, because discovery has never worked for them."""
         resource = served.resources.get((kind.group, kind.plural))
-        scopes = self._scopes(kind, kind.namespaced)
+        scopes = scopes_of(kind, kind.namespaced, self._namespaces)
         if resource is None and (error := served.unknown.get(kind.group)):
             known = kind.resource in self._absent or kind.resource in self._decoders
             return {} if known else dict.fromkeys(scopes, error)
         if resource is None:
             self._absent.add(kind.resource)
         else:
-            for scope in self._scopes(kind, resource.namespaced):
+            for scope in scopes_of(kind, resource.namespaced, self._namespaces):
                 self._follow(kind, resource, scope, tasks)
         for scope, follower in self._followers.items():
             if (scope.group, scope.kind) == (kind.group, kind.kind):
@@ -130,7 +148,7 @@ class Watcher:
         return {}
 
     def _follow(self, kind: Kind, resource: Resource, scope: Scope, tasks: asyncio.TaskGroup) -> None:
-        path = resource.path(scope.namespace)
+        path = path_of(resource, scope)
         if scope in self._followers:
             self._followers[scope].path = path
             return
@@ -138,12 +156,11 @@ class Watcher:
             self._decoders[kind.resource] = Decoder(kind)
         observe = self._log_tails.observe if self._log_tails and kind.resource == POD.resource else None
         follower = Follower(self._shared, scope, path, Reader(self._decoders[kind.resource], self.counts), observe)
+        if self._started is not None and scope in self._undiscovered:
+            follower.heard = self._started
         self._followers[scope] = follower
         self._shared.sight.hold(scope)
         tasks.create_task(follower.run()).add_done_callback(lambda _: self._followers.pop(scope))
-
-    def _scopes(self, kind: Kind, namespaced: bool) -> list[Scope]:
-        return [Scope(kind.group, kind.kind, namespace) for namespace in (self._namespaces if namespaced else (ANY,))]
 
     async def _rest(self, pause: float, *, early: bool) -> None:
         """With `early`, a follower that meets a 404 can cut the pause short."""

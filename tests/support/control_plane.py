@@ -42,8 +42,8 @@ class ControlPlane:
         patch = json.dumps({"status": status})
         self.kubectl("patch", resource, name, *where, "--subresource=status", "--type=merge", "-p", patch)
 
-    def install_crd(self, group: str, kind: str, version: str = "v1") -> None:
-        """A namespaced kind that accepts any fields and has a status subresource."""
+    def install_crd(self, group: str, kind: str, version: str = "v1", scope: str = "Namespaced") -> None:
+        """A kind that accepts any fields and has a status subresource."""
         plural = kind.lower() + "s"
         schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
         served = {"name": version, "served": True, "storage": True, "schema": schema, "subresources": {"status": {}}}
@@ -56,7 +56,7 @@ class ControlPlane:
                 "metadata": {"name": f"{plural}.{group}", "annotations": annotations},
                 "spec": {
                     "group": group,
-                    "scope": "Namespaced",
+                    "scope": scope,
                     "names": {"kind": kind, "plural": plural},
                     "versions": [served],
                 },

@@ -21,6 +21,8 @@ QUICK = Tuning(tick=0.02, settle=0.3, first_retry=0.02, last_retry=0.2, forbidde
 
 
 class Only(Catalog):
+    tenants = ()
+
     def __init__(self, kinds: Iterable[Kind]) -> None:
         self._kinds = {(kind.group, kind.kind): kind for kind in kinds}
 

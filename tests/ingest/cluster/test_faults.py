@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 
 import pytest
 from aiohttp import web
@@ -216,3 +217,32 @@ def test_a_denial_is_believed_at_once_only_as_the_first_answer():
     delay, give_up = retry.failed(denied)
     assert (delay <= tuning.first_retry, give_up) == (True, False)
     assert [retry.failed(denied)[1] for _ in range(8)][-1]
+
+
+async def test_staleness_counts_from_the_start_until_the_first_list(namespace, proxy):
+    proxy.intercept = always(503, lambda request: request.path == "/api")
+    async with watching(proxy.kubeconfig, namespace, patience=0) as run:
+        await run.until(lambda: run.watcher.lost)
+        proxy.intercept = always(503, lambda request: is_list(request, "pods"))
+        before_the_first_list = time.monotonic()
+        await run.until(lambda: len(proxy.lists("pods")) >= 2)
+        assert not is_fresher_than(run.watcher, before_the_first_list)
+        proxy.intercept = None
+        await run.until(lambda: not run.watcher.lost)
+        assert is_fresher_than(run.watcher, before_the_first_list)
+
+
+async def test_staleness_follows_the_most_silent_watch_and_a_quiet_renewal_counts(namespace, proxy):
+    async with watching(proxy.kubeconfig, namespace, kinds=[POD, CLAIM], watch=1, patience=0) as run:
+        await run.ticks()
+        listed = time.monotonic()
+        await run.until(lambda: len(proxy.watches("pods")) >= 2 and is_fresher_than(run.watcher, listed))
+        proxy.intercept = always(503, lambda request: request.path.endswith(CLAIM.plural))
+        await run.until(lambda: run.watcher.lost == (Scope("", CLAIM.kind, namespace),))
+        lost, renewals = time.monotonic(), len(proxy.watches("pods"))
+        await run.until(lambda: len(proxy.watches("pods")) >= renewals + 2)
+        assert not is_fresher_than(run.watcher, lost)
+
+
+def is_fresher_than(watcher, moment):
+    return time.monotonic() - watcher.staleness > moment

@@ -1,0 +1,54 @@
+"""Whom to tell of an incident. Each field comes from the nearest object that sets it."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from correlate.incident import Contact, Incident
+from correlate.scene import Scene
+from correlate.verdict import is_error
+from ingest.kinds import NAMESPACE, PROFILE
+from ingest.signals import Address
+
+
+def addressed(scene: Scene, incident: Incident) -> Incident:
+    """The very same incident if nothing has changed. A source that cannot be seen now says what it said before."""
+    subject, before = incident.subject, incident.contact_sources
+    obj = scene.world.last_seen(subject)
+    found = {"subject": obj.address if obj else before.get("subject")}
+    if subject.namespace:
+        found["pods"] = _of_failing_pods(scene, incident, before.get("pods"))
+        for kind in (PROFILE.kind, NAMESPACE.kind):
+            found[kind] = scene.tenants.address(kind, subject.namespace, before.get(kind))
+    sources = {name: each for name, each in found.items() if each}
+    if sources == before:
+        return incident
+    nearest = _nearest(sources.values())
+    contact = Contact(nearest.channel, nearest.owner, bool(nearest.opt_out), nearest.profile_owner)
+    return replace(incident, contact=contact, contact_sources=sources)
+
+
+def _of_failing_pods(scene: Scene, incident: Incident, before: Address | None) -> Address | None:
+    """The subject's own pods, never its victims'. Those that show the incident's cause come first."""
+    any_fails, said = False, []
+    for each in scene.ledger.of(incident.subject):
+        if each.pod and (each.due <= scene.now or is_error(each)):
+            any_fails = True
+            live = scene.world.objects.get(each.pod.ref)
+            if address := (live if live and live.uid == each.pod.uid else each.pod).address:
+                said.append(((each.cause != incident.cause, each.pod.ref), address))
+    if not said:
+        return None if any_fails else before
+    return _nearest(address for _, address in sorted(said, key=lambda pair: pair[0]))
+
+
+def _nearest(addresses: Iterable[Address]) -> Address:
+    found = Address()
+    for each in addresses:
+        found = Address(
+            found.channel or each.channel,
+            found.owner or each.owner,
+            each.opt_out if found.opt_out is None else found.opt_out,
+            found.profile_owner or each.profile_owner,
+        )
+    return found

@@ -1,0 +1,37 @@
+"""Whom each Namespace and Kubeflow Profile says to tell."""
+
+from ingest.kinds import PROFILE
+from ingest.signals import ANY, Address, Listed, LostSight, Ref, Tenant
+
+
+class Tenants:
+    def __init__(self) -> None:
+        self._addresses: dict[tuple[str, str], Address | None] = {}
+        self._profiles_listed: set[str] = set()
+        self._changed: set[str] = set()
+
+    def put(self, tenant: Tenant) -> None:
+        key = (tenant.ref.kind, tenant.ref.name)
+        if key not in self._addresses or self._addresses[key] != tenant.address:
+            self._addresses[key] = tenant.address
+            self._changed.add(tenant.ref.name)
+
+    def remove(self, ref: Ref) -> None:
+        self._addresses.pop((ref.kind, ref.name), None)
+        self._changed.add(ref.name)
+
+    def sight(self, signal: Listed | LostSight) -> None:
+        """A loss changes nothing: what was last seen stands."""
+        if type(signal) is Listed and signal.scope.kind == PROFILE.kind:
+            self._profiles_listed.add(signal.scope.namespace)
+            self._changed.add(signal.scope.namespace)
+
+    def address(self, kind: str, namespace: str, before: Address | None) -> Address | None:
+        """`before` stands while the object is not known. So a deleted namespace's people hear how its incidents end."""
+        has_none = kind == PROFILE.kind and not self._profiles_listed.isdisjoint((ANY, namespace))
+        return self._addresses.get((kind, namespace), None if has_none else before)
+
+    def take_changed(self) -> set[str]:
+        """The namespaces whose addresses may have changed since the last call. `ANY` stands for all."""
+        changed, self._changed = self._changed, set()
+        return changed

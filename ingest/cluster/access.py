@@ -1,0 +1,98 @@
+"""Finds out what the watcher would be refused, by making its requests. An access review would need a POST."""
+
+import asyncio
+from collections.abc import Sequence
+from urllib.parse import quote
+
+from msgspec import Struct
+
+from ingest.cluster.connection import Connection, Query
+from ingest.cluster.discovery import Served, discover
+from ingest.cluster.errors import RequestError
+from ingest.cluster.options import LogOptions, Tuning
+from ingest.cluster.scopes import kinds_to_read, path_of, scopes_of, selector
+from ingest.cluster.sight import is_optional
+from ingest.kind_entry import Kind
+from ingest.kinds import POD, Catalog
+from ingest.signals import ANY, Scope
+
+_TIMEOUT = Tuning().answer
+_AT_ONCE = 16
+_NOBODY = "firstfault-access-probe"
+"""The name of no pod and no namespace. The server authorizes a request before it looks for the object."""
+_VERBS: dict[str, dict[str, str | int]] = {
+    "list": {"limit": 1},
+    "watch": {"watch": "true", "timeoutSeconds": 1},
+}
+
+
+class Access(Struct, frozen=True):
+    resource: str
+    """Such as `tfjobs.kubeflow.org` or `pods/log`."""
+    namespace: str = ""
+    """Empty for all namespaces, and for a cluster-scoped resource."""
+    verbs: tuple[str, ...] = ()
+    """Those that were refused, or that failed in another way. Empty when all is well."""
+    needed: bool = True
+    """Whether firstfault is much weaker without it."""
+    detail: str = ""
+    """What the server said of the first that failed."""
+
+
+async def probe_access(
+    connection: Connection, catalog: Catalog, *, namespaces: Sequence[str], logs: LogOptions
+) -> list[Access]:
+    """One entry for each scope of each kind that is served, or whose discovery fails, and then those for logs."""
+    kinds = kinds_to_read(catalog)
+    served = await discover(connection, {kind.group for kind in kinds}, _TIMEOUT)
+    probe = _Probe(connection, served)
+    asked = []
+    for kind in kinds:
+        resource = served.resources.get((kind.group, kind.plural))
+        if resource or kind.group in served.unknown:
+            asked += [probe.scope(kind, each) for each in scopes_of(kind, (resource or kind).namespaced, namespaces)]
+    asked += map(probe.logs, _log_namespaces(namespaces, logs))
+    return await asyncio.gather(*asked)
+
+
+def _log_namespaces(namespaces: Sequence[str], logs: LogOptions) -> list[str]:
+    watched = [each.namespace for each in scopes_of(POD, True, namespaces)] if logs.enabled else []
+    if not logs.namespaces:
+        return watched
+    return [each for each in dict.fromkeys(logs.namespaces) if ANY in watched or each in watched]
+
+
+class _Probe:
+    def __init__(self, connection: Connection, served: Served) -> None:
+        self._connection = connection
+        self._served = served
+        self._turn = asyncio.Semaphore(_AT_ONCE)
+
+    async def scope(self, kind: Kind, scope: Scope) -> Access:
+        resource = self._served.resources.get((kind.group, kind.plural))
+        errors = {}
+        for verb, query in _VERBS.items():
+            if resource is None:
+                errors[verb] = self._served.unknown[kind.group]
+            elif error := await self._error(path_of(resource, scope), query | selector(scope)):
+                errors[verb] = error
+        namespace = scope.namespace if scope.namespace != ANY and (resource or kind).namespaced else ""
+        needed = kind.role != "part" and not is_optional(scope)
+        return Access(kind.resource, namespace, tuple(errors), needed, str(next(iter(errors.values()), "")))
+
+    async def logs(self, namespace: str) -> Access:
+        """Only a role for the whole cluster reaches into a namespace that does not exist."""
+        named = "" if namespace == ANY else namespace
+        error = await self._error(f"/api/v1/namespaces/{quote(named or _NOBODY, safe='')}/pods/{_NOBODY}/log", {})
+        if error is None or error.status == 404:
+            return Access("pods/log", named)
+        detail = str(error).replace(f' "{_NOBODY}" is', " is").replace(f'the namespace "{_NOBODY}"', "every namespace")
+        return Access("pods/log", named, ("get",), detail=detail)
+
+    async def _error(self, path: str, query: Query) -> RequestError | None:
+        """The body is not read."""
+        try:
+            async with self._turn, self._connection.open(path, query, timeout=_TIMEOUT):
+                return None
+        except RequestError as error:
+            return error
