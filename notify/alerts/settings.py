@@ -1,0 +1,33 @@
+"""The entries under `sinks:`. They hold no secret, only the names of environment variables."""
+
+from msgspec import Struct
+
+
+class _Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_field="type"):
+    name: str
+    logs: bool = True
+    """It may be sent log text."""
+    pages: bool = False
+    """The receiver wakes people and escalates by itself."""
+
+
+class PagerDutySettings(_Settings, frozen=True, kw_only=True, tag="pagerduty"):
+    pages: bool = True
+    routing_key_env: str = "PAGERDUTY_ROUTING_KEY"
+    url: str = "https://events.pagerduty.com"
+
+
+class AlertmanagerSettings(_Settings, frozen=True, kw_only=True, tag="alertmanager"):
+    url: str
+    token_env: str | None = None
+    username: str | None = None
+    password_env: str | None = None
+    labels: dict[str, str] = {}
+
+
+class WebhookSettings(_Settings, frozen=True, kw_only=True, tag="webhook"):
+    url_env: str
+    secret_env: str
+
+
+SinkSettings = PagerDutySettings | AlertmanagerSettings | WebhookSettings
