@@ -38,7 +38,8 @@ def checked_url(url: str, setting: str, example: str) -> str:
     url = url.strip()
     try:
         parts = urlsplit(url)
-        usable = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0 and not parts.username
+        usable = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+        usable = usable and "@" not in parts.netloc
     except ValueError:
         usable = False
     if not usable or not re.fullmatch(r"[!-~]+", url):
@@ -58,6 +59,9 @@ def unreachable(service: str, cause: object) -> Unavailable:
     if isinstance(cause, ssl.SSLCertVerificationError):
         remedy = "If a private authority signed it, name that authority's certificate as ca_file."
         return Unavailable(f"{service} cannot be reached (its certificate is not trusted). {remedy}")
+    if isinstance(cause, OSError) and (refusal := re.match(r"Tunnel connection failed: (\d{3})\b", str(cause))):
+        remedy = "Check HTTPS_PROXY, its login, and NO_PROXY."
+        return Unavailable(f"{service} cannot be reached (the proxy answered HTTP {refusal[1]}). {remedy}")
     number = cause.errno if isinstance(cause, OSError) and not isinstance(cause, ssl.SSLError) else None
     detail = os.strerror(number) if number and number > 0 else type(cause).__name__
     return Unavailable(f"{service} cannot be reached ({detail}). Check the network and any proxy.")

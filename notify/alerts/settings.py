@@ -1,23 +1,34 @@
 """The entries under `sinks:`. They hold no secret, only the names of environment variables."""
 
+from typing import ClassVar
+
 from msgspec import Struct
 
 
 class _Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_field="type"):
+    service: ClassVar[str]
+
     name: str
     logs: bool = True
     """It may be sent log text."""
     pages: bool = False
     """The receiver wakes people and escalates by itself."""
 
+    def describe(self) -> str:
+        return f"{self.service} ({self.name})"
+
 
 class PagerDutySettings(_Settings, frozen=True, kw_only=True, tag="pagerduty"):
+    service = "PagerDuty"
+
     pages: bool = True
     routing_key_env: str = "PAGERDUTY_ROUTING_KEY"
     url: str = "https://events.pagerduty.com"
 
 
 class AlertmanagerSettings(_Settings, frozen=True, kw_only=True, tag="alertmanager"):
+    service = "Alertmanager"
+
     url: str
     token_env: str | None = None
     username: str | None = None
@@ -26,6 +37,8 @@ class AlertmanagerSettings(_Settings, frozen=True, kw_only=True, tag="alertmanag
 
 
 class WebhookSettings(_Settings, frozen=True, kw_only=True, tag="webhook"):
+    service = "Webhook"
+
     url_env: str
     secret_env: str
 
