@@ -1,41 +1,27 @@
-"""A Slack on loopback, built from its documentation: the Web API methods that firstfault calls, and a webhook."""
+"""A Slack on loopback, built from its documentation: the Web API, a webhook and Socket Mode."""
 
+import asyncio
 import json
-import math
-import threading
+import ssl
 import time
-from collections import defaultdict, deque
+import uuid
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any, Self
-from urllib.parse import parse_qsl, urlsplit
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Self
+from urllib.parse import parse_qsl
 
-from tests.support.slack_rules import Refusal, alerts_in, check_content, visible_text
+from aiohttp import web
 
-# Calls per so many seconds. The webhook shares its channel's limit with chat.postMessage.
-RATES = {"chat.postMessage": (1, 0.95), "chat.update": (50, 60), "conversations.history": (50, 60)}
-RATES["conversations.replies"] = (50, 60)
-SCOPES = {"chat.postMessage": "chat:write", "chat.update": "chat:write"}
-SCOPES |= {"conversations.history": "channels:history", "conversations.replies": "channels:history"}
+from tests.support import slack_payloads, slack_sockets
+from tests.support.slack_api import WebApi
+from tests.support.slack_exchange import Exchange, Interaction
+from tests.support.slack_rules import Json, Refusal
+from tests.support.slack_server import Server, hang_up
+from tests.support.slack_workspace import MANIFEST, Channel, Group, Message, Trigger, User, View, Workspace
+from tests.support.waiting import wait_until
 
-
-@dataclass
-class Message:
-    ts: str
-    text: str
-    blocks: list[dict[str, Any]]
-    metadata: dict[str, Any] | None
-    alerts: list[str]
-    """The mentions and links that any version of it held."""
-    replies: list["Message"] = field(default_factory=list)
-    edits: int = 0
-    broadcast: bool = False
-    """A reply that also shows in the channel."""
-
-    def visible_text(self) -> str:
-        """What a reader sees in the channel: the blocks, or the text if there are none."""
-        return visible_text(self.text, self.blocks)
+__all__ = ["Channel", "Exchange", "FakeSlack", "Group", "Message", "User", "View"]
 
 
 @dataclass
@@ -49,48 +35,74 @@ class _Fault:
     containing: str
 
 
-class FakeSlack:
+class FakeSlack(Workspace):
     token = "xoxb-0000-fake-secret"
-    channel = "ml-alerts"
-    channel_id = "C0123456789"
+    app_token = "xapp-1-A0123456789-fake-secret"
     _webhook_path = "/services/T000/B000/fakewebhooksecret"
 
-    def __init__(self, *, clock: Callable[[], float] = time.time) -> None:
-        self.scopes = set(SCOPES.values())
-        self.is_member = True
-        self.page_size = 200
+    def __init__(self, *, clock: Callable[[], float] = time.time, tls: ssl.SSLContext | None = None) -> None:
+        super().__init__(clock)
         self.calls: list[str] = []
         """The method of every request, in order."""
-        self.refusals: list[str] = []
-        """The errors that Slack's rules called for. Injected faults are not among them."""
-        self._clock = clock
-        self._lock = threading.Lock()
-        self._messages: list[Message] = []
-        self._last_ts = 0.0
         self._faults: list[_Fault] = []
-        self._recent: dict[str, deque[float]] = defaultdict(deque)
-        self._paused_until: dict[str, float] = {}
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), type("Handler", (_Handler,), {"slack": self}))
-        self.api_url = f"http://127.0.0.1:{self._server.server_port}/api/"
-        self.webhook_url = f"http://127.0.0.1:{self._server.server_port}{self._webhook_path}"
+        self._held: set[object] = set()
+        self._by_path: dict[str, Interaction] = {}
+        self._by_envelope: dict[str, Exchange] = {}
+        self._server = Server(self._handle, tls)
+        self._sockets = slack_sockets.Sockets(self._server.url, self._take_frame)
+        self._api = WebApi(self, self._sockets.new_url)
+        self.api_url = f"{self._server.url}/api/"
+        self.webhook_url = self._server.url + self._webhook_path
 
     def __enter__(self) -> Self:
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        self._server.start()
         return self
 
     def __exit__(self, *_exception: object) -> None:
-        self._server.shutdown()
-        self._server.server_close()
+        self._server.stop()
 
     @property
-    def messages(self) -> list[Message]:
-        """The top-level messages as they are now, oldest first."""
-        with self._lock:
-            return list(self._messages)
+    def connections(self) -> int:
+        """The Socket Mode connections that are open, silent ones included."""
+        return len(self._sockets.open)
 
-    def delete(self, message: Message) -> None:
-        with self._lock:
-            self._messages.remove(message)
+    @property
+    def connects(self) -> int:
+        return self._sockets.made
+
+    @property
+    def hanging(self) -> int:
+        """The requests being held whose client is still there."""
+        return len(self._held)
+
+    def command(
+        self, text: str, *, user: User | None = None, channel: Channel | None = None, connection: int | None = None
+    ) -> Exchange:
+        """Like `click` and `submit`, it waits for a connection. `connection` is an index among the open ones."""
+        assert "commands" in self.scopes, "the app lacks the scope for commands"
+        user, channel = user or self.user, channel or self.default_channel
+        return self._begin(lambda: slack_payloads.command(text, user, channel), user, channel, connection)
+
+    def click(
+        self,
+        target: Message | View,
+        label: str,
+        option: str | None = None,
+        *,
+        user: User | None = None,
+        connection: int | None = None,
+    ) -> Exchange:
+        """Uses the first control with that label, and confirms if asked. An overflow menu goes by an option's text."""
+        user = user or (target.user if isinstance(target, View) else self.user)
+        return self._begin(
+            lambda: slack_payloads.click(target, label, option, user, self.new_ts()), user, target, connection
+        )
+
+    def submit(
+        self, view: View, text: str = "", *, user: User | None = None, connection: int | None = None
+    ) -> Exchange:
+        user = user or view.user
+        return self._begin(lambda: slack_payloads.submission(view, text, user), user, view, connection)
 
     def fail(
         self,
@@ -103,28 +115,120 @@ class FakeSlack:
         retry_after: int = 1,
         containing: str = "",
     ) -> None:
-        """Fails the next calls of a method ("webhook" is one, "*" is any) whose request contains the given text.
+        """Fails the next calls of a method whose request contains the given text.
 
-        The error "drop" closes the connection without an answer, and "ratelimited" is a 429 that lasts `retry_after`.
-        With `after_effect`, the call does its work first.
+        "webhook" and "response_url" count as methods, and "*" is any. The error "drop" closes the connection without
+        an answer, "hang" holds it open until `mend` and then drops it, and "ratelimited" is a 429 that lasts
+        `retry_after`. With `after_effect`, the call does its work first.
         """
-        with self._lock:
+        with self.lock:
             self._faults.append(_Fault(method, error, times, status, after_effect, retry_after, containing))
 
     def mend(self) -> None:
-        with self._lock:
+        with self.lock:
             self._faults.clear()
+            self._held.clear()
 
-    def answer(self, path: str, authorization: str, arguments: dict[str, Any]) -> dict[str, Any]:
-        method = path.removeprefix("/api/") if path.startswith("/api/") else "webhook"
-        with self._lock:
+    def stop_listening(self) -> None:
+        """Refuses new connections and aborts the present ones, until `listen`."""
+        self._server.run(self._server.stop_listening())
+        self.drop_connections()
+
+    def listen(self) -> None:
+        self._server.run(self._server.listen())
+
+    def disconnect(self, reason: str = "refresh_requested") -> None:
+        """Tells every connection to leave. Only after a "warning" does Slack close them itself."""
+        self._server.run(self._sockets.disconnect(reason))
+
+    def drop_connections(self) -> None:
+        """Aborts the Socket Mode connections without a close frame."""
+        self._server.run(self._sockets.drop())
+
+    def go_silent(self) -> None:
+        """The present connections stay open, but nothing more is sent or heard on them."""
+        self._server.run(self._sockets.go_silent())
+
+    def _begin(
+        self, build: Callable[[], Json], user: User, place: Channel | Message | View, index: int | None
+    ) -> Exchange:
+        assert MANIFEST["settings"]["socket_mode_enabled"], "the manifest has Socket Mode off"
+        with self.lock:
+            payload = build() | {"trigger_id": f"{self.new_ts()}.{uuid.uuid4().hex}"}
+        connection = self._connection(index)
+        with self.lock:
+            trigger = self.triggers[payload["trigger_id"]] = Trigger(self.clock(), user)
+            interaction = Interaction(self, payload, trigger, place, self._deliver_again)
+            if not isinstance(place, View):
+                kind = "actions" if isinstance(place, Message) else "commands"
+                path = f"/{kind}/{self.team_id}/{len(self._by_path)}/{uuid.uuid4().hex}secret"
+                payload["response_url"], self._by_path[path] = self._server.url + path, interaction
+        return self._deliver(interaction, connection)
+
+    def _connection(self, index: int | None) -> slack_sockets.Connection:
+        return wait_until(lambda: self._sockets.choose(index), "a Socket Mode connection")
+
+    def _deliver_again(self, interaction: Interaction, index: int | None) -> Exchange:
+        return self._deliver(interaction, self._connection(index))
+
+    def _deliver(self, interaction: Interaction, connection: slack_sockets.Connection) -> Exchange:
+        with self.lock:
+            exchange = Exchange(interaction)
+            self._by_envelope[exchange.envelope["envelope_id"]] = exchange
+        self._server.run(connection.send(exchange.envelope))
+        return exchange
+
+    def _take_frame(self, frame: object) -> None:
+        with self.lock:
+            if isinstance(frame, dict) and (exchange := self._by_envelope.get(str(frame.get("envelope_id")))):
+                exchange.acknowledge(frame.get("payload"))
+            else:
+                self.refusals.append("invalid_acknowledgement")
+
+    async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        if request.path == slack_sockets.PATH:
+            return await self._sockets.serve(request)
+        body = await request.read()
+        is_api = request.path.startswith("/api/")
+        headers = {}
+        if is_api and request.headers.get("Authorization") == f"Bearer {self.token}":
+            headers["x-oauth-scopes"] = ",".join(sorted(self.scopes))
+        try:
+            result = self._answer(request, body)
+        except Refusal as refusal:
+            if refusal.code == "hang":
+                await self._hold()
+            if refusal.code in ("drop", "hang"):
+                return hang_up(request)
+            if refusal.retry_after is not None:
+                headers["Retry-After"] = str(refusal.retry_after)
+            if is_api:
+                failure = {"ok": False, "error": refusal.code, **refusal.details}
+                return web.json_response(failure, status=refusal.status, headers=headers)
+            status = 400 if refusal.status == 200 else refusal.status
+            return web.Response(text=refusal.code, status=status, headers=headers)
+        return web.json_response({"ok": True, **result}, headers=headers) if is_api else web.Response(text="ok")
+
+    async def _hold(self) -> None:
+        self._held.add(ticket := object())
+        try:
+            while ticket in self._held:
+                await asyncio.sleep(0.01)
+        finally:
+            self._held.discard(ticket)
+
+    def _answer(self, request: web.BaseRequest, body: bytes) -> Json:
+        family, _, name = request.path[1:].partition("/")
+        method = {"api": name, "commands": "response_url", "actions": "response_url"}.get(family, "webhook")
+        with self.lock:
             self.calls.append(method)
-            request = json.dumps(arguments)
-            fault = next(
-                (f for f in self._faults if f.times and f.method in (method, "*") and f.containing in request), None
-            )
             try:
-                result = {} if fault and not fault.after_effect else self._serve(method, path, authorization, arguments)
+                arguments = _arguments(request, body, is_api=family == "api")
+                sent = json.dumps(arguments)
+                fault = next(
+                    (f for f in self._faults if f.times and f.method in (method, "*") and f.containing in sent), None
+                )
+                result = {} if fault and not fault.after_effect else self._serve(method, request, arguments)
             except Refusal as refusal:
                 self.refusals.append(refusal.code)
                 raise
@@ -132,121 +236,43 @@ class FakeSlack:
                 return result
             fault.times -= 1
             if fault.error == "ratelimited":
-                self._paused_until[method] = self._clock() + fault.retry_after
+                self._api.pause(method, fault.retry_after)
                 raise Refusal("ratelimited", 429, fault.retry_after)
             raise Refusal(fault.error, fault.status)
 
-    def _serve(self, method: str, path: str, authorization: str, arguments: dict[str, Any]) -> dict[str, Any]:
-        if method == "webhook":
-            if path != self._webhook_path:
-                raise Refusal("no_service", 404)
-        elif authorization != f"Bearer {self.token}":
-            raise Refusal("invalid_auth" if authorization else "not_authed")
-        elif method in SCOPES and SCOPES[method] not in self.scopes:
-            raise Refusal("missing_scope")
-        self._pace(method)
-        if method == "auth.test":
-            return {"url": "https://fake.slack.com/", "team": "Fake", "user": "firstfault"}
-        # Only posting takes a channel's name.
-        names = (self.channel, f"#{self.channel}") if method == "chat.postMessage" else ()
-        if method != "webhook" and arguments.get("channel") not in (self.channel_id, *names):
-            raise Refusal("channel_not_found")
-        if method != "webhook" and not self.is_member:
-            raise Refusal("not_in_channel")
-        match method:
-            case "chat.postMessage" | "webhook":
-                return self._post(arguments)
-            case "chat.update":
-                return self._update(arguments)
-            case "chat.getPermalink":
-                ts = self._find(arguments["message_ts"], "message_not_found").ts
-                return {"permalink": f"https://fake.slack.com/archives/{self.channel_id}/p{ts.replace('.', '')}"}
-            case "conversations.history":
-                return self._page(self._messages[::-1], arguments)
-            case "conversations.replies":
-                parent = self._find(arguments["ts"], "thread_not_found")
-                return self._page([parent, *parent.replies], arguments)
-        raise Refusal("unknown_method")
+    def _serve(self, method: str, request: web.BaseRequest, arguments: Json) -> Json:
+        if request.path.startswith("/api/"):
+            self._authenticate(method, request, arguments)
+            return self._api.call(method, arguments)
+        if request.path == self._webhook_path:
+            self._api.webhook(arguments)
+        elif interaction := self._by_path.get(request.path):
+            self._api.check_pause(method)
+            interaction.respond(arguments)
+        else:
+            raise Refusal("no_service", 404)
+        return {}
 
-    def _pace(self, method: str) -> None:
-        now = self._clock()
-        wait = self._paused_until.get(method, now) - now
-        limited = "chat.postMessage" if method == "webhook" else method
-        most, window = RATES.get(limited, (100, 60))
-        recent = self._recent[limited]
-        while recent and recent[0] <= now - window:
-            recent.popleft()
-        if len(recent) >= most:
-            wait = max(wait, recent[0] + window - now)
-        if wait > 0.001:
-            raise Refusal("ratelimited", 429, math.ceil(wait))
-        recent.append(now)
-
-    def _post(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        check_content(arguments)
-        self._last_ts = max(self._clock(), self._last_ts + 0.0001)
-        text, blocks = arguments.get("text", ""), arguments.get("blocks", [])
-        message = Message(f"{self._last_ts:.6f}", text, blocks, arguments.get("metadata"), alerts_in(arguments))
-        thread, message.broadcast = arguments.get("thread_ts"), bool(arguments.get("reply_broadcast"))
-        (self._find(thread, "thread_not_found").replies if thread else self._messages).append(message)
-        return {"channel": self.channel_id, "ts": message.ts}
-
-    def _update(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        message = self._find(arguments["ts"], "message_not_found")
-        check_content(arguments)
-        message.text, message.blocks = arguments.get("text", ""), arguments.get("blocks", [])
-        message.alerts += alerts_in(arguments)
-        message.edits += 1
-        return {"channel": self.channel_id, "ts": message.ts}
-
-    def _page(self, messages: list[Message], arguments: dict[str, Any]) -> dict[str, Any]:
-        oldest, latest = float(arguments.get("oldest", 0)), float(arguments.get("latest", math.inf))
-        messages = [message for message in messages if oldest < float(message.ts) < latest]
-        start = int(arguments.get("cursor", 0))
-        end = start + min(self.page_size, int(arguments.get("limit", 100)))
-        with_metadata = arguments.get("include_all_metadata") in ("1", "true")
-        page = [
-            {"ts": one.ts, "text": one.text} | ({"metadata": one.metadata} if with_metadata and one.metadata else {})
-            for one in messages[start:end]
-        ]
-        return {"messages": page, "response_metadata": {"next_cursor": str(end) if end < len(messages) else ""}}
-
-    def _find(self, ts: str, otherwise: str) -> Message:
-        for message in self._messages:
-            if message.ts == ts:
-                return message
-        raise Refusal(otherwise)
+    def _authenticate(self, method: str, request: web.BaseRequest, arguments: Json) -> None:
+        needs_app = method == "apps.connections.open"
+        token = request.headers.get("Authorization", "").removeprefix("Bearer ")
+        if not (token or needs_app or "token" in request.query or request.content_type == "application/json"):
+            token = arguments.get("token")
+        if token not in (self.token, self.app_token):
+            raise Refusal("invalid_auth" if token else "not_authed")
+        if (token == self.app_token) != needs_app:
+            raise Refusal("not_allowed_token_type")
 
 
-class _Handler(BaseHTTPRequestHandler):
-    slack: FakeSlack
-
-    def do_POST(self) -> None:
-        url = urlsplit(self.path)
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
-        is_json = "json" in self.headers.get("Content-Type", "")
-        arguments = dict(parse_qsl(url.query)) | (json.loads(body or "{}") if is_json else dict(parse_qsl(body)))
-        is_api = url.path.startswith("/api/")
-        try:
-            result = self.slack.answer(url.path, self.headers.get("Authorization", ""), arguments)
-            self._send(200, json.dumps({"ok": True, **result}) if is_api else "ok")
-        except Refusal as refusal:
-            if refusal.code == "drop":
-                return
-            if is_api:
-                self._send(refusal.status, json.dumps({"ok": False, "error": refusal.code}), refusal.retry_after)
-            else:
-                self._send(400 if refusal.status == 200 else refusal.status, refusal.code, refusal.retry_after)
-
-    do_GET = do_POST
-
-    def _send(self, status: int, body: str, retry_after: int | None = None) -> None:
-        self.send_response(status)
-        self.send_header("Content-Length", str(len(body.encode())))
-        if retry_after is not None:
-            self.send_header("Retry-After", str(retry_after))
-        self.end_headers()
-        self.wfile.write(body.encode())
-
-    def log_message(self, *_arguments: object) -> None:
-        """The default would print the webhook's URL."""
+def _arguments(request: web.BaseRequest, body: bytes, *, is_api: bool) -> Json:
+    """A form holds its structured arguments as JSON text, and a JSON body may."""
+    try:
+        is_json = request.content_type == "application/json" or not is_api
+        sent = dict(request.query) | (json.loads(body or "{}") if is_json else dict(parse_qsl(body.decode())))
+    except (ValueError, TypeError):
+        raise Refusal("invalid_json" if is_api else "invalid_payload") from None
+    for name in ("blocks", "metadata", "view"):
+        if is_api and isinstance(sent.get(name), str):
+            with suppress(ValueError):
+                sent[name] = json.loads(sent[name])
+    return {name: value for name, value in sent.items() if value is not None}
