@@ -50,7 +50,7 @@ class PagerDutySink(AlertSink):
         for action in _actions(alert):
             event = {**key, "event_action": action, **(_trigger(alert) if action == "trigger" else {})}
             answer = self._transport.request(self._url, encoded(event), read=4_096)
-            if answer.status == 400 and re.search(rb"(?i)routing.key", answer.body):
+            if answer.status == 400 and re.search(rb"(?i)routing[ _]key", answer.body):
                 raise NotifyError(f"{self._name} refuses the routing key. {self._remedy}")
             self._transport.require_success(answer)
 
