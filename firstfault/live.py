@@ -16,7 +16,7 @@ from firstfault.settings import Settings
 from ingest import saved
 from ingest.cluster import ClusterError, Connection, Watcher, connect
 from ingest.queue import SignalQueue
-from ingest.signals import LostSight, Seen, Signal, Tick
+from ingest.signals import LostSight, Signal, Tick
 from notify.wording import counted
 
 _LOG_PATIENCE = 15
@@ -87,7 +87,7 @@ def record(path: Path, settings: Settings, *, seconds: float | None) -> None:
             signals = list(Listing(settings).signals())
             with _create(path) as file:
                 file.write(saved.header(name, snapshot=True) + saved.encode(signals))
-            objects = sum(type(each) is Seen for each in signals)
+            objects = saved.objects_in(signals)
         else:
             objects = asyncio.run(_stream(path, name, settings, seconds))
     except OSError as error:
@@ -117,7 +117,7 @@ async def _stream(path: Path, name: str, settings: Settings, seconds: float) -> 
                         file.write(saved.encode(idle + batch))
                         file.flush()
                         idle, judged = [], type(batch[-1]) is Tick
-                        objects += sum(type(each) is Seen for each in batch)
+                        objects += saved.objects_in(batch)
             file.write(saved.encode(idle))
     return objects
 

@@ -1,15 +1,12 @@
 """Where the commands write: results to standard output, and remarks to standard error."""
 
 import json
-import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from rich.console import Console
 
-from firstfault.settings import Settings
-from notify.sinks import Sink, choose_sink
 from notify.wording import one_line
 
 
@@ -29,11 +26,14 @@ def print_lines(lines: Iterable[str]) -> None:
     print(*lines, sep="\n")
 
 
-def configured_sink(settings: Settings) -> Sink:
-    return choose_sink(
-        bot_token=os.environ.get("SLACK_BOT_TOKEN"),
-        channel=settings.slack.channel,
-        webhook_url=os.environ.get("SLACK_WEBHOOK_URL"),
-        api_url=settings.slack.api_url,
-        console=console(),
-    )
+def print_table(rows: Sequence[Sequence[str]]) -> None:
+    """Plain columns, as kubectl prints them, so that nothing is cut and grep works."""
+    cells = [[one_line(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    print_lines("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def print_sections(sections: Mapping[str, Sequence[str]]) -> None:
+    for title, lines in sections.items():
+        if lines:
+            print_lines(["", f"{title}:", *(f"  {one_line(line)}" for line in lines)])

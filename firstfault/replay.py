@@ -9,15 +9,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from correlate.incident import Incident
+from firstfault import destinations
 from firstfault.errors import UsageError
 from firstfault.explain import changes_of
-from firstfault.output import configured_sink, console, print_lines, remark
+from firstfault.output import console, print_lines, remark
 from firstfault.settings import Settings
 from ingest.playback import Playback
-from notify.courier import Courier
+from notify.delivery.office import Office
 from notify.errors import NotifyError
-from notify.sinks import Sink
-from notify.terminal_sink import TerminalSink
+from notify.routing.settings import Policy
+from notify.routing.targets import Targets
+from notify.sinks import Sinks
 from notify.wording import counted
 from storage.locations import data_dir
 from storage.store import IncidentFilter, Store
@@ -28,17 +30,17 @@ _PATIENCE = 600
 
 def replay(paths: Sequence[Path], settings: Settings, *, db: str | None, send: bool) -> None:
     playback = Playback(paths, settings.catalog, remark)
-    sink = _sink(settings, send=send)
+    sinks = _sinks(settings, send=send)
     with TemporaryDirectory(prefix="firstfault-") as scratch:
-        _play(playback, playback.name, settings, sink, db or str(Path(scratch, "replay.db")))
+        _play(playback, playback.name, settings, sinks, db or str(Path(scratch, "replay.db")))
 
 
 def demo(settings: Settings, *, db: str | None, send: bool) -> None:
-    sink = _sink(settings, send=send)
+    sinks = _sinks(settings, send=send)
     url = db or _fresh_demo_database()
     print("This replays a recording of a real cluster, in which faults were planted among healthy workloads.\n")
     with resources.as_file(resources.files("firstfault") / "demo.jsonl.gz") as path:
-        incidents, name = _play(Playback([path], settings.catalog, remark), "demo", settings, sink, url)
+        incidents, name = _play(Playback([path], settings.catalog, remark), "demo", settings, sinks, url)
     program = "firstfault" if _is_on_path() else sys.argv[0]
     queries = [
         ["incidents"],
@@ -50,31 +52,32 @@ def demo(settings: Settings, *, db: str | None, send: bool) -> None:
     )
 
 
-def _sink(settings: Settings, *, send: bool) -> Sink:
+def _sinks(settings: Settings, *, send: bool) -> Sinks:
+    """A recording goes to the default target alone: it must not page anyone, or write to a namespace's owner."""
     if not send:
-        return TerminalSink(console())
-    sink = configured_sink(settings)
-    if isinstance(sink, TerminalSink):
+        return Sinks(Targets(), {}, console())
+    sinks = destinations.only_slack(settings)
+    if sinks.targets.default.service == "terminal":
         raise UsageError("--send has nowhere to send to. Set SLACK_BOT_TOKEN and a channel, or SLACK_WEBHOOK_URL.")
-    sink.check()
-    return sink
+    sinks.check()
+    return sinks
 
 
-def _play(playback: Playback, cluster: str, settings: Settings, sink: Sink, url: str) -> tuple[list[Incident], str]:
+def _play(playback: Playback, cluster: str, settings: Settings, sinks: Sinks, url: str) -> tuple[list[Incident], str]:
     with Store.open(url) as store:
         if store.watched_until(cluster) is not None:
             remark(f"{store.name} already holds this recording, so what it has announced is not announced again.")
-        courier = Courier(store, sink, cluster)
+        policy = Policy(links=settings.links, budget=settings.slack.budget, recording=True)
+        office = Office(store, cluster, policy, sinks)
         flowing = True
         for changes in changes_of(playback, cluster, settings):
             store.commit(cluster, changes, watched_until=playback.now)
             if flowing and any(change.kind != "updated" for change in changes):
-                flowing = courier.drain(_PATIENCE) == 0
+                flowing = office.drain(_PATIENCE, at=playback.now) == 0
         store.commit(cluster, [], watched_until=playback.now)
-        if courier.drain(_PATIENCE):
-            raise NotifyError(
-                f"Some messages did not reach {sink.describe()}. Mend what is logged above, and try again."
-            )
+        if office.drain(_PATIENCE, at=playback.now):
+            where = sinks.targets.default.description
+            raise NotifyError(f"Some messages did not reach {where}. Mend what is logged above, and try again.")
         incidents = store.search(IncidentFilter(cluster=cluster))
         still_open = sum(each.state == "open" for each in incidents)
         print(f"{counted(len(incidents), 'incident')}, {still_open} still open." if incidents else "No fault seen.")

@@ -4,24 +4,43 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 import yaml
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from correlate.rules import ExpectedDuration, LogSignature, Rules
 from correlate.timing import Timing
 from firstfault.errors import UsageError
+from firstfault.routing_checks import check_routing
 from ingest.cluster import LogOptions
 from ingest.kind_entry import Controller, Kind
 from ingest.kinds import Catalog
+from notify import times
+from notify.alerts.settings import SinkSettings
+from notify.routing.match import Match, Words, listed
+from notify.routing.settings import (
+    CHANNEL_ID,
+    EMAIL,
+    GROUP_ID,
+    USER_ID,
+    Annotations,
+    Escalation,
+    EscalationStep,
+    LinkTemplate,
+    Policy,
+    QuietHours,
+    Route,
+)
 from storage.locations import default_url
 
 DEFAULT_FILE = Path("firstfault.yaml")
 ENVIRONMENT = {
     "db": "FIRSTFAULT_DB",
     "cluster": "FIRSTFAULT_CLUSTER",
+    "listen": "FIRSTFAULT_LISTEN",
+    "log_format": "FIRSTFAULT_LOG_FORMAT",
     "slack.channel": "FIRSTFAULT_SLACK_CHANNEL",
     "slack.api_url": "FIRSTFAULT_SLACK_API_URL",
 }
@@ -31,6 +50,22 @@ _NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 class SlackSettings(Struct, frozen=True, forbid_unknown_fields=True):
     channel: str | None = None
     api_url: str | None = None
+    logs: bool = True
+    budget: Annotated[int, Meta(ge=1)] = Policy().budget
+    allowed_users: Words | None = None
+    channel_namespaces: dict[str, Words] = {}
+
+    def __post_init__(self) -> None:
+        for word in listed(self.allowed_users or ()):
+            if not any(form.fullmatch(word) for form in (USER_ID, GROUP_ID, EMAIL)):
+                raise ValueError(
+                    f"allowed_users takes members' IDs, user groups' IDs and e-mail addresses, not {word!r}"
+                )
+        for channel, globs in self.channel_namespaces.items():
+            if channel != "*" and not CHANNEL_ID.fullmatch(channel):
+                raise ValueError(f'channel_namespaces takes "*" and IDs, since anyone can name a channel {channel!r}')
+            if any(glob.startswith("!") for glob in listed(globs)):
+                raise ValueError("channel_namespaces lists what a channel may see, so it takes no !")
 
 
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -46,6 +81,31 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     kinds: tuple[Kind, ...] = ()
     signatures: tuple[LogSignature, ...] = ()
     expected_durations: tuple[ExpectedDuration, ...] = ()
+    sinks: tuple[SinkSettings, ...] = ()
+    routes: tuple[Route, ...] = ()
+    annotations: Annotations = Annotations()
+    quiet_hours: tuple[QuietHours, ...] = ()
+    escalation: Escalation = Escalation()
+    links: tuple[LinkTemplate, ...] = ()
+    timezone: str = "UTC"
+    ca_file: str | None = None
+    listen: str | int | None = None
+    log_format: Literal["text", "json"] = "text"
+
+    def __post_init__(self) -> None:
+        times.zone(self.timezone)
+
+    def policy(self, *, buttons: bool = False) -> Policy:
+        return Policy(
+            routes=self.routes,
+            annotations=self.annotations,
+            quiet_hours=self.quiet_hours,
+            escalation=self.escalation,
+            links=self.links,
+            timezone=self.timezone,
+            budget=self.slack.budget,
+            buttons=buttons,
+        )
 
     @property
     def kubeconfig_path(self) -> Path | None:
@@ -73,9 +133,16 @@ _SECTIONS: dict[str, type[Struct]] = {
     "logs": LogOptions,
     "timing": Timing,
     "kinds": Kind,
-    "kinds.controller": Controller,
+    "controller": Controller,
     "signatures": LogSignature,
     "expected_durations": ExpectedDuration,
+    "routes": Route,
+    "annotations": Annotations,
+    "quiet_hours": QuietHours,
+    "links": LinkTemplate,
+    "escalation": Escalation,
+    "steps": EscalationStep,
+    "match": Match,
 }
 
 
@@ -91,7 +158,9 @@ def load(config: Path | None, flags: Mapping[str, object] | None = None) -> Sett
         if value is not None:
             section, _, name = key.rpartition(".")
             (values.setdefault(section, {}) if section else values)[name] = value
+    _check(values, "The environment")
     settings = msgspec.convert(values, Settings)
+    check_routing(settings.policy(), [sink.name for sink in settings.sinks], settings.signatures, str(path))
     for namespace in (*settings.namespaces, *settings.logs.namespaces):
         if not _NAMESPACE.fullmatch(namespace):
             raise UsageError(f"{namespace!r} is not a namespace name. Give each namespace by itself: -n one -n two.")
@@ -118,7 +187,7 @@ def _without_blanks(values: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in values.items() if value is not None or key not in Settings.__struct_fields__}
 
 
-def _check(values: dict[str, Any], path: Path) -> None:
+def _check(values: dict[str, Any], path: Path | str) -> None:
     try:
         msgspec.convert(values, Settings)
     except msgspec.ValidationError as error:
@@ -126,8 +195,15 @@ def _check(values: dict[str, Any], path: Path) -> None:
         key = where.strip("`").removeprefix("$").removeprefix(".")
         unknown = re.search(r"unknown field `(.*)`", problem, re.DOTALL)
         if unknown is None:
+            problem += ". A # starts a comment unless it is in quotes" if "got `null`" in problem else ""
             raise UsageError(f"{path}: the value of {key or 'a key'} is wrong: {problem}. Correct it.") from None
-        section = _SECTIONS[re.sub(r"\[\d+\]", "", key)]
-        keys = ", ".join(section.__struct_fields__)
+        keys = ", ".join(_section(key, values).__struct_encode_fields__)
         name = f"{key}.{unknown[1]}" if key else unknown[1]
         raise UsageError(f"{path}: there is no setting {name}. The keys there are: {keys}.") from None
+
+
+def _section(key: str, values: dict[str, Any]) -> type[Struct]:
+    if sink := re.fullmatch(r"sinks\[(\d+)\]", key):
+        types: dict[object, type[Struct]] = {each.__struct_config__.tag: each for each in get_args(SinkSettings)}
+        return types[values["sinks"][int(sink[1])]["type"]]
+    return _SECTIONS[re.sub(r"\[\d+\]", "", key).rpartition(".")[2]]

@@ -1,4 +1,4 @@
-"""The embedded mode: watcher, queue, correlator, database and courier in one process."""
+"""The embedded mode: watcher, queue, correlator, database, delivery and ChatOps in one process."""
 
 import asyncio
 import contextlib
@@ -11,73 +11,100 @@ from typing import Any
 
 from correlate.correlator import Correlator
 from correlate.incident import Change
-from firstfault.output import configured_sink
+from firstfault import destinations, logs
+from firstfault.health import Health
+from firstfault.heartbeat import Heartbeat
 from firstfault.settings import Settings
 from ingest.cluster import Connection, Watcher, connect
 from ingest.queue import SignalQueue
 from ingest.signals import Ref, Seen, Signal, Tick
-from notify.courier import Courier
-from notify.sinks import Sink
-from notify.terminal_sink import TerminalSink
+from notify.delivery.office import Office
+from notify.sinks import Sinks
 from storage.errors import StorageError
 from storage.store import Store
 
 log = logging.getLogger(__name__)
 
-_HEARTBEAT = 30
+_RECORD_EVERY = 30
 """Seconds between records that the cluster is still watched, when nothing else is written."""
 _LONGEST_RETRY = 15
 
 
-def watch(settings: Settings) -> None:
+def watch(settings: Settings, *, shadow: bool = False) -> None:
     """Runs until SIGTERM or SIGINT."""
-    sink = configured_sink(settings)
+    if settings.log_format == "json":
+        logs.as_json()
+    sinks = destinations.sinks(settings, shadow=shadow, buttons=bool(destinations.app_token()))
+    heartbeat = None if shadow else Heartbeat.from_environment(settings.ca_file)
     with contextlib.suppress(asyncio.CancelledError):
-        asyncio.run(_watch(settings, sink))
+        asyncio.run(_watch(settings, sinks, heartbeat))
     log.info("Stopped.")
 
 
-async def _watch(settings: Settings, sink: Sink) -> None:
+async def _watch(settings: Settings, sinks: Sinks, heartbeat: Heartbeat | None) -> None:
     main = asyncio.current_task()
     assert main is not None
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, main.cancel)
     async with connect(settings.kubeconfig_path, settings.context) as connection:
-        await asyncio.to_thread(sink.check)
+        await asyncio.to_thread(sinks.check)
         with Store.open(settings.db) as store, store.sole_watcher(connection.identities[0]):
-            await _run(settings, connection, store, sink)
+            try:
+                await _run(settings, connection, store, sinks, heartbeat)
+            except ExceptionGroup as errors:
+                raise errors.exceptions[0] from errors
 
 
-async def _run(settings: Settings, connection: Connection, store: Store, sink: Sink) -> None:
+async def _run(
+    settings: Settings, connection: Connection, store: Store, sinks: Sinks, heartbeat: Heartbeat | None
+) -> None:
     proposed = settings.cluster or connection.context or "cluster"
     cluster = store.cluster_name(connection.identities, proposed, chosen=settings.cluster is not None)
-    catalog, queue, timing = settings.catalog, SignalQueue(), settings.timing
-    watcher = Watcher(connection, queue, catalog, namespaces=settings.namespaces, logs=settings.logs)
-    watched_until = store.watched_until(cluster)
+    queue, targets, app_token = SignalQueue(), sinks.targets, destinations.app_token()
+    watcher = Watcher(connection, queue, settings.catalog, namespaces=settings.namespaces, logs=settings.logs)
+    office = Office(store, cluster, settings.policy(buttons=bool(app_token)), sinks)
+    health = Health(cluster, store, watcher, queue, office, targets)
+    where = f" in {', '.join(settings.namespaces)}" if settings.namespaces else ""
+    to = targets.default.description + (" or as routed" if settings.routes else "")
+    to = f"would go to {to}, but in shadow mode are not sent," if targets.shadow else f"go to {to}"
+    log.info("Watching %s%s. Incidents %s and are kept in %s.", cluster, where, to, store.name)
+    is_here = targets.default.service == "terminal" and not targets.sinks
+    correlator = _correlator(settings, store, cluster, settings.command_flags(connection.context, here=is_here))
+    async with contextlib.AsyncExitStack() as stack:
+        if settings.listen is not None:
+            from firstfault.probes import serving
+
+            url = await stack.enter_async_context(serving(health, settings.listen))
+            log.info("/healthz, /readyz and /metrics are at %s.", url)
+        tasks = await stack.enter_async_context(asyncio.TaskGroup())
+        if app_token and sinks.slack is not None:
+            from firstfault.chatops.service import ChatOps
+
+            chatops = ChatOps(store, settings, sinks.slack, app_token, office.wake)
+            health.is_chatting = lambda: chatops.socket.is_connected
+            tasks.create_task(_in_thread(chatops.run))
+        if heartbeat is not None:
+            tasks.create_task(heartbeat.run(health))
+        tasks.create_task(watcher.run())
+        tasks.create_task(_correlate(_batches(queue, settings.namespaces), correlator, health))
+        tasks.create_task(_in_thread(office.run, office.wake))
+
+
+def _correlator(settings: Settings, store: Store, cluster: str, kubectl_flags: Sequence[str]) -> Correlator:
+    timing, watched_until = settings.timing, store.watched_until(cluster)
     known = store.recent(cluster, (watched_until or time.time()) - max(timing.final, timing.reopen))
-    correlator = Correlator(
+    if still_open := sum(store.open_counts(cluster).values()):
+        log.info("Open from before: %d. firstfault incidents --state open lists them.", still_open)
+    return Correlator(
         cluster,
-        catalog=catalog,
+        catalog=settings.catalog,
         timing=timing,
         rules=settings.rules,
-        kubectl_flags=settings.command_flags(connection.context, here=isinstance(sink, TerminalSink)),
+        kubectl_flags=kubectl_flags,
         known=known,
         watched_until=watched_until,
         on_bug=_BugLog(),
     )
-    courier = Courier(store, sink, cluster)
-    courier.catch_up()
-    where = f" in {', '.join(settings.namespaces)}" if settings.namespaces else ""
-    log.info("Watching %s%s. Incidents go to %s and are kept in %s.", cluster, where, sink.describe(), store.name)
-    if still_open := sum(each.state == "open" and each.parent is None for each in known):
-        log.info("Open from before: %d. firstfault incidents --state open lists them.", still_open)
-    try:
-        async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(watcher.run())
-            tasks.create_task(_correlate(_batches(queue, settings.namespaces), correlator, store, cluster, courier))
-            tasks.create_task(_deliver(courier))
-    except ExceptionGroup as errors:
-        raise errors.exceptions[0] from errors
 
 
 class _BugLog:
@@ -107,19 +134,18 @@ async def _batches(queue: SignalQueue, namespaces: Sequence[str]) -> AsyncIterat
         yield await queue.get()
 
 
-async def _correlate(
-    batches: AsyncIterator[list[Signal]], correlator: Correlator, store: Store, cluster: str, courier: Courier
-) -> None:
+async def _correlate(batches: AsyncIterator[list[Signal]], correlator: Correlator, health: Health) -> None:
     recorded = None
     async for signals in batches:
         changes = correlator.feed(signals)
+        health.signals += len(signals)
         judged = next((each.at for each in reversed(signals) if type(each) is Tick), None)
         if judged is None:
             continue
-        if changes or recorded is None or judged >= recorded + _HEARTBEAT:
-            await _commit(store, cluster, changes, judged)
-            recorded = judged
-            courier.wake()
+        if changes or recorded is None or judged >= recorded + _RECORD_EVERY:
+            await _commit(health.store, health.cluster, changes, judged)
+            recorded, health.recorded_at = judged, time.monotonic()
+            health.office.wake()
 
 
 async def _commit(store: Store, cluster: str, changes: Sequence[Change], at: float) -> None:
@@ -136,14 +162,14 @@ async def _commit(store: Store, cluster: str, changes: Sequence[Change], at: flo
         delay = min(2 * delay, _LONGEST_RETRY)
 
 
-async def _deliver(courier: Courier) -> None:
+async def _in_thread(run: Callable[[threading.Event], None], wake: Callable[[], None] = lambda: None) -> None:
     stop = threading.Event()
 
     def interrupt() -> None:
         stop.set()
-        courier.wake()
+        wake()
 
-    await _finishing(asyncio.to_thread(courier.run, stop), interrupt)
+    await _finishing(asyncio.to_thread(run, stop), interrupt)
 
 
 async def _finishing(work: Coroutine[Any, Any, None], interrupt: Callable[[], None] = lambda: None) -> None:

@@ -31,6 +31,11 @@ def encode(signals: Iterable[Signal]) -> bytes:
     return _encoder.encode_lines(_anonymous(each) for each in signals if not _is_of_tenant(each))
 
 
+def objects_in(signals: Iterable[Signal]) -> int:
+    """The object states among them that `encode` keeps."""
+    return sum(type(each) is Seen and not _is_of_tenant(each) for each in signals)
+
+
 def _is_of_tenant(signal: Signal) -> bool:
     match signal:
         case Seen():

@@ -1,1 +1,1 @@
-"""Delivers the outbox to Slack or the terminal."""
+"""Routes incidents, and delivers them to Slack, pagers, webhooks or the terminal."""

@@ -24,3 +24,7 @@ class Rejected(NotifyError):
 
 class Gone(NotifyError):
     """The message that was to be edited or replied to is out of reach for good."""
+
+
+class Misaddressed(NotifyError):
+    """This channel or person is out of reach, though others may not be."""

@@ -1,77 +1,52 @@
 """What a sink is. It renders, sends and classifies errors (see `notify.errors`); it never retries, waits or stores."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import ClassVar, Literal
 
-from correlate.incident import ChangeKind, Incident
-from notify.views import Alert
+from notify.views import Alert, News, View
 from storage.outbox import Address
+from storage.queueing import NewsKind
 
 Lane = Literal["post", "edit", "find"]
 """Calls that share a rate limit. Replies are posts."""
 
 
-@dataclass(frozen=True)
-class IncidentView:
-    incident: Incident
-    parent: Incident | None = None
-    parent_address: Address | None = None
-
-
-@dataclass(frozen=True)
-class InventoryView:
-    cluster: str
-    incidents: list[Incident]
-    """Top-level ones only, the most urgent first."""
-
-
-View = IncidentView | InventoryView
-"""The current state that one message shows."""
-
-
-@dataclass(frozen=True)
-class News:
-    incident: Incident
-    """As it is now, which may be later than the news."""
-    at: float
-    kind: ChangeKind
-    note: str
-
-    @property
-    def is_urgent(self) -> bool:
-        """Something critical needs attention that did not before, so a quiet reply is not enough."""
-        incident = self.incident
-        began = self.kind in ("reopened", "released") or (self.kind == "refined" and self.at == incident.critical_since)
-        return began and incident.severity == "critical" and incident.state == "open" and incident.parent is None
-
-
 class Sink(ABC):
-    """`marker` is to travel with what is sent, for `find`. `plain` asks for the simplest form, after a rejection."""
+    """One target."""
 
-    name: ClassVar[str]
-    """Stored with its messages, so it never changes."""
     intervals: ClassVar[Mapping[Lane, float]] = {}
     """The least number of seconds between two calls."""
-    tells: ClassVar[frozenset[ChangeKind]] = frozenset({"refined", "reopened", "released", "resolved"})
-    """The news that gets a reply."""
+    shared_intervals: ClassVar[Mapping[Lane, float]] = {}
+    """The same, for all the targets of its service together."""
+    writes_here: ClassVar[bool] = False
+    """It writes to this process's output, so a log line about each delivery would say nothing more."""
 
     @abstractmethod
     def describe(self) -> str:
-        """Where messages go, such as "Slack #ml-alerts". It is logged and stored, so it holds no secret."""
+        """Such as "Slack #ml-alerts" or "PagerDuty (pager)". It is logged and stored, so it holds no secret."""
 
-    def check(self) -> None:  # noqa: B027 (most sinks cannot be tried without posting)
-        """Raises `NotifyError` if the sink's settings are refused."""
+    def check(self) -> None:  # noqa: B027 (most sinks cannot be tried without sending)
+        """Raises `NotifyError` if the sink cannot be used. It sends nothing."""
+
+
+class MessageSink(Sink):
+    """`marker` is to travel with what is sent, for `find`. `plain` asks for the simplest form, after a rejection."""
+
+    tells: ClassVar[frozenset[NewsKind]] = frozenset(
+        {"opened", "refined", "reopened", "released", "resolved", "unmuted", "reminded", "diverted"}
+    )
+    """The news that can get a reply."""
 
     @abstractmethod
     def post(self, view: View, *, marker: str, plain: bool) -> Address: ...
 
     @abstractmethod
-    def reply(self, address: Address, news: News, *, marker: str, plain: bool) -> None: ...
+    def reply(self, address: Address, view: View, news: Sequence[News], *, marker: str, plain: bool) -> None:
+        """One piece of news of an incident, or any number of a digest."""
 
 
-class EditingSink(Sink):
+class EditingSink(MessageSink):
     """A sink that can read back and change what it has posted."""
 
     @abstractmethod
@@ -89,21 +64,11 @@ class EditingSink(Sink):
         """
 
 
-class AlertSink(ABC):
+class AlertSink(Sink):
     """A system that keeps a state for each incident under a key. Sending the same thing twice does no harm."""
 
-    pages: ClassVar[bool] = False
-    """It wakes people and escalates by itself."""
     refresh: ClassVar[float | None] = None
     """Seconds after which an alert that is not resolved must be sent again, though nothing has changed."""
-    intervals: ClassVar[Mapping[Lane, float]] = {}
-
-    @abstractmethod
-    def describe(self) -> str:
-        """Such as "PagerDuty (pager)". It is logged and stored, so it holds no secret."""
-
-    def check(self) -> None:  # noqa: B027 (most sinks cannot be tried without sending)
-        """Raises `NotifyError` if the sink cannot be used. It sends no alert."""
 
     @abstractmethod
     def fingerprint(self, alert: Alert) -> str:

@@ -1,34 +1,97 @@
-"""Picks the sink from the settings. slack-sdk is slow to import, so it is loaded only when it is used."""
+"""Opens each target's sink, with the secrets from the environment. slack-sdk is slow to load, so that waits for use."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
 
 from rich.console import Console
 
-from notify.errors import NotifyError
+from notify.alerts.build import build_sink
+from notify.errors import NotifyError, RateLimited, Unavailable
+from notify.routing.targets import Target, Targets
+from notify.shadow import shadow_of
 from notify.sink import Sink
 from notify.terminal_sink import TerminalSink
 
-__all__ = ["Sink", "choose_sink"]
+if TYPE_CHECKING:
+    from notify.slack.directory import Directory
+
+log = logging.getLogger(__name__)
 
 
-def choose_sink(
-    *, bot_token: str | None, channel: str | None, webhook_url: str | None, api_url: str | None, console: Console
-) -> Sink:
-    """The bot, or else the webhook, or else the terminal. An empty setting counts as none."""
-    bot_token, channel, webhook_url = ((value or "").strip() for value in (bot_token, channel, webhook_url))
-    if bot_token and not channel:
-        raise NotifyError(
-            "SLACK_BOT_TOKEN is set but no channel is. Name one with --slack-channel or FIRSTFAULT_SLACK_CHANNEL."
-        )
-    if channel and not bot_token:
-        raise NotifyError(
-            "A Slack channel is set but SLACK_BOT_TOKEN is not. Set the token, or leave the channel out to use "
-            + ("the webhook, which has a channel of its own." if webhook_url else "the terminal.")
-        )
-    if bot_token:
-        from notify.slack.bot import SlackBot
+def secret(environ: Mapping[str, str], name: str) -> str:
+    """An empty variable counts as none."""
+    return environ.get(name, "").strip()
 
-        return SlackBot(bot_token, channel, api_url)
-    if webhook_url:
-        from notify.slack.webhook import SlackWebhook
 
-        return SlackWebhook(webhook_url)
-    return TerminalSink(console)
+class Sinks:
+    def __init__(
+        self,
+        targets: Targets,
+        environ: Mapping[str, str],
+        console: Console,
+        *,
+        api_url: str | None = None,
+        ca_file: str | None = None,
+        buttons: bool = False,
+    ) -> None:
+        """Raises `NotifyError` for a secret that is missing or malformed. It makes no request."""
+        self.targets = targets
+        self.slack: Directory | None = None
+        self._console, self._ca_file, self._buttons = console, ca_file, buttons
+        self._webhook_url = secret(environ, "SLACK_WEBHOOK_URL")
+        self._alerts = {}
+        if not targets.shadow:
+            self.slack = self._slack(secret(environ, "SLACK_BOT_TOKEN"), api_url)
+            self._alerts = {name: build_sink(each, environ, ca_file=ca_file) for name, each in targets.sinks.items()}
+            self.open(targets.default)
+
+    def open(self, target: Target) -> Sink:
+        if self.targets.shadow:
+            return shadow_of(target)
+        if target.service == "sink":
+            return self._alerts[target.address]
+        if target.service == "slack" and self.slack is not None:
+            from notify.slack.bot import SlackBot
+
+            return SlackBot(self.slack, target.address, buttons=self._buttons)
+        if target.service == "slack-webhook":
+            from notify.slack.webhook import SlackWebhook
+
+            return SlackWebhook(self._webhook_url, self._ca_file)
+        return TerminalSink(self._console)
+
+    def refreshed(self) -> Iterator[tuple[Target, float]]:
+        """The targets whose alerts lapse, each with the seconds after which to send them again."""
+        for name, sink in self._alerts.items():
+            if sink.refresh and (target := self.targets.named(name)):
+                yield target, sink.refresh
+
+    def check(self) -> None:
+        """A refused token stops the start, unless there is a pager or another sink to keep going for."""
+        try:
+            self.open(self.targets.default).check()
+        except (Unavailable, RateLimited) as error:
+            log.warning("%s Messages wait until it answers.", error)
+        except NotifyError as error:
+            if not self._alerts:
+                raise
+            log.error("%s Messages for Slack are kept meanwhile.", error)
+
+    def _slack(self, token: str, api_url: str | None) -> "Directory | None":
+        has_channel = self.targets.default.service == "slack"
+        if token and not has_channel:
+            raise NotifyError(
+                "SLACK_BOT_TOKEN is set but no channel is. Name one with --slack-channel or FIRSTFAULT_SLACK_CHANNEL."
+            )
+        if has_channel and not token:
+            raise NotifyError(
+                "A Slack channel is set but SLACK_BOT_TOKEN is not. Set the token, or leave the channel out to use "
+                + ("the webhook, which has a channel of its own." if self._webhook_url else "the terminal.")
+            )
+        if not token:
+            return None
+        from notify.slack.api import SlackApi
+        from notify.slack.directory import Directory
+
+        return Directory(SlackApi(token, api_url, self._ca_file))

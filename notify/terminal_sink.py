@@ -1,17 +1,20 @@
 """The sink of last resort: prints each incident when it opens, and a line for each piece of news."""
 
+from collections.abc import Sequence
+
 from rich.console import Console
 from rich.text import Text
 
 from notify import wording
-from notify.sink import IncidentView, News, Sink, View
+from notify.sink import MessageSink
 from notify.terminal import render_incident
+from notify.views import IncidentView, News, View
 from storage.outbox import Address
 
 
-class TerminalSink(Sink):
-    name = "terminal"
-    tells = Sink.tells | {"absorbed"}
+class TerminalSink(MessageSink):
+    tells = MessageSink.tells | {"absorbed"}
+    writes_here = True
 
     def __init__(self, console: Console) -> None:
         self._console = console
@@ -23,19 +26,22 @@ class TerminalSink(Sink):
         # The console holds the output back until the block ends, so no log line lands inside an incident.
         with self._console as console:
             if isinstance(view, IncidentView):
-                incidents = [view.incident]
-                self._line(view.incident.opened_at, ("opened", "bold"))
+                members, times = [view], wording.recurrence(view.recurrence)
+                self._line(view.incident.opened_at, ("opened", "bold"), times and f", the {times}")
             else:
-                incidents = view.incidents
-                self._line(incidents[0].opened_at, (wording.inventory_headline(incidents), "bold"))
-            for incident in incidents:
-                console.print(render_incident(incident))
+                members = view.members
+                self._line(members[0].incident.opened_at, (wording.digest_headline(view.kind, view.incidents), "bold"))
+            for member in members:
+                console.print(render_incident(member.incident))
+                for line in filter(None, [member.notice, *(f"{title}: {url}" for title, url in member.links)]):
+                    console.print(Text(f"  {wording.one_line(line)}"), soft_wrap=True)
                 console.print()
         return Address()
 
-    def reply(self, address: Address, news: News, *, marker: str, plain: bool) -> None:
-        about = wording.one_line(f"{news.incident.subject} ({news.incident.id}): {news.note}").rstrip(":")
-        self._line(news.at, (news.kind, "bold green" if news.kind == "resolved" else "bold"), f" {about}")
+    def reply(self, address: Address, view: View, news: Sequence[News], *, marker: str, plain: bool) -> None:
+        for each in news:
+            about = wording.one_line(f"{each.incident.subject} ({each.incident.id}): {each.note}").rstrip(":")
+            self._line(each.at, (each.kind, "bold green" if each.kind == "resolved" else "bold"), f" {about}")
 
     def _line(self, at: float, *parts: str | tuple[str, str]) -> None:
         self._console.print(Text.assemble((wording.moment(at, seconds=True), "dim"), " ", *parts), soft_wrap=True)

@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple
 from correlate.incident import Incident, Severity
 from storage.acts import Handling
 from storage.outbox import Address
+from storage.placements import DigestKind
+from storage.queueing import NewsKind
 
 
 class Link(NamedTuple):
@@ -28,6 +30,53 @@ class IncidentView:
     mentions: tuple[str, ...] = ()
     notice: str = ""
     """Why the message is here, where that is not plain: it was escalated, or meant for somewhere else."""
+
+
+@dataclass(frozen=True)
+class DigestView:
+    name: str
+    kind: DigestKind
+    cluster: str
+    members: list[IncidentView]
+    """Top-level ones only, the most urgent first."""
+
+    @property
+    def incidents(self) -> list[Incident]:
+        return [member.incident for member in self.members]
+
+    @property
+    def mentions(self) -> tuple[str, ...]:
+        """Those of its critical incidents. The others are listed so as to disturb nobody."""
+        urgent = (one for one in self.members if one.incident.state == "open" and one.incident.severity == "critical")
+        return tuple(dict.fromkeys(word for member in urgent for word in member.mentions))
+
+
+View = IncidentView | DigestView
+"""The current state that one message shows."""
+
+
+@dataclass(frozen=True)
+class News:
+    view: IncidentView
+    """As it is now, which may be later than the news."""
+    at: float
+    kind: NewsKind
+    note: str
+
+    @property
+    def incident(self) -> Incident:
+        return self.view.incident
+
+    @property
+    def is_urgent(self) -> bool:
+        return needs_attention(self.incident, self.kind, self.at)
+
+
+def needs_attention(incident: Incident, kind: NewsKind, at: float) -> bool:
+    """Something critical calls for more than a quiet reply. A fault that flaps does so only the first time."""
+    calls = {"refined": at == incident.critical_since, "reopened": incident.reopenings == 1}
+    began = calls.get(kind, kind not in ("updated", "absorbed", "resolved"))
+    return began and incident.severity == "critical" and incident.state == "open" and incident.parent is None
 
 
 AlertState = Literal["firing", "acknowledged", "resolved"]

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
 from correlate.incident import SEVERITIES, Command, Incident, Resolution
+from storage.acts import Handling, Silence
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
 # Control characters, surrogates, and the invisible marks that reorder or hide text.
@@ -68,13 +69,24 @@ def affected(incident: Incident, *, most: int) -> str:
     return f"{names} and {more:,} more" if more > 0 else names
 
 
-def inventory_headline(incidents: Sequence[Incident]) -> str:
-    verb = "was" if len(incidents) == 1 else "were"
-    return f"{counted(len(incidents), 'fault')} {verb} already there when firstfault began to watch"
+def digest_headline(kind: str, incidents: Sequence[Incident]) -> str:
+    number = len(incidents)
+    if not number:
+        return "The faults that were listed here are now part of larger ones, or listed elsewhere"
+    if kind == "inventory":
+        verb = "was" if number == 1 else "were"
+        return f"{counted(number, 'fault')} {verb} already there when firstfault began to watch"
+    if kind == "storm":
+        return f"{counted(number, 'more fault')}, listed here to keep the channel readable"
+    return f"The day's digest: {counted(number, 'fault')} that can wait"
 
 
 def by_urgency(incidents: Iterable[Incident]) -> list[Incident]:
-    return sorted(incidents, key=lambda one: (one.state != "open", -SEVERITIES.index(one.severity), one.subject))
+    return sorted(incidents, key=lambda one: (*urgency(one), one.subject))
+
+
+def urgency(incident: Incident) -> tuple[bool, int]:
+    return incident.state != "open", -SEVERITIES.index(incident.severity)
 
 
 def recurrence(times: int) -> str:
@@ -83,6 +95,29 @@ def recurrence(times: int) -> str:
     suffix = "th" if times % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(times % 10, "th")
     word = words.get(times, f"{times}{suffix}")
     return word and f"{word} time this week"
+
+
+def handled(acts: Handling, incident: Incident) -> list[str]:
+    """Who has done what, as far as it still matters."""
+    phrases = []
+    if acts.resolved:
+        phrases.append(f"Resolved by {acts.resolved.by}")
+    elif acts.acknowledged:
+        phrases.append(f"Acknowledged by {acts.acknowledged.by} at {moment(acts.acknowledged.at)}")
+    if acts.snoozed and not acts.resolved and incident.state == "open":
+        phrases.append(f"Snoozed by {acts.snoozed.by} until {moment(acts.snoozed.until or 0)}")
+    if acts.wrong and acts.wrong.about == incident.cause:
+        phrases.append(f"Diagnosis marked wrong by {acts.wrong.by}")
+    return [one_line(phrase) for phrase in phrases]
+
+
+def silence(one: Silence) -> str:
+    because = f": {one.reason}" if one.reason else "."
+    return one_line(f"Silence {one.id} on {' '.join(one.matchers)}, by {one.by} until {moment(one.until)}{because}")
+
+
+def part_of(incident: Incident) -> str:
+    return f"It is part of incident {incident.parent}, whose message speaks for it."
 
 
 def counted(number: float, noun: str) -> str:

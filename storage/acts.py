@@ -1,11 +1,17 @@
 """What people have done about an incident. It is kept beside the incident, whose state only the correlator writes."""
 
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from correlate.incident import Incident, rfc3339
+
+ActKind = Literal["acknowledged", "snoozed", "resolved", "wrong", "reopened"]
+"""`reopened` takes back an acknowledgement, a snooze and a manual resolve."""
+
+MUTED_AFTER_RESOLVE = 86400
+_SAME_SNOOZE = 60
 
 
 class Act(Struct, frozen=True):
@@ -32,6 +38,43 @@ class Handling(Struct, frozen=True, omit_defaults=True):
             return incident
         return replace(incident, resolved_at=self.resolved.at, resolution="manual")
 
+    def after(self, kind: ActKind, act: Act, incident: Incident) -> "Handling":
+        """Equal to this one where the act would add nothing, as with a second click."""
+        if kind == "wrong":
+            repeated = self.wrong and self.wrong.about == incident.cause and act.note in ("", self.wrong.note)
+            return self if repeated else replace(self, wrong=replace(act, about=incident.cause))
+        if incident.state == "resolved":
+            return self
+        if kind == "reopened":
+            return Handling(wrong=self.wrong)
+        if self.resolved:
+            return self
+        if kind == "acknowledged":
+            return replace(self, acknowledged=self.acknowledged or act)
+        if kind == "snoozed":
+            repeated = self.snoozed and abs((self.snoozed.until or 0) - (act.until or 0)) < _SAME_SNOOZE
+            return self if repeated else replace(self, snoozed=act)
+        return replace(self, resolved=replace(act, about=incident.pattern, until=act.at + MUTED_AFTER_RESOLVE))
+
+    def following(self, old: Incident, new: Incident) -> "Handling":
+        """What is still in force after a change. Whoever took a fault on has not seen it come back or turn critical."""
+        if new.state != old.state:
+            return replace(self, resolved=None, acknowledged=self.acknowledged if new.state == "resolved" else None)
+        if new.severity == "critical" and old.severity != "critical":
+            return Handling(wrong=self.wrong)
+        if self.resolved and self.resolved.about != new.pattern:
+            return replace(self, resolved=None, acknowledged=None)
+        return self
+
+    def at(self, now: float) -> "Handling":
+        """Without what has run out."""
+        current = self
+        if self.snoozed and (self.snoozed.until or 0) <= now:
+            current = replace(current, snoozed=None)
+        if self.resolved and (self.resolved.until or 0) <= now:
+            current = replace(current, resolved=None, acknowledged=None)
+        return current
+
     def as_json(self) -> dict[str, Any]:
         """Fields of the public JSON form."""
 
@@ -44,3 +87,18 @@ class Handling(Struct, frozen=True, omit_defaults=True):
             "manually_resolved": one(self.resolved),
             "marked_wrong": one(self.wrong, cause=self.wrong and self.wrong.about),
         }
+
+
+class Silence(Struct, frozen=True):
+    id: str
+    matchers: tuple[str, ...]
+    """As typed: `namespace=vision`."""
+    reason: str
+    by: str
+    at: float
+    until: float
+    ended_by: str = ""
+
+    def as_json(self) -> dict[str, Any]:
+        times = {"at": rfc3339(self.at), "until": rfc3339(self.until)}
+        return {"id": self.id, "matchers": list(self.matchers), "reason": self.reason, "by": self.by, **times}

@@ -1,4 +1,4 @@
-"""The one error that storage raises. Importing it does not load SQLAlchemy."""
+"""What storage raises. Importing it does not load SQLAlchemy."""
 
 
 class StorageError(Exception):
@@ -8,3 +8,7 @@ class StorageError(Exception):
         super().__init__(" ".join(message.split()))
         self.transient = transient
         """The same call may work later: the database is locked, full or out of reach."""
+
+
+class NotFound(StorageError):
+    """The id names nothing, or more than one thing."""

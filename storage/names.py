@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, delete, insert, select, update
 
 from storage import documents
-from storage.tables import aliases, clusters, identities, incidents, outbox
+from storage.tables import aliases, clusters, digests, identities, incidents, outbox
 
 
 def known_name(connection: Connection, keys: Sequence[str]) -> str | None:
@@ -42,7 +42,7 @@ def choose(connection: Connection, name: str, old: str | None) -> None:
     for row in connection.execute(select(incidents.c.id, incidents.c.document).filter_by(cluster=old)).all():
         renamed = replace(documents.from_document(row.document), cluster=name)
         connection.execute(update(incidents).filter_by(id=row.id), documents.to_row(renamed))
-    for table in (identities, aliases, outbox):
+    for table in (identities, aliases, outbox, digests):
         connection.execute(update(table).filter_by(cluster=old).values(cluster=name))
     connection.execute(delete(clusters).filter_by(name=old))
 

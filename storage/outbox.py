@@ -1,30 +1,23 @@
-"""The courier's side of the database: what is waiting, and which messages exist.
+"""The courier's side of the database: what is waiting for one target, and which messages exist there.
 
-A *topic* is what one message is about: an incident, named by its id, or a first start's inventory.
+A *topic* is what one message is about: an incident, named by its id, or a digest.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from sqlalchemy import Connection, and_, bindparam, case, delete, func, insert, literal, select
+from sqlalchemy import Connection, and_, bindparam, case, delete, func, select, update
 
-from correlate.incident import SEVERITIES, ChangeKind, Incident
-from storage import documents
+from correlate.incident import SEVERITIES, Incident
+from storage import deliveries, documents, handling, queueing, search, tables
+from storage.acts import Handling
 from storage.database import Database
-from storage.tables import deliveries, incidents, messages, outbox
-
-Outcome = Literal["queued", "posted", "edited", "replied", "withheld", "failing"]
-_COLUMNS = ("cluster", "incident", "topic", "at", "kind", "note")
-
-
-@dataclass(frozen=True)
-class Delivery:
-    at: float
-    destination: str
-    """Such as "Slack #ml-alerts". Empty where no sink was involved."""
-    outcome: Outcome
-    detail: str = ""
+from storage.deliveries import Delivery
+from storage.placements import DigestKind, Followup, Placement, followups_of, placement_of, placements_of
+from storage.queueing import Entry
+from storage.tables import digests, incidents, messages, outbox, placements
 
 
 class Address(NamedTuple):
@@ -45,20 +38,12 @@ class Message:
     fingerprint: str = ""
     """Of what the message shows."""
     covers: int = 0
-    """The last outbox row that the post took into account."""
+    """The last outbox row that the latest post or reply took into account."""
     doubted_since: float | None = None
     """Set before a post or reply leaves, and cleared once its fate is known."""
     written_at: float | None = None
-
-
-class Entry(NamedTuple):
-    """One outbox row."""
-
-    number: int
-    incident: str
-    at: float
-    kind: ChangeKind
-    note: str
+    told: str = ""
+    """The incident's state as it was last announced there."""
 
 
 class Waiting(NamedTuple):
@@ -73,50 +58,40 @@ class Waiting(NamedTuple):
     written_at: float | None
 
 
+class Member(NamedTuple):
+    incident: Incident
+    handling: Handling
+    placement: Placement
+
+
+class Parent(NamedTuple):
+    incident: Incident
+    is_here: bool
+    """It is placed at the same target."""
+    address: Address | None
+
+
 @dataclass(frozen=True)
 class Topic:
     name: str
     entries: list[Entry]
-    incidents: list[Incident]
+    members: list[Member]
     message: Message | None
-    parent: Incident | None = None
-    parent_address: Address | None = None
-
-    @property
-    def is_inventory(self) -> bool:
-        return self.name != self.incidents[0].id
+    digest: DigestKind | None = None
+    followup: Followup = Followup()  # noqa: RUF009 (it is frozen)
+    parent: Parent | None = None
+    recurrence: int = 1
 
 
 class Outbox:
-    """One cluster's rows, as one sink sees them."""
+    """One cluster's rows for one target."""
 
-    def __init__(self, database: Database, cluster: str, sink: str) -> None:
+    def __init__(self, database: Database, cluster: str, target: str) -> None:
         self._database = database
         self._cluster = documents.key(cluster)
-        self._sink = sink
+        self._target = target
 
-    def size(self) -> int:
-        with self._database.read() as connection:
-            return connection.scalar(select(func.count()).where(outbox.c.cluster == self._cluster)) or 0
-
-    def catch_up(self, edit_since: float | None) -> None:
-        """Queues what another sink was told instead of this one.
-
-        That is the open incidents of which it has no message, and with `edit_since`, those newer than their message.
-        """
-        message = and_(messages.c.topic == incidents.c.topic, messages.c.sink == self._sink)
-        is_open = incidents.c.resolved_at.is_(None)
-        missed = [("opened", and_(is_open, incidents.c.parent.is_(None), messages.c.topic.is_(None)))]
-        if edit_since is not None:
-            stale = messages.c.written_at < incidents.c.updated_at
-            missed += [("updated", and_(stale, when)) for when in (is_open, incidents.c.resolved_at >= edit_since)]
-        with self._database.write() as connection:
-            for kind, condition in missed:
-                rows = select(incidents.c.cluster, incidents.c.id, incidents.c.topic, incidents.c.updated_at)
-                rows = rows.outerjoin(messages, message).where(incidents.c.cluster == self._cluster, condition)
-                connection.execute(insert(outbox).from_select(_COLUMNS, rows.add_columns(literal(kind), literal(""))))
-
-    def waiting(self) -> list[Waiting]:
+    def waiting(self, now: float) -> list[Waiting]:
         ranks = [(incidents.c.severity == name, rank) for rank, name in enumerate(SEVERITIES)]
         query = (
             select(
@@ -128,8 +103,8 @@ class Outbox:
                 func.max(messages.c.written_at),
             )
             .join_from(outbox, incidents, outbox.c.incident == incidents.c.id)
-            .outerjoin(messages, and_(messages.c.topic == outbox.c.topic, messages.c.sink == self._sink))
-            .where(outbox.c.cluster == self._cluster)
+            .outerjoin(messages, and_(messages.c.topic == outbox.c.topic, messages.c.sink == self._target))
+            .where(outbox.c.cluster == self._cluster, outbox.c.target == self._target, outbox.c.due <= now)
             .group_by(outbox.c.topic)
         )
         with self._database.read() as connection:
@@ -138,20 +113,14 @@ class Outbox:
     def load(self, name: str) -> Topic:
         with self._database.read() as connection:
             # The rows are read before the incidents, so the state is never older than the rows that it settles.
-            rows = select(*(outbox.c[field] for field in Entry._fields)).filter_by(topic=name).order_by(outbox.c.number)
-            entries = [Entry(*row) for row in connection.execute(rows)]
-            members = select(incidents.c.document).where((incidents.c.id == name) | (incidents.c.inventory == name))
-            found = [documents.from_document(text) for text in connection.scalars(members.order_by(incidents.c.number))]
-            message = self._message(connection, name)
-            parent = None
-            if found[0].id == name and found[0].parent is not None:
-                query = select(incidents.c.document, incidents.c.topic).filter_by(id=found[0].parent)
-                parent = connection.execute(query).first()
-            if parent is None:
-                return Topic(name, entries, found, message)
-            theirs = self._message(connection, parent.topic)
-            address = theirs.address if theirs else None
-            return Topic(name, entries, found, message, documents.from_document(parent.document), address)
+            rows = connection.execute(queueing.ENTRY.filter_by(topic=name, target=self._target))
+            entries = [Entry(*row) for row in rows]
+            members, message = self._members(connection, name), self._message(connection, name)
+            if digest := connection.scalar(select(digests.c.kind).filter_by(topic=name, target=self._target)):
+                return Topic(name, entries, members, message, digest)
+            incident = members[0].incident
+            followup, times = followups_of(connection, [name])[name], search.recurrence(connection, incident)
+            return Topic(name, entries, members, message, None, followup, self._parent(connection, incident), times)
 
     def channel_of(self, destination: str) -> str | None:
         """What the sink called this destination when it last posted there."""
@@ -168,44 +137,105 @@ class Outbox:
         self, topic: str, entries: Sequence[Entry], message: Message | None = None, delivery: Delivery | None = None
     ) -> None:
         """Removes rows that need nothing more, together with recording what was done about them."""
-        with self._database.write() as connection:
-            if entries:
-                done = [{"done": entry.number} for entry in entries]
-                connection.execute(delete(outbox).where(outbox.c.number == bindparam("done")), done)
+        with self._turn() as connection:
+            is_first = message and message.address and not self._address(connection, topic)
+            self._remove(connection, entries)
             if message is not None:
                 self._save(connection, message)
+                troubled = update(placements).filter_by(incident=topic, target=self._target)
+                connection.execute(troubled.where(placements.c.trouble != "").values(trouble=""))
             self._note(connection, topic, delivery)
-            if delivery is not None and delivery.outcome == "posted":
-                self._refresh_children(connection, topic)
+            if is_first:
+                self._refresh_children(connection, topic, delivery.at if delivery else 0.0)
+
+    def withhold(self, topic: str, entries: Sequence[Entry], delivery: Delivery) -> None:
+        """Also forgets any attempt at a post, so that later rows do not take it up again."""
+        with self._turn() as connection:
+            self._remove(connection, entries)
+            connection.execute(delete(messages).filter_by(topic=topic, sink=self._target, channel=None))
+            self._note(connection, topic, delivery)
+
+    def divert(self, topic: Topic, delivery: Delivery) -> None:
+        """Has the router tell the default target, once for each incident."""
+        waiting = {entry.incident for entry in topic.entries}
+        untold = [each.incident for each in topic.members if not each.placement.trouble]
+        with self._turn() as connection:
+            for incident in (each for each in untold if each.state == "open" or each.id in waiting):
+                ours = update(placements).filter_by(incident=incident.id, target=self._target)
+                connection.execute(ours.values(trouble=documents.storable(delivery.detail)))
+                queueing.enqueue(connection, incident, "diverted", delivery.detail, at=delivery.at)
+                deliveries.add(connection, incident.id, delivery, self._target)
+
+    def renew(self, written_before: float, now: float) -> None:
+        """Queues the alerts that are still in force and were last sent before this time."""
+        ours = and_(messages.c.topic == incidents.c.id, messages.c.sink == self._target)
+        ageing = select(messages.c.topic).where(ours, messages.c.written_at < written_before)
+        queued = select(outbox.c.number).where(outbox.c.incident == incidents.c.id, outbox.c.target == self._target)
+        which = [incidents.c.cluster == self._cluster, incidents.c.resolved_at.is_(None), ~queued.exists()]
+        which.append(ageing.where(~messages.c.told.startswith("resolved")).exists())
+        with self._turn() as connection:
+            queueing.enqueue_all(connection, "updated", *which, at=now, target=self._target)
+
+    @contextmanager
+    def _turn(self) -> Iterator[Connection]:
+        with self._database.write() as connection:
+            queueing.take_turn(connection, self._cluster)
+            yield connection
+
+    def _members(self, connection: Connection, topic: str) -> list[Member]:
+        query = (
+            select(placements, incidents.c.document, tables.handling.c.document.label("acts"))
+            .join_from(placements, incidents)
+            .outerjoin(tables.handling, tables.handling.c.incident == incidents.c.id)
+            .where(
+                placements.c.target == self._target, (placements.c.incident == topic) | (placements.c.digest == topic)
+            )
+        )
+        return [
+            Member(documents.from_document(row.document), handling.decode(row.acts), placement_of(row))
+            for row in connection.execute(query.order_by(incidents.c.number))
+        ]
+
+    def _parent(self, connection: Connection, child: Incident) -> Parent | None:
+        document = child.parent and connection.scalar(select(incidents.c.document).filter_by(id=child.parent))
+        if not document:
+            return None
+        parent = documents.from_document(document)
+        placed = placements_of(connection, [parent.id])[parent.id].get(self._target)
+        topic = placed and (parent.id if placed.own else placed.digest)
+        return Parent(parent, placed is not None, self._address(connection, topic) if topic else None)
+
+    def _address(self, connection: Connection, topic: str) -> Address | None:
+        message = self._message(connection, topic)
+        return message.address if message else None
 
     def _message(self, connection: Connection, topic: str) -> Message | None:
-        row = connection.execute(select(messages).filter_by(topic=topic, sink=self._sink)).first()
+        row = connection.execute(select(messages).filter_by(topic=topic, sink=self._target)).first()
         if row is None:
             return None
-        address = None if row.channel is None else Address(row.channel, row.reference)
-        return Message(
-            topic, row.destination, row.marker, address, row.fingerprint, row.covers, row.doubted_since, row.written_at
-        )
+        fields = {name: getattr(row, name) for name in Message.__dataclass_fields__ if name != "address"}
+        return Message(address=None if row.channel is None else Address(row.channel, row.reference), **fields)
 
     def _save(self, connection: Connection, message: Message) -> None:
         row = asdict(message)
         row["channel"], row["reference"] = row.pop("address") or (None, None)
-        upsert = self._database.upsert(messages).values(sink=self._sink, **row)
+        upsert = self._database.upsert(messages).values(sink=self._target, **row)
         connection.execute(upsert.on_conflict_do_update(index_elements=["topic", "sink"], set_=row))
+
+    def _remove(self, connection: Connection, entries: Sequence[Entry]) -> None:
+        if entries:
+            done = [{"done": entry.number} for entry in entries]
+            connection.execute(delete(outbox).where(outbox.c.number == bindparam("done")), done)
 
     def _note(self, connection: Connection, topic: str, delivery: Delivery | None) -> None:
         # A failure is kept only while it is the latest word, so an outage leaves one row and not thousands.
-        connection.execute(delete(deliveries).filter_by(topic=topic, outcome="failing"))
+        connection.execute(delete(tables.deliveries).filter_by(topic=topic, target=self._target, outcome="failing"))
         if delivery is not None:
-            row = {**asdict(delivery), "topic": topic, "detail": documents.storable(delivery.detail)}
-            connection.execute(insert(deliveries), row)
+            deliveries.add(connection, topic, delivery, self._target)
 
-    def _refresh_children(self, connection: Connection, parent: str) -> None:
+    def _refresh_children(self, connection: Connection, topic: str, now: float) -> None:
         """Their messages can now point to the parent's."""
-        children = (
-            select(incidents.c.cluster, incidents.c.id, messages.c.topic, incidents.c.updated_at)
-            .add_columns(literal("updated"), literal(""))
-            .join_from(incidents, messages, and_(messages.c.topic == incidents.c.id, messages.c.sink == self._sink))
-            .where(incidents.c.parent == parent)
-        )
-        connection.execute(insert(outbox).from_select(_COLUMNS, children))
+        listed = select(placements.c.incident).filter_by(digest=topic, target=self._target)
+        posted = select(messages.c.topic).where(messages.c.topic == incidents.c.id, messages.c.sink == self._target)
+        is_child = incidents.c.parent.in_([topic, *connection.scalars(listed)])
+        queueing.enqueue_all(connection, "updated", is_child, posted.exists(), at=now, target=self._target)

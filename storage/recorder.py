@@ -9,19 +9,16 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
-from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, insert, select, update
 
 from correlate.incident import SEVERITIES, Change, ChangeKind, Incident
-from storage import documents
-from storage.tables import aliases, deliveries, incidents, outbox, timeline
-
-ACTOR = "firstfault"
+from storage import documents, handling, parts, queueing, timeline
+from storage.tables import aliases, deliveries, incidents
 
 
 class _Stored(NamedTuple):
     incident: Incident
     topic: str
-    inventory: str | None
 
 
 class Recorder:
@@ -68,9 +65,9 @@ class Recorder:
         return sorted(known, key=lambda stored: -stored.incident.updated_at)
 
     def _of_subject(self, incident: Incident, condition: ColumnElement[bool]) -> list[_Stored]:
-        query = select(incidents.c.document, incidents.c.topic, incidents.c.inventory).where(condition)
+        query = select(incidents.c.document, incidents.c.topic).where(condition)
         rows = self._connection.execute(query.filter_by(**documents.subject_columns(incident)))
-        return [_Stored(documents.from_document(row.document), row.topic, row.inventory) for row in rows]
+        return [_Stored(documents.from_document(row.document), row.topic) for row in rows]
 
     def _alias(self, alias: str, stored_id: str) -> None:
         self._connection.execute(insert(aliases), {"cluster": self._cluster, "alias": alias, "incident": stored_id})
@@ -83,8 +80,7 @@ class Recorder:
             if new.updated_at != old.updated_at:
                 return new.updated_at < old.updated_at
             return _stage(new) != _stage(old) or _in_place_of(old, new) == old
-        seen = select(timeline.c.number).filter_by(incident=old.id, fingerprint=_fingerprint(change))
-        return self._connection.scalar(seen) is not None
+        return timeline.has(self._connection, old.id, _fingerprint(change))
 
     def _insert(self, change: Change) -> None:
         incident = change.incident
@@ -97,6 +93,7 @@ class Recorder:
         topic = inventory or incident.id
         row = {**documents.to_row(incident), "topic": topic, "inventory": inventory}
         self._connection.execute(insert(incidents), row)
+        parts.remember(self._connection, incident)
         if incident.id != change.incident.id:
             self._alias(change.incident.id, incident.id)
         change = replace(change, incident=incident)
@@ -117,29 +114,24 @@ class Recorder:
             kind = _kind_between(old, new)
         topic = new.id if kind == "reopened" or (kind == "refined" and _is_worse(old, new)) else stored.topic
         self._connection.execute(update(incidents).filter_by(id=new.id), {**documents.to_row(new), "topic": topic})
+        parts.remember(self._connection, new, before=old)
+        if kind != "updated":
+            handling.outdate(self._connection, old, new)
         self._add_to_timeline(change, kind)
         if change.kind == "opened":
             change = replace(change, audience="alert")
         self._enqueue(change, kind, topic)
-        if stored.inventory not in (None, topic):
-            self._enqueue(change, "updated", stored.inventory)
 
     def _add_to_timeline(self, change: Change, kind: ChangeKind) -> None:
         if change.kind == "updated" or (kind == "updated" and change.kind == "opened"):
             return
-        row = {"incident": change.incident.id, "at": change.incident.updated_at, "note": change.note, "actor": ACTOR}
-        self._connection.execute(insert(timeline), {**row, "kind": change.kind, "fingerprint": _fingerprint(change)})
+        entry = timeline.TimelineEntry(change.incident.updated_at, change.kind, change.note)
+        timeline.add(self._connection, change.incident.id, entry, _fingerprint(change))
 
     def _enqueue(self, change: Change, kind: ChangeKind, topic: str) -> None:
-        if not self._send or change.audience == "history":
-            return
-        row = {"incident": change.incident.id, "topic": topic, "kind": kind}
-        if kind == "updated":
-            # One row says as much as many, and the outbox stays small through an outage.
-            self._connection.execute(delete(outbox).filter_by(**row))
-        self._connection.execute(
-            insert(outbox), {**row, "cluster": self._cluster, "at": change.incident.updated_at, "note": change.note}
-        )
+        if self._send and change.audience != "history":
+            incident = change.incident
+            queueing.enqueue(self._connection, incident, kind, change.note, at=incident.updated_at, topic=topic)
 
 
 def _in_place_of(old: Incident, new: Incident) -> Incident:

@@ -1,49 +1,28 @@
 """The record of incidents. Every method is one transaction, may be called from any thread, and fails only with
 `StorageError`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any, Self
 
 from sqlalchemy import CompoundSelect, Select, case, false, func, select, union_all, update
 
 from correlate.incident import Change, Incident
-from storage import documents, names, schema
+from storage import deliveries, documents, handling, names, schema, search, timeline
+from storage.acts import Act, ActKind, Handling
 from storage.database import Database
-from storage.errors import StorageError
-from storage.outbox import Delivery, Outbox
+from storage.deliveries import Delivery
+from storage.desk import Intray
+from storage.errors import NotFound, StorageError
+from storage.outbox import Outbox
+from storage.placements import Placement, placements_of
 from storage.recorder import Recorder
-from storage.tables import clusters, deliveries, incidents, outbox, timeline
+from storage.search import IncidentFilter
+from storage.silences import Silences
+from storage.tables import clusters, incidents, placements
+from storage.timeline import TimelineEntry
 
 __all__ = ["Delivery", "IncidentFilter", "Store", "TimelineEntry"]
-
-
-@dataclass(frozen=True, kw_only=True)
-class IncidentFilter:
-    """Every field that is given must match exactly, except that `kind` ignores case."""
-
-    cluster: str | None = None
-    namespace: str | None = None
-    kind: str | None = None
-    name: str | None = None
-    pattern: str | None = None
-    cause: str | None = None
-    severity: str | None = None
-    fixer: str | None = None
-    state: str | None = None
-    """`open` or `resolved`."""
-    since: float | None = None
-    """Opened at this time or later."""
-    limit: int | None = None
-
-
-@dataclass(frozen=True)
-class TimelineEntry:
-    at: float
-    kind: str
-    note: str
-    actor: str
 
 
 class Store:
@@ -104,6 +83,10 @@ class Store:
                 )
             yield
 
+    def clusters(self) -> list[str]:
+        with self._database.read() as connection:
+            return list(connection.scalars(select(clusters.c.name).order_by(clusters.c.name)))
+
     def watched_until(self, cluster: str) -> float | None:
         """The time of the latest commit, or None on a first start."""
         with self._database.read() as connection:
@@ -131,25 +114,14 @@ class Store:
 
     def search(self, filter: IncidentFilter) -> list[Incident]:
         """Top-level incidents, newest first."""
-        wanted = {
-            "cluster": filter.cluster,
-            "namespace": filter.namespace,
-            "kind_lower": filter.kind and filter.kind.lower(),
-            "name": filter.name,
-            "pattern": filter.pattern,
-            "cause": filter.cause,
-            "severity": filter.severity,
-            "fixer": filter.fixer,
-        }
-        equal = {column: documents.key(value) for column, value in wanted.items() if value is not None}
-        query = select(incidents.c.document).filter_by(parent=None, **equal)
-        if filter.state is not None:
-            states = {"open": incidents.c.resolved_at.is_(None), "resolved": incidents.c.resolved_at.is_not(None)}
-            query = query.where(states.get(filter.state, false()))
-        if filter.since is not None:
-            query = query.where(incidents.c.opened_at >= filter.since)
-        newest = query.order_by(incidents.c.opened_at.desc(), incidents.c.number.desc())
-        return self._incidents(newest.limit(filter.limit))
+        return self._incidents(search.query_for(filter))
+
+    def open_counts(self, cluster: str) -> dict[tuple[str, str], int]:
+        """Open top-level incidents, by cause and severity."""
+        kinds = (incidents.c.cause, incidents.c.severity)
+        query = select(*kinds, func.count()).filter_by(cluster=documents.key(cluster), parent=None).group_by(*kinds)
+        with self._database.read() as connection:
+            return {(cause, severity): n for cause, severity, n in connection.execute(query.where(search.is_open()))}
 
     def get(self, id_or_prefix: str) -> Incident:
         prefix = documents.key(id_or_prefix.strip().lower())
@@ -157,10 +129,10 @@ class Store:
         query = select(incidents.c.document).where(incidents.c.id >= prefix, incidents.c.id < prefix + "g")
         found = [one for one in self._incidents(query.order_by(incidents.c.id).limit(4)) if one.id.startswith(prefix)]
         if not found or not prefix:
-            raise StorageError(f"No incident in {self.name} has the id {prefix!r}. firstfault incidents lists them.")
+            raise NotFound(f"No incident in {self.name} has the id {prefix!r}. firstfault incidents lists them.")
         if len(found) > 1:
             ids = ", ".join(incident.id for incident in found)
-            raise StorageError(f"Several ids start with {prefix!r}, among them {ids}. Give more of the id.")
+            raise NotFound(f"Several ids start with {prefix!r}, among them {ids}. Give more of the id.")
         return found[0]
 
     def children(self, id: str) -> list[Incident]:
@@ -168,26 +140,45 @@ class Store:
         query = select(incidents.c.document).filter_by(parent=id)
         return self._incidents(query.order_by(incidents.c.opened_at, incidents.c.number))
 
-    def timeline(self, id: str) -> list[TimelineEntry]:
-        query = select(timeline.c.at, timeline.c.kind, timeline.c.note, timeline.c.actor).filter_by(incident=id)
+    def listed_in(self, digest: str) -> list[Incident]:
+        listed = select(placements.c.incident).filter_by(digest=documents.key(digest))
+        return self._incidents(select(incidents.c.document).where(incidents.c.id.in_(listed)))
+
+    def recurrence(self, incident: Incident) -> int:
         with self._database.read() as connection:
-            return [TimelineEntry(*row) for row in connection.execute(query.order_by(timeline.c.number))]
+            return search.recurrence(connection, incident)
+
+    def timeline(self, id: str) -> list[TimelineEntry]:
+        with self._database.read() as connection:
+            return timeline.of(connection, id)
 
     def deliveries(self, id: str) -> list[Delivery]:
         """Where and when it was sent, or why not, oldest first. Edits that carry no news are not listed."""
-        inventory = select(incidents.c.inventory).filter_by(id=id).scalar_subquery()
-        query = select(deliveries.c.at, deliveries.c.destination, deliveries.c.outcome, deliveries.c.detail)
-        query = query.where(deliveries.c.topic.in_([id, inventory])).order_by(deliveries.c.number)
-        queued = select(func.min(outbox.c.at)).where(outbox.c.incident == id, outbox.c.kind != "updated")
         with self._database.read() as connection:
-            found = [Delivery(*row) for row in connection.execute(query)]
-            since = connection.scalar(queued)
-        if since is not None and not any(delivery.outcome == "failing" for delivery in found):
-            found.append(Delivery(since, "", "queued", "Waiting for a running firstfault watch to send it."))
-        return found
+            return deliveries.of(connection, id)
 
-    def outbox(self, cluster: str, sink: str) -> Outbox:
-        return Outbox(self._database, cluster, sink)
+    def placements(self, id: str) -> dict[str, Placement]:
+        with self._database.read() as connection:
+            return placements_of(connection, [id])[id]
+
+    def handling(self, ids: Collection[str]) -> dict[str, Handling]:
+        with self._database.read() as connection:
+            return handling.of(connection, ids)
+
+    def act(self, id: str, kind: ActKind, act: Act, *, via: str, key: str) -> bool:
+        """Returns whether it changed anything. `via` says where it was done, and `key` names the request."""
+        with self._database.write() as connection:
+            return handling.apply(connection, id, kind, act, via=via, key=key)
+
+    @property
+    def silences(self) -> Silences:
+        return Silences(self._database)
+
+    def intray(self, cluster: str) -> Intray:
+        return Intray(self._database, cluster)
+
+    def outbox(self, cluster: str, target: str) -> Outbox:
+        return Outbox(self._database, cluster, target)
 
     def _incidents(self, query: Select[*tuple[Any, ...]] | CompoundSelect[*tuple[Any, ...]]) -> list[Incident]:
         with self._database.read() as connection:

@@ -47,6 +47,10 @@ def _incident(*, primary_key: bool = False) -> Column[str]:
     return Column("incident", Text, key, nullable=False, primary_key=primary_key)
 
 
+def _text(name: str) -> Column[str]:
+    return Column(name, Text, nullable=False, server_default="")
+
+
 def _partial(name: str, *columns: str, where: str, unique: bool = False) -> Index:
     return Index(name, *columns, unique=unique, sqlite_where=text(where), postgresql_where=text(where))
 
@@ -92,7 +96,7 @@ incidents = Table(
     Column("gpu_hours", Double, nullable=False),
     # No foreign key: a child may be stored before its parent, and outlive it.
     Column("parent", Text),
-    # The message that speaks for it (its own id, or an inventory), and the inventory that lists it, if any.
+    # Its own id, or the inventory while a line there is enough; and the inventory that lists it, if any.
     Column("topic", Text, nullable=False),
     Column("inventory", Text),
     Column("document", Text, nullable=False),
@@ -139,7 +143,10 @@ outbox = Table(
     Column("at", Double, nullable=False),
     Column("kind", Text, nullable=False),
     Column("note", Text, nullable=False),
-    Index("ix_outbox_cluster", "cluster"),
+    # Empty until the router has copied the row to each target that is to hear of it.
+    _text("target"),
+    Column("due", Double, nullable=False, server_default="0"),
+    Index("ix_outbox_cluster", "cluster", "target"),
     Index("ix_outbox_incident", "incident"),
     Index("ix_outbox_topic", "topic"),
     # A number that came back would let the receipt for a delivered row remove a new one.
@@ -159,6 +166,7 @@ messages = Table(
     Column("covers", BigInteger, nullable=False),
     Column("doubted_since", Double),
     Column("written_at", Double),
+    _text("told"),
     Index("ix_messages_destination", "destination", "written_at"),
 )
 
@@ -171,5 +179,79 @@ deliveries = Table(
     Column("destination", Text, nullable=False),
     Column("outcome", Text, nullable=False),
     Column("detail", Text, nullable=False),
+    _text("target"),
     Index("ix_deliveries_topic", "topic"),
+)
+
+placements = Table(
+    "placements",
+    metadata,
+    _incident(primary_key=True),
+    Column("target", Text, primary_key=True),
+    Column("own", Boolean, nullable=False),
+    Column("digest", Text),
+    Column("severity", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    _text("reason"),
+    _text("mentions"),
+    _text("notice"),
+    _text("trouble"),
+    Index("ix_placements_target", "target", "at"),
+    _partial("ix_placements_digest", "digest", where="digest IS NOT NULL"),
+)
+
+digests = Table(
+    "digests",
+    metadata,
+    Column("topic", Text, primary_key=True),
+    Column("target", Text, primary_key=True),
+    _cluster(),
+    Column("kind", Text, nullable=False),
+    Column("started", Double, nullable=False),
+    Column("called_at", Double, nullable=False),
+    Index("ix_digests_target", "target", "started"),
+)
+
+followups = Table(
+    "followups",
+    metadata,
+    _incident(primary_key=True),
+    _text("hold"),
+    _text("reason"),
+    _text("silence"),
+    Column("waiting_since", Double),
+    Column("steps_taken", Integer, nullable=False),
+    Column("due", Double),
+    _partial("ix_followups_due", "due", where="due IS NOT NULL"),
+)
+
+handling = Table(
+    "handling",
+    metadata,
+    _incident(primary_key=True),
+    Column("document", Text, nullable=False),
+    Column("closed_at", Double),
+    Column("wrong_at", Double),
+)
+
+silences = Table(
+    "silences",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("matchers", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("actor", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("until", Double, nullable=False),
+    _text("ended_by"),
+    Index("ix_silences_until", "until"),
+)
+
+parts = Table(
+    "parts",
+    metadata,
+    _incident(primary_key=True),
+    Column("role", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Index("ix_parts_name", "name"),
 )

@@ -1,4 +1,4 @@
-"""What every test shares: isolation from the machine, the control plane, and the rule on skips."""
+"""What every test shares: isolation from the machine, the real servers, and the rule on skips."""
 
 import os
 from collections.abc import Generator, Iterator
@@ -8,10 +8,11 @@ import pytest
 from hypothesis import settings
 
 from tests.support.control_plane import ControlPlane, control_plane
+from tests.support.postgres import postgres_server
 
 NO_SKIP = "FIRSTFAULT_TEST_NO_SKIP"
 _SKIPS_FAIL = os.environ.get(NO_SKIP) == "1"
-_AMBIENT = ("KUBECONFIG", "KUBERNETES_", "SLACK_", "FIRSTFAULT_", "XDG_")
+_AMBIENT = ("KUBECONFIG", "KUBERNETES_", "SLACK_", "PAGERDUTY_", "FIRSTFAULT_", "XDG_")
 
 settings.register_profile("repeatable", derandomize=True, database=None, deadline=None)
 settings.load_profile("repeatable")
@@ -56,6 +57,12 @@ def home(tmp_path_factory: pytest.TempPathFactory, monkeypatch: pytest.MonkeyPat
 def cluster(tmp_path_factory: pytest.TempPathFactory) -> Iterator[ControlPlane]:
     with control_plane(tmp_path_factory.mktemp("control-plane")) as plane:
         yield plane
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with postgres_server() as server:
+        yield server
 
 
 def _fail_if_skipped(report: pytest.TestReport | pytest.CollectReport) -> None:

@@ -6,6 +6,7 @@ needs no escaping and a command stays exact. The two places that Slack does pars
 
 import html
 import re
+from dataclasses import dataclass
 from typing import Any
 
 from notify.wording import one_line
@@ -15,6 +16,18 @@ Element = dict[str, Any]
 _JOINER = "\N{WORD JOINER}"
 # Where Slack would find a mention, a channel or an address in bare text.
 _TRIGGER = re.compile(r"[@#](?=\w)|:(?=//)|www(?=\.)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Payload:
+    text: str
+    """What a notification shows."""
+    blocks: list[Element]
+    fallback: str
+    """The whole message, for when Slack refuses the blocks."""
+
+    def fields(self, *, plain: bool) -> dict[str, Any]:
+        return {"text": self.fallback, "blocks": []} if plain else {"text": self.text, "blocks": self.blocks}
 
 
 def clip(text: str, most: int) -> str:
@@ -38,13 +51,13 @@ def text(content: str, *styles: str) -> Element:
     return element | {"style": dict.fromkeys(styles, True)} if styles else element
 
 
-def link(url: str, label: str) -> Element:
-    return {"type": "link", "url": url, "text": label}
+def link(url: str, title: str) -> Element:
+    return {"type": "link", "url": url, "text": title}
 
 
 def line(*elements: Element) -> Element:
     # Slack refuses an element with no text.
-    return {"type": "rich_text_section", "elements": [element for element in elements if element["text"]]}
+    return {"type": "rich_text_section", "elements": [element for element in elements if element.get("text", True)]}
 
 
 def bullets(lines: list[Element]) -> Element:
@@ -66,4 +79,8 @@ def rich(*parts: Element) -> list[Element]:
 
 
 def small_print(content: str) -> list[Element]:
-    return [{"type": "context", "elements": [{"type": "plain_text", "text": inert(content, 500), "emoji": False}]}]
+    return [{"type": "context", "elements": [label(content, 500)]}] if content else []
+
+
+def label(content: str, most: int) -> Element:
+    return {"type": "plain_text", "text": inert(content, most) or "…", "emoji": False}

@@ -1,166 +1,146 @@
-"""Slack's Web API, with a bot token: one message per topic, edited in place, with news in its thread."""
+"""A channel or a person, with a bot token: one message per topic, edited in place, with news in its thread."""
 
 import hashlib
 import json
 import logging
-import re
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import Any, ClassVar
 
-from slack_sdk import WebClient
-from slack_sdk.errors import SlackApiError
-from slack_sdk.web import SlackResponse
-
-from notify.errors import Gone, NotifyError, RateLimited, Unavailable
-from notify.sink import EditingSink, IncidentView, Lane, News, View
-from notify.slack import messages, transport
+from notify.errors import Gone
+from notify.routing.targets import is_person
+from notify.sink import EditingSink, Lane
+from notify.slack import messages, replies, transport
+from notify.slack.api import Refused
+from notify.slack.blocks import Payload
+from notify.slack.directory import Directory
+from notify.views import DigestView, IncidentView, News, View
 from storage.outbox import Address
 
 log = logging.getLogger(__name__)
 
 _EVENT_TYPE = "firstfault_message"
-_CHANNEL_ID = re.compile(r"[CGD][A-Z0-9]{8,}")
 # How far our clock may be from Slack's when looking for a post.
 _SKEW = 600
 _PAGES = 5
-
-_BAD_TOKEN = {"invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive"}
-_BAD_TOKEN |= {"not_allowed_token_type"}
 # A channel out of reach counts too: the setting may name another one by now, and if not, the new post fails loudly.
 _GONE = {"message_not_found", "cant_update_message", "edit_window_closed", "thread_not_found"}
-_GONE |= {"cannot_reply_to_message", "channel_not_found", "is_archived"}
-_REMEDIES = {
-    **dict.fromkeys(_BAD_TOKEN, "Set SLACK_BOT_TOKEN to the app's current Bot User OAuth Token (xoxb-…)."),
-    "missing_scope": "Give the app the scopes in deploy/slack-manifest.yaml, and reinstall it.",
-    "channel_not_found": "Check that {channel} exists (--slack-channel), and type /invite @firstfault there.",
-    "not_in_channel": "Type /invite @firstfault in {channel}.",
-    "is_archived": "Unarchive {channel}, or choose another with --slack-channel.",
-    "restricted_action": "Ask a Slack admin to let the app post in {channel}.",
-}
-
-
-class _Refused(NotifyError):
-    """A wrong setting, with Slack's word for it."""
-
-    def __init__(self, message: str, code: str | None) -> None:
-        super().__init__(message)
-        self.code = code
+_GONE |= {"cannot_reply_to_message", "channel_not_found", "is_archived", "is_inactive"}
 
 
 class SlackBot(EditingSink):
-    name = "slack"
-    # Edits and look-ups each have 50 calls a minute, for the whole workspace.
-    intervals: ClassVar[Mapping[Lane, float]] = {"post": transport.POST_INTERVAL, "edit": 1.25, "find": 1.25}
+    intervals: ClassVar[Mapping[Lane, float]] = {"post": transport.POST_INTERVAL}
+    # The whole workspace has some hundreds of posts a minute, 50 edits and 50 look-ups.
+    shared_intervals: ClassVar[Mapping[Lane, float]] = {"post": 0.25, "edit": 1.25, "find": 1.25}
 
-    def __init__(self, token: str, channel: str, api_url: str | None) -> None:
-        if not re.fullmatch(r"[!-~]+", token):
-            raise NotifyError("SLACK_BOT_TOKEN holds a space or an odd character. Copy it again: it starts with xoxb-.")
-        url = transport.checked_url(api_url or WebClient.BASE_URL, "FIRSTFAULT_SLACK_API_URL", WebClient.BASE_URL)
-        self._client = WebClient(token, base_url=url, **transport.client_options())
-        self._channel = channel if _CHANNEL_ID.fullmatch(channel) else f"#{channel.lstrip('#')}"
+    def __init__(self, directory: Directory, address: str, *, buttons: bool) -> None:
+        self._directory = directory
+        self._address = address
+        self._buttons = buttons
         self._last_link: tuple[Address, str] | None = None
 
     def describe(self) -> str:
-        return f"Slack {self._channel}"
+        return f"Slack {self._address}"
 
     def check(self) -> None:
-        try:
-            self._call(self._client.auth_test)
-        except (Unavailable, RateLimited) as error:
-            log.warning("%s Messages wait until it answers.", error)
+        self._call("auth_test")
 
     def fingerprint(self, view: View) -> str:
-        payload = messages.render(view)
-        pointer = _pointer(view)
-        return hashlib.sha256(json.dumps([payload.text, payload.blocks, pointer]).encode()).hexdigest()[:16]
+        payload = messages.render(view, buttons=self._buttons)
+        return hashlib.sha256(json.dumps([payload.text, payload.blocks, _pointer(view)]).encode()).hexdigest()[:16]
 
     def post(self, view: View, *, marker: str, plain: bool) -> Address:
-        answer = self._post(messages.render(view), marker, plain, channel=self._channel)
-        return Address(answer["channel"], answer["ts"])
-
-    def reply(self, address: Address, news: News, *, marker: str, plain: bool) -> None:
-        payload = messages.render_follow_up(news) if news.is_urgent else messages.render_reply(news)
-        where = {"channel": address.channel, "thread_ts": address.reference, "reply_broadcast": news.is_urgent or None}
+        channel = self._directory.channel_id(self._address) if is_person(self._address) else self._address
+        payload = messages.render(self._with_ids(view), buttons=self._buttons)
         try:
+            return self._post(payload, marker, plain, channel=channel)
+        except Refused as error:
+            # Only a public channel is sure to be found by its name.
+            if error.code == "channel_not_found" and (id := self._known_id()) not in (None, channel):
+                return self._post(payload, marker, plain, channel=id)
+            raise
+
+    def reply(self, address: Address, view: View, news: Sequence[News], *, marker: str, plain: bool) -> None:
+        is_urgent = any(each.is_urgent for each in news)
+        news = [replace(each, view=self._mentioning(each.view)) for each in news] if is_urgent else news
+        payload = replies.render(view, news, alone=is_urgent)
+        where = {"channel": address.channel, "thread_ts": address.reference, "reply_broadcast": is_urgent or None}
+        with _maybe_gone():
             self._post(payload, marker, plain, **where)
-        except _Refused as error:
-            raise _gone_or(error) from None
 
     def edit(self, address: Address, view: View, *, plain: bool) -> None:
         pointer = _pointer(view)
-        fields = messages.render(view, parent_link=pointer and self._link(pointer)).fields(plain=plain)
-        try:
-            self._call(self._client.chat_update, channel=address.channel, ts=address.reference, parse="none", **fields)
-        except _Refused as error:
-            raise _gone_or(error) from None
+        link = pointer and self._link(pointer)
+        fields = messages.render(self._with_ids(view), buttons=self._buttons, parent_link=link).fields(plain=plain)
+        with _maybe_gone():
+            self._call("chat_update", channel=address.channel, ts=address.reference, parse="none", **fields)
 
     def find(self, marker: str, *, since: float, channel: str | None, thread: Address | None) -> Address | None:
-        if thread is not None:
-            return self._scan(self._client.conversations_replies, marker, since, thread.channel, ts=thread.reference)
-        channel = self._channel if _CHANNEL_ID.fullmatch(self._channel) else channel
-        if channel is None:
-            log.warning("A message may appear twice in %s: give its ID as --slack-channel to avoid it.", self._channel)
-            return None
-        return self._scan(self._client.conversations_history, marker, since, channel)
-
-    def _scan(
-        self, method: Callable[..., SlackResponse], marker: str, since: float, channel: str, **arguments: str
-    ) -> Address | None:
-        window = {"oldest": f"{since - _SKEW:.6f}", "latest": f"{since + _SKEW:.6f}", "limit": 200}
-        cursor = None
-        for _ in range(_PAGES):
-            try:
-                page = self._call(
-                    method, channel=channel, include_all_metadata=True, cursor=cursor, **window, **arguments
-                )
-            except _Refused as error:
-                if error.code in _BAD_TOKEN:
-                    raise
-                log.warning("A message may appear twice, because the channel cannot be read. %s", error)
-                return None
-            for message in page["messages"] or ():
+        where: dict[str, Any] = {"oldest": f"{since - _SKEW:.6f}", "latest": f"{since + _SKEW:.6f}"}
+        try:
+            if thread is not None:
+                method, where = "conversations_replies", where | {"channel": thread.channel, "ts": thread.reference}
+            else:
+                method, where["channel"] = "conversations_history", channel or self._directory.channel_id(self._address)
+            api = self._directory.api
+            for message in api.pages(
+                method, self._address, "messages", most=_PAGES, include_all_metadata=True, **where
+            ):
                 if message.get("metadata", {}).get("event_payload", {}).get("marker") == marker:
-                    return Address(channel, message["ts"])
-            if not (cursor := (page["response_metadata"] or {}).get("next_cursor")):
-                break
+                    return Address(where["channel"], message["ts"])
+        except Refused as error:
+            log.warning("A message may appear twice, because %s cannot be read. %s", self._address, error)
         return None
+
+    def _known_id(self) -> str | None:
+        with suppress(Refused):
+            return self._directory.channel_id(self._address)
+        return None
+
+    def _with_ids(self, view: View) -> View:
+        if isinstance(view, DigestView):
+            ids = {word: self._id_of(word) for word in view.mentions}
+            members = [replace(one, mentions=tuple(ids.get(w, w) for w in one.mentions)) for one in view.members]
+            return replace(view, members=members)
+        return self._mentioning(view)
+
+    def _mentioning(self, view: IncidentView) -> IncidentView:
+        return replace(view, mentions=tuple(map(self._id_of, view.mentions)))
+
+    def _id_of(self, mention: str) -> str:
+        """An address that Slack does not know is shown as text."""
+        with suppress(Refused):
+            return self._directory.user_id(mention)
+        return mention
 
     def _link(self, address: Address) -> str | None:
         # The victims of one fault are edited in a row, so remembering one link is enough.
         if self._last_link is None or self._last_link[0] != address:
             try:
-                answer = self._call(
-                    self._client.chat_getPermalink, channel=address.channel, message_ts=address.reference
-                )
-            except _Refused:
+                answer = self._call("chat_getPermalink", channel=address.channel, message_ts=address.reference)
+            except Refused:
                 return None
             self._last_link = (address, answer["permalink"])
         return self._last_link[1]
 
-    def _post(self, payload: messages.Payload, marker: str, plain: bool, **where: object) -> SlackResponse:
+    def _post(self, payload: Payload, marker: str, plain: bool, **where: object) -> Address:
         metadata = {"event_type": _EVENT_TYPE, "event_payload": {"marker": marker}}
         fields = {name: value for name, value in payload.fields(plain=plain).items() if value}
-        return self._call(
-            self._client.chat_postMessage, metadata=metadata, parse="none", **transport.NO_PREVIEWS, **fields, **where
-        )
+        answer = self._call("chat_postMessage", metadata=metadata, **transport.AS_WRITTEN, **fields, **where)
+        return Address(answer["channel"], answer["ts"])
 
-    def _call(self, method: Callable[..., SlackResponse], **arguments: Any) -> SlackResponse:
-        try:
-            with transport.reaching_slack():
-                return method(**arguments)
-        except SlackApiError as error:
-            answer = error.response
-            code = transport.error_code(answer.data.get("error") if isinstance(answer.data, dict) else None)
-            remedy = _REMEDIES.get(code or "", "Check the app's settings, and its access to {channel}.")
-            failure = transport.failure(
-                answer.status_code, answer.headers, code, remedy=remedy.format(channel=self._channel)
-            )
-            raise (_Refused(str(failure), code) if type(failure) is NotifyError else failure) from None
+    def _call(self, method: str, **arguments: Any) -> Any:
+        return self._directory.api.call(method, self._address, **arguments)
 
 
 def _pointer(view: View) -> Address | None:
     return view.parent_address if isinstance(view, IncidentView) and view.incident.state == "open" else None
 
 
-def _gone_or(error: _Refused) -> NotifyError:
-    return Gone(f"Slack answers {error.code}.") if error.code in _GONE else error
+@contextmanager
+def _maybe_gone() -> Iterator[None]:
+    try:
+        yield
+    except Refused as error:
+        raise (Gone(f"Slack answers {error.code}.") if error.code in _GONE else error) from None

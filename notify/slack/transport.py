@@ -1,25 +1,18 @@
-"""What the bot and the webhook share: options for slack-sdk, and the meaning of a failed request.
-
-No text from an exception or a response is passed on unless it is known to be harmless, because either can quote the
-token or the webhook's URL.
-"""
+"""What all calls to Slack share: options for slack-sdk, and the meaning of a failed request."""
 
 import logging
-import math
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from http.client import HTTPException
+from collections.abc import Mapping
 from typing import Any
-from urllib.error import URLError
-from urllib.parse import urlsplit
 
+from slack_sdk.webhook import WebhookClient
+
+from notify import network
 from notify.errors import NotifyError, RateLimited, Rejected, Unavailable
 
-TIMEOUT = 10
 POST_INTERVAL = 1.0
 """Slack allows about one message a second in a channel."""
-NO_PREVIEWS: dict[str, Any] = {"unfurl_links": False, "unfurl_media": False}
+AS_WRITTEN: dict[str, Any] = {"unfurl_links": False, "unfurl_media": False, "parse": "none"}
 
 _BUSY = {"ratelimited", "rate_limited"}
 _DOWN = {"service_unavailable", "request_timeout", "internal_error", "fatal_error", "rollup_error"}
@@ -34,43 +27,31 @@ _BAD_PAYLOAD = {
 }
 
 
-def client_options() -> dict[str, Any]:
+def client_options(ca_file: str | None) -> dict[str, Any]:
     # The SDK's log quotes requests and the proxy's password, and its retries would repeat a post that had arrived.
     silent = logging.Logger("slack_sdk")
     silent.disabled = True
-    return {"timeout": TIMEOUT, "retry_handlers": [], "logger": silent}
+    return {"timeout": network.TIMEOUT, "retry_handlers": [], "logger": silent, "ssl": network.tls_context(ca_file)}
 
 
-def checked_url(url: str, setting: str, example: str) -> str:
-    url = url.strip()
-    try:
-        parts = urlsplit(url)
-        usable = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0 and not parts.username
-    except ValueError:
-        usable = False
-    if not usable or not re.fullmatch(r"[!-~]+", url):
-        raise NotifyError(f"{setting} is not a URL. It should look like {example}")
-    return url
-
-
-@contextmanager
-def reaching_slack() -> Iterator[None]:
-    try:
-        yield
-    except (OSError, HTTPException, ValueError) as error:
-        cause = error.reason if isinstance(error, URLError) else error
-        detail = (cause.strerror if isinstance(cause, OSError) else None) or type(cause).__name__
-        raise Unavailable(f"Slack cannot be reached ({detail}). Check the network and any proxy.") from None
+def send_to_hook(client: WebhookClient, fields: Mapping[str, Any], *, remedy: str) -> None:
+    """For an incoming webhook, and for the URL that takes the answer to a command."""
+    with network.reaching("Slack"):
+        answer = client.send_dict({name: value for name, value in fields.items() if value != []} | AS_WRITTEN)
+    # Slack redirects a URL that is cut short to a web page, so the status alone proves nothing.
+    if answer.status_code != 200 or not re.fullmatch(r'ok|\{\s*"ok":\s*true.*', answer.body.strip(), re.DOTALL):
+        raise failure(answer.status_code, answer.headers, error_code(answer.body.strip()), remedy=remedy)
 
 
 def error_code(answer: object) -> str | None:
+    """Other text from an answer is not passed on, because it can quote the token or the webhook's URL."""
     return answer if isinstance(answer, str) and re.fullmatch(r"[a-z_]{1,60}", answer) else None
 
 
 def failure(status: int, headers: Mapping[str, Any], code: str | None, *, remedy: str) -> NotifyError:
     """`remedy` is for a code that means a wrong setting, which is every code that is not known to mean less."""
     if status == 429 or code in _BUSY:
-        wait = _retry_after(headers)
+        wait = network.retry_after(headers)
         return RateLimited(f"Slack asks for a pause of {wait:g} s.", retry_after=wait)
     if status >= 500 or code in _DOWN:
         return Unavailable(f"Slack is having trouble ({code or f'HTTP {status}'}). See https://slack-status.com.")
@@ -79,11 +60,3 @@ def failure(status: int, headers: Mapping[str, Any], code: str | None, *, remedy
     if code is None:
         return Unavailable(f"The answer (HTTP {status}) does not look like Slack's. Check the URL and any proxy.")
     return NotifyError(f"Slack answers {code}. {remedy}")
-
-
-def _retry_after(headers: Mapping[str, Any]) -> float:
-    try:
-        wait = float(next(value for name, value in headers.items() if name.lower() == "retry-after"))
-    except (StopIteration, ValueError):
-        wait = math.nan
-    return min(wait, 3600.0) if wait >= 0 else 5.0

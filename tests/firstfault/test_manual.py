@@ -1,7 +1,9 @@
 import re
 
+import pytest
+
 from correlate.timing import Timing
-from firstfault.settings import Settings
+from firstfault.settings import Settings, load
 from tests.support.manual import PAGE, causes_page
 from tests.support.program import run
 
@@ -20,3 +22,12 @@ def test_every_setting_is_listed_with_its_default():
 def test_the_readme_shows_an_incident_as_the_demo_prints_it():
     sample = (PAGE.parents[1] / "README.md").read_text().split("```")[1]
     assert sample in run("demo", env={"COLUMNS": "80"}).stdout
+
+
+@pytest.mark.parametrize("page", ["settings", "routing", "slack"])
+def test_the_examples_of_settings_load(page, home):
+    examples = re.findall(r"```yaml\n(.*?)```", PAGE.with_stem(page).read_text(), re.DOTALL)
+    assert examples
+    for example in examples:
+        (home / "example.yaml").write_text(example)
+        assert load(home / "example.yaml") != Settings()

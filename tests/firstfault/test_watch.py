@@ -1,25 +1,20 @@
-"""The real program against a real API server, scheduler and controller manager, and a fake Slack.
-
-There is no kubelet and no operator, so the tests write the status that those would.
-"""
+"""The real program against a real API server, scheduler and controller manager, and a fake Slack."""
 
 import json
 import re
 import shlex
 import signal
 import sqlite3
-import time
 from contextlib import closing
 
 import pytest
 
 from tests.support.fake_slack import FakeSlack
-from tests.support.objects import backing_off, condition, running
+from tests.support.faults import TIMING, Faults
 from tests.support.program import Watch, run
 from tests.support.slack_rules import code_blocks
 from tests.support.waiting import wait_until
 
-TIMING = {"misconfigured": 1, "unschedulable": 2, "stuck": 3, "settle": 0.5, "recovery": 4, "refresh": 1}
 PLACEHOLDERS = {"<AMOUNT>": "1Gi"}
 
 
@@ -32,68 +27,6 @@ def namespace(cluster):
 def options(cluster, namespace, home):
     (home / "firstfault.yaml").write_text(json.dumps({"timing": TIMING}))
     return "--kubeconfig", cluster.kubeconfig, "-n", namespace
-
-
-class Faults:
-    """An unschedulable Deployment, a crash-looping TFJob and a stuck Trial."""
-
-    def __init__(self, cluster, namespace):
-        self.cluster, self.namespace, self.node = cluster, namespace, f"node-{namespace}"
-        cluster.add_node(self.node, memory="32Gi", labels={"pool": namespace})
-
-    def create(self, api_version, kind, name, spec, owner=None, labels=None):
-        metadata = {"name": name, "namespace": self.namespace, "labels": labels or {}}
-        if owner:
-            reference = {key: owner[key] for key in ("apiVersion", "kind")} | {"controller": True}
-            metadata["ownerReferences"] = [reference | {key: owner["metadata"][key] for key in ("name", "uid")}]
-        manifest = json.dumps({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec})
-        return json.loads(self.cluster.kubectl("create", "--validate=false", "-f-", "-ojson", input=manifest).stdout)
-
-    def pod_spec(self, container, **resources):
-        containers = [{"name": container, "image": "repo/app:1", "resources": resources}]
-        return {"nodeSelector": {"pool": self.namespace}, "containers": containers}
-
-    def set_container(self, pod, container, state):
-        status = {"name": container, "image": "repo/app:1", "imageID": "", "lastState": {}} | state
-        ready = condition("Ready", time.time(), str(state["ready"]))
-        patch = {"phase": "Running", "conditions": [ready], "containerStatuses": [status]}
-        self.cluster.set_status("pod", self.namespace, pod, patch)
-
-    def plant_deployment(self):
-        template = {"metadata": {"labels": {"app": "api"}}, "spec": self.pod_spec("api", requests={"memory": "128G"})}
-        spec = {"selector": {"matchLabels": {"app": "api"}}, "template": template}
-        self.create("apps/v1", "Deployment", "api", spec)
-
-    def plant_operators(self):
-        job = self.create("kubeflow.org/v1", "TFJob", "mnist", {"runPolicy": {}})
-        self.cluster.set_status("tfjob", self.namespace, "mnist", {"conditions": [condition("Running", time.time())]})
-        spec = self.pod_spec("tensorflow") | {"restartPolicy": "OnFailure", "nodeName": self.node}
-        self.create("v1", "Pod", "mnist-worker-0", spec, job, {"training.kubeflow.org/job-name": "mnist"})
-        message = "ValueError: <!channel> no rows in postgres://app:hunter2@db"
-        self.set_container("mnist-worker-0", "tensorflow", backing_off(time.time(), message=message))
-
-        controller = {"metadata": {"labels": {"app": "katib-controller"}}, "spec": self.pod_spec("katib")}
-        selector = {"matchLabels": {"app": "katib-controller"}}
-        self.create("apps/v1", "Deployment", "katib-controller", {"selector": selector, "template": controller})
-        self.start_pod("app=katib-controller", "katib")
-        sweep = self.create("kubeflow.org/v1beta1", "Experiment", "sweep", {})
-        self.trial = self.create("kubeflow.org/v1beta1", "Trial", "sweep-a", {}, sweep)
-        self.cluster.set_status("trial", self.namespace, "sweep-a", {"conditions": [condition("Created", time.time())]})
-
-    def start_pod(self, selector, container):
-        def placed():
-            query = ["-n", self.namespace, "-l", selector, f"--field-selector=spec.nodeName={self.node}", "-oname"]
-            return self.cluster.kubectl("get", "pods", *query).stdout.strip().removeprefix("pod/")
-
-        wait_until(placed, f"a pod with {selector} to be placed")
-        self.set_container(placed(), container, running(time.time()))
-
-    def mend_operators(self):
-        now = time.time()
-        last = backing_off(now)["lastState"]
-        self.set_container("mnist-worker-0", "tensorflow", running(now, restarts=3, last=last))
-        conditions = [condition("Created", now), condition("Running", now)]
-        self.cluster.set_status("trial", self.namespace, "sweep-a", {"conditions": conditions})
 
 
 def stored(*filters):

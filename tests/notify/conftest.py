@@ -1,14 +1,16 @@
 import io
+import itertools
 
 import pytest
 from rich.console import Console
 
 from notify.clock import Clock
-from notify.courier import Courier
-from notify.sinks import choose_sink
+from notify.delivery.office import Office
+from storage.acts import Act
 from storage.store import Store
 from tests.support.fake_slack import FakeSlack
 from tests.support.incidents import T0
+from tests.support.wiring import wire
 
 
 class VirtualClock(Clock):
@@ -30,19 +32,35 @@ class VirtualClock(Clock):
 
 
 class Pipeline:
-    """A store and a courier, wired as `watch` wires them."""
+    """A store and an office, wired as `watch` wires them."""
 
-    def __init__(self, store, clock, **settings):
+    def __init__(self, store, clock, **options):
         self.store, self.clock, self.output = store, clock, io.StringIO()
-        nothing = dict.fromkeys(["bot_token", "channel", "webhook_url", "api_url"])
-        self._settings = {**nothing, "console": Console(file=self.output, width=100), **settings}
-        self.restart()
+        self._options = {}
+        self._requests = itertools.count()
+        self.restart(**options)
 
-    def restart(self, **settings):
+    def restart(self, **options):
+        """Takes the secrets and the channel, and any key of the settings file."""
         self.clock.time += 2
-        self._settings |= settings
-        self.sink = choose_sink(**self._settings)
-        self.courier = Courier(self.store, self.sink, "prod", clock=self.clock)
+        self._options |= options
+        self.sinks, self.policy = wire(console=Console(file=self.output, width=100), **self._options)
+        self.office = Office(self.store, "prod", self.policy, self.sinks, clock=self.clock)
+
+    def act(self, change, kind, *, lasting=None, by="dana", note=""):
+        """Acts, delivers, and returns whether the act changed anything."""
+        act = Act(by, self.clock.time, lasting and self.clock.time + lasting, note=note)
+        changed = self.store.act(change.incident.id, kind, act, via="a test", key=str(next(self._requests)))
+        self.send()
+        return changed
+
+    def silence(self, *matchers, lasting=3_600):
+        now, key = self.clock.time, str(next(self._requests))
+        return self.store.silences.add(matchers, "upgrade", by="lee", at=now, until=now + lasting, key=key)
+
+    def after(self, seconds):
+        self.clock.time += seconds
+        return self.send()
 
     def commit(self, *changes):
         self.store.commit("prod", changes, watched_until=T0)
@@ -50,12 +68,11 @@ class Pipeline:
     def send(self, *changes):
         """Commits and delivers. Returns the number of rows left."""
         self.commit(*changes)
-        return self.courier.drain(3_600)
+        return self.office.drain(3_600)
 
     def later(self):
         """Delivers once every retry is due."""
-        self.clock.time += 30
-        return self.send()
+        return self.after(30)
 
     def deliveries(self, change):
         return self.store.deliveries(change.incident.id)
@@ -67,8 +84,15 @@ def clock():
 
 
 @pytest.fixture
-def store(tmp_path):
-    with Store.open(str(tmp_path / "firstfault.db")) as store:
+def database():
+    """A test that is to run on PostgreSQL too is parametrized by this name."""
+    return "sqlite"
+
+
+@pytest.fixture
+def store(request, database, tmp_path):
+    url = request.getfixturevalue("postgres").new_database() if database == "postgresql" else tmp_path / "firstfault.db"
+    with Store.open(str(url)) as store:
         yield store
 
 

@@ -3,22 +3,25 @@ import subprocess
 import sys
 
 import pytest
-from rich.console import Console
 
 from notify.errors import NotifyError
-from notify.sinks import choose_sink
+from tests.support.wiring import wire
 
 
-def choose(bot_token=None, channel=None, webhook_url=None, api_url=None):
-    return choose_sink(
-        bot_token=bot_token, channel=channel, webhook_url=webhook_url, api_url=api_url, console=Console()
-    )
+def choose(*arguments, **keywords):
+    return wire(*arguments, **keywords)[0]
+
+
+def default_of(*arguments):
+    sinks = choose(*arguments)
+    assert sinks.open(sinks.targets.default).describe() == sinks.targets.default.description
+    return sinks.targets.default.description
 
 
 def test_the_bot_comes_before_the_webhook_and_the_webhook_before_the_terminal(slack):
-    assert choose("xoxb-1\n", "#a", slack.webhook_url, slack.api_url).describe() == "Slack #a"
-    assert choose("", "", slack.webhook_url).describe() == "Slack's incoming webhook"
-    assert choose().describe() == "the terminal"
+    assert default_of("xoxb-1\n", "#a", slack.webhook_url, slack.api_url) == "Slack #a"
+    assert default_of("", "", slack.webhook_url) == "Slack's incoming webhook"
+    assert default_of() == "the terminal"
 
 
 @pytest.mark.parametrize(
@@ -54,5 +57,5 @@ def test_check_only_warns_when_slack_is_out_of_reach(caplog):
 
 
 def test_slack_sdk_is_not_loaded_until_it_is_used():
-    program = "import sys, notify.courier, notify.sinks; sys.exit('slack_sdk' in sys.modules)"
+    program = "import sys, notify.delivery.office; sys.exit('slack_sdk' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0

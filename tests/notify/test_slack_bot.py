@@ -65,12 +65,6 @@ def test_updates_merge_into_one_edit_and_only_if_they_show(bot, slack):
     assert "Restart 4." in message.visible_text()
 
 
-def test_an_update_alone_posts_nothing(bot, slack):
-    bot.store.commit("prod", [opened()], watched_until=T0, send=False)
-    assert bot.send(then(opened(), "updated", summary="More.")) == 0
-    assert slack.calls == []
-
-
 def test_what_ended_before_it_was_sent_is_posted_once_as_resolved(bot, slack):
     bot.send(opened(), then(opened(), "resolved", resolution="deleted"))
     assert slack.calls == ["chat.postMessage"]
@@ -78,6 +72,7 @@ def test_what_ended_before_it_was_sent_is_posted_once_as_resolved(bot, slack):
 
 
 def test_the_most_severe_go_first(bot, slack):
+    bot.restart(routes=[{"digest": False}])
     changes = [opened(name, severity=name) for name in ("info", "warning", "critical")]
     bot.send(opened("over"), then(opened("over"), "resolved"), *changes)
     assert subjects(slack) == ["critical", "warning", "info", "over"]
@@ -85,6 +80,7 @@ def test_the_most_severe_go_first(bot, slack):
 
 def test_a_storm_of_edits_keeps_to_the_budget_and_delays_no_new_incident(bot, slack):
     changes = [opened(f"job-{number}") for number in range(55)]
+    bot.restart(slack={"budget": 100})
     bot.send(*changes)
     bot.clock.time += 5
     slack.calls.clear()
@@ -96,7 +92,7 @@ def test_a_storm_of_edits_keeps_to_the_budget_and_delays_no_new_incident(bot, sl
 def test_other_clusters_rows_are_left_alone(bot, slack):
     bot.store.commit("lab", [opened()], watched_until=T0)
     assert bot.send() == 0
-    assert (slack.calls, bot.store.outbox("lab", "slack").size()) == ([], 1)
+    assert (slack.calls, bot.store.intray("lab").backlog(T0)[""].rows) == ([], 1)
 
 
 def test_an_absorbed_incident_points_to_its_parent_until_it_is_released(bot, slack):
@@ -132,7 +128,10 @@ def test_what_was_long_broken_shares_one_message_that_stays_current(bot, slack):
     first, second = opened("a", "inventory"), opened("b", "inventory", severity="critical")
     bot.send(first, second, opened("victim", "inventory", parent=second.incident.id))
     (message,) = slack.messages
-    assert message.text == "🔴 2 faults were already there when firstfault began to watch (prod); 2 still open."
+    assert (
+        message.text
+        == "🔴 2 faults were already there when firstfault began to watch (prod); 2 still open, 1 critical."
+    )
     assert message.visible_text().splitlines()[2].startswith("🔴 TFJob vision/b runs out of memory")
     assert first.incident.id in message.visible_text()
 
@@ -183,6 +182,5 @@ def test_slack_catches_up_with_what_the_terminal_was_told(bot, terminal, slack):
     terminal.send(then(first, "resolved"), opened("second"))
     for _ in range(2):
         bot.restart()
-        bot.courier.catch_up()
         bot.send()
     assert ["Resolved" in message.text for message in slack.messages] == [True, False]

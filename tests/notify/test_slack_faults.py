@@ -17,7 +17,7 @@ class Killed(BaseException):
 def test_retry_after_is_honoured(bot, slack):
     slack.fail("chat.postMessage", "ratelimited", retry_after=90)
     bot.commit(opened("a"), opened("b"))
-    assert bot.courier.drain(60) == 2
+    assert bot.office.drain(60) == 2
     assert bot.send() == 0
     assert slack.calls == ["chat.postMessage"] * 3
 
@@ -26,18 +26,17 @@ def test_a_pause_on_edits_does_not_hold_up_posts(bot, slack):
     bot.send(opened())
     slack.fail("chat.update", "ratelimited", retry_after=600)
     bot.commit(then(opened(), "updated", summary="More."), opened("a"), opened("b"))
-    assert bot.courier.drain(60) == 1
+    assert bot.office.drain(60) == 1
     assert len(slack.messages) == 3
 
 
 @pytest.mark.parametrize("arrived", [True, False])
 @pytest.mark.parametrize(("error", "status"), [("drop", 200), ("internal_error", 200), ("bad gateway", 502)])
 def test_a_doubtful_post_or_reply_appears_once(bot, slack, error, status, arrived):
-    bot.send(opened("earlier"))
     for change in (opened(), then(opened(), "resolved")):
         slack.fail("chat.postMessage", error, status=status, after_effect=arrived)
         assert bot.send(change) == 0
-    _, message = slack.messages
+    (message,) = slack.messages
     assert len(message.replies) == 1
     assert [one.outcome for one in bot.deliveries(opened())] == ["posted", "replied"]
 
@@ -55,11 +54,9 @@ def test_a_post_that_is_found_again_catches_up_with_later_news(bot, slack):
     assert (slack.messages[0].text.startswith("✅"), len(slack.messages[0].replies)) == (True, 1)
 
 
-@pytest.mark.parametrize("lacking", ["scope", "channel id"])
+@pytest.mark.parametrize("lacking", ["channels:history", "channels:read"])
 def test_without_history_a_duplicate_is_preferred_to_a_loss(bot, slack, caplog, lacking):
-    if lacking == "scope":
-        bot.restart(channel=slack.channel_id)
-        slack.scopes.remove("channels:history")
+    slack.scopes.remove(lacking)
     slack.fail("chat.postMessage", "drop", after_effect=True)
     assert bot.send(opened()) == 0
     assert len(slack.messages) == 2
@@ -100,7 +97,7 @@ def test_an_edit_whose_answer_was_lost_is_not_trusted(bot, slack):
     bot.send(opened())
     slack.fail("chat.update", "drop", after_effect=True)
     bot.commit(worse := then(opened(), "updated", summary="For a moment."))
-    bot.courier.drain(0.5)
+    bot.office.drain(0.5)
     bot.send(then(worse, "updated", summary=opened().incident.summary))
     assert "For a moment." not in slack.messages[0].visible_text()
 
@@ -142,7 +139,9 @@ def test_a_message_that_always_fails_is_kept_and_blocks_no_other(bot, slack, err
 
 def test_a_bug_in_rendering_costs_one_message(bot, slack, monkeypatch, caplog):
     render = messages.render
-    monkeypatch.setattr(messages, "render", lambda view: 1 / 0 if view.incident.subject.name == "a" else render(view))
+    monkeypatch.setattr(
+        messages, "render", lambda view, **more: render(view, **more) if "/b" in str(view.incident.subject) else 1 / 0
+    )
     assert bot.send(opened("a"), opened("b")) == 1
     assert len(slack.messages) == 1
     assert "ZeroDivisionError" in caplog.text
@@ -190,4 +189,4 @@ def test_secrets_reach_neither_the_log_nor_the_database(request, sink, slack, ca
     assert pipeline.later() == 0
     stored = b"".join(file.read_bytes() for file in tmp_path.iterdir()).decode(errors="replace")
     assert "invalid_auth" in caplog.text
-    assert "secret" not in caplog.text + stored + pipeline.sink.describe()
+    assert "secret" not in caplog.text + stored + pipeline.sinks.targets.default.description

@@ -1,18 +1,22 @@
 """Cluster text can be anything, and of any size."""
 
 import io
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec import structs
 from rich.console import Console
 
 from correlate.incident import Command, Part, Ref
-from notify.sink import IncidentView, InventoryView, News
-from notify.slack import messages
+from notify.slack import answers, details, messages, replies
 from notify.terminal import render_incident
+from notify.views import DigestView, IncidentView, Link, News
+from storage.acts import Act, Handling
+from storage.store import TimelineEntry
 from tests.support.incidents import LOGS, RAISE, T0, incident
-from tests.support.slack_rules import Refusal, alerts_in, check_content, code_blocks, visible_text
+from tests.support.slack_rules import Refusal, alerts_in, check_content, check_view, code_blocks, visible_text
 
 TRICKS = [
     *("<!channel>", "<@U123>", "@here", "#general", "<https://evil.example|click>", "https://evil.example"),
@@ -42,19 +46,30 @@ incidents = st.builds(
 )
 
 
-def check_payloads(one, note):
-    news = News(one, T0, "refined", note)
+def check_payloads(one, note, **trusted):
+    act = Act(note, T0, T0, about=one.cause, note=note)
+    view = IncidentView(one, one, handling=Handling(act, act, None, act), recurrence=3, notice=note, **trusted)
+    news, timeline = News(view, T0, "refined", note), [TimelineEntry(T0, "opened", note, note)] * 20
+    others = [replace(view, incident=structs.replace(one, id=f"{number:010}")) for number in range(40)]
+    digest = DigestView("storm-0123456789", "storm", one.cluster, others)
+    check_view(details.dialog(view, timeline, note))
     for payload in (
-        messages.render(IncidentView(one, one)),
-        messages.render(InventoryView(one.cluster, [one] * 40)),
-        messages.render_reply(news),
-        messages.render_follow_up(news),
+        messages.render(view, buttons=True),
+        messages.render(digest, buttons=True),
+        replies.render(view, [news], alone=False),
+        replies.render(view, [news], alone=True),
+        replies.render(digest, [replace(news, view=each) for each in others], alone=True),
+        answers.listing("40 open", {"Open": others}, rest="See."),
+        answers.listing("40 open", dict.fromkeys("abc", others), dict.fromkeys("de", [note] * 40), rest="See."),
+        answers.said(f"No incident involves {note}."),
+        details.answer(view, timeline, note),
     ):
         for plain in (False, True):
             check_content(payload.fields(plain=plain))
-            assert alerts_in(payload.fields(plain=plain)) == []
+            assert trusted or alerts_in(payload.fields(plain=plain)) == []
         exact = {command.command for command in one.commands}
-        assert set(code_blocks(payload.blocks)) <= exact
+        shown = code_blocks(payload.blocks)
+        assert set(shown["End of the log" in visible_text("", payload.blocks) :]) <= exact
         fenced = visible_text(payload.fallback, []).split("```")
         assert len(fenced) == 1 or (len(fenced) == 3 and fenced[1] in exact)
 
@@ -71,7 +86,10 @@ def test_a_message_with_every_part_at_its_largest_fits(unit):
     ref = Ref(huge, huge, huge, huge)
     commands = tuple(Command("c" * 800, huge, mutates) for mutates in [False] * 9 + [True] * 9)
     prose = dict.fromkeys(["cluster", "title", "summary", "explanation", "log"], huge)
-    check_payloads(incident(subject=ref, evidence=(huge,) * 9, affected=(ref,) * 9, commands=commands, **prose), huge)
+    one = incident(subject=ref, evidence=(huge,) * 9, affected=(ref,) * 9, commands=commands, **prose)
+    check_payloads(one, huge)
+    links, mentions = (Link("t" * 75, "https://a.example/" + "x" * 580),) * 5, tuple(f"S{n:010}" for n in range(30))
+    check_payloads(structs.replace(one, severity="critical"), huge, links=links, mentions=mentions)
 
 
 @settings(max_examples=25, derandomize=True, deadline=None)
@@ -92,7 +110,6 @@ def test_slack_is_told_what_was_cut_and_the_remedy_survives():
     assert "Not shown: 3 more commands, 1 more fact. See firstfault show 63af3a9e54" in shown
     assert "job-7 and 112 more" in shown
     assert "…" in shown
-    assert "Not shown: 470 more" in visible_text("", messages.render(InventoryView("prod", [incident()] * 500)).blocks)
 
 
 def test_the_rules_that_these_tests_rely_on_catch_mistakes():

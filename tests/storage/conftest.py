@@ -1,13 +1,6 @@
 import pytest
 
 from storage.store import Store
-from tests.support.postgres import postgres_server
-
-
-@pytest.fixture(scope="session")
-def postgres():
-    with postgres_server() as server:
-        yield server
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

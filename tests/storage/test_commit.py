@@ -14,9 +14,8 @@ def commit(store, *changes, **options):
 
 def take_outbox(store):
     """Empties the outbox, and returns the kinds that were in it."""
-    outbox = store.outbox("prod", "test")
-    entries = [entry for waiting in outbox.waiting() for entry in outbox.load(waiting.topic).entries]
-    outbox.settle("", entries)
+    with store.intray("prod").desk() as desk:
+        entries = [entry for case in desk.take(T0, 100, in_order=True, skipping=()) for entry in case.entries]
     return [entry.kind for entry in sorted(entries)]
 
 

@@ -92,7 +92,11 @@ def test_a_chosen_name_takes_over_the_default_names_history(store):
     store.commit("prod", [opened()], watched_until=T0)
     assert store.cluster_name(["uid:1"], "eu", chosen=True) == store.cluster_name(["uid:1"], "prod") == "eu"
     assert [each.cluster for each in store.recent("eu", T0)] == ["eu"]
-    assert (store.watched_until("eu"), store.watched_until("prod"), store.outbox("eu", "slack").size()) == (T0, None, 1)
+    assert (store.watched_until("eu"), store.watched_until("prod"), store.intray("eu").backlog(T0)[""].rows) == (
+        T0,
+        None,
+        1,
+    )
 
     assert store.cluster_name(["uid:1"], "other", chosen=True) == "other"
     assert (len(store.recent("eu", T0)), store.recent("other", T0)) == (1, [])

@@ -24,14 +24,14 @@ def run(*arguments, env=None, input="", program=PROGRAM):
 class Watch:
     """A `firstfault watch` process. Its output goes to a file, which a failed test prints."""
 
-    def __init__(self, *arguments, env=None):
+    def __init__(self, *arguments, env=None, folder=None):
         self._command = [PROGRAM, "watch", *map(str, arguments)]
         self._env = os.environ | (env or {})
-        self._log = Path.home() / "watch.log"
+        self._log = (folder or Path.home()) / "watch.log"
 
     def __enter__(self):
         with self._log.open("w") as log:
-            self.process = subprocess.Popen(self._command, env=self._env, cwd=Path.home(), stdout=log, stderr=log)
+            self.process = subprocess.Popen(self._command, env=self._env, cwd=self._log.parent, stdout=log, stderr=log)
         return self
 
     def __exit__(self, *_exception):

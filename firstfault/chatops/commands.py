@@ -1,0 +1,107 @@
+"""Answers `/firstfault`."""
+
+import html
+import re
+import shlex
+import time
+from dataclasses import replace
+
+import typer
+
+from firstfault.acting import end_of, ending_of
+from firstfault.chatops.asker import Asker
+from firstfault.cli import queries
+from firstfault.errors import UsageError
+from firstfault.lookups import filter_of
+from notify import wording
+from notify.slack import answers, details
+from storage.acts import ActKind
+from storage.store import IncidentFilter
+
+_FORMS = {
+    "": "the open incidents",
+    "history --since 7d -n vision": "past ones, with the filters of firstfault incidents",
+    "show ID": "one incident in full",
+    "why NAME": "the incident that a pod, job, Trial or pipeline run is a part of",
+    "handover": "the last 12 hours, for whoever is on call next",
+    "ack ID": "take one on; likewise resolve, reopen and wrong, each with an optional note",
+    "snooze ID 4h": "or tomorrow",
+    "silence namespace=vision 2h the reason": "also by cluster, kind, name, node, cause, severity, fixer, label.NAME",
+    "silence list": "those in force",
+    "silence end ID": "end one early",
+}
+_ACTS: dict[str, ActKind] = {"ack": "acknowledged", "resolve": "resolved", "reopen": "reopened", "wrong": "wrong"}
+_NOT_IN_SLACK = ("db", "config", "json")
+_MOST = 1_000
+# What Slack and phones make of what was typed.
+_AS_TYPED = str.maketrans(
+    {"\u2014": "--", "\u2013": "--", "\u201c": '"', "\u201d": '"', "\u2018": "'", "\u2019": "'", "`": ""}
+)
+
+
+def answer_command(asker: Asker) -> None:
+    text = html.unescape(re.sub(r"<(?:https?|mailto):[^|>]*\|([^>]*)>", r"\1", asker.request.value)).translate(
+        _AS_TYPED
+    )
+    verb, *words = text.split() or ["open"]
+    lookups = asker.lookups
+    match verb.lower(), words:
+        case "open", []:
+            still = lookups.open()
+            heading = f"{wording.counted(len(still), 'open incident')}{lookups.bounds}"
+            asker.answer(answers.listing(heading, {"": still}, rest="Narrow it with history --state open."))
+        case "history" | "incidents", _:
+            _history(asker, _filter(text.strip()[len(verb) :]))
+        case "show", [id]:
+            view = lookups.get(id)
+            asker.answer(details.answer(view, asker.timeline(view)))
+        case "why", [*_, _] if len(words) <= 2:
+            view, preface = lookups.why("/".join(words))
+            asker.answer(details.answer(view, asker.timeline(view), preface))
+        case "handover", []:
+            shift = lookups.handover(time.time())
+            silences = {title: list(map(wording.silence, some)) for title, some in shift.silences.items()}
+            asker.answer(answers.listing(shift.summary, shift.incidents, silences, rest="See firstfault handover."))
+        case "silence" | "silences", _:
+            _silence(asker, [word.strip("\"'") if "=" in word else word for word in words])
+        case "snooze", [id, *rest]:
+            actor, until = asker.actor(), end_of(rest[0] if rest else "1h", time.time(), asker.zone())
+            asker.tell(str(actor.act(lookups.get(id).incident, "snoozed", until=until, note=" ".join(rest[1:]))))
+        case name, [id, *rest] if name in _ACTS:
+            asker.tell(str(asker.actor().act(lookups.get(id).incident, _ACTS[name], note=" ".join(rest))))
+        case name, _:
+            heading = "firstfault answers these:" if name == "help" else f"{text[:80]!r} is not understood. These are:"
+            asker.answer(answers.usage(heading, {f"{asker.request.action} {k}".strip(): v for k, v in _FORMS.items()}))
+
+
+def _filter(text: str) -> IncidentFilter:
+    """The command line's own parser reads it, so the two cannot drift apart."""
+    command = typer.main.get_group(queries.app).commands["incidents"]
+    command.params = [each for each in command.params if each.name not in _NOT_IN_SLACK]
+    try:
+        return filter_of(command.make_context("history", shlex.split(text), help_option_names=[]).params)
+    except (typer.TyperException, ValueError) as error:
+        problem = getattr(error, "format_message", error.__str__)().removesuffix(".")
+        raise UsageError(f"{problem}. The filters are {', '.join(each.opts[-1] for each in command.params)}.") from None
+
+
+def _history(asker: Asker, wanted: IncidentFilter) -> None:
+    most = min(wanted.limit or _MOST, _MOST)
+    found = asker.lookups.search(replace(wanted, limit=most + 1))
+    count = wording.counted(len(found[:most]), "incident")
+    heading = f"{'The newest ' if len(found) > most else ''}{count}{asker.lookups.bounds}"
+    asker.answer(answers.listing(heading, {"": found[:most]}, rest="Narrow the filters, or see firstfault incidents."))
+
+
+def _silence(asker: Asker, words: list[str]) -> None:
+    """The whole channel is told of a change, since it affects everyone there."""
+    match words:
+        case [] | ["list"]:
+            lines = list(map(wording.silence, asker.lookups.silences(time.time())))
+            heading = f"{wording.counted(len(lines), 'silence')} in force{asker.lookups.bounds}"
+            asker.answer(answers.listing(heading, {}, {"": lines}, rest="See firstfault silence list."))
+        case ["end", id]:
+            asker.answer(answers.said(ending_of(asker.actor().end_silence(id))), public=True)
+        case _:
+            silence, covers = asker.actor().silence(words, asker.zone(), asker.settings.signatures)
+            asker.answer(answers.said(f"{wording.silence(silence).removesuffix('.')}. {covers}"), public=True)

@@ -1,0 +1,61 @@
+"""A slash command, a click or a dialog's submission, reduced to what is needed to answer it."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from ingest.fields import get
+from notify.slack.details import REAL_CAUSE
+
+
+@dataclass(frozen=True)
+class Request:
+    kind: Literal["command", "click"]
+    key: str
+    """The same when Slack sends it again."""
+    user: str
+    user_name: str
+    channel: str
+    action: str
+    """A control's action id, or the slash command's name."""
+    value: str
+    trigger: str
+    response_url: str
+    dialog: str = ""
+    """The id of the dialog that holds the control."""
+    is_private: bool = False
+    """The control is in an answer that only this user sees."""
+    note: str = ""
+
+
+def parse(payload: dict[str, Any]) -> Request | None:
+    """None for what is no concern of ours."""
+
+    def text(path: str, source: Any = payload) -> str:
+        value = get(source, path)
+        return value if isinstance(value, str) else ""
+
+    trigger, url = text("trigger_id"), text("response_url")
+    if text("command") and trigger:
+        who = text("user_id"), text("user_name") or text("user_id")
+        return Request("command", trigger, *who, text("channel_id"), text("command"), text("text"), trigger, url)
+    who = text("user.id"), text("user.username") or text("user.name") or text("user.id")
+    if text("type") == "view_submission":
+        note = text(f"view.state.values.{REAL_CAUSE}.{REAL_CAUSE}.value")
+        key = f"{text('view.id')} {text('view.hash')}"
+        return (
+            Request("click", key, *who, "", "wrong", text("view.private_metadata"), "", "", note=note) if note else None
+        )
+    if text("type") != "block_actions" or not isinstance(actions := payload.get("actions"), list) or not actions:
+        return None
+    return Request(
+        "click",
+        f"{trigger} {text('action_ts', actions[0])}",
+        *who,
+        text("channel.id"),
+        text("action_id", actions[0]),
+        text("value", actions[0]) or text("selected_option.value", actions[0]),
+        trigger,
+        url,
+        dialog=text("view.id"),
+        is_private=get(payload, "container.is_ephemeral") is True,
+    )

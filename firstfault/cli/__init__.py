@@ -1,0 +1,64 @@
+"""The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from firstfault import logs
+from firstfault.cli import acts, pipeline, queries
+from firstfault.errors import UsageError
+
+app = typer.Typer(
+    help="One message per fault, with its cause and a command, for Kubernetes clusters that run ML workloads.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for commands in (pipeline, queries, acts):
+    app.add_typer(commands.app)
+
+
+@app.callback(invoke_without_command=True)
+def _options(version: Annotated[bool, Option("--version", help="Show the version and exit.")] = False) -> None:
+    if version:
+        from importlib import metadata
+
+        print("firstfault", metadata.version("firstfault"))
+        raise typer.Exit
+
+
+def main() -> None:
+    """Exits with 2 for what the user gave, and with 1 for a cluster, database or Slack that cannot be used."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")  # An ASCII locale must not cost an incident.
+    logs.to_stderr()
+    try:
+        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="firstfault", standalone_mode=False))
+    except typer.TyperException as error:
+        message = getattr(error, "format_message", error.__str__)()
+        problem, status = f"{message.removesuffix('.')}. See firstfault --help.", 2
+    except (typer.Abort, KeyboardInterrupt):
+        sys.exit(130)
+    except Exception as error:
+        problem, status = str(error), _status_of(error)
+    logs.last_words(" ".join("".join(each if each.isprintable() else " " for each in problem).split()))
+    sys.exit(status)
+
+
+def _status_of(error: Exception) -> int:
+    """Anything else is a bug, and keeps its traceback."""
+    from ingest.cluster import ClusterError
+    from ingest.files import InputError
+    from notify.errors import NotifyError
+    from storage.errors import StorageError
+
+    if isinstance(error, UsageError | InputError):
+        return 2
+    if isinstance(error, ClusterError | StorageError | NotifyError):
+        return 1
+    raise error

@@ -1,0 +1,134 @@
+"""The commands that act on incidents. A running `watch` shows each act in the incident's messages within a second."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option, Typer
+
+from firstfault.cli.options import Config, Db, Id, Json
+from firstfault.errors import UsageError
+
+if TYPE_CHECKING:
+    from firstfault.acting import Actor
+    from firstfault.settings import Settings
+    from storage.acts import ActKind
+
+app = Typer()
+
+As = Annotated[str | None, Option("--as", metavar="NAME", help="Who acts. [default: your login name]")]
+Note = Annotated[str, Option(metavar="TEXT", help="For the timeline.", show_default=False)]
+
+
+@app.command()
+def ack(id: Id, note: Note = "", actor: As = None, db: Db = None, config: Config = None) -> None:
+    """Take an incident on, which stops its escalation."""
+    _act(id, "acknowledged", note, actor, db, config)
+
+
+@app.command()
+def snooze(
+    id: Id,
+    length: Annotated[str, Argument(metavar="[TIME]", help="Such as 4h, tomorrow or 2026-12-28T09:00Z.")] = "1h",
+    note: Note = "",
+    actor: As = None,
+    db: Db = None,
+    config: Config = None,
+) -> None:
+    """Hear nothing of an incident for a while."""
+    _act(id, "snoozed", note, actor, db, config, length)
+
+
+@app.command()
+def resolve(id: Id, note: Note = "", actor: As = None, db: Db = None, config: Config = None) -> None:
+    """Close an incident by hand. If still broken, it is quiet for a day."""
+    _act(id, "resolved", note, actor, db, config)
+
+
+@app.command()
+def reopen(id: Id, note: Note = "", actor: As = None, db: Db = None, config: Config = None) -> None:
+    """Take back an ack, a snooze or a resolve."""
+    _act(id, "reopened", note, actor, db, config)
+
+
+@app.command()
+def wrong(id: Id, note: Note = "", actor: As = None, db: Db = None, config: Config = None) -> None:
+    """Mark an incident's diagnosis wrong. Give the real cause as --note."""
+    _act(id, "wrong", note, actor, db, config)
+
+
+@app.command()
+def silence(
+    words: Annotated[list[str] | None, Argument(metavar="KEY=VALUE... TIME [REASON] | list | end ID")] = None,
+    json: Json = False,
+    actor: As = None,
+    db: Db = None,
+    config: Config = None,
+) -> None:
+    """Hold back the incidents that match: silence node=gpu-7 2h new disk.
+
+    The keys are cluster, namespace, kind, name, node, cause, severity, fixer and label.NAME.
+    """
+    import time
+
+    from firstfault.acting import ending_of
+    from firstfault.output import print_json, print_lines
+    from notify import wording
+
+    with _acting(actor, db, config) as (one, settings):
+        match words or ["list"]:
+            case ["list"]:
+                silences = one.lookups.silences(time.time())
+                lines = [wording.silence(each) for each in silences] or ["No silence is in force."]
+            case ["end", id]:
+                silences = [one.end_silence(id)]
+                lines = [wording.one_line(ending_of(silences[0]))]
+            case given:
+                new, covers = one.silence(given, settings.policy().zone, settings.signatures)
+                silences, lines = [new], [wording.silence(new), covers]
+    if json:
+        print_json({"silences": [each.as_json() for each in silences]})
+    else:
+        print_lines(lines)
+
+
+def _act(
+    id: str,
+    kind: "ActKind",
+    note: str,
+    name: str | None,
+    db: str | None,
+    config: Path | None,
+    length: str | None = None,
+) -> None:
+    import time
+
+    from firstfault.acting import end_of
+    from notify.wording import one_line
+
+    with _acting(name, db, config) as (actor, settings):
+        until = None if length is None else end_of(length, time.time(), settings.policy().zone)
+        print(one_line(str(actor.act(actor.lookups.get(id).incident, kind, until=until, note=note))))
+
+
+@contextmanager
+def _acting(name: str | None, db: str | None, config: Path | None) -> Iterator[tuple["Actor", "Settings"]]:
+    import getpass
+    import uuid
+
+    from firstfault.acting import Actor
+    from firstfault.lookups import Lookups
+    from firstfault.settings import load
+    from notify.wording import one_line
+    from storage.store import Store
+
+    try:
+        name = one_line(getpass.getuser() if name is None else name)[:80]
+    except (KeyError, OSError):
+        name = "someone"  # A container may run as a user with no name.
+    if not name:
+        raise UsageError("--as is empty. Give your name, or leave it out.")
+    settings = load(config, {"db": db})
+    with Store.open(settings.db, create=False) as store:
+        yield Actor(Lookups(store), name, "command line", uuid.uuid4().hex), settings

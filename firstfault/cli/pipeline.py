@@ -1,0 +1,133 @@
+"""The commands that read a cluster or a file."""
+
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Exit, Option, Typer
+
+from firstfault.cli.options import Channel, Config, Context, Db, Json, KeepIn, Kubeconfig, Logs, Namespaces, Send, reach
+from firstfault.errors import UsageError
+
+app = Typer()
+
+
+@app.command()
+def watch(
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+    cluster: Annotated[str | None, Option(metavar="NAME", help="The cluster's name in messages and history.")] = None,
+    namespace: Namespaces = None,
+    logs: Logs = None,
+    db: Db = None,
+    slack_channel: Channel = None,
+    shadow: Annotated[bool, Option("--shadow", help="Record what would be sent, and send nothing.")] = False,
+    listen: Annotated[
+        str | None, Option(metavar="[HOST:]PORT", help="Serve /healthz, /readyz and /metrics. [env: FIRSTFAULT_LISTEN]")
+    ] = None,
+    log_format: Annotated[Literal["text", "json"] | None, Option(help="[env: FIRSTFAULT_LOG_FORMAT]")] = None,
+    config: Config = None,
+) -> None:
+    """Watch a cluster, store its incidents and post them."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # Until the event loop takes it over.
+    from firstfault.settings import load
+
+    flags = reach(kubeconfig, context, namespace, logs) | {"listen": listen, "log_format": log_format}
+    settings = load(config, flags | {"cluster": cluster, "db": db, "slack.channel": slack_channel})
+    from firstfault.watch import watch
+
+    watch(settings, shadow=shadow)
+
+
+@app.command()
+def replay(
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="Recordings, or - for standard input.")],
+    db: KeepIn = None,
+    send: Send = False,
+    slack_channel: Channel = None,
+    config: Config = None,
+) -> None:
+    """Run the whole pipeline on a recording, in its own time."""
+    from firstfault.replay import replay
+    from firstfault.settings import load
+
+    replay(files, load(config, {"db": db, "slack.channel": slack_channel}), db=db, send=send)
+
+
+@app.command()
+def demo(db: KeepIn = None, send: Send = False, slack_channel: Channel = None, config: Config = None) -> None:
+    """Replay a bundled recording of a real cluster."""
+    from firstfault.replay import demo
+    from firstfault.settings import load
+
+    demo(load(config, {"db": db, "slack.channel": slack_channel}), db=db, send=send)
+
+
+@app.command()
+def explain(
+    files: Annotated[
+        list[Path] | None,
+        Argument(metavar="[FILE]...", help="kubectl's output, dumps or recordings; - for standard input."),
+    ] = None,
+    now: Annotated[str | None, Option(metavar="TIME", help="Judge as of this time, such as 2026-12-25T03:15Z.")] = None,
+    json: Json = False,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+    namespace: Namespaces = None,
+    logs: Logs = None,
+    config: Config = None,
+) -> None:
+    """Diagnose files, or without any, the live cluster."""
+    from firstfault.explain import explain
+    from firstfault.settings import load
+    from firstfault.times import moment
+
+    if now is not None and not files:
+        raise UsageError("--now needs a FILE. A live cluster is judged as it is.")
+    if files and (kubeconfig or context or namespace or logs is not None):
+        raise UsageError("--kubeconfig, --context, -n and --logs are for a live cluster. Leave them out, or the FILE.")
+    settings = load(config, reach(kubeconfig, context, namespace, logs))
+    explain(files or [], settings, None if now is None else moment(now, "--now"), json=json)
+
+
+@app.command()
+def record(
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="A new file, gzipped if it ends in .gz; - for standard output.")
+    ],
+    length: Annotated[
+        str | None, Option("--for", metavar="TIME", help="Record changes for this long, such as 10m.")
+    ] = None,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+    namespace: Namespaces = None,
+    logs: Logs = None,
+    config: Config = None,
+) -> None:
+    """Save a redacted snapshot or recording to share."""
+    from firstfault.live import record
+    from firstfault.settings import load
+    from firstfault.times import seconds
+
+    settings = load(config, reach(kubeconfig, context, namespace, logs))
+    record(file, settings, seconds=None if length is None else seconds(length, "--for"))
+
+
+@app.command()
+def doctor(
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+    namespace: Namespaces = None,
+    logs: Logs = None,
+    db: Db = None,
+    slack_channel: Channel = None,
+    config: Config = None,
+) -> None:
+    """Check access to the cluster, the database, Slack and the sinks. Sends nothing."""
+    from firstfault.doctor import doctor
+    from firstfault.settings import load
+
+    flags = reach(kubeconfig, context, namespace, logs) | {"db": db, "slack.channel": slack_channel}
+    if not doctor(load(config, flags)):
+        raise Exit(1)

@@ -1,0 +1,77 @@
+"""The commands that read the database."""
+
+from typing import Annotated, Literal
+
+from typer import Argument, Option, Typer
+
+from firstfault.cli.options import Channel, Config, Db, Id, Json
+
+app = Typer()
+
+
+@app.command()
+def incidents(
+    state: Annotated[Literal["open", "resolved"] | None, Option()] = None,
+    since: Annotated[str | None, Option(metavar="TIME", help="Opened since a time, a date or an age: 7d.")] = None,
+    cluster: Annotated[str | None, Option(metavar="NAME")] = None,
+    namespace: Annotated[str | None, Option("-n", "--namespace", metavar="NAME")] = None,
+    kind: Annotated[str | None, Option("--kind", metavar="KIND", help="Such as TFJob.")] = None,
+    name: Annotated[str | None, Option("--name", metavar="NAME")] = None,
+    pattern: Annotated[str | None, Option(metavar="NAME", help="Such as crash-loop.")] = None,
+    cause: Annotated[str | None, Option(metavar="NAME", help="Such as oom-killed.")] = None,
+    severity: Annotated[Literal["critical", "warning", "info"] | None, Option()] = None,
+    fixer: Annotated[Literal["owner", "platform"] | None, Option()] = None,
+    wrong: Annotated[bool, Option("--wrong", help="Only diagnoses that someone marked wrong.")] = False,
+    limit: Annotated[int, Option(metavar="N", min=0, max=10**9, help="0 for all.")] = 100,
+    json: Json = False,
+    db: Db = None,
+    config: Config = None,
+) -> None:
+    """List stored incidents, newest first."""
+    flags = dict(locals())
+    from firstfault.history import list_incidents
+    from firstfault.lookups import filter_of
+    from firstfault.settings import load
+
+    list_incidents(load(config, {"db": db}).db, filter_of(flags), json=json)
+
+
+@app.command()
+def show(id: Id, json: Json = False, db: Db = None, config: Config = None) -> None:
+    """Print one incident with its evidence, log, commands and timeline."""
+    from firstfault.history import show_incident
+    from firstfault.settings import load
+
+    show_incident(load(config, {"db": db}), id, json=json)
+
+
+@app.command()
+def why(
+    name: Annotated[str, Argument(metavar="NAME", help="A workload, pod, Trial, node or pipeline run.")],
+    json: Json = False,
+    db: Db = None,
+    config: Config = None,
+) -> None:
+    """Print the incident that something is or was a part of."""
+    from firstfault.history import print_why
+    from firstfault.settings import load
+
+    print_why(load(config, {"db": db}), name, json=json)
+
+
+@app.command()
+def handover(json: Json = False, db: Db = None, config: Config = None) -> None:
+    """Sum up the last 12 hours for whoever is on call next."""
+    from firstfault.history import print_handover
+    from firstfault.settings import load
+
+    print_handover(load(config, {"db": db}), json=json)
+
+
+@app.command()
+def route(id: Id, json: Json = False, db: Db = None, slack_channel: Channel = None, config: Config = None) -> None:
+    """Show where the settings would send an incident, and why."""
+    from firstfault.route import print_route
+    from firstfault.settings import load
+
+    print_route(load(config, {"db": db, "slack.channel": slack_channel}), id, json=json)

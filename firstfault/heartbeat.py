@@ -1,0 +1,48 @@
+"""Calls a URL every minute for as long as all is well, so that a service elsewhere notices when it is not."""
+
+import asyncio
+import logging
+import os
+from typing import Self
+
+from firstfault.health import Health
+from notify import network
+from notify.alerts.transport import Transport
+from notify.complaints import Complaints
+from notify.errors import NotifyError
+from notify.sinks import secret
+
+log = logging.getLogger(__name__)
+
+VARIABLE = "FIRSTFAULT_HEARTBEAT_URL"
+_EVERY = 60
+_RETRY = 10
+
+
+class Heartbeat:
+    def __init__(self, url: str, ca_file: str | None) -> None:
+        self._url = network.checked_url(url, VARIABLE, "https://heartbeats.example/ping/TOKEN")
+        self._transport = Transport("The heartbeat URL", ca_file=ca_file, address=VARIABLE, credentials=VARIABLE)
+        self._complaints = Complaints(log)
+
+    @classmethod
+    def from_environment(cls, ca_file: str | None) -> Self | None:
+        url = secret(os.environ, VARIABLE)
+        return cls(url, ca_file) if url else None
+
+    async def run(self, health: Health) -> None:
+        while health.recorded_at is None:
+            await asyncio.sleep(0.5)
+        while True:
+            await asyncio.sleep(_EVERY if await self.beat(health) else _RETRY)
+
+    async def beat(self, health: Health) -> bool:
+        if problems := health.unready() or await asyncio.to_thread(health.unheard):
+            self._complaints.make(logging.WARNING, f"No heartbeat is sent. {' '.join(problems)}")
+            return False
+        try:
+            self._transport.require_success(await asyncio.to_thread(self._transport.request, self._url))
+        except NotifyError as error:
+            self._complaints.make(logging.WARNING, str(error))
+            return False
+        return True

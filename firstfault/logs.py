@@ -1,0 +1,46 @@
+"""The program's own log, on standard error. Only our packages write to it: the libraries may quote tokens and URLs."""
+
+import json
+import logging
+import sys
+from datetime import UTC, datetime
+
+_handler = logging.StreamHandler()
+
+
+class _AsJson(logging.Formatter):
+    """One object a line. A message that is filled in from a mapping also has each of its values as a field."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        fields = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "message": record.getMessage(),
+            **(record.args if isinstance(record.args, dict) else {}),
+        }
+        if record.exc_info:
+            fields["exception"] = self.formatException(record.exc_info)
+        return json.dumps(fields, default=str)
+
+
+def to_stderr() -> None:
+    _handler.setStream(sys.stderr)
+    _handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    logging.getLogger().addHandler(logging.NullHandler())
+    for package in ("firstfault", "ingest", "storage", "notify", "asyncio"):
+        logger = logging.getLogger(package)
+        logger.addHandler(_handler)
+        logger.setLevel(logging.ERROR if package == "asyncio" else logging.INFO)
+
+
+def as_json() -> None:
+    _handler.setFormatter(_AsJson())
+
+
+def last_words(problem: str) -> None:
+    """Why the program ends."""
+    if isinstance(_handler.formatter, _AsJson):
+        logging.getLogger("firstfault").critical("%s", problem)
+    else:
+        print(f"firstfault: {problem}", file=sys.stderr)

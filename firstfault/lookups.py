@@ -1,0 +1,149 @@
+"""The questions that people ask of the database, whether in Slack or on the command line."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from correlate.incident import Incident
+from firstfault.times import moment
+from notify import wording
+from notify.presenter import Presenter
+from notify.routing import match
+from notify.views import IncidentView
+from storage.acts import Silence
+from storage.errors import NotFound
+from storage.store import IncidentFilter, Store
+
+SHIFT = 12 * 3600
+
+
+def filter_of(flags: Mapping[str, Any]) -> IncidentFilter:
+    """From the options of `firstfault incidents`."""
+    given = {name: value for name, value in flags.items() if name in IncidentFilter.__dataclass_fields__}
+    given["since"] = None if flags["since"] is None else moment(flags["since"], "--since", time.time())
+    given["limit"] = flags["limit"] or None
+    return IncidentFilter(**given)
+
+
+class Why(NamedTuple):
+    view: IncidentView
+    preface: str
+    """How the name leads to this incident, where that is not plain."""
+
+
+class Handover(NamedTuple):
+    open: list[IncidentView]
+    snoozed: list[IncidentView]
+    resolved: list[IncidentView]
+    ending: list[Silence]
+    """Within the next shift."""
+    lasting: list[Silence]
+
+    @property
+    def summary(self) -> str:
+        waiting = sum(not view.handling.acknowledged for view in self.open)
+        return (
+            f"{len(self.open):,} open ({waiting:,} not acknowledged), {len(self.snoozed):,} snoozed, "
+            f"{len(self.resolved):,} resolved in the last 12 hours; "
+            f"{wording.counted(len(self.ending), 'silence')} about to end."
+        )
+
+    @property
+    def incidents(self) -> dict[str, list[IncidentView]]:
+        return {"Open": self.open, "Snoozed": self.snoozed, "Resolved in the last 12 hours": self.resolved}
+
+    @property
+    def silences(self) -> dict[str, list[Silence]]:
+        return {"Silences that end within 12 hours": self.ending, "Other silences": self.lasting}
+
+
+@dataclass(frozen=True)
+class Lookups:
+    store: Store
+    presenter: Presenter = Presenter()  # noqa: RUF009 (it is frozen)
+    within: tuple[str, ...] | None = None
+    """Globs for the namespaces that the asker may see. None for all."""
+
+    def get(self, id: str) -> IncidentView:
+        """To the asker, what is out of bounds does not exist."""
+        try:
+            incident = self.store.get(id)
+            if self.may_see(incident.subject.namespace):
+                return self.whole(incident)
+        except NotFound:
+            if self.within is None:
+                raise
+        raise NotFound(f"No incident has the id {id!r}{self.bounds}.")
+
+    def whole(self, incident: Incident) -> IncidentView:
+        return replace(self.views([incident])[0], recurrence=self.store.recurrence(incident))
+
+    def views(self, incidents: Sequence[Incident]) -> list[IncidentView]:
+        acts = self.store.handling([each.id for each in incidents])
+        return [self.presenter.incident(each, acts[each.id]) for each in incidents]
+
+    def search(self, wanted: IncidentFilter) -> list[IncidentView]:
+        return self.views(self.store.search(replace(wanted, within=self.within)))
+
+    def open(self) -> list[IncidentView]:
+        return sorted(self.search(IncidentFilter(state="open")), key=lambda view: wording.urgency(view.incident))
+
+    def why(self, asked: str) -> Why:
+        """Takes `NAME`, `NAMESPACE/NAME` or `KIND/NAME`. An open incident comes before a newer one that is over."""
+        prefix, _, name = asked.strip().rpartition("/")
+        found, how = self._involving(name), f"{name} is a part of this incident."
+        stem = name
+        while not found and "-" in stem:
+            stem = stem.rpartition("-")[0]
+            found = self.search(IncidentFilter(name=stem, state="open", involving=stem))
+            how = f"No incident names {name}, but by its name it may belong to this one."
+        if not found:
+            raise NotFound(f"No incident involves {name!r}{self.bounds}. That does not prove it healthy.")
+        found = [view for view in found if view.incident.subject.namespace == prefix] or found
+        view = min(found, key=lambda view: (view.incident.state != "open", view.incident.subject.name != name))
+        return self._to_the_top(view.incident, "" if view.incident.subject.name == name else how, found)
+
+    def handover(self, now: float) -> Handover:
+        still, silences = self.open(), self.silences(now)
+        return Handover(
+            [view for view in still if not view.handling.at(now).snoozed],
+            [view for view in still if view.handling.at(now).snoozed],
+            self.search(IncidentFilter(resolved_since=now - SHIFT)),
+            [each for each in silences if each.until <= now + SHIFT],
+            [each for each in silences if each.until > now + SHIFT],
+        )
+
+    def silences(self, now: float) -> list[Silence]:
+        return [each for each in self.store.silences.active(now) if self.may_silence(each.matchers)]
+
+    def may_see(self, namespace: str) -> bool:
+        return self.within is None or match.allows(self.within, namespace)
+
+    def may_silence(self, matchers: tuple[str, ...]) -> bool:
+        """An asker with bounds must name each namespace in full, or as the bounds do."""
+        if self.within is None:
+            return True
+        names = match.listed(match.parse(matchers).namespace)
+        plain = [name for name in names if not set(name) & set("*?!") and self.may_see(name)]
+        return bool(names) and all(name in (*plain, *self.within) for name in names)
+
+    @property
+    def bounds(self) -> str:
+        return "" if self.within is None else " in the namespaces that this channel may query"
+
+    def _involving(self, name: str) -> list[IncidentView]:
+        """The latest, and the open ones however old."""
+        either = (IncidentFilter(involving=name, state="open", limit=50), IncidentFilter(involving=name, limit=50))
+        return list({view.incident.id: view for wanted in either for view in self.search(wanted)}.values())
+
+    def _to_the_top(self, incident: Incident, how: str, found: list[IncidentView]) -> Why:
+        others = [view.incident.id for view in found if view.incident.id not in (incident.id, incident.parent)]
+        also = f"Others that involve it: {', '.join(others[:5])}." if others else ""
+        try:
+            top = self.get(incident.parent or incident.id)
+        except NotFound:
+            top = self.get(incident.id)
+        if top.incident.id != incident.id:
+            how = f"{how} {wording.headline(incident)} ({incident.id}), because of this larger fault."
+        return Why(top, f"{how} {also}".strip())

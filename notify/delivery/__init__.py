@@ -1,0 +1,1 @@
+"""Takes routed rows from the outbox to the sinks, neither losing nor repeating them."""

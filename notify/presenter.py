@@ -1,0 +1,63 @@
+"""Makes what is stored into what one target is to see. Log text is left out here, so that no sink can forget to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from correlate.incident import Incident, bare_note
+from notify import wording
+from notify.links import links_of
+from notify.routing.settings import LinkTemplate
+from notify.views import DigestView, IncidentView, News, View
+from storage.acts import Handling
+from storage.outbox import Member, Topic
+from storage.queueing import Entry
+
+
+@dataclass(frozen=True)
+class Presenter:
+    cluster: str = ""
+    links: Sequence[LinkTemplate] = ()
+    logs: bool = True
+
+    def incident(self, incident: Incident, acts: Handling, recurrence: int = 1) -> IncidentView:
+        shown = acts.shown(self._cleared(incident))
+        return IncidentView(shown, handling=acts, recurrence=recurrence, links=links_of(shown, self.links))
+
+    def view(self, topic: Topic) -> View:
+        if topic.digest is None:
+            return self.own(topic)
+        members = [self._member(member) for member in topic.members if member.incident.parent is None]
+        return DigestView(topic.name, topic.digest, self.cluster, sorted(members, key=_urgency))
+
+    def own(self, topic: Topic) -> IncidentView:
+        view = replace(self._member(topic.members[0]), recurrence=topic.recurrence)
+        if topic.parent is None:
+            return view
+        return replace(view, parent=self._cleared(topic.parent.incident), parent_address=topic.parent.address)
+
+    def news(self, topic: Topic, entries: Sequence[Entry]) -> list[News]:
+        members = {member.incident.id: member for member in topic.members}
+        return [News(self._member(members[e.incident]), e.at, e.kind, self.note(e.kind, e.note)) for e in entries]
+
+    def note(self, kind: str, note: str) -> str:
+        if self.logs:
+            return note
+        match kind:
+            case "opened" | "refined" | "released" | "reopened":
+                return bare_note(kind, note)
+            case "unmuted":
+                return "It is no longer muted, and it is still broken."
+        return note
+
+    def _member(self, member: Member) -> IncidentView:
+        view = self.incident(member.incident, member.handling)
+        return replace(view, mentions=member.placement.mentions, notice=member.placement.notice)
+
+    def _cleared(self, incident: Incident) -> Incident:
+        return incident if self.logs else incident.without_logs()
+
+
+def _urgency(view: IncidentView) -> tuple[object, ...]:
+    """Of two faults that are as severe, the one that nobody has taken on comes first."""
+    is_taken = bool(view.handling.acknowledged or view.handling.snoozed)
+    return *wording.urgency(view.incident), is_taken, view.incident.subject

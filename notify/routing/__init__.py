@@ -1,0 +1,1 @@
+"""Decides who hears of each incident, and when. It sends nothing."""

@@ -1,0 +1,22 @@
+"""The steps that follow while nobody acknowledges a critical incident."""
+
+from typing import NamedTuple
+
+from notify.routing.settings import Escalation, EscalationStep, seconds
+
+_REMIND_AFTER = 900
+
+
+class Rung(NamedTuple):
+    after: float
+    step: EscalationStep | None
+    """None for the reminder."""
+
+
+def ladder(escalation: Escalation, *, buttons: bool) -> list[Rung]:
+    remind_after = escalation.remind_after
+    if remind_after is None:
+        remind_after = _REMIND_AFTER if buttons or escalation.steps else 0
+    reminder = [Rung(seconds(remind_after), None)] if seconds(remind_after) else []
+    steps = [Rung(seconds(step.after), step) for step in escalation.steps]
+    return sorted(reminder + steps, key=lambda rung: rung.after)

@@ -1,0 +1,116 @@
+"""Where the routes send an incident, and why. It depends on nothing but the incident and the settings."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from correlate.incident import Incident
+from notify.routing.match import Words, allows, listed
+from notify.routing.settings import BROADCASTS, Escalation, Policy, Route
+from notify.routing.targets import Target, Targets, channel_named, is_person
+
+
+@dataclass(frozen=True)
+class Wish:
+    target: Target
+    reason: str
+    mentions: tuple[str, ...] = ()
+    digest: bool = False
+    notice: str = ""
+
+    def joined(self, other: "Wish") -> "Wish":
+        mentions = tuple(dict.fromkeys(self.mentions + other.mentions))
+        return replace(self, mentions=mentions, digest=self.digest and other.digest)
+
+
+@dataclass
+class Plan:
+    escalation: Escalation
+    wishes: dict[str, Wish] = field(default_factory=dict)
+    """By target."""
+    trace: list[str] = field(default_factory=list)
+    """A sentence for each rule and annotation that was considered."""
+
+    def add(self, wish: Wish) -> None:
+        earlier = self.wishes.get(wish.target.key)
+        self.wishes[wish.target.key] = earlier.joined(wish) if earlier else wish
+
+
+class Routes:
+    def __init__(self, policy: Policy, targets: Targets) -> None:
+        self._policy = policy
+        self._targets = targets
+
+    def plan(self, incident: Incident) -> Plan:
+        plan = Plan(self._policy.escalation, trace=list(self._about_annotations(incident)))
+        ladders = []
+        for label, route in self._matching(incident, plan.trace):
+            digest = incident.severity == "info" if route.digest is None else route.digest
+            for wish in self.wishes(incident, route.to, route.mention, label):
+                plan.add(replace(wish, digest=digest and not (wish.target.is_person and route.digest is None)))
+            ladders += [route.escalation] if route.escalation else []
+        plan.escalation = ladders[0] if ladders else plan.escalation
+        return plan
+
+    def wishes(self, incident: Incident, to: Words, mention: Words, why: str) -> Iterator[Wish]:
+        mentions = [self._owner(incident) if word == "owner" else word for word in listed(mention)]
+        if incident.fixer == "owner":
+            mentions.append(self._annotated_owner(incident))
+        people = dict.fromkeys(word if word in BROADCASTS else word.removeprefix("@") for word in mentions if word)
+        for word in listed(to):
+            target, remark = self._target(incident, word)
+            is_shared = target.has_digests and not target.is_person
+            yield Wish(target, f"{why}{remark}.", tuple(people) if is_shared else ())
+
+    def _matching(self, incident: Incident, trace: list[str]) -> Iterator[tuple[str, Route]]:
+        for number, route in enumerate(self._policy.routes, 1):
+            label = f"Route {route.name or number}"
+            if miss := route.match.misses(incident):
+                trace.append(f"{label} does not match: {miss}.")
+                continue
+            trace.append(f"{label} matches{', and continues' if route.goes_on else ''}.")
+            yield label, route
+            if not route.goes_on:
+                return
+        trace.append("The default route takes it.")
+        yield "The default route", Route()
+
+    def _target(self, incident: Incident, word: str) -> tuple[Target, str]:
+        if word == "owner":
+            if owner := self._targets.named(self._owner(incident)):
+                return owner, ", to its owner"
+            return self._target(incident, "default")[0], ", in place of an owner, as none is known"
+        if word == "default" and (annotated := self._annotated_channel(incident)):
+            return annotated, ", to the channel that firstfault/channel names"
+        return self._targets.named(word) or self._targets.default, ""
+
+    def _annotated_channel(self, incident: Incident) -> Target | None:
+        channel = channel_named(incident.contact.channel)
+        # With or without the #, which YAML takes for a comment.
+        globs = tuple(glob.replace("#", "") for glob in listed(self._policy.annotations.channels))
+        return self._targets.named(channel) if allows(globs, channel.removeprefix("#")) else None
+
+    def _annotated_owner(self, incident: Incident) -> str:
+        owner = incident.contact.owner.removeprefix("@")
+        return owner if is_person(owner) and allows(self._policy.annotations.owners, owner) else ""
+
+    def _owner(self, incident: Incident) -> str:
+        of_profile = incident.contact.profile_owner
+        return self._annotated_owner(incident) or (of_profile if is_person(of_profile) else "")
+
+    def _about_annotations(self, incident: Incident) -> Iterator[str]:
+        contact = incident.contact
+        if contact.channel and not self._annotated_channel(incident):
+            why = (
+                "annotations.channels does not allow it"
+                if self._targets.default.service == "slack"
+                else "no bot is set"
+            )
+            yield f"The annotation firstfault/channel: {contact.channel} is ignored: {why}."
+        if contact.owner and not self._annotated_owner(incident):
+            yield f"The annotation firstfault/owner: {contact.owner} is ignored: annotations.owners does not allow it."
+        if contact.opt_out and not opts_out(incident, self._policy):
+            yield "The annotation firstfault/opt-out is ignored: annotations.opt_out does not allow it for this fault."
+
+
+def opts_out(incident: Incident, policy: Policy) -> bool:
+    return incident.contact.opt_out and policy.annotations.opt_out in ("all", incident.fixer)

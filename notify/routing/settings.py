@@ -1,0 +1,167 @@
+"""The settings that say who hears of what. Importing them is cheap, because every command does."""
+
+import re
+from datetime import datetime, timedelta
+from string import Formatter
+from typing import Annotated, Literal, get_args
+from zoneinfo import ZoneInfo
+
+from msgspec import Meta, Struct, field
+
+from notify import times
+from notify.routing.match import Match, Words, listed
+
+Length = Annotated[float, Meta(ge=0, le=10**9)] | str
+"""Seconds, or such as `15m`."""
+Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+
+CHANNEL_ID = re.compile(r"[CGD][A-Z0-9]{8,20}")
+CHANNEL_NAME = re.compile(r"#[\w.-]{1,80}")
+USER_ID = re.compile(r"[UW][A-Z0-9]{8,20}")
+GROUP_ID = re.compile(r"S[A-Z0-9]{8,20}")
+EMAIL = re.compile(r"[\w.+'-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}")
+BROADCASTS = ("@here", "@channel")
+LINK_FIELDS = ("id", "cluster", "namespace", "kind", "name", "node", "pod", "cause", "pattern", "from", "to")
+
+
+def seconds(length: Length) -> float:
+    found = times.length(length) if isinstance(length, str) else length
+    if found is None:
+        raise ValueError(f"{length!r} is not a length of time such as 900, 15m or 2h")
+    return found
+
+
+def _check_mentions(mentions: Words) -> None:
+    for word in listed(mentions):
+        is_id = any(pattern.fullmatch(word.removeprefix("@")) for pattern in (USER_ID, GROUP_ID))
+        if not (is_id or word in (*BROADCASTS, "owner") or EMAIL.fullmatch(word)):
+            raise ValueError(
+                f"Slack cannot mention {word!r}. Give a member's or user group's ID, an e-mail address, owner, "
+                "@here or @channel"
+            )
+
+
+class _Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    pass
+
+
+class EscalationStep(_Section, frozen=True, kw_only=True):
+    after: Length
+    """From the first message."""
+    to: Words = "default"
+    mention: Words = ()
+
+    def __post_init__(self) -> None:
+        seconds(self.after)
+        _check_mentions(self.mention)
+
+
+class Escalation(_Section, frozen=True, kw_only=True):
+    remind_after: Length | None = None
+    """0 for no reminder. Unset, there is one only if there are steps, or buttons to acknowledge with."""
+    steps: tuple[EscalationStep, ...] = ()
+
+    def __post_init__(self) -> None:
+        seconds(self.remind_after or 0)
+
+
+class Route(_Section, frozen=True, kw_only=True):
+    name: str = ""
+    match: Match = Match()
+    to: Words = "default"
+    mention: Words = ()
+    goes_on: bool = field(default=False, name="continue")
+    escalation: Escalation | None = None
+    digest: bool | None = None
+    """Whether its incidents go to the day's digest. Unset, those of severity `info` do."""
+
+    def __post_init__(self) -> None:
+        _check_mentions(self.mention)
+
+
+class Annotations(_Section, frozen=True, kw_only=True):
+    """What those who can annotate a workload or a namespace may ask for."""
+
+    channels: Words = ()
+    owners: Words = ()
+    opt_out: Literal["all", "owner", "none"] = "owner"
+
+
+class QuietHours(_Section, frozen=True, kw_only=True):
+    start: int | str = field(default="00:00", name="from")
+    end: int | str = field(default="00:00", name="to")
+    days: tuple[Day, ...] = get_args(Day)
+    """On which it begins."""
+    timezone: str | None = None
+    match: Match = Match()
+
+    def __post_init__(self) -> None:
+        _minutes(self.start), _minutes(self.end), times.zone(self.timezone or "UTC")
+
+    def ends(self, now: float, default: ZoneInfo) -> datetime | None:
+        """None outside these hours. They follow the clock on the wall, through daylight saving too."""
+        local = datetime.fromtimestamp(now, times.zone(self.timezone) if self.timezone else default)
+        start = _minutes(self.start)
+        lasts = (_minutes(self.end) - start) % 1440 or 1440
+        for days_ago in (0, 1):
+            day = local.replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=days_ago)
+            begins = day + timedelta(minutes=start)
+            if get_args(Day)[day.weekday()] in self.days and begins <= local < begins + timedelta(minutes=lasts):
+                return begins + timedelta(minutes=lasts)
+        return None
+
+
+def _minutes(clock: int | str) -> int:
+    if isinstance(clock, int):
+        # YAML reads 22:00 without quotes as 22 * 60.
+        if 0 <= clock <= 24 or 60 <= clock <= 1440:
+            return clock * 60 if clock <= 24 else clock
+    elif found := re.fullmatch(r"([01]?[0-9]|2[0-3]|24(?=:00)):([0-5][0-9])", clock):
+        return int(found[1]) * 60 + int(found[2])
+    raise ValueError(f'{clock!r} is not a time of day such as "22:00"')
+
+
+class LinkTemplate(_Section, frozen=True, kw_only=True):
+    title: Annotated[str, Meta(min_length=1, max_length=75)]
+    url: Annotated[str, Meta(max_length=500)]
+    match: Match = Match()
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"https?://[^/{}\s]+(/\S*)?", self.url):
+            raise ValueError("a link's url must start with https:// and a fixed host, and hold no space")
+        for _, name, form, conversion in Formatter().parse(self.url):
+            if name is not None and (form or conversion or not (name in LINK_FIELDS or re.match(r"label\..", name))):
+                known = ", ".join(f"{{{each}}}" for each in (*LINK_FIELDS, "label.NAME"))
+                raise ValueError(f"a link's url can hold only {known}. Write other braces twice")
+
+
+class Policy(Struct, frozen=True, kw_only=True):
+    routes: tuple[Route, ...] = ()
+    annotations: Annotations = Annotations()
+    quiet_hours: tuple[QuietHours, ...] = ()
+    escalation: Escalation = Escalation()
+    links: tuple[LinkTemplate, ...] = ()
+    timezone: str = "UTC"
+    budget: int = 5
+    """Messages of their own in five minutes, for each channel."""
+    buttons: bool = False
+    recording: bool = False
+    """A recording goes to the default target in the order that it happened, and nothing holds or escalates it."""
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return times.zone(self.timezone)
+
+    @property
+    def destinations(self) -> list[str]:
+        """Every word after a `to`."""
+        return list(dict.fromkeys(word for each in self._senders for word in listed(each.to)))
+
+    @property
+    def mentions(self) -> list[str]:
+        return [word for each in self._senders for word in listed(each.mention)]
+
+    @property
+    def _senders(self) -> list[Route | EscalationStep]:
+        ladders = [self.escalation, *(route.escalation for route in self.routes if route.escalation)]
+        return [*self.routes, *(step for ladder in ladders for step in ladder.steps)]

@@ -1,0 +1,99 @@
+"""The places that an incident can go. Knowing them takes no secret."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from notify.alerts.build import describe_sink
+from notify.alerts.settings import SinkSettings
+from notify.routing.settings import CHANNEL_ID, CHANNEL_NAME, EMAIL, USER_ID
+
+Service = Literal["slack", "slack-webhook", "terminal", "sink"]
+SHADOW = "shadow:"
+
+
+@dataclass(frozen=True)
+class Target:
+    key: str
+    """Stored with its messages, so its form never changes."""
+    service: Service
+    address: str
+    """A channel, a person or a sink's name."""
+    description: str
+    logs: bool = True
+    pages: bool = False
+
+    @property
+    def is_person(self) -> bool:
+        return self.service == "slack" and is_person(self.address)
+
+    @property
+    def group(self) -> str:
+        """Names the targets that share threads and rate limits."""
+        return self.address if self.service == "sink" else self.service
+
+    @property
+    def has_digests(self) -> bool:
+        return self.service in ("slack", "slack-webhook")
+
+
+def is_person(word: str) -> bool:
+    return bool(USER_ID.fullmatch(word) or EMAIL.fullmatch(word))
+
+
+def channel_named(word: str) -> str:
+    return word if CHANNEL_ID.fullmatch(word) else f"#{word.lstrip('#').lower()}"
+
+
+class Targets:
+    """With `shadow`, every key differs from the real one, so that going live later announces what is still open."""
+
+    def __init__(
+        self,
+        *,
+        channel: str | None = None,
+        webhook: bool = False,
+        slack_logs: bool = True,
+        sinks: Sequence[SinkSettings] = (),
+        shadow: bool = False,
+    ) -> None:
+        self.shadow = shadow
+        self.sinks = {sink.name: sink for sink in sinks}
+        self._prefix = SHADOW if shadow else ""
+        if channel := (channel or "").strip():
+            channel = channel if is_person(channel) else channel_named(channel)
+            default = Target("slack", "slack", channel, f"Slack {channel}", slack_logs)
+        elif webhook:
+            default = Target("slack-webhook", "slack-webhook", "", "Slack's incoming webhook", slack_logs)
+        else:
+            default = Target("terminal", "terminal", "", "the terminal")
+        self.default = replace(default, key=self._prefix + default.key)
+
+    def named(self, word: str) -> Target | None:
+        """None for what is no target, and for a place in Slack when there is no bot to reach it."""
+        if word == "default":
+            return self.default
+        if sink := self.sinks.get(word):
+            return Target(f"{self._prefix}sink:{word}", "sink", word, describe_sink(sink), sink.logs, sink.pages)
+        address = in_slack(word)
+        if address is None or self.default.service != "slack":
+            return None
+        if address == self.default.address:
+            return self.default
+        return Target(f"{self._prefix}slack:{address}", "slack", address, f"Slack {address}", self.default.logs)
+
+    def get(self, key: str) -> Target | None:
+        """None if the settings no longer have it."""
+        if key == self.default.key:
+            return self.default
+        kind, _, word = key.removeprefix(self._prefix).partition(":")
+        found = self.named(word) if key.startswith(self._prefix) and kind in ("slack", "sink") else None
+        # A channel that has become the default one still has messages under its old key.
+        return found and replace(found, key=key) if (found and found.service) == kind else None
+
+
+def in_slack(word: str) -> str | None:
+    """The usual spelling of a channel or a person."""
+    if CHANNEL_ID.fullmatch(word) or USER_ID.fullmatch(word.removeprefix("@")):
+        return word.removeprefix("@")
+    return word.lower() if CHANNEL_NAME.fullmatch(word) or EMAIL.fullmatch(word) else None

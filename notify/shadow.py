@@ -1,0 +1,68 @@
+"""Stands in for each target under `watch --shadow`. It says in the log what it would send, and sends nothing."""
+
+import hashlib
+import logging
+from collections.abc import Sequence
+
+from notify import wording
+from notify.routing.targets import Target
+from notify.sink import AlertSink, EditingSink, MessageSink, Sink
+from notify.views import Alert, IncidentView, News, View
+from storage.outbox import Address
+
+log = logging.getLogger(__name__)
+
+
+class Shadow(Sink):
+    writes_here = True
+
+    def __init__(self, target: Target) -> None:
+        self._description = target.description
+
+    def describe(self) -> str:
+        return self._description
+
+    def _say(self, verb: str, view: View, more: str = "") -> None:
+        if isinstance(view, IncidentView):
+            what = f"{wording.headline(view.incident)} ({view.incident.id})"
+            more += "".join(f", mentioning {each}" for each in view.mentions)
+        else:
+            what = wording.digest_headline(view.kind, view.incidents)
+        log.info("Would %s %s: %s%s", verb, self._description, what, more)
+
+
+class ShadowMessages(Shadow, MessageSink):
+    def post(self, view: View, *, marker: str, plain: bool) -> Address:
+        self._say("post to", view)
+        return Address()
+
+    def reply(self, address: Address, view: View, news: Sequence[News], *, marker: str, plain: bool) -> None:
+        self._say("follow up in", view, f": {', '.join(dict.fromkeys(each.kind for each in news))}")
+
+
+class ShadowChannel(ShadowMessages, EditingSink):
+    """Edits disturb nobody, so they are not told apart."""
+
+    def fingerprint(self, view: View) -> str:
+        return "any"
+
+    def edit(self, address: Address, view: View, *, plain: bool) -> None:
+        """There is no message to change."""
+
+    def find(self, marker: str, *, since: float, channel: str | None, thread: Address | None) -> Address | None:
+        return None
+
+
+class ShadowAlerts(Shadow, AlertSink):
+    def fingerprint(self, alert: Alert) -> str:
+        incident = alert.view.incident
+        return hashlib.sha256(f"{alert.state} {incident.severity} {incident.cause}".encode()).hexdigest()[:16]
+
+    def send(self, alert: Alert) -> None:
+        self._say("send to", alert.view, f", {alert.state}")
+
+
+def shadow_of(target: Target) -> Sink:
+    if target.service == "sink":
+        return ShadowAlerts(target)
+    return ShadowChannel(target) if target.service == "slack" else ShadowMessages(target)

@@ -1,0 +1,142 @@
+"""Acts, silences and routes on the command line, with no `watch` running."""
+
+import json
+import time
+
+import pytest
+import yaml
+
+from correlate.incident import Contact
+from firstfault.errors import UsageError
+from firstfault.settings import load
+from storage.store import Store
+from tests.support.incidents import opened
+from tests.support.program import run
+
+ID = opened().incident.id
+PAGER = {"type": "pagerduty", "name": "pager"}
+
+
+@pytest.fixture(autouse=True)
+def stored(home, monkeypatch):
+    monkeypatch.setenv("FIRSTFAULT_DB", str(home / "test.db"))
+    with Store.open(str(home / "test.db")) as store:
+        store.commit(
+            "prod", [opened(severity="critical", contact=Contact(channel="general"))], watched_until=time.time()
+        )
+
+
+def shown():
+    return json.loads(run("show", ID, "--json").stdout)
+
+
+def test_each_act_goes_into_the_timeline_with_its_actor():
+    assert "Acknowledged by sam" in run("ack", ID[:4], env={"LOGNAME": "sam"}).stdout
+    assert run("ack", ID).stdout.startswith("Nothing changed.")
+    run("snooze", ID, "tomorrow", "--as", "kim")
+    assert "Snoozed:" in run("handover").stdout
+    run("resolve", ID, "--as", "lee", "--note", "raised the limit")
+    one = shown()
+    assert (one["state"], one["resolution"], one["snoozed"]["until"][10:]) == ("resolved", "manual", "T09:00:00Z")
+    assert [each["id"] for each in json.loads(run("handover", "--json").stdout)["resolved"]] == [ID]
+    run("wrong", ID, "--as", "lee")
+    run("reopen", ID, "--as", "lee")
+    one = shown()
+    assert (one["state"], one["acknowledged"], one["marked_wrong"]["cause"]) == ("open", None, "oom-killed")
+    assert [each["actor"] for each in one["timeline"]] == ["firstfault", "sam", "kim", "lee", "lee", "lee"]
+    assert one["timeline"][3]["note"] == "Resolved by lee (command line): raised the limit"
+
+
+def test_a_silence_is_added_listed_and_ended():
+    assert (
+        "It covers 1 open incident" in run("silence", "label.team=vision", "1h30m", "new", "disk", "--as", "sam").stdout
+    )
+    (silence,) = json.loads(run("silence", "--json").stdout)["silences"]
+    assert (silence["matchers"], silence["reason"], silence["by"]) == (["label.team=vision"], "new disk", "sam")
+    assert silence["id"] in json.loads(run("route", ID, "--json").stdout)["held"]
+    assert "was ended by kim" in run("silence", "end", silence["id"], "--as", "kim").stdout
+    assert run("silence", "list").stdout == "No silence is in force.\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "problem"),
+    [
+        (["snooze", ID, "2020-01-01"], 2, "must end in the future"),
+        (["snooze", ID, "999w"], 2, "within a year"),
+        (["ack", "ffff"], 1, "No incident"),
+        (["silence", "severity=bad", "1h"], 2, "there is no severity 'bad'"),
+        (["silence", "namespace=", "1h"], 2, "lacks a value"),
+        (["silence", "namespace=a"], 2, "and then an end"),
+        (["why", "nothing"], 1, "No incident involves"),
+    ],
+)
+def test_a_mistake_is_one_line(arguments, status, problem):
+    done = run(*arguments)
+    assert (done.returncode, problem in done.stderr, done.stderr.count("\n")) == (status, True, 1)
+
+
+def test_route_says_where_and_why_and_needs_no_secret(home):
+    settings = {
+        "slack": {"channel": "ml-alerts"},
+        "sinks": [PAGER | {"logs": False}],
+        "routes": [
+            {"name": "platform", "match": {"fixer": "platform"}, "to": "pager"},
+            {"match": {"severity": "critical"}, "to": "#urgent", "mention": "@here", "continue": True},
+        ],
+        "escalation": {"steps": [{"after": "30m", "to": "pager"}]},
+    }
+    (home / "firstfault.yaml").write_text(yaml.safe_dump(settings))
+    assert [line.strip() for line in run("route", ID).stdout.splitlines()[2:] if line] == [
+        "Rules:",
+        "The annotation firstfault/channel: general is ignored: annotations.channels does not allow it.",
+        "Route platform does not match: its fixer is owner.",
+        "Route 2 matches, and continues.",
+        "The default route takes it.",
+        "Goes to:",
+        "Slack #urgent, mentioning @here. Route 2.",
+        "Slack #ml-alerts. The default route.",
+        "Unless acknowledged:",
+        "After 15 min: a reminder.",
+        "After 30 min: PagerDuty (pager), without log text.",
+    ]
+
+
+def test_a_channel_in_a_route_needs_the_bot(home):
+    (home / "firstfault.yaml").write_text("routes: [{to: '#team'}]")
+    assert "which only the Slack bot can reach" in run("watch", "--kubeconfig", home / "none").stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "problem"),
+    [
+        ("routes: [{match: {namespaces: a}}]", r"no setting routes\[0\].match.namespaces. The keys there are: cluster"),
+        ("routes: [{goes_on: true}]", "keys there are: name, match, to, mention, continue"),
+        ("routes: [{match: {severity: high}}]", "there is no severity 'high'"),
+        ("routes: [{match: {cause: oomkilled}}]", "there is no cause 'oomkilled'"),
+        ("routes: [{to: team}]", "nothing can be sent to 'team'"),
+        ("routes:\n- to: #team", "in quotes"),
+        ("routes: [{mention: '@dana'}]", "Slack cannot mention '@dana'"),
+        ("routes: [{to: default}, {to: owner}]", "none after it is reached"),
+        ("sinks: [{type: pagerduty, name: pager}]", "no route or escalation step sends to the sink pager"),
+        ("sinks: [{type: pagerduty, name: default}]", "cannot be called 'default'"),
+        (
+            "sinks: [{type: pagerduty, name: p, routing_key: secret}]",
+            "no setting .*routing_key. The keys .*routing_key_env",
+        ),
+        ("sinks: [{type: email, name: p}]", "sinks"),
+        ("escalation: {steps: [{after: soon}]}", "not a length of time"),
+        ("quiet_hours: [{from: '25:00'}]", "not a time of day"),
+        ("quiet_hours: [{days: [monday]}]", "days"),
+        ("timezone: ../Mars", "not a time zone"),
+        ("links: [{title: a, url: 'https://{name}/x'}]", "fixed host"),
+        ("links: [{title: a, url: 'https://a.example/{name.__class__}'}]", "can hold only"),
+        ("links: [{title: a, url: 'https://a.example/{'}]", "links"),
+        ("slack: {allowed_users: [dana]}", "not 'dana'"),
+        ("slack: {channel_namespaces: {team: a}}", "IDs"),
+    ],
+)
+def test_a_setting_that_could_not_work_is_refused(home, text, problem):
+    (home / "settings.yaml").write_text(text)
+    with pytest.raises(UsageError, match=problem) as caught:
+        load(home / "settings.yaml")
+    assert "secret" not in str(caught.value)

@@ -1,0 +1,56 @@
+import json
+
+import pytest
+
+from tests.support.alertmanager import alertmanager
+from tests.support.fake_slack import FakeSlack
+from tests.support.on_call import OnCall
+from tests.support.program import run
+from tests.support.watching import allow, kubeconfig_for, token
+
+
+@pytest.fixture
+def slack():
+    with FakeSlack() as slack:
+        yield slack
+    assert not [call for call in slack.calls if call.startswith("chat.")]
+
+
+def findings(done, verdict):
+    assert ("secret" not in done.stdout, done.stderr) == (True, "")
+    return [line[8:] for line in done.stdout.splitlines() if line.startswith(f"  {verdict}")]
+
+
+def test_a_sound_set_up_passes(cluster, slack, home):
+    slack.add_channel("team", private=True)
+    slack.add_user("lee", email="lee@corp.example")
+    with alertmanager() as server:
+        sinks = [{"type": "alertmanager", "name": "am", "url": server.url}]
+        done = OnCall(cluster, slack, home, sinks=sinks, routes=[{"to": ["#team", "lee@corp.example", "am"]}]).run(
+            "doctor"
+        )
+        assert server.alerts() == []
+    assert (done.returncode, findings(done, "warn"), len(findings(done, "ok"))) == (0, [], 8)
+
+
+def test_each_fault_comes_with_its_remedy_and_hides_no_other(cluster, slack, home):
+    slack.add_channel("uninvited", member=False)
+    slack.scopes -= {"channels:history"}
+    routes = [{"to": ["#uninvited", "pager"], "mention": "gone@corp.example"}]
+    sinks = [{"type": "pagerduty", "name": "pager", "url": slack.api_url}]
+    on_call = OnCall(
+        cluster, slack, home, db=str(home), env={"SLACK_APP_TOKEN": "xapp-old"}, routes=routes, sinks=sinks
+    )
+    allow(cluster, on_call.namespace, "pods")
+    limited = kubeconfig_for(cluster, home, {"token": token(cluster, on_call.namespace)})
+    done = on_call.run("doctor", "--kubeconfig", limited)
+    expected = ["events", "is a folder", "/invite", "gone@corp.example", "Set SLACK_APP_TOKEN", "PAGERDUTY_ROUTING_KEY"]
+    assert [part in line for part, line in zip(expected, findings(done, "FAIL"), strict=True)] == [True] * 6
+    warnings = " ".join(findings(done, "warn"))
+    assert (done.returncode, "Cannot get pods/log" in warnings, "may appear twice" in warnings) == (1, True, True)
+
+
+def test_with_nothing_set_up_it_says_where_to_begin(home):
+    (home / "firstfault.yaml").write_text(json.dumps({"kubeconfig": str(home / "missing")}))
+    done = run("doctor")
+    assert (done.returncode, len(findings(done, "FAIL")), "docs/slack.md" in findings(done, "warn")[0]) == (1, 1, True)

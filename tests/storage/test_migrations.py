@@ -1,0 +1,53 @@
+"""What an earlier schema holds is all there, and still means the same, in the present one."""
+
+from alembic import command
+from alembic.config import Config
+from sqlalchemy import MetaData, create_engine, insert
+
+from notify.routing.router import Router
+from notify.routing.settings import Policy
+from notify.routing.targets import Targets
+from storage import documents, schema
+from storage.store import IncidentFilter, Store
+from tests.support.incidents import T0, incident
+
+
+def write_first_schema(url, **rows):
+    engine = create_engine(url)
+    with engine.begin() as connection:
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", str(schema.MIGRATIONS))
+        command.upgrade(config, "0001")
+        tables = MetaData()
+        tables.reflect(connection)
+        for name, some in rows.items():
+            connection.execute(insert(tables.tables[name]), some)
+    engine.dispose()
+
+
+def test_messages_from_before_routing_are_kept_up_and_not_posted_again(url):
+    own, listed, unsent = incident("own", pods=("own-0",)), incident("listed"), incident("unsent")
+    inventory = f"inventory-{listed.id}"
+    message = {"sink": "slack", "destination": "Slack #a", "marker": "m", "channel": "C1", "reference": "1.0"}
+    write_first_schema(
+        url,
+        clusters=[{"name": "prod", "watched_until": T0}],
+        incidents=[
+            documents.to_row(each) | {"topic": topic or each.id, "inventory": topic}
+            for each, topic in [(own, None), (listed, inventory), (unsent, None)]
+        ],
+        messages=[message | {"topic": each, "fingerprint": "f", "covers": 1} for each in (own.id, inventory)],
+        deliveries=[{"topic": inventory, "at": T0, "destination": "Slack #a", "outcome": "posted", "detail": ""}],
+        outbox=[{"cluster": "prod", "incident": unsent.id, "topic": unsent.id, "at": T0, "kind": "opened", "note": ""}],
+    )
+    with Store.open(url) as store:
+        assert store.search(IncidentFilter(involving="own-0")) == [own]
+        assert [each.outcome for each in store.deliveries(listed.id)] == ["posted"]
+        Router(store, "prod", Policy(), Targets(channel="a")).route(T0)
+        outbox = store.outbox("prod", "slack")
+        topics = [outbox.load(each.topic) for each in outbox.waiting(T0)]
+        assert {each.name: ([entry.kind for entry in each.entries], each.message is None) for each in topics} == {
+            own.id: (["updated"], False),
+            inventory: (["updated"], False),
+            unsent.id: (["opened"], True),
+        }
