@@ -11,6 +11,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from firstfault.errors import UsageError
 from firstfault.health import Health
 from firstfault.metrics import scrape
+from firstfault.settings import Settings
 
 
 def address_of(listen: str | int) -> tuple[str, int]:
@@ -22,7 +23,7 @@ def address_of(listen: str | int) -> tuple[str, int]:
 
 
 @asynccontextmanager
-async def serving(health: Health, listen: str | int) -> AsyncIterator[str]:
+async def serving(health: Health, settings: Settings, listen: str | int) -> AsyncIterator[str]:
     """Gives its URL."""
 
     async def healthz(_request: web.Request) -> web.Response:

@@ -14,11 +14,13 @@ from correlate.rules import ExpectedDuration, LogSignature, Rules
 from correlate.timing import Timing
 from firstfault.errors import UsageError
 from firstfault.routing_checks import check_routing
+from firstfault.web.settings import WebSettings
 from ingest.cluster import LogOptions
 from ingest.kind_entry import Controller, Kind
 from ingest.kinds import Catalog
 from notify import times
 from notify.alerts.settings import SinkSettings
+from notify.report.settings import ReportSettings
 from notify.routing.match import Match, Words, listed
 from notify.routing.settings import (
     CHANNEL_ID,
@@ -87,6 +89,8 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     quiet_hours: tuple[QuietHours, ...] = ()
     escalation: Escalation = Escalation()
     links: tuple[LinkTemplate, ...] = ()
+    report: ReportSettings = ReportSettings()
+    web: WebSettings = WebSettings()
     timezone: str = "UTC"
     ca_file: str | None = None
     listen: str | int | None = None
@@ -143,6 +147,8 @@ _SECTIONS: dict[str, type[Struct]] = {
     "escalation": Escalation,
     "steps": EscalationStep,
     "match": Match,
+    "report": ReportSettings,
+    "web": WebSettings,
 }
 
 

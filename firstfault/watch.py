@@ -74,7 +74,7 @@ async def _run(
         if settings.listen is not None:
             from firstfault.probes import serving
 
-            url = await stack.enter_async_context(serving(health, settings.listen))
+            url = await stack.enter_async_context(serving(health, settings, settings.listen))
             log.info("/healthz, /readyz and /metrics are at %s.", url)
         tasks = await stack.enter_async_context(asyncio.TaskGroup())
         if app_token and sinks.slack is not None:

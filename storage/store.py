@@ -54,6 +54,11 @@ class Store:
         self.close()
 
     @property
+    def database(self) -> Database:
+        """For the classes of this package that keep a part of the record."""
+        return self._database
+
+    @property
     def name(self) -> str:
         """The path or URL, fit to show: it has no password."""
         return self._database.name

@@ -8,7 +8,7 @@ import typer
 from typer import Option
 
 from firstfault import logs
-from firstfault.cli import acts, pipeline, queries
+from firstfault.cli import acts, pipeline, queries, report, serve, status
 from firstfault.errors import UsageError
 
 app = typer.Typer(
@@ -18,7 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (pipeline, queries, acts):
+for commands in (pipeline, status, queries, report, serve, acts):
     app.add_typer(commands.app)
 
 

@@ -1,0 +1,5 @@
+"""The command that writes the failure report."""
+
+from typer import Typer
+
+app = Typer()

@@ -1,0 +1,5 @@
+"""The command that lists ML workloads with their real health."""
+
+from typer import Typer
+
+app = Typer()

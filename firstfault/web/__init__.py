@@ -1,0 +1,1 @@
+"""The read-only web page and JSON API."""

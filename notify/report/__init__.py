@@ -1,0 +1,1 @@
+"""The failure report: its figures, its forms, and its weekly post."""
