@@ -2,11 +2,11 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, replace
-from functools import cache
+from dataclasses import replace
+from typing import Literal
 
-from correlate.incident import as_json, rfc3339
-from firstfault.lookups import Lookups
+from firstfault import exports
+from firstfault.lookups import Group, Lookups
 from firstfault.output import console, print_json, print_lines, print_sections, print_table, remark
 from firstfault.settings import Settings
 from notify import wording
@@ -15,39 +15,77 @@ from notify.terminal import render_incident
 from notify.views import IncidentView
 from storage.store import IncidentFilter, Store
 
+Form = Literal["table", "json", "csv"]
 
-def list_incidents(db: str, wanted: IncidentFilter, *, json: bool) -> None:
-    with Store.open(db, create=False) as store:
-        found = Lookups(store).search(replace(wanted, limit=wanted.limit and wanted.limit + 1))
-        shown = found[: wanted.limit]
-        if json:
-            print_json({"incidents": _as_json(store, shown)})
-        elif shown:
-            _print_table(shown)
+_EXPORTED_AT_ONCE = 2_000
+
+
+def list_incidents(settings: Settings, wanted: IncidentFilter, form: Form, by: str | None = None) -> None:
+    with Store.open(settings.db, create=False) as store:
+        lookups = Lookups(store, zone=settings.policy().zone)
+        if by is not None:
+            _print_groups(lookups.groups(replace(wanted, limit=None), by), by, form, wanted.limit)
+            return
+        if form == "csv" and wanted.limit is None:
+            _export_all(lookups, wanted)
+            return
+        views, following = lookups.page(wanted)
+        if form == "json":
+            print_json({"incidents": exports.as_json(store, views), "next": following})
+        elif form == "csv":
+            print(exports.as_csv(store, views), end="")
+        elif views:
+            _print_table(views)
         else:
             print_lines(["No incident matches."])
-    if len(found) > len(shown):
-        remark(f"These are the newest {len(shown):,}. Narrow the filters, or give --limit 0 for all.")
+    if following:
+        remark(f"There are more than these {len(views):,}. Add --after {following} for the next, or --limit 0 for all.")
+
+
+def _export_all(lookups: Lookups, wanted: IncidentFilter) -> None:
+    """Page by page, since a year of incidents need not fit in memory."""
+    after, is_first = wanted.after, True
+    while after or is_first:
+        views, after = lookups.page(replace(wanted, after=after, limit=_EXPORTED_AT_ONCE))
+        print(exports.as_csv(lookups.store, views, header=is_first), end="")
+        is_first = False
+
+
+def _print_groups(every: Sequence[Group], by: str, form: Form, limit: int | None) -> None:
+    groups = every[:limit]
+    if form == "json":
+        print_json({"by": by, "groups": exports.groups_as_json(groups)})
+    elif form == "csv":
+        print(exports.groups_as_csv(by, groups), end="")
+    elif groups:
+        rows = [(each.value or "(none)", str(each.incidents), str(each.open), f"{each.gpu_hours:.1f}") for each in groups]
+        print_table([(by.upper(), "INCIDENTS", "OPEN", "GPU-HOURS"), *rows])
+    else:
+        print_lines(["No incident matches."])
+    if len(every) > len(groups):
+        remark(f"These are {len(groups):,} of {len(every):,} groups. Give --limit 0 for all.")
 
 
 def show_incident(settings: Settings, id: str, *, json: bool) -> None:
     with Store.open(settings.db, create=False) as store:
-        _show(store, Lookups(store, Presenter(links=settings.links)).get(id), json=json)
+        lookups = Lookups(store, Presenter(links=settings.all_links))
+        _show(lookups, lookups.get(id), json=json)
 
 
 def print_why(settings: Settings, name: str, *, json: bool) -> None:
     with Store.open(settings.db, create=False) as store:
-        view, preface = Lookups(store, Presenter(links=settings.links)).why(name)
+        lookups = Lookups(store, Presenter(links=settings.all_links))
+        view, preface = lookups.why(name)
         if preface:
             remark(preface)
-        _show(store, view, json=json)
+        _show(lookups, view, json=json)
 
 
 def print_handover(settings: Settings, *, json: bool) -> None:
     with Store.open(settings.db, create=False) as store:
         shift = Lookups(store).handover(time.time())
         if json:
-            incidents = {name: _as_json(store, getattr(shift, name)) for name in ("open", "snoozed", "resolved")}
+            incidents = {name: exports.as_json(store, getattr(shift, name)) for name in ("open", "snoozed", "resolved")}
             print_json(incidents | {"silences": [each.as_json() for each in shift.ending + shift.lasting]})
             return
     print_lines([shift.summary])
@@ -57,35 +95,24 @@ def print_handover(settings: Settings, *, json: bool) -> None:
     )
 
 
-def _show(store: Store, view: IncidentView, *, json: bool) -> None:
-    incident = view.incident
-    timeline, deliveries, children = (
-        store.timeline(incident.id),
-        store.deliveries(incident.id),
-        store.children(incident.id),
-    )
+def _show(lookups: Lookups, view: IncidentView, *, json: bool) -> None:
     if json:
-        print_json(
-            _as_json(store, [view])[0]
-            | {
-                "timeline": [asdict(each) | {"at": rfc3339(each.at)} for each in timeline],
-                "deliveries": [asdict(each) | {"at": rfc3339(each.at)} for each in deliveries],
-                "absorbed": [each.id for each in children],
-                "recurrence": view.recurrence,
-            }
-        )
+        print_json(exports.in_full(lookups, view))
         return
+    store, incident = lookups.store, view.incident
+    timeline, deliveries = store.timeline(incident.id), store.deliveries(incident.id)
     console().print(render_incident(incident, full=True))
     print_sections(
         {
             "Links": [f"{title}: {url}" for title, url in view.links],
             "Handling": wording.handled(view.handling, incident),
-            "Absorbed": [f"{each.id}  {wording.headline(each)}" for each in children],
+            "Absorbed": [f"{each.id}  {wording.headline(each)}" for each in store.children(incident.id)],
             "Timeline": [f"{wording.moment(each.at, seconds=True)} {each.kind}: {each.note}" for each in timeline],
             "Deliveries": [
                 f"{wording.moment(each.at, seconds=True)} {each.outcome}: {each.destination} {each.detail}"
                 for each in deliveries
             ],
+            "Earlier incidents like it": [_earlier(each) for each in lookups.similar(incident)],
         }
     )
 
@@ -96,10 +123,10 @@ def _line(view: IncidentView) -> str:
     return f"{incident.id} {' · '.join(phrases)}"
 
 
-def _as_json(store: Store, views: Sequence[IncidentView]) -> list[dict[str, object]]:
-    """An open incident's GPU-hours run on only for as long as its cluster was watched."""
-    watched_until = cache(store.watched_until)
-    return [as_json(v.incident, watched_until(v.incident.cluster) or time.time()) | v.handling.as_json() for v in views]
+def _earlier(view: IncidentView) -> str:
+    one = view.incident
+    ending = wording.status(one) if one.state == "resolved" else "still open"
+    return f"{one.id} {wording.moment(one.opened_at)} {wording.headline(one)}; {ending}"
 
 
 def _print_table(views: Sequence[IncidentView]) -> None:

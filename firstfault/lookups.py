@@ -1,11 +1,15 @@
 """The questions that people ask of the database, whether in Slack or on the command line."""
 
+import math
+import re
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from datetime import UTC, datetime, tzinfo
+from typing import Any, NamedTuple, get_args
 
-from correlate.incident import Incident
+from correlate.incident import SEVERITIES, Fixer, Incident
+from firstfault.errors import UsageError
 from firstfault.times import moment
 from notify import wording
 from notify.presenter import Presenter
@@ -13,17 +17,47 @@ from notify.routing import match
 from notify.views import IncidentView
 from storage.acts import Silence
 from storage.errors import NotFound
+from storage.grouping import GROUPINGS, QUARTER_HOUR, Group
 from storage.store import IncidentFilter, Store
 
 SHIFT = 12 * 3600
+FILTERS = (
+    *("q", "since", "until", "cluster", "namespace", "kind", "name", "node", "image"),
+    *("pattern", "cause", "severity", "fixer", "state", "wrong"),
+)
+_CHOICES: dict[str, Sequence[str]] = {"state": ("open", "resolved"), "severity": SEVERITIES, "fixer": get_args(Fixer)}
+_MOST_STARS = 4
+_SIMILAR = 5
+
+__all__ = ["FILTERS", "GROUPINGS", "Group", "Lookups", "Page", "filter_of"]
 
 
-def filter_of(flags: Mapping[str, Any]) -> IncidentFilter:
-    """From the options of `firstfault incidents`."""
-    given = {name: value for name, value in flags.items() if name in IncidentFilter.__dataclass_fields__}
-    given["since"] = None if flags["since"] is None else moment(flags["since"], "--since", time.time())
-    given["limit"] = flags["limit"] or None
-    return IncidentFilter(**given)
+def filter_of(flags: Mapping[str, Any], zone: tzinfo = UTC) -> IncidentFilter:
+    """From the options of `firstfault incidents`, or from a URL's. What is missing or empty does not filter."""
+    given = {name: flags[name] for name in (*FILTERS, "after", "limit") if flags.get(name)}
+    given = {name: value.strip() if isinstance(value, str) else value for name, value in given.items()}
+    if words := given.pop("q", None):
+        given["text"] = words if isinstance(words, str) else " ".join(words)
+    for name in {"since", "until"} & given.keys():
+        given[name] = moment(given[name], f"--{name}", time.time(), zone=zone, end=name == "until")
+    if given.get("since", 0) >= given.get("until", math.inf):
+        raise UsageError("--since must be earlier than --until.")
+    for name, choices in _CHOICES.items():
+        if given.get(name, choices[0]) not in choices:
+            raise UsageError(f"--{name} {given[name]!r} is not one of {', '.join(choices)}.")
+    if any(given.get(name, "").count("*") > _MOST_STARS for name in ("namespace", "name", "node", "image")):
+        raise UsageError(f"A glob can have at most {_MOST_STARS} stars.")
+    if not re.fullmatch(r"[0-9]{1,10}", str(given.get("limit", 0))):
+        raise UsageError(f"--limit {given['limit']!r} is not a number.")
+    given["limit"] = int(given.get("limit", 0)) or None
+    given["wrong"] = str(given.get("wrong", False)).lower() not in ("false", "0", "no", "off")
+    return IncidentFilter(**{name: value for name, value in given.items() if value != ""})
+
+
+class Page(NamedTuple):
+    views: list[IncidentView]
+    next: str | None
+    """What to give as `after` for the next page, if there is one."""
 
 
 class Why(NamedTuple):
@@ -64,6 +98,7 @@ class Lookups:
     presenter: Presenter = Presenter()  # noqa: RUF009 (it is frozen)
     within: tuple[str, ...] | None = None
     """Globs for the namespaces that the asker may see. None for all."""
+    zone: tzinfo = UTC
 
     def get(self, id: str) -> IncidentView:
         """To the asker, what is out of bounds does not exist."""
@@ -86,6 +121,29 @@ class Lookups:
     def search(self, wanted: IncidentFilter) -> list[IncidentView]:
         return self.views(self.store.search(replace(wanted, within=self.within)))
 
+    def page(self, wanted: IncidentFilter) -> Page:
+        found = self.search(replace(wanted, limit=wanted.limit and wanted.limit + 1))
+        shown = found[: wanted.limit]
+        return Page(shown, shown[-1].incident.id if len(found) > len(shown) else None)
+
+    def groups(self, wanted: IncidentFilter, by: str) -> list[Group]:
+        """The largest first, or for days, the latest. It has no pages, but keeps to `limit`."""
+        if by not in GROUPINGS:
+            raise UsageError(f"--by {by!r} is not one of {', '.join(GROUPINGS)}.")
+        found = self.store.groups(replace(wanted, within=self.within), by)
+        if by != "day":
+            return sorted(found, key=lambda group: (-group.incidents, group.value))[: wanted.limit]
+        days: dict[str, Group] = {}
+        for quarter, count, still, hours in found:
+            day = f"{datetime.fromtimestamp(int(quarter) * QUARTER_HOUR, self.zone):%Y-%m-%d}"
+            so_far = days.get(day, Group(day, 0, 0, 0.0))
+            days[day] = Group(day, so_far.incidents + count, so_far.open + still, so_far.gpu_hours + hours)
+        return sorted(days.values(), reverse=True)[: wanted.limit]
+
+    def similar(self, incident: Incident) -> list[IncidentView]:
+        """They are all in its namespace."""
+        return self.views(self.store.similar(incident, _SIMILAR))
+
     def open(self) -> list[IncidentView]:
         return sorted(self.search(IncidentFilter(state="open")), key=lambda view: wording.urgency(view.incident))
 
@@ -96,7 +154,8 @@ class Lookups:
         stem = name
         while not found and "-" in stem:
             stem = stem.rpartition("-")[0]
-            found = self.search(IncidentFilter(name=stem, state="open", involving=stem))
+            found = self.search(IncidentFilter(state="open", involving=stem))
+            found = [view for view in found if view.incident.subject.name == stem]
             how = f"No incident names {name}, but by its name it may belong to this one."
         if not found:
             raise NotFound(f"No incident involves {name!r}{self.bounds}. That does not prove it healthy.")

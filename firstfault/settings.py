@@ -99,13 +99,20 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         times.zone(self.timezone)
 
+    @property
+    def all_links(self) -> tuple[LinkTemplate, ...]:
+        """The incident's own page comes first, if there is one."""
+        if self.web.url is None:
+            return self.links
+        return LinkTemplate(title="Incident page", url=f"{self.web.url.rstrip('/')}/incidents/{{id}}"), *self.links
+
     def policy(self, *, buttons: bool = False) -> Policy:
         return Policy(
             routes=self.routes,
             annotations=self.annotations,
             quiet_hours=self.quiet_hours,
             escalation=self.escalation,
-            links=self.links,
+            links=self.all_links,
             timezone=self.timezone,
             budget=self.slack.budget,
             buttons=buttons,

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from sqlalchemy import ColumnElement, Connection, insert, select, update
 
 from correlate.incident import SEVERITIES, Change, ChangeKind, Incident
-from storage import documents, handling, parts, queueing, timeline
+from storage import documents, handling, indexing, parts, queueing, timeline
 from storage.tables import aliases, deliveries, incidents
 
 
@@ -27,6 +27,7 @@ class Recorder:
         self._cluster = cluster
         self._send = send
         self._inventory: str | None = None
+        self._touched: set[str | None] = set()
 
     def record(self, changes: Sequence[Change]) -> None:
         # Parents go first, so that their stored ids are known to their children. Each subject keeps its order.
@@ -34,6 +35,8 @@ class Recorder:
         parents = {change.incident.subject for change in changes if change.incident.id in parent_ids}
         for change in sorted(changes, key=lambda change: change.incident.subject not in parents):
             self._record(documents.storable_change(change))
+        for id in sorted(filter(None, self._touched)):
+            indexing.refresh(self._connection, id)
 
     def _record(self, change: Change) -> None:
         incident = replace(change.incident, cluster=self._cluster, parent=self._stored_parent(change.incident.parent))
@@ -94,6 +97,7 @@ class Recorder:
         row = {**documents.to_row(incident), "topic": topic, "inventory": inventory}
         self._connection.execute(insert(incidents), row)
         parts.remember(self._connection, incident)
+        self._touched |= {incident.id, incident.parent}
         if incident.id != change.incident.id:
             self._alias(change.incident.id, incident.id)
         change = replace(change, incident=incident)
@@ -115,6 +119,7 @@ class Recorder:
         topic = new.id if kind == "reopened" or (kind == "refined" and _is_worse(old, new)) else stored.topic
         self._connection.execute(update(incidents).filter_by(id=new.id), {**documents.to_row(new), "topic": topic})
         parts.remember(self._connection, new, before=old)
+        self._touched |= {new.id, new.parent, old.parent}
         if kind != "updated":
             handling.outdate(self._connection, old, new)
         self._add_to_timeline(change, kind)

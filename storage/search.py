@@ -1,93 +1,228 @@
-"""Queries over the history. An incident that someone has resolved by hand counts as resolved in all of them."""
+"""Queries over the history. An incident that someone has resolved by hand counts as resolved in all of them.
+
+Left to themselves, both databases sometimes read a year of wide rows to fill one page. So each kind of query has its
+own way in, and `benchmarks/history.py` times them.
+"""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, false, func, or_, select
+from sqlalchemy import (
+    ColumnElement, Connection, FromClause, Select, Text, cast, column, false, func, literal_column, or_, select, table, text, tuple_,
+)
+from sqlalchemy.dialects.postgresql import ARRAY
 
 from correlate.incident import Incident
-from storage import documents
-from storage.tables import handling, incidents, parts
+from storage import documents, indexing
+from storage.errors import NotFound
+from storage.tables import handling, incidents, parts, search
 
 _WEEK = 7 * 86400
+_EQUAL = ("cluster", "namespace", "kind", "pattern", "cause", "severity", "fixer")
+_ROLES = {"name": "part", "node": "node", "image": "image"}
+_SCANNED_FIRST = 10_000
+_SCANNED_WHOLE = 32 * 86400
+_ORDER = (incidents.c.opened_at, incidents.c.number)
+_fts = table("search_words", column("rowid"), column("terms"))
 
 
 @dataclass(frozen=True, kw_only=True)
 class IncidentFilter:
-    """Every field that is given must match exactly, except that `kind` ignores case."""
+    """Every field that is given must match. `namespace`, `name`, `node` and `image` may be globs with `*` and `?`."""
 
     cluster: str | None = None
     namespace: str | None = None
     kind: str | None = None
     name: str | None = None
+    """Of the subject, or of any part or victim. With it, `namespace` and `kind` can be theirs too."""
+    node: str | None = None
+    image: str | None = None
     pattern: str | None = None
     cause: str | None = None
     severity: str | None = None
     fixer: str | None = None
     state: str | None = None
     """`open` or `resolved`."""
+    text: str | None = None
+    """Words, all of which must occur."""
     since: float | None = None
     """Opened at this time or later."""
+    until: float | None = None
+    """Opened before this time."""
     resolved_since: float | None = None
     wrong: bool = False
     """Only those whose diagnosis someone has marked wrong."""
     involving: str | None = None
-    """The name of the subject or of any part of it. This finds absorbed incidents too."""
+    """The exact name of the subject or of a part of it. This alone finds absorbed incidents too."""
     within: tuple[str, ...] | None = None
     """Globs for the namespaces that the asker may see."""
+    after: str | None = None
+    """The id of the last incident on the page before."""
     limit: int | None = None
 
 
-def query_for(wanted: IncidentFilter) -> Select[*tuple[Any, ...]]:
+def page(connection: Connection, wanted: IncidentFilter) -> list[str]:
     """The documents, newest first."""
-    equal = {
-        "cluster": wanted.cluster,
-        "namespace": wanted.namespace,
-        "kind_lower": wanted.kind and wanted.kind.lower(),
-        "name": wanted.name,
-        "pattern": wanted.pattern,
-        "cause": wanted.cause,
-        "severity": wanted.severity,
-        "fixer": wanted.fixer,
-    }
-    query = select(incidents.c.document)
-    query = query.filter_by(**{column: documents.key(value) for column, value in equal.items() if value is not None})
-    if wanted.involving is None:
-        query = query.where(incidents.c.parent.is_(None))
+    query = _Query(wanted)
+    cursor = None
+    if wanted.after is not None:
+        cursor = connection.execute(select(*_ORDER).filter_by(id=documents.key(wanted.after))).first()
+        if cursor is None:
+            raise NotFound(f"No incident has the id {wanted.after!r}, so no page follows it.")
+    if query.is_direct:
+        found = select(incidents.c.number).where(*query.conditions())
+        if cursor is not None:
+            found = found.where(incidents.c.opened_at <= cursor[0], tuple_(*_ORDER) < tuple(cursor))
+        numbers = list(connection.scalars(found.order_by(*(each.desc() for each in _ORDER)).limit(wanted.limit)))
     else:
-        name = documents.key(wanted.involving)
-        named = select(incidents.c.id).filter_by(name=name).union(select(parts.c.incident).filter_by(name=name))
-        query = query.where(incidents.c.id.in_(named))
-    if wanted.state is not None:
-        query = query.where({"open": is_open(), "resolved": ~is_open()}.get(wanted.state, false()))
-    if wanted.since is not None:
-        query = query.where(incidents.c.opened_at >= wanted.since)
-    if (since := wanted.resolved_since) is not None:
-        query = query.where((incidents.c.resolved_at >= since) | _handled(handling.c.closed_at >= since))
-    if wanted.wrong:
-        query = query.where(_handled(handling.c.wrong_at.is_not(None)))
-    if wanted.within is not None:
-        query = query.where(or_(false(), *(_like(incidents.c.namespace, glob) for glob in wanted.within)))
-    return query.order_by(incidents.c.opened_at.desc(), incidents.c.number.desc()).limit(wanted.limit)
+        numbers = query.through_index(connection, cursor and indexing.key_of(*cursor))
+    return _documents(connection, numbers)
+
+
+def conditions(wanted: IncidentFilter) -> list[ColumnElement[bool]]:
+    """On `incidents`, for a query that reads all that match."""
+    return _Query(wanted).conditions()
 
 
 def is_open() -> ColumnElement[bool]:
-    return incidents.c.resolved_at.is_(None) & ~_handled(handling.c.closed_at.is_not(None))
+    closed = select(handling.c.incident).where(handling.c.incident == incidents.c.id, handling.c.closed_at.is_not(None))
+    return incidents.c.resolved_at.is_(None) & ~closed.exists()
 
 
 def recurrence(connection: Connection, incident: Incident) -> int:
     """How often its subject has had this fault in the seven days up to its opening, counting that one."""
     alike = (incidents.c.cause == incident.cause) | (incidents.c.pattern == incident.pattern)
-    earlier = (incidents.c.opened_at > incident.opened_at - _WEEK) & (incidents.c.opened_at < incident.opened_at)
-    query = select(func.count()).select_from(incidents).filter_by(**documents.subject_columns(incident))
-    return 1 + (connection.scalar(query.where(alike, earlier)) or 0)
+    query = _earlier(incident, func.count()).where(alike, incidents.c.opened_at > incident.opened_at - _WEEK)
+    return 1 + (connection.scalar(query) or 0)
 
 
-def _handled(condition: ColumnElement[bool]) -> ColumnElement[bool]:
-    return select(handling.c.incident).where(handling.c.incident == incidents.c.id, condition).exists()
+def similar(connection: Connection, incident: Incident, most: int) -> list[str]:
+    """Earlier incidents of its subject, and then those with its cause in its namespace."""
+    own = _earlier(incident, incidents.c.document).order_by(incidents.c.opened_at.desc()).limit(most)
+    place = IncidentFilter(cluster=incident.cluster, namespace=incident.subject.namespace, until=incident.opened_at)
+    near = page(connection, replace(place, cause=incident.cause, limit=most))
+    return list(dict.fromkeys([*connection.scalars(own), *near]))[:most]
 
 
-def _like(column: ColumnElement[str], glob: str) -> ColumnElement[bool]:
+def _earlier(incident: Incident, what: ColumnElement[Any]) -> Select[Any]:
+    subject = documents.subject_columns(incident)
+    # Of the subject's columns, only the name's index is selective.
+    same = [incidents.c.name == subject.pop("name"), *(incidents.c[each] + "" == to for each, to in subject.items())]
+    return select(what).select_from(incidents).where(*same, incidents.c.opened_at < incident.opened_at)
+
+
+def _documents(connection: Connection, numbers: list[int]) -> list[str]:
+    found: dict[int, str] = {}
+    for start in range(0, len(numbers), 5_000):
+        some = incidents.c.number.in_(numbers[start : start + 5_000])
+        found |= {n: document for n, document in connection.execute(select(incidents.c.number, incidents.c.document).where(some))}
+    return [found[number] for number in numbers if number in found]
+
+
+class _Query:
+    def __init__(self, wanted: IncidentFilter) -> None:
+        self._wanted = wanted
+        self._equal = {name: value for name in _EQUAL if (value := getattr(wanted, name)) is not None}
+        self._namespaces = [] if wanted.within is None else [wanted.within]
+        if _is_glob(wanted.namespace or ""):
+            self._namespaces.append((self._equal.pop("namespace"),))
+        names = {role: value for field, role in _ROLES.items() if (value := getattr(wanted, field)) is not None}
+        self._globs = {role: value for role, value in names.items() if _is_glob(value)}
+        loose = ("namespace", "kind") if wanted.name is not None else ()
+        values = {f"any {name}" if name in loose else name: value for name, value in self._equal.items()}
+        values |= {role: value for role, value in names.items() if role not in self._globs}
+        self._terms = [indexing.term(*pair) for pair in values.items()]
+        if wanted.text is not None:
+            self._terms += indexing.words(documents.storable(wanted.text))[:30] or [indexing.term("no", "word")]
+        self._is_plain = wanted.text is None and not names and not self._namespaces and len(self._equal) <= 1
+        self._is_few = wanted.state == "open" or wanted.wrong or (wanted.involving, wanted.resolved_since) != (None, None)
+
+    @property
+    def is_direct(self) -> bool:
+        """An index of `incidents` gives the page, or else a short list to sift."""
+        return self._is_plain or self._is_few
+
+    def conditions(self) -> list[ColumnElement[bool]]:
+        wanted, found = self._wanted, self._of_state()
+        if wanted.since is not None:
+            found.append(incidents.c.opened_at >= wanted.since)
+        if wanted.until is not None:
+            found.append(incidents.c.opened_at < wanted.until)
+        if wanted.involving is None:
+            found.append(incidents.c.parent.is_(None))
+        if self._is_plain and not self._is_few:
+            for name, value in self._equal.items():
+                held = incidents.c.kind_lower == documents.key(value.lower())
+                found.append(held if name == "kind" else incidents.c[name] == documents.key(value))
+        elif self._terms or self._globs:
+            row = select(search.c.key).where(search.c.number == incidents.c.number)
+            found.append(row.where(*self._has_terms(search), *self._has_names(search)).exists())
+        return found + self._in_namespaces(incidents)
+
+    def through_index(self, connection: Connection, before: int | None) -> list[int]:
+        wanted = self._wanted
+        low = indexing.key_of(wanted.since or 0)
+        high = min(indexing.key_of(wanted.until) if wanted.until is not None else 2**63 - 1, before or 2**63 - 1)
+
+        def numbers(rows: FromClause, key: ColumnElement[Any], *more: ColumnElement[bool]) -> list[int]:
+            query = select(rows.c.number).where(key >= low, key < high, *more)
+            query = query.where(*self._has_names(rows), *self._in_namespaces(rows))
+            if state := self._of_state():
+                query = query.where(select(incidents.c.id).where(incidents.c.number == rows.c.number, *state).exists())
+            return list(connection.scalars(query.order_by(key.desc()).limit(wanted.limit)))
+
+        if self._terms and connection.dialect.name == "sqlite":
+            # The + keeps SQLite from starting at the other table.
+            joined = search.c.key == literal_column("+search_words.rowid")
+            return numbers(search, _fts.c.rowid, joined, _fts.c.terms.match(" ".join(f'"{each}"' for each in self._terms)))
+        newest = connection.scalar(select(func.max(search.c.key)).where(search.c.key < high)) or 0
+        if not self._terms or self._globs or self._namespaces or newest - low < indexing.key_of(_SCANNED_WHOLE):
+            return numbers(search, search.c.key, *self._has_terms(search))
+        # GIN gives its rows in no order. What is common fills the page from the newest rows, and the rest is few.
+        recent = select(search).where(search.c.key < high).order_by(search.c.key.desc()).limit(_SCANNED_FIRST).subquery()
+        if wanted.limit and len(found := numbers(recent, recent.c.key, *self._has_terms(recent))) == wanted.limit:
+            return found
+        connection.execute(text("SET LOCAL enable_seqscan = off"))
+        holds = func.string_to_array(search.c.terms, literal_column("' '")).op("@>")(cast(self._terms, ARRAY(Text)))
+        matching = select(search.c.key, search.c.number).where(holds).cte().prefix_with("MATERIALIZED")
+        return numbers(matching, matching.c.key)
+
+    def _of_state(self) -> list[ColumnElement[bool]]:
+        wanted, found = self._wanted, []
+        if wanted.state is not None:
+            found.append({"open": is_open(), "resolved": ~is_open()}.get(wanted.state, false()))
+        ids = select(incidents.c.id).correlate(None)
+        if wanted.involving is not None:
+            name = documents.key(wanted.involving)
+            found.append(incidents.c.id.in_(ids.filter_by(name=name).union(select(parts.c.incident).filter_by(name=name))))
+        if (since := wanted.resolved_since) is not None:
+            by_hand = select(handling.c.incident).where(handling.c.closed_at >= since)
+            found.append(incidents.c.id.in_(ids.where(incidents.c.resolved_at >= since).union(by_hand)))
+        if wanted.wrong:
+            found.append(incidents.c.id.in_(select(handling.c.incident).where(handling.c.wrong_at.is_not(None))))
+        return found
+
+    def _has_terms(self, rows: FromClause) -> list[ColumnElement[bool]]:
+        return [rows.c.terms.like(f"% {term} %") for term in self._terms]
+
+    def _has_names(self, rows: FromClause) -> list[ColumnElement[bool]]:
+        """LIKE is quick but can run across two names, so a regular expression confirms what it finds."""
+        found = []
+        for role, glob in self._globs.items():
+            entry = indexing.name_entry(role, documents.key(glob))
+            exact = "".join({"*": "[^ ]*", "?": "[^ ]"}.get(each, re.escape(each)) for each in re.sub(r"\*+", "*", entry))
+            found += [_like(rows.c.names, f"*{max(entry[2:].split('*'), key=len)}*"), rows.c.names.regexp_match(f" {exact} ")]
+        return found
+
+    def _in_namespaces(self, rows: FromClause) -> list[ColumnElement[bool]]:
+        return [or_(false(), *(_like(rows.c.namespace, glob.lower()) for glob in globs)) for globs in self._namespaces]
+
+
+def _is_glob(value: str) -> bool:
+    return "*" in value or "?" in value
+
+
+def _like(text: ColumnElement[str], glob: str) -> ColumnElement[bool]:
     literal = re.sub(r"[%_\\]", r"\\\g<0>", documents.key(glob))
-    return column.like(literal.replace("*", "%").replace("?", "_"), escape="\\")
+    return text.like(literal.replace("*", "%").replace("?", "_"), escape="\\")

@@ -8,12 +8,13 @@ from typing import Any, Self
 from sqlalchemy import CompoundSelect, Select, case, false, func, select, union_all, update
 
 from correlate.incident import Change, Incident
-from storage import deliveries, documents, handling, names, schema, search, timeline
+from storage import deliveries, documents, grouping, handling, indexing, names, schema, search, timeline
 from storage.acts import Act, ActKind, Handling
 from storage.database import Database
 from storage.deliveries import Delivery
 from storage.desk import Intray
 from storage.errors import NotFound, StorageError
+from storage.grouping import Group
 from storage.outbox import Outbox
 from storage.placements import Placement, placements_of
 from storage.recorder import Recorder
@@ -73,6 +74,9 @@ class Store:
             if chosen:
                 old, name = name, documents.key(proposed)
                 names.choose(connection, name, old)
+                if old not in (None, name):
+                    for id in connection.scalars(select(incidents.c.id).filter_by(cluster=name)).all():
+                        indexing.refresh(connection, id)
             name = name or names.add_default(connection, proposed)
             names.remember(connection, keys, name)
             return name
@@ -119,7 +123,16 @@ class Store:
 
     def search(self, filter: IncidentFilter) -> list[Incident]:
         """Top-level incidents, newest first."""
-        return self._incidents(search.query_for(filter))
+        with self._database.read() as connection:
+            return list(map(documents.from_document, search.page(connection, filter)))
+
+    def groups(self, filter: IncidentFilter, by: str) -> list[Group]:
+        with self._database.read() as connection:
+            return grouping.groups(connection, filter, by)
+
+    def similar(self, incident: Incident, most: int) -> list[Incident]:
+        with self._database.read() as connection:
+            return list(map(documents.from_document, search.similar(connection, incident, most)))
 
     def open_counts(self, cluster: str) -> dict[tuple[str, str], int]:
         """Open top-level incidents, by cause and severity."""

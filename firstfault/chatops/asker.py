@@ -28,9 +28,10 @@ log = logging.getLogger(__name__)
 class Asker:
     def __init__(self, request: Request, store: Store, settings: Settings, slack: Directory) -> None:
         self.request, self.settings, self.slack = request, settings, slack
-        presenter = Presenter(links=settings.links, logs=settings.slack.logs)
+        presenter = Presenter(links=settings.all_links, logs=settings.slack.logs)
         # A control is only ever under an incident that the routes or a command have already shown there.
-        self.lookups = Lookups(store, presenter, self._namespaces() if request.kind == "command" else None)
+        within = self._namespaces() if request.kind == "command" else None
+        self.lookups = Lookups(store, presenter, within, times.zone(settings.timezone))
 
     def actor(self) -> Actor:
         allowed = self.settings.slack.allowed_users

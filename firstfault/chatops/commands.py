@@ -5,6 +5,7 @@ import re
 import shlex
 import time
 from dataclasses import replace
+from typing import Any
 
 import typer
 
@@ -31,7 +32,7 @@ _FORMS = {
     "silence end ID": "end one early",
 }
 _ACTS: dict[str, ActKind] = {"ack": "acknowledged", "resolve": "resolved", "reopen": "reopened", "wrong": "wrong"}
-_NOT_IN_SLACK = ("db", "config", "json")
+_NOT_IN_SLACK = ("db", "config", "json", "csv")
 _MOST = 1_000
 # What Slack and phones make of what was typed.
 _AS_TYPED = str.maketrans(
@@ -51,7 +52,7 @@ def answer_command(asker: Asker) -> None:
             heading = f"{wording.counted(len(still), 'open incident')}{lookups.bounds}"
             asker.answer(answers.listing(heading, {"": still}, rest="Narrow it with history --state open."))
         case "history" | "incidents", _:
-            _history(asker, _filter(text.strip()[len(verb) :]))
+            _history(asker, _flags(text.strip()[len(verb) :]))
         case "show", [id]:
             view = lookups.get(id)
             asker.answer(details.answer(view, asker.timeline(view)))
@@ -74,23 +75,28 @@ def answer_command(asker: Asker) -> None:
             asker.answer(answers.usage(heading, {f"{asker.request.action} {k}".strip(): v for k, v in _FORMS.items()}))
 
 
-def _filter(text: str) -> IncidentFilter:
+def _flags(text: str) -> dict[str, Any]:
     """The command line's own parser reads it, so the two cannot drift apart."""
     command = typer.main.get_group(queries.app).commands["incidents"]
     command.params = [each for each in command.params if each.name not in _NOT_IN_SLACK]
     try:
-        return filter_of(command.make_context("history", shlex.split(text), help_option_names=[]).params)
+        return command.make_context("history", shlex.split(text), help_option_names=[]).params
     except (typer.TyperException, ValueError) as error:
         problem = getattr(error, "format_message", error.__str__)().removesuffix(".")
-        raise UsageError(f"{problem}. The filters are {', '.join(each.opts[-1] for each in command.params)}.") from None
+        raise UsageError(f"{problem}. The filters are {', '.join(each.opts[-1] for each in command.params[1:])}.") from None
 
 
-def _history(asker: Asker, wanted: IncidentFilter) -> None:
-    most = min(wanted.limit or _MOST, _MOST)
-    found = asker.lookups.search(replace(wanted, limit=most + 1))
-    count = wording.counted(len(found[:most]), "incident")
-    heading = f"{'The newest ' if len(found) > most else ''}{count}{asker.lookups.bounds}"
-    asker.answer(answers.listing(heading, {"": found[:most]}, rest="Narrow the filters, or see firstfault incidents."))
+def _history(asker: Asker, flags: dict[str, Any]) -> None:
+    lookups, wanted = asker.lookups, filter_of(flags, asker.lookups.zone)
+    if by := flags["by"]:
+        groups = lookups.groups(replace(wanted, limit=None), by)
+        lines = [f"{each.value or '(none)'}: {each.incidents:,}, {each.open:,} open" for each in groups[: wanted.limit]]
+        heading = f"Incidents by {by}{lookups.bounds}" if lines else f"0 incidents{lookups.bounds}"
+        asker.answer(answers.listing(heading, {}, {"": lines}, rest="See firstfault incidents."))
+        return
+    views, following = lookups.page(replace(wanted, limit=min(wanted.limit or _MOST, _MOST)))
+    heading = f"{'The newest ' if following else ''}{wording.counted(len(views), 'incident')}{lookups.bounds}"
+    asker.answer(answers.listing(heading, {"": views}, rest="Add --after and the last id for the next."))
 
 
 def _silence(asker: Asker, words: list[str]) -> None:

@@ -5,25 +5,33 @@ from typing import Annotated, Literal
 from typer import Argument, Option, Typer
 
 from firstfault.cli.options import Channel, Config, Db, Id, Json
+from firstfault.errors import UsageError
 
 app = Typer()
 
 
 @app.command()
 def incidents(
+    q: Annotated[list[str] | None, Argument(metavar="[WORD]...", help="Words that must all occur.")] = None,
     state: Annotated[Literal["open", "resolved"] | None, Option()] = None,
-    since: Annotated[str | None, Option(metavar="TIME", help="Opened since a time, a date or an age: 7d.")] = None,
+    since: Annotated[str | None, Option(metavar="TIME", help='Opened since: 7d, monday, "21 Dec", 2026-12-21.')] = None,
+    until: Annotated[str | None, Option(metavar="TIME", help="Opened up to then. A date counts in full.")] = None,
     cluster: Annotated[str | None, Option(metavar="NAME")] = None,
-    namespace: Annotated[str | None, Option("-n", "--namespace", metavar="NAME")] = None,
+    namespace: Annotated[str | None, Option("-n", "--namespace", metavar="GLOB")] = None,
     kind: Annotated[str | None, Option("--kind", metavar="KIND", help="Such as TFJob.")] = None,
-    name: Annotated[str | None, Option("--name", metavar="NAME")] = None,
+    name: Annotated[str | None, Option("--name", metavar="GLOB", help="Of a workload, Trial or pod.")] = None,
+    node: Annotated[str | None, Option(metavar="GLOB")] = None,
+    image: Annotated[str | None, Option(metavar="GLOB", help="With or without its registry and tag.")] = None,
     pattern: Annotated[str | None, Option(metavar="NAME", help="Such as crash-loop.")] = None,
     cause: Annotated[str | None, Option(metavar="NAME", help="Such as oom-killed.")] = None,
     severity: Annotated[Literal["critical", "warning", "info"] | None, Option()] = None,
     fixer: Annotated[Literal["owner", "platform"] | None, Option()] = None,
     wrong: Annotated[bool, Option("--wrong", help="Only diagnoses that someone marked wrong.")] = False,
+    by: Annotated[str | None, Option(metavar="FIELD", help="Count by cause, namespace, name, node, day, …")] = None,
     limit: Annotated[int, Option(metavar="N", min=0, max=10**9, help="0 for all.")] = 100,
+    after: Annotated[str | None, Option(metavar="ID", help="The last incident of the page before.")] = None,
     json: Json = False,
+    csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False,
     db: Db = None,
     config: Config = None,
 ) -> None:
@@ -33,7 +41,10 @@ def incidents(
     from firstfault.lookups import filter_of
     from firstfault.settings import load
 
-    list_incidents(load(config, {"db": db}).db, filter_of(flags), json=json)
+    if (json and csv) or (by and after):
+        raise UsageError(f"Give only one of {'--json and --csv' if json and csv else '--by and --after'}.")
+    settings = load(config, {"db": db})
+    list_incidents(settings, filter_of(flags, settings.policy().zone), "json" if json else "csv" if csv else "table", by)
 
 
 @app.command()

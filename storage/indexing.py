@@ -1,0 +1,93 @@
+"""Keeps the `search` table, which has a narrow row for each top-level incident, in order of time.
+
+A row's `terms` are its words, and a short hash for each value that can be filtered on, so that one inverted index
+answers any mix of them: FTS5 in SQLite, and GIN in PostgreSQL. Its `names` are for globs.
+"""
+
+import hashlib
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+from sqlalchemy import Connection, delete, insert, or_, select, update
+
+from correlate.incident import Incident
+from storage import documents
+from storage.tables import incidents, parts, search
+
+_WORD = re.compile(r"[^\W_]+")
+_LONGEST_WORD = 40
+_LOG_LINES = 10
+_PROSE_WORDS = 200
+_NAMES = 10_000
+_SERIAL_BITS = 21
+
+
+def key_of(opened_at: float, number: int = 0) -> int:
+    """Sorts by the millisecond, and fits a signed 64-bit integer until the year 2109."""
+    return min(max(0, int(opened_at * 1000)), 2**42 - 1) << _SERIAL_BITS | number % 2**_SERIAL_BITS
+
+
+def words(text: str) -> list[str]:
+    return list(dict.fromkeys(word[:_LONGEST_WORD] for word in _WORD.findall(text.casefold())))
+
+
+def term(field: str, value: str) -> str:
+    return hashlib.blake2b(f"{field} {documents.key(value).lower()}".encode(), digest_size=6).hexdigest()
+
+
+def name_entry(role: str, name: str) -> str:
+    return f"{role[0]}:{'_'.join(name.lower().split())}"
+
+
+def row_of(incident: Incident, number: int, names: Iterable[tuple[str, str]]) -> dict[str, Any]:
+    """`names` are its parts and those of what it has absorbed, each with its role."""
+    subject = incident.subject
+    named = list(islice(dict.fromkeys([("part", subject.name), *names]), _NAMES))
+    refs = [subject, *(part.ref for part in incident.tree), *incident.affected]
+    values = [
+        *((field, getattr(incident, field)) for field in ("cluster", "pattern", "cause", "severity", "fixer")),
+        ("namespace", subject.namespace),
+        ("kind", subject.kind),
+        *(pair for ref in refs for pair in (("any namespace", ref.namespace), ("any kind", ref.kind))),
+        *((role, form) for role, name in named for form in (_image_forms(name) if role == "image" else [name])),
+    ]
+    prose = [subject.kind, subject.namespace, incident.cause, incident.title, incident.summary, *incident.evidence]
+    prose += reversed(incident.log.splitlines()[-_LOG_LINES:])
+    terms = [term(*pair) for pair in dict.fromkeys(values)]
+    terms += words(" ".join(prose))[:_PROSE_WORDS] + words(" ".join(name for _, name in named))
+    return {
+        "key": key_of(incident.opened_at, number),
+        "number": number,
+        "namespace": documents.key(subject.namespace),
+        "names": f" {' '.join(name_entry(*pair) for pair in named)} ",
+        "terms": f" {' '.join(dict.fromkeys(terms))} ",
+    }
+
+
+def refresh(connection: Connection, id: str) -> None:
+    stored = connection.execute(select(incidents.c.number, incidents.c.document).filter_by(id=id)).first()
+    if stored is None:
+        return
+    incident, ours = documents.from_document(stored.document), search.c.number == stored.number
+    if incident.parent is not None:
+        connection.execute(delete(search).where(ours))
+        return
+    family = select(incidents.c.id).where(or_(incidents.c.id == id, incidents.c.parent == id))
+    theirs = select(parts.c.role, parts.c.name).where(parts.c.incident.in_(family))
+    children = connection.scalars(select(incidents.c.name).filter_by(parent=id))
+    names = {("part", name) for name in children} | {(role, name) for role, name in connection.execute(theirs)}
+    row = row_of(incident, stored.number, sorted(names))
+    old = connection.execute(select(search).where(ours)).mappings().first()
+    if old is None:
+        connection.execute(insert(search), row)
+    elif dict(old) != row:
+        connection.execute(update(search).where(ours).values(names=row["names"], terms=row["terms"]))
+
+
+def _image_forms(image: str) -> Iterator[str]:
+    """With and without its tag, and with and without its registry and path."""
+    repository = re.sub(r"(:[^/:@]*)?(@.*)?$", "", image, count=1)
+    for form in (image, repository):
+        yield from (form, form.rpartition("/")[2])
