@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, delete, insert, select, update
 
 from storage import documents
-from storage.tables import aliases, clusters, digests, identities, incidents, outbox
+from storage.tables import aliases, clusters, digests, event_counts, event_marks, gaps, identities, incidents, outbox
 
 
 def known_name(connection: Connection, keys: Sequence[str]) -> str | None:
@@ -35,14 +35,13 @@ def choose(connection: Connection, name: str, old: str | None) -> None:
     if connection.execute(update(clusters).filter_by(name=name).values(chosen=True)).rowcount:
         return
     default = connection.execute(select(clusters).filter_by(name=old, chosen=False)).first()
-    watched_until = default.watched_until if default else None
-    connection.execute(insert(clusters), {"name": name, "chosen": True, "watched_until": watched_until})
+    connection.execute(insert(clusters), {**(default._asdict() if default else {}), "name": name, "chosen": True})
     if default is None:
         return
     for row in connection.execute(select(incidents.c.id, incidents.c.document).filter_by(cluster=old)).all():
         renamed = replace(documents.from_document(row.document), cluster=name)
         connection.execute(update(incidents).filter_by(id=row.id), documents.to_row(renamed))
-    for table in (identities, aliases, outbox, digests):
+    for table in (identities, aliases, outbox, digests, event_counts, event_marks, gaps):
         connection.execute(update(table).filter_by(cluster=old).values(cluster=name))
     connection.execute(delete(clusters).filter_by(name=old))
 

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, column, inspect, select, table
 from storage.database import Database
 from storage.errors import StorageError
 
-REVISION = "0002"
+REVISION = "0003"
 """The newest migration. Knowing it here spares every ordinary start the import of Alembic."""
 VERSION_TABLE = "firstfault_version"
 MIGRATIONS = Path(__file__).with_name("migrations")

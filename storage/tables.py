@@ -12,6 +12,7 @@ from sqlalchemy import (
     ForeignKey,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     Table,
     Text,
@@ -30,6 +31,9 @@ metadata = MetaData(
 )
 
 SUBJECT_COLUMNS = ("cluster", "api_group", "kind", "namespace", "name")
+LONG = 2 * 86400
+IS_LONG = f"resolved_at - onset > {LONG}"
+"""Finds what spans a past week without reading all that was resolved since. A query must repeat it word for word."""
 _FILTER_COLUMNS = ("cluster", "namespace", "kind_lower", "name", "pattern", "cause", "severity", "fixer")
 
 
@@ -62,6 +66,8 @@ clusters = Table(
     Column("watched_until", Double),
     # Whether the user gave the name, rather than it being taken from a kubeconfig context.
     Column("chosen", Boolean, nullable=False, server_default=false()),
+    # Where the record begins. Earlier weeks have no data, rather than no incidents.
+    Column("watched_since", Double),
 )
 
 identities = Table(
@@ -103,6 +109,7 @@ incidents = Table(
     _partial("ix_incidents_one_open_per_subject", *SUBJECT_COLUMNS, where="resolved_at IS NULL", unique=True),
     _partial("ix_incidents_open", "opened_at", where="resolved_at IS NULL"),
     _partial("ix_incidents_resolved", "resolved_at", where="resolved_at IS NOT NULL"),
+    _partial("ix_incidents_long", "resolved_at", "onset", where=IS_LONG),
     _partial("ix_incidents_parent", "parent", where="parent IS NOT NULL"),
     _partial("ix_incidents_inventory", "inventory", where="inventory IS NOT NULL"),
     Index("ix_incidents_opened_at", "opened_at"),
@@ -131,6 +138,7 @@ timeline = Table(
     # Identifies the happening, so that recording it again changes nothing.
     Column("fingerprint", Text, nullable=False),
     UniqueConstraint("incident", "fingerprint"),
+    Index("ix_timeline_kind", "kind", "at"),
 )
 
 outbox = Table(
@@ -181,6 +189,7 @@ deliveries = Table(
     Column("detail", Text, nullable=False),
     _text("target"),
     Index("ix_deliveries_topic", "topic"),
+    Index("ix_deliveries_at", "at"),
 )
 
 placements = Table(
@@ -254,4 +263,47 @@ parts = Table(
     Column("role", Text, primary_key=True),
     Column("name", Text, primary_key=True),
     Index("ix_parts_name", "name"),
+)
+
+event_counts = Table(
+    "event_counts",
+    metadata,
+    # The start of a quarter hour, since every time zone's midnight is one.
+    Column("at", Double, primary_key=True),
+    _cluster(primary_key=True),
+    Column("namespace", Text, primary_key=True),
+    Column("seen", BigInteger, nullable=False),
+    Column("warnings", BigInteger, nullable=False),
+)
+
+event_marks = Table(
+    "event_marks",
+    metadata,
+    _number(),
+    _cluster(),
+    Column("at", Double, nullable=False),
+    # How far each recent Event has been counted, packed, so that a storm costs one row for each commit.
+    Column("marks", LargeBinary, nullable=False),
+    Index("ix_event_marks_cluster", "cluster", "at"),
+)
+
+gaps = Table(
+    "gaps",
+    metadata,
+    _cluster(primary_key=True),
+    Column("started", Double, primary_key=True),
+    Column("ended", Double, nullable=False),
+    Index("ix_gaps_ended", "ended"),
+)
+
+report_posts = Table(
+    "report_posts",
+    metadata,
+    # What the report covers and where it goes.
+    Column("series", Text, primary_key=True),
+    Column("week", Text, primary_key=True),
+    Column("marker", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("doubted_since", Double),
+    Column("posted_at", Double),
 )
