@@ -58,7 +58,9 @@ def _print_groups(every: Sequence[Group], by: str, form: Form, limit: int | None
     elif form == "csv":
         print(exports.groups_as_csv(by, groups), end="")
     elif groups:
-        rows = [(each.value or "(none)", str(each.incidents), str(each.open), f"{each.gpu_hours:.1f}") for each in groups]
+        rows = [
+            (each.value or "(none)", str(each.incidents), str(each.open), f"{each.gpu_hours:.1f}") for each in groups
+        ]
         print_table([(by.upper(), "INCIDENTS", "OPEN", "GPU-HOURS"), *rows])
     else:
         print_lines(["No incident matches."])

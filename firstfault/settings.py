@@ -91,6 +91,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     links: tuple[LinkTemplate, ...] = ()
     report: ReportSettings = ReportSettings()
     web: WebSettings = WebSettings()
+    retention: str | None = None
     timezone: str = "UTC"
     ca_file: str | None = None
     listen: str | int | None = None
@@ -98,6 +99,15 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     def __post_init__(self) -> None:
         times.zone(self.timezone)
+        if self.retention is not None and (times.length(self.retention) or 0) < self.least_retention:
+            raise ValueError(
+                f"retention must be a length of time such as 400d, and at least {self.least_retention / 86400:g}d"
+            )
+
+    @property
+    def least_retention(self) -> float:
+        """Recurrences look back a week, and a restart needs what could still reopen or be reported again."""
+        return max(7 * 86400, self.timing.final, self.timing.reopen)
 
     @property
     def all_links(self) -> tuple[LinkTemplate, ...]:

@@ -8,8 +8,10 @@ from firstfault.errors import UsageError
 from notify.times import length
 
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_AGE = re.compile(r"(?:last |past )?(\d{1,6}|an?) ?(s|m|h|d|w|mo|y)(?:ec|econd|in|inute|r|our|ay|eek|nth|ear)?s?(?: ago)?")
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "mo": 30 * 86400, "y": 365 * 86400}
+_AGE = re.compile(r"(?:last |past )?(?:(\d{1,6}) ?|an? )([a-z]+?)s?(?: ago)?")
+_UNITS = {"s sec second": 1, "m min minute": 60, "h hr hour": 3600, "d day": 86400, "w week": 7 * 86400}
+_UNITS |= {"mo month": 30 * 86400, "y year": 365 * 86400}
+_SECONDS = {name: length for names, length in _UNITS.items() for name in names.split()}
 _CLOCK = re.compile(r"(?:^| )(?:at )?(\d{1,2})(?::(\d\d)|(?=\s?[ap]m))(?::(\d\d))? ?([ap]m)?$")
 # With slashes, only a form that starts with the year means the same everywhere.
 _DATES = ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
@@ -43,9 +45,8 @@ def moment(text: str, flag: str, now: float | None = None, *, zone: tzinfo = UTC
 
 def _age(text: str) -> float | None:
     words = " ".join(text.lower().split())
-    if found := _AGE.fullmatch(words):
-        # Without a space, "am" and "as" are not ages.
-        return _SECONDS[found[2]] * int(found[1]) if found[1].isdigit() else _SECONDS[found[2]] if " " in words else None
+    if (found := _AGE.fullmatch(words)) and found[2] in _SECONDS:
+        return _SECONDS[found[2]] * int(found[1] or 1)
     return 0 if words == "now" else length(words)
 
 

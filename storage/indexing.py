@@ -14,6 +14,7 @@ from sqlalchemy import Connection, delete, insert, or_, select, update
 
 from correlate.incident import Incident
 from storage import documents
+from storage.errors import StorageError
 from storage.tables import incidents, parts, search
 
 _WORD = re.compile(r"[^\W_]+")
@@ -26,7 +27,7 @@ _SERIAL_BITS = 21
 
 def key_of(opened_at: float, number: int = 0) -> int:
     """Sorts by the millisecond, and fits a signed 64-bit integer until the year 2109."""
-    return min(max(0, int(opened_at * 1000)), 2**42 - 1) << _SERIAL_BITS | number % 2**_SERIAL_BITS
+    return min(max(0, int(opened_at * 1000)), (1 << 42) - 1) << _SERIAL_BITS | number % (1 << _SERIAL_BITS)
 
 
 def words(text: str) -> list[str]:
@@ -70,7 +71,10 @@ def refresh(connection: Connection, id: str) -> None:
     stored = connection.execute(select(incidents.c.number, incidents.c.document).filter_by(id=id)).first()
     if stored is None:
         return
-    incident, ours = documents.from_document(stored.document), search.c.number == stored.number
+    try:
+        incident, ours = documents.from_document(stored.document), search.c.number == stored.number
+    except StorageError:
+        return  # A damaged incident must stop neither a migration nor its children's commits.
     if incident.parent is not None:
         connection.execute(delete(search).where(ours))
         return
@@ -84,6 +88,13 @@ def refresh(connection: Connection, id: str) -> None:
         connection.execute(insert(search), row)
     elif dict(old) != row:
         connection.execute(update(search).where(ours).values(names=row["names"], terms=row["terms"]))
+
+
+def fill(connection: Connection) -> None:
+    """Adds the rows that are missing."""
+    missing = ~select(search.c.key).where(search.c.number == incidents.c.number).exists()
+    for id in connection.scalars(select(incidents.c.id).where(incidents.c.parent.is_(None), missing)).all():
+        refresh(connection, id)
 
 
 def _image_forms(image: str) -> Iterator[str]:

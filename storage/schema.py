@@ -6,10 +6,11 @@ from pathlib import Path
 
 from sqlalchemy import Connection, column, inspect, select, table
 
+from storage import indexing
 from storage.database import Database
 from storage.errors import StorageError
 
-REVISION = "0003"
+REVISION = "0004"
 """The newest migration. Knowing it here spares every ordinary start the import of Alembic."""
 VERSION_TABLE = "firstfault_version"
 MIGRATIONS = Path(__file__).with_name("migrations")
@@ -49,3 +50,5 @@ def _migrate(connection: Connection) -> None:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     command.upgrade(config, "head")
+    # It follows from the rest, so a migration that changes its meaning need only empty it.
+    indexing.fill(connection)

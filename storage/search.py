@@ -9,7 +9,21 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlalchemy import (
-    ColumnElement, Connection, FromClause, Select, Text, cast, column, false, func, literal_column, or_, select, table, text, tuple_,
+    ColumnElement,
+    Connection,
+    FromClause,
+    Select,
+    Text,
+    cast,
+    column,
+    false,
+    func,
+    literal_column,
+    or_,
+    select,
+    table,
+    text,
+    tuple_,
 )
 from sqlalchemy.dialects.postgresql import ARRAY
 
@@ -24,7 +38,7 @@ _ROLES = {"name": "part", "node": "node", "image": "image"}
 _SCANNED_FIRST = 10_000
 _SCANNED_WHOLE = 32 * 86400
 _ORDER = (incidents.c.opened_at, incidents.c.number)
-_fts = table("search_words", column("rowid"), column("terms"))
+_fts = table("search_words", column("rowid"), column("search_words"))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,7 +130,8 @@ def _documents(connection: Connection, numbers: list[int]) -> list[str]:
     found: dict[int, str] = {}
     for start in range(0, len(numbers), 5_000):
         some = incidents.c.number.in_(numbers[start : start + 5_000])
-        found |= {n: document for n, document in connection.execute(select(incidents.c.number, incidents.c.document).where(some))}
+        for row in connection.execute(select(incidents.c.number, incidents.c.document).where(some)):
+            found[row.number] = row.document
     return [found[number] for number in numbers if number in found]
 
 
@@ -136,7 +151,9 @@ class _Query:
         if wanted.text is not None:
             self._terms += indexing.words(documents.storable(wanted.text))[:30] or [indexing.term("no", "word")]
         self._is_plain = wanted.text is None and not names and not self._namespaces and len(self._equal) <= 1
-        self._is_few = wanted.state == "open" or wanted.wrong or (wanted.involving, wanted.resolved_since) != (None, None)
+        self._is_few = (
+            wanted.state == "open" or wanted.wrong or (wanted.involving, wanted.resolved_since) != (None, None)
+        )
 
     @property
     def is_direct(self) -> bool:
@@ -173,14 +190,18 @@ class _Query:
             return list(connection.scalars(query.order_by(key.desc()).limit(wanted.limit)))
 
         if self._terms and connection.dialect.name == "sqlite":
-            # The + keeps SQLite from starting at the other table.
-            joined = search.c.key == literal_column("+search_words.rowid")
-            return numbers(search, _fts.c.rowid, joined, _fts.c.terms.match(" ".join(f'"{each}"' for each in self._terms)))
+            # The + 0 keeps SQLite from starting at the other table.
+            joined = search.c.key == _fts.c.rowid + 0
+            return numbers(
+                search, _fts.c.rowid, joined, _fts.c.search_words.match(" ".join(f'"{each}"' for each in self._terms))
+            )
         newest = connection.scalar(select(func.max(search.c.key)).where(search.c.key < high)) or 0
         if not self._terms or self._globs or self._namespaces or newest - low < indexing.key_of(_SCANNED_WHOLE):
             return numbers(search, search.c.key, *self._has_terms(search))
         # GIN gives its rows in no order. What is common fills the page from the newest rows, and the rest is few.
-        recent = select(search).where(search.c.key < high).order_by(search.c.key.desc()).limit(_SCANNED_FIRST).subquery()
+        recent = (
+            select(search).where(search.c.key < high).order_by(search.c.key.desc()).limit(_SCANNED_FIRST).subquery()
+        )
         if wanted.limit and len(found := numbers(recent, recent.c.key, *self._has_terms(recent))) == wanted.limit:
             return found
         connection.execute(text("SET LOCAL enable_seqscan = off"))
@@ -195,7 +216,9 @@ class _Query:
         ids = select(incidents.c.id).correlate(None)
         if wanted.involving is not None:
             name = documents.key(wanted.involving)
-            found.append(incidents.c.id.in_(ids.filter_by(name=name).union(select(parts.c.incident).filter_by(name=name))))
+            found.append(
+                incidents.c.id.in_(ids.filter_by(name=name).union(select(parts.c.incident).filter_by(name=name)))
+            )
         if (since := wanted.resolved_since) is not None:
             by_hand = select(handling.c.incident).where(handling.c.closed_at >= since)
             found.append(incidents.c.id.in_(ids.where(incidents.c.resolved_at >= since).union(by_hand)))
@@ -211,8 +234,13 @@ class _Query:
         found = []
         for role, glob in self._globs.items():
             entry = indexing.name_entry(role, documents.key(glob))
-            exact = "".join({"*": "[^ ]*", "?": "[^ ]"}.get(each, re.escape(each)) for each in re.sub(r"\*+", "*", entry))
-            found += [_like(rows.c.names, f"*{max(entry[2:].split('*'), key=len)}*"), rows.c.names.regexp_match(f" {exact} ")]
+            exact = "".join(
+                {"*": "[^ ]*", "?": "[^ ]"}.get(each, re.escape(each)) for each in re.sub(r"\*+", "*", entry)
+            )
+            found += [
+                _like(rows.c.names, f"*{max(entry[2:].split('*'), key=len)}*"),
+                rows.c.names.regexp_match(f" {exact} "),
+            ]
         return found
 
     def _in_namespaces(self, rows: FromClause) -> list[ColumnElement[bool]]:

@@ -241,6 +241,8 @@ handling = Table(
     Column("document", Text, nullable=False),
     Column("closed_at", Double),
     Column("wrong_at", Double),
+    _partial("ix_handling_closed_at", "closed_at", where="closed_at IS NOT NULL"),
+    _partial("ix_handling_wrong_at", "wrong_at", where="wrong_at IS NOT NULL"),
 )
 
 silences = Table(
@@ -263,6 +265,17 @@ parts = Table(
     Column("role", Text, primary_key=True),
     Column("name", Text, primary_key=True),
     Index("ix_parts_name", "name"),
+)
+
+# Its inverted index, search_words, differs between the databases, and only its migration spells it out.
+search = Table(
+    "search",
+    metadata,
+    Column("key", BigInteger().with_variant(Integer, "sqlite"), primary_key=True, autoincrement=False),
+    Column("number", BigInteger, ForeignKey("incidents.number", ondelete="CASCADE"), nullable=False, unique=True),
+    Column("namespace", Text, nullable=False),
+    Column("names", Text, nullable=False),
+    Column("terms", Text, nullable=False),
 )
 
 event_counts = Table(

@@ -17,7 +17,6 @@ from firstfault.lookups import filter_of
 from notify import wording
 from notify.slack import answers, details
 from storage.acts import ActKind
-from storage.store import IncidentFilter
 
 _FORMS = {
     "": "the open incidents",
@@ -83,7 +82,9 @@ def _flags(text: str) -> dict[str, Any]:
         return command.make_context("history", shlex.split(text), help_option_names=[]).params
     except (typer.TyperException, ValueError) as error:
         problem = getattr(error, "format_message", error.__str__)().removesuffix(".")
-        raise UsageError(f"{problem}. The filters are {', '.join(each.opts[-1] for each in command.params[1:])}.") from None
+        raise UsageError(
+            f"{problem}. The filters are {', '.join(each.opts[-1] for each in command.params[1:])}."
+        ) from None
 
 
 def _history(asker: Asker, flags: dict[str, Any]) -> None:

@@ -41,7 +41,7 @@ def test_messages_from_before_routing_are_kept_up_and_not_posted_again(url):
         outbox=[{"cluster": "prod", "incident": unsent.id, "topic": unsent.id, "at": T0, "kind": "opened", "note": ""}],
     )
     with Store.open(url) as store:
-        assert store.search(IncidentFilter(involving="own-0")) == [own]
+        assert store.search(IncidentFilter(involving="own-0")) == store.search(IncidentFilter(text="own")) == [own]
         assert [each.outcome for each in store.deliveries(listed.id)] == ["posted"]
         Router(store, "prod", Policy(), Targets(channel="a")).route(T0)
         outbox = store.outbox("prod", "slack")

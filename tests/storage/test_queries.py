@@ -38,7 +38,7 @@ def test_search_filters_top_level_incidents_newest_first(history):
         ({"namespace": ""}, ["gpu-1"]),
         ({"kind": "tfJOB"}, ["toy", "old"]),
         ({"name": "old"}, ["old"]),
-        ({"name": "victim"}, []),
+        ({"name": "victim"}, ["gpu-1"]),
         ({"pattern": "node-down"}, ["gpu-1"]),
         ({"cause": "oom-killed", "cluster": "lab"}, ["toy"]),
         ({"severity": "critical"}, ["gpu-1"]),

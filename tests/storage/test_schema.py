@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -22,7 +23,8 @@ def connection(store, url):
 
 
 def test_migrations_and_tables_agree(connection):
-    context = MigrationContext.configure(connection, opts={"version_table": schema.VERSION_TABLE})
+    ours = {"version_table": schema.VERSION_TABLE, "include_name": lambda name, *_: "search_words" not in str(name)}
+    context = MigrationContext.configure(connection, opts=ours)
     assert compare_metadata(context, tables.metadata) == []
     # Alembic compares neither primary keys nor the conditions of partial indexes.
     inspector, option = inspect(connection), f"{connection.dialect.name}_where"
@@ -30,7 +32,8 @@ def test_migrations_and_tables_agree(connection):
         assert inspector.get_pk_constraint(table.name)["constrained_columns"] == table.primary_key.columns.keys()
         found = {index["name"]: index.get("dialect_options", {}) for index in inspector.get_indexes(table.name)}
         for index in table.indexes:
-            assert str(found[index.name].get(option)).strip("()") == str(index.dialect_kwargs.get(option))
+            stored = re.sub(r"[()]|::[a-z ]+", "", str(found[index.name].get(option)))
+            assert stored == str(index.dialect_kwargs.get(option))
 
 
 def test_the_revision_is_the_last_migration_and_revisions_sort_by_age():

@@ -1,0 +1,49 @@
+"""Prunes the history: every hour in `watch`, or at once."""
+
+import logging
+import threading
+import time
+
+from firstfault.errors import UsageError
+from firstfault.settings import Settings
+from firstfault.times import seconds
+from notify.wording import counted
+from storage.errors import NotFound, StorageError
+from storage.pruning import prune
+from storage.store import Store
+
+log = logging.getLogger(__name__)
+
+_EVERY = 3600
+_PAUSE = 0.15
+"""Between transactions. SQLite's other writers look for the lock only every tenth of a second."""
+
+
+def keep_pruning(store: Store, cluster: str, retention: str, stop: threading.Event) -> None:
+    while not stop.is_set():
+        try:
+            if deleted := _prune(store, cluster, seconds(retention, "retention"), stop):
+                log.info("Deleted %s resolved more than %s ago.", counted(deleted, "incident"), retention)
+        except StorageError as error:
+            log.warning("The history cannot be pruned for now. %s", error)
+        stop.wait(_EVERY)
+
+
+def prune_now(settings: Settings, age: str, cluster: str | None) -> None:
+    if (kept := seconds(age, "AGE")) < settings.least_retention:
+        raise UsageError(f"firstfault needs the last {settings.least_retention / 86400:g} days. Give a greater AGE.")
+    with Store.open(settings.db, create=False) as store:
+        known = store.clusters()
+        if cluster is not None and cluster not in known:
+            raise NotFound(f"{store.name} has no cluster {cluster!r}. It has: {', '.join(known) or 'none'}.")
+        deleted = sum(_prune(store, each, kept, threading.Event()) for each in ([cluster] if cluster else known))
+    print(f"Deleted {counted(deleted, 'incident')}.")
+
+
+def _prune(store: Store, cluster: str, kept: float, stop: threading.Event) -> int:
+    total = 0
+    for deleted in prune(store.database, cluster, time.time() - kept):
+        total += deleted
+        if stop.wait(_PAUSE):
+            break
+    return total

@@ -1,0 +1,145 @@
+"""Every way into the history gives what a plain reading of the filter gives."""
+
+import random
+from dataclasses import replace
+from fnmatch import fnmatchcase
+
+import pytest
+
+from correlate.incident import Part, Ref
+from storage import search
+from storage.acts import Act
+from storage.errors import NotFound
+from storage.store import IncidentFilter
+from tests.support.incidents import T0, opened, then
+
+DAY = 86_400
+VALUES = {
+    "namespace": ["vision", "team-a", "team-b"],
+    "cause": ["oom-killed", "segfault"],
+    "severity": ["warning", "critical"],
+    "node": ["gpu-1", "gpu-10", "cpu_1"],
+    "text": ["loss", "nan", "größe"],
+}
+
+
+def names(store, **wanted):
+    return [each.subject.name for each in store.search(IncidentFilter(**wanted))]
+
+
+def test_any_mix_of_filters_pages_through_exactly_what_matches(store, monkeypatch):
+    monkeypatch.setattr(search, "_SCANNED_FIRST", 25)
+    draw, facts, changes = random.Random(5), [], []
+    for number in range(120):
+        one = {field: draw.choice(values) for field, values in VALUES.items()}
+        # Some share an instant, and they are not stored in order of time.
+        one |= {
+            "name": f"job-{number}",
+            "at": T0 - draw.randrange(60) * 2 * DAY,
+            "state": draw.choice(["open", "resolved"]),
+        }
+        fields = {
+            "cause": one["cause"],
+            "severity": one["severity"],
+            "nodes": (one["node"],),
+            "summary": one["text"].upper(),
+        }
+        subject = Ref("", "Job", one["namespace"], one["name"])
+        changes.append(
+            opened(one["name"], subject=subject, tree=(), opened_at=one["at"], updated_at=one["at"], **fields)
+        )
+        changes += [then(changes[-1], "resolved")] * (one["state"] == "resolved")
+        facts.append(one)
+    store.commit("prod", changes, watched_until=T0)
+    globs = {
+        "namespace": ["team-*"],
+        "node": ["gpu-?", "*_1"],
+        "name": ["job-1*", "job-7"],
+        "state": ["open", "resolved"],
+    }
+    for _ in range(150):
+        fields = draw.sample([*VALUES, "name", "state"], draw.randrange(4))
+        wanted = {field: draw.choice(VALUES.get(field, []) + globs.get(field, [])) for field in fields}
+        since, until = draw.choice([(None, None), (T0 - 20 * DAY, None), (None, T0 - 50 * DAY), (T0 - 90 * DAY, T0)])
+        expected = [
+            one["name"]
+            for one in sorted(facts, key=lambda one: one["at"])[::-1]
+            if all(fnmatchcase(one[field], value) for field, value in wanted.items())
+            and (since or 0) <= one["at"] < (until or T0 + 1)
+        ]
+        query, found = IncidentFilter(**wanted, since=since, until=until, limit=11), []
+        while page := store.search(replace(query, after=found[-1].id if found else None)):
+            found += page
+        assert [each.subject.name for each in found] == expected, query
+        assert sum(group.incidents for group in store.groups(query, "cause")) == len(expected), query
+
+
+def test_a_part_or_a_victim_finds_the_incident_that_it_was_a_part_of(store):
+    node = opened("gpu-7", subject=Ref("", "Node", "", "gpu-7"), tree=(), affected=(opened().incident.subject,))
+    trial = Part(Ref("kubeflow.org", "Trial", "vision", "mnist-x1"), 1)
+    victim = opened(pods=("mnist-x1-abcde",), tree=(trial,))
+    store.commit("prod", [victim], watched_until=T0)
+    assert names(store, name="mnist-x1", kind="trial") == ["mnist"]
+    absorbed = then(victim, "absorbed", parent=node.incident.id, pods=(), tree=())
+    store.commit("prod", [node, absorbed], watched_until=T0)
+    for wanted in ({"name": "mnist", "namespace": "vision"}, {"name": "mnist-x1-*"}, {"text": "mnist-x1-abcde"}):
+        assert names(store, **wanted) == ["gpu-7"]
+    assert names(store, name="mnist", within=("vision",)) == names(store, name="gpu*abcde") == []
+    store.commit("prod", [then(absorbed, "released")], watched_until=T0)
+    assert names(store, name="mnist-x1-abcde") == ["mnist"]
+
+
+def test_an_image_is_found_by_any_usual_part_of_its_name(store):
+    store.commit("prod", [opened(images=("registry.example:5000/ml/trainer:v1",))], watched_until=T0)
+    for image in ("trainer", "trainer:v1", "registry.example:5000/ml/trainer", "*/ml/*"):
+        assert names(store, image=image) == ["mnist"]
+    assert names(store, image="trainer:v2") == names(store, node="trainer") == []
+
+
+def test_words_follow_the_diagnosis_and_are_never_syntax(store):
+    store.commit(
+        "prod", [opened(), then(opened(), "refined", summary="NCCL timed out", log="KeyError: 'a'")], watched_until=T0
+    )
+    assert names(store, text='nccl "keyerror:" (timed*') == ["mnist"]
+    for text in ("killed at their", "nccl OR nothing", "%", "nc_l", "\x00\udc80", "' --"):
+        assert names(store, text=text) == names(store, text=text, state="open") == []
+    assert names(store, name="%") == names(store, name="m[n]is?") == names(store, name="\\*") == []
+
+
+def test_a_renamed_cluster_is_found_by_its_new_name(store):
+    old = store.cluster_name(["uid:1"], "context")
+    store.commit(old, [opened()], watched_until=T0)
+    store.cluster_name(["uid:1"], "prod", chosen=True)
+    assert [names(store, cluster=each, text="memory") for each in (old, "prod")] == [[], ["mnist"]]
+
+
+def test_a_page_after_an_unknown_incident_is_an_error(store):
+    with pytest.raises(NotFound, match="no page follows"):
+        names(store, after="0123456789")
+
+
+def test_groups_count_what_is_open_and_what_it_cost(store):
+    changes = [
+        opened(name, nodes=nodes, gpu_hours=1.5) for name, nodes in {"a": ("x", "y"), "b": ("x",), "c": ()}.items()
+    ]
+    store.commit("prod", changes, watched_until=T0)
+    store.act(changes[0].incident.id, "resolved", Act("dana", T0), via="a test", key="1")
+    assert sorted(store.groups(IncidentFilter(), "node")) == [("x", 2, 1, 3.0), ("y", 1, 0, 1.5)]
+    assert store.groups(IncidentFilter(name="c"), "name") == [("vision/c", 1, 1, 1.5)]
+    assert store.groups(IncidentFilter(), "day") == [(str(int(T0 // 900)), 3, 2, 4.5)]
+
+
+def test_earlier_incidents_like_it_are_its_own_first_and_then_its_neighbours(store):
+    def past(name, days, **fields):
+        change = opened(name, id=f"{days + 10:010}", opened_at=T0 - days * DAY, updated_at=T0 - days * DAY, **fields)
+        return [change, then(change, "resolved")]
+
+    elsewhere = Ref("", "Job", "ads", "far")
+    history = [
+        past("mnist", 9, cause="segfault"),
+        past("other", 3, cause="segfault"),
+        past("far", 2, subject=elsewhere),
+    ]
+    history += [past("neighbour", 1), past("later", -1), [opened()]]
+    store.commit("prod", [change for changes in history for change in changes], watched_until=T0)
+    assert [each.subject.name for each in store.similar(opened().incident, 5)] == ["mnist", "neighbour"]
