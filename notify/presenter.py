@@ -45,6 +45,8 @@ class Presenter:
         match kind:
             case "opened" | "refined" | "released" | "reopened":
                 return bare_note(kind, note)
+            case "worsened":
+                return "It is back, and now critical."
             case "unmuted":
                 return "It is no longer muted, and it is still broken."
         return note

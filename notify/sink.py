@@ -34,7 +34,7 @@ class MessageSink(Sink):
     """`marker` is to travel with what is sent, for `find`. `plain` asks for the simplest form, after a rejection."""
 
     tells: ClassVar[frozenset[NewsKind]] = frozenset(
-        {"opened", "refined", "reopened", "released", "resolved", "unmuted", "reminded", "diverted"}
+        {"opened", "refined", "reopened", "released", "resolved", "worsened", "unmuted", "reminded", "diverted"}
     )
     """The news that can get a reply."""
 

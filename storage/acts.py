@@ -58,10 +58,10 @@ class Handling(Struct, frozen=True, omit_defaults=True):
 
     def following(self, old: Incident, new: Incident) -> "Handling":
         """What is still in force after a change. Whoever took a fault on has not seen it come back or turn critical."""
-        if new.state != old.state:
-            return replace(self, resolved=None, acknowledged=self.acknowledged if new.state == "resolved" else None)
         if new.severity == "critical" and old.severity != "critical":
             return Handling(wrong=self.wrong)
+        if new.state != old.state:
+            return replace(self, resolved=None, acknowledged=self.acknowledged if new.state == "resolved" else None)
         if self.resolved and self.resolved.about != new.pattern:
             return replace(self, resolved=None, acknowledged=None)
         return self

@@ -77,6 +77,12 @@ class Intray:
         with self._database.read() as connection:
             return set(connection.scalars(query)) - {UNROUTED}
 
+    def placed_at(self) -> set[str]:
+        """The targets that have heard of an incident that is still open."""
+        query = select(placements.c.target).join(incidents).filter_by(cluster=self._cluster, resolved_at=None)
+        with self._database.read() as connection:
+            return set(connection.scalars(query.distinct()))
+
     @contextmanager
     def desk(self) -> Iterator["Desk"]:
         with self._database.write() as connection:

@@ -17,7 +17,7 @@ from storage.database import Database
 from storage.deliveries import Delivery
 from storage.placements import DigestKind, Followup, Placement, followups_of, placement_of, placements_of
 from storage.queueing import Entry
-from storage.tables import digests, incidents, messages, outbox, placements
+from storage.tables import digests, followups, incidents, messages, outbox, placements
 
 
 class Address(NamedTuple):
@@ -81,6 +81,8 @@ class Topic:
     followup: Followup = Followup()  # noqa: RUF009 (it is frozen)
     parent: Parent | None = None
     recurrence: int = 1
+    held: frozenset[str] = frozenset()
+    """Of a digest, the incidents with news that are now held back."""
 
 
 class Outbox:
@@ -117,7 +119,9 @@ class Outbox:
             entries = [Entry(*row) for row in rows]
             members, message = self._members(connection, name), self._message(connection, name)
             if digest := connection.scalar(select(digests.c.kind).filter_by(topic=name, target=self._target)):
-                return Topic(name, entries, members, message, digest)
+                theirs = select(outbox.c.incident).filter_by(topic=name, target=self._target)
+                held = select(followups.c.incident).where(followups.c.hold != "", followups.c.incident.in_(theirs))
+                return Topic(name, entries, members, message, digest, held=frozenset(connection.scalars(held)))
             incident = members[0].incident
             followup, times = followups_of(connection, [name])[name], search.recurrence(connection, incident)
             return Topic(name, entries, members, message, None, followup, self._parent(connection, incident), times)
@@ -160,11 +164,12 @@ class Outbox:
         waiting = {entry.incident for entry in topic.entries}
         untold = [each.incident for each in topic.members if not each.placement.trouble]
         with self._turn() as connection:
-            for incident in (each for each in untold if each.state == "open" or each.id in waiting):
+            for incident in untold:
                 ours = update(placements).filter_by(incident=incident.id, target=self._target)
                 connection.execute(ours.values(trouble=documents.storable(delivery.detail)))
-                queueing.enqueue(connection, incident, "diverted", delivery.detail, at=delivery.at)
-                deliveries.add(connection, incident.id, delivery, self._target)
+                if incident.state == "open" or incident.id in waiting:
+                    queueing.enqueue(connection, incident, "diverted", delivery.detail, at=delivery.at)
+                    deliveries.add(connection, incident.id, delivery, self._target)
 
     def renew(self, written_before: float, now: float) -> None:
         """Queues the alerts that are still in force and were last sent before this time."""
@@ -203,7 +208,7 @@ class Outbox:
         parent = documents.from_document(document)
         placed = placements_of(connection, [parent.id])[parent.id].get(self._target)
         topic = placed and (parent.id if placed.own else placed.digest)
-        return Parent(parent, placed is not None, self._address(connection, topic) if topic else None)
+        return Parent(parent, bool(topic), self._address(connection, topic) if topic else None)
 
     def _address(self, connection: Connection, topic: str) -> Address | None:
         message = self._message(connection, topic)

@@ -19,7 +19,7 @@ class Placement:
 
     target: str
     own: bool
-    """It has a message of its own."""
+    """It has a message of its own. At a sink: its alert is to follow it, rather than stay resolved."""
     digest: str | None = None
     severity: Severity
     """When it was placed."""
@@ -43,6 +43,8 @@ class Followup:
     hold: HoldKind = ""
     reason: str = ""
     silence: str = ""
+    came_back: bool = False
+    """It has reopened under the hold, which kept that from being told."""
     waiting_since: float | None = None
     steps_taken: int = 0
     due: float | None = None

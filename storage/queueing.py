@@ -8,8 +8,9 @@ from correlate.incident import ChangeKind, Incident
 from storage.documents import storable
 from storage.tables import clusters, incidents, outbox
 
-NewsKind = ChangeKind | Literal["unmuted", "reminded", "diverted"]
-"""`unmuted`: it has outlasted a snooze or a silence. `diverted`: another target could not be told."""
+NewsKind = ChangeKind | Literal["worsened", "unmuted", "reminded", "diverted"]
+"""`worsened`: it has reopened as critical for the first time. `unmuted`: it has outlasted a snooze or a silence.
+`diverted`: another target could not be told."""
 
 UNROUTED = ""
 

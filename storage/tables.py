@@ -228,6 +228,7 @@ followups = Table(
     _text("hold"),
     _text("reason"),
     _text("silence"),
+    Column("came_back", Boolean, nullable=False),
     Column("waiting_since", Double),
     Column("steps_taken", Integer, nullable=False),
     Column("due", Double),

@@ -12,7 +12,7 @@ _MANY = 3
 
 
 def severity(scene: Scene, subject: Ref, lead: Finding, victims: Victims, healthy: list[Pod]) -> Severity:
-    if subject == scene.cluster or lead.cause == "controller-down":
+    if subject == scene.cluster or lead.cause == "controller-down" or _stops_a_service(scene, victims):
         return "critical"
     if subject.kind == "Node" or gpus.layer(subject) is not None:
         lost = lead.cause in ("node-not-ready", "gpu-unhealthy") or subject.kind != "Node"
@@ -23,6 +23,17 @@ def severity(scene: Scene, subject: Ref, lead: Finding, victims: Victims, health
     if is_out_of_service(scene, subject, lead, healthy):
         return "critical"
     return "info" if lead.queued or scene.kind(subject).role == "notebook" else "warning"
+
+
+def _stops_a_service(scene: Scene, victims: Victims) -> bool:
+    """A shared fault speaks for its victims, so it is as urgent as they would have been alone."""
+    for victim, found in victims.items():
+        due = next((each for each in found if each.due <= scene.now), None)
+        if due is not None and scene.kind(victim).role == "server":
+            ready = [each for each in scene.world.pods_of(victim) if each.ready and each.deleting is None]
+            if is_out_of_service(scene, victim, due, ready):
+                return True
+    return False
 
 
 def is_out_of_service(scene: Scene, subject: Ref, lead: Finding, healthy: list[Pod]) -> bool:

@@ -65,8 +65,8 @@ def _actions(alert: Alert) -> list[Action]:
     if previous is None or previous.state == "resolved":
         return ["trigger", *acknowledge]
     rose = previous.severity != "critical" and alert.view.incident.severity == "critical"
-    if rose or (previous.state, alert.state) == ("acknowledged", "firing"):
-        return ["resolve", "trigger", *acknowledge]
+    if alert.state == "firing" and (rose or previous.state == "acknowledged"):
+        return ["resolve", "trigger"]
     return acknowledge or ["trigger"]
 
 

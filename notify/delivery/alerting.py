@@ -50,8 +50,8 @@ class AlertDispatcher(Dispatcher):
 
 
 def _state(topic: Topic, previous: Told | None) -> AlertState:
-    incident, acts, _ = topic.members[0]
-    if acts.shown(incident).state == "resolved" or (topic.parent and topic.parent.is_here):
+    incident, acts, placement = topic.members[0]
+    if acts.shown(incident).state == "resolved" or not placement.own or (topic.parent and topic.parent.is_here):
         return "resolved"
     if (topic.followup.hold or topic.parent) and (previous is None or previous.state == "resolved"):
         return "resolved"

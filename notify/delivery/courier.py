@@ -39,6 +39,7 @@ class _Progress:
     delay: float = 0.0
     plain: bool = False
     failing_since: float | None = None
+    diverted: bool = False
 
 
 class Courier:
@@ -61,6 +62,7 @@ class Courier:
         self._has_stand_in = has_stand_in
         self._progress: dict[str, _Progress] = {}
         self._is_down = False
+        self._limited_since: float | None = None
         self.calls = 0
         self.failures = 0
 
@@ -82,7 +84,18 @@ class Courier:
             due = self._turn(one.topic, progress, closed)
             if progress.delay <= longest_retry or progress.retry_at <= self._clock.elapsed():
                 times.append(due)
+        self._give_up_waiting(waiting)
         return min(times, default=None)
+
+    def _give_up_waiting(self, waiting: list[Waiting]) -> None:
+        """A pager that keeps asking for pauses is as good as down."""
+        if self._limited_since is None or not isinstance(self._sink, AlertSink) or not self._has_stand_in:
+            return
+        if max(self._free_at("post"), self._clock.elapsed()) - self._limited_since >= _PAGER_PATIENCE:
+            why = f"This could not be delivered to {self._sink.describe()}. It keeps asking for pauses."
+            self._complaints.make(logging.ERROR, f"{self._sink.describe()} keeps asking for pauses.")
+            for one in (each for each in waiting if each.news and not self._progress[each.topic].diverted):
+                self._divert(self._outbox.load(one.topic), self._progress[one.topic], why)
 
     def _urgency(self, one: Waiting) -> tuple[float, ...]:
         if not self._sink.intervals and not isinstance(self._sink, AlertSink):
@@ -126,12 +139,13 @@ class Courier:
         try:
             self._dispatcher.carry_out(step, topic, plain=progress.plain)
             self._log(step, topic)
+            self._limited_since = None if step.lane else self._limited_since
             # A look-up that finds nothing is no progress: the post after it may fail as the one before it did.
             if step.action != "find":
                 progress.delay, progress.plain, progress.failing_since = 0.0, False, None
         except RateLimited as error:
             log.info("%s", error)
-            pause = error.retry_after
+            pause, self._limited_since = error.retry_after, self._limited_since or self._clock.elapsed()
         except NotifyError as error:
             self.failures += 1
             self._failed(topic, progress, error)
@@ -166,6 +180,7 @@ class Courier:
 
     def _divert(self, topic: Topic, progress: _Progress, why: str) -> None:
         """What is not posted here goes elsewhere instead. An alert, or a message that exists, is still tried."""
+        progress.diverted = True
         if isinstance(self._sink, AlertSink):
             if topic.members[0].incident.state == "resolved":
                 return

@@ -1,6 +1,7 @@
 """Decides the one next thing to do about a message. It does none of it."""
 
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Literal
 
 from notify import wording
@@ -12,7 +13,7 @@ from storage.queueing import Entry
 Action = Literal["find", "post", "edit", "reply", "withhold", "drop"]
 
 _LANES: dict[Action, Lane] = {"find": "find", "post": "post", "reply": "post", "edit": "edit"}
-_ANNOUNCING = ("opened", "refined", "reopened", "released", "unmuted", "reminded", "diverted")
+_ANNOUNCING = ("opened", "refined", "reopened", "released", "worsened", "unmuted", "reminded", "diverted")
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,9 @@ def next_step(topic: Topic, view: View, sink: MessageSink, now: float) -> Step:
         return first_step(topic)
     due = [entry for entry in topic.entries if entry.due <= now]
     news = [entry for entry in due if entry.kind in sink.tells]
-    to_tell = _of_digest(topic, news, sink) if topic.digest else _of_incident(topic, news)
+    to_tell = (
+        _of_digest(topic, news, sink) if topic.digest else _of_incident(topic, _net(news) if sink.intervals else news)
+    )
     # The edit goes before the replies: it shows the present, and it finds out if the message was deleted.
     if isinstance(sink, EditingSink) and sink.fingerprint(view) != message.fingerprint:
         return Step("edit", [entry for entry in due if not to_tell or entry.kind not in sink.tells])
@@ -53,6 +56,17 @@ def first_step(topic: Topic) -> Step:
     if topic.followup.hold:
         return Step("withhold", topic.entries, topic.followup.reason)
     return Step("post", topic.entries)
+
+
+def _net(news: list[Entry]) -> list[Entry]:
+    """Flapping that piled up in an outage is told by how it came out."""
+    turns = [number for number, entry in enumerate(news) if entry.kind in ("resolved", "reopened", "worsened")]
+    flips = [next(same) for _, same in groupby(turns, lambda number: news[number].kind == "resolved")]
+    if len(flips) < 2:
+        return news
+    last, *rest = news[flips[-1] :]
+    is_worse = last.kind == "reopened" and any(entry.kind == "worsened" for entry in news)
+    return [last._replace(kind="worsened") if is_worse else last, *rest]
 
 
 def _of_incident(topic: Topic, news: list[Entry]) -> list[Entry]:
@@ -74,7 +88,7 @@ def _of_digest(topic: Topic, news: list[Entry], sink: MessageSink) -> list[Entry
     members = {member.incident.id: member for member in topic.members}
 
     def is_worth(entry: Entry) -> bool:
-        if entry.incident not in members:
+        if entry.incident not in members or (entry.incident in topic.held and entry.kind != "resolved"):
             return False
         incident, acts, _ = members[entry.incident]
         if incident.parent is not None:

@@ -55,10 +55,17 @@ class Placer:
     def pass_on(self, target: Target, placement: Placement, wish: Wish | None, news: Sequence[Routed]) -> Placement:
         """To a target that has it already. `wish` is what the routes now ask for there, if anything."""
         new = placement
+        if self._incident.severity == "critical" != placement.severity and any(e.kind != "resolved" for e in news):
+            news = [each._replace(kind="worsened") if each.kind == "reopened" else each for each in news]
+            new = replace(new, severity="critical") if placement.own else new
+        if target.service == "sink":
+            # What comes back rings only if it would have rung as a new incident.
+            came_back = any(entry.kind == "reopened" for entry in self._case.entries)
+            new = replace(new, own=wish is not None or (placement.own and not came_back))
         if wish is not None:
             mentions = tuple(dict.fromkeys(placement.mentions + wish.mentions))
             new = replace(new, mentions=mentions, notice=wish.notice or new.notice)
-            if self._has_outgrown(placement):
+            if placement.digest and self._has_outgrown(placement):
                 kind = self._digest_for(wish)
                 if kind is None:
                     new = replace(new, own=True, severity=self._incident.severity, at=self._now)
@@ -95,7 +102,7 @@ class Placer:
 
     def _queue(self, target: Target, placement: Placement, news: Sequence[Routed]) -> None:
         incident, freshened = self._incident, Routed("updated", "", self._now)
-        if placement.own:
+        if placement.own or placement.digest is None:
             for each in news or [freshened]:
                 self._desk.enqueue(incident, target.key, incident.id, each)
         if placement.digest is None:
@@ -103,7 +110,13 @@ class Placer:
         # A digest that can be edited speaks up only for what is critical. Any digest does so only now and then.
         shown = self._case.handling.shown(incident)
         for each in () if placement.own else news:
-            if each.kind != "updated" and (target.service != "slack" or needs_attention(shown, each.kind, each.at)):
+            # With nothing to say, an opening is only for a message that may not have been posted.
+            is_news = each.kind != "opened" or each.note or placement.at == self._now
+            if (
+                is_news
+                and each.kind != "updated"
+                and (target.service != "slack" or needs_attention(shown, each.kind, each.at))
+            ):
                 self._desk.enqueue(incident, target.key, placement.digest, each, self._next_call(target, placement))
         self._desk.enqueue(incident, target.key, placement.digest, freshened)
 

@@ -41,7 +41,7 @@ class Review:
 
     def run(self, quiet: Quiet) -> None:
         incident, is_open = self._incident, self._incident.state == "open"
-        followup = quiet.hold(incident, self._case.handling, self._policy)
+        followup = self._hold(quiet)
         news = self._news(followup)
         plan = self._routes.plan(incident)
         is_new = any(entry.kind in _ANNOUNCING for entry in self._case.entries)
@@ -57,6 +57,16 @@ class Review:
         if followup != self._case.followup:
             self._desk.follow_up(incident.id, followup)
 
+    def _hold(self, quiet: Quiet) -> Followup:
+        hold, before = quiet.hold(self._incident, self._case.handling, self._policy), self._case.followup
+        if not hold.hold:
+            return hold
+        came_back = before.came_back or any(entry.kind == "reopened" for entry in self._case.entries)
+        # A snooze that ends in quiet hours lasts until they do.
+        return replace(
+            hold, came_back=came_back, hold=before.hold if before.is_deliberate > hold.is_deliberate else hold.hold
+        )
+
     def _news(self, hold: Followup) -> list[Routed]:
         """What every target that has the incident is to hear. Under a hold, that is only its end."""
         news = [Routed(e.kind, e.note, e.at) for e in self._case.entries if e.kind not in ("updated", "diverted")]
@@ -66,7 +76,7 @@ class Review:
         if not before.hold or self._incident.state != "open":
             return news
         if not before.is_deliberate:
-            return [*news, Routed("opened", "It is broken again.", self._now)]
+            return [*news, Routed("opened", "It is broken again." if before.came_back else "", self._now)]
         worse = next((each for each in reversed(news) if each.kind in ("refined", "reopened")), None)
         note = worse.note if worse else _OUTLASTED[before.hold]
         return [*(each for each in news if each is not worse), Routed("unmuted", note, self._now)]
@@ -115,12 +125,14 @@ class Review:
 
     def _deliver(self, plan: Plan, news: list[Routed]) -> None:
         placer = Placer(self._desk, self._case, self._policy.budget, self._now)
+        # By description, because a channel that has become the default one has two keys.
+        wishes = {wish.target.description: wish for wish in plan.wishes.values()}
         for key, placement in self._placed.items():
             if target := self._targets.get(key):
-                placer.pass_on(target, placement, plan.wishes.get(key), news + self._aside[key])
-        for key, wish in plan.wishes.items():
+                placer.pass_on(target, placement, wishes.pop(target.description, None), news + self._aside[key])
+        for wish in wishes.values():
             # A pager has no use for what is already over.
-            if key not in self._placed and (self._incident.state == "open" or wish.target.service != "sink"):
+            if self._incident.state == "open" or wish.target.service != "sink":
                 placer.place(wish, Routed("opened", "", self._now))
 
     def _record(self, followup: Followup, plan: Plan, is_new: bool) -> None:

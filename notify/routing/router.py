@@ -2,6 +2,7 @@
 
 import logging
 
+from notify.errors import NotifyError
 from notify.routing.holds import Quiet
 from notify.routing.review import Review
 from notify.routing.settings import Policy
@@ -24,6 +25,11 @@ class Router:
         self._targets = targets
         self._quiet: Quiet | None = None
         self._set_aside: dict[str, float] = {}
+        if targets.shadow and any(not key.startswith((SHADOW, "terminal")) for key in self._intray.placed_at()):
+            raise NotifyError(
+                f"{store.name} has open incidents that were really announced, and a shadow run would use up their "
+                "news and escalations. Give it a database of its own with --db."
+            )
 
     def route(self, now: float) -> None:
         """Returns when nothing is left to route."""
@@ -44,7 +50,7 @@ class Router:
         """The last run may have had other settings: people try the terminal before Slack."""
         unknown = [key for key in self._intray.targets() if self._targets.get(key) is None] if starting else []
         with self._intray.desk() as desk:
-            # A trial run leaves alone what is waiting for the real targets.
+            # A shadow run leaves alone what is waiting for the real targets.
             for key in (key for key in unknown if key.startswith(SHADOW) or not self._targets.shadow):
                 desk.retire(key, reroute=not key.startswith(SHADOW), now=now)
             if starting:

@@ -8,7 +8,8 @@ from notify.slack.blocks import Payload, clip, inert, line, rich, small_print, t
 from notify.slack.pieces import PARAGRAPH, RESOLVED, SUBJECT
 from notify.views import DigestView, News, View
 
-_LABELS = {"resolved": "Resolved: ", "reopened": "Back again: ", "reminded": "Reminder: ", "unmuted": "Still broken: "}
+_LABELS = {"resolved": "Resolved: ", "reopened": "Back again: ", "worsened": "Back again: "}
+_LABELS |= {"reminded": "Reminder: ", "unmuted": "Still broken: "}
 
 
 def render(view: View, news: Sequence[News], *, alone: bool) -> Payload:

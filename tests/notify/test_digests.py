@@ -109,3 +109,19 @@ def test_a_webhook_sums_up_a_digests_news_since_it_cannot_edit(webhook, slack):
 def test_the_terminal_prints_every_incident(terminal):
     terminal.send(*storm(20), opened("lesser", severity="info"))
     assert terminal.output.getvalue().count("runs out of memory") == 21
+
+
+def test_a_silence_stops_a_call_that_was_waiting_its_turn(bot, slack):
+    changes = storm(9, lambda number: True)
+    bot.send(*changes[:6])
+    bot.send(*changes[6:])
+    bot.silence("namespace=vision")
+    assert (bot.after(300), slack.messages[5].replies) == (0, [])
+
+
+def test_a_webhook_does_not_repeat_a_digest_each_morning(webhook, slack):
+    webhook.restart(quiet_hours=[{"from": "10:00", "to": "12:00"}])
+    webhook.send(opened("a", severity="info"), opened("b", severity="info"))
+    for _ in range(6):
+        webhook.after(3_600)
+    assert len(slack.messages) == 1

@@ -116,6 +116,55 @@ def test_an_escalation_can_end_at_the_pager(bot, pagerduty):
     assert states(pagerduty) == [("resolved", 1)]
 
 
+@pytest.mark.parametrize(("retry_after", "waits"), [(30, [100, 100, 100]), (3_600, [0])])
+def test_a_pager_that_keeps_asking_for_pauses_is_stood_in_for(bot, slack, monkeypatch, pagerduty, retry_after, waits):
+    monkeypatch.setattr("notify.network.retry_after", lambda _headers: retry_after)
+    bot.restart(routes=[{"to": "pager"}])
+    pagerduty.fail(429)
+    bot.commit(URGENT, opened("behind"))
+    for wait in waits:
+        assert slack.messages == []
+        bot.office.drain(wait + 10)
+    assert ["keeps asking for pauses" in message.visible_text() for message in slack.messages] == [True, True]
+
+
+def test_a_snooze_that_ends_in_quiet_hours_lasts_until_they_do(bot, slack, pagerduty):
+    bot.restart(routes=[{"to": ["pager", "default"]}], quiet_hours=[{"from": "10:00", "to": "12:00"}])
+    bot.send(opened())
+    bot.act(opened(), "snoozed", lasting=3_600)
+    bot.after(3_700)
+    assert (states(pagerduty), slack.messages[0].replies) == ([("acknowledged", 1)], [])
+    bot.after(7_200)
+    assert (states(pagerduty), len(slack.messages[0].replies)) == ([("triggered", 2)], 1)
+
+
+def test_turning_critical_under_a_silence_does_not_page(bot, pagerduty):
+    bot.restart(routes=[{"to": "pager"}])
+    bot.send(opened())
+    bot.silence("kind=TFJob")
+    bot.send(then(opened(), "refined", severity="critical"))
+    assert states(pagerduty) == [("acknowledged", 1)]
+
+
+def test_what_comes_back_pages_only_if_it_is_routed_to_the_pager_again(bot, pagerduty):
+    bot.send(URGENT)
+    bot.send(over := then(URGENT, "resolved"), back := then(over, "reopened", severity="warning"))
+    bot.send(back := then(back, "updated", summary="More."))
+    assert states(pagerduty) == [("resolved", 1)]
+    bot.send(then(back, "refined", severity="critical"))
+    assert states(pagerduty) == [("triggered", 2)]
+
+
+def test_a_snoozed_warning_that_comes_back_as_critical_pages_and_shows_however_often_it_flapped(bot, slack, pagerduty):
+    bot.send(change := opened())
+    for kind in ("resolved", "reopened", "resolved", "reopened"):
+        bot.send(change := then(change, kind))
+    bot.act(change, "snoozed", lasting=50_000)
+    bot.send(change := then(change, "resolved"))
+    bot.send(then(change, "reopened", severity="critical"))
+    assert (states(pagerduty), slack.messages[0].replies[-1].broadcast) == ([("triggered", 1)], True)
+
+
 def test_a_webhook_gets_a_retry_under_the_same_id_and_no_log_text_if_told_so(bot, clock):
     clock.time = time.time()
     with FakeReceiver() as receiver:

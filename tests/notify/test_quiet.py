@@ -145,6 +145,15 @@ def test_flapping_stays_in_one_thread_and_shows_in_the_channel_once(bot, slack):
     assert "came back 4 times" in message.visible_text()
 
 
+def test_flapping_in_an_outage_is_told_by_how_it_came_out(bot, slack):
+    bot.send(change := opened(severity="critical"))
+    slack.fail("*", "service_unavailable", times=math.inf)
+    for kind in ("resolved", "reopened") * 3 + ("resolved",):
+        bot.send(change := then(change, kind))
+    slack.mend()
+    assert (bot.later(), [reply.text[0] for reply in slack.messages[0].replies]) == (0, ["✅"])
+
+
 @both_databases
 def test_a_recurrence_counts_the_same_fault_of_the_same_subject_within_a_week(bot, slack):
     other = {"pattern": "image-pull", "cause": "image-not-found"}

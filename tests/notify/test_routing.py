@@ -7,6 +7,7 @@ import pytest
 from msgspec import convert
 
 from correlate.incident import Contact, Ref
+from notify.errors import NotifyError
 from notify.routing import match
 from tests.support.incidents import incident, opened, then
 
@@ -223,3 +224,30 @@ def test_shadow_mode_records_and_sends_nothing_and_going_live_announces_what_is_
     bot.restart(shadow=False, routes=[{"to": "#team"}], sinks=[])
     bot.send()
     assert ["vision/open" in message.text for message in team.messages] == [True]
+
+
+def test_shadow_mode_is_refused_where_real_incidents_are_open(bot):
+    bot.send(opened())
+    with pytest.raises(NotifyError, match="a database of its own"):
+        bot.restart(shadow=True)
+
+
+def test_a_channel_that_becomes_the_default_one_gets_nothing_twice(bot, slack):
+    team = slack.add_channel("team")
+    bot.restart(routes=[{"to": "#team"}])
+    bot.send(opened())
+    bot.restart(routes=[], channel="team")
+    bot.send()
+    bot.send(then(opened(), "resolved"))
+    assert [message.text[0] for message in team.messages] == ["✅"]
+
+
+def test_a_digest_whose_channel_is_archived_moves_to_the_default_one(bot, slack):
+    team = slack.add_channel("team")
+    bot.restart(routes=[{"to": "#team", "digest": True}])
+    bot.send(opened("a"), opened("b"))
+    bot.send(then(opened("a"), "resolved"))
+    team.archived = True
+    assert bot.send(then(opened("b"), "refined", title="crashes")) == 0
+    assert ["vision/b crashes" in message.visible_text() for message in slack.messages] == [True]
+    assert len(slack.calls) < 10

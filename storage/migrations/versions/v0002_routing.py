@@ -67,7 +67,8 @@ def _create_routing() -> None:
     )
     op.create_index("ix_digests_target", "digests", ["target", "started"])
     times = _columns(sa.Double, "waiting_since due", nullable=True)
-    _beside_incidents("followups", "", *_texts("hold reason silence"), *times, *_columns(sa.Integer, "steps_taken"))
+    progress = [*_columns(sa.Boolean, "came_back"), *_columns(sa.Integer, "steps_taken")]
+    _beside_incidents("followups", "", *_texts("hold reason silence"), *times, *progress)
     _sparse_index("followups", "due")
 
 

@@ -47,7 +47,7 @@ def test_a_page_makes_sense_by_itself(pagerduty):
         ("firing acknowledged firing", "triggered", 2),
         ("firing firing! firing!", "triggered", 2),
         ("firing acknowledged firing!", "triggered", 2),
-        ("firing acknowledged acknowledged!", "acknowledged", 2),
+        ("firing acknowledged acknowledged!", "acknowledged", 1),
         ("firing resolved firing", "triggered", 2),
         ("firing resolved acknowledged", "acknowledged", 2),
         ("firing resolved!", "resolved", 1),
