@@ -31,9 +31,6 @@ metadata = MetaData(
 )
 
 SUBJECT_COLUMNS = ("cluster", "api_group", "kind", "namespace", "name")
-LONG = 2 * 86400
-IS_LONG = f"resolved_at - onset > {LONG}"
-"""Finds what spans a past week without reading all that was resolved since. A query must repeat it word for word."""
 _FILTER_COLUMNS = ("cluster", "namespace", "kind_lower", "name", "pattern", "cause", "severity", "fixer")
 
 
@@ -108,8 +105,7 @@ incidents = Table(
     Column("document", Text, nullable=False),
     _partial("ix_incidents_one_open_per_subject", *SUBJECT_COLUMNS, where="resolved_at IS NULL", unique=True),
     _partial("ix_incidents_open", "opened_at", where="resolved_at IS NULL"),
-    _partial("ix_incidents_resolved", "resolved_at", where="resolved_at IS NOT NULL"),
-    _partial("ix_incidents_long", "resolved_at", "onset", where=IS_LONG),
+    _partial("ix_incidents_resolved", "resolved_at", "onset", where="resolved_at IS NOT NULL"),
     _partial("ix_incidents_parent", "parent", where="parent IS NOT NULL"),
     _partial("ix_incidents_inventory", "inventory", where="inventory IS NOT NULL"),
     Index("ix_incidents_opened_at", "opened_at"),

@@ -25,9 +25,10 @@ def _beside_clusters(table: str, key: str, *columns: sa.Column[Any]) -> None:
 
 def upgrade() -> None:
     op.add_column("clusters", sa.Column("watched_since", sa.Double))
-    is_long = sa.text("resolved_at - onset > 172800")
+    op.drop_index("ix_incidents_resolved", "incidents")
+    ended = sa.text("resolved_at IS NOT NULL")
     op.create_index(
-        "ix_incidents_long", "incidents", ["resolved_at", "onset"], sqlite_where=is_long, postgresql_where=is_long
+        "ix_incidents_resolved", "incidents", ["resolved_at", "onset"], sqlite_where=ended, postgresql_where=ended
     )
     op.create_index("ix_timeline_kind", "timeline", ["kind", "at"])
     op.create_index("ix_deliveries_at", "deliveries", ["at"])
