@@ -1,0 +1,143 @@
+"""Works out a report from the database."""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from datetime import time
+from itertools import pairwise
+from operator import attrgetter
+
+from correlate.incident import SEVERITIES
+from notify.report import fixes
+from notify.report.history import History
+from notify.report.model import Day, Node, Offender, Open, Report, Scope, Share
+from notify.report.period import Period
+from notify.report.sight import Sight
+from notify.report.subjects import commonest, subject, workload
+from notify.report.totals import open_at, opened_in, total
+from storage.coverage import Coverage
+from storage.database import Database
+from storage.extracts import Row, extracts
+
+_MOST = 10
+
+
+def build(database: Database, period: Period, scope: Scope, night: tuple[time, time], now: float) -> Report:
+    span, span_before = (period.start, period.end), (period.previous_start, period.previous_end)
+    watched = Coverage(database).watched(period.previous_start, period.end)
+    watched = {name: each for name, each in watched.items() if scope.cluster in (None, name)}
+
+    def is_night(at: float) -> bool:
+        clock, (dusk, dawn) = period.local(at).time(), night
+        return dusk <= clock < dawn if dusk <= dawn else clock >= dusk or clock < dawn
+
+    with extracts(database) as read:
+        everything = read.incidents(period.previous_start, period.end)
+        sight = Sight(watched, everything, now)
+        history = History(read, everything, scope, period, sight, now)
+        opened, hours = opened_in(history, *span), history.gpu_hours(*span)
+        totals = total(read, history, sight, scope, span, hours, is_night)
+        previous, before = None, None
+        if sight.watched(*span_before):
+            previous = total(read, history, sight, scope, span_before, history.gpu_hours(*span_before), is_night)
+            before = opened_in(history, *span_before)
+        nodes = read.parts("node", [row.id for row in opened])
+        chosen = fixes.choose(read, opened, history.rows, hours, nodes)
+
+    def shares(field: str) -> list[Share]:
+        return _shares(attrgetter(field), opened, before, history.rows, hours)
+
+    return Report(
+        period=period,
+        scope=scope,
+        clusters=sorted(name for name, each in watched.items() if each.since < period.end),
+        generated_at=now,
+        night="-".join(f"{each:%H:%M}" for each in night),
+        has_data=bool(totals.watched_seconds or opened),
+        totals=totals,
+        previous=previous,
+        fixes=chosen,
+        days=_days(period, sight, opened, before or ()),
+        causes=shares("cause"),
+        namespaces=shares("namespace"),
+        families=shares("family"),
+        offenders=_offenders(opened, hours),
+        nodes=_nodes(opened, nodes),
+        open=_open(history, period.end),
+        blind=sight.blind(*span),
+    )
+
+
+def _days(period: Period, sight: Sight, opened: Sequence[Row], before: Sequence[Row]) -> list[Day]:
+    cuts, earlier = period.cuts(), period.cuts(previous=True)
+    now = Counter((bisect_right(cuts, row.opened_at) - 1, row.fixer == "platform") for row in opened)
+    then = Counter(bisect_right(earlier, row.opened_at) - 1 for row in before)
+    known = {n: then[n] for n, span in enumerate(pairwise([*earlier, period.previous_end])) if sight.watched(*span)}
+    return [
+        Day(span[0], now[n, True], now[n, False], known.get(n), sight.watched(*span) > 0)
+        for n, span in enumerate(pairwise([*cuts, period.end]))
+    ]
+
+
+def _shares(
+    name_of: Callable[[Row], str],
+    opened: Sequence[Row],
+    before: Sequence[Row] | None,
+    rows: Mapping[str, Row],
+    hours: Mapping[str, float],
+) -> list[Share]:
+    now, then = Counter(map(name_of, opened)), Counter(map(name_of, before or ()))
+    lost: dict[str, float] = defaultdict(float)
+    for id, each in hours.items():
+        lost[name_of(rows[id])] += each
+    names = sorted({*now, *then, *lost}, key=lambda name: (-now[name], -lost[name], -then[name], name))
+    return [Share(name, now[name], None if before is None else then[name], round(lost[name], 3)) for name in names]
+
+
+def _offenders(opened: Sequence[Row], hours: Mapping[str, float]) -> list[Offender]:
+    groups: dict[tuple[str, ...], list[Row]] = defaultdict(list)
+    for row in opened:
+        if row.kind != "Node":
+            groups[workload(row)].append(row)
+    return [
+        Offender(key[0], subject(rows), len(rows), _cause(rows), _lost(rows, hours), _latest(rows))
+        for key, rows in _repeated(groups)
+    ]
+
+
+def _nodes(opened: Sequence[Row], nodes: Mapping[str, Sequence[str]]) -> list[Node]:
+    groups: dict[tuple[str, ...], list[Row]] = defaultdict(list)
+    for row in opened:
+        for name in [row.name] if row.kind == "Node" else nodes.get(row.id, ()):
+            groups[row.cluster, name].append(row)
+    return [
+        Node(key[0], key[1], len(rows), sum(row.fixer == "platform" for row in rows), _cause(rows), _latest(rows))
+        for key, rows in _repeated(groups)
+    ]
+
+
+def _open(history: History, end: float) -> list[Open]:
+    ranks: dict[str, int] = {name: -rank for rank, name in enumerate(SEVERITIES)}
+    rows = sorted(open_at(history, end), key=lambda row: (ranks.get(row.severity, 0), row.opened_at, row.id))
+    taken = {id for id, at in history.acknowledged.items() if at < end}
+    return [
+        Open(row.id, row.cluster, subject([row]), row.cause, row.severity, row.fixer, row.opened_at, row.id in taken)
+        for row in rows[:_MOST]
+    ]
+
+
+def _repeated(groups: Mapping[tuple[str, ...], list[Row]]) -> list[tuple[tuple[str, ...], list[Row]]]:
+    again = [each for each in groups.items() if len(each[1]) > 1]
+    return sorted(again, key=lambda each: (-len(each[1]), each[0]))[:_MOST]
+
+
+def _cause(rows: Sequence[Row]) -> str:
+    return commonest(row.cause for row in rows)
+
+
+def _lost(rows: Sequence[Row], hours: Mapping[str, float]) -> float:
+    return round(sum(hours.get(row.id, 0) for row in rows), 3)
+
+
+def _latest(rows: Sequence[Row]) -> str:
+    return max(rows, key=attrgetter("opened_at", "id")).id

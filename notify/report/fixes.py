@@ -1,0 +1,119 @@
+"""Chooses the three fixes that would have removed the most. No incident is claimed twice."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from notify.report.model import Fix
+from notify.report.subjects import commonest, subject, workload
+from storage.extracts import Detail, Extracts, Row
+
+_Key = tuple[str, ...]
+
+_MOST = 3
+_FEW_GPU_HOURS = 10
+"""Hours count as a share of at least this, so that minutes do not outweigh incidents in a cheap week."""
+_VAGUE = 0.6
+"""A cause in a whole namespace is harder to act on, so it must save this much more than one thing in it."""
+
+_OF_NODES = {"gpu-driver", "gpu-unhealthy", "sandbox", "network-setup-failed", "runtime-missing"}
+_OF_NODES |= {"node", "node-not-ready", "node-memory-pressure", "node-disk-pressure", "node-pid-pressure"}
+_OF_IMAGES = {
+    "image-not-found": "Push or correct the image",
+    "invalid-image-name": "Correct the image name",
+    "registry-auth": "Provide a pull secret for",
+    "image-never-pull": "Push or preload the image",
+    "wrong-architecture": "Rebuild, for the nodes' architecture, the image",
+    "not-executable": "Make the command executable in",
+    "command-not-found": "Add the missing command to",
+}
+_REMEDIES = {
+    "oom-killed": "Raise the memory limit of",
+    "gpu-out-of-memory": "Cut the GPU memory use of",
+    "shm-exhausted": "Give more shared memory to",
+    "storage-limit": "Raise the local disk limit of",
+    "deadline-exceeded": "Extend the deadline of",
+    "liveness-kill": "Correct the liveness probe of",
+    "readiness-failing": "Correct the readiness probe of",
+    "quota-exceeded": "Find room in the quota for",
+    "insufficient-gpu": "Find enough GPUs for",
+    "insufficient-memory": "Find enough memory for",
+    "insufficient-cpu": "Find enough CPU for",
+    "untolerated-taint": "Add the missing toleration to",
+    "node-affinity": "Correct the node selector of",
+    "missing-secret": "Create the missing Secret for",
+    "missing-configmap": "Create the missing ConfigMap for",
+    "missing-pvc": "Create the missing volume claim for",
+}
+
+
+def choose(
+    read: Extracts,
+    opened: Sequence[Row],
+    rows: Mapping[str, Row],
+    hours: Mapping[str, float],
+    nodes: Mapping[str, list[str]],
+) -> list[Fix]:
+    new = {row.id for row in opened}
+    total = max(sum(hours.values()), _FEW_GPU_HOURS)
+    worth = dict.fromkeys(new, 1 / max(1, len(new)))
+    for id, lost in hours.items():
+        worth[id] = worth.get(id, 0) + lost / total
+    images = read.parts("image", [id for id in worth if rows[id].cause in _OF_IMAGES])
+    groups: dict[_Key, list[str]] = defaultdict(list)
+    for id in sorted(worth):
+        for key in _keys(rows[id], nodes.get(id, ()), images.get(id, ())):
+            groups[key].append(id)
+
+    def rank(key: _Key) -> tuple[float, _Key]:
+        return -round(sum(map(worth.__getitem__, groups[key])) * (_VAGUE if key[0] == "namespace" else 1), 9), key
+
+    chosen: list[tuple[float, Fix]] = []
+    while groups and len(chosen) < _MOST:
+        key = min(groups, key=rank)
+        if not (ids := [id for id in groups.pop(key) if worth[id]]):
+            break
+        example = max(ids, key=lambda id: (hours.get(id, 0), rows[id].opened_at))
+        saved = sum(id in new for id in ids), sum(hours.get(id, 0) for id in ids)
+        fix = _fix(key, [rows[id] for id in ids], rows[example], read.details([example]).get(example, Detail()), *saved)
+        chosen.append((sum(worth[id] for id in ids), fix))
+        worth.update(dict.fromkeys(ids, 0))
+    return [fix for _, fix in sorted(chosen, key=lambda each: -each[0])]
+
+
+def _keys(row: Row, nodes: Sequence[str], images: Sequence[str]) -> Iterator[_Key]:
+    """A node or an image is blamed only for causes that it can have, and only where it was the only one."""
+    if row.kind == "Node":
+        yield "node", row.cluster, row.name
+        return
+    if row.cause in _OF_NODES and len(nodes) == 1:
+        yield "node", row.cluster, nodes[0]
+    if len(images) == 1:
+        yield "image", row.cluster, images[0], row.cause
+    yield "workload", *workload(row), row.cause
+    if row.namespace:
+        yield "namespace", row.cluster, row.namespace, row.cause
+
+
+def _fix(key: _Key, rows: Sequence[Row], example: Row, detail: Detail, incidents: int, gpu_hours: float) -> Fix:
+    kind, cause = key[0], example.cause
+    remedy = _REMEDIES.get(cause)
+    if kind == "node":
+        action = f"Repair or replace the node {key[2]}"
+    elif kind == "image":
+        action = f"{_OF_IMAGES[cause]} {key[2]}"
+    elif kind == "namespace":
+        whom = f"{len(set(map(workload, rows))):,} workloads in {example.namespace}"
+        action = f"{remedy} {whom}" if remedy else f"Find what is behind {cause} for {whom}"
+    else:
+        action = f"{remedy} {subject(rows)}" if remedy else f"Fix {subject(rows)}, which {detail.title or 'fails'}"
+    return Fix(
+        kind=kind,
+        cluster=example.cluster,
+        action=action,
+        advice=detail.explanation,
+        cause=cause,
+        fixer=commonest(row.fixer for row in rows),
+        incidents=incidents,
+        gpu_hours=round(gpu_hours, 3),
+        incident=example.id,
+    )

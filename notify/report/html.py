@@ -1,0 +1,123 @@
+"""A report as HTML, with no script and no style attribute. Charts are in percentages, so their text never scales."""
+
+from collections.abc import Callable
+from importlib import resources
+from typing import NamedTuple
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from notify.report import tables, words
+from notify.report.model import Report, Totals
+from notify.wording import one_line
+
+STYLE = (resources.files("notify.report") / "templates/report.css").read_text(encoding="utf-8")
+
+_BASE, _TALLEST = 170, 148
+_LABELS = 7
+
+_templates = Environment(
+    loader=PackageLoader("notify.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.filters["one_line"] = one_line
+
+
+class _Tile(NamedTuple):
+    label: str
+    value: str
+    before: str
+    trend: str
+
+
+class _Bar(NamedTuple):
+    style: str
+    x: str
+    width: str
+    y: float
+    height: float
+
+
+class _Label(NamedTuple):
+    style: str
+    x: str
+    y: float
+    text: str
+
+
+def fragment(report: Report, *, incident_url: Callable[[str], str] | None = None) -> str:
+    bars, labels = _chart(report)
+    return _templates.get_template("report.html").render(
+        report=report,
+        words=words,
+        tiles=_tiles(report) if report.has_data else [],
+        tables=tables.every(report),
+        headings=tables.headings(report),
+        incident_column=tables.INCIDENT,
+        incident_url=incident_url,
+        chart={"bars": bars, "labels": labels, "base": _BASE},
+        made=f"{report.period.local(report.generated_at):%Y-%m-%d %H:%M %Z}",
+    )
+
+
+def page(report: Report) -> str:
+    """One file that needs nothing else."""
+    return _templates.get_template("page.html").render(title=words.title(report), style=STYLE, body=fragment(report))
+
+
+def _tiles(report: Report) -> list[_Tile]:
+    def tile(label: str, of: Callable[[Totals], float | None], shown: Callable[[float], str]) -> _Tile:
+        now, then = of(report.totals), of(report.previous) if report.previous else None
+        value = "n/a" if now is None else shown(now)
+        if then is None:
+            return _Tile(label, value, f"no data for {earlier}", "")
+        is_level = now is None or value == shown(then) or not words.is_comparable(report)
+        return _Tile(
+            label, value, f"{shown(then)} in {earlier}", "" if is_level else "up" if (now or 0) > then else "down"
+        )
+
+    earlier = tables.headings(report)[1] if report.period.week else "the period before"
+    whole = "{:,.0f}".format
+    return [
+        tile("Incidents", lambda each: each.incidents, whole),
+        tile("GPU-hours lost", lambda each: each.gpu_hours, words.hours),
+        tile("Pages at night", lambda each: each.night_pages, whole),
+        tile("Median to acknowledge", lambda each: each.acknowledge.median_seconds, words.span),
+        tile("Median to resolve", lambda each: each.resolve.median_seconds, words.span),
+        tile("Open at the end", lambda each: each.still_open, whole),
+    ]
+
+
+def _chart(report: Report) -> tuple[list[_Bar], list[_Label]]:
+    """For each day, the earlier period's bar and then this one's, stacked."""
+    days, bars, labels = report.days, [], []
+    slot = 100 / max(len(days), _LABELS)
+    scale = _TALLEST / max(1, *(max(day.platform + day.owner, day.previous or 0) for day in days))
+    every = -(-len(days) // _LABELS)
+
+    def bar(style: str, left: float, width: float, below: int, count: int) -> None:
+        if count:
+            top = round(_BASE - (below + count) * scale, 1)
+            bars.append(_Bar(style, f"{left:.2f}%", f"{width:.2f}%", top, round(count * scale, 1)))
+
+    def label(style: str, middle: float, y: float, text: str) -> None:
+        labels.append(_Label(style, f"{middle:.2f}%", round(y, 1), text))
+
+    for n, day in enumerate(days):
+        count, middle = day.platform + day.owner, (n + (0.64 if report.previous else 0.5)) * slot
+        bar("platform", middle - 0.22 * slot, 0.44 * slot, 0, day.platform)
+        bar("owner", middle - 0.22 * slot, 0.44 * slot, day.platform, day.owner)
+        bar("before", (n + 0.12) * slot, 0.27 * slot, 0, day.previous or 0)
+        crowded = " crowded" if every > 1 else ""
+        if len(days) <= 32:
+            label("count" + crowded, middle, _BASE - count * scale - 5, f"{count:,}" if day.watched or count else "n/a")
+        if day.previous is not None and every == 1:
+            style = "earlier crowded" if day.previous > 99 else "earlier"
+            label(style, (n + 0.255) * slot, _BASE - day.previous * scale - 5, f"{day.previous:,}")
+        if n % every == every // 2:
+            weekday, _, date = tables.day_name(report, day).partition(" ")
+            label("day", (n + 0.5) * slot, _BASE + 17, weekday)
+            label("earlier", (n + 0.5) * slot, _BASE + 32, date)
+    return bars, labels

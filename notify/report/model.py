@@ -1,0 +1,134 @@
+"""A report's figures, which are also its JSON form. docs/report.md defines them. Names in them are untrusted."""
+
+from fnmatch import fnmatchcase
+
+from msgspec import Struct
+
+from notify.report.period import Period
+
+
+class Scope(Struct, frozen=True, kw_only=True):
+    cluster: str | None = None
+    namespace: str | None = None
+    within: tuple[str, ...] | None = None
+    """Globs for the namespaces that the reader may see."""
+
+    def has(self, cluster: str, namespace: str) -> bool:
+        return self.cluster in (None, cluster) and self.namespace in (None, namespace) and self.may_see(namespace)
+
+    def may_see(self, namespace: str) -> bool:
+        return self.within is None or any(fnmatchcase(namespace, each.replace("[", "[[]")) for each in self.within)
+
+
+class Durations(Struct, frozen=True):
+    count: int
+    median_seconds: float | None
+    p90_seconds: float | None
+
+
+class Totals(Struct, frozen=True, kw_only=True):
+    incidents: int
+    critical: int
+    platform: int
+    owner: int
+    absorbed: int
+    gpu_hours: float
+    acknowledge: Durations
+    resolve: Durations
+    closed_unfixed: int
+    night_pages: int
+    still_open: int
+    events: int
+    warning_events: int
+    messages: int
+    watched_seconds: float
+    blind_seconds: float
+
+
+class Day(Struct, frozen=True):
+    start: float
+    platform: int
+    owner: int
+    previous: int | None
+    """None where nothing was watched."""
+    watched: bool
+
+
+class Share(Struct, frozen=True):
+    """One cause, namespace or family."""
+
+    name: str
+    incidents: int
+    previous: int | None
+    gpu_hours: float
+
+
+class Offender(Struct, frozen=True):
+    cluster: str
+    subject: str
+    incidents: int
+    cause: str
+    gpu_hours: float
+    incident: str
+
+
+class Node(Struct, frozen=True):
+    cluster: str
+    name: str
+    incidents: int
+    platform: int
+    cause: str
+    incident: str
+
+
+class Open(Struct, frozen=True):
+    incident: str
+    cluster: str
+    subject: str
+    cause: str
+    severity: str
+    fixer: str
+    opened_at: float
+    acknowledged: bool
+
+
+class Blind(Struct, frozen=True):
+    cluster: str
+    start: float
+    end: float
+    reason: str
+
+
+class Fix(Struct, frozen=True, kw_only=True):
+    kind: str
+    """`workload`, `node`, `image` or `namespace`."""
+    cluster: str
+    action: str
+    advice: str
+    cause: str
+    fixer: str
+    incidents: int
+    gpu_hours: float
+    incident: str
+
+
+class Report(Struct, frozen=True, kw_only=True):
+    period: Period
+    scope: Scope
+    clusters: list[str]
+    generated_at: float
+    night: str
+    has_data: bool
+    """False if nothing was watched or recorded. The totals then mean nothing."""
+    totals: Totals
+    previous: Totals | None
+    """None if nothing was watched then."""
+    fixes: list[Fix]
+    days: list[Day]
+    causes: list[Share]
+    namespaces: list[Share]
+    families: list[Share]
+    offenders: list[Offender]
+    nodes: list[Node]
+    open: list[Open]
+    blind: list[Blind]

@@ -1,0 +1,85 @@
+"""The headline figures of one stretch of time."""
+
+import math
+import statistics
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+
+from notify.report.history import History
+from notify.report.model import Durations, Scope, Totals
+from notify.report.sight import Sight, length
+from storage.extracts import Extracts, Row, Sent
+
+_FIXES = ("recovered", "succeeded", "superseded", "manual")
+
+
+def opened_in(history: History, start: float, end: float) -> list[Row]:
+    return [row for row in history.top if start <= row.opened_at < end]
+
+
+def open_at(history: History, end: float) -> list[Row]:
+    return [row for row in history.top if row.opened_at < end <= (history.closing(row)[0] or math.inf)]
+
+
+def total(
+    read: Extracts,
+    history: History,
+    sight: Sight,
+    scope: Scope,
+    span: tuple[float, float],
+    hours: Mapping[str, float],
+    is_night: Callable[[float], bool],
+) -> Totals:
+    start, end = span
+    has = cache(scope.has)
+    opened = opened_in(history, start, end)
+    platform = sum(row.fixer == "platform" for row in opened)
+    acknowledged = [(history.rows[id], at) for id, at in history.acknowledged.items() if start <= at < end]
+    fixed, unfixed = [], 0
+    for row in history.top:
+        at, how = history.closing(row)
+        if at is not None and start <= at < end:
+            if how in _FIXES:
+                fixed.append(at - row.opened_at)
+            else:
+                unfixed += 1
+    events = [each for each in read.events(start, end) if has(each[0], each[1])]
+    sent = [each for each in read.messages(start, end, history.rows.values()) if has(each.cluster, each.namespace)]
+    return Totals(
+        incidents=len(opened),
+        critical=sum(row.severity == "critical" for row in opened),
+        platform=platform,
+        owner=len(opened) - platform,
+        absorbed=sum(row.parent is not None and start <= row.opened_at < end for row in history.rows.values()),
+        gpu_hours=round(sum(hours.values()), 3),
+        acknowledge=_durations([at - row.opened_at for row, at in acknowledged if row.parent is None]),
+        resolve=_durations(fixed),
+        closed_unfixed=unfixed,
+        night_pages=_night_pages(read, history, sent, is_night),
+        still_open=len(open_at(history, end)),
+        events=sum(each[2] for each in events),
+        warning_events=sum(each[3] for each in events),
+        messages=len({each.number for each in sent}),
+        watched_seconds=sight.watched(start, end),
+        blind_seconds=length((each.start, each.end) for each in sight.blind(start, end)),
+    )
+
+
+def _durations(seconds: Sequence[float]) -> Durations:
+    """p90 is by nearest rank, so it is a time that really occurred."""
+    ordered = sorted(max(0.0, each) for each in seconds)
+    if not ordered:
+        return Durations(0, None, None)
+    return Durations(len(ordered), statistics.median(ordered), ordered[-(-9 * len(ordered) // 10) - 1])
+
+
+def _night_pages(read: Extracts, history: History, sent: Sequence[Sent], is_night: Callable[[float], bool]) -> int:
+    """Neither a message from before it turned critical nor one about its end is a page."""
+    calls = [
+        each
+        for each in sent
+        if each.is_call and each.severity == "critical" and (row := history.rows.get(each.incident))
+        if each.at < (history.closing(row)[0] or math.inf) and is_night(each.at)
+    ]
+    since = {id: each.critical_since for id, each in read.details({each.incident for each in calls}).items()}
+    return len({each.incident for each in calls if each.at >= (since.get(each.incident) or 0)})
