@@ -27,6 +27,8 @@ class Marks(NamedTuple):
     counts: Mapping[int, int]
     forgotten_until: float
     """An Event that last happened by then was counted, though it may have no mark."""
+    at: float
+    """When the latest was counted."""
 
 
 class Watched(NamedTuple):
@@ -74,17 +76,18 @@ class Coverage:
                 add.on_conflict_do_update(index_elements=["at", "cluster", "namespace"], set_=sums), rows
             )
             if marks is not None:
-                _save_marks(connection, name, marks, max(each.at for each in counts))
+                _save_marks(connection, name, marks)
 
     def marks(self, cluster: str) -> Marks:
         """Oldest first."""
         query = select(event_marks.c.at, event_marks.c.marks).filter_by(cluster=documents.key(cluster))
-        counts, forgotten_until = dict[int, int](), 0.0
+        counts, forgotten_until, latest = dict[int, int](), 0.0, 0.0
         with self._database.read() as connection:
             for at, packed in connection.execute(query.order_by(event_marks.c.number)):
                 counts.update(_MARK.iter_unpack(packed))
                 forgotten_until = forgotten_until if packed else max(forgotten_until, at)
-        return Marks(counts, forgotten_until)
+                latest = max(latest, at)
+        return Marks(counts, forgotten_until, latest)
 
     def watched(self, start: float, end: float) -> dict[str, Watched]:
         """Each cluster that was ever watched, with its gaps between these times."""
@@ -112,11 +115,11 @@ def _since(connection: Connection, cluster: str, since: float | None, until: flo
     return until if first is None else min(first, until)
 
 
-def _save_marks(connection: Connection, cluster: str, marks: Marks, at: float) -> None:
+def _save_marks(connection: Connection, cluster: str, marks: Marks) -> None:
     """A row without marks stands for those that were removed."""
     old = (event_marks.c.cluster == cluster) & (event_marks.c.at <= marks.forgotten_until)
     connection.execute(delete(event_marks).where(old))
     rows = [(marks.forgotten_until, b"")]
     if marks.counts:
-        rows.append((at, b"".join(_MARK.pack(*each) for each in marks.counts.items())))
+        rows.append((marks.at, b"".join(_MARK.pack(*each) for each in marks.counts.items())))
     connection.execute(insert(event_marks), [{"cluster": cluster, "at": at, "marks": packed} for at, packed in rows])

@@ -1,0 +1,35 @@
+"""A report's summary as a Slack message."""
+
+from urllib.parse import urlencode
+
+from correlate.incident import rfc3339
+from notify.report import words
+from notify.report.model import Report
+from notify.slack.blocks import Payload, bullets, clip, inert, line, link, rich, small_print, text
+
+
+def summary(report: Report, web_url: str | None) -> Payload:
+    title, subtitle, answers = words.title(report), words.subtitle(report), words.answers(report)
+    fixes = {clip(fix.action, 300): f"{words.saving(fix, report)} · incident {fix.incident}" for fix in report.fixes}
+    url = web_url and _url(report, web_url)
+    remarks = [words.caveat(report), words.noise(report.totals) if report.has_data else ""]
+    if not url and report.period.week:
+        remarks.append(f"In full: firstfault report --week {report.period.week}")
+    blocks = rich(line(text(title, "bold"))) + small_print(subtitle)
+    blocks += rich(*(line(text(f"{question} ", "bold"), text(clip(said, 500))) for question, said in answers.items()))
+    if fixes:
+        lines = [line(text(action, "bold"), text(f"\n{clip(saves, 300)}")) for action, saves in fixes.items()]
+        blocks += rich(line(text("What should we fix first?", "bold")), bullets(lines) | {"style": "ordered"})
+    blocks += small_print(" ".join(filter(None, remarks)))
+    if url:
+        blocks += rich(line(link(url, "Open the full report")))
+    plain = [title, subtitle, *(" ".join(each) for each in answers.items()), *map(". ".join, fixes.items()), *remarks]
+    notification = inert(f"{title}: {next(iter(answers.values()))}", 300)
+    return Payload(notification, blocks, "\n".join(inert(each, 400) for each in plain if each))
+
+
+def _url(report: Report, base: str) -> str:
+    period = report.period
+    when = {"week": period.week} if period.week else {"since": rfc3339(period.start), "until": rfc3339(period.end)}
+    where = {"cluster": report.scope.cluster, "namespace": report.scope.namespace}
+    return f"{base.rstrip('/')}/report?{urlencode(when | {name: value for name, value in where.items() if value})}"
