@@ -13,6 +13,7 @@ from firstfault import destinations
 from firstfault.errors import UsageError
 from firstfault.explain import changes_of
 from firstfault.output import console, print_lines, remark
+from firstfault.report_meter import Metered
 from firstfault.settings import Settings
 from ingest.playback import Playback
 from notify.delivery.office import Office
@@ -69,11 +70,13 @@ def _play(playback: Playback, cluster: str, settings: Settings, sinks: Sinks, ur
             remark(f"{store.name} already holds this recording, so what it has announced is not announced again.")
         policy = Policy(links=settings.links, budget=settings.slack.budget, recording=True)
         office = Office(store, cluster, policy, sinks)
-        flowing = True
-        for changes in changes_of(playback, cluster, settings):
+        flowing, metered = True, Metered(playback, store, cluster)
+        for changes in changes_of(metered, cluster, settings):
+            metered.meter.save()
             store.commit(cluster, changes, watched_until=playback.now)
             if flowing and any(change.kind != "updated" for change in changes):
                 flowing = office.drain(_PATIENCE, at=playback.now) == 0
+        metered.meter.save()
         store.commit(cluster, [], watched_until=playback.now)
         if office.drain(_PATIENCE, at=playback.now):
             where = sinks.targets.default.description

@@ -100,7 +100,9 @@ class _Marks:
 
     def increase(self, event: Event) -> int:
         about, count, last = event.about, min(event.count, _LARGEST_COUNT), min(event.last or event.at, event.at)
-        series = f"{about.kind}/{about.namespace}/{about.name}/{event.uid}/{event.container}/{event.reason}/{event.first}"
+        series = (
+            f"{about.kind}/{about.namespace}/{about.name}/{event.uid}/{event.container}/{event.reason}/{event.first}"
+        )
         keys = [_key(f"{series}/{event.message}")]
         counted = self._get(keys[0])
         if count > 1:

@@ -14,6 +14,7 @@ from correlate.incident import Change
 from firstfault import destinations, logs
 from firstfault.health import Health
 from firstfault.heartbeat import Heartbeat
+from firstfault.report_meter import Meter
 from firstfault.settings import Settings
 from ingest.cluster import Connection, Watcher, connect
 from ingest.queue import SignalQueue
@@ -70,6 +71,11 @@ async def _run(
     log.info("Watching %s%s. Incidents %s and are kept in %s.", cluster, where, to, store.name)
     is_here = targets.default.service == "terminal" and not targets.sinks
     correlator = _correlator(settings, store, cluster, settings.command_flags(connection.context, here=is_here))
+    meter, schedule = Meter(store, cluster), None
+    if settings.report.schedule is not None:
+        from firstfault.report_schedule import scheduled
+
+        schedule = scheduled(store, settings, sinks)
     async with contextlib.AsyncExitStack() as stack:
         if settings.listen is not None:
             from firstfault.probes import serving
@@ -85,8 +91,10 @@ async def _run(
             tasks.create_task(_in_thread(chatops.run))
         if heartbeat is not None:
             tasks.create_task(heartbeat.run(health))
+        if schedule is not None:
+            tasks.create_task(_in_thread(schedule.run))
         tasks.create_task(watcher.run())
-        tasks.create_task(_correlate(_batches(queue, settings.namespaces), correlator, health))
+        tasks.create_task(_correlate(_batches(queue, settings.namespaces), correlator, meter, health))
         tasks.create_task(_in_thread(office.run, office.wake))
 
 
@@ -134,26 +142,34 @@ async def _batches(queue: SignalQueue, namespaces: Sequence[str]) -> AsyncIterat
         yield await queue.get()
 
 
-async def _correlate(batches: AsyncIterator[list[Signal]], correlator: Correlator, health: Health) -> None:
+async def _correlate(
+    batches: AsyncIterator[list[Signal]], correlator: Correlator, meter: Meter, health: Health
+) -> None:
     recorded = None
     async for signals in batches:
         changes = correlator.feed(signals)
+        meter.feed(signals)
         health.signals += len(signals)
         judged = next((each.at for each in reversed(signals) if type(each) is Tick), None)
         if judged is None:
             continue
         if changes or recorded is None or judged >= recorded + _RECORD_EVERY:
-            await _commit(health.store, health.cluster, changes, judged)
+            await _commit(health.store, health.cluster, meter, changes, judged)
             recorded, health.recorded_at = judged, time.monotonic()
             health.office.wake()
 
 
-async def _commit(store: Store, cluster: str, changes: Sequence[Change], at: float) -> None:
+async def _commit(store: Store, cluster: str, meter: Meter, changes: Sequence[Change], at: float) -> None:
     """Waits out a locked or full database. The queue fills meanwhile and holds the watcher back, so nothing is lost."""
+
+    def write() -> None:
+        meter.save()
+        store.commit(cluster, changes, watched_until=at)
+
     delay = 0.5
     while True:
         try:
-            return await _finishing(asyncio.to_thread(store.commit, cluster, changes, watched_until=at))
+            return await _finishing(asyncio.to_thread(write))
         except StorageError as error:
             if not error.transient:
                 raise
