@@ -24,7 +24,7 @@ def answer_report(asker: Asker, words: Sequence[str]) -> None:
 
 
 def _options(words: Sequence[str]) -> dict[str, str]:
-    given, rest = {}, iter(words)
+    given, rest = dict[str, str](), iter(words)
     for word in rest:
         flag, _, value = word.partition("=") if word.startswith("-") else ("--week", "", word)
         name, value = _FLAGS.get(flag), (value or next(rest, "")).strip("\"'")

@@ -20,6 +20,7 @@ from storage.database import Database
 from storage.extracts import Row, extracts
 
 _MOST = 10
+_MOST_NODES = 5
 
 
 def build(database: Database, period: Period, scope: Scope, night: tuple[time, time], now: float) -> Report:
@@ -101,19 +102,18 @@ def _offenders(opened: Sequence[Row], hours: Mapping[str, float]) -> list[Offend
             groups[workload(row)].append(row)
     return [
         Offender(key[0], subject(rows), len(rows), _cause(rows), _lost(rows, hours), _latest(rows))
-        for key, rows in _repeated(groups)
+        for key, rows in _repeated(groups)[:_MOST]
     ]
 
 
 def _nodes(opened: Sequence[Row], nodes: Mapping[str, Sequence[str]]) -> list[Node]:
+    """A busy node hosts many owners' faults through no fault of its own, so the platform's count first."""
     groups: dict[tuple[str, ...], list[Row]] = defaultdict(list)
     for row in opened:
         for name in [row.name] if row.kind == "Node" else nodes.get(row.id, ()):
             groups[row.cluster, name].append(row)
-    return [
-        Node(key[0], key[1], len(rows), sum(row.fixer == "platform" for row in rows), _cause(rows), _latest(rows))
-        for key, rows in _repeated(groups)
-    ]
+    worst = sorted(_repeated(groups), key=lambda each: -_platform(each[1]))[:_MOST_NODES]
+    return [Node(key[0], key[1], len(rows), _platform(rows), _cause(rows), _latest(rows)) for key, rows in worst]
 
 
 def _open(history: History, end: float) -> list[Open]:
@@ -128,7 +128,11 @@ def _open(history: History, end: float) -> list[Open]:
 
 def _repeated(groups: Mapping[tuple[str, ...], list[Row]]) -> list[tuple[tuple[str, ...], list[Row]]]:
     again = [each for each in groups.items() if len(each[1]) > 1]
-    return sorted(again, key=lambda each: (-len(each[1]), each[0]))[:_MOST]
+    return sorted(again, key=lambda each: (-len(each[1]), each[0]))
+
+
+def _platform(rows: Sequence[Row]) -> int:
+    return sum(row.fixer == "platform" for row in rows)
 
 
 def _cause(rows: Sequence[Row]) -> str:

@@ -73,7 +73,9 @@ def _tiles(report: Report) -> list[_Tile]:
         value = "n/a" if now is None else shown(now)
         if then is None:
             return _Tile(label, value, f"no data for {earlier}", "")
-        is_level = now is None or value == shown(then) or not words.is_comparable(report)
+        is_level = (
+            now is None or abs(now - then) <= then / 10 or value == shown(then) or not words.is_comparable(report)
+        )
         return _Tile(
             label, value, f"{shown(then)} in {earlier}", "" if is_level else "up" if (now or 0) > then else "down"
         )

@@ -87,7 +87,8 @@ def _monday(name: str) -> date:
     if found is None:
         raise ValueError(f"{name[:40]!r} is not a week. Give one like 2026-W52, or this, or last.")
     year, number = int(found[1]), int(found[2])
-    if not 1 <= number <= (weeks := date(year, 12, 28).isocalendar().week):
+    weeks = date(year, 12, 28).isocalendar().week
+    if not 1 <= number <= weeks:
         raise ValueError(f"There is no week {number} in {year}. Give one from 1 to {weeks}.")
     return date.fromisocalendar(year, number, 1)
 

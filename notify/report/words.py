@@ -96,14 +96,12 @@ def is_comparable(report: Report) -> bool:
 
 def _broke(report: Report) -> str:
     totals = report.totals
-    still = f"{totals.still_open:,} {'is' if totals.still_open == 1 else 'are'} still open."
-    if not report.period.in_progress:
-        still = f"{totals.still_open:,} {'was' if totals.still_open == 1 else 'were'} still open at the end."
+    still = f"Still open{'' if report.period.in_progress else ' at the end'}: {totals.still_open:,}."
     if not totals.incidents:
         hit = f" Larger faults elsewhere caused {counted(totals.absorbed, 'incident')} here." if totals.absorbed else ""
-        return f"No new fault was seen.{hit}" + (f" From before, {still}" if totals.still_open else "")
+        return f"No new fault was seen.{hit}" + (f" {still}" if totals.still_open else "")
     top = report.causes[0]
-    lead = f" The commonest cause was {top.name} ({top.incidents:,})." if top.incidents > 1 else ""
+    lead = f" The commonest cause was {top.name}, with {top.incidents:,}." if top.incidents > 1 else ""
     return (
         f"{counted(totals.incidents, 'incident')}{f', {totals.critical:,} critical' if totals.critical else ''}: "
         f"{totals.platform:,} for the platform to fix and {totals.owner:,} for workloads' owners.{lead} "

@@ -1,0 +1,79 @@
+import json
+from importlib import resources
+
+from msgspec.structs import replace
+
+from firstfault.report_meter import Meter
+from ingest.signals import Event, Ref, Tick
+from storage.coverage import Coverage
+from storage.extracts import extracts
+from tests.support.program import run
+from tests.support.weeks import at
+
+T = at(0)
+
+
+def event(name="a", **fields):
+    one = Event(T, Ref("", "Pod", "vision", name), "uid", "BackOff", "Back-off", first=T, last=T)
+    return replace(one, **fields)
+
+
+def watch(store, *signals, cluster="prod", **options):
+    """One run of a watcher."""
+    meter = Meter(store, cluster, **options)
+    for signal in signals:
+        meter.feed([signal])
+        meter.save()
+    store.commit(cluster, [], watched_until=signals[-1].at)
+
+
+def seen(store, start=0, end=2e9):
+    with extracts(store.database) as read:
+        return sorted(read.events(start, end))
+
+
+def test_an_event_counts_once_across_relists_and_restarts_and_then_by_its_increase(store):
+    normal, later = event("b", warning=False), {"at": T + 1000, "last": T + 990}
+    watch(store, event(count=3), normal, event(count=3), event(count=5), event(count=4))
+    watch(store, replace(normal, at=T + 1000), event(count=5, at=T + 1000), event(count=9, **later))
+    assert seen(store, T, T + 900) == [("prod", "vision", 5 + 1, 5)]
+    assert seen(store, T + 900) == [("prod", "vision", 4, 4)]
+
+
+def test_a_combined_event_counts_its_increase_though_its_message_changes(store):
+    watch(store, event(message="other"), *(event(message=f"pod {n}", count=n) for n in (2, 3, 4, 4)))
+    watch(store, event(message="pod 7", count=7, at=T + 1))
+    assert seen(store)[0][2] == 1 + 7
+
+
+def test_what_has_left_memory_or_the_database_is_not_counted_again(store):
+    events = [event(f"p{n}", at=T + n, first=T + n, last=T + n) for n in range(30)]
+    watch(store, *events, *(replace(each, at=T + 40) for each in events), most=8)
+    assert seen(store)[0][2] == 30
+    day = T + 86400
+    watch(store, event("new", at=day, first=day, last=day))
+    assert len(Coverage(store.database).marks("prod").counts) == 1
+    watch(store, *(replace(each, at=day + 1) for each in events), replace(events[0], at=day + 2, last=day, count=50))
+    assert seen(store)[0][2] == 30 + 1 + 1
+
+
+def test_downtime_and_stalls_are_gaps_and_follow_a_renaming(store):
+    name = store.cluster_name(["uid:1"], "default")
+    watch(store, event(), Tick(T), Tick(T + 60), Tick(T + 500), Tick(T + 501), cluster=name)
+    watch(store, event(at=T + 800), Tick(T + 900), cluster=name)
+    store.cluster_name(["uid:1"], "prod", chosen=True)
+    since, until, gaps = Coverage(store.database).watched(0, 2e9)["prod"]
+    assert (since, until, sorted(gaps)) == (T, T + 900, [(T + 60, T + 500), (T + 501, T + 900)])
+    assert seen(store) == [("prod", "vision", 1, 1)]
+
+
+def test_a_replay_counts_its_events_and_a_second_adds_none():
+    def totals():
+        assert run("replay", resources.files("firstfault") / "demo.jsonl.gz", "--db", "r.db").returncode == 0
+        first = json.loads(run("incidents", "--json", "--db", "r.db").stdout)["incidents"][0]["opened_at"][:10]
+        report = json.loads(run("report", "--since", first, "--until", first, "--format=json", "--db", "r.db").stdout)
+        return [report["totals"][name] for name in ("events", "warning_events", "messages")]
+
+    events, warnings, messages = once = totals()
+    assert events > warnings > messages > 0
+    assert totals() == once

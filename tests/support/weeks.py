@@ -1,0 +1,57 @@
+"""Writes a history for the report. Times are hours from Monday 14 December 2026 00:00 UTC, the start of 2026-W51."""
+
+from datetime import UTC, datetime
+
+import msgspec
+
+from correlate.incident import Change, Ref
+from firstfault.report import report_for
+from firstfault.settings import Settings
+from storage import deliveries
+from storage.acts import Act
+from storage.coverage import Coverage
+from tests.support.incidents import incident
+
+MONDAY = datetime(2026, 12, 14, tzinfo=UTC).timestamp()
+NOW = 200
+
+
+def at(hours):
+    return MONDAY + hours * 3600
+
+
+class Weeks:
+    def __init__(self, store, cluster="prod", since=-168, until=NOW):
+        self.store, self.cluster, self.coverage = store, cluster, Coverage(store.database)
+        self._until = at(until)
+        self.coverage.begin(cluster, at(since))
+        self.commit()
+
+    def commit(self, *changes):
+        self.store.commit(self.cluster, changes, watched_until=self._until, send=False)
+
+    def add(self, name, start, end=None, how="recovered", *, kind="TFJob", namespace="vision", **fields):
+        times = {"onset": at(start), "opened_at": at(start), "updated_at": at(start if end is None else end)}
+        if end is not None:
+            times |= {"resolved_at": at(end), "resolution": how}
+        one = incident(f"{self.cluster}{name}{start}", subject=Ref("", kind, namespace, name), **times | fields)
+        self.commit(Change("opened", one))
+        return one
+
+    def change(self, one, kind, when, **fields):
+        one = msgspec.structs.replace(one, updated_at=at(when), **fields)
+        self.commit(Change(kind, one))
+        return one
+
+    def resolve(self, one, when, how="recovered", **fields):
+        return self.change(one, "resolved", when, resolved_at=at(when), resolution=how, gpus=0, **fields)
+
+    def act(self, one, kind, when):
+        assert self.store.act(one.id, kind, Act("dana", at(when)), via="a test", key=f"{kind}{when}")
+
+    def sent(self, one, when, outcome="posted", detail=""):
+        with self.store.database.write() as connection:
+            deliveries.add(connection, one.id, deliveries.Delivery(at(when), "Slack #ml", outcome, detail))
+
+    def report(self, now=NOW, settings=None, **options):
+        return report_for(self.store, msgspec.convert(settings or {}, Settings), now=at(now), **options)
