@@ -19,6 +19,7 @@ from correlate.recovery import can_judge
 from correlate.relays import child_event
 from correlate.rules import Rules
 from correlate.scene import Scene
+from correlate.status.survey import Survey
 from correlate.timing import Timing
 from correlate.verdict import weigh
 from ingest.kinds import TENANTS, Catalog
@@ -120,6 +121,10 @@ class Correlator:
         for subject in sorted(self._lifecycle.open):
             self._step(subject, force=True)
         return self._take_changes()
+
+    def survey(self) -> Survey:
+        """How every workload stands as of the last tick. It holds until the next signal, and changes no incident."""
+        return Survey(self._scene, self._merger, self._lifecycle)
 
     def _take_changes(self) -> list[Change]:
         changes, self._lifecycle.changes = self._lifecycle.changes, []

@@ -78,6 +78,14 @@ class Lifecycle:
             return self._absorb(incident, verdict)
         return self._wind_down(incident, verdict)
 
+    def preview(self, subject: Ref, lead: Finding, verdict: Verdict) -> Incident:
+        """The incident of a fault that has none open, because it is settling or too old. Nothing is filed."""
+        incident = self._describer.describe(self._blank(subject, lead, None), lead, verdict)
+        if not is_expired(self._scene, lead):
+            return incident
+        closed = lead.due + self._scene.timing.final
+        return replace(incident, opened_at=lead.due, resolved_at=closed, resolution="expired", gpus=0)
+
     def _open(self, subject: Ref, lead: Finding, verdict: Verdict, not_before: float) -> float:
         scene, now = self._scene, self._scene.now
         last = self._resolved.get(subject)
@@ -135,9 +143,7 @@ class Lifecycle:
         assert self._started is not None
         unseen = self._watched_until is None or lead.due > self._watched_until - self._scene.timing.settle
         if unseen and self._scene.now < self._started + _CATCHING_UP:
-            incident = self._describer.describe(self._blank(subject, lead, None), lead, verdict)
-            closed = lead.due + self._scene.timing.final
-            incident = replace(incident, opened_at=lead.due, resolved_at=closed, resolution="expired", gpus=0)
+            incident = self.preview(subject, lead, verdict)
             self._file(incident)
             self.changes.append(Change("opened", incident, incident.summary, "history"))
         return NEVER

@@ -41,10 +41,10 @@ class Scene:
         self.ledger = Ledger()
         self.obstacles: dict[bytes, Obstacle | None] = {}
         """By what a pod asks of a node. Emptied before each round, since it takes a pass over the nodes to fill."""
-        self._catalog = catalog
+        self.catalog = catalog
 
     def kind(self, ref: Ref) -> Kind:
-        return self._catalog.get(ref.group, ref.kind)
+        return self.catalog.get(ref.group, ref.kind)
 
     def is_gone(self, ref: Ref) -> bool:
         """Whether the object is known not to exist, as opposed to not having been seen."""

@@ -26,7 +26,11 @@ def changes_of(
     playback: Source, cluster: str, settings: Settings, until: float | None = None, flags: Sequence[str] = ()
 ) -> Iterator[list[Change]]:
     """What the correlator makes of the files, tick by tick."""
-    correlator = Correlator(
+    return play(playback, correlator_for(playback, cluster, settings, flags), until)
+
+
+def correlator_for(playback: Source, cluster: str, settings: Settings, flags: Sequence[str] = ()) -> Correlator:
+    return Correlator(
         cluster,
         catalog=settings.catalog,
         timing=settings.timing,
@@ -34,6 +38,9 @@ def changes_of(
         kubectl_flags=flags,
         as_shown=not playback.is_recording,
     )
+
+
+def play(playback: Source, correlator: Correlator, until: float | None = None) -> Iterator[list[Change]]:
     batch = []
     for signal in playback.signals(until):
         batch.append(signal)

@@ -42,6 +42,16 @@ def seconds(moment: datetime | None) -> float | None:
     return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
 
 
+def time_of(value: Any) -> float | None:
+    """For a field of an open schema, which may hold anything."""
+    if value is None:
+        return None
+    try:
+        return seconds(msgspec.convert(value, datetime))
+    except msgspec.ValidationError:
+        return None
+
+
 def condition(raw: wire.Condition) -> Condition:
     return Condition(
         intern(raw.type),

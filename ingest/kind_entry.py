@@ -52,8 +52,8 @@ class Kind(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     counts: dict[str, str] = {}
     """Paths for `Workload.counts`."""
     details: dict[str, str] = {}
-    """Paths for `steps`, `compressed_steps`, `parameters`, `runtime`, `stage` and `failure`, and for a schedule's
-    `cron`, `crons`, `zone`, `last_run`, `next_run`, `not_before` and `conditional`."""
+    """Paths for `steps`, `compressed_steps`, `parameters`, `runtime`, `stage`, `failure` and `paused`, and for a
+    schedule's `cron`, `crons`, `zone`, `last_run`, `next_run`, `not_before` and `conditional`."""
     suspend_patch: str = ""
     """A merge patch that stops it."""
     controller: Controller | None = None

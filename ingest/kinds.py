@@ -128,6 +128,7 @@ BUILT_IN: tuple[Kind, ...] = (
         failed=("Failed",),
         counts={
             "parallel": "spec.parallelTrialCount",
+            "most": "spec.maxTrialCount",
             "total": "status.trials",
             "succeeded": "status.trialsSucceeded",
             "failed": "status.trialsFailed",
@@ -179,7 +180,7 @@ BUILT_IN: tuple[Kind, ...] = (
         succeeded=("Succeeded",),
         failed=("Failed", "Error"),
         started=("Pending", "Running"),
-        details={"steps": "status.nodes", "compressed_steps": "status.compressedNodes"},
+        details={"steps": "status.nodes", "compressed_steps": "status.compressedNodes", "paused": "spec.suspend"},
         stopped_by=("spec.shutdown",),
         suspend_patch='{"spec":{"shutdown":"Stop"}}',
         controller=_ARGO,

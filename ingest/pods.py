@@ -85,6 +85,7 @@ def _shared_spec(packed: bytes) -> PodSpec:
         tolerations=raw.tolerations or (),
         claims=tuple(v.persistent_volume_claim.claim_name for v in raw.volumes or () if v.persistent_volume_claim),
         runtime_class=raw.runtime_class_name or "",
+        gates=tuple(clean(each.name) for each in raw.scheduling_gates or ()),
         fingerprint=_digest([(each.image, each.command, each.resources) for each in inits + mains]),
     )
 

@@ -97,6 +97,7 @@ class PodSpec(Struct, frozen=True, gc=False):
     tolerations: tuple[Toleration, ...] = ()
     claims: tuple[str, ...] = ()
     runtime_class: str = ""
+    gates: tuple[str, ...] = ()
     fingerprint: str = ""
     """Changes with the images, commands or resources."""
     address: Address | None = None
@@ -183,6 +184,8 @@ class Step(Struct, frozen=True, gc=False):
     name: str
     message: str
     failed: bool = True
+    since: float | None = None
+    """When it began to wait."""
 
 
 State = Literal["new", "active", "suspended", "succeeded", "failed"]
@@ -197,7 +200,7 @@ class Workload(Object, frozen=True, gc=False, kw_only=True):
     message: str = ""
     ended: float | None = None
     counts: dict[str, int] = {}
-    """Of `desired`, `current`, `ready`, `succeeded`, `failed`, `total`, `parallel` and `allowed`, those that it has."""
+    """Of `desired`, `current`, `ready`, `succeeded`, `failed`, `total`, `most`, `parallel` and `allowed`, if any."""
     refusal: Condition | None = None
     """The ReplicaFailure condition, while true."""
     ready: bool | None = None
@@ -220,6 +223,10 @@ class Workload(Object, frozen=True, gc=False, kw_only=True):
     period: float = 0
     """The longest time between two of a schedule's runs."""
     address: Address | None = None
+    claimed: str = ""
+    """Its status in the controller's own word, such as `Running`. It is shown, and never judged."""
+    hold: Condition | None = None
+    """What its status says of a suspension, or of why it is Pending."""
 
 
 class Tenant(Object, frozen=True, gc=False, kw_only=True):

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from ingest.fields import time_of
 from ingest.redact import clean
 from ingest.signals import Step
 
@@ -15,7 +16,7 @@ _LARGEST = 64 << 20
 
 
 def steps(nodes: Any, compressed: Any) -> tuple[Step, ...]:
-    """The pod steps that failed for good, earliest first, or wait with a message."""
+    """The pod steps that failed for good, earliest first, and the steps that say why they wait."""
     nodes = nodes or _unpacked(compressed)
     every = [each for each in nodes.values() if isinstance(each, dict)] if isinstance(nodes, dict) else []
     # An attempt under a Retry node has failed for good only once that node has, and so has every step inside it.
@@ -38,8 +39,15 @@ def steps(nodes: Any, compressed: Any) -> tuple[Step, ...]:
     for each in sorted(every, key=lambda node: (str(node.get("finishedAt") or "~"), str(node.get("id")))):
         phase, message = each.get("phase"), each.get("message")
         has_failed = phase in ("Failed", "Error") and not is_excused(str(each.get("id")))
-        if each.get("type") == "Pod" and isinstance(message, str) and (has_failed or phase == "Pending"):
-            found.append(Step(clean(str(each.get("displayName") or each.get("name"))), clean(message), has_failed))
+        is_paused = each.get("type") == "Suspend" and phase == "Running"
+        message = "Suspended" if is_paused else message
+        if not isinstance(message, str):
+            continue
+        is_pod = each.get("type") == "Pod"
+        waits = is_paused or (phase == "Pending" and (is_pod or message.startswith("Waiting for ")))
+        if waits or (is_pod and has_failed):
+            name = clean(str(each.get("displayName") or each.get("name")))
+            found.append(Step(name, clean(message), has_failed, time_of(each.get("startedAt")) if waits else None))
     return tuple(found[:_MOST])
 
 

@@ -112,6 +112,10 @@ class Volume(_Wire):
     persistent_volume_claim: ClaimSource | None = None
 
 
+class Gate(_Wire):
+    name: str = ""
+
+
 class PodSpec(_Wire):
     node_name: str = ""
     restart_policy: str = "Always"
@@ -123,6 +127,7 @@ class PodSpec(_Wire):
     affinity: Affinity | None = None
     tolerations: tuple[Toleration, ...] | None = None
     volumes: list[Volume] | None = None
+    scheduling_gates: list[Gate] | None = None
 
 
 class Waiting(_Wire):

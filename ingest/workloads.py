@@ -5,8 +5,8 @@ Custom resources often have open schemas, so a field of the wrong type counts as
 
 import re
 from contextlib import suppress
-from datetime import datetime
 from fnmatch import fnmatchcase
+from sys import intern
 from typing import Any
 
 import msgspec
@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from ingest import wire
 from ingest.addresses import address
-from ingest.fields import condition, get, identity, seconds
+from ingest.fields import condition, get, identity, seconds, time_of
 from ingest.kind_entry import Kind
 from ingest.redact import clean
 from ingest.schedules import NO_RUN, upcoming
@@ -22,6 +22,7 @@ from ingest.signals import Condition, Ref, State, Workload
 from ingest.steps import steps
 
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "": 1}
+_CLAIMS = ("Suspended", "Restarting", "Running", "Ready", "Ready=False", "Available", "Available=False", "Created")
 
 
 def wire_type(kind: Kind) -> type[wire.Item]:
@@ -45,7 +46,7 @@ def workload(kind: Kind, raw: wire.Item) -> Workload:
     true = {each.type: each for each in conditions if each.status == "True"}
     if kind.phase:
         word = _text(get(raw, kind.phase))
-        words = {word: Condition(word, "True", "", _text(get(raw, kind.message)), _time(get(raw, kind.ended)))}
+        words = {word: Condition(word, "True", "", _text(get(raw, kind.message)), time_of(get(raw, kind.ended)))}
     else:
         words = true | {f"{each.type}=False": each for each in conditions if each.status == "False"}
     state, deciding = _state(kind, words, stopped=any(get(raw, path) for path in kind.stopped_by))
@@ -73,13 +74,31 @@ def workload(kind: Kind, raw: wire.Item) -> Workload:
         runtime=_runtime(details.get("runtime"), raw.metadata.namespace),
         generation=raw.metadata.generation,
         started=max(
-            filter(None, (_time(get(raw, "status.startTime") or get(raw, "status.startedAt")), resumed)), default=None
+            filter(None, (time_of(get(raw, "status.startTime") or get(raw, "status.startedAt")), resumed)), default=None
         ),
         expected_duration=_duration(str(annotations.expected_duration)),
         next_run=next_run,
         period=period,
         address=address(annotations),
+        claimed=intern(_claimed(kind, words)),
+        hold=Condition("Suspended", "True") if details.get("paused") else _hold(kind, words, state),
     )
+
+
+def _claimed(kind: Kind, words: dict[str, Condition]) -> str:
+    if kind.phase:
+        return next(iter(words))
+    telling = (*kind.succeeded, *kind.failed, *kind.suspended, *_CLAIMS)
+    word = next((each for each in telling if each in words), "")
+    word = word.replace("FailureTarget", "Failed")  # A Job's, while its last pods stop.
+    return "Not" + word.removesuffix("=False") if word.endswith("=False") else word
+
+
+def _hold(kind: Kind, words: dict[str, Condition], state: State) -> Condition | None:
+    if state == "suspended":
+        return next((words[word] for word in (*kind.suspended, "Suspended") if word in words), None)
+    pending = words.get("Pending")
+    return pending if pending and pending.message else None
 
 
 def _problems(
@@ -119,12 +138,12 @@ def _duration(text: str) -> float | None:
 def _next_run(details: dict[str, Any], created: float | None) -> tuple[float | None, float]:
     if not details or details.get("conditional"):
         return NO_RUN
-    if stated := _time(details.get("next_run")):
+    if stated := time_of(details.get("next_run")):
         return stated, _UNITS["d"]
     given = details.get("cron") or details.get("crons") or []
     crons = [each for each in (given if isinstance(given, list) else [given]) if isinstance(each, str)]
-    first = max(filter(None, (created, _time(details.get("not_before")))), default=None)
-    return upcoming(crons, _text(details.get("zone")), _time(details.get("last_run")), first)
+    first = max(filter(None, (created, time_of(details.get("not_before")))), default=None)
+    return upcoming(crons, _text(details.get("zone")), time_of(details.get("last_run")), first)
 
 
 def _state(kind: Kind, words: dict[str, Condition], *, stopped: bool) -> tuple[State, Condition | None]:
@@ -150,15 +169,6 @@ def _conditions(value: Any) -> list[Condition]:
 
 def _text(value: Any) -> str:
     return clean(value) if isinstance(value, str) else ""
-
-
-def _time(value: Any) -> float | None:
-    if value is None:
-        return None
-    try:
-        return seconds(msgspec.convert(value, datetime))
-    except msgspec.ValidationError:
-        return None
 
 
 def _selector(value: Any) -> dict[str, str]:

@@ -62,6 +62,11 @@ def _survey(scene: Scene, spec: PodSpec, named: str | None) -> Obstacle | None:
     return _too_small(spec, allowed or selected, everywhere=len(allowed or selected) == len(scene.world.nodes))
 
 
+def candidates(scene: Scene, spec: PodSpec) -> list[Node]:
+    """The nodes that its selector and tolerations allow, whatever their size and state."""
+    return [node for node in scene.world.nodes.values() if _selects(spec, node) and not _reservations(spec, node)]
+
+
 def shortage(resource: str) -> str:
     return "insufficient-gpu" if gpus.is_gpu(resource) else _SHORTAGES.get(resource, "unschedulable")
 

@@ -174,7 +174,7 @@ def _terminating(scene: Scene, pod: Pod) -> Finding:
 
 def _starting(scene: Scene, pod: Pod) -> Finding | None:
     since = pod.created or scene.now
-    events = _setup_errors(scene, pod)
+    events = setup_errors(scene, pod)
     has_begun = any(each.state != "waiting" and (each.name or not events) for each in pod.containers)
     if has_begun or pod.phase != "Pending":
         return unsettled(pod.ref, since) if pod.phase == "Pending" else None
@@ -199,7 +199,7 @@ def _starting(scene: Scene, pod: Pod) -> Finding | None:
     )
 
 
-def _setup_errors(scene: Scene, pod: Pod) -> list[Event]:
+def setup_errors(scene: Scene, pod: Pod) -> list[Event]:
     """Those that the kubelet has not got past. It attaches, mounts, makes the sandbox, and only then pulls."""
     pulling = max(map(last_of, scene.clues.about(pod, "Pulling", "Pulled")), default=0.0)
     attached = max([pulling, *map(last_of, scene.clues.about(pod, "SuccessfulAttachVolume"))])

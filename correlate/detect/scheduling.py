@@ -39,8 +39,8 @@ def examine(scene: Scene, pod: Pod) -> Finding | None:
     first_look = scene.after(since, min(scene.timing.misconfigured, scene.timing.unschedulable))
     if scene.now < first_look:
         return unsettled(pod.ref, since, first_look)  # Most pods are placed by then, which spares the analysis.
-    message = (refusal.message if refusal else "") or schedulers_message(scene.clues.about(pod, "FailedScheduling"))
-    found = _volume_obstacle(scene, pod, message) or placement_obstacle(scene, pod, message)
+    message = objection(scene, pod)
+    found = obstacle_of(scene, pod, message)
     finding = replace(unplaced(scene, pod.ref, found, message, since), pod=pod)
     if not message and found.cause == "unschedulable":
         what = (
@@ -50,6 +50,15 @@ def examine(scene: Scene, pod: Pod) -> Finding | None:
     if pod.nominated_node:  # Others are being preempted for it.
         return replace(finding, due=max(finding.due, since + scene.timing.scale_up))
     return finding
+
+
+def objection(scene: Scene, pod: Pod) -> str:
+    said = next((each.message for each in pod.conditions if each.type == "PodScheduled"), "")
+    return said or schedulers_message(scene.clues.about(pod, "FailedScheduling"))
+
+
+def obstacle_of(scene: Scene, pod: Pod, message: str) -> Obstacle:
+    return _volume_obstacle(scene, pod, message) or placement_obstacle(scene, pod, message)
 
 
 def schedulers_message(events: list[Event]) -> str:

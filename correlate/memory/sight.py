@@ -9,10 +9,10 @@ class Sight:
         self.pods_regained = 0.0
         self.missed: tuple[Scope, ...] = ()
         """Those whose loss was already an incident before a restart."""
-        self._listed: set[Scope] = set()
+        self.listed: set[Scope] = set()
 
     def regain(self, scope: Scope, now: float) -> None:
-        self._listed.add(scope)
+        self.listed.add(scope)
         if self.lost.pop(scope, None) and scope.kind == "Pod":
             self.pods_regained = now
 
@@ -23,7 +23,7 @@ class Sight:
 
     def complete(self, ref: Ref) -> bool:
         """Whether the absence of this object would prove that it does not exist."""
-        return not self.is_lost(ref) and any(scope in self._listed for scope in _covering(ref))
+        return not self.is_lost(ref) and any(scope in self.listed for scope in _covering(ref))
 
     def is_lost(self, ref: Ref) -> bool:
         return bool(self.lost) and any(scope in self.lost for scope in _covering(ref))
@@ -33,14 +33,14 @@ class Sight:
 
     def is_stale(self, ref: Ref) -> bool:
         """Whether what is known of this object may be out of date. Of a kind never allowed, nothing is known."""
-        return bool(self.lost) and any(scope in self.lost and scope in self._listed for scope in _covering(ref))
+        return bool(self.lost) and any(scope in self.lost and scope in self.listed for scope in _covering(ref))
 
     def blinding(self) -> list[LostSight]:
         """The losses that are a fault. To forbid a kind from the start is a choice, unless it is Pods."""
         return [
             loss
             for scope, loss in sorted(self.lost.items())
-            if loss.cause != "access-denied" or scope in self._listed or scope in self.missed or scope.kind == "Pod"
+            if loss.cause != "access-denied" or scope in self.listed or scope in self.missed or scope.kind == "Pod"
         ]
 
 

@@ -119,6 +119,10 @@ class World:
         """Including those deleted a short while ago."""
         return filter(None, map(self.last_seen, self._children.get(ref, ())))
 
+    def below(self, ref: Ref) -> Iterable[Ref]:
+        """Its children's names, be they live, deleted or never seen."""
+        return self._children.get(ref, ())
+
     def unsucceeded(self, ref: Ref) -> Iterator[Workload]:
         """Its child workloads, without the thousands that may have succeeded."""
         return (obj for each in self._unsucceeded.get(ref, ()) if type(obj := self.last_seen(each)) is Workload)

@@ -1,0 +1,1 @@
+"""How each workload stands now, read from what the correlator has found. Nothing here diagnoses."""

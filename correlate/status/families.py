@@ -1,0 +1,65 @@
+"""The ML families that a cluster has, each with its top-level workloads."""
+
+from collections.abc import Collection
+
+from correlate.scene import Scene
+from correlate.status.model import HEALTHS, Family
+from correlate.status.survey import Survey
+from ingest.signals import ANY, Ref
+
+_ORDER = ("notebooks", "pipelines", "katib", "training", "serving", "spark", "ray")
+
+
+def families(survey: Survey, namespaces: Collection[str] = ()) -> list[Family]:
+    """Those with a workload, or with a kind that was listed or could not be. The worst comes first."""
+    scene = survey.scene
+    of_kind = {(kind.group, kind.kind): kind.family for kind in scene.catalog if kind.family and kind.role != "part"}
+    members: dict[str, list[Ref]] = {}
+    for ref, family in _tops(survey, of_kind, namespaces).items():
+        members.setdefault(family, []).append(ref)
+    for scope in (*scene.sight.listed, *scene.sight.lost):
+        if (scope.group, scope.kind) in of_kind and is_within(scope.namespace, namespaces):
+            members.setdefault(of_kind[scope.group, scope.kind], [])
+    found = []
+    for name, refs in members.items():
+        standings = (survey.standing(ref, name) for ref in refs)
+        worst_first = sorted(
+            standings, key=lambda each: (HEALTHS.index(each.health), each.ref.namespace, each.ref.name)
+        )
+        lost = (
+            loss
+            for scope, loss in sorted(scene.sight.lost.items())
+            if of_kind.get((scope.group, scope.kind)) == name and is_within(scope.namespace, namespaces)
+        )
+        found.append(Family(name, tuple(worst_first), tuple(lost)))
+    return sorted(found, key=_rank)
+
+
+def is_within(namespace: str, namespaces: Collection[str]) -> bool:
+    return not namespaces or namespace in ("", ANY) or namespace in namespaces or ANY in namespaces
+
+
+def known(scene: Scene) -> list[Ref]:
+    """Every object that was seen, and those of which only Events tell a fault."""
+    objects = scene.world.objects
+    return [*objects, *(each for each in scene.ledger.findings if each not in objects and not scene.is_gone(each))]
+
+
+def _tops(survey: Survey, of_kind: dict[tuple[str, str], str], namespaces: Collection[str]) -> dict[Ref, str]:
+    """A workload belongs to the family of the topmost ML kind in it."""
+    best: dict[Ref, tuple[int, str]] = {}
+    for ref in known(survey.scene):
+        if is_within(ref.namespace, namespaces):
+            chain = survey.chain(ref)
+            for depth, each in enumerate(reversed(chain)):
+                if family := of_kind.get((each.group, each.kind)):
+                    best[chain[-1]] = min((depth, family), best.get(chain[-1], (depth, family)))
+                    break
+    return {ref: family for ref, (_, family) in best.items()}
+
+
+def _rank(family: Family) -> tuple[bool, bool, int, str]:
+    current = [each for each in family.workloads if not each.is_past]
+    is_broken = any(each.health in ("broken", "failed") for each in current)
+    place = _ORDER.index(family.name) if family.name in _ORDER else len(_ORDER)
+    return not is_broken, not current, place, family.name

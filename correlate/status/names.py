@@ -1,0 +1,61 @@
+"""Finds what a person means by NAME, KIND/NAME, NAMESPACE/NAME or NAMESPACE/KIND/NAME."""
+
+from collections.abc import Collection
+from difflib import get_close_matches
+
+from correlate.status.families import is_within, known
+from correlate.status.survey import Survey
+from ingest.kind_entry import Kind
+from ingest.signals import Ref
+
+_SHORT = {
+    "Pod": "po",
+    "Deployment": "deploy",
+    "ReplicaSet": "rs",
+    "ReplicationController": "rc",
+    "StatefulSet": "sts",
+    "DaemonSet": "ds",
+    "CronJob": "cj",
+    "InferenceService": "isvc",
+    "Workflow": "wf",
+    "CronWorkflow": "cwf",
+    "SparkApplication": "sparkapp",
+}
+_MOST_NEAR = 5
+
+
+def matches(survey: Survey, text: str, namespaces: Collection[str] = ()) -> list[Ref]:
+    """One for each workload that has something of that name: the topmost, as a Trial is above its Job."""
+    *qualifiers, name = text.split("/")
+    best: dict[Ref, tuple[int, Ref]] = {}
+    for ref in _nameable(survey, namespaces):
+        if ref.name == name and all(_qualifies(each, ref, survey.scene.kind(ref)) for each in qualifiers):
+            chain = survey.chain(ref)
+            best[chain[-1]] = min((len(chain), ref), best.get(chain[-1], (len(chain), ref)))
+    return sorted(ref for _, ref in best.values())
+
+
+def near(survey: Survey, text: str, namespaces: Collection[str] = ()) -> list[Ref]:
+    """Workloads with a similar name, or with one that begins a deleted pod's."""
+    name = text.rpartition("/")[2].lower()
+    by_name: dict[str, list[Ref]] = {}
+    for ref in _nameable(survey, namespaces):
+        if ref.name == name or len(survey.chain(ref)) == 1:
+            by_name.setdefault(ref.name, []).append(ref)
+    partly = sorted(each for each in by_name if name and (name in each or name.startswith(each + "-")))
+    names = dict.fromkeys((*get_close_matches(name, by_name, _MOST_NEAR, 0.7), *partly[:_MOST_NEAR]))
+    return [ref for each in names for ref in sorted(by_name[each])][:_MOST_NEAR]
+
+
+def _nameable(survey: Survey, namespaces: Collection[str]) -> set[Ref]:
+    """Pods, workloads and their unseen owners. A disruption budget often has its workload's name, and runs nothing."""
+    scene = survey.scene
+    inside = (each for each in known(scene) if each.namespace and is_within(each.namespace, namespaces))
+    running = (each for each in inside if each.kind == "Pod" or scene.kind(each).role not in ("core", "part"))
+    return {each for ref in running for each in survey.chain(ref) if not scene.is_gone(each)}
+
+
+def _qualifies(word: str, ref: Ref, kind: Kind) -> bool:
+    singular = kind.kind.lower()
+    spellings = (singular, f"{singular}.{kind.group}", kind.plural, kind.resource, _SHORT.get(kind.kind))
+    return word == ref.namespace or word.lower() in spellings

@@ -1,0 +1,106 @@
+"""What a pod is waiting for."""
+
+from correlate.detect import containers, pods, scheduling
+from correlate.finding import Finding
+from correlate.memory.clues import first_of, last_of
+from correlate.scene import Scene
+from correlate.status.model import Reason
+from correlate.verdict import is_error
+from correlate.words import listing, sentence
+from ingest.signals import Claim, Event, Pod, Ref
+
+_OF_A_VOLUME = ("missing-pvc", "unbound-pvc", "provisioning-failed")
+
+
+def is_live(pod: Pod) -> bool:
+    return pod.phase not in ("Succeeded", "Failed")
+
+
+def reason_of(scene: Scene, pod: Pod, *, diagnosed: bool) -> Reason | None:
+    """None for a live pod that simply runs, or that has a node and a fault which an incident tells."""
+    ref, finding = pod.ref, scene.ledger.findings.get(pod.ref)
+    if not pod.node and not pod.containers and pod.deleting is None and pod.phase == "Pending":
+        return _unplaced(scene, pod, finding)
+    if diagnosed:
+        return None
+    if pod.deleting is not None:
+        return Reason("terminating", ref, "It was deleted, and has not stopped yet.")
+    if finding and is_error(finding):
+        text = " ".join((finding.what, *finding.evidence[:1]))
+        return Reason("volume" if finding.pattern == "volume" else "erroring", ref, text, finding.since)
+    if pod.ready:
+        return None
+    return _setting_up(scene, pod) if pod.phase == "Pending" else _unready(scene, pod, finding)
+
+
+def _unplaced(scene: Scene, pod: Pod, finding: Finding | None) -> Reason:
+    ref = pod.ref
+    refusal = next((each for each in pod.conditions if each.type == "PodScheduled"), None)
+    since = (refusal.since if refusal else None) or pod.created
+    if pod.spec.gates or (refusal and refusal.reason == "SchedulingGated"):
+        if "kueue.x-k8s.io/admission" in pod.spec.gates:
+            return Reason("queued", ref, "Kueue has not admitted it.", since)
+        gates = f"the gate {listing(pod.spec.gates)}" if pod.spec.gates else "its scheduling gates"
+        return Reason("gated", ref, f"The scheduler leaves it alone until a controller lifts {gates}.", since)
+    message = scheduling.objection(scene, pod)
+    found = finding if finding and is_error(finding) else scheduling.obstacle_of(scene, pod, message)
+    if found.cause in _OF_A_VOLUME:
+        return Reason("volume", ref, found.what, since)
+    # The scheduler is silent while a claim that waited for its first consumer is provisioned.
+    if not message and (claims := _unbound(scene, pod)):
+        return Reason("volume", ref, f"The volume claim {listing(claims)} is not bound yet.", since)
+    verdicts = scene.clues.about(pod, "TriggeredScaleUp", "Nominated", "FailedScaleUp")
+    if verdicts and verdicts[0].reason != "FailedScaleUp":
+        return Reason("scale-up", ref, f"The autoscaler is adding a node: {sentence(verdicts[0].message)}", since)
+    if pod.nominated_node:
+        return Reason("node", ref, f"Other pods are being preempted on {pod.nominated_node} to make room.", since)
+    if found.cause == "gang-unschedulable":
+        return Reason("queued", ref, found.what, since)
+    unsaid = "No scheduler has placed it yet." if pod.uid else "It is Pending, and the input does not say why."
+    failure = f" The scale-up failed: {sentence(verdicts[0].message)}" if verdicts else ""
+    return Reason("node", ref, (found.what if message else unsaid) + failure, since)
+
+
+def _unbound(scene: Scene, pod: Pod) -> list[str]:
+    claims = (scene.world.objects.get(Ref("", "PersistentVolumeClaim", pod.ref.namespace, n)) for n in pod.spec.claims)
+    return [each.ref.name for each in claims if type(each) is Claim and each.phase != "Bound"]
+
+
+def _setting_up(scene: Scene, pod: Pod) -> Reason:
+    ref, placed = pod.ref, containers.unready_since(pod) or pod.created
+    inits = [each for each in pod.containers if each.init and not containers.spec_of(pod, each.name).sidecar]
+    for number, each in enumerate(inits, 1):
+        if each.state == "running":
+            which = f"{each.name} ({number} of {len(inits)})" if each.name else f"{number} of {len(inits)}"
+            return Reason("init", ref, f"Init container {which} is running.", each.running_since or placed)
+    if pull := _pull_in_progress(scene, pod):
+        return Reason("pulling", ref, sentence(pull.message), last_of(pull))
+    errors = pods.setup_errors(scene, pod)
+    if errors and ("Mount" in errors[0].reason or "Volume" in errors[0].reason):
+        return Reason("volume", ref, sentence(errors[0].message), first_of(errors[0]))
+    return Reason("starting", ref, f"The kubelet of {pod.node or 'its node'} is setting it up.", placed)
+
+
+def _pull_in_progress(scene: Scene, pod: Pod) -> Event | None:
+    begun = {each.name for each in pod.containers if each.state != "waiting"}
+    for pull in scene.clues.about(pod, "Pulling"):
+        done = scene.clues.about(pod, "Pulled", container=pull.container)
+        if pull.container not in begun and all(last_of(each) < last_of(pull) for each in done):
+            return pull
+    return None
+
+
+def _unready(scene: Scene, pod: Pod, finding: Finding | None) -> Reason:
+    ref, name = pod.ref, containers.main_container(scene, pod)
+    main = next((each for each in pod.containers if each.name == name), None)
+    if main and main.state == "terminated" and main.exit:
+        text = f"Container {name} has ended with code {main.exit.code}, and the pod has not."
+        return Reason("finishing", ref, text, main.exit.finished)
+    slow = next((each for each in pod.containers if each.state == "running" and not each.ready), None)
+    if slow is None:
+        return Reason("starting", ref, "It is not ready yet.", containers.unready_since(pod))
+    has_to_start = slow.started is False and containers.spec_of(pod, slow.name).has_startup_probe
+    who = f"Container {slow.name}" if slow.name else "A container"
+    text = f"{who} runs, and has not passed its {'startup' if has_to_start else 'readiness'} probe yet."
+    since = max(filter(None, (slow.running_since, containers.unready_since(pod))), default=None)
+    return Reason("starting", ref, " ".join((text, *(finding.evidence[:1] if finding else ()))), since)

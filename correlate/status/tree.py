@@ -1,0 +1,108 @@
+"""A workload's owner tree, down to its pods and their nodes."""
+
+from collections.abc import Collection, Hashable
+
+from msgspec.structs import replace
+
+from correlate.detect import nodes
+from correlate.status.model import Branch
+from correlate.status.survey import Survey
+from ingest.signals import Node, Pod, Ref, Workload
+
+_MOST_ALIKE = 10
+_MOST_FAILING = 20
+_SHOWN = 3
+_DEEPEST = 50
+
+
+def tree(survey: Survey, named: Ref, *, fold: bool = True) -> Branch:
+    """Of the workload that `named` belongs to. The way down to `named` is never folded."""
+    path = survey.chain(named)
+    world, top = survey.scene.world, path[-1]
+
+    def grow(ref: Ref, depth: int) -> tuple[Branch, Hashable]:
+        """Also gives its likeness: what it must share with a sibling to be folded with it."""
+        below = sorted((each for each in world.below(ref) if each != top), key=_by_name) if depth < _DEEPEST else []
+        grown = [grow(each, depth + 1) for each in below]
+        grown = [each for each in grown if each[0].children or not survey.scene.is_gone(each[0].ref)]
+        own = _describe(survey, ref)
+        likeness = (ref.kind, own.state, own.cause, bool(own.restarts), own.node_state, frozenset(e[1] for e in grown))
+        children = _folded(grown, path) if fold else [branch for branch, _ in grown]
+        return replace(own, children=tuple(sorted(children, key=lambda each: not _is_harmed(each)))), likeness
+
+    return grow(top, 0)[0]
+
+
+def _by_name(ref: Ref) -> tuple[str, int, str]:
+    """Shorter first, so that worker-2 comes before worker-10."""
+    stem, _, number = ref.name.rpartition("-")
+    return (f"{ref.kind} {stem}", len(number), number) if number.isdecimal() else (f"{ref.kind} {ref.name}", 0, "")
+
+
+def _is_harmed(branch: Branch) -> bool:
+    return branch.failing or any(map(_is_harmed, branch.children))
+
+
+def _folded(grown: list[tuple[Branch, Hashable]], kept: Collection[Ref]) -> list[Branch]:
+    groups: dict[Hashable, list[Branch]] = {}
+    for branch, likeness in grown:
+        groups.setdefault(likeness, []).append(branch)
+    if all(len(group) <= _MOST_ALIKE for group in groups.values()):
+        return [branch for branch, _ in grown]
+    shown = []
+    for group in groups.values():
+        if len(group) > (_MOST_FAILING if _is_harmed(group[0]) else _MOST_ALIKE):
+            first = group[:_SHOWN] + [each for each in group[_SHOWN:] if each.ref in kept]
+            group = [*first[:-1], replace(first[-1], more=len(group) - len(first))]
+        shown += group
+    return shown
+
+
+def _describe(survey: Survey, ref: Ref) -> Branch:
+    scene = survey.scene
+    obj, fault = scene.world.objects.get(ref), survey.fault_in(ref)
+    cause = fault.cause if fault and not fault.queued else ""
+    if type(obj) is Pod:
+        if not cause and obj.phase == "Failed":
+            kept = scene.remains.of_pod(obj, obj.owner or ref)
+            cause = kept.cause if kept else "failed"
+        node, restarts = scene.world.nodes.get(obj.node), sum(each.restarts for each in obj.containers)
+        return Branch(ref, _pod_state(obj), obj.created, bool(cause), cause, obj.node, _node_state(node), restarts)
+    if type(obj) is Workload:
+        cause = cause or ("failed" if obj.state == "failed" else "")
+        return Branch(ref, _workload_state(obj), obj.created, bool(cause), cause)
+    return Branch(ref, "deleted" if scene.is_gone(ref) else "not seen", None, bool(cause), cause)
+
+
+def _pod_state(pod: Pod) -> str:
+    """Much as kubectl's STATUS."""
+    if pod.deleting is not None:
+        return "Terminating"
+    if pod.phase == "Succeeded" or pod.reason:
+        return pod.reason or "Completed"
+    for each in pod.containers:
+        prefix = "Init:" if each.init else ""
+        if each.state == "waiting" and each.reason not in ("", "PodInitializing"):
+            return prefix + each.reason
+        if each.state == "terminated" and each.exit and each.exit.code:
+            return prefix + (each.exit.reason or "Error")
+        if each.init and each.state == "running" and not each.ready and pod.phase == "Pending":
+            return "Init:Running"
+    if refusal := next((each.reason for each in pod.conditions if each.type == "PodScheduled"), ""):
+        return refusal
+    return "Running, not ready" if pod.phase == "Running" and not pod.ready else pod.phase
+
+
+def _workload_state(workload: Workload) -> str:
+    counts = workload.counts
+    if workload.deleting is not None:
+        return "Terminating"
+    if "desired" in counts:
+        return f"{counts.get('ready', 0)}/{counts['desired']} ready" if counts["desired"] else "scaled to zero"
+    if workload.state == "suspended" and workload.hold is None:
+        return "Stopped" if workload.claimed in ("Failed", "Error") else "Suspended"
+    return workload.claimed or ("no status" if workload.state == "new" else "")
+
+
+def _node_state(node: Node | None) -> str:
+    return "" if node is None else "not ready" if nodes.down(node) else "cordoned" if node.cordoned else ""

@@ -1,0 +1,123 @@
+"""What a workload is waiting for, apart from its pods."""
+
+from collections.abc import Iterator
+
+from correlate.incident import rfc3339
+from correlate.scene import Scene
+from correlate.status.model import Reason
+from correlate.verdict import is_error
+from correlate.words import count, sentence
+from ingest.signals import Ref, Workload
+
+_QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
+_CUT_SHORT = ("Killed", "Aborted", "Terminated")
+
+
+def is_over(scene: Scene, workload: Workload) -> bool:
+    """A run that was stopped for good is over as well, unlike one that can be resumed."""
+    if workload.state == "suspended":
+        return workload.claimed in _CUT_SHORT or workload.claimed in scene.kind(workload.ref).failed
+    return workload.state in ("succeeded", "failed")
+
+
+def ending(workload: Workload) -> Reason:
+    ref, said = workload.ref, f": {sentence(workload.message)}" if workload.message else "."
+    if workload.state == "suspended":
+        return Reason("stopped", ref, "It was stopped on purpose.", workload.hold.since if workload.hold else None)
+    if workload.state == "failed":
+        return Reason("failed", ref, f"It has failed{said}", workload.ended)
+    return Reason("finished", ref, f"It has finished{said}", workload.ended)
+
+
+def reasons_of(scene: Scene, workload: Workload, *, diagnosed: bool, has_pods: bool) -> Iterator[Reason]:
+    """For one that is not over."""
+    ref, hold = workload.ref, workload.hold
+    if workload.deleting is not None:
+        yield Reason("terminating", ref, "It is being deleted.")
+        return
+    if workload.state == "suspended":
+        yield _suspended(scene, workload)
+        return
+    if scene.kind(ref).family == "queues":
+        yield from _in_queue(workload)
+        return
+    if hold and hold.type == "Suspended":
+        yield Reason("suspended", ref, "It starts no new step until it is resumed.")
+    elif hold:
+        yield Reason("queued", ref, sentence(hold.message), workload.created)
+    for step in workload.steps:
+        if not step.failed and step.message == "Suspended":
+            yield Reason("suspended", ref, f"Step {step.name} waits to be resumed.", step.since)
+        elif not step.failed and step.message.startswith("Waiting for "):
+            yield Reason("queued", ref, f"Step {step.name}: {sentence(step.message)}", step.since)
+    finding = scene.ledger.findings.get(ref)
+    if finding and not diagnosed and not hold:
+        if finding.pattern == "stuck":
+            yield Reason("controller", ref, finding.what, finding.since)
+        elif is_error(finding) and not (finding.secondhand and has_pods):  # Its pods tell it better.
+            yield Reason("erroring", ref, finding.what, finding.since)
+    if ref.kind == "Experiment":
+        yield from _parallelism(scene, workload)
+
+
+def without_pods(scene: Scene, ref: Ref, parts: list[Workload]) -> Reason:
+    """When nothing else explains that there is no live pod. `parts` are the workloads from `ref` down, not over."""
+    kind, own = scene.kind(ref), next((each for each in parts if each.ref == ref), None)
+    sizes = [each.counts["desired"] for each in parts if "desired" in each.counts]
+    if sizes and not any(sizes):
+        if kind.role == "notebook":
+            return Reason("stopped", ref, "It was stopped, by hand or for being idle.")
+        if ref.kind == "DaemonSet":
+            return Reason("scaled-to-zero", ref, "No node is meant to run it.")
+        wakes = any(each.ref.kind == "Revision" and each.ready for each in parts)
+        return Reason("scaled-to-zero", ref, "A request will start a pod." if wakes else "It asks for no replicas.")
+    if kind.role == "schedule" and len(parts) <= 1:
+        due = f" The next is due at {rfc3339(own.next_run)}." if own and own.next_run else ""
+        return Reason("idle", ref, f"No run is in progress.{due}")
+    if not scene.sight.complete(Ref("", "Pod", ref.namespace, "")):
+        return Reason("unseen", ref, "Its pods are not in the input.")
+    if own and own.ready:
+        return Reason("idle", ref, "It says that it is ready, and has no pod of its own.")
+    who = f"the {kind.controller.title}" if kind.controller else "its controller"
+    ends = [each.exit.finished for pod in scene.world.pods_of(ref) for each in pod.containers if each.exit]
+    since = max(filter(None, (*ends, *(each.started or each.created for each in parts))), default=None)
+    return Reason("controller", ref, f"It has no live pod, and the next move is up to {who}.", since)
+
+
+def _suspended(scene: Scene, workload: Workload) -> Reason:
+    """Kueue keeps a job suspended while it is queued."""
+    ref, since = workload.ref, workload.hold.since if workload.hold else None
+    children = (scene.world.objects.get(each) for each in scene.world.below(ref) if each.group == "kueue.x-k8s.io")
+    ticket = next((each for each in children if type(each) is Workload and each.state != "succeeded"), None)
+    queue = workload.labels.get(_QUEUE_LABEL)
+    if scene.kind(ref).role == "schedule" or not (ticket or queue):
+        if workload.claimed == "Stopped":
+            return Reason("stopped", ref, "It was stopped on purpose.", since)
+        return Reason("suspended", ref, "It will not run until it is resumed.", since)
+    said = ticket.problems[0] if ticket and ticket.problems else None
+    if said and ("deactivated" in said.message or "Deactivated" in said.reason):
+        return Reason("suspended", ref, f"Kueue will not admit it: {sentence(said.message)}", said.since or since)
+    text = "Kueue holds it" + (f" in the queue {queue}" if queue else "")
+    text += f": {sentence(said.message)}" if said and said.message else "."
+    return Reason("queued", ref, text, (said.since if said else None) or since or workload.created)
+
+
+def _in_queue(part: Workload) -> Iterator[Reason]:
+    """A gang that runs keeps the condition from when it did not."""
+    said = part.problems[0] if part.problems else None
+    why = f": {sentence(said.message)}" if said and said.message else "."
+    if part.ref.kind == "PodGroup" and part.state == "new":
+        yield Reason("queued", part.ref, f"Volcano has not started the gang{why}", part.created)
+    elif part.ref.kind != "PodGroup" and said:
+        yield Reason("queued", part.ref, f"Kueue has not admitted it{why}", said.since or part.created)
+
+
+def _parallelism(scene: Scene, experiment: Workload) -> Iterator[Reason]:
+    counts, trials = experiment.counts, scene.world.unsucceeded(experiment.ref)
+    live = (each for each in trials if each.ref.kind == "Trial" and each.ref in scene.world.objects)
+    active = [each for each in live if each.state in ("new", "active")]
+    parallel, left = counts.get("parallel", 0), counts.get("most", 0) - max(counts.get("total", 0), len(active))
+    if 0 < parallel <= len(active) and (left > 0 or not counts.get("most")):
+        rest = f"the other {left:,} wait" if left > 1 else "the next waits"
+        text = f"Katib runs {count(parallel, 'Trial')} at a time (parallelTrialCount), so {rest} for one to end."
+        yield Reason("parallelism", experiment.ref, text, max(each.created or 0 for each in active) or None)
