@@ -49,7 +49,7 @@ def print_detail(view: Detail) -> None:
     paragraphs = [" · ".join(filter(None, facts))]
     if one.health in ("broken", "failed") and (one.incident or one.part_of):
         paragraphs.append(f"It {'' if one.incident else 'is '}{gist(one)[0]}. The diagnosis is below.")
-    elif not view.reasons:
+    elif not view.reasons and 0 < one.usage.ready == one.usage.pods:
         paragraphs.append("Every pod is running and ready.")
     if view.named != one.ref:
         paragraphs.append(f"{view.named.kind} {view.named.name} belongs to it.")

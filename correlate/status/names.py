@@ -51,8 +51,13 @@ def _nameable(survey: Survey, namespaces: Collection[str]) -> set[Ref]:
     """Pods, workloads and their unseen owners. A disruption budget often has its workload's name, and runs nothing."""
     scene = survey.scene
     inside = (each for each in known(scene) if each.namespace and is_within(each.namespace, namespaces))
-    running = (each for each in inside if each.kind == "Pod" or scene.kind(each).role not in ("core", "part"))
-    return {each for ref in running for each in survey.chain(ref) if not scene.is_gone(each)}
+    found: set[Ref] = set()
+    for ref in inside:
+        chain, kind = survey.chain(ref), scene.catalog.find(ref.group, ref.kind)
+        role = kind.role if kind else "run"
+        if ref.kind == "Pod" or (role != "core" and (role != "part" or len(chain) > 1)):
+            found.update(each for each in chain if each not in found and not scene.is_gone(each))
+    return found
 
 
 def _qualifies(word: str, ref: Ref, kind: Kind) -> bool:

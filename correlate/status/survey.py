@@ -70,7 +70,7 @@ class Survey:
         health: Health
         if scene.sight.is_stale(ref) or scene.sight.is_lost(Ref("", "Pod", ref.namespace, "")):
             health, reasons = "unknown", [Reason("unseen", ref, "It is out of sight, so this may be out of date.")]
-        elif verdict.lead and verdict.lead.queued and not part_of:
+        elif verdict.lead and verdict.lead.queued and incident and incident.severity == "info" and not part_of:
             health = "waiting"
         elif incident and incident.final and scene.kind(ref).role != "schedule":
             health = "failed"

@@ -74,7 +74,7 @@ def without_pods(scene: Scene, ref: Ref, parts: list[Workload]) -> Reason:
     if kind.role == "schedule" and len(parts) <= 1:
         due = f" The next is due at {rfc3339(own.next_run)}." if own and own.next_run else ""
         return Reason("idle", ref, f"No run is in progress.{due}")
-    if not scene.sight.complete(Ref("", "Pod", ref.namespace, "")):
+    if not (own and own.state == "new") and not scene.sight.complete(Ref("", "Pod", ref.namespace, "")):
         return Reason("unseen", ref, "Its pods are not in the input.")
     if own and own.ready:
         return Reason("idle", ref, "It says that it is ready, and has no pod of its own.")
