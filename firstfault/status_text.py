@@ -4,6 +4,8 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from msgspec.structs import replace
+
 from correlate.status.model import HEALTHS, Branch, Family, Health, Reason, Standing, Usage, total
 from correlate.words import count, listing
 from firstfault.output import console, print_lines
@@ -33,8 +35,10 @@ def print_overview(view: Overview) -> None:
         lines.append("")
     if view.others:
         faults = f"{count(len(view.others), 'fault')} outside the ML families"
-        example = f"{': ' if len(view.others) == 1 else ', such as '}{headline(view.others[0])}"
-        lines.append(f"{faults}{example}. See firstfault explain.")
+        if len(view.others) == 1:
+            lines.append(f"{faults}: {headline(view.others[0])}.")
+        else:
+            lines.append(f"{faults}. firstfault explain lists them.")
     lines += _blind_spots(view.unreadable)
     first = next((each.ref for family in view.families for each in view.listed(family)), None)
     hint = f" For one workload, add its name, such as {first.namespace}/{first.name}." if first else ""
@@ -44,7 +48,7 @@ def print_overview(view: Overview) -> None:
 def print_detail(view: Detail) -> None:
     one, out = view.standing, console()
     print(one_line(f"{one.ref}: {_health(one)}"))
-    facts = [f"{one.usage.ready:,} of {count(one.usage.pods, 'pod')} ready" if one.usage.pods else "no live pods"]
+    facts = [f"{one.usage.ready:,} of {count(one.usage.pods, 'pod')} ready" if one.usage.pods else "no live pod seen"]
     facts += [_requests(one.usage), _runs(one), f"{duration(view.now - one.created)} old" if one.created else ""]
     paragraphs = [" · ".join(filter(None, facts))]
     if one.health in ("broken", "failed") and (one.incident or one.part_of):
@@ -55,14 +59,23 @@ def print_detail(view: Detail) -> None:
         paragraphs.append(f"{view.named.kind} {view.named.name} belongs to it.")
     for each in paragraphs:
         print_lines(_wrapped(each, "  ", out.width))
-    told = {(each.state, each.about) for each in view.reasons}
-    for reason in (*(each for each in view.named_reasons if (each.state, each.about) not in told), *view.reasons):
+    for reason in _named_first(view):
         print_lines(_wrapped(_reason(reason, one.ref, view.now), "  - ", out.width))
     print_lines(["", *_aligned([_TREE_HEADER, *_branches(view.tree, 0, view)])])
     for incident in filter(None, (one.incident, one.part_of)):
         print()
         out.print(render_incident(incident))
     print_lines(["", *_blind_spots(view.unreadable), f"As of {moment(view.now, seconds=True)}."])
+
+
+def _named_first(view: Detail) -> list[Reason]:
+    """The named part speaks for the siblings that share its reason."""
+    others = {(each.state, each.text, each.about.kind): each for each in view.reasons}
+    first = [
+        replace(each, count=others.pop((each.state, each.text, each.about.kind), each).count)
+        for each in view.named_reasons
+    ]
+    return [*first, *others.values()]
 
 
 def _heading(view: Overview, family: Family) -> str:
@@ -192,7 +205,7 @@ def _age(created: float | None, now: float) -> str:
 
 
 def _number(value: float) -> str:
-    return f"{value:.3f}".rstrip("0").rstrip(".") if value else ""
+    return f"{value:,.3f}".rstrip("0").rstrip(".") if value else ""
 
 
 def _bytes(value: float) -> str:

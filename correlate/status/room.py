@@ -10,7 +10,7 @@ def room_for(scene: Scene, pod: Pod) -> str:
     wanted = {name: value for name, value in sorted(pod.spec.requests.items()) if value}
     if not wanted:
         return ""
-    asks = f"It asks for {_amounts(wanted)}."
+    asks = f"Its requests: {_amounts(wanted)}."
     allowed = fit.candidates(scene, pod.spec)
     if not allowed:
         return (

@@ -146,7 +146,7 @@ def test_a_pod_without_a_node_has_its_request_beside_the_room():
     health, reason = why(crowded()[0])
     assert (health, reason.state, reason.since) == ("waiting", "node", START)
     assert reason.room == (
-        "It asks for 4 CPU and 2 nvidia.com/gpu. The one node that it may use, node-a, "
+        "Its requests: 4 CPU and 2 nvidia.com/gpu. The one node that it may use, node-a, "
         "has 8 CPU and 4 nvidia.com/gpu, with 7 CPU and 1 nvidia.com/gpu free."
     )
 

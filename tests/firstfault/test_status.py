@@ -197,6 +197,12 @@ def test_alike_siblings_fold_but_not_the_failing_or_the_named(text):
     assert len(named(sim, "big", everything=True)["tree"]["children"]) == 301
 
 
+def test_a_named_pod_speaks_for_the_siblings_that_share_its_wait(text):
+    job = tfjob("train")
+    printed = text(Simulation(job, *(pod(f"w-{n}", waiting("ContainerCreating"), owner=job) for n in range(3))), "w-2")
+    assert re.findall(r"- Pod (.*): starting", printed) == ["w-2 and 2 more"]
+
+
 def test_finished_trials_are_counted(text):
     sim = Simulation(*sweep(50))
     assert "50 Trials succeeded" in text(sim)
@@ -283,18 +289,17 @@ def test_an_error_is_one_line(arguments, code, said):
 
 def test_a_live_cluster(cluster, home, tmp_path):
     namespace = cluster.namespace()
-    cluster.install_crd("kubeflow.org", "TFJob")
-    cluster.install_crd("ray.io", "RayJob")
+    cluster.install_crd("kubeflow.org", "JAXJob")
     where = {"namespace": namespace}
     spec = {"containers": [{"name": "main", "image": "a:1", "resources": {"requests": {"cpu": "2"}}}]}
     gated = {"spec": spec | {"restartPolicy": "Never", "schedulingGates": [{"name": "example.com/budget"}]}}
     cluster.apply(
-        {"apiVersion": "kubeflow.org/v1", "kind": "TFJob", "metadata": {"name": "sick", **where}},
+        {"apiVersion": "kubeflow.org/v1", "kind": "JAXJob", "metadata": {"name": "sick", **where}},
         {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "held", **where}, "spec": {"template": gated}},
     )
-    cluster.set_status("tfjobs.kubeflow.org", namespace, "sick", {"conditions": [condition("Running")]})
-    uid = cluster.kubectl("get", "tfjobs.kubeflow.org/sick", "-n", namespace, "-o=jsonpath={.metadata.uid}").stdout
-    owner = {"apiVersion": "kubeflow.org/v1", "kind": "TFJob", "name": "sick", "uid": uid}
+    cluster.set_status("jaxjobs.kubeflow.org", namespace, "sick", {"conditions": [condition("Running")]})
+    uid = cluster.kubectl("get", "jaxjobs.kubeflow.org/sick", "-n", namespace, "-o=jsonpath={.metadata.uid}").stdout
+    owner = {"apiVersion": "kubeflow.org/v1", "kind": "JAXJob", "name": "sick", "uid": uid}
     metadata = {"name": "sick-0", "ownerReferences": [owner], **where}
     cluster.apply({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec | {"nodeName": "nowhere"}})
     state = backing_off(1.7e9, 139) | {"name": "main", "image": "a:1", "imageID": ""}
@@ -306,10 +311,11 @@ def test_a_live_cluster(cluster, home, tmp_path):
         assert done.returncode == 0, done.stderr
         return done.stdout
 
+    assert "Ray" not in status()
+    cluster.install_crd("ray.io", "RayJob")
     everything = status()
-    assert re.search(r"TFJob/sick +broken \(says Running\) +0/1 +\w+ +2 ", everything)
+    assert re.search(r"JAXJob/sick +broken \(says Running\) +0/1 +\w+ +2 ", everything)
     assert "Ray: no workloads." in everything
-    assert "Notebooks" not in everything
     (reason,) = json.loads(status("held", "--json"))["workload"]["why"]
     assert (reason["state"], "example.com/budget" in reason["text"]) == ("gated", True)
     assert list(home.iterdir()) == []
@@ -319,5 +325,5 @@ def test_a_live_cluster(cluster, home, tmp_path):
     wait_until(lambda: cluster.kubectl(*asked, check=False).returncode == 0, "the role to take effect")
     limited = status(kubeconfig=kubeconfig_for(cluster, tmp_path, {"token": token(cluster, namespace)}))
     assert f"Ray: unreadable. Cannot read RayJob objects in {namespace}: access is denied." in limited
-    assert re.search(r"TFJob/sick +broken  ", limited)
-    cluster.kubectl("delete", "crd", "tfjobs.kubeflow.org", "rayjobs.ray.io")
+    assert re.search(r"JAXJob/sick +broken  ", limited)
+    cluster.kubectl("delete", "crd", "jaxjobs.kubeflow.org", "rayjobs.ray.io")
