@@ -1,0 +1,118 @@
+"""Fills a database with a seeded year of incidents, writing the rows directly: commits would take hours."""
+
+import itertools
+import random
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from correlate.incident import Incident, Part, Ref
+from firstfault.sample_history import sample_faults
+from storage import documents, indexing, parts
+from storage.acts import Act, Handling
+from storage.coverage import Coverage
+from storage.store import Store
+
+END = 1_798_156_800.0
+"""2026-12-25 00:00 UTC."""
+DAY = 86_400
+START = END - 365 * DAY
+CLUSTERS = {"prod": 80, "staging": 19, "lab": 1}
+BURST_NODE = "flaky-1"
+"""It has 5% of January's incidents and none since, which is the worst case for a search that starts with the newest."""
+
+Rows = dict[str, list[dict[str, Any]]]
+
+
+def fill(store: Store, count: int) -> None:
+    for cluster in CLUSTERS:
+        Coverage(store.database).begin(cluster, START)
+        store.commit(cluster, [], watched_until=END)
+    draw = random.Random(1)
+    numbered = enumerate(_incidents(draw, count), 1)
+    while batch := list(itertools.islice(numbered, 20_000)):
+        rows: Rows = defaultdict(list)
+        for number, incident in batch:
+            _add_rows(rows, number, incident, draw)
+        _write(store, rows)
+    for day in range(365):
+        quarters = itertools.product(range(96), range(20))
+        counts = [{"at": START + day * DAY + 900 * at, "namespace": f"team-{team}"} for at, team in quarters]
+        _write(store, {"event_counts": [each | {"cluster": "prod", "seen": 90, "warnings": 9} for each in counts]})
+
+
+def _incidents(draw: random.Random, count: int) -> Iterator[Incident]:
+    """Over 200 namespaces, 20,000 workloads and 2,000 nodes, a few of which have most of the faults."""
+    faults = sample_faults()
+    weights = list(itertools.accumulate(1 / (rank + 1) for rank in range(len(faults))))
+    for number in range(count):
+        (fault,) = draw.choices(faults, cum_weights=weights)
+        at, workload = START + (END - START) * number / count, int(20_000 * draw.random() ** 3)
+        is_open = at > END - 3 * DAY and draw.random() < 0.05
+        node = f"node-{int(2_000 * draw.random() ** 2)}"
+        node = BURST_NODE if 7 < (at - START) / DAY < 38 and draw.random() < 0.05 else node
+        name = (node if fault.subject.kind == "Node" else f"model-{workload}") + (f"-{number}" if is_open else "")
+        subject = replace(fault.subject, name=name, namespace=fault.subject.namespace and f"team-{workload % 200}")
+        pods = tuple(f"{name}-{draw.getrandbits(24):06x}" for _ in range(2))
+        ends = None if is_open else min(END, at + draw.lognormvariate(8, 1.2))
+        yield replace(
+            fault,
+            id=f"{number * 0x9E3779B1F % 2**40:010x}",
+            cluster=draw.choices(list(CLUSTERS), list(CLUSTERS.values()))[0],
+            subject=subject,
+            onset=at - 60,
+            opened_at=at,
+            updated_at=ends or at,
+            resolved_at=ends,
+            resolution=None if is_open else draw.choice(["recovered", "recovered", "deleted"]),
+            failed_at=None,
+            critical_since=at if fault.severity == "critical" else None,
+            summary=f"{fault.summary} Seen in {pods[0]} after step {draw.randrange(100_000)}.",
+            tree=(Part(subject, 0), *(Part(Ref("", "Pod", subject.namespace, pod), 1, True) for pod in pods)),
+            affected=(),
+            pods=pods,
+            nodes=(node,),
+            images=(f"registry.example/ml/trainer-{workload % 5}:v{workload % 50}",),
+            gpu_hours=draw.choice([0, 0, draw.random() * 8]),
+        )
+
+
+def _add_rows(rows: Rows, number: int, incident: Incident, draw: random.Random) -> None:
+    id, names = incident.id, sorted(parts.names_in(incident))
+    rows["incidents"].append({"number": number, "topic": id, **documents.to_row(incident)})
+    rows["search"].append(indexing.row_of(incident, number, names))
+    rows["parts"] += [{"incident": id, "role": role, "name": name} for role, name in names]
+    happenings = {"opened": incident.opened_at, "resolved": incident.resolved_at}
+    if draw.random() < 0.3:
+        act = Act("on-call", incident.opened_at + 50)
+        wrong = act if draw.random() < 0.01 else None
+        document = msgspec.json.encode(Handling(acknowledged=act, wrong=wrong)).decode()
+        rows["handling"].append({"incident": id, "document": document, "wrong_at": wrong and wrong.at})
+        happenings["acknowledged"] = act.at
+    for kind, at in ((kind, at) for kind, at in happenings.items() if at is not None):
+        rows["timeline"].append({"incident": id, "at": at, "kind": kind, "note": "", "actor": "", "fingerprint": kind})
+        if outcome := {"opened": "posted", "resolved": "replied"}.get(kind):
+            rows["deliveries"].append({"topic": id, "at": at, "destination": "#ml", "outcome": outcome, "detail": ""})
+
+
+def _write(store: Store, rows: Rows) -> None:
+    with store.database.write() as connection:
+        for table, some in rows.items():
+            _insert(connection, table, some)
+
+
+def _insert(connection: Connection, table: str, rows: list[dict[str, Any]]) -> None:
+    cursor: Any = connection.connection.cursor()
+    columns = ", ".join(rows[0])
+    if connection.dialect.name == "sqlite":
+        cursor.execute("PRAGMA cache_size = -1000000")
+        values = [tuple(row.values()) for row in rows]
+        cursor.executemany(f"INSERT INTO {table} ({columns}) VALUES ({', '.join('?' * len(rows[0]))})", values)
+        return
+    with cursor.copy(f"COPY {table} ({columns}) FROM STDIN") as copy:
+        for row in rows:
+            copy.write_row(tuple(row.values()))
