@@ -1,5 +1,6 @@
-"""Serves /healthz, /readyz and /metrics."""
+"""Serves /healthz, /readyz and /metrics, and beside them the web page where it is enabled."""
 
+import logging
 import os
 import re
 from collections.abc import AsyncIterator
@@ -12,6 +13,8 @@ from firstfault.errors import UsageError
 from firstfault.health import Health
 from firstfault.metrics import scrape
 from firstfault.settings import Settings
+
+log = logging.getLogger(__name__)
 
 
 def address_of(listen: str | int) -> tuple[str, int]:
@@ -27,16 +30,30 @@ async def serving(health: Health, settings: Settings, listen: str | int) -> Asyn
     """Gives its URL."""
 
     async def healthz(_request: web.Request) -> web.Response:
-        return _verdict(health.dead())
+        return verdict(health.dead())
 
     async def readyz(_request: web.Request) -> web.Response:
-        return _verdict(health.unready())
+        return verdict(health.unready())
 
     async def metrics(_request: web.Request) -> web.Response:
         return web.Response(body=await scrape(health), headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
     app = web.Application()
     app.add_routes([web.get("/healthz", healthz), web.get("/readyz", readyz), web.get("/metrics", metrics)])
+    if settings.web.enabled:
+        from firstfault.web.access import Access
+        from firstfault.web.app import mount
+
+        mount(app, health.store, settings, Access(settings.web, address_of(listen)[0]))
+    async with listening(app, listen) as url:
+        if settings.web.enabled:
+            log.info("The web page is at %s/", url)
+        yield url
+
+
+@asynccontextmanager
+async def listening(app: web.Application, listen: str | int) -> AsyncIterator[str]:
+    """Gives its URL."""
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=2)
     await runner.setup()
     try:
@@ -51,5 +68,5 @@ async def serving(health: Health, settings: Settings, listen: str | int) -> Asyn
         await runner.cleanup()
 
 
-def _verdict(problems: list[str]) -> web.Response:
+def verdict(problems: list[str]) -> web.Response:
     return web.Response(text="\n".join(problems or ["ok"]) + "\n", status=503 if problems else 200)

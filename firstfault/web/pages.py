@@ -1,0 +1,143 @@
+"""What people read. Each handler gathers what its template shows."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from aiohttp import web
+from markupsafe import Markup
+
+from correlate.describe.causes import CAUSES
+from correlate.incident import SEVERITIES, Incident, Part
+from firstfault.errors import UsageError
+from firstfault.lookups import FILTERS, GROUPINGS
+from firstfault.web import questions
+from firstfault.web.changes import what_changed
+from firstfault.web.rendering import page
+from firstfault.web.visit import Download, Visit
+from notify.report.forms import render
+from notify.report.html import fragment
+from storage.errors import NotFound
+
+_STALE = 180
+"""A running `watch` records that it runs twice a minute."""
+_MOST_LISTED = 200
+
+
+class Branch(NamedTuple):
+    part: Part
+    children: list["Branch"]
+
+
+def open_incidents(visit: Visit) -> web.Response:
+    lookups = visit.lookups
+    watched = {name: lookups.store.watched_until(name) for name in lookups.store.clusters()}
+    return page(
+        visit,
+        "open.html",
+        views=lookups.open(),
+        most=_MOST_LISTED,
+        severities=SEVERITIES[::-1],
+        silences=lookups.silences(visit.now),
+        clusters=list(watched),
+        unwatched={name: until for name, until in watched.items() if _is_stale(until, visit.now)},
+    )
+
+
+def history(visit: Visit) -> web.Response:
+    query, lookups = visit.query(questions.HISTORY), visit.lookups
+    _tidy(visit, "incidents", query)
+    found: dict[str, Any] = {"page": None, "groups": None, "problem": ""}
+    try:
+        if "by" in query:
+            found["groups"] = questions.groups(visit, query)
+        else:
+            found["page"] = questions.page(visit, query)
+    except UsageError as error:
+        found["problem"] = questions.complaint(error)
+    return page(
+        visit,
+        "history.html",
+        status=400 if found["problem"] else 200,
+        query=query,
+        filters=visit.query(FILTERS),
+        narrowing=_narrowing,
+        most=_MOST_LISTED,
+        groupings=GROUPINGS,
+        severities=SEVERITIES[::-1],
+        clusters=lookups.store.clusters(),
+        causes=sorted(CAUSES),
+        **found,
+    )
+
+
+def incident(visit: Visit) -> web.Response:
+    view, lookups, store = questions.incident(visit), visit.lookups, visit.lookups.store
+    one = view.incident
+    timeline, watched_until = store.timeline(one.id), store.watched_until(one.cluster)
+    return page(
+        visit,
+        "incident.html",
+        view=view,
+        parent=_parent(visit, one),
+        absorbed=lookups.views(store.children(one.id)),
+        similar=lookups.similar(one),
+        tree=_nested(one.tree),
+        changes=what_changed(one, timeline),
+        timeline=timeline,
+        deliveries=store.deliveries(one.id),
+        gpu_hours=one.gpu_hours_at(watched_until or visit.now),
+        watched_until=watched_until,
+        unwatched=_is_stale(watched_until, visit.now),
+    )
+
+
+def report(visit: Visit) -> web.Response:
+    query = visit.query(questions.REPORT)
+    _tidy(visit, "report", query)
+    form: dict[str, Any] = {"query": query, "clusters": visit.lookups.store.clusters()}
+    try:
+        found = questions.report(visit, query)
+    except UsageError as error:
+        return page(visit, "report.html", status=400, problem=questions.complaint(error), **form)
+    body = Markup(fragment(found, incident_url=visit.incident_link))
+    return page(visit, "report.html", problem="", period=found.period, body=body, **form)
+
+
+def report_file(visit: Visit) -> Download:
+    found = questions.report(visit, visit.query(questions.REPORT))
+    return Download("firstfault-report.html", "text/html", iter([render(found, "html")]))
+
+
+def _tidy(visit: Visit, path: str, query: dict[str, str]) -> None:
+    """A form also sends its blank fields, which would make the URL a poor one to share."""
+    if "" in visit.parameters.values():
+        raise web.HTTPSeeOther(visit.link(path, **query))
+
+
+def _narrowing(by: str, value: str) -> dict[str, str]:
+    """The filters that list a group's incidents, if there are any."""
+    if by == "day":
+        return {"since": value, "until": value}
+    if by == "name" and "/" in value:
+        return dict(zip(("namespace", "name"), value.split("/", 1), strict=True))
+    return {by: value} if value and by in FILTERS else {}
+
+
+def _is_stale(watched_until: float | None, now: float) -> bool:
+    return watched_until is None or now - watched_until > _STALE
+
+
+def _parent(visit: Visit, one: Incident) -> Incident | None:
+    try:
+        return visit.lookups.store.get(one.parent) if one.parent else None
+    except NotFound:
+        return None
+
+
+def _nested(parts: Sequence[Part]) -> list[Branch]:
+    levels: list[list[Branch]] = [[]]
+    for part in parts:
+        del levels[part.depth + 1 :]
+        levels[-1].append(branch := Branch(part, []))
+        levels.append(branch.children)
+    return levels[0]

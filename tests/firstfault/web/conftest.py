@@ -1,0 +1,39 @@
+import time
+from contextlib import AsyncExitStack
+
+import msgspec
+import pytest
+from aiohttp.test_utils import TestClient, TestServer
+
+from firstfault.settings import Settings
+from firstfault.web.access import Access
+from firstfault.web.server import application
+from storage.store import Store
+from tests.support.incidents import opened
+
+
+@pytest.fixture
+def store(request, home):
+    is_postgres = getattr(request, "param", "") == "postgresql"
+    url = request.getfixturevalue("postgres").new_database() if is_postgres else str(home / "private-name.db")
+    with Store.open(url) as store:
+        yield store
+
+
+@pytest.fixture
+def mnist(store):
+    store.commit("prod", [change := opened()], watched_until=time.time())
+    return change
+
+
+@pytest.fixture
+async def site(store):
+    """Gives a client. The server is on loopback, whatever `host` the access rules are told."""
+    async with AsyncExitStack() as stack:
+
+        async def start(host="127.0.0.1", **values):
+            settings = msgspec.convert(values, Settings)
+            app = application(store, settings, Access(settings.web, host))
+            return await stack.enter_async_context(TestClient(TestServer(app, host="127.0.0.1")))
+
+        yield start
