@@ -1,16 +1,19 @@
 """What the report reads of a stretch of history. Each query follows an index, and few documents are read."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import chain, starmap
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, Select, func, select
+from sqlalchemy import ARRAY, ColumnElement, Connection, Select, Text, any_, func, literal, select
 
 from storage.database import Database
 from storage.tables import deliveries, digests, event_counts, handling, incidents, parts, placements, timeline
 
-_AT_ONCE = 2_000
+_Query = Select[*tuple[Any, ...]]
+
+_AT_ONCE = 200
 _MESSAGES = ("posted", "replied", "sent")
 # A week is a small part of each table, which the planner cannot tell from two open-ended conditions.
 _BY_INDEX = ("enable_seqscan", "enable_hashjoin", "enable_mergejoin", "jit")
@@ -47,16 +50,9 @@ class Detail(msgspec.Struct, gc=False):
 
 
 class Sent(NamedTuple):
-    """One message, as it concerns one incident. A digest gives one for each of its lines."""
-
-    number: int
-    at: float
-    incident: str
-    cluster: str
-    namespace: str
-    severity: str
-    is_call: bool
-    """It could draw someone's attention to the incident, which telling a pager of an acknowledgement does not."""
+    messages: int
+    calls: list[tuple[float, str]]
+    """When a message told of which critical incident. Telling a pager of an acknowledgement or an end is no call."""
 
 
 _detail = msgspec.json.Decoder(Detail)
@@ -66,13 +62,12 @@ class Extracts:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
-    def incidents(self, start: float, end: float) -> list[Row]:
+    def incidents(self, start: float, end: float) -> dict[str, Row]:
         """Those that were broken at any time between the two, absorbed ones included."""
         query = select(*(incidents.c[name] for name in Row.__struct_fields__)).where(incidents.c.onset < end)
-        halves = (incidents.c.resolved_at >= start, incidents.c.resolved_at.is_(None))
         # One that resolves between the two statements must not be missed, so the open ones are read first.
-        rows = (row for half in reversed(halves) for row in self._connection.execute(query.where(half)).all())
-        return list({row[0]: Row(*row) for row in rows}.values())
+        halves = (incidents.c.resolved_at.is_(None), incidents.c.resolved_at >= start)
+        return {row.id: row for half in halves for row in starmap(Row, self._rows(query.where(half)))}
 
     def details(self, ids: Collection[str]) -> dict[str, Detail]:
         rows = self._of(select(incidents.c.id, incidents.c.document), incidents.c.id, ids)
@@ -88,7 +83,7 @@ class Extracts:
         """Time, incident and kind, in order. For the `older` incidents, also those before `start`."""
         query = select(timeline.c.at, timeline.c.incident, timeline.c.kind)
         between = query.where(timeline.c.kind.in_(kinds), timeline.c.at >= start, timeline.c.at < end)
-        found = [(at, id, kind) for at, id, kind in self._connection.execute(between).all()]
+        found = [(at, id, kind) for at, id, kind in self._rows(between)]
         earlier = self._of(query, timeline.c.incident, older)
         return sorted(found + [(at, id, kind) for at, id, kind in earlier if at < start and kind in kinds])
 
@@ -105,35 +100,46 @@ class Extracts:
         rows = self._connection.execute(query.where(event_counts.c.at >= start, event_counts.c.at < end))
         return [(cluster, namespace, int(seen), int(warnings)) for cluster, namespace, seen, warnings in rows]
 
-    def messages(self, start: float, end: float, known: Collection[Row]) -> list[Sent]:
-        """`known` spares looking up the incidents that the caller has."""
+    def sent(self, start: float, end: float, known: Mapping[str, Row], has: Callable[[str, str], bool]) -> Sent:
+        """About the clusters and namespaces that `has` accepts. A digest counts once, if any of its lines does."""
         is_call = (deliveries.c.outcome != "sent") | deliveries.c.detail.startswith("As firing")
-        query = select(deliveries.c.number, deliveries.c.at, deliveries.c.topic, deliveries.c.target, is_call)
+        query = select(deliveries.c.at, deliveries.c.topic, deliveries.c.target, is_call)
         query = query.where(deliveries.c.at >= start, deliveries.c.at < end, deliveries.c.outcome.in_(_MESSAGES))
-        rows = self._connection.execute(query).all()
-        about = {row.id: (row.id, row.cluster, row.namespace, row.severity) for row in known}
-        facts = select(incidents.c.id, incidents.c.cluster, incidents.c.namespace, incidents.c.severity)
-        others = {row[2] for row in rows} - about.keys()
-        about |= {row[0]: tuple(row) for row in self._of(facts, incidents.c.id, others)}
-        topics = others - about.keys()
-        lines: dict[tuple[str, str], list[Any]] = {}
-        listed = facts.add_columns(placements.c.digest, placements.c.target, placements.c.at)
+        messages, calls, others = 0, [], []
+        for at, topic, target, may_call in self._rows(query):
+            if (row := known.get(topic)) is None:
+                others.append((at, topic, target))
+            elif has(row.cluster, row.namespace):
+                messages += 1
+                if may_call and row.severity == "critical":
+                    calls.append((at, topic))
+        topics, where = {topic for _, topic, _ in others}, (incidents.c.cluster, incidents.c.namespace)
+        ours = {id for id, *at in self._of(select(incidents.c.id, *where), incidents.c.id, topics) if has(*at)}
+        homes = self._of(select(digests.c.topic, digests.c.cluster), digests.c.topic, topics)
+        ours |= {topic for topic, cluster in homes if has(cluster, "")}
+        listed = select(*placements.c["digest", "target", "incident", "at", "severity"], *where)
+        lines: dict[tuple[str, str], list[tuple[float, str]]] = {}
         for line in self._of(listed.join_from(placements, incidents), placements.c.digest, topics):
-            lines.setdefault((line.digest, line.target), []).append(line)
-        homes = dict(self._of(select(digests.c.topic, digests.c.cluster), digests.c.topic, topics))
-        found = []
-        for number, at, topic, target, calls in rows:
-            if topic in about:
-                found.append(Sent(number, at, *about[topic], bool(calls)))
-                continue
-            found.append(Sent(number, at, "", homes.get(topic, ""), "", "", False))
-            found += [Sent._make((number, at, *line[:4], line.at <= at)) for line in lines.get((topic, target), ())]
-        return found
+            if has(line.cluster, line.namespace):
+                critical = lines.setdefault((line.digest, line.target), [])
+                critical += [(line.at, line.incident)] if line.severity == "critical" else []
+        for at, topic, target in others:
+            messages += topic in ours or (topic, target) in lines
+            calls += [(at, id) for since, id in lines.get((topic, target), ()) if since <= at]
+        return Sent(messages, calls)
 
-    def _of(self, query: Select[*tuple[Any, ...]], column: ColumnElement[str], keys: Collection[str]) -> Iterator[Any]:
-        wanted = sorted(keys)
-        for first in range(0, len(wanted), _AT_ONCE):
-            yield from self._connection.execute(query.where(column.in_(wanted[first : first + _AT_ONCE]))).all()
+    def _of(self, query: _Query, column: ColumnElement[str], keys: Collection[str]) -> Iterator[Any]:
+        """The keys travel as one value, which is far cheaper than thousands."""
+        if not keys:
+            return iter(())
+        if self._connection.dialect.name == "postgresql":
+            return self._rows(query.where(column == any_(literal(sorted(keys), ARRAY(Text)))))
+        each = func.json_each(msgspec.json.encode(list(keys)).decode()).table_valued("value")
+        return self._rows(query.where(column.in_(select(each.c.value))))
+
+    def _rows(self, query: _Query) -> Iterator[Any]:
+        """A few at a time, or else the garbage collector takes as long as the query."""
+        return chain.from_iterable(self._connection.execute(query).partitions(_AT_ONCE))
 
 
 @contextmanager

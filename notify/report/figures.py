@@ -34,13 +34,13 @@ def build(database: Database, period: Period, scope: Scope, night: tuple[time, t
 
     with extracts(database) as read:
         everything = read.incidents(period.previous_start, period.end)
-        sight = Sight(watched, everything, now)
+        sight = Sight(watched, everything.values(), now)
         history = History(read, everything, scope, period, sight, now)
         opened, hours = opened_in(history, *span), history.gpu_hours(*span)
-        totals = total(read, history, sight, scope, span, hours, is_night)
+        totals = total(read, history, sight, span, hours, is_night)
         previous, before = None, None
         if sight.watched(*span_before):
-            previous = total(read, history, sight, scope, span_before, history.gpu_hours(*span_before), is_night)
+            previous = total(read, history, sight, span_before, history.gpu_hours(*span_before), is_night)
             before = opened_in(history, *span_before)
         nodes = read.parts("node", [row.id for row in opened])
         chosen = fixes.choose(read, opened, history.rows, hours, nodes)

@@ -1,5 +1,6 @@
 """Chooses the three fixes that would have removed the most. No incident is claimed twice."""
 
+import heapq
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -68,9 +69,13 @@ def choose(
         return -round(sum(map(worth.__getitem__, groups[key])) * (_VAGUE if key[0] == "namespace" else 1), 9), key
 
     chosen: list[tuple[float, Fix]] = []
-    while groups and len(chosen) < _MOST:
-        key = min(groups, key=rank)
-        if not (ids := [id for id in groups.pop(key) if worth[id]]):
+    heapq.heapify(queue := list(map(rank, groups)))
+    while queue and len(chosen) < _MOST:
+        score, key = heapq.heappop(queue)
+        if (fresh := rank(key))[0] != score:  # An earlier fix has claimed some of it.
+            heapq.heappush(queue, fresh)
+            continue
+        if not (ids := [id for id in groups[key] if worth[id]]):
             break
         example = max(ids, key=lambda id: (hours.get(id, 0), rows[id].opened_at))
         saved = sum(id in new for id in ids), sum(hours.get(id, 0) for id in ids)

@@ -1,7 +1,8 @@
 """The incidents behind a report, with what people did about them and what each cost."""
 
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 from notify.report.model import Scope
@@ -15,10 +16,10 @@ _KINDS = ("acknowledged", "manually resolved", "manually reopened", "reopened", 
 
 class History:
     def __init__(
-        self, read: Extracts, everything: Sequence[Row], scope: Scope, period: Period, sight: Sight, now: float
+        self, read: Extracts, everything: Mapping[str, Row], scope: Scope, period: Period, sight: Sight, now: float
     ) -> None:
-        has = cache(scope.has)
-        self.rows = {row.id: row for row in everything if has(row.cluster, row.namespace)}
+        self.everything, self.has = everything, cache(scope.has)
+        self.rows = {id: row for id, row in everything.items() if self.has(row.cluster, row.namespace)}
         self.top = [row for row in self.rows.values() if row.parent is None]
         self.acknowledged: dict[str, float] = {}
         self._by_hand: dict[str, float] = {}
@@ -92,4 +93,4 @@ class History:
 def _needs_detail(row: Row, edges: Sequence[float]) -> bool:
     if row.resolved_at is None or row.parent is not None:
         return True
-    return any(row.onset < edge < row.resolved_at for edge in edges)
+    return bisect_right(edges, row.onset) != bisect_right(edges, row.resolved_at)

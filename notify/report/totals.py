@@ -3,10 +3,9 @@
 import math
 import statistics
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
 
 from notify.report.history import History
-from notify.report.model import Durations, Scope, Totals
+from notify.report.model import Durations, Totals
 from notify.report.sight import Sight, length
 from storage.extracts import Extracts, Row, Sent
 
@@ -25,13 +24,11 @@ def total(
     read: Extracts,
     history: History,
     sight: Sight,
-    scope: Scope,
     span: tuple[float, float],
     hours: Mapping[str, float],
     is_night: Callable[[float], bool],
 ) -> Totals:
     start, end = span
-    has = cache(scope.has)
     opened = opened_in(history, start, end)
     platform = sum(row.fixer == "platform" for row in opened)
     acknowledged = [(history.rows[id], at) for id, at in history.acknowledged.items() if start <= at < end]
@@ -43,8 +40,8 @@ def total(
                 fixed.append(at - row.opened_at)
             else:
                 unfixed += 1
-    events = [each for each in read.events(start, end) if has(each[0], each[1])]
-    sent = [each for each in read.messages(start, end, history.rows.values()) if has(each.cluster, each.namespace)]
+    events = [each for each in read.events(start, end) if history.has(each[0], each[1])]
+    sent = read.sent(start, end, history.everything, history.has)
     return Totals(
         incidents=len(opened),
         critical=sum(row.severity == "critical" for row in opened),
@@ -59,7 +56,7 @@ def total(
         still_open=len(open_at(history, end)),
         events=sum(each[2] for each in events),
         warning_events=sum(each[3] for each in events),
-        messages=len({each.number for each in sent}),
+        messages=sent.messages,
         watched_seconds=sight.watched(start, end),
         blind_seconds=length((each.start, each.end) for each in sight.blind(start, end)),
     )
@@ -73,13 +70,12 @@ def _durations(seconds: Sequence[float]) -> Durations:
     return Durations(len(ordered), statistics.median(ordered), ordered[-(-9 * len(ordered) // 10) - 1])
 
 
-def _night_pages(read: Extracts, history: History, sent: Sequence[Sent], is_night: Callable[[float], bool]) -> int:
+def _night_pages(read: Extracts, history: History, sent: Sent, is_night: Callable[[float], bool]) -> int:
     """Neither a message from before it turned critical nor one about its end is a page."""
     calls = [
-        each
-        for each in sent
-        if each.is_call and each.severity == "critical" and (row := history.rows.get(each.incident))
-        if each.at < (history.closing(row)[0] or math.inf) and is_night(each.at)
+        (at, id)
+        for at, id in sent.calls
+        if id in history.rows and at < (history.closing(history.rows[id])[0] or math.inf) and is_night(at)
     ]
-    since = {id: each.critical_since for id, each in read.details({each.incident for each in calls}).items()}
-    return len({each.incident for each in calls if each.at >= (since.get(each.incident) or 0)})
+    since = {id: each.critical_since for id, each in read.details({id for _, id in calls}).items()}
+    return len({id for at, id in calls if at >= (since.get(id) or 0)})
