@@ -3,7 +3,7 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 
-.PHONY: run test lint docs env clean
+.PHONY: run test lint bench docs env clean
 
 run: env
 	@if [ -n "$(findstring config,$(ARGS))" ] || grep -qs '^kubeconfig:' firstfault.yaml || \
@@ -22,6 +22,9 @@ lint: env
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: env
+	$(BIN)/python -m benchmarks.history $(ARGS)
 
 docs: env
 	$(BIN)/python -m tests.support.manual

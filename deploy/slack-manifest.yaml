@@ -14,7 +14,7 @@ features:
   slash_commands:
     - command: /firstfault
       description: Look up and act on Kubernetes faults
-      usage_hint: history | show ID | why NAME | handover | silence | help
+      usage_hint: history | show ID | why NAME | handover | report | silence | help
       should_escape: false
 oauth_config:
   scopes:

@@ -1,10 +1,6 @@
 """Sends a recording through the whole pipeline, in the recording's own time."""
 
-import shlex
-import shutil
-import sys
 from collections.abc import Sequence
-from importlib import resources
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,7 +8,7 @@ from correlate.incident import Incident
 from firstfault import destinations
 from firstfault.errors import UsageError
 from firstfault.explain import changes_of
-from firstfault.output import console, print_lines, remark
+from firstfault.output import console, remark
 from firstfault.report_meter import Metered
 from firstfault.settings import Settings
 from ingest.playback import Playback
@@ -22,7 +18,6 @@ from notify.routing.settings import Policy
 from notify.routing.targets import Targets
 from notify.sinks import Sinks
 from notify.wording import counted
-from storage.locations import data_dir
 from storage.store import IncidentFilter, Store
 
 _PATIENCE = 600
@@ -31,29 +26,12 @@ _PATIENCE = 600
 
 def replay(paths: Sequence[Path], settings: Settings, *, db: str | None, send: bool) -> None:
     playback = Playback(paths, settings.catalog, remark)
-    sinks = _sinks(settings, send=send)
+    sinks = sinks_for(settings, send=send)
     with TemporaryDirectory(prefix="firstfault-") as scratch:
-        _play(playback, playback.name, settings, sinks, db or str(Path(scratch, "replay.db")))
+        play(playback, playback.name, settings, sinks, db or str(Path(scratch, "replay.db")))
 
 
-def demo(settings: Settings, *, db: str | None, send: bool) -> None:
-    sinks = _sinks(settings, send=send)
-    url = db or _fresh_demo_database()
-    print("This replays a recording of a real cluster, in which faults were planted among healthy workloads.\n")
-    with resources.as_file(resources.files("firstfault") / "demo.jsonl.gz") as path:
-        incidents, name = _play(Playback([path], settings.catalog, remark), "demo", settings, sinks, url)
-    program = "firstfault" if _is_on_path() else sys.argv[0]
-    queries = [
-        ["incidents"],
-        ["incidents", "--state", "open", "--json"],
-        *(["show", each.id] for each in incidents[:1]),
-    ]
-    print_lines(
-        ["", "Look through them with:", *(f"  {shlex.join([program, *each, '--db', name])}" for each in queries)]
-    )
-
-
-def _sinks(settings: Settings, *, send: bool) -> Sinks:
+def sinks_for(settings: Settings, *, send: bool) -> Sinks:
     """A recording goes to the default target alone: it must not page anyone, or write to a namespace's owner."""
     if not send:
         return Sinks(Targets(), {}, console())
@@ -64,7 +42,7 @@ def _sinks(settings: Settings, *, send: bool) -> Sinks:
     return sinks
 
 
-def _play(playback: Playback, cluster: str, settings: Settings, sinks: Sinks, url: str) -> tuple[list[Incident], str]:
+def play(playback: Playback, cluster: str, settings: Settings, sinks: Sinks, url: str) -> tuple[list[Incident], str]:
     with Store.open(url) as store:
         if store.watched_until(cluster) is not None:
             remark(f"{store.name} already holds this recording, so what it has announced is not announced again.")
@@ -85,18 +63,3 @@ def _play(playback: Playback, cluster: str, settings: Settings, sinks: Sinks, ur
         still_open = sum(each.state == "open" for each in incidents)
         print(f"{counted(len(incidents), 'incident')}, {still_open} still open." if incidents else "No fault seen.")
         return incidents, store.name
-
-
-def _fresh_demo_database() -> str:
-    path = data_dir() / "demo.db"
-    try:
-        for suffix in ("", "-wal", "-shm"):
-            path.with_name(path.name + suffix).unlink(missing_ok=True)
-    except OSError as error:
-        raise UsageError(f"Cannot replace {path}: {error.strerror}. Name another database with --db.") from None
-    return str(path)
-
-
-def _is_on_path() -> bool:
-    found = shutil.which("firstfault")
-    return found is not None and Path(found).resolve() == Path(sys.argv[0]).resolve()

@@ -3,7 +3,7 @@ their times, GPUs, acts and Event counts are drawn at random."""
 
 import random
 from collections.abc import Iterator
-from importlib import resources
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -17,6 +17,7 @@ from storage.store import Delivery, Store
 
 _HOUR, _DAY = 3600, 86400
 _DAYS = 22
+_SAMPLES = Path(__file__).with_name("samples")
 _TRAINING = ("PyTorchJob", "TFJob", "MPIJob", "RayJob", "Experiment")
 _ENDINGS: dict[Resolution, str] = {
     "recovered": "It has recovered and stayed healthy.",
@@ -28,13 +29,12 @@ _ACTOR = "sample on-call"
 
 def sample_faults() -> list[Incident]:
     settings = Settings(db="")
-    with resources.as_file(resources.files("firstfault") / "samples") as folder:
-        pastes = [Playback([path], settings.catalog, print) for path in sorted(folder.glob("*.txt"))]
-        return [incident for paste in pastes for incident in diagnose(paste, settings)]
+    pastes = [Playback([path], settings.catalog, print) for path in sorted(_SAMPLES.glob("*.txt"))]
+    return [incident for paste in pastes for incident in diagnose(paste, settings)]
 
 
-def add_sample_history(store: Store, cluster: str, now: float) -> int:
-    """Returns the number of incidents, all of which are over."""
+def add_sample_history(store: Store, cluster: str, now: float) -> None:
+    """All of it is over by now."""
     draw, start = random.Random(7), (now // _DAY - _DAYS) * _DAY
     gap = (start + 12 * _DAY + 14 * _HOUR, start + 12 * _DAY + 14.7 * _HOUR)
     lives = [life for life in _lives(draw, start, now) if not gap[0] <= life[0].opened_at < gap[1]]
@@ -59,7 +59,6 @@ def add_sample_history(store: Store, cluster: str, now: float) -> int:
     for opened, number in warnings:
         coverage.add_events(cluster, [EventCount(opened.opened_at, opened.subject.namespace, 6 * number, number)])
     store.commit(cluster, [], watched_until=now)
-    return len(lives)
 
 
 def _lives(draw: random.Random, start: float, now: float) -> Iterator[tuple[Incident, Incident]]:

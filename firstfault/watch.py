@@ -7,14 +7,18 @@ import signal
 import threading
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 from correlate.correlator import Correlator
 from correlate.incident import Change
 from firstfault import destinations, logs
+from firstfault.errors import UsageError
 from firstfault.health import Health
 from firstfault.heartbeat import Heartbeat
 from firstfault.report_meter import Meter
+from firstfault.retention import keep_pruning
 from firstfault.settings import Settings
 from ingest.cluster import Connection, Watcher, connect
 from ingest.queue import SignalQueue
@@ -29,12 +33,16 @@ log = logging.getLogger(__name__)
 _RECORD_EVERY = 30
 """Seconds between records that the cluster is still watched, when nothing else is written."""
 _LONGEST_RETRY = 15
+_THREADS = 24
+"""Four are taken for good. On one core, the default would leave a single one for commits and the web page."""
 
 
 def watch(settings: Settings, *, shadow: bool = False) -> None:
     """Runs until SIGTERM or SIGINT."""
     if settings.log_format == "json":
         logs.as_json()
+    if settings.web.enabled and settings.listen is None:
+        raise UsageError("web.enabled needs an address to serve the page on. Give one with --listen, such as 8080.")
     sinks = destinations.sinks(settings, shadow=shadow, buttons=bool(destinations.app_token()))
     heartbeat = None if shadow else Heartbeat.from_environment(settings.ca_file)
     with contextlib.suppress(asyncio.CancelledError):
@@ -45,6 +53,7 @@ def watch(settings: Settings, *, shadow: bool = False) -> None:
 async def _watch(settings: Settings, sinks: Sinks, heartbeat: Heartbeat | None) -> None:
     main = asyncio.current_task()
     assert main is not None
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, main.cancel)
     async with connect(settings.kubeconfig_path, settings.context) as connection:
@@ -93,6 +102,8 @@ async def _run(
             tasks.create_task(heartbeat.run(health))
         if schedule is not None:
             tasks.create_task(_in_thread(schedule.run))
+        if settings.retention is not None:
+            tasks.create_task(_in_thread(partial(keep_pruning, store, cluster, settings.retention)))
         tasks.create_task(watcher.run())
         tasks.create_task(_correlate(_batches(queue, settings.namespaces), correlator, meter, health))
         tasks.create_task(_in_thread(office.run, office.wake))

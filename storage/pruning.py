@@ -33,36 +33,49 @@ def prune(database: Database, cluster: str, before: float) -> Iterator[int]:
         # First, so that a report calls those weeks "no data" rather than showing what is left of them.
         begins = update(clusters).filter_by(name=cluster).where(clusters.c.watched_since < before)
         connection.execute(begins.values(watched_since=before))
-    for step in (_children, _incidents, _digests, _counts):
+    yield from _incidents(database, cluster, before)
+    for step in (_digests, _counts):
         while True:
             with database.write() as connection:
                 queueing.take_turn(connection, cluster)
-                deleted = step(connection, cluster, before)
-            if not deleted:
-                break
-            yield deleted if step is _incidents else 0
+                if not step(connection, cluster, before):
+                    break
+            yield 0
 
 
-def _children(connection: Connection, cluster: str, before: float) -> int:
+def _incidents(database: Database, cluster: str, before: float) -> Iterator[int]:
+    """One pass from the oldest, so that what has to stay is looked at only once."""
+    order = (incidents.c.resolved_at, incidents.c.number)
+    old = select(*order, incidents.c.id).filter_by(cluster=cluster).where(incidents.c.resolved_at < before)
+    rest = old
+    while True:
+        with database.write() as connection:
+            queueing.take_turn(connection, cluster)
+            rows = connection.execute(rest.order_by(*order).limit(_AT_ONCE)).all()
+            if not rows:
+                return
+            deleted = _delete_families(connection, [row.id for row in rows], before)
+        rest = old.where(incidents.c.resolved_at >= rows[-1].resolved_at, tuple_(*order) > tuple(rows[-1][:2]))
+        yield deleted
+
+
+def _delete_families(connection: Connection, ids: list[str], before: float) -> int:
+    """An absorbed incident goes with its parent, and is not counted."""
     parents = incidents.alias()
-    stays = (parents.c.resolved_at >= before) | parents.c.resolved_at.is_(None)
-    is_needed = select(parents.c.id).where(parents.c.id == incidents.c.parent, stays).exists()
-    return _delete(connection, cluster, before, incidents.c.parent.is_not(None), ~is_needed)
-
-
-def _incidents(connection: Connection, cluster: str, before: float) -> int:
-    children = incidents.alias()
-    has_child = select(children.c.id).where(children.c.parent == incidents.c.id).exists()
-    return _delete(connection, cluster, before, incidents.c.parent.is_(None), ~has_child)
-
-
-def _delete(connection: Connection, cluster: str, before: float, *which: ColumnElement[bool]) -> int:
+    has_parent = select(parents.c.id).where(parents.c.id == incidents.c.parent).exists()
+    heads = set(connection.scalars(select(incidents.c.id).where(incidents.c.id.in_(ids), ~has_parent)))
     is_waiting = select(outbox.c.number).where(outbox.c.incident == incidents.c.id).exists()
-    old = select(incidents.c.id).filter_by(cluster=cluster).where(incidents.c.resolved_at < before, ~is_waiting, *which)
-    ids = list(connection.scalars(old.order_by(incidents.c.resolved_at).limit(_AT_ONCE)))
-    connection.execute(delete(incidents).where(incidents.c.id.in_(ids)))
-    _forget_topics(connection, ids)
-    return len(ids)
+    members = select(incidents.c.id, incidents.c.parent, incidents.c.resolved_at, is_waiting)
+    family = connection.execute(members.where(incidents.c.id.in_(heads) | incidents.c.parent.in_(heads))).all()
+    for id, parent, resolved_at, waits in family:
+        if waits or resolved_at is None or resolved_at >= before:
+            heads -= {id, parent}
+    gone = [id for id, parent, *_ in family if id in heads or parent in heads]
+    for start in range(0, len(gone), _SMALL_ROWS_AT_ONCE):
+        some = gone[start : start + _SMALL_ROWS_AT_ONCE]
+        connection.execute(delete(incidents).where(incidents.c.id.in_(some)))
+        _forget_topics(connection, some)
+    return len(heads)
 
 
 def _digests(connection: Connection, cluster: str, before: float) -> int:

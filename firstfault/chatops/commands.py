@@ -11,6 +11,7 @@ import typer
 
 from firstfault.acting import end_of, ending_of
 from firstfault.chatops.asker import Asker
+from firstfault.chatops.report import answer_report
 from firstfault.cli import queries
 from firstfault.errors import UsageError
 from firstfault.lookups import filter_of
@@ -24,6 +25,7 @@ _FORMS = {
     "show ID": "one incident in full",
     "why NAME": "the incident that a pod, job, Trial or pipeline run is a part of",
     "handover": "the last 12 hours, for whoever is on call next",
+    "report": "last week's failure report; also report this, or report 2026-W52 -n vision",
     "ack ID": "take one on; likewise resolve, reopen and wrong, each with an optional note",
     "snooze ID 4h": "or tomorrow",
     "silence namespace=vision 2h the reason": "also by cluster, kind, name, node, cause, severity, fixer, label.NAME",
@@ -62,6 +64,8 @@ def answer_command(asker: Asker) -> None:
             shift = lookups.handover(time.time())
             silences = {title: list(map(wording.silence, some)) for title, some in shift.silences.items()}
             asker.answer(answers.listing(shift.summary, shift.incidents, silences, rest="See firstfault handover."))
+        case "report", _:
+            answer_report(asker, words)
         case "silence" | "silences", _:
             _silence(asker, [word.strip("\"'") if "=" in word else word for word in words])
         case "snooze", [id, *rest]:

@@ -24,7 +24,7 @@ def watch(
     slack_channel: Channel = None,
     shadow: Annotated[bool, Option("--shadow", help="Record what would be sent, and send nothing.")] = False,
     listen: Annotated[
-        str | None, Option(metavar="[HOST:]PORT", help="Serve /healthz, /readyz and /metrics. [env: FIRSTFAULT_LISTEN]")
+        str | None, Option(metavar="[HOST:]PORT", help="For probes, metrics and the web page. [env: FIRSTFAULT_LISTEN]")
     ] = None,
     log_format: Annotated[Literal["text", "json"] | None, Option(help="[env: FIRSTFAULT_LOG_FORMAT]")] = None,
     config: Config = None,
@@ -57,8 +57,8 @@ def replay(
 
 @app.command()
 def demo(db: KeepIn = None, send: Send = False, slack_channel: Channel = None, config: Config = None) -> None:
-    """Replay a bundled recording of a real cluster."""
-    from firstfault.replay import demo
+    """Replay a bundled recording, and make up a history to try queries on."""
+    from firstfault.demo import demo
     from firstfault.settings import load
 
     demo(load(config, {"db": db, "slack.channel": slack_channel}), db=db, send=send)

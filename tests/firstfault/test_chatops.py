@@ -149,6 +149,14 @@ def test_the_open_list_history_and_show(on_call, slack):
     assert code_blocks(slack.command(f"show `{change.incident.id[:6]}`").answer().blocks)[1:] == [LOGS, RAISE]
 
 
+def test_the_report_and_grouped_history(on_call, slack):
+    now = time.time()
+    on_call.commit(opened("counted", subject=Ref("", "Job", "counted", "a"), opened_at=now, updated_at=now, onset=now))
+    assert "1 incident" in ask(slack, "report this -n counted")
+    assert ask(slack, "history memory -n count* --by cause") == "Incidents by cause\noom-killed: 1, 1 open"
+    assert "is not understood" in ask(slack, "report --colour red")
+
+
 def test_why_leads_from_a_part_to_the_larger_fault(on_call, slack):
     node = opened("gpu-7", subject=Ref("", "Node", "", "gpu-7"), title="is not ready")
     run = {"labels": {"pipeline/runid": "0b1c-run"}, "pods": ("victim-step-1",)}

@@ -1,6 +1,7 @@
 import json
 import shlex
 import socket
+from importlib import resources
 from importlib.metadata import version
 from pathlib import Path
 
@@ -71,16 +72,16 @@ def test_the_demo_prints_commands_that_query_it_and_can_be_run_again():
     first, second = run("demo"), run("demo")
     assert (first.returncode, first.stdout, first.stderr) == (0, second.stdout, "")
     assert "6 incidents, 5 still open." in first.stdout
-    queries = [shlex.split(line)[1:] for line in first.stdout.partition("Look through them with:\n")[2].splitlines()]
-    table, as_json, shown = (run(*each).stdout for each in queries)
-    assert len(table.splitlines()) == 7
-    assert len(json.loads(as_json)["incidents"]) == 5
+    queries = [shlex.split(line)[1:] for line in first.stdout.partition("Look through it all with:\n")[2].splitlines()]
+    table, causes, shown, report, status = (run(*each).stdout for each in queries if each[0] != "serve")
+    assert (len(table.splitlines()), len(causes.splitlines()) > 5, "TFJob/mnist" in status) == (6, True, True)
     assert all(heading in shown for heading in ("Owner tree:", "Timeline:", "Deliveries:", "kubectl"))
+    assert ("GPU-hours" in report, "no data" in report.lower()) == (True, False)
 
 
 def test_history_filters_and_says_when_it_shows_only_some(home):
     db = ["--db", home / "history.db"]
-    run("demo", *db)
+    run("replay", resources.files("firstfault") / "demo.jsonl.gz", *db)
 
     def names(*filters):
         return [each["name"] for each in incidents("incidents", *filters, *db)]
@@ -89,7 +90,7 @@ def test_history_filters_and_says_when_it_shows_only_some(home):
     assert names("--state", "resolved") == ["price-model"]
     assert names("-n", "models", "--severity", "critical") == ["churn"]
     assert names("--since", "2026-12-25T03:10") == names("--fixer", "platform") == ["bayes-lr"]
-    assert "newest 2" in run("incidents", "--limit", "2", *db).stderr
+    assert "more than these 2" in run("incidents", "--limit", "2", *db).stderr
 
     (resolved,) = incidents("incidents", "--state", "resolved", *db)
     shown = json.loads(run("show", resolved["id"][:6], "--json", *db).stdout)

@@ -24,7 +24,7 @@ def test_the_readme_shows_an_incident_as_the_demo_prints_it():
     assert sample in run("demo", env={"COLUMNS": "80"}).stdout
 
 
-@pytest.mark.parametrize("page", ["settings", "routing", "slack"])
+@pytest.mark.parametrize("page", ["settings", "routing", "slack", "report", "web", "history"])
 def test_the_examples_of_settings_load(page, home):
     examples = re.findall(r"```yaml\n(.*?)```", PAGE.with_stem(page).read_text(), re.DOTALL)
     assert examples

@@ -218,6 +218,18 @@ def test_shadow_mode_needs_no_secret_and_makes_no_request(cluster, slack, home):
         assert (slack.calls, beats.count) == ([], 0)
 
 
+def test_old_history_is_pruned_while_new_faults_are_posted_with_a_link_to_their_page(cluster, slack, home):
+    on_call, long_ago = OnCall(cluster, slack, home, retention="30d", web={"url": "https://ff.example"}), 1_700_000_000
+    old = [
+        opened(f"old-{n}", "history", opened_at=long_ago, updated_at=long_ago, resolved_at=long_ago) for n in range(300)
+    ]
+    on_call.commit(*old)
+    with on_call.running():
+        change, message = on_call.post("new")
+        wait_until(lambda: "Deleted 300 incidents" in on_call.watch.output)
+    assert message.alerts == [f"https://ff.example/incidents/{change.incident.id}"]
+
+
 def test_a_port_that_is_taken_is_a_clear_error(cluster, slack, home):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         done = OnCall(cluster, slack, home).run("watch", "--listen", taken.getsockname()[1])
