@@ -20,8 +20,8 @@ Form = Literal["text", "markdown", "json", "html"]
 _WIDTH = 100
 _TIMES = {"start", "end", "previous_start", "previous_end", "generated_at", "opened_at"}
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~$!#]")
-# Where GitHub would find a mention, an emoji or an address in bare text.
-_TRIGGER = re.compile(r"[@#:](?=[\w/])(?<![0-9]:)|:(?=//)|www(?=\.)", re.IGNORECASE)
+# Where GitHub would find a mention, an emoji or an address in bare text. An image's name is left fit to copy.
+_TRIGGER = re.compile(r"[@#](?!sha256:)(?=\w)|:(?=//|[a-z_]+:)|www(?=\.)", re.IGNORECASE)
 
 
 def render(report: Report, form: Form) -> str:

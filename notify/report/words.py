@@ -111,7 +111,7 @@ def _broke(report: Report) -> str:
 
 def _trend(report: Report) -> str:
     if report.previous is None:
-        return f"There is no data {before(report).replace('the week', 'for the week')} to compare with."
+        return f"There is no data for the {'week' if report.period.week else 'period'} before to compare with."
     now, then = report.totals.incidents, report.previous.incidents
     against = f"{counted(now, 'incident')} against {then:,} {before(report)}"
     if not is_comparable(report):
