@@ -8,13 +8,13 @@ from firstfault.errors import UsageError
 from notify.times import length
 
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_AGE = re.compile(r"(?:last |past )?(?:(\d{1,6}) ?|an? )([a-z]+?)s?(?: ago)?")
+_AGE = re.compile(r"(?:last |past )?(?:(\d{1,6}) ?|an? |(?<=[lp]ast )(?=hour|day))([a-z]+?)s?(?: ago)?")
 _UNITS = {"s sec second": 1, "m min minute": 60, "h hr hour": 3600, "d day": 86400, "w week": 7 * 86400}
 _UNITS |= {"mo month": 30 * 86400, "y year": 365 * 86400}
 _SECONDS = {name: length for names, length in _UNITS.items() for name in names.split()}
 _CLOCK = re.compile(r"(?:^| )(?:at )?(\d{1,2})(?::(\d\d)|(?=\s?[ap]m))(?::(\d\d))? ?([ap]m)?$")
 # With slashes, only a form that starts with the year means the same everywhere.
-_DATES = ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
+_DATES = ("%Y-%m-%d", "%Y/%m/%d", "%Y%m%d", "%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 _MONTHS = ("%Y-%m", "%b %Y", "%B %Y")
 
 
@@ -32,6 +32,8 @@ def moment(text: str, flag: str, now: float | None = None, *, zone: tzinfo = UTC
     """
     found = None
     with suppress(ValueError, OverflowError):
+        if (plain := re.sub(r"(?i) (UTC|GMT)$", "", text.strip())) != text.strip():
+            return moment(plain, flag, now, end=end)
         if now is not None:
             if (age := _age(text)) is not None:
                 return max(0.0, now - age)
@@ -45,6 +47,8 @@ def moment(text: str, flag: str, now: float | None = None, *, zone: tzinfo = UTC
 
 def _age(text: str) -> float | None:
     words = " ".join(text.lower().split())
+    if re.search(r"\dM\b", text):
+        raise ValueError("months to some, and minutes to others")
     if (found := _AGE.fullmatch(words)) and found[2] in _SECONDS:
         return _SECONDS[found[2]] * int(found[1] or 1)
     return 0 if words == "now" else length(words)
@@ -52,6 +56,7 @@ def _age(text: str) -> float | None:
 
 def _in_words(text: str, now: datetime, end: bool) -> datetime | None:
     words = re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", " ".join(text.lower().replace(",", " ").split()))
+    words = re.sub(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]* (?=\d+ [a-z]{3}|[a-z]{3,} \d|\d{4}-)", "", words)
     clock = _CLOCK.search(words)
     span = _span(words[: clock.start()] or "today" if clock else words, now.date())
     if span is None:
@@ -61,7 +66,8 @@ def _in_words(text: str, now: datetime, end: bool) -> datetime | None:
     hour = int(clock[1]) % 12 + 12 * (clock[4] == "pm") if clock[4] and int(clock[1]) <= 12 else int(clock[1])
     found = datetime.combine(span[0], time(hour, int(clock[2] or 0), int(clock[3] or 0)))
     # At three in the morning, 22:00 is last night.
-    return found - timedelta(days=1) if clock.start() == 0 and found > now.replace(tzinfo=None) else found
+    back = 1 if clock.start() == 0 else 7 if words[:3] in (name[:3] for name in _WEEKDAYS) else 0
+    return found - timedelta(days=back) if found > now.replace(tzinfo=None) else found
 
 
 def _span(words: str, today: date) -> tuple[date, date] | None:
@@ -88,6 +94,8 @@ def _span(words: str, today: date) -> tuple[date, date] | None:
     for year in ("", f" {today.year}", f" {today.year - 1}"):
         for form in _DATES + _MONTHS:
             with suppress(ValueError):
+                if form == "%Y%m%d" and len(words) != 8:
+                    continue
                 start = datetime.strptime(words + year, form).replace(tzinfo=UTC).date()
                 if not year or start <= today:
                     return _month(start) if form in _MONTHS else (start, start + day)

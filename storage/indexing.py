@@ -20,7 +20,7 @@ from storage.tables import incidents, parts, search
 _WORD = re.compile(r"[^\W_]+")
 _LONGEST_WORD = 40
 _LOG_LINES = 10
-_PROSE_WORDS = 200
+_PROSE_WORDS = 500
 _NAMES = 10_000
 _SERIAL_BITS = 21
 
@@ -39,20 +39,22 @@ def term(field: str, value: str) -> str:
 
 
 def name_entry(role: str, name: str) -> str:
-    return f"{role[0]}:{'_'.join(name.lower().split())}"
+    return f"{role[:2]}:{'_'.join(name.lower().split())}"
 
 
 def row_of(incident: Incident, number: int, names: Iterable[tuple[str, str]]) -> dict[str, Any]:
     """`names` are its parts and those of what it has absorbed, each with its role."""
     subject = incident.subject
-    named = list(islice(dict.fromkeys([("part", subject.name), *names]), _NAMES))
-    refs = [subject, *(part.ref for part in incident.tree), *incident.affected]
+    own = [("part", subject.name), ("kind", subject.kind), ("namespace", subject.namespace)]
+    forms = (
+        (role, form) for role, name in [*own, *names] for form in (_image_forms(name) if role == "image" else [name])
+    )
+    named = list(islice(dict.fromkeys(forms), _NAMES))
     values = [
         *((field, getattr(incident, field)) for field in ("cluster", "pattern", "cause", "severity", "fixer")),
-        ("namespace", subject.namespace),
-        ("kind", subject.kind),
-        *(pair for ref in refs for pair in (("any namespace", ref.namespace), ("any kind", ref.kind))),
-        *((role, form) for role, name in named for form in (_image_forms(name) if role == "image" else [name])),
+        ("own namespace", subject.namespace),
+        ("own kind", subject.kind),
+        *named,
     ]
     prose = [subject.kind, subject.namespace, incident.cause, incident.title, incident.summary, *incident.evidence]
     prose += reversed(incident.log.splitlines()[-_LOG_LINES:])
@@ -62,7 +64,7 @@ def row_of(incident: Incident, number: int, names: Iterable[tuple[str, str]]) ->
         "key": key_of(incident.opened_at, number),
         "number": number,
         "namespace": documents.key(subject.namespace),
-        "names": f" {' '.join(name_entry(*pair) for pair in named)} ",
+        "names": f" {' '.join(name_entry(*pair) for pair in named if pair[0] != 'kind')} ",
         "terms": f" {' '.join(dict.fromkeys(terms))} ",
     }
 
@@ -80,8 +82,11 @@ def refresh(connection: Connection, id: str) -> None:
         return
     family = select(incidents.c.id).where(or_(incidents.c.id == id, incidents.c.parent == id))
     theirs = select(parts.c.role, parts.c.name).where(parts.c.incident.in_(family))
-    children = connection.scalars(select(incidents.c.name).filter_by(parent=id))
-    names = {("part", name) for name in children} | {(role, name) for role, name in connection.execute(theirs)}
+    children = connection.execute(
+        select(incidents.c.name, incidents.c.kind, incidents.c.namespace).filter_by(parent=id)
+    )
+    names = {pair for child in children for pair in zip(("part", "kind", "namespace"), child, strict=True)}
+    names |= {(role, name) for role, name in connection.execute(theirs)}
     row = row_of(incident, stored.number, sorted(names))
     old = connection.execute(select(search).where(ours)).mappings().first()
     if old is None:

@@ -1,5 +1,7 @@
 """The names that an incident has involved at any time, so that a pod or a Trial finds it after it has gone."""
 
+from collections.abc import Iterable
+
 from sqlalchemy import Connection, insert, select
 
 from correlate.incident import Incident
@@ -10,9 +12,15 @@ _RUN_LABEL = "pipeline/runid"
 
 
 def names_in(incident: Incident) -> set[tuple[str, str]]:
-    """Each with its role: `part`, `node` or `image`."""
-    objects = [*(part.ref.name for part in incident.tree), *(ref.name for ref in incident.affected), *incident.pods]
-    roles = {"part": [*objects, incident.labels.get(_RUN_LABEL, "")], "node": incident.nodes, "image": incident.images}
+    """Each with its role: `part`, `node` or `image`, or a `kind` or `namespace` of a part that is not the subject's."""
+    subject, refs = incident.subject, [*(part.ref for part in incident.tree), *incident.affected]
+    roles: dict[str, Iterable[str]] = {
+        "part": [*(ref.name for ref in refs), *incident.pods, incident.labels.get(_RUN_LABEL, "")],
+        "node": incident.nodes,
+        "image": incident.images,
+        "kind": {*(ref.kind for ref in refs), "Pod" if incident.pods else ""} - {subject.kind},
+        "namespace": {ref.namespace for ref in refs} - {subject.namespace},
+    }
     return {(role, key(name)) for role, names in roles.items() for name in names if name}
 
 

@@ -34,6 +34,7 @@ from storage.tables import handling, incidents, parts, search
 
 _WEEK = 7 * 86400
 _EQUAL = ("cluster", "namespace", "kind", "pattern", "cause", "severity", "fixer")
+_OF_SUBJECT = ("namespace", "kind")
 _ROLES = {"name": "part", "node": "node", "image": "image"}
 _SCANNED_FIRST = 10_000
 _SCANNED_WHOLE = 32 * 86400
@@ -140,12 +141,13 @@ class _Query:
         self._wanted = wanted
         self._equal = {name: value for name in _EQUAL if (value := getattr(wanted, name)) is not None}
         self._namespaces = [] if wanted.within is None else [wanted.within]
-        if _is_glob(wanted.namespace or ""):
-            self._namespaces.append((self._equal.pop("namespace"),))
         names = {role: value for field, role in _ROLES.items() if (value := getattr(wanted, field)) is not None}
-        self._globs = {role: value for role, value in names.items() if _is_glob(value)}
-        loose = ("namespace", "kind") if wanted.name is not None else ()
-        values = {f"any {name}" if name in loose else name: value for name, value in self._equal.items()}
+        if wanted.name is not None:
+            names |= {field: self._equal.pop(field) for field in _OF_SUBJECT if field in self._equal}
+        elif _is_glob(wanted.namespace or ""):
+            self._namespaces.append((self._equal.pop("namespace"),))
+        self._globs = {role: value for role, value in names.items() if _is_glob(value) and role != "kind"}
+        values = {f"own {name}" if name in _OF_SUBJECT else name: value for name, value in self._equal.items()}
         values |= {role: value for role, value in names.items() if role not in self._globs}
         self._terms = [indexing.term(*pair) for pair in values.items()]
         if wanted.text is not None:
@@ -170,8 +172,8 @@ class _Query:
             found.append(incidents.c.parent.is_(None))
         if self._is_plain and not self._is_few:
             for name, value in self._equal.items():
-                held = incidents.c.kind_lower == documents.key(value.lower())
-                found.append(held if name == "kind" else incidents.c[name] == documents.key(value))
+                held = incidents.c["kind_lower" if name == "kind" else name]
+                found.append(held == documents.key(value if name == "cluster" else value.lower()))
         elif self._terms or self._globs:
             row = select(search.c.key).where(search.c.number == incidents.c.number)
             found.append(row.where(*self._has_terms(search), *self._has_names(search)).exists())
@@ -217,7 +219,11 @@ class _Query:
         if wanted.involving is not None:
             name = documents.key(wanted.involving)
             found.append(
-                incidents.c.id.in_(ids.filter_by(name=name).union(select(parts.c.incident).filter_by(name=name)))
+                incidents.c.id.in_(
+                    ids.filter_by(name=name).union(
+                        select(parts.c.incident).filter_by(name=name).where(parts.c.role.in_(("part", "node")))
+                    )
+                )
             )
         if (since := wanted.resolved_since) is not None:
             by_hand = select(handling.c.incident).where(handling.c.closed_at >= since)
@@ -238,7 +244,7 @@ class _Query:
                 {"*": "[^ ]*", "?": "[^ ]"}.get(each, re.escape(each)) for each in re.sub(r"\*+", "*", entry)
             )
             found += [
-                _like(rows.c.names, f"*{max(entry[2:].split('*'), key=len)}*"),
+                _like(rows.c.names, f"*{max(entry[3:].split('*'), key=len)}*"),
                 rows.c.names.regexp_match(f" {exact} "),
             ]
         return found

@@ -73,7 +73,7 @@ class Describer:
             out_of_sight=tuple(each.scope for each in scene.sight.blinding()) if lead.pattern == "blind" else (),
             family=scene.kind(subject).family,
             labels=obj.labels if obj else old.labels,
-            tree=self._tree(subject, [each.pod.ref if each.pod else each.about for each in verdict.alike]),
+            tree=self._tree(subject, self._failing_parts(subject, lead, verdict)),
             pods=_some(each.ref.name for each in harmed),
             nodes=self._nodes(subject, lead, harmed),
             images=_some(spec.image for each in harmed[:_MOST_AFFECTED] for spec in each.spec.containers),
@@ -175,8 +175,18 @@ class Describer:
         world = self._scene.world
         idle = {each.pod.ref for found in victims.values() for each in found if each.pod}
         idle |= {each.ref for each in (pods if self._scene.kind(subject).family == "training" else failing)}
+        jobs = (victim for victim in victims if self._scene.kind(victim).family == "training")
+        idle |= {pod.ref for job in jobs for pod in world.pods_of(job)}
         live = (pod for ref in sorted(idle) if type(pod := world.objects.get(ref)) is Pod)
         return sum(gpus_of(pod) for pod in live if pod.node and pod.phase not in ("Succeeded", "Failed"))
+
+    def _failing_parts(self, subject: Ref, lead: Finding, verdict: Verdict) -> list[Ref]:
+        """A failed run speaks for all its failed pods. A schedule's remains are those of other runs too."""
+        found = list(verdict.alike)
+        if lead.about == subject and lead.final and self._scene.kind(subject).role != "schedule":
+            obj = self._scene.world.last_seen(subject)
+            found += [each for each in self._scene.remains.of(subject, obj.created if obj else None) if each.pod]
+        return list(dict.fromkeys(each.pod.ref if each.pod else each.about for each in found))
 
     def _tree(self, subject: Ref, failing: list[Ref]) -> tuple[Part, ...]:
         """The paths from the subject down to its failing parts."""

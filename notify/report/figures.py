@@ -17,7 +17,7 @@ from notify.report.subjects import commonest, subject, workload
 from notify.report.totals import open_at, opened_in, total
 from storage.coverage import Coverage
 from storage.database import Database
-from storage.extracts import Row, extracts
+from storage.extracts import Extracts, Row, extracts
 
 _MOST = 10
 _MOST_NODES = 5
@@ -27,6 +27,7 @@ def build(database: Database, period: Period, scope: Scope, night: tuple[time, t
     span, span_before = (period.start, period.end), (period.previous_start, period.previous_end)
     watched = Coverage(database).watched(period.previous_start, period.end)
     watched = {name: each for name, each in watched.items() if scope.cluster in (None, name)}
+    since = {name: each.since for name, each in watched.items()}
 
     def is_night(at: float) -> bool:
         clock, (dusk, dawn) = period.local(at).time(), night
@@ -34,6 +35,10 @@ def build(database: Database, period: Period, scope: Scope, night: tuple[time, t
 
     with extracts(database) as read:
         everything = read.incidents(period.previous_start, period.end)
+        for row in everything.values():
+            # What was absorbed only later stood alone in this period.
+            if row.parent and (row.parent not in everything or everything[row.parent].opened_at >= period.end):
+                row.parent = None
         sight = Sight(watched, everything.values(), now)
         history = History(read, everything, scope, period, sight, now)
         opened, hours = opened_in(history, *span), history.gpu_hours(*span)
@@ -43,6 +48,7 @@ def build(database: Database, period: Period, scope: Scope, night: tuple[time, t
             previous = total(read, history, sight, span_before, history.gpu_hours(*span_before), is_night)
             before = opened_in(history, *span_before)
         nodes = read.parts("node", [row.id for row in opened])
+        larger = _larger_faults(read, history, scope, span)
         chosen = fixes.choose(read, opened, history.rows, hours, nodes)
 
     def shares(field: str) -> list[Share]:
@@ -54,9 +60,11 @@ def build(database: Database, period: Period, scope: Scope, night: tuple[time, t
         clusters=sorted(name for name, each in watched.items() if each.since < period.end),
         generated_at=now,
         night="-".join(f"{each:%H:%M}" for each in night),
-        has_data=bool(totals.watched_seconds or opened),
+        # What outlived the pruning of its week does not make a record of that week.
+        has_data=bool(totals.watched_seconds) or any(row.opened_at >= since.get(row.cluster, 0) for row in opened),
         totals=totals,
         previous=previous,
+        larger_faults=larger,
         fixes=chosen,
         days=_days(period, sight, opened, before or ()),
         causes=shares("cause"),
@@ -67,6 +75,17 @@ def build(database: Database, period: Period, scope: Scope, night: tuple[time, t
         open=_open(history, period.end),
         blind=sight.blind(*span),
     )
+
+
+def _larger_faults(read: Extracts, history: History, scope: Scope, span: tuple[float, float]) -> int:
+    outside = {
+        id: row.cluster
+        for id, row in history.everything.items()
+        if id not in history.rows and row.parent is None and row.fixer == "platform"
+        if span[0] <= row.opened_at < span[1] and scope.cluster in (None, row.cluster)
+    }
+    hit = read.parts("namespace", outside)
+    return sum(any(history.has(outside[id], namespace) for namespace in namespaces) for id, namespaces in hit.items())
 
 
 def _days(period: Period, sight: Sight, opened: Sequence[Row], before: Sequence[Row]) -> list[Day]:

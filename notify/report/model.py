@@ -14,7 +14,10 @@ class Scope(Struct, frozen=True, kw_only=True):
     """Globs for the namespaces that the reader may see."""
 
     def has(self, cluster: str, namespace: str) -> bool:
-        return self.cluster in (None, cluster) and self.namespace in (None, namespace) and self.may_see(namespace)
+        return self.cluster in (None, cluster) and self._is_asked(namespace) and self.may_see(namespace)
+
+    def _is_asked(self, namespace: str) -> bool:
+        return self.namespace is None or fnmatchcase(namespace, self.namespace.lower().replace("[", "[[]"))
 
     def may_see(self, namespace: str) -> bool:
         return self.within is None or any(fnmatchcase(namespace, each.replace("[", "[[]")) for each in self.within)
@@ -123,6 +126,8 @@ class Report(Struct, frozen=True, kw_only=True):
     totals: Totals
     previous: Totals | None
     """None if nothing was watched then."""
+    larger_faults: int = 0
+    """Opened outside the scope, such as on a node, with victims inside it. They are in no other figure."""
     fixes: list[Fix]
     days: list[Day]
     causes: list[Share]

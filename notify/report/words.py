@@ -55,6 +55,8 @@ def answers(report: Report) -> dict[str, str]:
     if not report.has_data:
         return {"What broke?": "No data: firstfault was not watching at any time in this period."}
     found = {"What broke?": _broke(report), "Is it getting better?": _trend(report), "What did it cost?": _cost(report)}
+    if report.larger_faults:
+        found["What did it cost?"] += " What the larger faults cost is only in the whole cluster's report."
     return {question: one_line(answer) for question, answer in found.items()}
 
 
@@ -97,15 +99,18 @@ def is_comparable(report: Report) -> bool:
 def _broke(report: Report) -> str:
     totals = report.totals
     still = f"Still open{'' if report.period.in_progress else ' at the end'}: {totals.still_open:,}."
+    larger = counted(report.larger_faults, "larger fault")
+    hit = f" {larger} elsewhere, such as of a node, hit workloads here." if report.larger_faults else ""
     if not totals.incidents:
-        hit = f" Larger faults elsewhere caused {counted(totals.absorbed, 'incident')} here." if totals.absorbed else ""
-        return f"No new fault was seen.{hit}" + (f" {still}" if totals.still_open else "")
+        if totals.absorbed:
+            hit = f" Larger faults elsewhere caused {counted(totals.absorbed, 'incident')} here."
+        return f"No new fault {'began here' if hit else 'was seen'}.{hit}" + (f" {still}" if totals.still_open else "")
     top = report.causes[0]
     lead = f" The commonest cause was {top.name}, with {top.incidents:,}." if top.incidents > 1 else ""
     return (
         f"{counted(totals.incidents, 'incident')}{f', {totals.critical:,} critical' if totals.critical else ''}: "
         f"{totals.platform:,} for the platform to fix and {totals.owner:,} for workloads' owners.{lead} "
-        f"{still if totals.still_open else 'None was left open.'}"
+        f"{still if totals.still_open else 'None was left open.'}{hit}"
     )
 
 
@@ -131,6 +136,7 @@ def _trend(report: Report) -> str:
 def _cost(report: Report) -> str:
     totals, previous = report.totals, report.previous
     lost = f"Broken work held {hours(totals.gpu_hours)} GPU-hours" if totals.gpu_hours else "No GPU time was lost"
+    lost += " through faults that began here" if report.larger_faults else ""
     if previous and (previous.gpu_hours or totals.gpu_hours):
         lost += f", against {hours(previous.gpu_hours)} {before(report)}"
     paged = f"{counted(totals.night_pages, 'incident')} paged" if totals.night_pages else "Nothing paged"

@@ -38,6 +38,9 @@ NOW = at("2027-01-06 03:00")
             None,
         ),
         (["2027-01-05 22:00:00+01:00", "2027-01-05 23:00+02:00"], "2027-01-05 22:00", None),
+        (["20261221", "Mon 21 Dec", "Monday, December 21"], "2026-12-21", "2026-12-22"),
+        (["wednesday 22:00", "2026-12-30 21:00:00 UTC"], "2026-12-30 22:00", None),
+        (["last hour", "an hour ago"], "2027-01-06 02:00", None),
         (["12:30am", "0:30"], "2027-01-06 00:30", None),
         (["2026-10-25"], "2026-10-25", "2026-10-26"),
     ],
@@ -49,7 +52,7 @@ def test_times_as_people_type_them(texts, start, end):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "soon", "01/02/2026", "31 Feb", "25:00", "2025-W53", "7", "am", "9999-12-31", "-1d"]
+    "text", ["", "soon", "01/02/2026", "31 Feb", "25:00", "2025-W53", "7", "am", "9999-12-31", "-1d", "3M", "202612"]
 )
 def test_what_is_ambiguous_or_no_time_is_refused(text):
     with pytest.raises(UsageError, match="is not a time"):

@@ -79,10 +79,16 @@ def test_a_part_or_a_victim_finds_the_incident_that_it_was_a_part_of(store):
     trial = Part(Ref("kubeflow.org", "Trial", "vision", "mnist-x1"), 1)
     victim = opened(pods=("mnist-x1-abcde",), tree=(trial,))
     store.commit("prod", [victim], watched_until=T0)
-    assert names(store, name="mnist-x1", kind="trial") == ["mnist"]
+    assert names(store, name="mnist-x1", kind="trial") == names(store, namespace="Vision") == ["mnist"]
     absorbed = then(victim, "absorbed", parent=node.incident.id, pods=(), tree=())
     store.commit("prod", [node, absorbed], watched_until=T0)
-    for wanted in ({"name": "mnist", "namespace": "vision"}, {"name": "mnist-x1-*"}, {"text": "mnist-x1-abcde"}):
+    for wanted in (
+        {"name": "mnist", "namespace": "vision"},
+        {"name": "mnist-x1-*"},
+        {"text": "mnist-x1-abcde"},
+        {"name": "mnist-x1", "kind": "Trial", "namespace": "vis*"},
+        {"name": "mnist-x1-abcde", "kind": "Pod"},
+    ):
         assert names(store, **wanted) == ["gpu-7"]
     assert names(store, name="mnist", within=("vision",)) == names(store, name="gpu*abcde") == []
     store.commit("prod", [then(absorbed, "released")], watched_until=T0)
@@ -91,7 +97,7 @@ def test_a_part_or_a_victim_finds_the_incident_that_it_was_a_part_of(store):
 
 def test_an_image_is_found_by_any_usual_part_of_its_name(store):
     store.commit("prod", [opened(images=("registry.example:5000/ml/trainer:v1",))], watched_until=T0)
-    for image in ("trainer", "trainer:v1", "registry.example:5000/ml/trainer", "*/ml/*"):
+    for image in ("trainer", "trainer:v1", "registry.example:5000/ml/trainer", "*/ml/*", "trainer:v*"):
         assert names(store, image=image) == ["mnist"]
     assert names(store, image="trainer:v2") == names(store, node="trainer") == []
 
