@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlalchemy import (
+    Boolean,
     ColumnElement,
     Connection,
     FromClause,
@@ -26,6 +27,9 @@ from sqlalchemy import (
     tuple_,
 )
 from sqlalchemy.dialects.postgresql import ARRAY
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import GenericFunction
 
 from correlate.incident import Incident
 from storage import documents, indexing
@@ -36,8 +40,9 @@ _WEEK = 7 * 86400
 _EQUAL = ("cluster", "namespace", "kind", "pattern", "cause", "severity", "fixer")
 _OF_SUBJECT = ("namespace", "kind")
 _ROLES = {"name": "part", "node": "node", "image": "image"}
-_SCANNED_FIRST = 10_000
-_SCANNED_WHOLE = 32 * 86400
+_SCANNED_FIRST = 4_000
+# Each of these takes longer to set up than a page takes to read. A generic plan cannot tell a rare value.
+_FOR_A_PAGE = {"jit": "off", "max_parallel_workers_per_gather": "0", "plan_cache_mode": "force_custom_plan"}
 _ORDER = (incidents.c.opened_at, incidents.c.number)
 _fts = table("search_words", column("rowid"), column("search_words"))
 
@@ -79,8 +84,9 @@ class IncidentFilter:
 
 def page(connection: Connection, wanted: IncidentFilter) -> list[str]:
     """The documents, newest first."""
-    query = _Query(wanted)
-    cursor = None
+    query, cursor = _Query(wanted), None
+    if connection.dialect.name == "postgresql":
+        connection.execute(select(*(func.set_config(name, value, True) for name, value in _FOR_A_PAGE.items())))
     if wanted.after is not None:
         cursor = connection.execute(select(*_ORDER).filter_by(id=documents.key(wanted.after))).first()
         if cursor is None:
@@ -89,7 +95,9 @@ def page(connection: Connection, wanted: IncidentFilter) -> list[str]:
         found = select(incidents.c.number).where(*query.conditions())
         if cursor is not None:
             found = found.where(incidents.c.opened_at <= cursor[0], tuple_(*_ORDER) < tuple(cursor))
-        numbers = list(connection.scalars(found.order_by(*(each.desc() for each in _ORDER)).limit(wanted.limit)))
+        # A short list of ids is sorted. With the + 0, the planner does not walk the whole history in order instead.
+        time = incidents.c.opened_at + 0 if query.is_by_id else incidents.c.opened_at
+        numbers = list(connection.scalars(found.order_by(time.desc(), incidents.c.number.desc()).limit(wanted.limit)))
     else:
         numbers = query.through_index(connection, cursor and indexing.key_of(*cursor))
     return _documents(connection, numbers)
@@ -153,9 +161,8 @@ class _Query:
         if wanted.text is not None:
             self._terms += indexing.words(documents.storable(wanted.text))[:30] or [indexing.term("no", "word")]
         self._is_plain = wanted.text is None and not names and not self._namespaces and len(self._equal) <= 1
-        self._is_few = (
-            wanted.state == "open" or wanted.wrong or (wanted.involving, wanted.resolved_since) != (None, None)
-        )
+        self.is_by_id = wanted.wrong or (wanted.involving, wanted.resolved_since) != (None, None)
+        self._is_few = self.is_by_id or wanted.state == "open"
 
     @property
     def is_direct(self) -> bool:
@@ -197,8 +204,7 @@ class _Query:
             return numbers(
                 search, _fts.c.rowid, joined, _fts.c.search_words.match(" ".join(f'"{each}"' for each in self._terms))
             )
-        newest = connection.scalar(select(func.max(search.c.key)).where(search.c.key < high)) or 0
-        if not self._terms or self._globs or self._namespaces or newest - low < indexing.key_of(_SCANNED_WHOLE):
+        if not self._terms or self._globs or self._namespaces:
             return numbers(search, search.c.key, *self._has_terms(search))
         # GIN gives its rows in no order. What is common fills the page from the newest rows, and the rest is few.
         recent = (
@@ -233,24 +239,35 @@ class _Query:
         return found
 
     def _has_terms(self, rows: FromClause) -> list[ColumnElement[bool]]:
-        return [rows.c.terms.like(f"% {term} %") for term in self._terms]
+        return [_holds(rows.c.terms, f" {term} ") for term in self._terms]
 
     def _has_names(self, rows: FromClause) -> list[ColumnElement[bool]]:
-        """LIKE is quick but can run across two names, so a regular expression confirms what it finds."""
+        """A regular expression is slow, so it only confirms what a search for the glob's longest piece finds."""
         found = []
         for role, glob in self._globs.items():
             entry = indexing.name_entry(role, documents.key(glob))
             exact = "".join(
                 {"*": "[^ ]*", "?": "[^ ]"}.get(each, re.escape(each)) for each in re.sub(r"\*+", "*", entry)
             )
-            found += [
-                _like(rows.c.names, f"*{max(entry[3:].split('*'), key=len)}*"),
-                rows.c.names.regexp_match(f" {exact} "),
-            ]
+            longest = max(re.split(r"[*?]", entry.partition(":")[2]), key=len)
+            found += [_holds(rows.c.names, longest), rows.c.names.regexp_match(f" {exact} ")]
         return found
 
     def _in_namespaces(self, rows: FromClause) -> list[ColumnElement[bool]]:
         return [or_(false(), *(_like(rows.c.namespace, glob.lower()) for glob in globs)) for globs in self._namespaces]
+
+
+class _holds(GenericFunction[bool]):
+    """Several times as quick as LIKE."""
+
+    inherit_cache = True
+    type = Boolean()
+
+
+@compiles(_holds)
+def _as_sql(element: _holds, compiler: SQLCompiler, **options: Any) -> str:
+    name = "strpos" if compiler.dialect.name == "postgresql" else "instr"
+    return f"({name}({compiler.process(element.clauses, **options)}) > 0)"
 
 
 def _is_glob(value: str) -> bool:
