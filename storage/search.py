@@ -183,7 +183,7 @@ class _Query:
                 found.append(held == documents.key(value if name == "cluster" else value.lower()))
         elif self._terms or self._globs:
             row = select(search.c.key).where(search.c.number == incidents.c.number)
-            found.append(row.where(*self._has_terms(search), *self._has_names(search)).exists())
+            found.append(row.where(*self._sieves(search, terms=True)).exists())
         return found + self._in_namespaces(incidents)
 
     def through_index(self, connection: Connection, before: int | None) -> list[int]:
@@ -191,26 +191,27 @@ class _Query:
         low = indexing.key_of(wanted.since or 0)
         high = min(indexing.key_of(wanted.until) if wanted.until is not None else 2**63 - 1, before or 2**63 - 1)
 
-        def numbers(rows: FromClause, key: ColumnElement[Any], *more: ColumnElement[bool]) -> list[int]:
+        def numbers(
+            rows: FromClause, key: ColumnElement[Any], *more: ColumnElement[bool], terms: bool = False
+        ) -> list[int]:
             query = select(rows.c.number).where(key >= low, key < high, *more)
-            query = query.where(*self._has_names(rows), *self._in_namespaces(rows))
+            query = query.where(*self._in_namespaces(rows), *self._sieves(rows, terms=terms))
             if state := self._of_state():
                 query = query.where(select(incidents.c.id).where(incidents.c.number == rows.c.number, *state).exists())
             return list(connection.scalars(query.order_by(key.desc()).limit(wanted.limit)))
 
+        newest = select(search).where(search.c.key < high).order_by(search.c.key.desc())
+        is_sifted = bool(self._globs or self._namespaces)
         if self._terms and connection.dialect.name == "sqlite":
-            # The + 0 keeps SQLite from starting at the other table.
-            joined = search.c.key == _fts.c.rowid + 0
-            return numbers(
-                search, _fts.c.rowid, joined, _fts.c.search_words.match(" ".join(f'"{each}"' for each in self._terms))
-            )
-        if not self._terms or self._globs or self._namespaces:
-            return numbers(search, search.c.key, *self._has_terms(search))
+            matches = _fts.c.search_words.match(" ".join(f'"{each}"' for each in self._terms))
+            if not (is_sifted and _is_most(connection, matches, high)):
+                # The + 0 keeps SQLite from starting at the other table.
+                return numbers(search, _fts.c.rowid, search.c.key == _fts.c.rowid + 0, matches)
+        if not self._terms or is_sifted:
+            return numbers(search, search.c.key, terms=True)
         # GIN gives its rows in no order. What is common fills the page from the newest rows, and the rest is few.
-        recent = (
-            select(search).where(search.c.key < high).order_by(search.c.key.desc()).limit(_SCANNED_FIRST).subquery()
-        )
-        if wanted.limit and len(found := numbers(recent, recent.c.key, *self._has_terms(recent))) == wanted.limit:
+        recent = newest.limit(_SCANNED_FIRST).subquery()
+        if wanted.limit and len(found := numbers(recent, recent.c.key, terms=True)) == wanted.limit:
             return found
         connection.execute(text("SET LOCAL enable_seqscan = off"))
         holds = func.string_to_array(search.c.terms, literal_column("' '")).op("@>")(cast(self._terms, ARRAY(Text)))
@@ -238,23 +239,27 @@ class _Query:
             found.append(incidents.c.id.in_(select(handling.c.incident).where(handling.c.wrong_at.is_not(None))))
         return found
 
-    def _has_terms(self, rows: FromClause) -> list[ColumnElement[bool]]:
-        return [_holds(rows.c.terms, f" {term} ") for term in self._terms]
-
-    def _has_names(self, rows: FromClause) -> list[ColumnElement[bool]]:
-        """A regular expression is slow, so it only confirms what a search for the glob's longest piece finds."""
-        found = []
-        for role, glob in self._globs.items():
-            entry = indexing.name_entry(role, documents.key(glob))
-            exact = "".join(
-                {"*": "[^ ]*", "?": "[^ ]"}.get(each, re.escape(each)) for each in re.sub(r"\*+", "*", entry)
-            )
-            longest = max(re.split(r"[*?]", entry.partition(":")[2]), key=len)
-            found += [_holds(rows.c.names, longest), rows.c.names.regexp_match(f" {exact} ")]
-        return found
+    def _sieves(self, rows: FromClause, *, terms: bool) -> list[ColumnElement[bool]]:
+        """The quickest first. LIKE can run across two names, so a regular expression confirms what it finds."""
+        entries = [indexing.name_entry(role, documents.key(glob)) for role, glob in self._globs.items()]
+        return [
+            *(_holds(rows.c.names, max(re.split(r"[*?]", each.partition(":")[2]), key=len)) for each in entries),
+            *(_holds(rows.c.terms, f" {term} ") for term in self._terms if terms),
+            *(_like(rows.c.names, f"* {each} *") for each in entries),
+            *(rows.c.names.regexp_match(f" {_as_regex(each)} ") for each in entries),
+        ]
 
     def _in_namespaces(self, rows: FromClause) -> list[ColumnElement[bool]]:
         return [or_(false(), *(_like(rows.c.namespace, glob.lower()) for glob in globs)) for globs in self._namespaces]
+
+
+def _is_most(connection: Connection, matches: ColumnElement[bool], high: int) -> bool:
+    """Whether half of the newest rows match, so that going through the index would only slow a scan down."""
+
+    def nth(key: ColumnElement[Any], number: int, *more: ColumnElement[bool]) -> int:
+        return connection.scalar(select(key).where(key < high, *more).order_by(key.desc()).offset(number).limit(1)) or 0
+
+    return nth(_fts.c.rowid, _SCANNED_FIRST // 8, matches) > nth(search.c.key, _SCANNED_FIRST // 4)
 
 
 class _holds(GenericFunction[bool]):
@@ -268,6 +273,10 @@ class _holds(GenericFunction[bool]):
 def _as_sql(element: _holds, compiler: SQLCompiler, **options: Any) -> str:
     name = "strpos" if compiler.dialect.name == "postgresql" else "instr"
     return f"({name}({compiler.process(element.clauses, **options)}) > 0)"
+
+
+def _as_regex(glob: str) -> str:
+    return "".join({"*": "[^ ]*", "?": "[^ ]"}.get(each, re.escape(each)) for each in re.sub(r"\*+", "*", glob))
 
 
 def _is_glob(value: str) -> bool:
