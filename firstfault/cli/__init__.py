@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
 
 import io
+import os
 import sys
 from typing import Annotated
 
@@ -38,7 +39,13 @@ def main() -> None:
             stream.reconfigure(errors="replace")  # An ASCII locale must not cost an incident.
     logs.to_stderr()
     try:
-        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="firstfault", standalone_mode=False))
+        result = app(sys.argv[1:] or ["--help"], prog_name="firstfault", standalone_mode=False)
+        sys.stdout.flush()
+        sys.exit(result)
+    except BrokenPipeError:
+        # The reader has had enough, as `head` does. Python would complain when it flushes again at the exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
     except typer.TyperException as error:
         message = getattr(error, "format_message", error.__str__)()
         problem, status = f"{message.removesuffix('.')}. See firstfault --help.", 2

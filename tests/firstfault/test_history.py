@@ -3,7 +3,9 @@
 import csv
 import io
 import json
+import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -11,7 +13,7 @@ from firstfault import history
 from firstfault.settings import load
 from storage.store import IncidentFilter, Store
 from tests.support.incidents import T0, opened, then
-from tests.support.program import run
+from tests.support.program import PROGRAM, run
 
 FORMULAS = ["=cmd|'/c calc'!A1", "+1", "-1", "@SUM(A1)", "\t=1", " \r=1", "\uff1d1"]
 
@@ -101,3 +103,12 @@ def test_a_mistake_is_one_line(commit, arguments, status, problem):
     commit()
     done = run(*arguments)
     assert (done.returncode, problem in done.stderr, done.stderr.count("\n")) == (status, True, 1)
+
+
+def test_a_reader_that_stops_early_gets_no_traceback(commit):
+    commit(opened())
+    with subprocess.Popen(
+        [PROGRAM, "incidents"], stdout=subprocess.PIPE, stderr=subprocess.PIPE, cwd=Path.home()
+    ) as process:
+        process.stdout.close()
+        assert process.stderr.read() == b""
