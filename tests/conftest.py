@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from storage.store import Store
 from tests.support.control_plane import ControlPlane, control_plane
 from tests.support.postgres import postgres_server
 
@@ -63,6 +64,20 @@ def cluster(tmp_path_factory: pytest.TempPathFactory) -> Iterator[ControlPlane]:
 def postgres():
     with postgres_server() as server:
         yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def url(request, tmp_path):
+    """An empty database of each kind."""
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/firstfault.db"
+    return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+def store(url):
+    with Store.open(url) as store:
+        yield store
 
 
 def _fail_if_skipped(report: pytest.TestReport | pytest.CollectReport) -> None:
