@@ -40,9 +40,10 @@ _WEEK = 7 * 86400
 _EQUAL = ("cluster", "namespace", "kind", "pattern", "cause", "severity", "fixer")
 _OF_SUBJECT = ("namespace", "kind")
 _ROLES = {"name": "part", "node": "node", "image": "image"}
-_SCANNED_FIRST = 4_000
-# Each of these takes longer to set up than a page takes to read. A generic plan cannot tell a rare value.
-_FOR_A_PAGE = {"jit": "off", "max_parallel_workers_per_gather": "0", "plan_cache_mode": "force_custom_plan"}
+_SCANNED_FIRST, _SCANNED_AT_MOST = 4_000, 40_000
+_MONTH = 32 * 86400
+# Compiling a query takes longer than a page takes to read, and a generic plan cannot tell a rare value.
+_FOR_A_PAGE = {"jit": "off", "plan_cache_mode": "force_custom_plan"}
 _ORDER = (incidents.c.opened_at, incidents.c.number)
 _fts = table("search_words", column("rowid"), column("search_words"))
 
@@ -94,10 +95,10 @@ def page(connection: Connection, wanted: IncidentFilter) -> list[str]:
     if query.is_direct:
         found = select(incidents.c.number).where(*query.conditions())
         if cursor is not None:
-            found = found.where(incidents.c.opened_at <= cursor[0], tuple_(*_ORDER) < tuple(cursor))
-        # A short list of ids is sorted. With the + 0, the planner does not walk the whole history in order instead.
-        time = incidents.c.opened_at + 0 if query.is_by_id else incidents.c.opened_at
-        numbers = list(connection.scalars(found.order_by(time.desc(), incidents.c.number.desc()).limit(wanted.limit)))
+            found = found.where(query.time <= cursor[0], tuple_(query.time, incidents.c.number) < tuple(cursor))
+        numbers = list(
+            connection.scalars(found.order_by(query.time.desc(), incidents.c.number.desc()).limit(wanted.limit))
+        )
     else:
         numbers = query.through_index(connection, cursor and indexing.key_of(*cursor))
     return _documents(connection, numbers)
@@ -161,8 +162,10 @@ class _Query:
         if wanted.text is not None:
             self._terms += indexing.words(documents.storable(wanted.text))[:30] or [indexing.term("no", "word")]
         self._is_plain = wanted.text is None and not names and not self._namespaces and len(self._equal) <= 1
-        self.is_by_id = wanted.wrong or (wanted.involving, wanted.resolved_since) != (None, None)
-        self._is_few = self.is_by_id or wanted.state == "open"
+        is_by_id = wanted.wrong or (wanted.involving, wanted.resolved_since) != (None, None)
+        self._is_few = is_by_id or wanted.state == "open"
+        # A short list of ids is sorted. With the + 0, the planner does not walk the history in order instead.
+        self.time = incidents.c.opened_at + 0 if is_by_id else incidents.c.opened_at
 
     @property
     def is_direct(self) -> bool:
@@ -172,9 +175,9 @@ class _Query:
     def conditions(self) -> list[ColumnElement[bool]]:
         wanted, found = self._wanted, self._of_state()
         if wanted.since is not None:
-            found.append(incidents.c.opened_at >= wanted.since)
+            found.append(self.time >= wanted.since)
         if wanted.until is not None:
-            found.append(incidents.c.opened_at < wanted.until)
+            found.append(self.time < wanted.until)
         if wanted.involving is None:
             found.append(incidents.c.parent.is_(None))
         if self._is_plain and not self._is_few:
@@ -191,32 +194,41 @@ class _Query:
         low = indexing.key_of(wanted.since or 0)
         high = min(indexing.key_of(wanted.until) if wanted.until is not None else 2**63 - 1, before or 2**63 - 1)
 
-        def numbers(
-            rows: FromClause, key: ColumnElement[Any], *more: ColumnElement[bool], terms: bool = False
-        ) -> list[int]:
-            query = select(rows.c.number).where(key >= low, key < high, *more)
+        def sifted(rows: FromClause, key: ColumnElement[Any], *, terms: bool = True) -> Select[Any]:
+            query = select(rows.c.number).where(key >= low, key < high)
             query = query.where(*self._in_namespaces(rows), *self._sieves(rows, terms=terms))
             if state := self._of_state():
                 query = query.where(select(incidents.c.id).where(incidents.c.number == rows.c.number, *state).exists())
-            return list(connection.scalars(query.order_by(key.desc()).limit(wanted.limit)))
+            return query
 
-        newest = select(search).where(search.c.key < high).order_by(search.c.key.desc())
-        is_sifted = bool(self._globs or self._namespaces)
-        if self._terms and connection.dialect.name == "sqlite":
+        def first(query: Select[Any], order: ColumnElement[Any]) -> list[int]:
+            return list(connection.scalars(query.order_by(order.desc()).limit(wanted.limit)))
+
+        has_globs = bool(self._globs or self._namespaces)
+        if connection.dialect.name == "sqlite":
             matches = _fts.c.search_words.match(" ".join(f'"{each}"' for each in self._terms))
-            if not (is_sifted and _is_most(connection, matches, high)):
-                # The + 0 keeps SQLite from starting at the other table.
-                return numbers(search, _fts.c.rowid, search.c.key == _fts.c.rowid + 0, matches)
-        if not self._terms or is_sifted:
-            return numbers(search, search.c.key, terms=True)
-        # GIN gives its rows in no order. What is common fills the page from the newest rows, and the rest is few.
-        recent = newest.limit(_SCANNED_FIRST).subquery()
-        if wanted.limit and len(found := numbers(recent, recent.c.key, terms=True)) == wanted.limit:
-            return found
+            if not self._terms or (has_globs and _is_most(connection, matches, high)):
+                return first(sifted(search, search.c.key), search.c.key)
+            # The + 0 keeps SQLite from starting at the other table.
+            joined = sifted(search, _fts.c.rowid, terms=False).where(search.c.key == _fts.c.rowid + 0, matches)
+            return first(joined, _fts.c.rowid)
+
+        # PostgreSQL is quick only where it may read in any order. So what is common fills the page from the newest
+        # rows, and for the rest, all matches are found and then sorted.
+        scanned = _SCANNED_FIRST
+        while wanted.limit and scanned <= _SCANNED_AT_MOST:
+            recent = select(search).where(search.c.key < high).order_by(search.c.key.desc()).limit(scanned).subquery()
+            if len(found := first(sifted(recent, recent.c.key), recent.c.key)) == wanted.limit:
+                return found
+            scanned = 3 * scanned * wanted.limit // (2 * len(found)) if found else _SCANNED_AT_MOST + 1
+        newest = connection.scalar(select(func.max(search.c.key)).where(search.c.key < high)) or 0
+        # Crossing the index's long lists takes longer than reading a month.
+        if has_globs or not self._terms or (len(self._equal) > 1 and newest - low < indexing.key_of(_MONTH)):
+            return first(sifted(search, search.c.key), search.c.key + 0)
         connection.execute(text("SET LOCAL enable_seqscan = off"))
         holds = func.string_to_array(search.c.terms, literal_column("' '")).op("@>")(cast(self._terms, ARRAY(Text)))
         matching = select(search.c.key, search.c.number).where(holds).cte().prefix_with("MATERIALIZED")
-        return numbers(matching, matching.c.key)
+        return first(sifted(matching, matching.c.key, terms=False), matching.c.key)
 
     def _of_state(self) -> list[ColumnElement[bool]]:
         wanted, found = self._wanted, []
@@ -243,7 +255,7 @@ class _Query:
         """The quickest first. LIKE can run across two names, so a regular expression confirms what it finds."""
         entries = [indexing.name_entry(role, documents.key(glob)) for role, glob in self._globs.items()]
         return [
-            *(_holds(rows.c.names, max(re.split(r"[*?]", each.partition(":")[2]), key=len)) for each in entries),
+            *(_holds(rows.c.names, max(re.split(r"[*?]", each.partition(":")[2] + " "), key=len)) for each in entries),
             *(_holds(rows.c.terms, f" {term} ") for term in self._terms if terms),
             *(_like(rows.c.names, f"* {each} *") for each in entries),
             *(rows.c.names.regexp_match(f" {_as_regex(each)} ") for each in entries),
@@ -263,7 +275,7 @@ def _is_most(connection: Connection, matches: ColumnElement[bool], high: int) ->
 
 
 class _holds(GenericFunction[bool]):
-    """Several times as quick as LIKE."""
+    """Each database's quickest search for a part, which must hold no `*` or `?`."""
 
     inherit_cache = True
     type = Boolean()
@@ -271,8 +283,10 @@ class _holds(GenericFunction[bool]):
 
 @compiles(_holds)
 def _as_sql(element: _holds, compiler: SQLCompiler, **options: Any) -> str:
-    name = "strpos" if compiler.dialect.name == "postgresql" else "instr"
-    return f"({name}({compiler.process(element.clauses, **options)}) > 0)"
+    whole, part = (compiler.process(each, **options) for each in element.clauses)
+    if compiler.dialect.name == "postgresql":
+        return f"(strpos({whole}, {part}) > 0)"
+    return f"({whole} GLOB '*' || replace({part}, '[', '[[]') || '*')"
 
 
 def _as_regex(glob: str) -> str:
