@@ -2,18 +2,17 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
-from itertools import chain, starmap
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import ARRAY, ColumnElement, Connection, Select, Text, any_, func, literal, select
+from sqlalchemy import ARRAY, ColumnElement, Connection, Select, Text, any_, exc, func, literal, select
 
 from storage.database import Database
 from storage.tables import deliveries, digests, event_counts, handling, incidents, parts, placements, timeline
 
 _Query = Select[*tuple[Any, ...]]
 
-_AT_ONCE = 200
 _MESSAGES = ("posted", "replied", "sent")
 # A week is a small part of each table, which the planner cannot tell from two open-ended conditions.
 _BY_INDEX = ("enable_seqscan", "enable_hashjoin", "enable_mergejoin", "jit")
@@ -119,10 +118,11 @@ class Extracts:
         ours |= {topic for topic, cluster in homes if has(cluster, "")}
         listed = select(*placements.c["digest", "target", "incident", "at", "severity"], *where)
         lines: dict[tuple[str, str], list[tuple[float, str]]] = {}
-        for line in self._of(listed.join_from(placements, incidents), placements.c.digest, topics):
-            if has(line.cluster, line.namespace):
-                critical = lines.setdefault((line.digest, line.target), [])
-                critical += [(line.at, line.incident)] if line.severity == "critical" else []
+        listed = listed.join_from(placements, incidents)
+        for digest, target, id, since, severity, *place in self._of(listed, placements.c.digest, topics):
+            if has(*place):
+                critical = lines.setdefault((digest, target), [])
+                critical += [(since, id)] if severity == "critical" else []
         for at, topic, target in others:
             messages += topic in ours or (topic, target) in lines
             calls += [(at, id) for since, id in lines.get((topic, target), ()) if since <= at]
@@ -138,8 +138,12 @@ class Extracts:
         return self._rows(query.where(column.in_(select(each.c.value))))
 
     def _rows(self, query: _Query) -> Iterator[Any]:
-        """A few at a time, or else the garbage collector takes as long as the query."""
-        return chain.from_iterable(self._connection.execute(query).partitions(_AT_ONCE))
+        """The driver's own tuples. SQLAlchemy's rows, and collecting them, take as long as the query."""
+        with self._connection.execute(query) as result:
+            try:
+                return iter(result.cursor.fetchall())
+            except self._connection.dialect.loaded_dbapi.Error as error:
+                raise exc.DBAPIError(None, None, error) from None
 
 
 @contextmanager

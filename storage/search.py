@@ -15,6 +15,8 @@ from sqlalchemy import (
     FromClause,
     Select,
     Text,
+    and_,
+    case,
     cast,
     column,
     false,
@@ -254,12 +256,12 @@ class _Query:
     def _sieves(self, rows: FromClause, *, terms: bool) -> list[ColumnElement[bool]]:
         """The quickest first. LIKE can run across two names, so a regular expression confirms what it finds."""
         entries = [indexing.name_entry(role, documents.key(glob)) for role, glob in self._globs.items()]
-        return [
-            *(_holds(rows.c.names, max(re.split(r"[*?]", each.partition(":")[2] + " "), key=len)) for each in entries),
-            *(_holds(rows.c.terms, f" {term} ") for term in self._terms if terms),
-            *(_like(rows.c.names, f"* {each} *") for each in entries),
-            *(rows.c.names.regexp_match(f" {_as_regex(each)} ") for each in entries),
-        ]
+        quick = [_holds(rows.c.names, max(re.split(r"[*?]", f"{each[3:]} "), key=len)) for each in entries]
+        quick += [_holds(rows.c.terms, f" {term} ") for term in self._terms if terms]
+        slow = [_like(rows.c.names, f"* {each} *") for each in entries]
+        slow += [rows.c.names.regexp_match(f" {_as_regex(each)} ") for each in entries]
+        # Outside a CASE, PostgreSQL would choose an order of its own.
+        return [case((and_(*quick), and_(*slow)), else_=false())] if slow else quick
 
     def _in_namespaces(self, rows: FromClause) -> list[ColumnElement[bool]]:
         return [or_(false(), *(_like(rows.c.namespace, glob.lower()) for glob in globs)) for globs in self._namespaces]

@@ -17,7 +17,8 @@ def opened_in(history: History, start: float, end: float) -> list[Row]:
 
 
 def open_at(history: History, end: float) -> list[Row]:
-    return [row for row in history.top if row.opened_at < end <= (history.closing(row)[0] or math.inf)]
+    unresolved = (row for row in history.top if row.opened_at < end <= (row.resolved_at or math.inf))
+    return [row for row in unresolved if end <= (history.closing(row)[0] or math.inf)]
 
 
 def total(
