@@ -256,7 +256,9 @@ class _Query:
     def _sieves(self, rows: FromClause, *, terms: bool) -> list[ColumnElement[bool]]:
         """The quickest first. LIKE can run across two names, so a regular expression confirms what it finds."""
         entries = [indexing.name_entry(role, documents.key(glob)) for role, glob in self._globs.items()]
-        quick = [_holds(rows.c.names, max(re.split(r"[*?]", f"{each[3:]} "), key=len)) for each in entries]
+        quick: list[ColumnElement[bool]] = [
+            _holds(rows.c.names, max(re.split(r"[*?]", f"{each[3:]} "), key=len)) for each in entries
+        ]
         quick += [_holds(rows.c.terms, f" {term} ") for term in self._terms if terms]
         slow = [_like(rows.c.names, f"* {each} *") for each in entries]
         slow += [rows.c.names.regexp_match(f" {_as_regex(each)} ") for each in entries]
