@@ -13,6 +13,7 @@ from msgspec import Meta, Struct
 from correlate.rules import ExpectedDuration, LogSignature, Rules
 from correlate.timing import Timing
 from firstfault.errors import UsageError
+from firstfault.fleet.settings import KafkaSettings, RedisSettings
 from firstfault.routing_checks import check_routing
 from firstfault.web.settings import WebSettings
 from ingest.cluster import LogOptions
@@ -41,6 +42,8 @@ DEFAULT_FILE = Path("firstfault.yaml")
 ENVIRONMENT = {
     "db": "FIRSTFAULT_DB",
     "cluster": "FIRSTFAULT_CLUSTER",
+    "kafka.brokers": "FIRSTFAULT_KAFKA",
+    "redis.url": "FIRSTFAULT_REDIS",
     "listen": "FIRSTFAULT_LISTEN",
     "log_format": "FIRSTFAULT_LOG_FORMAT",
     "slack.channel": "FIRSTFAULT_SLACK_CHANNEL",
@@ -91,6 +94,8 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     links: tuple[LinkTemplate, ...] = ()
     report: ReportSettings = ReportSettings()
     web: WebSettings = WebSettings()
+    kafka: KafkaSettings = KafkaSettings()
+    redis: RedisSettings = RedisSettings()
     retention: str | None = None
     timezone: str = "UTC"
     ca_file: str | None = None
@@ -166,6 +171,8 @@ _SECTIONS: dict[str, type[Struct]] = {
     "match": Match,
     "report": ReportSettings,
     "web": WebSettings,
+    "kafka": KafkaSettings,
+    "redis": RedisSettings,
 }
 
 

@@ -317,3 +317,18 @@ report_posts = Table(
     Column("doubted_since", Double),
     Column("posted_at", Double),
 )
+
+feeds = Table(
+    "feeds",
+    metadata,
+    _cluster(primary_key=True),
+    Column("recording", Boolean, nullable=False),
+)
+
+leases = Table(
+    "leases",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("holder", Text, nullable=False),
+    Column("until", Double, nullable=False),
+)

@@ -8,8 +8,8 @@ import typer
 from typer import Option
 
 from firstfault import logs
-from firstfault.cli import acts, pipeline, queries, report, serve, status
-from firstfault.errors import UsageError
+from firstfault.cli import acts, ingest, pipeline, queries, report, serve, status, worker
+from firstfault.errors import ServiceError, UsageError
 
 app = typer.Typer(
     help="One message per fault, with its cause and a command, for Kubernetes clusters that run ML workloads.",
@@ -18,7 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (pipeline, status, queries, report, serve, acts):
+for commands in (pipeline, status, queries, report, serve, acts, ingest, worker):
     app.add_typer(commands.app)
 
 
@@ -59,6 +59,6 @@ def _status_of(error: Exception) -> int:
 
     if isinstance(error, UsageError | InputError):
         return 2
-    if isinstance(error, ClusterError | StorageError | NotifyError):
+    if isinstance(error, ClusterError | StorageError | NotifyError | ServiceError):
         return 1
     raise error

@@ -1,0 +1,5 @@
+"""The command that sends a cluster's signals to Kafka."""
+
+from typer import Typer
+
+app = Typer()

@@ -1,0 +1,26 @@
+"""The settings under `kafka:` and `redis:`. Passwords come only from the environment."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+
+class KafkaSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    brokers: str | None = None
+    """`host:port`, or several with commas."""
+    topic: Annotated[str, Meta(pattern=r"^[a-zA-Z0-9._-]{1,200}$")] = "firstfault-signals"
+    partitions: Annotated[int, Meta(ge=1)] = 8
+    replicas: Annotated[int, Meta(ge=1)] = 1
+    """Both apply when the topic is created."""
+    session_timeout: Annotated[float, Meta(gt=0)] = 30
+    tls: bool = False
+    ca_file: str | None = None
+    sasl: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = None
+    username: str | None = None
+
+
+class RedisSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    url: str | None = None
+    """`redis://` or, for TLS, `rediss://`."""
+    ca_file: str | None = None
+    prefix: str = "firstfault"
