@@ -1,7 +1,8 @@
 """Whether a running `watch` is doing its job, and the figures that say so."""
 
+import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from ingest.cluster import Watcher
@@ -13,9 +14,10 @@ from storage.errors import StorageError
 from storage.queueing import UNROUTED
 from storage.store import Store
 
+STARTING = "The cluster is not listed yet."
 _STALE = 180
 """A healthy watch on a quiet cluster hears nothing for up to a minute."""
-_STUCK = 600
+STUCK = 600
 
 
 @dataclass
@@ -34,12 +36,12 @@ class Health:
 
     def dead(self) -> list[str]:
         """What only a restart would mend. An outage elsewhere is not among it."""
-        return ["Delivery has stopped."] if time.monotonic() - self.office.looked_at > _STUCK else []
+        return ["Delivery has stopped."] if time.monotonic() - self.office.looked_at > STUCK else []
 
     def unready(self) -> list[str]:
         """Why a new fault might go unnoticed."""
         if self.recorded_at is None:
-            return ["The cluster is not listed yet."]
+            return [STARTING]
         # One kind that is known to be out of sight, such as by a broken conversion webhook, is no reason.
         lost = self.watcher.lost
         problems = {
@@ -49,13 +51,18 @@ class Health:
         }
         return self.dead() + [problem for problem, is_there in problems.items() if is_there]
 
-    def unheard(self) -> list[str]:
-        """Why a fault might not reach anyone. It reads the database."""
-        now = time.time()
-        try:
-            backlogs = self.store.intray(self.cluster).backlog(now)
-        except StorageError:
-            return ["The database cannot be read."]
-        # Any other target that fails has the default one to stand in.
-        waits = (now - backlogs[key].since for key in (UNROUTED, self.targets.default.key) if key in backlogs)
-        return ["Messages have been waiting for ten minutes."] if max(waits, default=0) > _STUCK else []
+    async def unwell(self) -> list[str]:
+        """Why the heartbeat is to stop."""
+        return self.unready() or await asyncio.to_thread(unheard, self.store, [self.cluster], self.targets)
+
+
+def unheard(store: Store, clusters: Iterable[str], targets: Targets) -> list[str]:
+    """Why a fault might not reach anyone."""
+    now = time.time()
+    try:
+        backlogs = [pair for cluster in clusters for pair in store.intray(cluster).backlog(now).items()]
+    except StorageError:
+        return ["The database cannot be read."]
+    # Any other target that fails has the default one to stand in.
+    waits = (now - backlog.since for key, backlog in backlogs if key in (UNROUTED, targets.default.key))
+    return ["Messages have been waiting for ten minutes."] if max(waits, default=0) > STUCK else []

@@ -3,9 +3,10 @@
 import asyncio
 import logging
 import os
+from collections.abc import Awaitable, Callable
 from typing import Self
 
-from firstfault.health import Health
+from firstfault.health import STARTING
 from notify import network
 from notify.alerts.transport import Transport
 from notify.complaints import Complaints
@@ -30,14 +31,14 @@ class Heartbeat:
         url = secret(os.environ, VARIABLE)
         return cls(url, ca_file) if url else None
 
-    async def run(self, health: Health) -> None:
-        while health.recorded_at is None:
+    async def run(self, problems: Callable[[], Awaitable[list[str]]]) -> None:
+        while await problems() == [STARTING]:
             await asyncio.sleep(0.5)
         while True:
-            await asyncio.sleep(_EVERY if await self.beat(health) else _RETRY)
+            await asyncio.sleep(_EVERY if await self.beat(await problems()) else _RETRY)
 
-    async def beat(self, health: Health) -> bool:
-        if problems := health.unready() or await asyncio.to_thread(health.unheard):
+    async def beat(self, problems: list[str]) -> bool:
+        if problems:
             self._complaints.make(logging.WARNING, f"No heartbeat is sent. {' '.join(problems)}")
             return False
         try:

@@ -3,14 +3,16 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from prometheus_client import ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from firstfault.health import Health
+from notify.routing.targets import Targets
 from storage.errors import StorageError
+from storage.store import Store
 
 
 @dataclass
@@ -22,44 +24,53 @@ class _Scrape:
 
 
 async def scrape(health: Health) -> bytes:
-    """The watcher is read in its own event loop, and the database outside it."""
-    metrics = [*_of_process(health), *ProcessCollector(registry=None).collect()]
+    return await exposition(_of_process(health), of_database(health.store, [health.cluster], health.targets))
+
+
+async def exposition(at_hand: Iterable[Metric], from_database: Iterator[Metric]) -> bytes:
+    """The first are read in the event loop, which owns them, and the second outside it."""
+    metrics = [*at_hand, *ProcessCollector(registry=None).collect()]
     try:
-        stored = await asyncio.to_thread(list, _of_database(health))
+        stored = await asyncio.to_thread(list, from_database)
     except StorageError:
         stored = []
-    is_up = _gauge("database_up", "1 if the database answered for this scrape.", bool(stored))
+    is_up = gauge("database_up", "1 if the database answered for this scrape.", bool(stored))
     return generate_latest(_Scrape([*metrics, is_up, *stored]))
 
 
 def _of_process(health: Health) -> Iterator[Metric]:
-    yield _gauge("ready", "1 while /readyz succeeds.", not health.unready())
-    yield _gauge("watch_staleness_seconds", "Since the quietest watch heard anything.", health.watcher.staleness)
-    yield _gauge("watches_lost", "Kinds and namespaces that are out of sight.", len(health.watcher.lost))
-    yield _gauge("queue_depth", "Signals that wait for the correlator.", len(health.queue))
+    yield gauge("ready", "1 while /readyz succeeds.", not health.unready())
+    yield gauge("watch_staleness_seconds", "Since the quietest watch heard anything.", health.watcher.staleness)
+    yield gauge("watches_lost", "Kinds and namespaces that are out of sight.", len(health.watcher.lost))
+    yield gauge("queue_depth", "Signals that wait for the correlator.", len(health.queue))
     yield CounterMetricFamily("firstfault_signals", "Signals that the correlator has read.", health.signals)
-    yield _by_sink(CounterMetricFamily, "delivery_calls", "Posts, edits and look-ups.", dict(health.office.calls))
-    yield _by_sink(CounterMetricFamily, "delivery_failures", "Those that failed.", dict(health.office.failures))
-    if health.is_chatting is not None:
-        yield _gauge("slack_connected", "1 while buttons and commands can arrive.", health.is_chatting())
+    yield from of_delivery(health.office.calls, health.office.failures, health.is_chatting and health.is_chatting())
 
 
-def _of_database(health: Health) -> Iterator[Metric]:
-    now, rows = time.time(), Counter({health.targets.default.group: 0})
-    backlogs = health.store.intray(health.cluster).backlog(now)
-    for key, backlog in backlogs.items():
-        target = health.targets.get(key)
-        rows[target.group if target else "unrouted"] += backlog.rows
+def of_delivery(calls: Counter[str], failures: Counter[str], is_chatting: bool | None) -> Iterator[Metric]:
+    yield _by_sink(CounterMetricFamily, "delivery_calls", "Posts, edits and look-ups.", dict(calls))
+    yield _by_sink(CounterMetricFamily, "delivery_failures", "Those that failed.", dict(failures))
+    if is_chatting is not None:
+        yield gauge("slack_connected", "1 while buttons and commands can arrive.", is_chatting)
+
+
+def of_database(store: Store, clusters: Iterable[str], targets: Targets) -> Iterator[Metric]:
+    now = oldest = time.time()
+    rows, still_open = Counter({targets.default.group: 0}), Counter[tuple[str, str]]()
+    for cluster in clusters:
+        still_open.update(store.open_counts(cluster))
+        for key, backlog in store.intray(cluster).backlog(now).items():
+            target, oldest = targets.get(key), min(oldest, backlog.since)
+            rows[target.group if target else "unrouted"] += backlog.rows
     yield _by_sink(GaugeMetricFamily, "outbox_rows", "Changes that wait to be delivered.", rows)
-    oldest = min((backlog.since for backlog in backlogs.values()), default=now)
-    yield _gauge("outbox_age_seconds", "How long the oldest of them has waited.", max(0.0, now - oldest))
+    yield gauge("outbox_age_seconds", "How long the oldest of them has waited.", now - oldest)
     incidents = GaugeMetricFamily("firstfault_open_incidents", "Top-level ones.", labels=["cause", "severity"])
-    for labels, count in sorted(health.store.open_counts(health.cluster).items()):
+    for labels, count in sorted(still_open.items()):
         incidents.add_metric(labels, count)
     yield incidents
 
 
-def _gauge(name: str, meaning: str, value: float) -> Metric:
+def gauge(name: str, meaning: str, value: float) -> Metric:
     return GaugeMetricFamily(f"firstfault_{name}", meaning, float(value))
 
 

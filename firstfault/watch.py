@@ -99,7 +99,7 @@ async def _run(
             health.is_chatting = lambda: chatops.socket.is_connected
             tasks.create_task(_in_thread(chatops.run))
         if heartbeat is not None:
-            tasks.create_task(heartbeat.run(health))
+            tasks.create_task(heartbeat.run(health.unwell))
         if schedule is not None:
             tasks.create_task(_in_thread(schedule.run))
         if settings.retention is not None:

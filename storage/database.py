@@ -1,10 +1,12 @@
 """Transactions, and the translation of every database failure into a `StorageError`."""
 
+import copy
 import hashlib
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Self
 
 from sqlalchemy import Connection, Table, exc, func, select
 from sqlalchemy.dialects import postgresql, sqlite
@@ -13,6 +15,8 @@ from storage import engines
 from storage.errors import StorageError
 
 _ADVISORY_LOCK = int.from_bytes(b"1stfault")
+# A process that is frozen in mid-transaction must not keep its locks from the one that takes over.
+_LET_GO = "SET LOCAL idle_in_transaction_session_timeout = '15s'"
 
 # What is wrong, the remedy, and whether waiting can help.
 _Trouble = tuple[str, str, bool]
@@ -38,6 +42,7 @@ _SQLITE_TROUBLES = {
 _POSTGRES_TROUBLES = {
     "08": _UNREACHABLE,
     "25006": _READ_ONLY,
+    "25P03": _UNREACHABLE,
     "40": _LOCKED,
     "42501": _READ_ONLY,
     "53": _FULL,
@@ -56,6 +61,13 @@ class Database:
         self.name = engines.display_name(parsed)
         self._engine = engines.build(parsed, create=create)
         self._postgres = self._engine.dialect.name == "postgresql"
+        self._guard: Callable[[Connection], None] = lambda _: None
+
+    def guarded(self, guard: Callable[[Connection], None]) -> Self:
+        """The same database, with a check that opens every writing transaction and raises to refuse it."""
+        twin = copy.copy(self)
+        twin._guard = guard
+        return twin
 
     def close(self) -> None:
         self._engine.dispose()
@@ -71,8 +83,11 @@ class Database:
         with self._translating(), self._engine.connect() as connection:
             connection.execution_options(writes=True)
             with connection.begin():
-                if alone and self._postgres:
-                    connection.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
+                if self._postgres:
+                    connection.exec_driver_sql(_LET_GO)
+                    if alone:
+                        connection.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
+                self._guard(connection)
                 yield connection
 
     @contextmanager

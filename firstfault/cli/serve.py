@@ -20,7 +20,7 @@ def serve(
     log_format: Annotated[Literal["text", "json"] | None, Option(help="[env: FIRSTFAULT_LOG_FORMAT]")] = None,
     config: Config = None,
 ) -> None:
-    """Serve the read-only web page and JSON API."""
+    """Serve the read-only web page and JSON API. In a fleet, also deliver."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # Until the event loop takes it over.
     from firstfault.settings import load
 

@@ -24,3 +24,5 @@ class RedisSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     """`redis://` or, for TLS, `rediss://`."""
     ca_file: str | None = None
     prefix: str = "firstfault"
+    lease: Annotated[float, Meta(ge=1)] = 20
+    """Seconds after which another replica takes over from one that has died."""

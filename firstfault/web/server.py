@@ -1,8 +1,10 @@
-"""The `serve` process: the pages, with probes of their own."""
+"""The `serve` process: the pages, with probes of their own, and in a fleet, delivery."""
 
 import asyncio
 import logging
 import signal
+from contextlib import nullcontext
+from typing import TYPE_CHECKING
 
 from aiohttp import web
 
@@ -13,6 +15,9 @@ from firstfault.web.access import Access
 from firstfault.web.app import mount
 from storage.errors import StorageError
 from storage.store import Store
+
+if TYPE_CHECKING:
+    from firstfault.fleet.serving import Serving
 
 log = logging.getLogger(__name__)
 
@@ -25,14 +30,21 @@ def serve(settings: Settings) -> None:
         logs.as_json()
     listen = _PORT if settings.listen is None else settings.listen
     access = Access(settings.web, address_of(listen)[0])
-    with Store.open(settings.db, create=False) as store:
-        asyncio.run(_run(application(store, settings, access), listen))
+    is_fleet = settings.redis.url is not None
+    # In a fleet it may be the first to start.
+    with Store.open(settings.db, create=is_fleet) as store:
+        fleet = None
+        if is_fleet:
+            from firstfault.fleet.serving import Serving
+
+            fleet = Serving(store, settings)
+        asyncio.run(_run(application(store, settings, access, fleet), listen, fleet))
     log.info("Stopped.")
 
 
-def application(store: Store, settings: Settings, access: Access) -> web.Application:
+def application(store: Store, settings: Settings, access: Access, fleet: "Serving | None" = None) -> web.Application:
     async def healthz(_request: web.Request) -> web.Response:
-        return verdict([])
+        return verdict(fleet.delivery.dead() if fleet else [])
 
     async def readyz(_request: web.Request) -> web.Response:
         try:
@@ -43,14 +55,16 @@ def application(store: Store, settings: Settings, access: Access) -> web.Applica
 
     app = web.Application()
     app.add_routes([web.get("/healthz", healthz), web.get("/readyz", readyz)])
+    if fleet is not None:
+        app.add_routes([web.get("/metrics", fleet.metrics)])
     mount(app, store, settings, access)
     return app
 
 
-async def _run(app: web.Application, listen: str | int) -> None:
+async def _run(app: web.Application, listen: str | int, fleet: "Serving | None") -> None:
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    async with listening(app, listen) as url:
+    async with listening(app, listen) as url, fleet.running(stop) if fleet else nullcontext():
         log.info("The web page is at %s/", url)
         await stop.wait()

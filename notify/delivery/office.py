@@ -8,6 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cache
 
 from notify.clock import Clock
 from notify.complaints import Complaints
@@ -48,13 +49,23 @@ class _Run:
 
 
 class Office:
-    def __init__(self, store: Store, cluster: str, policy: Policy, sinks: Sinks, *, clock: Clock | None = None) -> None:
+    def __init__(
+        self,
+        store: Store,
+        cluster: str,
+        policy: Policy,
+        sinks: Sinks,
+        *,
+        clock: Clock | None = None,
+        pace_of: Callable[[str], Pace] | None = None,
+    ) -> None:
+        """`pace_of` gives each service's one pace, where several offices share the services."""
         self._store, self._cluster, self._policy, self._sinks = store, cluster, policy, sinks
         self._clock = clock or Clock()
         self._intray = store.intray(cluster)
         self._router = Router(store, cluster, policy, sinks.targets)
         self._complaints = Complaints(log, self._clock)
-        self._paces: dict[str, Pace] = defaultdict(lambda: Pace(self._clock))
+        self._pace_of = pace_of or cache(lambda _service: Pace(self._clock))
         self._runs: dict[str, _Run] = {}
         self._woken = threading.Event()
         self._renewed_at = -math.inf
@@ -160,5 +171,5 @@ class Office:
         dispatcher = (AlertDispatcher if isinstance(sink, AlertSink) else MessageDispatcher)(
             outbox, sink, Presenter(self._cluster, self._policy.links, target.logs), self._clock
         )
-        pace, has_stand_in = self._paces[target.group], target.key != self._sinks.targets.default.key
+        pace, has_stand_in = self._pace_of(target.group), target.key != self._sinks.targets.default.key
         return Courier(outbox, dispatcher, pace, self._complaints, self._clock, has_stand_in=has_stand_in)

@@ -47,11 +47,11 @@ def test_it_is_unready_until_listed_or_when_nothing_is_stored_and_dead_when_deli
 async def test_the_heartbeat_stops_when_a_fault_would_not_reach_anyone(health, caplog):
     with Heartbeats() as beats:
         heartbeat = Heartbeat(beats.url, None)
-        assert await heartbeat.beat(health)
+        assert await heartbeat.beat(await health.unwell())
         beats.status = 404
-        assert not await heartbeat.beat(health)
+        assert not await heartbeat.beat(await health.unwell())
         health.store.commit("prod", [opened(updated_at=time.time() - 700)], watched_until=time.time())
-        assert (await heartbeat.beat(health), beats.count) == (False, 2)
+        assert (await heartbeat.beat(await health.unwell()), beats.count) == (False, 2)
     assert ("Check FIRSTFAULT_HEARTBEAT_URL" in caplog.text, "waiting for ten minutes" in caplog.text) == (True, True)
     assert "secret" not in caplog.text
 

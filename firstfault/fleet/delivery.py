@@ -1,0 +1,159 @@
+"""What `serve` does for a fleet besides the web page: delivery, ChatOps, the weekly report and pruning.
+
+One replica at a time holds a cluster's lease and delivers for it. Each of its transactions checks the lease, so one
+that was paused and has lost it can send nothing new.
+"""
+
+import logging
+import math
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, partial
+
+from firstfault import destinations
+from firstfault.chatops.service import ChatOps
+from firstfault.errors import ServiceError
+from firstfault.fleet.budget import SharedPace
+from firstfault.fleet.redis_client import Redis
+from firstfault.health import STUCK, unheard
+from firstfault.report_schedule import scheduled
+from firstfault.retention import keep_pruning
+from firstfault.settings import Settings
+from notify.clock import Clock
+from notify.complaints import Complaints
+from notify.delivery.office import Office
+from notify.routing.settings import Policy
+from storage.errors import StorageError
+from storage.leases import Lease, fed_clusters
+from storage.store import Store
+
+log = logging.getLogger(__name__)
+
+_UNJUDGED_AFTER = 600
+
+Job = Callable[[threading.Event], None]
+"""Runs until the event is set."""
+
+
+class _Crew:
+    """Threads that stop together."""
+
+    def __init__(self, *jobs: Job) -> None:
+        self.stop = threading.Event()
+        self._threads = [threading.Thread(target=self._work, args=(job,)) for job in jobs]
+        for thread in self._threads:
+            thread.start()
+
+    @property
+    def is_whole(self) -> bool:
+        return all(thread.is_alive() for thread in self._threads)
+
+    def join(self) -> None:
+        self.stop.set()
+        for thread in self._threads:
+            thread.join()
+
+    def _work(self, job: Job) -> None:
+        try:
+            job(self.stop)
+        except Exception:
+            log.exception("A bug in firstfault has stopped a part of delivery. Please report it.")
+
+
+class FleetDelivery:
+    def __init__(self, store: Store, settings: Settings) -> None:
+        """Raises for a setting or a secret that is wrong."""
+        self.store, self._settings = store, settings
+        app_token, redis = destinations.app_token(), Redis(settings.redis)
+        self._policy = settings.policy(buttons=bool(app_token))
+        self._sinks = destinations.sinks(settings, buttons=bool(app_token))
+        self._sinks.check()
+        self.targets = self._sinks.targets
+        self._pace_of = cache(partial(SharedPace, redis, clock=Clock()))
+        self._schedule = scheduled(store, settings, self._sinks)
+        self.chatops = None
+        if app_token and self._sinks.slack is not None:
+            self.chatops = ChatOps(store, settings, self._sinks.slack, app_token, self._wake)
+        self._complaints = Complaints(log)
+        self._leases: dict[str, Lease] = {}
+        self._posts: dict[str, tuple[Office, _Crew]] = {}
+        self._looked_at = time.monotonic()
+        self.calls: Counter[str] = Counter()
+        self.failures: Counter[str] = Counter()
+
+    @property
+    def clusters(self) -> list[str]:
+        """Those that this replica delivers for."""
+        return sorted(self._posts.copy())
+
+    def run(self, stop: threading.Event) -> None:
+        log.info("Incidents go to %s%s.", self.targets.default.description, " or as routed" * bool(self._policy.routes))
+        others = _Crew(*(each.run for each in (self.chatops, self._schedule) if each is not None))
+        try:
+            while others.is_whole:
+                try:
+                    self._look()
+                except StorageError as error:
+                    self._complaints.make(logging.ERROR, f"Delivery is held up. {error}")
+                self._looked_at = time.monotonic()
+                if stop.wait(min(2.0, self._settings.redis.lease / 6)):
+                    return
+            raise ServiceError("ChatOps or the weekly report has stopped. The log has the reason.")
+        finally:
+            self._looked_at = -math.inf
+            others.stop.set()
+            self._leave(self.clusters)
+            others.join()
+
+    def dead(self) -> list[str]:
+        looks = [self._looked_at, *(office.looked_at for office, _ in self._posts.copy().values())]
+        return ["Delivery has stopped."] if time.monotonic() - min(looks) > STUCK else []
+
+    def unheard(self) -> list[str]:
+        """Why a fault might not reach anyone. One silent cluster is an incident, but only a worker can say so."""
+        try:
+            feeds = fed_clusters(self.store.database)
+            judged = [self.store.watched_until(name) or 0 for name, is_recording in feeds.items() if not is_recording]
+        except StorageError:
+            return ["The database cannot be read."]
+        if time.time() - max(judged, default=math.inf) > _UNJUDGED_AFTER:
+            return ["No cluster has been judged for ten minutes. Check Kafka and the workers."]
+        return self.dead() + unheard(self.store, feeds, self.targets)
+
+    def _look(self) -> None:
+        for cluster, is_recording in fed_clusters(self.store.database).items():
+            new = Lease(self.store.database, f"the messages of {cluster}", self._settings.redis.lease)
+            is_ours, post = self._leases.setdefault(cluster, new).claim(), self._posts.get(cluster)
+            if post is not None and not (is_ours and post[1].is_whole):
+                self._leave([cluster])
+            elif post is None and is_ours:
+                self._take_on(cluster, is_recording)
+
+    def _take_on(self, cluster: str, is_recording: bool) -> None:
+        store = Store(self.store.database.guarded(self._leases[cluster].check))
+        policy, retention = self._policy, self._settings.retention
+        if is_recording:
+            policy = Policy(links=policy.links, budget=policy.budget, recording=True)
+        office = Office(store, cluster, policy, self._sinks, pace_of=self._pace_of)
+        office.calls, office.failures = self.calls, self.failures
+        pruning = [partial(keep_pruning, store, cluster, retention)] if retention else []
+        self._posts[cluster] = office, _Crew(office.run, *pruning)
+        log.info("This replica delivers for %s.", cluster)
+
+    def _leave(self, clusters: list[str]) -> None:
+        posts = [self._posts.pop(cluster) for cluster in clusters]
+        for office, crew in posts:
+            crew.stop.set()
+            office.wake()
+        for cluster, (_, crew) in zip(clusters, posts, strict=True):
+            crew.join()
+            with suppress(StorageError):
+                self._leases[cluster].release()
+            log.info("This replica no longer delivers for %s.", cluster)
+
+    def _wake(self) -> None:
+        for office, _ in self._posts.copy().values():
+            office.wake()
