@@ -40,7 +40,7 @@ class Serving:
 
     async def metrics(self, _request: web.Request) -> web.Response:
         one = self.delivery
-        is_chatting = one.chatops and one.chatops.socket.is_connected
+        is_chatting = one.chatops.socket.is_connected if one.chatops else None
         ours = [metrics.gauge("clusters_delivered", "Clusters that this replica delivers for.", len(one.clusters))]
         body = await metrics.exposition(
             [*ours, *metrics.of_delivery(one.calls, one.failures, is_chatting)], self._stored()
