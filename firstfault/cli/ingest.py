@@ -1,5 +1,54 @@
 """The command that sends a cluster's signals to Kafka."""
 
-from typer import Typer
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option, Typer
+
+from firstfault import logs as own_log
+from firstfault.cli.options import Config, Context, Kubeconfig, Logs, Namespaces, reach
+from firstfault.errors import UsageError
 
 app = Typer()
+
+
+@app.command()
+def ingest(
+    files: Annotated[
+        list[Path] | None, Argument(metavar="[FILE]...", help="Recordings, or - for standard input.")
+    ] = None,
+    cluster: Annotated[
+        str | None, Option(metavar="NAME", help="The cluster's name in the fleet. [env: FIRSTFAULT_CLUSTER]")
+    ] = None,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+    namespace: Namespaces = None,
+    logs: Logs = None,
+    listen: Annotated[
+        str | None, Option(metavar="[HOST:]PORT", help="For probes and metrics. [env: FIRSTFAULT_LISTEN]")
+    ] = None,
+    log_format: Annotated[Literal["text", "json"] | None, Option(help="[env: FIRSTFAULT_LOG_FORMAT]")] = None,
+    config: Config = None,
+) -> None:
+    """Fleet mode: send a cluster's signals, or a recording, to Kafka."""
+    if not files:
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # Until the event loop takes it over.
+    elif kubeconfig or context or namespace or logs is not None or listen:
+        flags = "--kubeconfig, --context, -n, --logs and --listen"
+        raise UsageError(f"{flags} are for a live cluster. Leave them out, or the FILE.")
+    from firstfault.settings import load
+
+    given = {"cluster": cluster, "listen": listen, "log_format": log_format}
+    settings = load(config, reach(kubeconfig, context, namespace, logs) | given)
+    if settings.log_format == "json":
+        own_log.as_json()
+    if files:
+        from firstfault.fleet.send_recording import send_recording
+
+        send_recording(files, settings)
+    else:
+        from firstfault.fleet.ingester import ingest
+
+        ingest(settings)

@@ -1,6 +1,7 @@
 """The connection to Redis, which holds only what can be rebuilt."""
 
 import os
+import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from urllib.parse import urlsplit
@@ -10,6 +11,7 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from firstfault.errors import ServiceError, UsageError
+from firstfault.fleet.refusal import Refusal
 from firstfault.fleet.settings import RedisSettings
 
 _TIMEOUT = 5
@@ -27,6 +29,11 @@ class Redis:
             if not settings.url.startswith("rediss://"):
                 raise UsageError("redis.ca_file is set, but the URL does not ask for TLS. Start it with rediss://.")
             options["ssl_ca_certs"] = os.path.expanduser(settings.ca_file)
+            try:
+                ssl.create_default_context(cafile=options["ssl_ca_certs"])
+            except OSError:
+                remedy = "Give a file of PEM certificates."
+                raise UsageError(f"redis.ca_file {settings.ca_file} cannot be read. {remedy}") from None
         try:
             parts = urlsplit(settings.url)
             self.name = f"{parts.hostname}:{parts.port or 6379}"
@@ -50,7 +57,10 @@ class Redis:
         try:
             yield self._client
         except redis.AuthenticationError:
-            raise ServiceError(f"Redis at {self.name} refuses the login. Check FIRSTFAULT_REDIS_PASSWORD.") from None
+            raise Refusal(f"Redis at {self.name} refuses the login. Check FIRSTFAULT_REDIS_PASSWORD.") from None
         except (redis.RedisError, OSError) as error:
-            why = "its certificate is not trusted" if "CERTIFICATE_VERIFY" in str(error) else type(error).__name__
+            if "CERTIFICATE_VERIFY" in str(error):
+                remedy = "Check redis.ca_file and the host's name."
+                raise Refusal(f"Redis at {self.name} has a certificate that is not trusted. {remedy}") from None
+            why = type(error).__name__
             raise ServiceError(f"Redis at {self.name} cannot be used ({why}). Check it, and the settings.") from None

@@ -1,0 +1,139 @@
+"""How to reach Kafka, what to say when that fails, and the two topics."""
+
+import os
+import re
+import ssl
+from typing import TYPE_CHECKING, Any
+
+from aiokafka import errors
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.conn import create_conn
+
+from firstfault.errors import ServiceError, UsageError
+from firstfault.fleet.refusal import Refusal
+from firstfault.fleet.settings import KafkaSettings
+
+if TYPE_CHECKING:
+    from faust.types.auth import CredentialsT
+
+FAILURES = (errors.KafkaError, OSError)
+"""What a call to aiokafka may raise, time-outs included."""
+TIMEOUT = 10
+_FORM = "Give them like kafka-0:9092,kafka-1:9092 as kafka.brokers or FIRSTFAULT_KAFKA."
+_BROKER = re.compile(r"(\[[0-9a-fA-F:]+\]|[\w-]{1,63}(?:\.[\w-]{1,63})*\.?):([0-9]{1,5})", re.ASCII)
+
+
+def brokers_of(settings: KafkaSettings) -> list[str]:
+    if not settings.brokers:
+        raise UsageError(f"Fleet mode needs Kafka's brokers. {_FORM}")
+    brokers = [each.strip() for each in settings.brokers.split(",")]
+    if not all((found := _BROKER.fullmatch(each)) and int(found[2]) < 65536 for each in brokers):
+        raise UsageError(f"Kafka's brokers cannot be read. {_FORM}")
+    return brokers
+
+
+def dead_letter_topic(settings: KafkaSettings) -> str:
+    return f"{settings.topic}-dead-letters"
+
+
+def aiokafka_options(settings: KafkaSettings) -> dict[str, Any]:
+    """For a producer, a consumer or an admin client. It holds the password."""
+    return {"bootstrap_servers": brokers_of(settings), **_security(settings)}
+
+
+def faust_credentials(settings: KafkaSettings) -> "CredentialsT | None":
+    """For `broker_credentials`."""
+    import faust
+
+    context = _tls(settings)
+    if login := _login(settings):
+        return faust.SASLCredentials(username=login[0], password=login[1], mechanism=settings.sasl, ssl_context=context)
+    return faust.SSLCredentials(context) if context else None
+
+
+async def ensure_topics(settings: KafkaSettings) -> None:
+    """Creates those that are missing, so where both exist it needs no right to create any."""
+    wanted = {settings.topic: settings.partitions, dead_letter_topic(settings): 1}
+    admin = AIOKafkaAdminClient(**aiokafka_options(settings), request_timeout_ms=TIMEOUT * 1000)
+    try:
+        await admin.start()
+        present = await admin.list_topics()
+        if missing := [NewTopic(name, size, settings.replicas) for name, size in wanted.items() if name not in present]:
+            for _, code, *_ in (await admin.create_topics(missing)).topic_errors:
+                if code not in (0, errors.TopicAlreadyExistsError.errno):
+                    raise errors.for_code(code)
+    except FAILURES as error:
+        raise await explained(settings, error) from None
+    finally:
+        await admin.close()
+
+
+async def explained(settings: KafkaSettings, error: Exception) -> ServiceError:
+    """One line, without the library's words."""
+    if isinstance(error, errors.KafkaConnectionError):
+        error = await _cause(settings) or error
+    kafka = f"Kafka at {settings.brokers}"
+    match error:
+        case ssl.SSLCertVerificationError():
+            return Refusal(f"{kafka} has a certificate that is not trusted. Check kafka.ca_file and the host's name.")
+        case errors.UnsupportedSaslMechanismError() | errors.IllegalSaslStateError():
+            return Refusal(f"{kafka} does not offer SASL {settings.sasl}. Check kafka.sasl and the port.")
+        case errors.SaslAuthenticationFailed():
+            return Refusal(f"{kafka} refuses the login. Check kafka.username and FIRSTFAULT_KAFKA_PASSWORD.")
+        case errors.TopicAuthorizationFailedError() | errors.ClusterAuthorizationFailedError():
+            topics = f"{settings.topic} and {dead_letter_topic(settings)}"
+            return Refusal(f"{kafka} denies access. Create the topics {topics}, and allow this user to use them.")
+        case errors.InvalidReplicationFactorError():
+            return ServiceError(f"{kafka} has fewer than {settings.replicas} brokers up. Check kafka.replicas.")
+        case errors.InvalidTopicError() | errors.PolicyViolationError() | errors.InvalidPartitionsError():
+            return Refusal(f"{kafka} will not create {settings.topic} ({type(error).__name__}). Create it yourself.")
+    return ServiceError(f"{kafka} cannot be used ({type(error).__name__}). Check it, kafka.tls and kafka.sasl.")
+
+
+async def _cause(settings: KafkaSettings) -> Exception | None:
+    """aiokafka only logs why it could not connect, so this connects once more. A broker that answered tells most."""
+    cause = None
+    for broker in brokers_of(settings):
+        host, _, port = broker.rpartition(":")
+        try:
+            (await create_conn(host.strip("[]"), int(port), request_timeout_ms=3000, **_security(settings))).close()
+        except (ssl.SSLError, errors.BrokerResponseError) as error:
+            return error
+        except FAILURES as error:
+            cause = error
+    return cause
+
+
+def _security(settings: KafkaSettings) -> dict[str, Any]:
+    context = _tls(settings)
+    protocol = "SSL" if context else "PLAINTEXT"
+    if (login := _login(settings)) is None:
+        return {"security_protocol": protocol, "ssl_context": context}
+    return {
+        "security_protocol": f"SASL_{protocol}",
+        "ssl_context": context,
+        "sasl_mechanism": settings.sasl,
+        "sasl_plain_username": login[0],
+        "sasl_plain_password": login[1],
+    }
+
+
+def _tls(settings: KafkaSettings) -> ssl.SSLContext | None:
+    if not settings.tls:
+        if settings.ca_file:
+            raise UsageError("kafka.ca_file is set, but TLS is off. Set kafka.tls: true.")
+        return None
+    try:
+        return ssl.create_default_context(cafile=settings.ca_file and os.path.expanduser(settings.ca_file))
+    except OSError:
+        raise UsageError(f"kafka.ca_file {settings.ca_file} cannot be read. Give a file of PEM certificates.") from None
+
+
+def _login(settings: KafkaSettings) -> tuple[str, str] | None:
+    if settings.sasl is None:
+        if settings.username:
+            raise UsageError("kafka.username is set, but no way to log in. Set kafka.sasl, such as SCRAM-SHA-512.")
+        return None
+    if not settings.username or not (password := os.environ.get("FIRSTFAULT_KAFKA_PASSWORD")):
+        raise UsageError("kafka.sasl needs kafka.username, and the password in FIRSTFAULT_KAFKA_PASSWORD.")
+    return settings.username, password

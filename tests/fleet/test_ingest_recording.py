@@ -1,0 +1,34 @@
+"""`firstfault ingest FILE` against a real Kafka."""
+
+import json
+from pathlib import Path
+
+import firstfault
+from ingest.batches import decode
+from ingest.kinds import Catalog
+from ingest.playback import Playback
+from tests.support.program import run
+
+DEMO = Path(firstfault.__file__).with_name("demo.jsonl.gz")
+
+
+def test_a_recording_arrives_whole_and_sending_it_again_is_a_repeat(kafka, home):
+    topic = kafka.new_topic()
+    (home / "firstfault.yaml").write_text(json.dumps({"kafka": {"brokers": kafka.brokers, "topic": topic}}))
+    playback = Playback([DEMO], Catalog(), print)
+    signals = list(playback.signals())
+
+    done = run("ingest", DEMO)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert f"signals of {playback.name} to {topic}" in done.stdout
+    records = kafka.records(topic)
+    batches = [decode(each.value) for each in records]
+    assert [signal for batch in batches for signal in batch.signals] == signals
+    assert [(each.sequence, each.last) for each in batches] == [(n, n == len(batches) - 1) for n in range(len(batches))]
+    assert {(each.cluster, each.session, each.recording) for each in batches} == {
+        (playback.name, batches[0].session, True)
+    }
+    assert {(each.key, each.partition) for each in records} == {(playback.name.encode(), records[0].partition)}
+
+    assert run("ingest", DEMO).returncode == 0
+    assert [decode(each.value) for each in kafka.records(topic)] == 2 * batches
