@@ -25,6 +25,6 @@ class RedisSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     ca_file: str | None = None
     prefix: str = "firstfault"
     lease: Annotated[float, Meta(ge=1, le=3600)] = 15
-    """Seconds after a watcher's last heartbeat until a standby may take over."""
+    """Seconds after a watcher's last heartbeat until a standby may take over, and likewise for `serve`."""
     relist_interval: Annotated[float, Meta(ge=0)] = 30
     """The least time between two listings that workers ask for."""

@@ -42,6 +42,7 @@ def test_replicas_share_one_budget_and_keep_their_own_without_redis(redis, caplo
 
 @pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP])
 def test_another_replica_takes_over_in_mid_delivery_and_repeats_nothing(postgres, redis, tmp_path, blow):
+    redis.flush()
     db = postgres.new_database()
     with ExitStack() as stack:
         slack, beats, store = (stack.enter_context(each) for each in (FakeSlack(), Heartbeats(), Store.open(db)))
