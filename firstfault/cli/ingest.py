@@ -47,7 +47,8 @@ def ingest(
     if files:
         from firstfault.fleet.send_recording import send_recording
 
-        send_recording(files, settings)
+        # Only the flag renames it: under the name in the settings, it would displace a live cluster.
+        send_recording(files, cluster, settings)
     else:
         from firstfault.fleet.ingester import ingest
 

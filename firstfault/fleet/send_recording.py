@@ -20,13 +20,13 @@ from notify.wording import counted
 _PATIENCE = 60
 
 
-def send_recording(paths: Sequence[Path], settings: Settings) -> None:
+def send_recording(paths: Sequence[Path], cluster: str | None, settings: Settings) -> None:
     """It is read whole first, so that a damaged file sends nothing and the same content is the same session."""
     sender = Sender(settings.kafka, _PATIENCE)
     playback = Playback(paths, settings.catalog, remark)
     if not playback.is_recording:
         raise UsageError("This is a snapshot, and ingest sends only recordings. Give it to firstfault explain.")
-    cluster = settings.cluster or playback.name
+    cluster = cluster or playback.name
     asyncio.run(_send(sender, cluster, list(pieces(playback.signals()))))
     print(f"Sent {counted(sender.signals, 'signal')} of {cluster} to {settings.kafka.topic}.")
 

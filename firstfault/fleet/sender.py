@@ -56,15 +56,8 @@ class Sender:
     async def close(self) -> None:
         """Drops whatever is not yet acknowledged."""
         producer, self._producer = self._producer, None
-        if producer is None:
-            return
-        # `stop` alone would wait for ever to flush to a broker that is down.
-        if (sending := producer._sender.sender_task) is not None:
-            while not sending.done():
-                sending.cancel()
-                await asyncio.wait([sending], timeout=0.1)
-        with suppress(*FAILURES):
-            await producer.stop()
+        if producer is not None:
+            await asyncio.shield(_abort(producer))
 
     async def _deliver(self, batch: Batch) -> bool:
         """False if it is too large. A resend is the same record, so that a worker can tell a repeat."""
@@ -99,8 +92,21 @@ class Sender:
                 compression_type="gzip",
                 request_timeout_ms=TIMEOUT * 1000,
             )
-            async with asyncio.timeout(2 * TIMEOUT):
-                await self._producer.start()
+            try:
+                async with asyncio.timeout(2 * TIMEOUT):
+                    await self._producer.start()
+            except asyncio.CancelledError:
+                await self.close()
+                raise
         # An idempotent producer never gives up, and never looks for brokers that have moved or a topic that is gone.
         async with asyncio.timeout(TIMEOUT):
             await self._producer.send_and_wait(self._settings.topic, record, key)
+
+
+async def _abort(producer: AIOKafkaProducer) -> None:
+    """`stop` alone would wait for ever to flush to a broker that is down."""
+    while (sending := producer._sender.sender_task) is not None and not sending.done():
+        sending.cancel()
+        await asyncio.wait([sending], timeout=0.1)
+    with suppress(*FAILURES):
+        await producer.stop()

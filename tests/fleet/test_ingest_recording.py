@@ -14,7 +14,9 @@ DEMO = Path(firstfault.__file__).with_name("demo.jsonl.gz")
 
 def test_a_recording_arrives_whole_and_sending_it_again_is_a_repeat(kafka, home):
     topic = kafka.new_topic()
-    (home / "firstfault.yaml").write_text(json.dumps({"kafka": {"brokers": kafka.brokers, "topic": topic}}))
+    (home / "firstfault.yaml").write_text(
+        json.dumps({"cluster": "live", "kafka": {"brokers": kafka.brokers, "topic": topic}})
+    )
     playback = Playback([DEMO], Catalog(), print)
     signals = list(playback.signals())
 
@@ -30,5 +32,17 @@ def test_a_recording_arrives_whole_and_sending_it_again_is_a_repeat(kafka, home)
     }
     assert {(each.key, each.partition) for each in records} == {(playback.name.encode(), records[0].partition)}
 
-    assert run("ingest", DEMO).returncode == 0
+    assert run("ingest", DEMO, "--cluster", playback.name).returncode == 0
     assert [decode(each.value) for each in kafka.records(topic)] == 2 * batches
+
+
+def test_a_snapshot_is_refused(kafka):
+    pod = {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {"name": "a", "namespace": "b"},
+        "status": {"phase": "Pending"},
+    }
+    done = run("ingest", "-", input=json.dumps(pod), env={"FIRSTFAULT_KAFKA": kafka.brokers})
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert "snapshot" in done.stderr
