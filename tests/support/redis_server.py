@@ -55,7 +55,7 @@ def redis_server(folder: Path, *, secure: bool = False) -> Iterator[RedisServer]
         command += ["--tls-port", str(port), "--tls-cert-file", "server.pem", "--tls-key-file", "server.key"]
         command += ["--tls-auth-clients", "no", "--requirepass", PASSWORD]
     if docker_runs():
-        server = Container("redis:7.4-alpine", f"exec {shlex.join(command)} --protected-mode no", folder, [port])
+        server = Container("redis:8.2.2-alpine", f"exec {shlex.join(command)} --protected-mode no", folder, [port])
     elif shutil.which("redis-server"):
         server = Process([*command, "--bind", "127.0.0.1"], folder)
     else:
