@@ -74,7 +74,7 @@ class Correlator:
         )
         if blind := self._lifecycle.open.get(self._scene.watcher):
             self._scene.sight.missed = blind.out_of_sight
-        self._on_bug = on_bug
+        self.on_bug = on_bug
         self._objects: dict[Ref, None] = {}
         self._suspicions: dict[Suspicion, None] = {}
         self._subjects: dict[Ref, None] = dict.fromkeys(self._lifecycle.open)
@@ -85,6 +85,10 @@ class Correlator:
         self._surveyed = 0.0
         self._out_of_sight: dict[Ref, None] = {}
         self._reprieves: dict[Ref, float] = {}
+
+    def __getstate__(self) -> dict[str, object]:
+        """A copy carries on as the original would, once it is given an `on_bug` of its own."""
+        return self.__dict__ | {"on_bug": None}
 
     def feed(self, signals: Iterable[Signal]) -> list[Change]:
         scene = self._scene
@@ -330,9 +334,9 @@ class Correlator:
             self._subjects.update(dict.fromkeys(self._merger.victims(subject)))
 
     def _contain(self, ref: Ref, error: Exception) -> None:
-        if self._on_bug is None:
+        if self.on_bug is None:
             raise error
-        self._on_bug(ref, error)
+        self.on_bug(ref, error)
 
 
 def _note_edits(scene: Scene, old: AnyObject | None, new: Workload, at: float) -> None:

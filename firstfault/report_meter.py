@@ -30,9 +30,13 @@ class Meter:
         self._marks = _Marks(self._coverage.marks(cluster), most)
         self._latest = 0.0
 
-    def feed(self, signals: Iterable[Signal]) -> None:
+    def carry_on(self) -> None:
+        """The signals go on from the last commit, so that is no gap."""
+        self._judged = self._resumed or None
+
+    def feed(self, signals: Iterable[Signal], counted_until: float = -math.inf) -> None:
         for signal in signals:
-            if type(signal) is Event:
+            if type(signal) is Event and signal.at > counted_until:
                 self._count(signal)
             elif type(signal) is Tick:
                 self._tick(signal.at)
@@ -81,8 +85,7 @@ class Metered:
     def signals(self, until: float | None = None) -> Iterator[Signal]:
         for signal in self._source.signals(until):
             self.now = self._source.now
-            if type(signal) is Tick or signal.at > self._stored_until:
-                self.meter.feed((signal,))
+            self.meter.feed((signal,), self._stored_until)
             yield signal
 
 

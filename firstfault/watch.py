@@ -14,6 +14,7 @@ from typing import Any
 from correlate.correlator import Correlator
 from correlate.incident import Change
 from firstfault import destinations, logs
+from firstfault.correlating import correlator_from, patiently, stored_past
 from firstfault.errors import UsageError
 from firstfault.health import Health
 from firstfault.heartbeat import Heartbeat
@@ -22,17 +23,15 @@ from firstfault.retention import keep_pruning
 from firstfault.settings import Settings
 from ingest.cluster import Connection, Watcher, connect
 from ingest.queue import SignalQueue
-from ingest.signals import Ref, Seen, Signal, Tick
+from ingest.signals import Seen, Signal, Tick
 from notify.delivery.office import Office
 from notify.sinks import Sinks
-from storage.errors import StorageError
 from storage.store import Store
 
 log = logging.getLogger(__name__)
 
 _RECORD_EVERY = 30
 """Seconds between records that the cluster is still watched, when nothing else is written."""
-_LONGEST_RETRY = 15
 _THREADS = 24
 """Four are taken for good. On one core, the default would leave a single one for commits and the web page."""
 
@@ -110,32 +109,9 @@ async def _run(
 
 
 def _correlator(settings: Settings, store: Store, cluster: str, kubectl_flags: Sequence[str]) -> Correlator:
-    timing, watched_until = settings.timing, store.watched_until(cluster)
-    known = store.recent(cluster, (watched_until or time.time()) - max(timing.final, timing.reopen))
     if still_open := sum(store.open_counts(cluster).values()):
         log.info("Open from before: %d. firstfault incidents --state open lists them.", still_open)
-    return Correlator(
-        cluster,
-        catalog=settings.catalog,
-        timing=timing,
-        rules=settings.rules,
-        kubectl_flags=kubectl_flags,
-        known=known,
-        watched_until=watched_until,
-        on_bug=_BugLog(),
-    )
-
-
-class _BugLog:
-    """One odd object must not end the watch over all the others, since a restart would only meet it again."""
-
-    def __init__(self) -> None:
-        self._quiet_until = 0.0
-
-    def __call__(self, ref: Ref, error: Exception) -> None:
-        if time.monotonic() >= self._quiet_until:
-            self._quiet_until = time.monotonic() + 60
-            log.error("A bug in firstfault keeps %s from being judged. Please report it.", ref, exc_info=error)
+    return correlator_from(stored_past(settings, store, cluster), settings, cluster, kubectl_flags)
 
 
 async def _batches(queue: SignalQueue, namespaces: Sequence[str]) -> AsyncIterator[list[Signal]]:
@@ -177,16 +153,7 @@ async def _commit(store: Store, cluster: str, meter: Meter, changes: Sequence[Ch
         meter.save()
         store.commit(cluster, changes, watched_until=at)
 
-    delay = 0.5
-    while True:
-        try:
-            return await _finishing(asyncio.to_thread(write))
-        except StorageError as error:
-            if not error.transient:
-                raise
-            log.error("%s Trying again in %g s.", error, delay)
-        await asyncio.sleep(delay)
-        delay = min(2 * delay, _LONGEST_RETRY)
+    await _in_thread(partial(patiently, write))
 
 
 async def _in_thread(run: Callable[[threading.Event], None], wake: Callable[[], None] = lambda: None) -> None:

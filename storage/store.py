@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
 
-from sqlalchemy import CompoundSelect, Select, case, false, func, select, union_all, update
+from sqlalchemy import CompoundSelect, Connection, Select, case, false, func, select, union_all, update
 
 from correlate.incident import Change, Incident
 from storage import deliveries, documents, grouping, handling, indexing, names, schema, search, timeline
@@ -106,13 +106,26 @@ class Store:
 
     def commit(self, cluster: str, changes: Sequence[Change], *, watched_until: float, send: bool = True) -> None:
         """Stores the incidents, their timeline, the outbox rows and the watermark, or none of them."""
-        cluster = documents.key(cluster)
-        latest = case((clusters.c.watched_until > watched_until, clusters.c.watched_until), else_=watched_until)
-        watermark = self._database.upsert(clusters).values(name=cluster, watched_until=watched_until)
         with self._database.write() as connection:
-            # First, because its row lock makes two writers of one cluster take turns.
-            connection.execute(watermark.on_conflict_do_update(index_elements=["name"], set_={"watched_until": latest}))
-            Recorder(connection, cluster, send=send).record(changes)
+            self.commit_within(connection, cluster, changes, watched_until=watched_until, send=send)
+
+    def commit_within(
+        self,
+        connection: Connection,
+        cluster: str,
+        changes: Sequence[Change],
+        *,
+        watched_until: float | None,
+        send: bool = True,
+    ) -> None:
+        """`commit`, as a part of a larger transaction. None leaves the watermark as it is."""
+        cluster = documents.key(cluster)
+        watermark = self._database.upsert(clusters).values(name=cluster, watched_until=watched_until)
+        old, new = clusters.c.watched_until, watermark.excluded.watched_until
+        latest = case((old > new, old), else_=func.coalesce(new, old))
+        # First, because its row lock makes two writers of one cluster take turns.
+        connection.execute(watermark.on_conflict_do_update(index_elements=["name"], set_={"watched_until": latest}))
+        Recorder(connection, cluster, send=send).record(changes)
 
     def recent(self, cluster: str, since: float) -> list[Incident]:
         """The open incidents and those resolved since then, absorbed ones included, oldest first."""

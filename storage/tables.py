@@ -323,6 +323,21 @@ feeds = Table(
     metadata,
     _cluster(primary_key=True),
     Column("recording", Boolean, nullable=False),
+    _text("topic"),
+    Column("partition", Integer, nullable=False, server_default="0"),
+    # How far its session has come, and what the session's correlator began with. Only workers read them.
+    Column("progress", LargeBinary),
+    Column("origin", LargeBinary),
+)
+
+partitions = Table(
+    "partitions",
+    metadata,
+    Column("topic", Text, primary_key=True),
+    Column("partition", Integer, primary_key=True, autoincrement=False),
+    Column("epoch", BigInteger, nullable=False),
+    # The offset of the first record whose incidents are not stored yet.
+    Column("position", BigInteger, nullable=False),
 )
 
 leases = Table(

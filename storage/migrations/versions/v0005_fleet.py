@@ -12,8 +12,20 @@ def upgrade() -> None:
         "feeds",
         sa.Column("cluster", sa.Text, nullable=False),
         sa.Column("recording", sa.Boolean, nullable=False),
+        sa.Column("topic", sa.Text, nullable=False, server_default=""),
+        sa.Column("partition", sa.Integer, nullable=False, server_default="0"),
+        sa.Column("progress", sa.LargeBinary),
+        sa.Column("origin", sa.LargeBinary),
         sa.PrimaryKeyConstraint("cluster", name="pk_feeds"),
         sa.ForeignKeyConstraint(["cluster"], ["clusters.name"], name="fk_feeds_cluster"),
+    )
+    op.create_table(
+        "partitions",
+        sa.Column("topic", sa.Text, nullable=False),
+        sa.Column("partition", sa.Integer, nullable=False, autoincrement=False),
+        sa.Column("epoch", sa.BigInteger, nullable=False),
+        sa.Column("position", sa.BigInteger, nullable=False),
+        sa.PrimaryKeyConstraint("topic", "partition", name="pk_partitions"),
     )
     op.create_table(
         "leases",

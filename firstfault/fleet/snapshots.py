@@ -1,0 +1,84 @@
+"""A correlator's memory as bytes, which only the same code with the same settings reads back."""
+
+import gzip
+import hashlib
+import io
+import pickle
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+import correlate
+import ingest
+from correlate.correlator import Correlator
+from firstfault.correlating import BugLog
+from firstfault.settings import Settings
+
+_DATA_MODULES = ("ingest.signals", "ingest.kinds", "ingest.kind_entry")
+_OTHERS = {
+    ("collections", "Counter"),
+    ("collections", "OrderedDict"),
+    ("msgspec._core", "_rebuild"),
+    ("re", "_compile"),
+}
+
+
+class Snapshot(NamedTuple):
+    session: str
+    sequence: int
+    """Of the last batch that it holds."""
+    position: int
+    """The offset from which to read on."""
+    correlator: Correlator
+
+
+def version_of(settings: Settings) -> str:
+    """Changes with anything that could make the same signals fold differently."""
+    judging = (settings.timing, settings.kinds, settings.rules, settings.kubectl_flags)
+    digest = hashlib.sha256(msgspec.json.encode((sys.version_info[:2], msgspec.__version__, judging)))
+    sources = sorted(Path(correlate.__file__).parent.rglob("*.py"))
+    sources += [Path(ingest.__file__).with_name(f"{name.removeprefix('ingest.')}.py") for name in _DATA_MODULES]
+    for path in (*sources, Path(__file__)):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+def dump(snapshot: Snapshot, version: str) -> bytes:
+    packed = io.BytesIO()
+    packed.write(version.encode())
+    # Through a file, pickle lets other threads run between its frames.
+    with gzip.GzipFile(fileobj=packed, mode="wb", compresslevel=1) as file:
+        pickle.dump(tuple(snapshot), file, pickle.HIGHEST_PROTOCOL)
+    return packed.getvalue()
+
+
+def load(packed: bytes, version: str) -> Snapshot | None:
+    """None for another version's, and for anything that is not a snapshot."""
+    source = io.BytesIO(packed)
+    if source.read(len(version)) != version.encode():
+        return None
+    try:
+        with gzip.GzipFile(fileobj=source) as file:
+            snapshot = Snapshot(*_Unpickler(file).load())
+            file.read()  # The checksum is at the end.
+    except Exception:
+        return None
+    if tuple(map(type, snapshot)) != (str, int, int, Correlator):
+        return None
+    snapshot.correlator.on_bug = BugLog()
+    return snapshot
+
+
+class _Unpickler(pickle.Unpickler):
+    """Builds only the classes that the correlator and the signals define, none of which does I/O."""
+
+    def find_class(self, module: str, name: str) -> object:
+        if (module, name) in _OTHERS:
+            return super().find_class(module, name)
+        if module.startswith("correlate.") or module in _DATA_MODULES:
+            found = getattr(sys.modules.get(module), name, None)
+            if isinstance(found, type) and found.__module__ == module:
+                return found
+        raise pickle.UnpicklingError(f"{module}.{name} does not belong in a snapshot")

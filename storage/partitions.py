@@ -1,0 +1,78 @@
+"""One worker's hold on one Kafka partition: the epoch that fences its former owners, its offset and its feeds."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, select, update
+
+from correlate.incident import Change
+from storage.store import Store
+from storage.tables import feeds, partitions
+
+
+class Fenced(Exception):
+    """Another worker has claimed the partition since. Nothing was written."""
+
+
+class FeedUpdate(NamedTuple):
+    cluster: str
+    recording: bool
+    progress: bytes
+    origin: bytes | None
+    """None keeps the stored one."""
+    changes: Sequence[Change]
+    watched_until: float | None
+
+
+class Claim:
+    """Making one raises the epoch, which waits for a former owner's open transaction and fails all its later ones."""
+
+    def __init__(self, store: Store, topic: str, partition: int) -> None:
+        self._key = {"topic": topic, "partition": partition}
+        self._epoch: int | None = None
+        self.store = Store(store.database.guarded(self._check))
+        """Its every write may raise `Fenced`."""
+        first = store.database.upsert(partitions).values(**self._key, epoch=1, position=0)
+        claim = first.on_conflict_do_update(index_elements=list(self._key), set_={"epoch": partitions.c.epoch + 1})
+        with self.store.database.write() as connection:
+            row = connection.execute(claim.returning(partitions.c.epoch, partitions.c.position)).one()
+        self._epoch = row.epoch
+        self.position: int = row.position
+
+    def verify(self) -> None:
+        with self.store.database.read() as connection:
+            self._check(connection)
+
+    def clusters(self) -> list[str]:
+        """Those that were last heard on this partition."""
+        with self.store.database.read() as connection:
+            return list(connection.scalars(select(feeds.c.cluster).filter_by(**self._key).order_by(feeds.c.cluster)))
+
+    def progress(self, cluster: str) -> bytes | None:
+        return self._of_feed(cluster, feeds.c.progress)
+
+    def origin(self, cluster: str) -> bytes | None:
+        return self._of_feed(cluster, feeds.c.origin)
+
+    def commit(self, position: int, updates: Sequence[FeedUpdate]) -> None:
+        """Stores the offset with all that came of the records before it, or nothing."""
+        database = self.store.database
+        with database.write() as connection:
+            connection.execute(update(partitions).filter_by(**self._key).values(position=position))
+            for each in sorted(updates, key=lambda each: each.cluster):
+                self.store.commit_within(connection, each.cluster, each.changes, watched_until=each.watched_until)
+                values = {**self._key, "recording": each.recording, "progress": each.progress}
+                if each.origin is not None:
+                    values["origin"] = each.origin
+                row = database.upsert(feeds).values(cluster=each.cluster, **values)
+                connection.execute(row.on_conflict_do_update(index_elements=["cluster"], set_=values))
+        self.position = position
+
+    def _of_feed(self, cluster: str, column: ColumnElement[bytes]) -> bytes | None:
+        with self.store.database.read() as connection:
+            return connection.scalar(select(column).where(feeds.c.cluster == cluster))
+
+    def _check(self, connection: Connection) -> None:
+        epoch = select(partitions.c.epoch).filter_by(**self._key).with_for_update()
+        if self._epoch is not None and connection.scalar(epoch) != self._epoch:
+            raise Fenced
