@@ -8,8 +8,8 @@ import socket
 import subprocess
 import tempfile
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -24,8 +24,10 @@ PASSWORD = "postgres-test-secret"
 
 
 class Postgres:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, stopped: Callable[[], AbstractContextManager[None]]) -> None:
         self.url = url
+        self.stopped = stopped
+        """Shuts it down for the length of a `with`. Only for a server that no other test uses."""
 
     def execute(self, statement: str) -> None:
         with psycopg.connect(self.url, autocommit=True) as connection:
@@ -51,8 +53,17 @@ def postgres_server() -> Iterator[Postgres]:
     if docker_runs():
         from testcontainers.community.postgres import PostgresContainer
 
-        with PostgresContainer("postgres:17-alpine", password=PASSWORD, driver=None) as container:
-            yield Postgres(container.get_connection_url())
+        @contextmanager
+        def stopped() -> Iterator[None]:
+            container.get_wrapped_container().stop()
+            yield
+            container.get_wrapped_container().start()
+            wait_until(server.answers, "PostgreSQL to start")
+
+        # A port that Docker chooses would change with a restart.
+        container = PostgresContainer("postgres:17-alpine", password=PASSWORD, driver=None)
+        with container.with_bind_ports(5432, ("127.0.0.1", _free_port())):
+            yield (server := Postgres(container.get_connection_url(), stopped))
     elif shutil.which("initdb") and shutil.which("postgres"):
         # Not under pytest's temporary folder, which only its owner may enter.
         with tempfile.TemporaryDirectory(prefix="firstfault-postgres-") as folder, _started(Path(folder)) as server:
@@ -74,15 +85,29 @@ def _started(folder: Path) -> Iterator[Postgres]:
     options = ["--username=test", "--pwfile=password", "--auth=password", "--encoding=UTF8", "--no-locale", "--no-sync"]
     subprocess.run(["initdb", *options, "data"], check=True, stdout=subprocess.DEVNULL, **how)
 
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = _free_port()
     # -F turns fsync off, and an empty -k leaves out the Unix socket.
     command = ["postgres", "-D", "data", "-F", "-h", "127.0.0.1", "-p", str(port), "-k", ""]
-    with (folder / "log").open("w") as log, subprocess.Popen(command, stderr=log, **how) as process:
-        try:
-            server = Postgres(f"postgresql://test:{PASSWORD}@127.0.0.1:{port}/postgres")
-            wait_until(lambda: process.poll() is not None or server.answers(), "PostgreSQL to start")
-            assert process.poll() is None, (folder / "log").read_text()
-            yield server
-        finally:
-            process.send_signal(signal.SIGINT)
+
+    def start() -> None:
+        log = running.enter_context((folder / "log").open("a"))
+        process = running.enter_context(subprocess.Popen(command, stderr=log, **how))
+        running.callback(process.send_signal, signal.SIGINT)
+        wait_until(lambda: process.poll() is not None or server.answers(), "PostgreSQL to start")
+        assert process.poll() is None, (folder / "log").read_text()
+
+    @contextmanager
+    def stopped() -> Iterator[None]:
+        running.close()
+        yield
+        start()
+
+    server = Postgres(f"postgresql://test:{PASSWORD}@127.0.0.1:{port}/postgres", stopped)
+    with ExitStack() as running:
+        start()
+        yield server
+
+
+def _free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]

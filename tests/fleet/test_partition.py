@@ -1,0 +1,288 @@
+"""The work on one partition, without Kafka or Redis."""
+
+import pickle
+from gzip import compress
+
+import pytest
+from msgspec.structs import replace
+from sqlalchemy import func, select
+
+from correlate.correlator import Correlator
+from correlate.timing import Timing
+from firstfault.fleet import snapshots
+from firstfault.fleet.partition import ASK_EVERY, COMMIT_EVERY, Context, Extent, Partition
+from firstfault.settings import Settings
+from ingest import batches
+from ingest.batches import Batch
+from ingest.signals import Tick
+from storage.coverage import Coverage
+from storage.partitions import Fenced
+from storage.store import IncidentFilter, Store
+from storage.tables import event_counts
+from tests.support.cases import CASES
+from tests.support.fleet import PARTS, batches_of, embedded, outcome, signals_of
+
+MENDED, BROKEN = "missing-secret-then-created", "image-not-found"
+BLIND = Timing().blind
+
+
+class Rig:
+    """A partition's records, a clock, and a board in memory."""
+
+    def __init__(self, store):
+        self.store, self.now, self.records, self.earliest = store, 2e9, [], 0
+        self.kept, self.asked, self.has_redis, self.alive = {}, [], True, False
+
+    def snapshot(self, cluster):
+        return self.kept.get(cluster)
+
+    def keep_snapshot(self, cluster, dump):
+        if self.has_redis:
+            self.kept[cluster] = dump()
+        return self.has_redis
+
+    def ask_to_list(self, cluster):
+        self.asked += [cluster] * self.has_redis
+        return self.has_redis
+
+    def is_alive(self, _cluster):
+        return self.alive
+
+    @property
+    def extent(self):
+        return Extent(self.earliest, len(self.records), self.now)
+
+    def own(self, **settings):
+        self.context = Context(Settings(**settings), self.store, self, lambda: self.now)
+        self.owner = Partition(self.context, 0, self.extent)
+        return self.owner
+
+    def write(self, *records):
+        self.records += [batches.encode(each) if type(each) is Batch else each for each in records]
+
+    def read(self, *records, owner=None, wait=0):
+        """Gives the reasons for the dead letters."""
+        owner, reasons = owner or self.owner, []
+        self.write(*records)
+        owner.tend(self.extent, owner.reach)
+        while owner.position < len(self.records):
+            if why := owner.take(self.records[owner.position]):
+                reasons.append(why)
+                owner.pass_over()
+        self.now += wait
+        for _ in range(2):
+            owner.tend(self.extent, owner.reach)
+        return reasons
+
+    def silences(self):
+        found = self.store.search(IncidentFilter(pattern="blind"))
+        return [(each.cause, each.severity, each.state) for each in found]
+
+
+@pytest.fixture
+def rig():
+    with Store.open(":memory:") as store:
+        rig = Rig(store)
+        rig.own()
+        yield rig
+
+
+def live(name, session="first"):
+    return batches_of(name, session=session, recording=False)
+
+
+def tick(sequence, session="first"):
+    return Batch(cluster="prod", session=session, sequence=sequence, signals=[Tick(2e9 + sequence)])
+
+
+def events_counted(store):
+    with store.database.read() as connection:
+        return connection.scalar(select(func.sum(event_counts.c.seen)))
+
+
+@pytest.mark.parametrize("case", [each for each in CASES if each.input.name.startswith("recording")][::4], ids=str)
+def test_a_correlator_from_a_snapshot_goes_on_as_the_original_does(case):
+    signals, original = signals_of(case.name), Correlator("prod")
+    cut = len(signals) * 2 // 3
+    original.feed(signals[:cut])
+    copy = snapshots.load(snapshots.dump(snapshots.Snapshot("first", 0, 0, original), "v"), "v").correlator
+    assert copy.feed(signals[cut:]) + copy.flush() == original.feed(signals[cut:]) + original.flush()
+
+
+def test_what_is_not_a_snapshot_of_this_version_is_refused(home):
+    class Foreign:
+        def __reduce__(self):
+            return open, (str(home / "made"), "w")
+
+    whole = snapshots.dump(snapshots.Snapshot("first", 0, 0, Correlator("prod")), "v")
+    others = [b"v" + compress(pickle.dumps(each)) for each in (Foreign(), ("first", 0, 0, None))]
+    assert [snapshots.load(each, "v") for each in (b"", b"w" + whole[1:], whole[:-4], *others)] == [None] * 5
+    assert not (home / "made").exists()
+    assert snapshots.version_of(Settings()) != snapshots.version_of(Settings(timing=Timing(settle=1)))
+
+
+@pytest.mark.parametrize("has_redis", [True, False])
+def test_a_takeover_after_any_batch_changes_nothing(rig, has_redis):
+    rig.has_redis = has_redis
+    for pair in zip(batches_of(MENDED), batches_of(BROKEN), strict=True):
+        rig.read(*pair, wait=COMMIT_EVERY * (pair[0].sequence % 2))
+        counts = rig.context.counts
+        rig.own()
+    assert outcome(rig.store) == embedded(MENDED, BROKEN)
+    assert (counts["snapshots_restored"], counts["rebuilds"]) == ((2, 0) if has_redis else (0, 2))
+    with Store.open(":memory:") as store:
+        calm = Rig(store)
+        calm.read(*batches_of(MENDED), *batches_of(BROKEN), owner=calm.own())
+        assert events_counted(rig.store) == events_counted(store) > 0
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
+def test_a_former_owner_writes_nothing(database, request):
+    url = ":memory:" if database == "sqlite" else request.getfixturevalue("postgres").new_database()
+    with Store.open(url) as store:
+        rig, parts = Rig(store), batches_of(MENDED)
+        former = rig.own()
+        rig.read(parts[0])
+        rig.own()
+        before = outcome(store), events_counted(store), store.watched_until(MENDED)
+        with pytest.raises(Fenced):
+            rig.read(*parts[1:], owner=former)
+        with pytest.raises(Fenced):
+            former.verify()
+        assert (outcome(store), events_counted(store), store.watched_until(MENDED)) == before
+        rig.read()
+        assert outcome(store) == embedded(MENDED)
+
+
+def test_a_rebuild_starts_from_what_was_known_when_the_session_began(rig):
+    rig.has_redis, parts = False, live(MENDED)
+    for part in parts:
+        rig.read(part, wait=COMMIT_EVERY)
+        rig.own()
+    assert (outcome(rig.store), rig.asked) == (embedded(MENDED), [])
+
+
+def test_a_takeover_is_no_gap_in_the_watch_and_a_new_session_is(rig):
+    rig.read(tick(0), tick(1), wait=COMMIT_EVERY)
+    rig.own()
+    rig.read(tick(2), wait=COMMIT_EVERY)
+    rig.read(replace(tick(9, "second"), sequence=0))
+    assert Coverage(rig.store.database).watched(0, 3e9)["prod"].gaps == [(2e9 + 2, 2e9 + 9)]
+
+
+def test_repeats_and_stragglers_are_dropped_and_a_new_session_announces_nothing_again(rig):
+    first = live(BROKEN)
+    rig.read(*(each for part in first for each in (part, part, first[0])))
+    end = first[-1].signals[-1].at
+    again = [replace(each, at=end + 1) for each in signals_of(BROKEN) if type(each) is not Tick]
+    rig.read(Batch(cluster=BROKEN, session="second", sequence=0, signals=[*again, Tick(end + 60)]))
+    rig.read(replace(first[-1], sequence=PARTS, signals=[Tick(end + 9000)]), first[0], wait=COMMIT_EVERY)
+    assert (outcome(rig.store), rig.store.watched_until(BROKEN), rig.asked) == (embedded(BROKEN), end + 60, [])
+
+
+def test_a_former_session_that_outlives_the_current_one_is_asked_to_list(rig):
+    rig.read(tick(0), tick(0, "second"), wait=60)
+    rig.read(tick(1))
+    assert rig.asked == ["prod"]
+
+
+def test_after_a_gap_nothing_is_judged_until_it_is_listed_again(rig):
+    parts = live(BROKEN)
+    rig.read(parts[0], *parts[2:])
+    rig.read(wait=ASK_EVERY - 1)
+    assert rig.asked == [BROKEN]
+    rig.own()
+    rig.read()
+    assert (outcome(rig.store), rig.asked) == ([], [BROKEN] * 2)
+    rig.read(*live(BROKEN, "second"), wait=ASK_EVERY)
+    assert (outcome(rig.store), rig.asked) == (embedded(BROKEN), [BROKEN] * 2)
+
+
+def test_sending_a_recording_again_mends_a_gap_and_repeats_nothing(rig):
+    parts = batches_of(MENDED)
+    rig.read(*parts[:-2], parts[-1])
+    rig.read(*parts, *parts)
+    counted = events_counted(rig.store)
+    rig.read(*batches_of(MENDED, session="second"))
+    assert (outcome(rig.store), events_counted(rig.store), rig.asked) == (embedded(MENDED), counted, [])
+
+
+@pytest.mark.parametrize("loss", ["expired", "new topic", "other settings"])
+def test_a_session_that_cannot_be_had_back_is_listed_again(rig, loss):
+    rig.read(*map(tick, range(5)), wait=COMMIT_EVERY)
+    if loss == "expired":
+        rig.write(tick(5))
+        rig.earliest = 6
+    elif loss == "new topic":
+        rig.records = []
+    rig.own(**{"timing": Timing(settle=1)} if loss == "other settings" else {})
+    rig.read(tick(6 if loss == "expired" else 5))
+    assert (rig.asked, rig.store.watched_until("prod")) == (["prod"], 2e9 + 4)
+    rig.read(replace(tick(9, "second"), sequence=0))
+    assert rig.store.watched_until("prod") == 2e9 + 9
+
+
+def test_a_handover_needs_no_old_record(rig):
+    rig.read(*map(tick, range(5)))
+    rig.owner.hand_over()
+    rig.earliest = 5
+    rig.own()
+    rig.read(tick(5), wait=COMMIT_EVERY)
+    assert (rig.asked, rig.store.watched_until("prod")) == ([], 2e9 + 5)
+
+
+def test_a_record_that_cannot_be_read_is_a_dead_letter_once(rig):
+    odd = [replace(tick(1), cluster="a\0b"), replace(tick(1), sequence=-1), replace(tick(1), signals=[Tick(1e300)])]
+    reasons = rig.read(tick(0), b"", b'{"version": 2}', *odd, tick(1), wait=COMMIT_EVERY)
+    assert len(set(reasons)) == 5
+    rig.own()
+    assert (rig.read(tick(2), wait=COMMIT_EVERY), rig.store.watched_until("prod")) == ([], 2e9 + 2)
+
+
+def test_a_silent_watcher_is_one_incident_through_a_takeover_until_it_is_heard(rig):
+    parts = live(BROKEN)
+    rig.read(*parts, wait=BLIND - 1)
+    assert rig.silences() == []
+    rig.read(wait=1)
+    rig.own()
+    rig.read(wait=100 * BLIND)
+    assert rig.silences() == [("watcher-silent", "critical", "open")]
+    rig.read(replace(parts[-1], sequence=PARTS, signals=parts[-1].signals[-1:]))
+    silence = (BROKEN, f"Ingest {BROKEN}", "watcher-silent", "resolved", ["opened", "resolved"])
+    assert outcome(rig.store) == sorted([*embedded(BROKEN), silence])
+
+
+def test_lag_a_takeover_and_a_recording_are_no_silence(rig):
+    rig.read(tick(0), *batches_of(BROKEN), *batches_of(MENDED)[:2])
+    rig.write(tick(1))
+    for _ in range(3):
+        rig.now += BLIND
+        rig.owner.tend(rig.extent, rig.owner.reach)
+    rig.read(wait=COMMIT_EVERY)
+    rig.now += 2 * BLIND
+    rig.own()
+    rig.read(wait=BLIND - 1)
+    assert rig.silences() == []
+    rig.read(wait=1)
+    assert [each.cluster for each in rig.store.search(IncidentFilter(pattern="blind"))] == ["prod"]
+
+
+def test_kafka_is_blamed_for_its_outage_and_the_watcher_only_for_staying_silent_after_it(rig):
+    rig.read(tick(0))
+    for _ in range(3):
+        rig.owner.tend_without_kafka()
+        rig.now += BLIND
+    rig.read(wait=BLIND - 1)
+    assert rig.silences() == [("kafka-unreachable", "critical", "open")]
+    rig.alive = True
+    rig.read(wait=1)
+    (incident,) = rig.store.search(IncidentFilter())
+    assert (incident.cause, "runs, but nothing has come" in incident.summary) == ("watcher-silent", True)
+
+
+def test_a_cluster_that_cannot_be_asked_to_list_is_blind(rig):
+    rig.has_redis = False
+    rig.read(tick(0), tick(2), wait=BLIND - 1)
+    rig.read(tick(3), wait=1)
+    (incident,) = rig.store.search(IncidentFilter())
+    assert (incident.pattern, "must be listed again" in incident.summary) == ("blind", True)

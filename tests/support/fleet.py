@@ -1,0 +1,160 @@
+"""Recordings as batches, what the embedded mode makes of them, and a fleet of real processes."""
+
+import asyncio
+import json
+import os
+import re
+import subprocess
+import urllib.request
+from functools import cache
+from pathlib import Path
+
+from aiokafka import AIOKafkaProducer
+from prometheus_client.parser import text_string_to_metric_families
+
+from firstfault.explain import changes_of
+from firstfault.settings import Settings
+from ingest import batches
+from ingest.batches import Batch
+from ingest.kinds import Catalog
+from ingest.playback import Playback
+from storage.store import IncidentFilter, Store
+from tests.support.cases import Case
+from tests.support.program import PROGRAM
+from tests.support.waiting import wait_until
+
+PARTS = 12
+
+
+class _Played:
+    is_recording = True
+
+    def __init__(self, signals):
+        self._signals = signals
+
+    def signals(self, until=None):
+        return iter(self._signals)
+
+
+@cache
+def signals_of(name):
+    case = Case(name)
+    return list(Playback([case.input], Catalog(), print).signals(case.now))
+
+
+def batches_of(name, *, cluster=None, session="first", recording=True):
+    """A case in `PARTS` batches. Its cluster has its name."""
+    signals = signals_of(name)
+    return [
+        Batch(
+            cluster=cluster or name,
+            session=session,
+            sequence=number,
+            recording=recording,
+            last=recording and number == PARTS - 1,
+            signals=signals[number * len(signals) // PARTS : (number + 1) * len(signals) // PARTS],
+        )
+        for number in range(PARTS)
+    ]
+
+
+def outcome(store):
+    """Every top-level incident, with the news that it has had."""
+    return sorted(
+        (each.cluster, str(each.subject), each.cause, each.state, [entry.kind for entry in store.timeline(each.id)])
+        for each in store.search(IncidentFilter())
+    )
+
+
+@cache
+def embedded(*names):
+    with Store.open(":memory:") as store:
+        for name in names:
+            for changes in changes_of(_Played(signals_of(name)), name, Settings()):
+                store.commit(name, changes, watched_until=0)
+        return outcome(store)
+
+
+class Role:
+    """A `firstfault` process that serves its probes."""
+
+    def __init__(self, log, arguments, env):
+        self._log = log
+        with log.open("w") as file:
+            command = [PROGRAM, *map(str, arguments), "--listen", "0"]
+            self.process = subprocess.Popen(command, env=os.environ | env, cwd=log.parent, stdout=file, stderr=file)
+
+    @property
+    def output(self):
+        return self._log.read_text()
+
+    def get(self, path):
+        def address():
+            assert self.process.poll() is None, self.output
+            return re.search(r" at (http://127\.0\.0\.1:\d+)", self.output)
+
+        with urllib.request.urlopen(wait_until(address, "its address")[1] + path, timeout=30) as answer:
+            return answer.read().decode()
+
+    def metric(self, name):
+        families = text_string_to_metric_families(self.get("/metrics"))
+        return sum(each.value for family in families for each in family.samples if each.name == f"firstfault_{name}")
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+
+class Fleet:
+    """Has a topic and Redis keys of its own."""
+
+    PARTITIONS = 4
+
+    def __init__(self, kafka, redis, db, slack):
+        self.kafka, self.slack, self.topic, self.roles = kafka, slack, kafka.new_topic(), []
+        self.store = Store.open(db)
+        self._env = {"FIRSTFAULT_DB": db, "SLACK_BOT_TOKEN": slack.token}
+        self._settings = {
+            "kafka": {"brokers": kafka.brokers, "topic": self.topic, "partitions": self.PARTITIONS}
+            | {"session_timeout": 4},
+            "redis": {"url": redis.url, "prefix": self.topic, "lease": 3, "relist_interval": 0},
+            "slack": {"channel": slack.channel, "api_url": slack.api_url, "budget": 1000},
+        }
+        self.configure()
+
+    def configure(self, **more):
+        """For the processes that are started from now on."""
+        (Path.home() / "firstfault.yaml").write_text(json.dumps(self._settings | more))
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_exception):
+        for role in self.roles:
+            role.kill()
+            print(role.process.args[1], role.output, sep="\n")
+        self.store.close()
+
+    def start(self, *arguments):
+        self.roles.append(Role(Path.home() / f"{len(self.roles)}.log", arguments, self._env))
+        return self.roles[-1]
+
+    def shared_by(self, *workers):
+        def is_shared():
+            owned = [each.metric("worker_partitions") for each in workers]
+            return all(owned) and sum(owned) == self.PARTITIONS
+
+        wait_until(is_shared, "the workers to share the partitions")
+
+    def send(self, *records):
+        """Each is a partition, and a batch or bytes."""
+
+        async def send():
+            async with AIOKafkaProducer(bootstrap_servers=self.kafka.brokers, enable_idempotence=True) as producer:
+                sent = [
+                    await producer.send(self.topic, batches.encode(each) if type(each) is Batch else each, partition=to)
+                    for to, each in records
+                ]
+                await asyncio.gather(*sent)
+
+        asyncio.run(send())
