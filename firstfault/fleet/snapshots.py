@@ -20,7 +20,7 @@ _DATA_MODULES = ("ingest.signals", "ingest.kinds", "ingest.kind_entry")
 _OTHERS = {
     ("collections", "Counter"),
     ("collections", "OrderedDict"),
-    ("msgspec._core", "_rebuild"),
+    ("msgspec._utils", "rebuild"),
     ("re", "_compile"),
 }
 
