@@ -1,0 +1,25 @@
+# The resources of ingest/kinds.py, by API group. A test keeps the two equal.
+namespaced:
+  "": [events, persistentvolumeclaims, pods, replicationcontrollers]
+  apps: [daemonsets, deployments, replicasets, statefulsets]
+  argoproj.io: [cronworkflows, workflows]
+  batch: [cronjobs, jobs]
+  batch.volcano.sh: [jobs]
+  jobset.x-k8s.io: [jobsets]
+  kubeflow.org: [experiments, jaxjobs, mpijobs, mxjobs, notebooks, paddlejobs, pvcviewers, pytorchjobs,
+    scheduledworkflows, suggestions, tfjobs, trials, xgboostjobs]
+  kueue.x-k8s.io: [workloads]
+  policy: [poddisruptionbudgets]
+  ray.io: [rayclusters, rayjobs]
+  scheduling.incubator.k8s.io: [podgroups]
+  scheduling.sigs.dev: [podgroups]
+  scheduling.volcano.sh: [podgroups]
+  serving.knative.dev: [configurations, revisions, services]
+  serving.kserve.io: [inferenceservices]
+  serving.kubeflow.org: [inferenceservices]
+  sparkoperator.k8s.io: [scheduledsparkapplications, sparkapplications]
+  tensorboard.kubeflow.org: [tensorboards]
+  trainer.kubeflow.org: [trainingruntimes, trainjobs]
+cluster:
+  "": [nodes]
+  trainer.kubeflow.org: [clustertrainingruntimes]
