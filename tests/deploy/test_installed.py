@@ -1,0 +1,124 @@
+"""The chart on a real control plane. Its pods are admitted but never run, so the program runs beside it."""
+
+import json
+
+import pytest
+import yaml
+
+from firstfault.settings import load
+from ingest.kinds import Catalog
+from tests.deploy.tools import MODES, install, program
+from tests.support.control_plane import control_plane
+from tests.support.faults import TIMING, Faults
+from tests.support.kube_servers import write_kubeconfig
+from tests.support.program import Watch, run
+from tests.support.waiting import wait_until
+
+EVAL_RUN = {"group": "example.com", "kind": "EvalRun", "plural": "evalruns"}
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """Its own, since the chart's roles and a CRD for every kind would reach into other tests."""
+    program("helm")
+    with control_plane(tmp_path_factory.mktemp("control-plane")) as plane:
+        yield plane
+
+
+@pytest.fixture
+def namespace(cluster):
+    name = cluster.namespace()
+    cluster.kubectl("label", "namespace", name, "pod-security.kubernetes.io/enforce=restricted")
+    return name
+
+
+def items(cluster, namespace, resource, *options):
+    return json.loads(cluster.kubectl("get", resource, "-n", namespace, "-ojson", *options).stdout)["items"]
+
+
+@pytest.mark.parametrize(
+    ("mode", "roles"),
+    [
+        ("embedded", "watch"),
+        ("embedded-postgres", "watch"),
+        ("fleet", "ingest serve serve worker worker"),
+        ("remote", "ingest ingest"),
+    ],
+)
+def test_pods_are_admitted_at_the_restricted_level(cluster, namespace, mode, roles):
+    notes = install(cluster, namespace, MODES[mode])
+
+    def admitted(*options):
+        return sorted(pod["spec"]["containers"][0]["name"] for pod in items(cluster, namespace, "pods", *options))
+
+    wait_until(lambda: admitted() == roles.split(), "the pods to be admitted")
+    for deployment in items(cluster, namespace, "deployments"):
+        assert f"-n {namespace} logs -f deployment/{deployment['metadata']['name']}\n" in notes
+    for service in items(cluster, namespace, "services"):
+        selector = ",".join(map("=".join, service["spec"]["selector"].items()))
+        assert admitted("-l", selector) == [each for each in roles.split() if each in ("watch", "serve")]
+    plain = cluster.kubectl("run", "plain", "--image=app", "-n", namespace, check=False)
+    assert "violates PodSecurity" in plain.stderr
+
+
+def serve_every_kind(cluster, kinds):
+    schema = {"openAPIV3Schema": {"type": "object"}}
+    definitions = [
+        {
+            "apiVersion": "apiextensions.k8s.io/v1",
+            "kind": "CustomResourceDefinition",
+            "metadata": {"name": kind.resource, "annotations": {"api-approved.kubernetes.io": "unapproved, for tests"}},
+            "spec": {
+                "group": kind.group,
+                "scope": "Namespaced" if kind.namespaced else "Cluster",
+                "names": {"kind": kind.kind, "plural": kind.plural},
+                "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
+            },
+        }
+        for kind in kinds
+        if "." in kind.group
+    ]
+    cluster.apply(*definitions)
+    names = {kind.resource for kind in kinds}
+    wait_until(lambda: names <= set(cluster.kubectl("api-resources", "-oname", check=False).stdout.split()), "CRDs")
+
+
+def kubeconfig_of(cluster, namespace, account, path):
+    token = cluster.kubectl("create", "token", account, "-n", namespace).stdout.strip()
+    server = yaml.safe_load(cluster.kubeconfig.read_text())["clusters"][0]["cluster"]
+    return write_kubeconfig(path, server, {"token": token})
+
+
+@pytest.mark.parametrize("is_limited", [False, True], ids=["cluster-wide", "per-namespace"])
+def test_the_service_account_is_enough_for_doctor_and_watch(cluster, namespace, is_limited, home):
+    watched = cluster.namespace()
+    # Blindness is due sooner than the planted fault, so it would be stored first.
+    settings = {"timing": TIMING | {"blind": 0.5}, "kinds": [EVAL_RUN], "namespaces": [watched] if is_limited else []}
+    install(cluster, namespace, {"settings": settings})
+    (deployment,) = items(cluster, namespace, "deployments")
+    pod = deployment["spec"]["template"]["spec"]
+    config_map = cluster.kubectl("get", "configmap", pod["volumes"][0]["configMap"]["name"], "-n", namespace, "-ojson")
+    (home / "mounted.yaml").write_text(json.loads(config_map.stdout)["data"]["firstfault.yaml"])
+    kinds = [*load(home / "mounted.yaml").catalog, *Catalog.tenants]
+    serve_every_kind(cluster, kinds)
+    options = "--kubeconfig", kubeconfig_of(cluster, namespace, pod["serviceAccountName"], home / "kubeconfig")
+    env = {"FIRSTFAULT_CONFIG": str(home / "mounted.yaml"), "FIRSTFAULT_DB": str(home / "firstfault.db")}
+
+    doctor = run("doctor", *options, env=env)
+    assert doctor.returncode == 0, doctor.stdout + doctor.stderr
+    assert f"and {len([*kinds, 'pods/log'])} kinds of resource can be read" in doctor.stdout
+    assert "Cannot" not in doctor.stdout
+
+    with Watch(*options, env=env) as watch:
+        wait_until(watch.is_judging, "the first listing")
+        Faults(cluster, watched).plant_deployment()
+        wait_until(lambda: f"{watched}/api" in watch.output, "the incident")
+    incidents = json.loads(run("incidents", "--json", env=env).stdout)["incidents"]
+    assert [each["cause"] for each in incidents if each["namespace"] == watched] == ["insufficient-memory"]
+    assert [each for each in incidents if each["pattern"] == "blind"] == []
+    assert "Cannot see" not in watch.output
+    assert "forbidden" not in watch.output
+
+    account = f"--as=system:serviceaccount:{namespace}:{pod['serviceAccountName']}"
+    elsewhere = cluster.kubectl("auth", "can-i", "list", "pods", "-n", namespace, account, check=False)
+    assert elsewhere.stdout.strip() == ("no" if is_limited else "yes")
