@@ -11,7 +11,7 @@ RUN uv sync --frozen --no-dev --no-editable
 
 FROM ${BASE}
 # The base image has no bytecode for the standard library, and a read-only container cannot keep any.
-RUN python -m compileall -q -x site-packages /usr/local/lib/python3* \
+RUN python -m compileall -q -x '/(site-packages|tests?)/' /usr/local/lib/python3* \
     && useradd --uid 10001 --user-group --no-create-home --home-dir /var/lib/firstfault firstfault \
     && install -d -o firstfault -g firstfault /var/lib/firstfault
 COPY --from=build /opt/firstfault /opt/firstfault

@@ -53,7 +53,7 @@ x-database: &database
 services:
   kafka:
     <<: *confined
-    image: apache/kafka:4.1.1
+    image: apache/kafka:4.4.0
     user: appuser
     environment:
       KAFKA_NODE_ID: 1

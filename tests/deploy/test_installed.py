@@ -1,12 +1,12 @@
 """The chart on a real control plane. Its pods are admitted but never run, so the program runs beside it."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import yaml
 
-from firstfault.settings import load
-from ingest.kinds import Catalog
+from ingest.kinds import BUILT_IN
 from tests.deploy.tools import MODES, install, program
 from tests.support.control_plane import control_plane
 from tests.support.faults import TIMING, Faults
@@ -15,13 +15,20 @@ from tests.support.program import Watch, run
 from tests.support.waiting import wait_until
 
 EVAL_RUN = {"group": "example.com", "kind": "EvalRun", "plural": "evalruns"}
+CUSTOM = (
+    ("example.com", "EvalRun", "v1", "Namespaced"),
+    ("kubeflow.org", "Profile", "v1", "Cluster"),
+    ("trainer.kubeflow.org", "ClusterTrainingRuntime", "v1", "Cluster"),
+)
 
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    """Its own, since the chart's roles and a CRD for every kind would reach into other tests."""
+    """Its own, since other tests would see these CRDs and the pods that never start."""
     program("helm")
     with control_plane(tmp_path_factory.mktemp("control-plane")) as plane:
+        for definition in CUSTOM:
+            plane.install_crd(*definition)
         yield plane
 
 
@@ -61,28 +68,6 @@ def test_pods_are_admitted_at_the_restricted_level(cluster, namespace, mode, rol
     assert "violates PodSecurity" in plain.stderr
 
 
-def serve_every_kind(cluster, kinds):
-    schema = {"openAPIV3Schema": {"type": "object"}}
-    definitions = [
-        {
-            "apiVersion": "apiextensions.k8s.io/v1",
-            "kind": "CustomResourceDefinition",
-            "metadata": {"name": kind.resource, "annotations": {"api-approved.kubernetes.io": "unapproved, for tests"}},
-            "spec": {
-                "group": kind.group,
-                "scope": "Namespaced" if kind.namespaced else "Cluster",
-                "names": {"kind": kind.kind, "plural": kind.plural},
-                "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
-            },
-        }
-        for kind in kinds
-        if "." in kind.group
-    ]
-    cluster.apply(*definitions)
-    names = {kind.resource for kind in kinds}
-    wait_until(lambda: names <= set(cluster.kubectl("api-resources", "-oname", check=False).stdout.split()), "CRDs")
-
-
 def kubeconfig_of(cluster, namespace, account, path):
     token = cluster.kubectl("create", "token", account, "-n", namespace).stdout.strip()
     server = yaml.safe_load(cluster.kubeconfig.read_text())["clusters"][0]["cluster"]
@@ -99,17 +84,11 @@ def test_the_service_account_is_enough_for_doctor_and_watch(cluster, namespace, 
     pod = deployment["spec"]["template"]["spec"]
     config_map = cluster.kubectl("get", "configmap", pod["volumes"][0]["configMap"]["name"], "-n", namespace, "-ojson")
     (home / "mounted.yaml").write_text(json.loads(config_map.stdout)["data"]["firstfault.yaml"])
-    kinds = [*load(home / "mounted.yaml").catalog, *Catalog.tenants]
-    serve_every_kind(cluster, kinds)
     options = "--kubeconfig", kubeconfig_of(cluster, namespace, pod["serviceAccountName"], home / "kubeconfig")
     env = {"FIRSTFAULT_CONFIG": str(home / "mounted.yaml"), "FIRSTFAULT_DB": str(home / "firstfault.db")}
 
-    doctor = run("doctor", *options, env=env)
-    assert doctor.returncode == 0, doctor.stdout + doctor.stderr
-    assert f"and {len([*kinds, 'pods/log'])} kinds of resource can be read" in doctor.stdout
-    assert "Cannot" not in doctor.stdout
-
-    with Watch(*options, env=env) as watch:
+    with ThreadPoolExecutor() as pool, Watch(*options, env=env) as watch:
+        checks = pool.submit(run, "doctor", *options, env=env)
         wait_until(watch.is_judging, "the first listing")
         Faults(cluster, watched).plant_deployment()
         wait_until(lambda: f"{watched}/api" in watch.output, "the incident")
@@ -118,6 +97,12 @@ def test_the_service_account_is_enough_for_doctor_and_watch(cluster, namespace, 
     assert [each for each in incidents if each["pattern"] == "blind"] == []
     assert "Cannot see" not in watch.output
     assert "forbidden" not in watch.output
+
+    doctor = checks.result()
+    assert doctor.returncode == 0, doctor.stdout + doctor.stderr
+    native = [kind for kind in BUILT_IN if "." not in kind.group]
+    assert f"and {len([*native, *CUSTOM, 'namespaces', 'pods/log'])} kinds of resource can be read" in doctor.stdout
+    assert "Cannot" not in doctor.stdout
 
     account = f"--as=system:serviceaccount:{namespace}:{pod['serviceAccountName']}"
     elsewhere = cluster.kubectl("auth", "can-i", "list", "pods", "-n", namespace, account, check=False)
