@@ -13,7 +13,6 @@ from firstfault.settings import Settings, load
 from ingest.kinds import Catalog
 from tests.deploy.tools import CHART, FLEET, MODES, OFF, QUEUE, ROOT, helm, output, parse, render, secrets
 
-WRITTEN = ("watch", "serve")
 OWN_KINDS = [
     {"group": "example.com", "kind": "EvalRun", "plural": "evalruns"},
     {"group": "example.com", "kind": "Pool", "plural": "pools", "namespaced": False},
@@ -91,11 +90,10 @@ def test_each_mode_has_its_objects_and_only_readers_get_a_token(mode, roles, oth
 
 @pytest.mark.parametrize("mode", MODES)
 def test_command_lines_parse_and_listen_where_the_probes_ask(mode):
-    for role, pod in pods(rendered(mode)).items():
+    for pod in pods(rendered(mode)).values():
         (container,) = pod["containers"]
         (port,) = container["ports"]
-        if role in WRITTEN:
-            assert address_of(parse(container["args"])["listen"]) == ("0.0.0.0", port["containerPort"])
+        assert address_of(parse(container["args"])["listen"]) == ("0.0.0.0", port["containerPort"])
         probes = [container[f"{each}Probe"]["httpGet"] for each in ("startup", "liveness", "readiness")]
         assert probes == [{"path": path, "port": port["name"]} for path in ("/healthz", "/healthz", "/readyz")]
 

@@ -79,6 +79,12 @@ def test_the_environment_loads_and_names_the_servers(project, role, monkeypatch)
     assert settings.db.startswith("postgresql://") == (role != "ingest")
 
 
+@pytest.mark.parametrize("role", ["worker", "serve"])
+def test_command_lines_parse_and_listen_where_the_check_asks(project, role):
+    service = project["services"][role]
+    assert f":{address_of(parse(service['command'])['listen'])[1]}/readyz" in service["healthcheck"]["test"][-1]
+
+
 def test_passwords_reach_both_ends():
     services = compose(FIRSTFAULT_REDIS_PASSWORD="r/@ 1", FIRSTFAULT_POSTGRES_PASSWORD="p/@ 2")["services"]
     env = {name: service["environment"] for name, service in services.items()}
@@ -88,8 +94,9 @@ def test_passwords_reach_both_ends():
 
 
 def test_without_a_kubeconfig_the_recording_is_sent_and_stays_out_of_slack(project, home):
-    command, recording, *options = ingest_arguments(project["services"]["ingest"], home)
-    assert (command, options) == ("ingest", ["--cluster", "demo"])
+    given = parse(ingest_arguments(project["services"]["ingest"], home))
+    (recording,) = given["files"]
+    assert (given["cluster"], given["listen"]) == ("demo", None)
     assert Path(recording).read_bytes() == (ROOT / "firstfault/demo.jsonl.gz").read_bytes()
     assert not any(project["services"]["serve"]["environment"][name] for name in SLACK)
 
@@ -97,7 +104,9 @@ def test_without_a_kubeconfig_the_recording_is_sent_and_stays_out_of_slack(proje
 def test_with_a_kubeconfig_that_cluster_is_watched(home):
     (home / "prod").write_text("{}")
     services = compose(FIRSTFAULT_KUBECONFIG=str(home / "prod"), FIRSTFAULT_CLUSTER="prod", **SLACK)["services"]
-    assert ingest_arguments(services["ingest"], home) == ["ingest", "--cluster", "prod", "--listen", "8080"]
+    given = parse(ingest_arguments(services["ingest"], home))
+    assert (given["cluster"], bool(given["files"])) == ("prod", False)
+    assert f":{address_of(given['listen'])[1]}/readyz" in services["ingest"]["healthcheck"]["test"][-1]
     assert SLACK.items() <= services["serve"]["environment"].items()
 
 

@@ -95,6 +95,7 @@ def test_the_service_account_is_enough_for_doctor_and_watch(cluster, namespace, 
     incidents = json.loads(run("incidents", "--json", env=env).stdout)["incidents"]
     assert [each["cause"] for each in incidents if each["namespace"] == watched] == ["insufficient-memory"]
     assert [each for each in incidents if each["pattern"] == "blind"] == []
+    # A kind that is forbidden from the start is only logged.
     assert "Cannot see" not in watch.output
     assert "forbidden" not in watch.output
 
