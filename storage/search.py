@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlalchemy import (
+    Boolean,
     ColumnElement,
     Connection,
     FromClause,
@@ -26,6 +27,9 @@ from sqlalchemy import (
     tuple_,
 )
 from sqlalchemy.dialects.postgresql import ARRAY
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import GenericFunction
 
 from correlate.incident import Incident
 from storage import documents, indexing
@@ -36,8 +40,9 @@ _WEEK = 7 * 86400
 _EQUAL = ("cluster", "namespace", "kind", "pattern", "cause", "severity", "fixer")
 _OF_SUBJECT = ("namespace", "kind")
 _ROLES = {"name": "part", "node": "node", "image": "image"}
-_SCANNED_FIRST = 10_000
-_SCANNED_WHOLE = 32 * 86400
+_SCANNED_FIRST = 4_000
+# Each of these takes longer to set up than a page takes to read. A generic plan cannot tell a rare value.
+_FOR_A_PAGE = {"jit": "off", "max_parallel_workers_per_gather": "0", "plan_cache_mode": "force_custom_plan"}
 _ORDER = (incidents.c.opened_at, incidents.c.number)
 _fts = table("search_words", column("rowid"), column("search_words"))
 
@@ -79,8 +84,9 @@ class IncidentFilter:
 
 def page(connection: Connection, wanted: IncidentFilter) -> list[str]:
     """The documents, newest first."""
-    query = _Query(wanted)
-    cursor = None
+    query, cursor = _Query(wanted), None
+    if connection.dialect.name == "postgresql":
+        connection.execute(select(*(func.set_config(name, value, True) for name, value in _FOR_A_PAGE.items())))
     if wanted.after is not None:
         cursor = connection.execute(select(*_ORDER).filter_by(id=documents.key(wanted.after))).first()
         if cursor is None:
@@ -89,7 +95,9 @@ def page(connection: Connection, wanted: IncidentFilter) -> list[str]:
         found = select(incidents.c.number).where(*query.conditions())
         if cursor is not None:
             found = found.where(incidents.c.opened_at <= cursor[0], tuple_(*_ORDER) < tuple(cursor))
-        numbers = list(connection.scalars(found.order_by(*(each.desc() for each in _ORDER)).limit(wanted.limit)))
+        # A short list of ids is sorted. With the + 0, the planner does not walk the whole history in order instead.
+        time = incidents.c.opened_at + 0 if query.is_by_id else incidents.c.opened_at
+        numbers = list(connection.scalars(found.order_by(time.desc(), incidents.c.number.desc()).limit(wanted.limit)))
     else:
         numbers = query.through_index(connection, cursor and indexing.key_of(*cursor))
     return _documents(connection, numbers)
@@ -153,9 +161,8 @@ class _Query:
         if wanted.text is not None:
             self._terms += indexing.words(documents.storable(wanted.text))[:30] or [indexing.term("no", "word")]
         self._is_plain = wanted.text is None and not names and not self._namespaces and len(self._equal) <= 1
-        self._is_few = (
-            wanted.state == "open" or wanted.wrong or (wanted.involving, wanted.resolved_since) != (None, None)
-        )
+        self.is_by_id = wanted.wrong or (wanted.involving, wanted.resolved_since) != (None, None)
+        self._is_few = self.is_by_id or wanted.state == "open"
 
     @property
     def is_direct(self) -> bool:
@@ -176,7 +183,7 @@ class _Query:
                 found.append(held == documents.key(value if name == "cluster" else value.lower()))
         elif self._terms or self._globs:
             row = select(search.c.key).where(search.c.number == incidents.c.number)
-            found.append(row.where(*self._has_terms(search), *self._has_names(search)).exists())
+            found.append(row.where(*self._sieves(search, terms=True)).exists())
         return found + self._in_namespaces(incidents)
 
     def through_index(self, connection: Connection, before: int | None) -> list[int]:
@@ -184,27 +191,27 @@ class _Query:
         low = indexing.key_of(wanted.since or 0)
         high = min(indexing.key_of(wanted.until) if wanted.until is not None else 2**63 - 1, before or 2**63 - 1)
 
-        def numbers(rows: FromClause, key: ColumnElement[Any], *more: ColumnElement[bool]) -> list[int]:
+        def numbers(
+            rows: FromClause, key: ColumnElement[Any], *more: ColumnElement[bool], terms: bool = False
+        ) -> list[int]:
             query = select(rows.c.number).where(key >= low, key < high, *more)
-            query = query.where(*self._has_names(rows), *self._in_namespaces(rows))
+            query = query.where(*self._in_namespaces(rows), *self._sieves(rows, terms=terms))
             if state := self._of_state():
                 query = query.where(select(incidents.c.id).where(incidents.c.number == rows.c.number, *state).exists())
             return list(connection.scalars(query.order_by(key.desc()).limit(wanted.limit)))
 
+        newest = select(search).where(search.c.key < high).order_by(search.c.key.desc())
+        is_sifted = bool(self._globs or self._namespaces)
         if self._terms and connection.dialect.name == "sqlite":
-            # The + 0 keeps SQLite from starting at the other table.
-            joined = search.c.key == _fts.c.rowid + 0
-            return numbers(
-                search, _fts.c.rowid, joined, _fts.c.search_words.match(" ".join(f'"{each}"' for each in self._terms))
-            )
-        newest = connection.scalar(select(func.max(search.c.key)).where(search.c.key < high)) or 0
-        if not self._terms or self._globs or self._namespaces or newest - low < indexing.key_of(_SCANNED_WHOLE):
-            return numbers(search, search.c.key, *self._has_terms(search))
+            matches = _fts.c.search_words.match(" ".join(f'"{each}"' for each in self._terms))
+            if not (is_sifted and _is_most(connection, matches, high)):
+                # The + 0 keeps SQLite from starting at the other table.
+                return numbers(search, _fts.c.rowid, search.c.key == _fts.c.rowid + 0, matches)
+        if not self._terms or is_sifted:
+            return numbers(search, search.c.key, terms=True)
         # GIN gives its rows in no order. What is common fills the page from the newest rows, and the rest is few.
-        recent = (
-            select(search).where(search.c.key < high).order_by(search.c.key.desc()).limit(_SCANNED_FIRST).subquery()
-        )
-        if wanted.limit and len(found := numbers(recent, recent.c.key, *self._has_terms(recent))) == wanted.limit:
+        recent = newest.limit(_SCANNED_FIRST).subquery()
+        if wanted.limit and len(found := numbers(recent, recent.c.key, terms=True)) == wanted.limit:
             return found
         connection.execute(text("SET LOCAL enable_seqscan = off"))
         holds = func.string_to_array(search.c.terms, literal_column("' '")).op("@>")(cast(self._terms, ARRAY(Text)))
@@ -232,25 +239,44 @@ class _Query:
             found.append(incidents.c.id.in_(select(handling.c.incident).where(handling.c.wrong_at.is_not(None))))
         return found
 
-    def _has_terms(self, rows: FromClause) -> list[ColumnElement[bool]]:
-        return [rows.c.terms.like(f"% {term} %") for term in self._terms]
-
-    def _has_names(self, rows: FromClause) -> list[ColumnElement[bool]]:
-        """LIKE is quick but can run across two names, so a regular expression confirms what it finds."""
-        found = []
-        for role, glob in self._globs.items():
-            entry = indexing.name_entry(role, documents.key(glob))
-            exact = "".join(
-                {"*": "[^ ]*", "?": "[^ ]"}.get(each, re.escape(each)) for each in re.sub(r"\*+", "*", entry)
-            )
-            found += [
-                _like(rows.c.names, f"*{max(entry[3:].split('*'), key=len)}*"),
-                rows.c.names.regexp_match(f" {exact} "),
-            ]
-        return found
+    def _sieves(self, rows: FromClause, *, terms: bool) -> list[ColumnElement[bool]]:
+        """The quickest first. LIKE can run across two names, so a regular expression confirms what it finds."""
+        entries = [indexing.name_entry(role, documents.key(glob)) for role, glob in self._globs.items()]
+        return [
+            *(_holds(rows.c.names, max(re.split(r"[*?]", each.partition(":")[2]), key=len)) for each in entries),
+            *(_holds(rows.c.terms, f" {term} ") for term in self._terms if terms),
+            *(_like(rows.c.names, f"* {each} *") for each in entries),
+            *(rows.c.names.regexp_match(f" {_as_regex(each)} ") for each in entries),
+        ]
 
     def _in_namespaces(self, rows: FromClause) -> list[ColumnElement[bool]]:
         return [or_(false(), *(_like(rows.c.namespace, glob.lower()) for glob in globs)) for globs in self._namespaces]
+
+
+def _is_most(connection: Connection, matches: ColumnElement[bool], high: int) -> bool:
+    """Whether half of the newest rows match, so that going through the index would only slow a scan down."""
+
+    def nth(key: ColumnElement[Any], number: int, *more: ColumnElement[bool]) -> int:
+        return connection.scalar(select(key).where(key < high, *more).order_by(key.desc()).offset(number).limit(1)) or 0
+
+    return nth(_fts.c.rowid, _SCANNED_FIRST // 8, matches) > nth(search.c.key, _SCANNED_FIRST // 4)
+
+
+class _holds(GenericFunction[bool]):
+    """Several times as quick as LIKE."""
+
+    inherit_cache = True
+    type = Boolean()
+
+
+@compiles(_holds)
+def _as_sql(element: _holds, compiler: SQLCompiler, **options: Any) -> str:
+    name = "strpos" if compiler.dialect.name == "postgresql" else "instr"
+    return f"({name}({compiler.process(element.clauses, **options)}) > 0)"
+
+
+def _as_regex(glob: str) -> str:
+    return "".join({"*": "[^ ]*", "?": "[^ ]"}.get(each, re.escape(each)) for each in re.sub(r"\*+", "*", glob))
 
 
 def _is_glob(value: str) -> bool:
