@@ -1,5 +1,7 @@
 # Needs only Python 3.11+ and make. Everything else is installed under .tools and .venv.
 PYTHON ?= python3
+# Many tests wait for a real server, so more jobs than cores still help.
+JOBS ?= 3
 UV := .tools/bin/uv
 BIN := .venv/bin
 
@@ -15,7 +17,7 @@ run: env
 	fi
 
 test: lint
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses $(JOBS) --dist loadfile $(ARGS)
 
 lint: env
 	$(BIN)/ruff check

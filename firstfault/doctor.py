@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 from firstfault import destinations
-from firstfault.errors import UsageError
+from firstfault.errors import ServiceError, UsageError
 from firstfault.heartbeat import Heartbeat
 from firstfault.settings import Settings
 from ingest.cluster import Access, ClusterError, connect, probe_access
@@ -48,6 +48,8 @@ def doctor(settings: Settings) -> bool:
         "Database": _database,
         "Slack": _slack,
         "Sinks": _sinks,
+        "Kafka": _kafka,
+        "Redis": _redis,
     }
     failures = 0
     for title, check in checks.items():
@@ -63,7 +65,7 @@ def doctor(settings: Settings) -> bool:
 def _guarded(findings: Iterator[Finding]) -> Iterator[Finding]:
     try:
         yield from findings
-    except (ClusterError, StorageError, NotifyError, UsageError) as error:
+    except (ClusterError, StorageError, NotifyError, ServiceError, UsageError) as error:
         yield Finding("FAIL", str(error))
 
 
@@ -172,3 +174,21 @@ def _sinks(settings: Settings) -> Iterator[Finding]:
         yield _attempt(fine, lambda sink: build_sink(sink, os.environ, ca_file=settings.ca_file).check(), each)
     if Heartbeat.from_environment(settings.ca_file):
         yield Finding("ok", "The heartbeat URL is well-formed. It is not called, as that would count as a beat.")
+
+
+def _kafka(settings: Settings) -> Iterator[Finding]:
+    if settings.kafka.brokers:
+        from firstfault.fleet.kafka_client import ensure_topics
+
+        asyncio.run(ensure_topics(settings.kafka))
+        yield Finding("ok", f"{settings.kafka.brokers} has the topic {settings.kafka.topic} and its dead letters.")
+
+
+def _redis(settings: Settings) -> Iterator[Finding]:
+    if settings.redis.url:
+        from firstfault.fleet.redis_client import Redis
+
+        redis = Redis(settings.redis)
+        with redis.using() as client:
+            client.ping()
+        yield Finding("ok", f"{redis.name} answers.")
