@@ -40,8 +40,9 @@ class Claim:
         self.position: int = row.position
 
     def verify(self) -> None:
-        with self.store.database.read() as connection:
-            self._check(connection)
+        """Raises `Fenced`, as any write would."""
+        with self.store.database.write():
+            return
 
     def clusters(self) -> list[str]:
         """Those that were last heard on this partition."""

@@ -44,7 +44,7 @@ class Carrier:
             broker_request_timeout=settings.session_timeout + TIMEOUT,
             broker_max_poll_records=_BUFFERED,
             consumer_auto_offset_reset="latest",
-            consumer_metadata_max_age_ms=30_000,
+            consumer_metadata_max_age_ms=round(settings.session_timeout * 1000),
             datadir=folder / "faust",
             stream_buffer_maxsize=_BUFFERED,
             stream_recovery_delay=0,
@@ -75,6 +75,8 @@ class Carrier:
         """`take` must not raise."""
 
         async def carry(stream: Any) -> None:
+            # A full queue holds the fetcher back anyway. At this mark, Faust would also rest it for a whole second.
+            stream.channel.queue.pressure_high_size = _BUFFERED + 1
             async for event in stream.events():
                 message = event.message
                 await take(Record(message.partition, message.offset, message.key, message.value or b""))

@@ -74,7 +74,7 @@ class Crew:
             self._failure = error
 
     async def run(self) -> None:
-        while True:
+        while not self._context.stop.is_set():
             if self._failure is not None:
                 raise self._failure
             if problems := self._carrier.dead():

@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from correlate.describe.causes import CAUSES
 from correlate.incident import SEVERITIES, Incident, Part
+from correlate.silence import SILENCES
 from firstfault.errors import UsageError
 from firstfault.lookups import FILTERS, GROUPINGS
 from firstfault.web import questions
@@ -65,7 +66,7 @@ def history(visit: Visit) -> web.Response:
         groupings=GROUPINGS,
         severities=SEVERITIES[::-1],
         clusters=lookups.store.clusters(),
-        causes=sorted(CAUSES),
+        causes=sorted(CAUSES | SILENCES),
         **found,
     )
 

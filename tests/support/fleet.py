@@ -124,7 +124,8 @@ class Fleet:
 
     def configure(self, **more):
         """For the processes that are started from now on."""
-        (Path.home() / "firstfault.yaml").write_text(json.dumps(self._settings | more))
+        sections = {name: self._settings.get(name, {}) | values for name, values in more.items()}
+        (Path.home() / "firstfault.yaml").write_text(json.dumps(self._settings | sections))
 
     def __enter__(self):
         return self

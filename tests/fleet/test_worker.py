@@ -1,0 +1,107 @@
+"""One real worker, and what Kafka and Redis can do to it."""
+
+import asyncio
+import signal
+
+import pytest
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+
+from ingest.batches import Batch
+from ingest.signals import Tick
+from storage.store import IncidentFilter
+from tests.support.fake_slack import FakeSlack
+from tests.support.fleet import Fleet
+from tests.support.kafka import PASSWORD, USERNAME
+from tests.support.program import run
+from tests.support.waiting import wait_until
+
+START = 1.7e9
+
+
+@pytest.fixture
+def fleet(kafka, redis, home):
+    with FakeSlack() as slack, Fleet(kafka, redis, str(home / "fleet.db"), slack) as fleet:
+        yield fleet
+
+
+def secure(kafka):
+    login = {"sasl": "SCRAM-SHA-512", "username": USERNAME}
+    return {"brokers": kafka.secure_brokers, "tls": True, "ca_file": str(kafka.ca_file), **login}
+
+
+def ticks(cluster, count, *, session="first", start=START, recording=True):
+    return [
+        Batch(
+            cluster=cluster,
+            session=session,
+            sequence=number,
+            recording=recording,
+            last=recording and number == count - 1,
+            signals=[Tick(start + number + 1)],
+        )
+        for number in range(count)
+    ]
+
+
+def make_topic(fleet, *, anew=False):
+    async def make():
+        admin = AIOKafkaAdminClient(bootstrap_servers=fleet.kafka.brokers)
+        await admin.start()
+        try:
+            if anew:
+                await admin.delete_topics([fleet.topic])
+            await admin.create_topics([NewTopic(fleet.topic, Fleet.PARTITIONS, 1)])
+        finally:
+            await admin.close()
+
+    asyncio.run(make())
+
+
+def test_a_backlog_and_a_new_topic_are_read_over_tls_with_a_login_and_without_redis(fleet, kafka, redis, monkeypatch):
+    monkeypatch.setenv("FIRSTFAULT_KAFKA_PASSWORD", PASSWORD)
+    fleet.configure(kafka=secure(kafka))
+    make_topic(fleet)
+    fleet.send((0, b""), *((to, each) for to in range(2) for each in ticks(f"c{to}", 1500)))
+    redis.stop()
+    try:
+        worker = fleet.start("worker")
+        wait_until(lambda: {fleet.store.watched_until(each) for each in ("c0", "c1")} == {START + 1500}, "the backlog")
+    finally:
+        redis.start()
+    counts = [worker.metric(f"worker_{each}_total") for each in ("records", "dead_letters", "snapshots_saved")]
+    assert (counts, worker.get("/readyz")) == ([3001, 1, 0], "ok\n")
+    assert len(kafka.records(f"{fleet.topic}-dead-letters")) == 1
+
+    make_topic(fleet, anew=True)
+    fleet.send(*((0, each) for each in ticks("c0", 3, session="second", start=START + 2000)))
+    wait_until(lambda: fleet.store.watched_until("c0") == START + 2003, "the new topic's records")
+    assert PASSWORD not in worker.output
+
+
+def test_an_outage_of_kafka_is_an_incident_and_does_not_hold_up_a_stop(fleet, kafka):
+    fleet.configure(timing={"blind": 8})
+    worker = fleet.start("worker")
+    fleet.shared_by(worker)
+    fleet.send(*((0, each) for each in ticks("prod", 1, recording=False)))
+    wait_until(lambda: fleet.store.watched_until("prod"), "the cluster")
+    kafka.stop()
+    try:
+        (incident,) = wait_until(lambda: fleet.store.search(IncidentFilter()), "the incident")
+        assert (incident.cause, worker.metric("ready")) == ("kafka-unreachable", 0)
+        worker.process.send_signal(signal.SIGTERM)
+        assert worker.process.wait(60) == 0
+        late = run("worker")
+    finally:
+        kafka.start()
+    assert "Traceback" not in worker.output
+    assert (late.returncode, late.stderr.count("\n"), "Kafka at" in late.stderr) == (1, 1, True)
+
+
+def test_missing_settings_and_a_wrong_password_are_one_line(fleet, kafka, home):
+    fleet.configure(kafka=secure(kafka))
+    refused = run("worker", env={"FIRSTFAULT_KAFKA_PASSWORD": "wrong-secret"})
+    assert (refused.returncode, "refuses the login" in refused.stderr) == (1, True)
+    assert "wrong-secret" not in refused.stderr
+    (home / "firstfault.yaml").unlink()
+    bare = run("worker")
+    assert (bare.returncode, bare.stderr.count("\n"), "FIRSTFAULT_KAFKA" in bare.stderr) == (2, 1, True)
