@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 import signal
+import threading
 from collections.abc import Iterator
 from functools import partial
 
@@ -36,10 +37,17 @@ _COUNTERS = {
 def work(settings: Settings) -> None:
     """Runs until SIGTERM or SIGINT."""
     kafka_client.aiokafka_options(settings.kafka)  # Bad settings are told before any server is tried.
+    threading.excepthook = _thread_failed
     board = RedisBoard(Redis(settings.redis))
     with Store.open(settings.db) as store, contextlib.suppress(asyncio.CancelledError):
         asyncio.run(_work(Context(settings, store, board)))
     log.info("Stopped.")
+
+
+def _thread_failed(failure: threading.ExceptHookArgs) -> None:
+    """Without the library's words. aiokafka lets a cancellation escape when it is stopped while Kafka is down."""
+    if failure.exc_type is not asyncio.CancelledError:
+        log.error("The thread that reads from Kafka has failed (%s).", failure.exc_type.__name__)
 
 
 async def _work(context: Context) -> None:
