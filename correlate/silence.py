@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from correlate.describe.causes.entry import platform
-from correlate.incident import Bare, Change, Incident, rfc3339
+from correlate.incident import Bare, Change, Command, Incident, rfc3339
 from ingest.signals import Ref
 
 Reason = Literal["gone", "mute", "unlisted", "kafka"]
@@ -55,11 +55,21 @@ def silent(cluster: str, reason: Reason, since: float, now: float, known: Incide
         title=words.title,
         summary=_SUMMARIES[reason].format(rfc3339(since)),
         explanation=words.explanation,
+        commands=_commands("worker" if reason == "kafka" else "ingest"),
         bare=Bare(),
     )
     if known is None:
         return Change("opened", incident, incident.summary)
     return Change("refined", incident, f"The cause is now {cause}. {incident.summary}")
+
+
+def _commands(role: str) -> tuple[Command, ...]:
+    """By the labels that the Helm chart gives."""
+    pods = f"-l app.kubernetes.io/name=firstfault,app.kubernetes.io/component={role}"
+    return (
+        Command(f"kubectl get pods {pods} --all-namespaces", f"Where firstfault {role} runs, see its pods"),
+        Command(f"kubectl logs {pods} --tail=50 -n '<NAMESPACE>'", "Read their log"),
+    )
 
 
 def heard(known: Incident, now: float) -> Change:

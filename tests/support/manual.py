@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from correlate.describe.causes import CAUSES
+from correlate.silence import SILENCES
 from ingest.kinds import BUILT_IN
 
 PAGE = Path(__file__).parents[2] / "docs/causes.md"
@@ -15,12 +16,15 @@ def causes_page():
     lines = [
         "# Causes",
         "",
-        "`make docs` generates this page from `correlate/describe/causes/` and `ingest/kinds.py`. The fixer is the",
+        "`make docs` generates this page from the tables in `correlate/` and `ingest/kinds.py`. The fixer is the",
         "usual one; [evidence can overrule it](incidents.md#severity-and-fixer).",
         "",
         "| Cause | The subject… | Fixer | Meaning |",
         "|---|---|---|---|",
-        *(f"| `{name}` | {each.title} | {each.fixer} | {each.explanation} |" for name, each in CAUSES.items()),
+        *(
+            f"| `{name}` | {each.title} | {each.fixer} | {each.explanation} |"
+            for name, each in (CAUSES | SILENCES).items()
+        ),
         "",
         "## Kinds",
         "",
