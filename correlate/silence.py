@@ -68,7 +68,7 @@ def _commands(role: str) -> tuple[Command, ...]:
     pods = f"-l app.kubernetes.io/name=firstfault,app.kubernetes.io/component={role}"
     return (
         Command(f"kubectl get pods {pods} --all-namespaces", f"Where firstfault {role} runs, see its pods"),
-        Command(f"kubectl logs {pods} --tail=50 -n '<NAMESPACE>'", "Read their log"),
+        Command(f"kubectl logs {pods} --tail=50 -n <NAMESPACE>", "Read their log"),
     )
 
 

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import secrets
 from typing import TypeVar
 
 import msgspec
@@ -26,6 +27,7 @@ _FURTHEST_BACK = 10_000
 """Records. A live session that began earlier is quicker to list again than to fold again."""
 _OUTLIVED = 30
 """Seconds. A former session that still speaks so long after the current one has stopped is the real watcher's."""
+_SKEW = 60
 _Stored = TypeVar("_Stored")
 
 
@@ -46,6 +48,9 @@ class Progress(Struct, kw_only=True):
     counted_until: float = 0.0
     """A recording's Events up to here were counted when it was sent before."""
     heard_at: float = 0.0
+    """When its last tick came."""
+    key: bytes = b""
+    """Signs the session's snapshots, so that Redis need not be trusted."""
     former: tuple[str, ...] = ()
 
 
@@ -59,7 +64,7 @@ class Feed:
         self.silence: Incident | None = next((i for i in still_open if i.subject == silence.subject_of(cluster)), None)
         self.changes: list[Change] = []
         self.is_dirty = self.is_urgent = False
-        self.asked_at = self.saved_at = -math.inf
+        self.asked_at = self.saved_at = self._fed_at = -math.inf
         self._correlator: Correlator | None = None
         self._meter: Meter | None = None
         self._folded = -1
@@ -105,6 +110,16 @@ class Feed:
             return batch.session != progress.session or not progress.complete
         return batch.session != progress.session and batch.session not in progress.former
 
+    def is_outdated(self, batch: Batch) -> bool:
+        """A session from long before what is stored would undo it. Such ones come when a topic is read again."""
+        if batch.recording or self.progress.recording or not batch.signals:
+            return False
+        return batch.signals[-1].at < (self._claim.store.watched_until(self.cluster) or 0) - _SKEW
+
+    def quiet_since(self, patience: float) -> float:
+        """A long listing has no ticks, and gets some time. A watcher that dies in every listing does not for ever."""
+        return max(self.progress.heard_at, min(self._fed_at, self.progress.heard_at + 4 * patience))
+
     def begin(self, batch: Batch, offset: int) -> None:
         """A new session is a restart."""
         old, past = self.progress, stored_past(self._settings, self._claim.store, self.cluster)
@@ -122,6 +137,7 @@ class Feed:
             complete=True,
             counted_until=counted_until,
             heard_at=old.heard_at,
+            key=secrets.token_bytes(32),
             former=(*old.former, old.session)[-_MOST_FORMER:] if old.session else (),
         )
         self.is_dirty = self.is_urgent = True
@@ -141,14 +157,16 @@ class Feed:
             return
         changes = self._correlator.feed(batch.signals)
         self._meter.feed(batch.signals, progress.counted_until)
-        self._judged = next((each.at for each in reversed(batch.signals) if type(each) is Tick), self._judged)
-        progress.sequence, progress.heard_at, self.is_dirty = batch.sequence, now, True
+        tick = next((each.at for each in reversed(batch.signals) if type(each) is Tick), None)
+        progress.sequence, self._fed_at, self.is_dirty = batch.sequence, now, True
+        if tick is not None:
+            self._judged, progress.heard_at = tick, now
         if batch.last:
             changes += self._correlator.flush()
             progress.ended, self._correlator, self.is_urgent = True, None, True
         for change in changes:
             self.add(change)
-        if self.silence is not None:
+        if self.silence is not None and tick is not None:
             self.add(silence.heard(self.silence, now))
 
     def add(self, change: Change) -> None:

@@ -13,6 +13,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
 
+from correlate import silence
 from firstfault import destinations
 from firstfault.chatops.service import ChatOps
 from firstfault.errors import ServiceError
@@ -80,6 +81,7 @@ class FleetDelivery:
         self._complaints = Complaints(log)
         self._leases: dict[str, Lease] = {}
         self._posts: dict[str, tuple[Office, _Crew]] = {}
+        self._recordings: dict[str, bool] = {}
         self._looked_at = time.monotonic()
         self.calls: Counter[str] = Counter()
         self.failures: Counter[str] = Counter()
@@ -116,18 +118,25 @@ class FleetDelivery:
         """Why a fault might not reach anyone. One silent cluster is an incident, but only a worker can say so."""
         try:
             feeds = fed_clusters(self.store.database)
-            judged = [self.store.watched_until(name) or 0 for name, is_recording in feeds.items() if not is_recording]
+            live = [name for name, is_recording in feeds.items() if not is_recording]
+            stale = [
+                name for name in live if (self.store.watched_until(name) or math.inf) < time.time() - _UNJUDGED_AFTER
+            ]
+            untold = [name for name in stale if not self._is_known_silent(name)]
         except StorageError:
             return ["The database cannot be read."]
-        if time.time() - max(judged, default=math.inf) > _UNJUDGED_AFTER:
-            return ["No cluster has been judged for ten minutes. Check Kafka and the workers."]
+        if untold or (stale and stale == live):
+            return [f"{(untold or stale)[0]} has not been judged for ten minutes. Check Kafka and the workers."]
         return self.dead() + unheard(self.store, feeds, self.targets)
+
+    def _is_known_silent(self, cluster: str) -> bool:
+        return any(each.subject == silence.subject_of(cluster) for each in self.store.recent(cluster, math.inf))
 
     def _look(self) -> None:
         for cluster, is_recording in fed_clusters(self.store.database).items():
             new = Lease(self.store.database, f"the messages of {cluster}", self._settings.redis.lease)
             is_ours, post = self._leases.setdefault(cluster, new).claim(), self._posts.get(cluster)
-            if post is not None and not (is_ours and post[1].is_whole):
+            if post is not None and not (is_ours and post[1].is_whole and self._recordings[cluster] == is_recording):
                 self._leave([cluster])
             elif post is None and is_ours:
                 self._take_on(cluster, is_recording)
@@ -135,6 +144,7 @@ class FleetDelivery:
     def _take_on(self, cluster: str, is_recording: bool) -> None:
         store = Store(self.store.database.guarded(self._leases[cluster].check))
         policy, retention = self._policy, self._settings.retention
+        self._recordings[cluster] = is_recording
         if is_recording:
             policy = Policy(links=policy.links, budget=policy.budget, recording=True)
         office = Office(store, cluster, policy, self._sinks, pace_of=self._pace_of)

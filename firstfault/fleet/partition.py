@@ -103,7 +103,9 @@ class Partition:
             self.pass_over()
             return None
         feed = self._feed(batch.cluster)
-        if feed.begins_with(batch):
+        if batch.recording and feed.progress.session and not feed.progress.recording:
+            return "it is a recording under the name of a live cluster"
+        if feed.begins_with(batch) and not self._patiently(partial(feed.is_outdated, batch)):
             if feed.is_dirty:
                 self._commit()
             self._patiently(partial(feed.begin, batch, self.position))
@@ -131,8 +133,10 @@ class Partition:
         """Call it every second or so, with `reach` as it was before `extent` was asked for."""
         now = self._context.clock()
         if self._deaf_since is not None:
-            self._deaf_since, self._listening_since = None, now
-        if reach > extent.end:  # The topic was made anew.
+            # After an outage the watchers need time to reconnect. One failed probe must not start that wait anew.
+            self._listening_since = now if now - self._deaf_since >= self._patience / 8 else self._listening_since
+            self._deaf_since = None
+        if reach > extent.end:  # The topic was made anew, or has lost its end.
             self._stored, self._goal = extent.earliest, None
         if reach > extent.end or self.position < extent.earliest:
             self.skip_to(extent.earliest)
@@ -142,7 +146,7 @@ class Partition:
             read_until, self._goal = self._goal.at, None
             for feed in self._live():
                 self._ask_to_list(feed, now)
-                if read_until >= max(feed.progress.heard_at, self._listening_since) + self._patience:
+                if read_until >= max(feed.quiet_since(self._patience), self._listening_since) + self._patience:
                     self._fall_silent(feed, now)
         self._commit_if_due(now)
 
@@ -185,7 +189,7 @@ class Partition:
         if not feed.is_judged:
             return
         packed = self._context.board.snapshot(feed.cluster)
-        snapshot = snapshots.load(packed, self._context.version) if packed else None
+        snapshot = snapshots.load(packed, self._context.version, feed.progress.key) if packed else None
         if (start := self._patiently(partial(feed.recover, snapshot, extent.earliest))) is not None:
             self.position = min(self.position, start)
             is_restored = snapshot is not None and start != feed.progress.start
@@ -252,7 +256,8 @@ class Partition:
         context = self._context
         for feed in self._feeds.values():
             if context.clock() >= feed.saved_at + SNAPSHOT_EVERY and (snapshot := feed.snapshot(self.position)):
-                is_kept = context.board.keep_snapshot(feed.cluster, partial(snapshots.dump, snapshot, context.version))
+                dump = partial(snapshots.dump, snapshot, context.version, feed.progress.key)
+                is_kept = context.board.keep_snapshot(feed.cluster, dump)
                 context.counts["snapshots_saved" if is_kept else "snapshots_failed"] += 1
                 feed.saved_at = context.clock()
 

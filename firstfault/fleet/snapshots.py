@@ -1,7 +1,8 @@
-"""A correlator's memory as bytes, which only the same code with the same settings reads back."""
+"""A correlator's memory as signed bytes, which only the same code with the same settings reads back."""
 
 import gzip
 import hashlib
+import hmac
 import io
 import pickle
 import sys
@@ -45,20 +46,24 @@ def version_of(settings: Settings) -> str:
     return digest.hexdigest()[:16]
 
 
-def dump(snapshot: Snapshot, version: str) -> bytes:
+def dump(snapshot: Snapshot, version: str, key: bytes) -> bytes:
     packed = io.BytesIO()
-    packed.write(version.encode())
     # Through a file, pickle lets other threads run between its frames.
     with gzip.GzipFile(fileobj=packed, mode="wb", compresslevel=1) as file:
         pickle.dump(tuple(snapshot), file, pickle.HIGHEST_PROTOCOL)
-    return packed.getvalue()
+    return _signature(packed.getvalue(), version, key) + packed.getvalue()
 
 
-def load(packed: bytes, version: str) -> Snapshot | None:
-    """None for another version's, and for anything that is not a snapshot."""
-    source = io.BytesIO(packed)
-    if source.read(len(version)) != version.encode():
+def _signature(body: bytes, version: str, key: bytes) -> bytes:
+    return hmac.digest(key + version.encode(), body, "sha256")
+
+
+def load(packed: bytes, version: str, key: bytes) -> Snapshot | None:
+    """None for another version's or session's, and for anything that is not a snapshot."""
+    signature, body = packed[:32], packed[32:]
+    if not (key and hmac.compare_digest(signature, _signature(body, version, key))):
         return None
+    source = io.BytesIO(body)
     try:
         with gzip.GzipFile(fileobj=source) as file:
             snapshot = Snapshot(*_Unpickler(file).load())

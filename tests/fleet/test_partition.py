@@ -14,7 +14,7 @@ from firstfault.fleet.partition import ASK_EVERY, COMMIT_EVERY, Context, Extent,
 from firstfault.settings import Settings
 from ingest import batches
 from ingest.batches import Batch
-from ingest.signals import Tick
+from ingest.signals import Listed, Tick
 from storage.coverage import Coverage
 from storage.partitions import Fenced
 from storage.store import IncidentFilter, Store
@@ -105,7 +105,7 @@ def test_a_correlator_from_a_snapshot_goes_on_as_the_original_does(case):
     signals, original = signals_of(case.name), Correlator("prod")
     cut = len(signals) * 2 // 3
     original.feed(signals[:cut])
-    copy = snapshots.load(snapshots.dump(snapshots.Snapshot("first", 0, 0, original), "v"), "v").correlator
+    copy = snapshots.load(snapshots.dump(snapshots.Snapshot("first", 0, 0, original), "v", b"k"), "v", b"k").correlator
     assert copy.feed(signals[cut:]) + copy.flush() == original.feed(signals[cut:]) + original.flush()
 
 
@@ -114,9 +114,11 @@ def test_what_is_not_a_snapshot_of_this_version_is_refused(home):
         def __reduce__(self):
             return open, (str(home / "made"), "w")
 
-    whole = snapshots.dump(snapshots.Snapshot("first", 0, 0, Correlator("prod")), "v")
-    others = [b"v" + compress(pickle.dumps(each)) for each in (Foreign(), ("first", 0, 0, None))]
-    assert [snapshots.load(each, "v") for each in (b"", b"w" + whole[1:], whole[:-4], *others)] == [None] * 5
+    snapshot = snapshots.Snapshot("first", 0, 0, Correlator("prod"))
+    refused = [b"", snapshots.dump(snapshot, "v", b"k")[:-4], snapshots.dump(snapshot, "w", b"k")]
+    refused += [snapshots.dump(snapshot, "v", b"other"), bytes(32) + compress(pickle.dumps(Foreign()))]
+    refused += [snapshots.dump(each, "v", b"k") for each in ([Foreign()], ("first", 0, 0, None))]
+    assert [snapshots.load(each, "v", b"k") for each in refused] == [None] * 7
     assert not (home / "made").exists()
     assert snapshots.version_of(Settings()) != snapshots.version_of(Settings(timing=Timing(settle=1)))
 
@@ -286,3 +288,40 @@ def test_a_cluster_that_cannot_be_asked_to_list_is_blind(rig):
     rig.read(tick(3), wait=1)
     (incident,) = rig.store.search(IncidentFilter())
     assert (incident.pattern, "must be listed again" in incident.summary) == ("blind", True)
+
+
+def test_a_recording_cannot_take_the_place_of_a_live_cluster(rig):
+    rig.read(tick(0))
+    assert (
+        rig.read(*batches_of(MENDED, cluster="prod")) == ["it is a recording under the name of a live cluster"] * PARTS
+    )
+    rig.read(tick(1), wait=COMMIT_EVERY)
+    assert (rig.store.watched_until("prod"), rig.store.search(IncidentFilter())) == (2e9 + 1, [])
+
+
+def test_a_session_from_the_past_is_not_judged_again(rig):
+    parts = live(BROKEN)
+    rig.read(*parts, wait=COMMIT_EVERY)
+    before, signals = outcome(rig.store), signals_of(BROKEN)
+    long_ago = signals[0].at - 9_000
+    empty = [replace(each, at=long_ago) for each in signals if type(each) is Listed]
+    ticks = [Tick(long_ago + 100 * number) for number in range(20)]
+    rig.read(Batch(cluster=BROKEN, session="forgotten", sequence=0, signals=empty + ticks), wait=COMMIT_EVERY)
+    assert outcome(rig.store) == before
+
+
+@pytest.mark.parametrize("between_restarts", [100, 300])
+def test_a_watcher_that_dies_in_every_listing_is_one_incident(rig, between_restarts):
+    rig.read(tick(0))
+    listed = replace(next(each for each in signals_of(BROKEN) if type(each) is Listed), at=2e9)
+    for number in range(10):
+        rig.read(Batch(cluster="prod", session=f"s{number}", sequence=0, signals=[listed]), wait=between_restarts)
+    assert rig.silences() == [("watcher-silent", "critical", "open")]
+
+
+def test_probes_that_fail_now_and_then_hide_no_silence(rig):
+    rig.read(tick(0))
+    for _ in range(3):
+        rig.owner.tend_without_kafka()
+        rig.read(wait=100)
+    assert rig.silences() == [("watcher-silent", "critical", "open")]

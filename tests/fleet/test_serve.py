@@ -9,9 +9,12 @@ from urllib.request import urlopen
 
 import pytest
 
+from correlate.silence import silent
 from firstfault.fleet.budget import SharedPace
+from firstfault.fleet.delivery import FleetDelivery
 from firstfault.fleet.redis_client import Redis
 from firstfault.fleet.settings import RedisSettings
+from firstfault.settings import Settings
 from notify.clock import Clock
 from notify.slack.bot import SlackBot
 from storage.store import Store
@@ -38,6 +41,17 @@ def test_replicas_share_one_budget_and_keep_their_own_without_redis(redis, caplo
         [False, True],
         True,
     )
+
+
+def test_the_heartbeat_stops_for_a_cluster_that_is_neither_judged_nor_known_to_be_silent(store):
+    delivery = FleetDelivery(store, Settings(redis=RedisSettings(url="redis://127.0.0.1:1")))
+    now = time.time()
+    for cluster, age in {"eu": 0, "us": 700}.items():
+        store.commit(cluster, [], watched_until=now - age)
+    feed(store, "eu", "us")
+    assert delivery.unheard() == ["us has not been judged for ten minutes. Check Kafka and the workers."]
+    store.commit("us", [silent("us", "gone", now - 700, now, None)], watched_until=now - 700)
+    assert delivery.unheard() == []
 
 
 @pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP])
