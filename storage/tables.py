@@ -317,3 +317,33 @@ report_posts = Table(
     Column("doubted_since", Double),
     Column("posted_at", Double),
 )
+
+feeds = Table(
+    "feeds",
+    metadata,
+    _cluster(primary_key=True),
+    Column("recording", Boolean, nullable=False),
+    _text("topic"),
+    Column("partition", Integer, nullable=False, server_default="0"),
+    # How far its session has come, and what the session's correlator began with. Only workers read them.
+    Column("progress", LargeBinary),
+    Column("origin", LargeBinary),
+)
+
+partitions = Table(
+    "partitions",
+    metadata,
+    Column("topic", Text, primary_key=True),
+    Column("partition", Integer, primary_key=True, autoincrement=False),
+    Column("epoch", BigInteger, nullable=False),
+    # The offset of the first record whose incidents are not stored yet.
+    Column("position", BigInteger, nullable=False),
+)
+
+leases = Table(
+    "leases",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("holder", Text, nullable=False),
+    Column("until", Double, nullable=False),
+)
