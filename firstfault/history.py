@@ -22,7 +22,7 @@ _EXPORTED_AT_ONCE = 2_000
 
 def list_incidents(settings: Settings, wanted: IncidentFilter, form: Form, by: str | None = None) -> None:
     with Store.open(settings.db, create=False) as store:
-        lookups = Lookups(store, zone=settings.policy().zone)
+        lookups = Lookups(store, zone=settings.zone)
         if by is not None:
             _print_groups(lookups.groups(replace(wanted, limit=None), by), by, form, wanted.limit)
             return

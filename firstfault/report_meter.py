@@ -8,7 +8,8 @@ from itertools import islice
 from firstfault.explain import Source
 from ingest.signals import Event, Signal, Tick
 from notify.report.sight import STALL
-from storage.coverage import QUARTER, Coverage, EventCount, Marks
+from storage.coverage import Coverage, EventCount, Marks
+from storage.grouping import QUARTER_HOUR
 from storage.store import Store
 
 MOST_MARKS = 100_000
@@ -68,7 +69,7 @@ class Meter:
     def _count(self, event: Event) -> None:
         if more := self._marks.increase(event):
             self._latest = event.at
-            counts = self._counts.setdefault((event.at // QUARTER * QUARTER, event.about.namespace), [0, 0])
+            counts = self._counts.setdefault((event.at // QUARTER_HOUR * QUARTER_HOUR, event.about.namespace), [0, 0])
             counts[0] += more
             counts[1] += more * event.warning
 

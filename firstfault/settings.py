@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
+from zoneinfo import ZoneInfo
 
 import msgspec
 import yaml
@@ -113,6 +114,10 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def least_retention(self) -> float:
         """Recurrences look back a week, and a restart needs what could still reopen or be reported again."""
         return max(7 * 86400, self.timing.final, self.timing.reopen)
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return times.zone(self.timezone)
 
     @property
     def all_links(self) -> tuple[LinkTemplate, ...]:

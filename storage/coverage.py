@@ -8,9 +8,9 @@ from sqlalchemy import Connection, delete, func, insert, select, update
 
 from storage import documents
 from storage.database import Database
+from storage.grouping import QUARTER_HOUR
 from storage.tables import clusters, event_counts, event_marks, gaps, incidents
 
-QUARTER = 900
 _MARK = struct.Struct("<qq")
 
 
@@ -68,7 +68,7 @@ class Coverage:
         with self._database.write() as connection:
             name = self._ensure(connection, cluster)
             rows = [
-                {**each._asdict(), "cluster": name, "at": each.at // QUARTER * QUARTER}
+                {**each._asdict(), "cluster": name, "at": each.at // QUARTER_HOUR * QUARTER_HOUR}
                 | {"namespace": documents.key(each.namespace)}
                 for each in counts
             ]

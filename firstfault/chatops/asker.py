@@ -31,7 +31,7 @@ class Asker:
         presenter = Presenter(links=settings.all_links, logs=settings.slack.logs)
         # A control is only ever under an incident that the routes or a command have already shown there.
         within = self._namespaces() if request.kind == "command" else None
-        self.lookups = Lookups(store, presenter, within, times.zone(settings.timezone))
+        self.lookups = Lookups(store, presenter, within, settings.zone)
 
     def actor(self) -> Actor:
         allowed = self.settings.slack.allowed_users
@@ -44,7 +44,7 @@ class Asker:
     def zone(self) -> ZoneInfo:
         with suppress(NotifyError, ValueError):
             return times.zone(self.slack.timezone(self.request.user))
-        return times.zone(self.settings.timezone)
+        return self.settings.zone
 
     def timeline(self, view: IncidentView) -> list[TimelineEntry]:
         note = self.lookups.presenter.note

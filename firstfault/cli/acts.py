@@ -85,7 +85,7 @@ def silence(
                 silences = [one.end_silence(id)]
                 lines = [wording.one_line(ending_of(silences[0]))]
             case given:
-                new, covers = one.silence(given, settings.policy().zone, settings.signatures)
+                new, covers = one.silence(given, settings.zone, settings.signatures)
                 silences, lines = [new], [wording.silence(new), covers]
     if json:
         print_json({"silences": [each.as_json() for each in silences]})
@@ -122,7 +122,7 @@ def _act(
     from notify.wording import one_line
 
     with _acting(name, db, config) as (actor, settings):
-        until = None if length is None else end_of(length, time.time(), settings.policy().zone)
+        until = None if length is None else end_of(length, time.time(), settings.zone)
         print(one_line(str(actor.act(actor.lookups.get(id).incident, kind, until=until, note=note))))
 
 

@@ -44,9 +44,7 @@ def incidents(
     if (json and csv) or (by and after):
         raise UsageError(f"Give only one of {'--json and --csv' if json and csv else '--by and --after'}.")
     settings = load(config, {"db": db})
-    list_incidents(
-        settings, filter_of(flags, settings.policy().zone), "json" if json else "csv" if csv else "table", by
-    )
+    list_incidents(settings, filter_of(flags, settings.zone), "json" if json else "csv" if csv else "table", by)
 
 
 @app.command()

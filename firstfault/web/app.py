@@ -17,7 +17,6 @@ from firstfault.web import api, assets, pages, questions
 from firstfault.web.access import Access
 from firstfault.web.rendering import page
 from firstfault.web.visit import Answer, Download, Visit
-from notify import times
 from notify.complaints import Complaints
 from notify.presenter import Presenter
 from storage.errors import StorageError
@@ -65,7 +64,7 @@ class _Site:
     def __init__(self, store: Store, settings: Settings, access: Access) -> None:
         self._settings = settings
         self._access = access
-        self._lookups = Lookups(store, Presenter(links=settings.links), zone=times.zone(settings.timezone))
+        self._lookups = Lookups(store, Presenter(links=settings.links), zone=settings.zone)
         self._complaints = Complaints(log)
         # Its own, so that slow pages cannot take the threads or the connections that `watch` commits with.
         self._threads = ThreadPoolExecutor(_THREADS, "web")

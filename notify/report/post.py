@@ -5,9 +5,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 from notify.errors import NotifyError, Rejected, Unavailable
-from notify.routing.targets import is_person
 from notify.slack import transport
-from notify.slack.api import Refused
 from notify.slack.blocks import Payload
 from notify.slack.bot import SlackBot
 from notify.slack.webhook import SlackWebhook
@@ -20,22 +18,13 @@ IN_FLIGHT = 60
 class Outlet(Protocol):
     def describe(self) -> str: ...
 
-    def publish(self, payload: Payload, marker: str, *, plain: bool) -> None: ...
+    def publish(self, payload: Payload, marker: str, *, plain: bool) -> object: ...
 
     def shows(self, marker: str, since: float) -> bool:
         """False also where it is not able to look."""
 
 
 class BotOutlet(SlackBot):
-    def publish(self, payload: Payload, marker: str, *, plain: bool) -> None:
-        channel = self._directory.channel_id(self._address) if is_person(self._address) else self._address
-        try:
-            self._post(payload, marker, plain, channel=channel)
-        except Refused as error:
-            if error.code != "channel_not_found" or (id := self._known_id()) in (None, channel):
-                raise
-            self._post(payload, marker, plain, channel=id)
-
     def shows(self, marker: str, since: float) -> bool:
         return self.find(marker, since=since, channel=None, thread=None) is not None
 

@@ -51,8 +51,10 @@ class SlackBot(EditingSink):
         return hashlib.sha256(json.dumps([payload.text, payload.blocks, _pointer(view)]).encode()).hexdigest()[:16]
 
     def post(self, view: View, *, marker: str, plain: bool) -> Address:
+        return self.publish(messages.render(self._with_ids(view), buttons=self._buttons), marker, plain=plain)
+
+    def publish(self, payload: Payload, marker: str, *, plain: bool) -> Address:
         channel = self._directory.channel_id(self._address) if is_person(self._address) else self._address
-        payload = messages.render(self._with_ids(view), buttons=self._buttons)
         try:
             return self._post(payload, marker, plain, channel=channel)
         except Refused as error:

@@ -1,16 +1,13 @@
 """The machine's own Chromium, headless, and a real `serve` process for it to visit."""
 
-import os
 import re
 import shutil
-import subprocess
 from contextlib import contextmanager
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.support.program import PROGRAM
+from tests.support.program import Running
 from tests.support.waiting import wait_until
 
 PLAIN_HOST = "firstfault.test"
@@ -50,17 +47,14 @@ def page_url(output):
     return found and found[1]
 
 
-class Serve:
+class Serve(Running):
     """A `firstfault serve` process on a free port of loopback."""
 
-    def __init__(self, *arguments, env=None, folder=None):
-        self._command = [PROGRAM, "serve", "--listen", "0", *map(str, arguments)]
-        self._env = os.environ | (env or {})
-        self._log = (folder or Path.home()) / "serve.log"
+    def __init__(self, *arguments, **options):
+        super().__init__("serve", "--listen", "0", *arguments, **options)
 
     def __enter__(self):
-        with self._log.open("w") as log:
-            self.process = subprocess.Popen(self._command, env=self._env, cwd=self._log.parent, stdout=log, stderr=log)
+        super().__enter__()
         try:
             wait_until(lambda: self.process.poll() is not None or page_url(self.output), "the page to be served")
             self.url = page_url(self.output)
@@ -69,12 +63,3 @@ class Serve:
             self.__exit__()
             raise
         return self
-
-    def __exit__(self, *_exception):
-        self.process.kill()
-        self.process.wait()
-        print(self.output)
-
-    @property
-    def output(self):
-        return self._log.read_text()

@@ -21,13 +21,13 @@ def run(*arguments, env=None, input="", program=PROGRAM):
     )
 
 
-class Watch:
-    """A `firstfault watch` process. Its output goes to a file, which a failed test prints."""
+class Running:
+    """A `firstfault` process. Its output goes to a file, which a failed test prints."""
 
-    def __init__(self, *arguments, env=None, folder=None):
-        self._command = [PROGRAM, "watch", *map(str, arguments)]
+    def __init__(self, command, *arguments, env=None, folder=None):
+        self._command = [PROGRAM, command, *map(str, arguments)]
         self._env = os.environ | (env or {})
-        self._log = (folder or Path.home()) / "watch.log"
+        self._log = (folder or Path.home()) / f"{command}.log"
 
     def __enter__(self):
         with self._log.open("w") as log:
@@ -42,6 +42,11 @@ class Watch:
     @property
     def output(self):
         return self._log.read_text()
+
+
+class Watch(Running):
+    def __init__(self, *arguments, **options):
+        super().__init__("watch", *arguments, **options)
 
     def is_judging(self):
         assert self.process.poll() is None, self.output
