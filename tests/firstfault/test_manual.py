@@ -1,32 +1,90 @@
 import re
+from urllib.parse import urlsplit
 
 import pytest
 
+from correlate.describe.causes import CAUSES
+from correlate.silence import SILENCES
 from correlate.timing import Timing
 from firstfault.settings import Settings, load
-from tests.support.manual import PAGE, causes_page
+from ingest.kinds import BUILT_IN
+from tests.support.manual import DOCS, GENERATED, PATTERNS, ROOT, filled
 from tests.support.program import run
 
+README = ROOT / "README.md"
+PAGES = [README, *sorted(DOCS.glob("*.md")), ROOT / "tests/cases/README.md"]
 
-def test_the_page_of_causes_is_current():
-    assert PAGE.read_text() == causes_page(), "run make docs"
+
+def prose_of(page):
+    return re.sub(r"(?ms)^ *```.*?^ *```$", "", page.read_text())
+
+
+def links_of(page):
+    """Each file and anchor in this repository that it links to."""
+    links = map(urlsplit, re.findall(r"\]\(([^)]+)\)", re.sub(r"`[^`\n]*`", "", prose_of(page))))
+    return [
+        ((page.parent / link.path).resolve() if link.path else page, link.fragment) for link in links if not link.scheme
+    ]
+
+
+def anchors_of(page):
+    """As GitHub makes them."""
+    headings = re.findall(r"(?m)^#+ (.+)$", prose_of(page))
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def names_in(page):
+    """The first word in code of each row of its tables."""
+    return sorted(re.findall(r"(?m)^\|[^`\n]*`([^`]+)`", page))
+
+
+@pytest.mark.parametrize("page", GENERATED, ids=lambda page: page.stem)
+def test_a_generated_page_is_current(page):
+    assert page.read_text() == filled(page), "run make docs"
+
+
+def test_every_pattern_cause_and_kind_is_listed_once():
+    patterns, causes = (DOCS / "causes.md").read_text().split("\n## Causes\n")
+    assert names_in(patterns) == sorted(PATTERNS)
+    assert names_in(causes) == sorted(CAUSES | SILENCES)
+    kinds = (DOCS / "workloads.md").read_text().split("<!-- make docs: kinds -->")[1].split("<!-- end -->")[0]
+    assert names_in(kinds) == sorted(kind.resource for kind in BUILT_IN)
 
 
 def test_every_setting_is_listed_with_its_default():
-    manual = PAGE.with_name("settings.md").read_text()
+    manual = (DOCS / "settings.md").read_text()
     listed = dict(re.findall(r"^\| `timing\.(\w+)` \| (\d+) \|", manual, re.MULTILINE))
     assert listed == {name: str(getattr(Timing(), name)) for name in Timing.__struct_fields__}
     assert all(re.search(rf"^\| (`\w+`, )*`{name}", manual, re.MULTILINE) for name in Settings.__struct_fields__)
 
 
-def test_the_readme_shows_an_incident_as_the_demo_prints_it():
-    sample = (PAGE.parents[1] / "README.md").read_text().split("```")[1]
-    assert sample in run("demo", env={"COLUMNS": "80"}).stdout
+def test_the_readme_shows_a_whole_incident_as_the_demo_prints_it():
+    sample = README.read_text().split("```")[1].strip("\n")
+    assert sample in run("demo", env={"COLUMNS": "80"}).stdout.split("\n\n")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_every_link_and_anchor_holds(page):
+    for target, anchor in links_of(page):
+        assert target.exists()
+        assert not anchor or anchors_of(target).count(anchor) == 1, f"{target.name}#{anchor}"
+
+
+def test_the_readme_leads_to_every_page():
+    assert set(DOCS.resolve().glob("*.md")) <= {target for target, anchor in links_of(README) if not anchor}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_every_source_file_that_is_named_exists(page):
+    folders = "ingest|correlate|storage|notify|firstfault|tests|deploy|benchmarks"
+    named = set(re.findall(rf"`((?:{folders})/[\w/-]*(?:\.\w+|/))`", prose_of(page)))
+    to_be_written = {"notify/alerts/board.py"}
+    assert [path for path in named - to_be_written if not (ROOT / path).exists()] == []
 
 
 @pytest.mark.parametrize("page", ["settings", "routing", "slack", "report", "web", "history"])
 def test_the_examples_of_settings_load(page, home):
-    examples = re.findall(r"```yaml\n(.*?)```", PAGE.with_stem(page).read_text(), re.DOTALL)
+    examples = re.findall(r"```yaml\n(.*?)```", (DOCS / f"{page}.md").read_text(), re.DOTALL)
     assert examples
     for example in examples:
         (home / "example.yaml").write_text(example)

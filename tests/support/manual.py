@@ -1,41 +1,111 @@
-"""Writes docs/causes.md from the tables in the code. `make docs` runs it, and a test checks the page."""
+"""Fills in the parts of the manual that come from tables in the code. `make docs` runs it, and a test checks the pages.
 
+A part lies between `<!-- make docs: NAME -->` and `<!-- end -->`.
+"""
+
+import re
 from pathlib import Path
 
-from correlate.describe.causes import CAUSES
+from correlate.describe import causes
 from correlate.silence import SILENCES
+from correlate.verdict import _FIRST_FAULT_FIRST
 from ingest.kinds import BUILT_IN
 
-PAGE = Path(__file__).parents[2] / "docs/causes.md"
+ROOT = Path(__file__).parents[2]
+DOCS = ROOT / "docs"
+PAGE = DOCS / "causes.md"
+GENERATED = (PAGE, DOCS / "workloads.md")
+
+PATTERNS = {
+    "blind": "Pods cannot be watched, which is an incident on the `Cluster`. Another kind fails or its permission was "
+    "withdrawn, which is one on the `Watcher`. A fleet's cluster is not heard, which is one on the `Ingest`.",
+    "create-refused": "The API server refuses a workload's pods.",
+    "bad-config": "A container cannot be set up, as when a Secret or a key is missing.",
+    "image-pull": "A container's image cannot be pulled.",
+    "unschedulable": "A pod has no node, and no scale-up is in progress.",
+    "volume": "A pod's volume cannot be provisioned, attached or mounted.",
+    "sandbox": "A pod's network or runtime cannot be set up.",
+    "evicted": "A run or a pod with no owner has failed for good because a pod was evicted or preempted.",
+    "failed": "A run, a schedule's latest run or a pod with no owner has failed for good. The cause comes from the "
+    "pods of its last attempt, also after they are deleted. A main container that has failed while a sidecar keeps its "
+    "pod running counts after five minutes.",
+    "crash-loop": "A container fails three times in a row, or a workload's pods fail and are replaced three times and "
+    "none gets further. Runs of over an hour end a streak.",
+    "node": "A node is down, under pressure or flagged by a problem detector, has a faulty GPU, or pods fail on it "
+    "alone.",
+    "controller": "An operator is down, or late for two or more workloads.",
+    "not-ready": "A running container does not pass its readiness probe.",
+    "stuck": "A run is never started, or its status or a sidecar lags behind its work. A queue can never admit a job. "
+    "A schedule misses a run, or a run takes too long. A drain is blocked, a deleted pod stays, or a placed pod never "
+    "starts.",
+}
+"""When each opens an incident. The correlator has the names and their order, and no words for them."""
+
+_CAUSES = {
+    "A container ends": causes.CRASHES,
+    "A run fails": causes.FAILURES,
+    "An image cannot be pulled": causes.PULLS,
+    "A pod gets no node": causes.PLACEMENT,
+    "A pod cannot be created or set up": causes.SET_UP,
+    "Work does not move on": causes.WAITING,
+    "Nodes, controllers and the watcher": causes.SHARED | SILENCES,
+}
 
 
-def causes_page():
+def _table(header, rows):
+    lines = (header, ["---"] * len(header), *rows)
+    return "\n".join("| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |" for line in lines)
+
+
+def _code(words):
+    return ", ".join(f"`{each}`" for each in words)
+
+
+def _patterns():
+    return _table(("Pattern", "Opens when"), ((f"`{name}`", PATTERNS[name]) for name in _FIRST_FAULT_FIRST))
+
+
+def _causes():
+    def section(title, table):
+        rows = ((f"`{name}`", each.title, each.fixer, each.explanation) for name, each in table.items())
+        return f"### {title}\n\n" + _table(("Cause", "The subject…", "Fixer", "Meaning"), rows)
+
+    return "\n\n".join(section(title, table) for title, table in _CAUSES.items())
+
+
+def _kinds():
     families = {}
+    for kind in sorted(BUILT_IN, key=lambda each: (not each.family, each.family)):
+        row = (kind.kind, f"`{kind.resource}`", kind.role, _code(kind.failed), _code(kind.pod_labels))
+        families.setdefault(kind.family or "Kubernetes", []).append(row)
+    header = ("Kind", "Resource", "Role", "Failed at", "Pod labels")
+    return "\n\n".join(f"### {family.capitalize()}\n\n{_table(header, rows)}" for family, rows in families.items())
+
+
+def _operators():
+    driven = {}
     for kind in BUILT_IN:
-        families.setdefault(kind.family or "Kubernetes", []).append(f"`{kind.resource}`")
-    lines = [
-        "# Causes",
-        "",
-        "`make docs` generates this page from the tables in `correlate/` and `ingest/kinds.py`. The fixer is the",
-        "usual one; [evidence can overrule it](incidents.md#severity-and-fixer).",
-        "",
-        "| Cause | The subject… | Fixer | Meaning |",
-        "|---|---|---|---|",
-        *(
-            f"| `{name}` | {each.title} | {each.fixer} | {each.explanation} |"
-            for name, each in (CAUSES | SILENCES).items()
-        ),
-        "",
-        "## Kinds",
-        "",
-        "Each is watched if the cluster serves it. Pods of any other kind are grouped under it by owner reference.",
-        "",
-        "| Family | Resources |",
-        "|---|---|",
-        *(f"| {family.capitalize()} | {', '.join(resources)} |" for family, resources in families.items()),
-    ]
-    return "\n".join(lines) + "\n"
+        if kind.controller:
+            driven.setdefault(kind.controller, {})[kind.kind] = None
+    rows = (
+        (each.title, ", ".join(kinds), _code(each.labels), f"`{each.namespace}/{each.name}`")
+        for each, kinds in driven.items()
+    )
+    return _table(("Operator", "Drives", "Found by label", "Default name"), rows)
+
+
+_PARTS = {"patterns": _patterns, "causes": _causes, "kinds": _kinds, "operators": _operators}
+
+
+def filled(page):
+    """The page's text, with its parts as the code now gives them."""
+    return re.sub(
+        r"(?s)(<!-- make docs: (\w+) -->).*?(<!-- end -->)",
+        lambda part: f"{part[1]}\n\n{_PARTS[part[2]]()}\n\n{part[3]}",
+        page.read_text(),
+    )
 
 
 if __name__ == "__main__":
-    PAGE.write_text(causes_page())
+    for page in GENERATED:
+        page.write_text(filled(page))
