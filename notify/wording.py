@@ -121,7 +121,8 @@ def part_of(incident: Incident) -> str:
 
 
 def counted(number: float, noun: str) -> str:
-    return f"{number:,g} {noun}{'' if number == 1 else 's'}"
+    digits = f"{number:,.0f}" if number % 1 == 0 else f"{number:,g}"
+    return f"{digits} {noun}{'' if number == 1 else 's'}"
 
 
 def moment(at: float, *, seconds: bool = False) -> str:

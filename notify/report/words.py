@@ -1,13 +1,9 @@
 """The report's sentences, which every form shares. They are plain text, and each form escapes them."""
 
 from notify.report.model import Fix, Report, Totals
-from notify.wording import duration, one_line
+from notify.wording import counted, duration, one_line
 
 _WELL_WATCHED = 0.9
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def hours(amount: float) -> str:

@@ -5,7 +5,7 @@ from rich.console import Console
 
 from correlate.incident import Command, Ref
 from notify.terminal import render_incident
-from notify.wording import duration
+from notify.wording import counted, duration
 from tests.support.incidents import LOGS, RAISE, incident, opened, then
 
 
@@ -87,3 +87,7 @@ def test_the_sink_prints_an_inventory_under_one_heading(terminal):
 def test_durations_read_naturally():
     seconds = [-5, 59.4, 60, 3_600, 3_725, 86_400, 180_000]
     assert list(map(duration, seconds)) == ["0 s", "59 s", "1 min", "1 h", "1 h 2 min", "1 d", "2 d 2 h"]
+
+
+def test_a_count_is_written_out_however_large():
+    assert [counted(each, "GPU") for each in (0.5, 1.0, 1_234_567)] == ["0.5 GPUs", "1 GPU", "1,234,567 GPUs"]
