@@ -10,7 +10,7 @@ from notify.slack.blocks import Payload, bullets, clip, inert, line, link, rich,
 
 def summary(report: Report, web_url: str | None) -> Payload:
     title, subtitle, answers = words.title(report), words.subtitle(report), words.answers(report)
-    fixes = {clip(fix.action, 300): f"{words.saving(fix, report)} · incident {fix.incident}" for fix in report.fixes}
+    fixes = [(clip(fix.action, 300), f"{words.saving(fix, report)} · incident {fix.incident}") for fix in report.fixes]
     url = web_url and _url(report, web_url)
     remarks = [words.caveat(report), words.noise(report.totals) if report.has_data else ""]
     if not url and report.period.week:
@@ -18,12 +18,12 @@ def summary(report: Report, web_url: str | None) -> Payload:
     blocks = rich(line(text(title, "bold"))) + small_print(subtitle)
     blocks += rich(*(line(text(f"{question} ", "bold"), text(clip(said, 500))) for question, said in answers.items()))
     if fixes:
-        lines = [line(text(action, "bold"), text(f"\n{clip(saves, 300)}")) for action, saves in fixes.items()]
+        lines = [line(text(action, "bold"), text(f"\n{clip(saves, 300)}")) for action, saves in fixes]
         blocks += rich(line(text("What should we fix first?", "bold")), bullets(lines) | {"style": "ordered"})
     blocks += small_print(" ".join(filter(None, remarks)))
     if url:
         blocks += rich(line(link(url, "Open the full report")))
-    plain = [title, subtitle, *(" ".join(each) for each in answers.items()), *map(". ".join, fixes.items()), *remarks]
+    plain = [title, subtitle, *(" ".join(each) for each in answers.items()), *map(". ".join, fixes), *remarks]
     notification = inert(f"{title}: {next(iter(answers.values()))}", 300)
     return Payload(notification, blocks, "\n".join(inert(each, 400) for each in plain if each))
 

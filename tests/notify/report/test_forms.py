@@ -122,3 +122,9 @@ def test_the_command_writes_the_form_that_the_suffix_names(weeks, home):
     for wrong in (("--since", "7d"), ("--output", "no/such/r.md"), ("--week", "2026-W54")):
         refused = run(*week, *wrong)
         assert (refused.returncode, len(refused.stderr.splitlines())) == (2, 1)
+
+
+def test_slack_lists_the_same_fix_for_each_cluster_that_needs_it(weeks):
+    ids = [Weeks(weeks.store, cluster).add("train", 1, 2).id for cluster in ("eu", "us")]
+    payload = summary(weeks.report(), None)
+    assert [(id in json.dumps(payload.blocks), id in payload.fallback) for id in ids] == [(True, True)] * 2
