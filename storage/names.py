@@ -7,7 +7,18 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, delete, insert, select, update
 
 from storage import documents
-from storage.tables import aliases, clusters, digests, event_counts, event_marks, gaps, identities, incidents, outbox
+from storage.tables import (
+    aliases,
+    clusters,
+    digests,
+    event_counts,
+    event_marks,
+    feeds,
+    gaps,
+    identities,
+    incidents,
+    outbox,
+)
 
 
 def known_name(connection: Connection, keys: Sequence[str]) -> str | None:
@@ -34,7 +45,9 @@ def choose(connection: Connection, name: str, old: str | None) -> None:
     """A default name gives way to a chosen one, with its history. One chosen earlier stays a history of its own."""
     if connection.execute(update(clusters).filter_by(name=name).values(chosen=True)).rowcount:
         return
-    default = connection.execute(select(clusters).filter_by(name=old, chosen=False)).first()
+    # A name that workers keep was chosen too, for `ingest`, which goes on sending under it.
+    is_fed = select(feeds.c.cluster).filter_by(cluster=old).exists()
+    default = connection.execute(select(clusters).filter_by(name=old, chosen=False).where(~is_fed)).first()
     connection.execute(insert(clusters), {**(default._asdict() if default else {}), "name": name, "chosen": True})
     if default is None:
         return

@@ -5,6 +5,7 @@ import pytest
 from correlate.incident import Ref
 from storage.errors import StorageError
 from storage.store import IncidentFilter, Store
+from tests.support.fed import feed
 from tests.support.incidents import T0, opened, then
 from tests.support.waiting import wait_until
 
@@ -113,3 +114,10 @@ def is_free(store, key):
     with suppress(StorageError), store.sole_watcher(key):
         return True
     return False
+
+
+def test_a_default_name_that_the_fleet_has_taken_over_keeps_its_history(store):
+    store.commit(store.cluster_name(["uid:1"], "prod"), [opened()], watched_until=T0)
+    feed(store, "prod")
+    assert store.cluster_name(["uid:1"], "eu", chosen=True) == "eu"
+    assert (len(store.recent("prod", T0)), store.recent("eu", T0)) == (1, [])
