@@ -5,19 +5,14 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from firstfault.readiness import STALE, STARTING, STUCK, blindness
 from ingest.cluster import Watcher
 from ingest.queue import SignalQueue
-from ingest.signals import ANY
 from notify.delivery.office import Office
 from notify.routing.targets import Targets
 from storage.errors import StorageError
 from storage.queueing import UNROUTED
 from storage.store import Store
-
-STARTING = "The cluster is not listed yet."
-_STALE = 180
-"""A healthy watch on a quiet cluster hears nothing for up to a minute."""
-STUCK = 600
 
 
 @dataclass
@@ -42,14 +37,8 @@ class Health:
         """Why a new fault might go unnoticed."""
         if self.recorded_at is None:
             return [STARTING]
-        # One kind that is known to be out of sight, such as by a broken conversion webhook, is no reason.
-        lost = self.watcher.lost
-        problems = {
-            "Nothing has been heard from the API server for minutes.": self.watcher.staleness > _STALE and not lost,
-            "Pods cannot be watched.": any(scope.kind in ("Pod", ANY) for scope in lost),
-            "Nothing has been stored for minutes.": time.monotonic() - self.recorded_at > _STALE,
-        }
-        return self.dead() + [problem for problem, is_there in problems.items() if is_there]
+        unstored = ["Nothing has been stored for minutes."] if time.monotonic() - self.recorded_at > STALE else []
+        return self.dead() + blindness(self.watcher) + unstored
 
     async def unwell(self) -> list[str]:
         """Why the heartbeat is to stop."""

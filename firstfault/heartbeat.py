@@ -6,7 +6,7 @@ import os
 from collections.abc import Awaitable, Callable
 from typing import Self
 
-from firstfault.health import STARTING
+from firstfault.readiness import STARTING
 from notify import network
 from notify.alerts.transport import Transport
 from notify.complaints import Complaints

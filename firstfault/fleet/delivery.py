@@ -19,7 +19,8 @@ from firstfault.chatops.service import ChatOps
 from firstfault.errors import ServiceError
 from firstfault.fleet.budget import SharedPace
 from firstfault.fleet.redis_client import Redis
-from firstfault.health import STUCK, unheard
+from firstfault.health import unheard
+from firstfault.readiness import STUCK
 from firstfault.report_schedule import scheduled
 from firstfault.retention import keep_pruning
 from firstfault.settings import Settings

@@ -16,14 +16,12 @@ from firstfault.fleet.redis_client import Redis
 from firstfault.fleet.refusal import Refusal
 from firstfault.fleet.sender import Sender
 from firstfault.fleet.watchers import Lease, is_alive, take_request
+from firstfault.readiness import STARTING, STUCK, blindness
 from firstfault.settings import Settings
 from ingest.cluster import Connection, connect
-from ingest.signals import ANY
 
 log = logging.getLogger(__name__)
 
-_STALE = 180
-_STUCK = 600
 _GRACE = 3
 """Rounds for which a standby must see the lease free, so that the holder gets it back from an emptied Redis."""
 
@@ -57,7 +55,7 @@ class _Ingester:
             asyncio.get_running_loop().add_signal_handler(number, main.cancel)
         async with contextlib.AsyncExitStack() as stack:
             if settings.listen is not None:
-                from firstfault.fleet.endpoints import serving
+                from firstfault.fleet.probes import serving
 
                 endpoints = serving(settings.listen, dead=self._dead, unready=self._unready, metrics=self._metrics)
                 log.info("/healthz, /readyz and /metrics are at %s.", await stack.enter_async_context(endpoints))
@@ -150,7 +148,7 @@ class _Ingester:
             self._lease.release()
 
     def _dead(self) -> list[str]:
-        return ["The lease is no longer looked after."] if time.monotonic() - self._looked_at > _STUCK else []
+        return ["The lease is no longer looked after."] if time.monotonic() - self._looked_at > STUCK else []
 
     def _unready(self) -> list[str]:
         """Why a new fault might go unnoticed. The holder works without Redis, and a standby cannot."""
@@ -160,14 +158,7 @@ class _Ingester:
             return [] if self._is_standby else ["It is starting."]
         if self._sender.outage.problem:
             return [self._sender.outage.problem]
-        if not feed.is_listed:
-            return ["The cluster is not listed yet."]
-        lost = feed.watcher.lost
-        problems = {
-            "Nothing has been heard from the API server for minutes.": feed.watcher.staleness > _STALE and not lost,
-            "Pods cannot be watched.": any(scope.kind in ("Pod", ANY) for scope in lost),
-        }
-        return [problem for problem, is_there in problems.items() if is_there]
+        return blindness(feed.watcher) if feed.is_listed else [STARTING]
 
     def _metrics(self) -> Iterator[Metric]:
         feed, sender = self._feed, self._sender

@@ -6,8 +6,6 @@ import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 
-from aiohttp import web
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from prometheus_client.core import GaugeMetricFamily, Metric
 
 from firstfault import metrics
@@ -38,14 +36,13 @@ class Serving:
                 beating.cancel()
             await delivering
 
-    async def metrics(self, _request: web.Request) -> web.Response:
+    async def metrics(self) -> bytes:
         one = self.delivery
         is_chatting = one.chatops.socket.is_connected if one.chatops else None
         ours = [metrics.gauge("clusters_delivered", "Clusters that this replica delivers for.", len(one.clusters))]
-        body = await metrics.exposition(
+        return await metrics.exposition(
             [*ours, *metrics.of_delivery(one.calls, one.failures, is_chatting)], self._stored()
         )
-        return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
     async def _problems(self) -> list[str]:
         return await asyncio.to_thread(self.delivery.unheard)

@@ -14,8 +14,8 @@ from firstfault.fleet import kafka_client
 from firstfault.fleet.board import RedisBoard
 from firstfault.fleet.carrier import Carrier
 from firstfault.fleet.crew import Crew
-from firstfault.fleet.endpoints import serving
 from firstfault.fleet.partition import Context
+from firstfault.fleet.probes import serving
 from firstfault.fleet.redis_client import Redis
 from firstfault.settings import Settings
 from storage.store import Store

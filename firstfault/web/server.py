@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from aiohttp import web
 
 from firstfault import logs
-from firstfault.probes import address_of, listening, verdict
+from firstfault.endpoints import address_of, listening, probe_app
 from firstfault.settings import Settings
 from firstfault.web.access import Access
 from firstfault.web.app import mount
@@ -43,20 +43,17 @@ def serve(settings: Settings) -> None:
 
 
 def application(store: Store, settings: Settings, access: Access, fleet: "Serving | None" = None) -> web.Application:
-    async def healthz(_request: web.Request) -> web.Response:
-        return verdict(fleet.delivery.dead() if fleet else [])
+    def dead() -> list[str]:
+        return fleet.delivery.dead() if fleet else []
 
-    async def readyz(_request: web.Request) -> web.Response:
+    async def unready() -> list[str]:
         try:
             await asyncio.to_thread(store.clusters)
         except StorageError:
-            return verdict(["The database cannot be read."])
-        return verdict([])
+            return ["The database cannot be read."]
+        return []
 
-    app = web.Application()
-    app.add_routes([web.get("/healthz", healthz), web.get("/readyz", readyz)])
-    if fleet is not None:
-        app.add_routes([web.get("/metrics", fleet.metrics)])
+    app = probe_app(dead=dead, unready=unready, metrics=fleet.metrics if fleet else None)
     mount(app, store, settings, access)
     return app
 
