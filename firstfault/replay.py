@@ -14,7 +14,6 @@ from firstfault.settings import Settings
 from ingest.playback import Playback
 from notify.delivery.office import Office
 from notify.errors import NotifyError
-from notify.routing.settings import Policy
 from notify.routing.targets import Targets
 from notify.sinks import Sinks
 from notify.wording import counted
@@ -46,8 +45,7 @@ def play(playback: Playback, cluster: str, settings: Settings, sinks: Sinks, url
     with Store.open(url) as store:
         if store.watched_until(cluster) is not None:
             remark(f"{store.name} already holds this recording, so what it has announced is not announced again.")
-        policy = Policy(links=settings.links, budget=settings.slack.budget, recording=True)
-        office = Office(store, cluster, policy, sinks)
+        office = Office(store, cluster, settings.recording_policy(has_page=False), sinks)
         flowing, metered = True, Metered(playback, store, cluster)
         for changes in changes_of(metered, cluster, settings):
             metered.meter.save()

@@ -138,6 +138,10 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             buttons=buttons,
         )
 
+    def recording_policy(self, *, has_page: bool) -> Policy:
+        """A recording must page nobody, so it gets no route. It `has_page` if the web page reads its database."""
+        return Policy(links=self.all_links if has_page else self.links, budget=self.slack.budget, recording=True)
+
     @property
     def kubeconfig_path(self) -> Path | None:
         return Path(self.kubeconfig).expanduser().absolute() if self.kubeconfig else None

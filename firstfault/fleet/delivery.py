@@ -12,6 +12,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
+from typing import NamedTuple
 
 from correlate import silence
 from firstfault import destinations
@@ -27,7 +28,6 @@ from firstfault.settings import Settings
 from notify.clock import Clock
 from notify.complaints import Complaints
 from notify.delivery.office import Office
-from notify.routing.settings import Policy
 from storage.errors import StorageError
 from storage.leases import Lease, fed_clusters
 from storage.store import Store
@@ -40,7 +40,7 @@ Job = Callable[[threading.Event], None]
 """Runs until the event is set."""
 
 
-class _Crew:
+class _Threads:
     """Threads that stop together."""
 
     def __init__(self, *jobs: Job) -> None:
@@ -65,6 +65,14 @@ class _Crew:
             log.exception("A bug in firstfault has stopped a part of delivery. Please report it.")
 
 
+class _Post(NamedTuple):
+    """The delivery for one cluster."""
+
+    office: Office
+    threads: _Threads
+    is_recording: bool
+
+
 class FleetDelivery:
     def __init__(self, store: Store, settings: Settings) -> None:
         """Raises for a setting or a secret that is wrong."""
@@ -81,8 +89,7 @@ class FleetDelivery:
             self.chatops = ChatOps(store, settings, self._sinks.slack, app_token, self._wake)
         self._complaints = Complaints(log)
         self._leases: dict[str, Lease] = {}
-        self._posts: dict[str, tuple[Office, _Crew]] = {}
-        self._recordings: dict[str, bool] = {}
+        self._posts: dict[str, _Post] = {}
         self._looked_at = time.monotonic()
         self.calls: Counter[str] = Counter()
         self.failures: Counter[str] = Counter()
@@ -94,7 +101,7 @@ class FleetDelivery:
 
     def run(self, stop: threading.Event) -> None:
         log.info("Incidents go to %s%s.", self.targets.default.description, " or as routed" * bool(self._policy.routes))
-        others = _Crew(*(each.run for each in (self.chatops, self._schedule) if each is not None))
+        others = _Threads(*(each.run for each in (self.chatops, self._schedule) if each is not None))
         try:
             while others.is_whole:
                 try:
@@ -112,7 +119,7 @@ class FleetDelivery:
             others.join()
 
     def dead(self) -> list[str]:
-        looks = [self._looked_at, *(office.looked_at for office, _ in self._posts.copy().values())]
+        looks = [self._looked_at, *(post.office.looked_at for post in self._posts.copy().values())]
         return ["Delivery has stopped."] if time.monotonic() - min(looks) > STUCK else []
 
     def unheard(self) -> list[str]:
@@ -137,34 +144,32 @@ class FleetDelivery:
         for cluster, is_recording in fed_clusters(self.store.database).items():
             new = Lease(self.store.database, f"the messages of {cluster}", self._settings.redis.lease)
             is_ours, post = self._leases.setdefault(cluster, new).claim(), self._posts.get(cluster)
-            if post is not None and not (is_ours and post[1].is_whole and self._recordings[cluster] == is_recording):
+            if post is not None and not (is_ours and post.threads.is_whole and post.is_recording == is_recording):
                 self._leave([cluster])
             elif post is None and is_ours:
                 self._take_on(cluster, is_recording)
 
     def _take_on(self, cluster: str, is_recording: bool) -> None:
         store = Store(self.store.database.guarded(self._leases[cluster].check))
-        policy, retention = self._policy, self._settings.retention
-        self._recordings[cluster] = is_recording
-        if is_recording:
-            policy = Policy(links=policy.links, budget=policy.budget, recording=True)
+        policy = self._settings.recording_policy(has_page=True) if is_recording else self._policy
+        retention = self._settings.retention
         office = Office(store, cluster, policy, self._sinks, pace_of=self._pace_of)
         office.calls, office.failures = self.calls, self.failures
         pruning = [partial(keep_pruning, store, cluster, retention)] if retention else []
-        self._posts[cluster] = office, _Crew(office.run, *pruning)
+        self._posts[cluster] = _Post(office, _Threads(office.run, *pruning), is_recording)
         log.info("This replica delivers for %s.", cluster)
 
     def _leave(self, clusters: list[str]) -> None:
         posts = [self._posts.pop(cluster) for cluster in clusters]
-        for office, crew in posts:
-            crew.stop.set()
-            office.wake()
-        for cluster, (_, crew) in zip(clusters, posts, strict=True):
-            crew.join()
+        for post in posts:
+            post.threads.stop.set()
+            post.office.wake()
+        for cluster, post in zip(clusters, posts, strict=True):
+            post.threads.join()
             with suppress(StorageError):
                 self._leases[cluster].release()
             log.info("This replica no longer delivers for %s.", cluster)
 
     def _wake(self) -> None:
-        for office, _ in self._posts.copy().values():
-            office.wake()
+        for post in self._posts.copy().values():
+            post.office.wake()

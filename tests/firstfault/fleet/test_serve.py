@@ -54,6 +54,28 @@ def test_the_heartbeat_stops_for_a_cluster_that_is_neither_judged_nor_known_to_b
     assert delivery.unheard() == []
 
 
+def test_a_recording_goes_to_the_default_channel_and_the_live_cluster_after_it_is_routed(redis, home):
+    redis.flush()
+    db = str(home / "fleet.db")
+    with FakeSlack() as slack, Store.open(db) as store:
+        team = slack.add_channel("team")
+        settings = {"db": db, "redis": {"url": redis.url}, "slack": {"channel": slack.channel}}
+        settings |= {"routes": [{"to": "#team"}], "web": {"url": "https://ops.example"}}
+        (home / "firstfault.yaml").write_text(json.dumps(settings))
+        store.commit("prod", [recorded := opened("recorded")], watched_until=time.time())
+        feed(store, "prod", recording=True)
+        with Serve(env={"SLACK_BOT_TOKEN": slack.token, "FIRSTFAULT_SLACK_API_URL": slack.api_url}) as serve:
+            (message,) = wait_until(lambda: slack.messages)
+            assert f"https://ops.example/incidents/{recorded.incident.id}" in json.dumps(message.blocks)
+            store.commit("prod", [then(recorded, "resolved")], watched_until=time.time())
+            wait_until(lambda: message.replies)
+            feed(store, "prod")
+            wait_until(lambda: serve.output.count("This replica delivers for prod") == 2)
+            store.commit("prod", [opened("live")], watched_until=time.time())
+            wait_until(lambda: team.messages)
+        assert (slack.messages, ["vision/live" in each.text for each in team.messages]) == ([message], [True])
+
+
 @pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP])
 def test_another_replica_takes_over_in_mid_delivery_and_repeats_nothing(postgres, redis, tmp_path, blow):
     redis.flush()
