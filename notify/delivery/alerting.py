@@ -18,16 +18,22 @@ class AlertDispatcher(Dispatcher):
     def next_step(self, topic: Topic) -> Step:
         message, alert = topic.message, self._alert(topic)
         if message is None:
-            # Here a target in trouble keeps trying, so that is no reason to drop anything.
-            members = [each._replace(placement=replace(each.placement, trouble="")) for each in topic.members]
-            step = first_step(replace(topic, members=members))
-            if step.action == "post" and alert.state == "resolved":
-                return Step("withhold", topic.entries, "It was over before it could be sent.")
-            return step
-        if self.sink.fingerprint(alert) != message.fingerprint and not _stays_resolved(alert, message):
-            return Step("post", topic.entries)
-        is_old = self.sink.refresh and (message.written_at or 0) + self.sink.refresh <= self._clock.now()
-        return Step("post" if is_old and alert.state != "resolved" else "drop", topic.entries)
+            return _first_step(topic, alert)
+        must_send = self._has_news(alert, message) or self._is_about_to_lapse(alert, message)
+        return Step("post" if must_send else "drop", topic.entries)
+
+    def _has_news(self, alert: Alert, message: Message) -> bool:
+        """Whoever is known to have heard that it is over needs no later detail."""
+        is_in_doubt = not message.fingerprint
+        was_resolved = alert.previous is not None and alert.previous.state == "resolved"
+        if alert.state == "resolved" and was_resolved and not is_in_doubt:
+            return False
+        return self.sink.fingerprint(alert) != message.fingerprint
+
+    def _is_about_to_lapse(self, alert: Alert, message: Message) -> bool:
+        if not self.sink.refresh or alert.state == "resolved":
+            return False
+        return (message.written_at or 0) + self.sink.refresh <= self._clock.now()
 
     def _send(self, step: Step, topic: Topic, plain: bool) -> None:
         message = topic.message or Message(topic.name, self.sink.describe(), uuid.uuid4().hex)
@@ -49,14 +55,22 @@ class AlertDispatcher(Dispatcher):
         return Alert(self._presenter.own(topic), _state(topic, previous), previous, "", self._clock.now())
 
 
+def _first_step(topic: Topic, alert: Alert) -> Step:
+    # Unlike a channel, a sink in trouble keeps being tried, so trouble is no reason to drop anything.
+    members = [each._replace(placement=replace(each.placement, trouble="")) for each in topic.members]
+    step = first_step(replace(topic, members=members))
+    if step.action == "post" and alert.state == "resolved":
+        return Step("withhold", topic.entries, "It was over before it could be sent.")
+    return step
+
+
 def _state(topic: Topic, previous: Told | None) -> AlertState:
     incident, acts, placement = topic.members[0]
-    if acts.shown(incident).state == "resolved" or not placement.own or (topic.parent and topic.parent.is_here):
-        return "resolved"
-    if (topic.followup.hold or topic.parent) and (previous is None or previous.state == "resolved"):
+    is_over = acts.shown(incident).state == "resolved"
+    is_spoken_for = topic.parent is not None and topic.parent.is_here
+    # A hold, or a larger fault that is told elsewhere, keeps an alert from starting but does not end one.
+    is_active = previous is not None and previous.state != "resolved"
+    is_held_back = not is_active and bool(topic.followup.hold or topic.parent)
+    if is_over or is_spoken_for or is_held_back or not placement.own:
         return "resolved"
     return "acknowledged" if acts.acknowledged or acts.snoozed or topic.followup.is_deliberate else "firing"
-
-
-def _stays_resolved(alert: Alert, message: Message) -> bool:
-    return bool(message.fingerprint) and alert.state == "resolved" == (alert.previous and alert.previous.state)
