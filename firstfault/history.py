@@ -6,13 +6,14 @@ from dataclasses import replace
 from typing import Literal
 
 from firstfault import exports
-from firstfault.lookups import Group, Lookups
+from firstfault.lookups import Lookups
 from firstfault.output import console, print_json, print_lines, print_sections, print_table, remark
 from firstfault.settings import Settings
 from notify import wording
 from notify.presenter import Presenter
 from notify.terminal import render_incident
 from notify.views import IncidentView
+from storage.grouping import Group
 from storage.store import IncidentFilter, Store
 
 Form = Literal["table", "json", "csv"]

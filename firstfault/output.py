@@ -27,10 +27,13 @@ def print_lines(lines: Iterable[str]) -> None:
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:
-    """Plain columns, as kubectl prints them, so that nothing is cut and grep works."""
-    cells = [[one_line(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    print_lines("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    print_lines(aligned([[one_line(cell) for cell in row] for row in rows]))
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Plain columns, as kubectl prints them, so that nothing is cut and grep works. The cells must be clean."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
 def print_sections(sections: Mapping[str, Sequence[str]]) -> None:

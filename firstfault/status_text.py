@@ -2,13 +2,13 @@
 
 import textwrap
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from correlate.status.model import HEALTHS, Branch, Family, Health, Reason, Standing, Usage, total
 from correlate.words import count, listing
-from firstfault.output import console, print_lines
+from firstfault.output import aligned, console, print_lines
 from firstfault.status_views import PHRASES, Detail, Overview, gist
 from ingest.signals import ANY, LostSight, Ref
 from notify.terminal import render_incident
@@ -21,8 +21,8 @@ _ENDS: dict[Health, str] = {"finished": "succeeded", "failed": "failed", "stoppe
 
 def print_overview(view: Overview) -> None:
     rows = {each.name: [_row(one, view.now) for one in view.listed(each)] for each in view.families}
-    header, *aligned = _aligned([_HEADER, *(row for each in rows.values() for row in each)])
-    table = iter(aligned)
+    header, *body = aligned([_HEADER, *(row for each in rows.values() for row in each)])
+    table = iter(body)
     lines = []
     for family in view.families:
         lines.append(_heading(view, family))
@@ -61,7 +61,7 @@ def print_detail(view: Detail) -> None:
         print_lines(_wrapped(each, "  ", out.width))
     for reason in _named_first(view):
         print_lines(_wrapped(_reason(reason, one.ref, view.now), "  - ", out.width))
-    print_lines(["", *_aligned([_TREE_HEADER, *_branches(view.tree, 0, view)])])
+    print_lines(["", *aligned([_TREE_HEADER, *_branches(view.tree, 0, view)])])
     for incident in filter(None, (one.incident, one.part_of)):
         print()
         out.print(render_incident(incident))
@@ -180,13 +180,6 @@ def _branches(branch: Branch, depth: int, view: Detail) -> Iterator[tuple[str, .
     if branch.more:
         alike = one_line(f"and {count(branch.more, f'more {branch.ref.kind}')} alike")
         yield indent + alike, one_line(branch.state), "", "", "", ""
-
-
-def _aligned(rows: Iterable[Sequence[str]]) -> list[str]:
-    """As `output.print_table` does, for cells that are clean already and may be indented."""
-    table = list(rows)
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
 
 
 def _wrapped(text: str, first: str, width: int) -> list[str]:

@@ -14,7 +14,7 @@ from firstfault.chatops.asker import Asker
 from firstfault.chatops.report import answer_report
 from firstfault.cli import queries
 from firstfault.errors import UsageError
-from firstfault.lookups import filter_of
+from firstfault.filters import filter_of
 from notify import wording
 from notify.slack import answers, details
 from storage.acts import ActKind

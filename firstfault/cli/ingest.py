@@ -1,14 +1,13 @@
 """The command that sends a cluster's signals to Kafka."""
 
-import signal
-import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, Option, Typer
 
 from firstfault import logs as own_log
-from firstfault.cli.options import Config, Context, Kubeconfig, Logs, Namespaces, reach
+from firstfault.cli.options import Config, Context, Kubeconfig, Listen, LogFormat, Logs, Namespaces, reach
+from firstfault.cli.stopping import exit_at_sigterm
 from firstfault.errors import UsageError
 
 app = Typer()
@@ -26,15 +25,13 @@ def ingest(
     context: Context = None,
     namespace: Namespaces = None,
     logs: Logs = None,
-    listen: Annotated[
-        str | None, Option(metavar="[HOST:]PORT", help="For probes and metrics. [env: FIRSTFAULT_LISTEN]")
-    ] = None,
-    log_format: Annotated[Literal["text", "json"] | None, Option(help="[env: FIRSTFAULT_LOG_FORMAT]")] = None,
+    listen: Listen = None,
+    log_format: LogFormat = None,
     config: Config = None,
 ) -> None:
     """Fleet mode: send a cluster's signals, or a recording, to Kafka."""
     if not files:
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # Until the event loop takes it over.
+        exit_at_sigterm()
     elif kubeconfig or context or namespace or logs is not None or listen:
         flags = "--kubeconfig, --context, -n, --logs and --listen"
         raise UsageError(f"{flags} are for a live cluster. Leave them out, or the FILE.")

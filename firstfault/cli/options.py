@@ -1,7 +1,7 @@
 """The options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -18,6 +18,8 @@ Namespaces = Annotated[
     list[str] | None, Option("-n", "--namespace", metavar="NAME", help="May be repeated. [default: all]")
 ]
 Logs = Annotated[bool | None, Option("--logs/--no-logs", help="Read failed containers' logs. [default: on]")]
+LogFormat = Annotated[Literal["text", "json"] | None, Option(help="[env: FIRSTFAULT_LOG_FORMAT]")]
+Listen = Annotated[str | None, Option(metavar="[HOST:]PORT", help="For probes and metrics. [env: FIRSTFAULT_LISTEN]")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Id = Annotated[str, Argument(metavar="ID", help="An incident's id, or enough of its start.")]
 

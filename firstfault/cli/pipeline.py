@@ -1,13 +1,25 @@
 """The commands that read a cluster or a file."""
 
-import signal
-import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from firstfault.cli.options import Channel, Config, Context, Db, Json, KeepIn, Kubeconfig, Logs, Namespaces, Send, reach
+from firstfault.cli.options import (
+    Channel,
+    Config,
+    Context,
+    Db,
+    Json,
+    KeepIn,
+    Kubeconfig,
+    LogFormat,
+    Logs,
+    Namespaces,
+    Send,
+    reach,
+)
+from firstfault.cli.stopping import exit_at_sigterm
 from firstfault.errors import UsageError
 
 app = Typer()
@@ -26,11 +38,11 @@ def watch(
     listen: Annotated[
         str | None, Option(metavar="[HOST:]PORT", help="For probes, metrics and the web page. [env: FIRSTFAULT_LISTEN]")
     ] = None,
-    log_format: Annotated[Literal["text", "json"] | None, Option(help="[env: FIRSTFAULT_LOG_FORMAT]")] = None,
+    log_format: LogFormat = None,
     config: Config = None,
 ) -> None:
     """Watch a cluster, store its incidents and post them."""
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # Until the event loop takes it over.
+    exit_at_sigterm()
     from firstfault.settings import load
 
     flags = reach(kubeconfig, context, namespace, logs) | {"listen": listen, "log_format": log_format}

@@ -37,8 +37,8 @@ def incidents(
 ) -> None:
     """List stored incidents, newest first."""
     flags = dict(locals())
+    from firstfault.filters import filter_of
     from firstfault.history import list_incidents
-    from firstfault.lookups import filter_of
     from firstfault.settings import load
 
     if (json and csv) or (by and after):

@@ -1,12 +1,11 @@
 """The command that serves the web page."""
 
-import signal
-import sys
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Option, Typer
 
-from firstfault.cli.options import Config, Db
+from firstfault.cli.options import Config, Db, LogFormat
+from firstfault.cli.stopping import exit_at_sigterm
 
 app = Typer()
 
@@ -17,11 +16,11 @@ def serve(
         str | None, Option(metavar="[HOST:]PORT", help="[default: 127.0.0.1:8080] [env: FIRSTFAULT_LISTEN]")
     ] = None,
     db: Db = None,
-    log_format: Annotated[Literal["text", "json"] | None, Option(help="[env: FIRSTFAULT_LOG_FORMAT]")] = None,
+    log_format: LogFormat = None,
     config: Config = None,
 ) -> None:
     """Serve the read-only web page and JSON API. In a fleet, also deliver."""
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # Until the event loop takes it over.
+    exit_at_sigterm()
     from firstfault.settings import load
 
     settings = load(config, {"listen": listen, "db": db, "log_format": log_format})

@@ -1,13 +1,10 @@
 """The command that correlates signals from Kafka."""
 
-import signal
-import sys
-from typing import Annotated, Literal
-
-from typer import Option, Typer
+from typer import Typer
 
 from firstfault import logs
-from firstfault.cli.options import Config, Db
+from firstfault.cli.options import Config, Db, Listen, LogFormat
+from firstfault.cli.stopping import exit_at_sigterm
 
 app = Typer()
 
@@ -15,14 +12,12 @@ app = Typer()
 @app.command()
 def worker(
     db: Db = None,
-    listen: Annotated[
-        str | None, Option(metavar="[HOST:]PORT", help="For probes and metrics. [env: FIRSTFAULT_LISTEN]")
-    ] = None,
-    log_format: Annotated[Literal["text", "json"] | None, Option(help="[env: FIRSTFAULT_LOG_FORMAT]")] = None,
+    listen: Listen = None,
+    log_format: LogFormat = None,
     config: Config = None,
 ) -> None:
     """Fleet mode: turn the signals in Kafka into stored incidents."""
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # Until the event loop takes it over.
+    exit_at_sigterm()
     from firstfault.settings import load
 
     settings = load(config, {"db": db, "listen": listen, "log_format": log_format})

@@ -18,8 +18,8 @@ from correlate import silence
 from firstfault import destinations
 from firstfault.chatops.service import ChatOps
 from firstfault.errors import ServiceError
-from firstfault.fleet.budget import SharedPace
 from firstfault.fleet.redis_client import Redis
+from firstfault.fleet.shared_pace import SharedPace
 from firstfault.health import unheard
 from firstfault.readiness import STUCK
 from firstfault.report_schedule import scheduled

@@ -9,12 +9,11 @@ from collections.abc import Iterator
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from firstfault.errors import ServiceError, UsageError
-from firstfault.fleet.feed import Feed
+from firstfault.errors import Refusal, ServiceError, UsageError
 from firstfault.fleet.outage import Outage
 from firstfault.fleet.redis_client import Redis
-from firstfault.fleet.refusal import Refusal
 from firstfault.fleet.sender import Sender
+from firstfault.fleet.session import Session
 from firstfault.fleet.watchers import Lease, is_alive, take_request
 from firstfault.readiness import STARTING, STUCK, blindness
 from firstfault.settings import Settings
@@ -42,7 +41,7 @@ class _Ingester:
         self._lease = Lease(self._redis, cluster, settings.redis.lease)
         self._pause = min(1, settings.redis.lease / 5)
         self._outage = Outage("Redis")
-        self._feed: Feed | None = None
+        self._session: Session | None = None
         self._is_standby = False
         self._sessions = 0
         self._relist_from = 0.0
@@ -110,22 +109,22 @@ class _Ingester:
         log.info("Watching %s%s. Signals go to the topic %s.", self._cluster, where, settings.kafka.topic)
         try:
             while not self._is_standby:
-                self._feed = feed = Feed(settings, self._cluster, connection, self._sender)
+                self._session = session = Session(settings, self._cluster, connection, self._sender)
                 self._sessions += 1
                 async with asyncio.TaskGroup() as tasks:
-                    feeding = tasks.create_task(feed.run())
-                    await self._keep_lease(feed)
+                    feeding = tasks.create_task(session.run())
+                    await self._keep_lease(session)
                     feeding.cancel()
         finally:
-            self._feed = None
+            self._session = None
             await self._sender.close()
 
-    async def _keep_lease(self, feed: Feed) -> None:
+    async def _keep_lease(self, session: Session) -> None:
         """Returns when the session must end. A listing is never cut short for another, or none might finish."""
         while True:
             await asyncio.sleep(self._pause)
             self._looked_at = now = time.monotonic()
-            may_list = feed.is_listed and now >= self._relist_from
+            may_list = session.is_listed and now >= self._relist_from
             try:
                 is_mine = await asyncio.to_thread(self._lease.hold)
                 is_asked = is_mine and may_list and await asyncio.to_thread(take_request, self._redis, self._cluster)
@@ -152,22 +151,26 @@ class _Ingester:
 
     def _unready(self) -> list[str]:
         """Why a new fault might go unnoticed. The holder works without Redis, and a standby cannot."""
-        if (feed := self._feed) is None:
+        if (session := self._session) is None:
             if self._outage.problem:
                 return [self._outage.problem]
             return [] if self._is_standby else ["It is starting."]
         if self._sender.outage.problem:
             return [self._sender.outage.problem]
-        return blindness(feed.watcher) if feed.is_listed else [STARTING]
+        return blindness(session.watcher) if session.is_listed else [STARTING]
 
     def _metrics(self) -> Iterator[Metric]:
-        feed, sender = self._feed, self._sender
+        session, sender = self._session, self._sender
         for name, meaning, value in (
-            ("ingest_leader", "1 while it watches, 0 while it stands by.", feed is not None),
-            ("watch_staleness_seconds", "Since the quietest watch heard anything.", feed and feed.watcher.staleness),
-            ("watches_lost", "Kinds and namespaces that are out of sight.", feed and len(feed.watcher.lost)),
-            ("queue_depth", "Signals that wait for Kafka.", feed and len(feed.queue)),
-            ("kafka_outage_seconds", "For how long Kafka has been failing.", feed and sender.outage.seconds),
+            ("ingest_leader", "1 while it watches, 0 while it stands by.", session is not None),
+            (
+                "watch_staleness_seconds",
+                "Since the quietest watch heard anything.",
+                session and session.watcher.staleness,
+            ),
+            ("watches_lost", "Kinds and namespaces that are out of sight.", session and len(session.watcher.lost)),
+            ("queue_depth", "Signals that wait for Kafka.", session and len(session.queue)),
+            ("kafka_outage_seconds", "For how long Kafka has been failing.", session and sender.outage.seconds),
         ):
             yield GaugeMetricFamily(f"firstfault_{name}", meaning, float(value or 0))
         for name, meaning, count in (

@@ -9,8 +9,7 @@ from aiokafka import errors
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.conn import create_conn
 
-from firstfault.errors import ServiceError, UsageError
-from firstfault.fleet.refusal import Refusal
+from firstfault.errors import Refusal, ServiceError, UsageError
 from firstfault.fleet.settings import KafkaSettings
 
 if TYPE_CHECKING:

@@ -10,8 +10,7 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from firstfault.errors import ServiceError, UsageError
-from firstfault.fleet.refusal import Refusal
+from firstfault.errors import Refusal, ServiceError, UsageError
 from firstfault.fleet.settings import RedisSettings
 
 _TIMEOUT = 5

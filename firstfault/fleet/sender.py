@@ -8,10 +8,9 @@ from aiokafka import AIOKafkaProducer
 from aiokafka.errors import MessageSizeTooLargeError
 from msgspec.structs import replace
 
-from firstfault.errors import ServiceError
+from firstfault.errors import Refusal, ServiceError
 from firstfault.fleet.kafka_client import FAILURES, TIMEOUT, aiokafka_options, ensure_topics, explained
 from firstfault.fleet.outage import Outage
-from firstfault.fleet.refusal import Refusal
 from firstfault.fleet.settings import KafkaSettings
 from ingest.batches import Batch, encode
 from ingest.signals import Seen

@@ -6,7 +6,7 @@ from dataclasses import replace
 from aiohttp import web
 
 from firstfault import exports
-from firstfault.lookups import FILTERS, filter_of
+from firstfault.filters import FILTERS, filter_of
 from firstfault.web import questions
 from firstfault.web.visit import Download, Visit
 from notify.report.forms import render

@@ -10,7 +10,7 @@ from correlate.describe.causes import CAUSES
 from correlate.incident import SEVERITIES, Incident, Part
 from correlate.silence import SILENCES
 from firstfault.errors import UsageError
-from firstfault.lookups import FILTERS, GROUPINGS
+from firstfault.filters import FILTERS
 from firstfault.web import questions
 from firstfault.web.changes import what_changed
 from firstfault.web.rendering import page
@@ -18,6 +18,7 @@ from firstfault.web.visit import Download, Visit
 from notify.report.forms import render
 from notify.report.html import fragment
 from storage.errors import NotFound
+from storage.grouping import GROUPINGS
 
 _STALE = 180
 """A running `watch` records that it runs twice a minute."""

@@ -7,12 +7,14 @@ from typing import Any
 from aiohttp import web
 
 from firstfault.errors import UsageError
-from firstfault.lookups import FILTERS, GROUPINGS, Group, Page, filter_of
+from firstfault.filters import FILTERS, filter_of
+from firstfault.lookups import Page
 from firstfault.report import report_for
 from firstfault.web.visit import Visit
 from notify.report.model import Report
 from notify.views import IncidentView
 from storage.errors import NotFound
+from storage.grouping import GROUPINGS, Group
 from storage.store import IncidentFilter
 
 HISTORY = (*FILTERS, "by", "limit", "after")

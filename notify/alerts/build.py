@@ -16,8 +16,3 @@ def build_sink(settings: SinkSettings, environ: Mapping[str, str], *, ca_file: s
     if isinstance(settings, AlertmanagerSettings):
         return AlertmanagerSink(settings, environ, ca_file=ca_file)
     return WebhookSink(settings, environ, ca_file=ca_file)
-
-
-def describe_sink(settings: SinkSettings) -> str:
-    """What the sink's `describe` says, without the need for its secrets."""
-    return settings.describe()

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from notify.alerts.build import describe_sink
 from notify.alerts.settings import SinkSettings
 from notify.routing.settings import CHANNEL_ID, CHANNEL_NAME, EMAIL, USER_ID
 
@@ -74,7 +73,7 @@ class Targets:
         if word == "default":
             return self.default
         if sink := self.sinks.get(word):
-            return Target(f"{self._prefix}sink:{word}", "sink", word, describe_sink(sink), sink.logs, sink.pages)
+            return Target(f"{self._prefix}sink:{word}", "sink", word, sink.describe(), sink.logs, sink.pages)
         address = in_slack(word)
         if address is None or self.default.service != "slack":
             return None

@@ -11,10 +11,9 @@ from faust.transport.drivers.aiokafka import credentials_to_aiokafka_auth
 from msgspec.structs import replace
 from psycopg import sql
 
-from firstfault.errors import UsageError
+from firstfault.errors import Refusal, UsageError
 from firstfault.fleet.kafka_client import aiokafka_options, ensure_topics, faust_credentials
 from firstfault.fleet.redis_client import Redis
-from firstfault.fleet.refusal import Refusal
 from firstfault.fleet.sender import Sender
 from firstfault.fleet.settings import KafkaSettings, RedisSettings
 from firstfault.fleet.watchers import Lease, is_alive

@@ -10,10 +10,10 @@ from urllib.request import urlopen
 import pytest
 
 from correlate.silence import silent
-from firstfault.fleet.budget import SharedPace
 from firstfault.fleet.delivery import FleetDelivery
 from firstfault.fleet.redis_client import Redis
 from firstfault.fleet.settings import RedisSettings
+from firstfault.fleet.shared_pace import SharedPace
 from firstfault.settings import Settings
 from notify.clock import Clock
 from notify.slack.bot import SlackBot

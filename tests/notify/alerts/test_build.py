@@ -6,7 +6,7 @@ import msgspec
 import pytest
 import yaml
 
-from notify.alerts.build import build_sink, describe_sink
+from notify.alerts.build import build_sink
 from notify.alerts.settings import SinkSettings
 from notify.errors import NotifyError
 from tests.support.manual import PAGE
@@ -31,7 +31,7 @@ def test_the_manuals_settings_build_and_each_is_explained():
     listed = msgspec.convert(entries, list[SinkSettings])
     sinks = [build_sink(each, ENVIRON, ca_file=None) for each in listed]
     names = ["PagerDuty (pager)", "Alertmanager (prometheus)", "Webhook (tickets)"]
-    assert [describe_sink(each) for each in listed] == [sink.describe() for sink in sinks] == names
+    assert [each.describe() for each in listed] == [sink.describe() for sink in sinks] == names
     assert [(each.pages, each.logs) for each in listed] == [(True, True), (False, True), (False, False)]
     assert [sink.refresh for sink in sinks] == [None, 60, None]
     assert all(f"`{field}`" in MANUAL for each in listed for field in each.__struct_fields__)

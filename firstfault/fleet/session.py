@@ -17,7 +17,7 @@ from ingest.signals import Seen, Tick
 log = logging.getLogger(__name__)
 
 
-class Feed:
+class Session:
     def __init__(self, settings: Settings, cluster: str, connection: Connection, sender: Sender) -> None:
         self._sender, self._empty = sender, set(settings.namespaces)
         self._blank = Batch(
