@@ -2,9 +2,11 @@
 
 import asyncio
 import os
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from queue import SimpleQueue
 from typing import Literal, NamedTuple
 
 from firstfault import destinations
@@ -51,15 +53,40 @@ def doctor(settings: Settings) -> bool:
         "Kafka": _kafka,
         "Redis": _redis,
     }
+    # All at once, so that servers that do not answer cost one time-out rather than one each.
+    running = {title: _started(check(settings)) for title, check in checks.items()}
     failures = 0
-    for title, check in checks.items():
-        for number, finding in enumerate(_guarded(check(settings))):
+    for title, findings in running.items():
+        for number, finding in enumerate(findings):
             if number == 0:
                 print(title)
             print(f"  {finding.verdict:4}  {wording.one_line(finding.text)}", flush=True)
             failures += finding.verdict == "FAIL"
     print(f"\n{wording.counted(failures, 'check')} failed." if failures else "\nNothing failed.")
     return not failures
+
+
+def _started(findings: Iterator[Finding]) -> Iterator[Finding]:
+    """Works through them in a thread, which is a daemon so that Ctrl-C does not wait for it."""
+    found: SimpleQueue[Finding | Exception | None] = SimpleQueue()
+
+    def work() -> None:
+        try:
+            for finding in _guarded(findings):
+                found.put(finding)
+        except Exception as bug:
+            found.put(bug)
+        finally:
+            found.put(None)
+
+    def results() -> Iterator[Finding]:
+        while (each := found.get()) is not None:
+            if isinstance(each, Exception):
+                raise each
+            yield each
+
+    threading.Thread(target=work, daemon=True).start()
+    return results()
 
 
 def _guarded(findings: Iterator[Finding]) -> Iterator[Finding]:

@@ -3,6 +3,7 @@
 import os
 import re
 import ssl
+import time
 from typing import TYPE_CHECKING, Any
 
 from aiokafka import errors
@@ -54,6 +55,7 @@ async def ensure_topics(settings: KafkaSettings) -> None:
     """Creates those that are missing, so where both exist it needs no right to create any."""
     wanted = {settings.topic: settings.partitions, dead_letter_topic(settings): 1}
     admin = AIOKafkaAdminClient(**aiokafka_options(settings), request_timeout_ms=TIMEOUT * 1000)
+    all_timed_out_at = time.monotonic() + TIMEOUT * len(brokers_of(settings))
     try:
         await admin.start()
         present = await admin.list_topics()
@@ -62,7 +64,9 @@ async def ensure_topics(settings: KafkaSettings) -> None:
                 if code not in (0, errors.TopicAlreadyExistsError.errno):
                     raise errors.for_code(code)
     except FAILURES as error:
-        raise await explained(settings, error) from None
+        # Asking silent brokers once more, for the cause, would only add to the wait.
+        is_silent = isinstance(error, errors.KafkaConnectionError) and time.monotonic() >= all_timed_out_at
+        raise await explained(settings, TimeoutError() if is_silent else error) from None
     finally:
         await admin.close()
 

@@ -1,7 +1,10 @@
 import json
+import threading
 
 import pytest
 
+from firstfault import doctor
+from firstfault.settings import Settings
 from tests.support.alertmanager import alertmanager
 from tests.support.fake_slack import FakeSlack
 from tests.support.on_call import OnCall
@@ -54,3 +57,26 @@ def test_with_nothing_set_up_it_says_where_to_begin(home):
     (home / "firstfault.yaml").write_text(json.dumps({"kubeconfig": str(home / "missing")}))
     done = run("doctor")
     assert (done.returncode, len(findings(done, "FAIL")), "docs/slack.md" in findings(done, "warn")[0]) == (1, 1, True)
+
+
+def test_no_check_waits_for_another_and_the_order_is_kept(monkeypatch, capsys):
+    last_is_done = threading.Event()
+
+    def slow(_settings):
+        yield doctor.Finding("ok" if last_is_done.wait(60) else "FAIL", "slow")
+
+    def last(_settings):
+        yield doctor.Finding("ok", "quick")
+        last_is_done.set()
+
+    monkeypatch.setattr(doctor, "_cluster", slow)
+    monkeypatch.setattr(doctor, "_redis", last)
+    assert doctor.doctor(Settings())
+    titles = [line for line in capsys.readouterr().out.splitlines() if line.isalpha()]
+    assert titles == ["Cluster", "Database", "Slack", "Redis"]
+
+
+def test_a_bug_in_a_check_does_not_pass_for_success(monkeypatch):
+    monkeypatch.setattr(doctor, "_cluster", lambda _settings: (1 / 0 for _ in "a"))
+    with pytest.raises(ZeroDivisionError):
+        doctor.doctor(Settings(db=":memory:"))
