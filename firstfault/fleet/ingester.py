@@ -161,14 +161,11 @@ class _Ingester:
 
     def _metrics(self) -> Iterator[Metric]:
         session, sender = self._session, self._sender
+        watcher = session.watcher if session else None
         for name, meaning, value in (
             ("ingest_leader", "1 while it watches, 0 while it stands by.", session is not None),
-            (
-                "watch_staleness_seconds",
-                "Since the quietest watch heard anything.",
-                session and session.watcher.staleness,
-            ),
-            ("watches_lost", "Kinds and namespaces that are out of sight.", session and len(session.watcher.lost)),
+            ("watch_staleness_seconds", "Since the quietest watch heard anything.", watcher and watcher.staleness),
+            ("watches_lost", "Kinds and namespaces that are out of sight.", watcher and len(watcher.lost)),
             ("queue_depth", "Signals that wait for Kafka.", session and len(session.queue)),
             ("kafka_outage_seconds", "For how long Kafka has been failing.", session and sender.outage.seconds),
         ):

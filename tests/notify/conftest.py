@@ -4,31 +4,13 @@ import itertools
 import pytest
 from rich.console import Console
 
-from notify.clock import Clock
 from notify.delivery.office import Office
 from storage.acts import Act
 from storage.store import Store
+from tests.support.clock import VirtualClock
 from tests.support.fake_slack import FakeSlack
 from tests.support.incidents import T0
 from tests.support.wiring import wire
-
-
-class VirtualClock(Clock):
-    """Waiting moves it on at once."""
-
-    def __init__(self):
-        self.time = T0
-
-    def now(self):
-        return self.time
-
-    elapsed = now
-
-    def wait(self, event, seconds):
-        if seconds is None:
-            event.wait()
-        else:
-            self.time += seconds
 
 
 class Pipeline:
