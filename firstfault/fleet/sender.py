@@ -12,6 +12,7 @@ from firstfault.errors import Refusal, ServiceError
 from firstfault.fleet.kafka_client import FAILURES, TIMEOUT, aiokafka_options, ensure_topics, explained
 from firstfault.fleet.outage import Outage
 from firstfault.fleet.settings import KafkaSettings
+from firstfault.fleet.tasks import Offspring
 from ingest.batches import Batch, encode
 from ingest.signals import Seen
 
@@ -25,6 +26,7 @@ class Sender:
         """With `patience`, an outage of that many seconds is an error."""
         self._settings, self._options, self._patience = settings, aiokafka_options(settings), patience
         self._producer: AIOKafkaProducer | None = None
+        self._tasks = Offspring()
         self.outage = Outage("Kafka")
         self.batches = self.signals = self.skipped = 0
 
@@ -56,7 +58,7 @@ class Sender:
         """Drops whatever is not yet acknowledged."""
         producer, self._producer = self._producer, None
         if producer is not None:
-            await asyncio.shield(_abort(producer))
+            await asyncio.shield(_abort(producer, self._tasks))
 
     async def _deliver(self, batch: Batch) -> bool:
         """False if it is too large. A resend is the same record, so that a worker can tell a repeat."""
@@ -83,6 +85,7 @@ class Sender:
     async def _write(self, key: bytes, record: bytes) -> None:
         if self._producer is None:
             await ensure_topics(self._settings)
+            self._tasks = Offspring()
             self._producer = AIOKafkaProducer(
                 **self._options,
                 client_id="firstfault-ingest",
@@ -93,19 +96,20 @@ class Sender:
             )
             try:
                 async with asyncio.timeout(2 * TIMEOUT):
-                    await self._producer.start()
+                    with self._tasks.adopting():
+                        await self._producer.start()
             except asyncio.CancelledError:
                 await self.close()
                 raise
         # An idempotent producer never gives up, and never looks for brokers that have moved or a topic that is gone.
         async with asyncio.timeout(TIMEOUT):
-            await self._producer.send_and_wait(self._settings.topic, record, key)
+            with self._tasks.adopting():
+                await self._producer.send_and_wait(self._settings.topic, record, key)
 
 
-async def _abort(producer: AIOKafkaProducer) -> None:
-    """`stop` alone would wait for ever to flush to a broker that is down."""
-    while (sending := producer._sender.sender_task) is not None and not sending.done():
-        sending.cancel()
-        await asyncio.wait([sending], timeout=0.1)
-    with suppress(*FAILURES):
+async def _abort(producer: AIOKafkaProducer, tasks: Offspring) -> None:
+    """`stop` alone would wait for ever to flush to a broker that is down, and aiokafka has no other way to end."""
+    await tasks.cancel()
+    with suppress(*FAILURES), tasks.adopting():
         await producer.stop()
+    await tasks.cancel()  # The flush that `stop` leaves behind.

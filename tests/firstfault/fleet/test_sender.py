@@ -1,5 +1,7 @@
 """Batches that are too large, and a Kafka that stays away."""
 
+import asyncio
+import gc
 import random
 
 import pytest
@@ -49,3 +51,19 @@ async def test_patience_ends_with_the_reason(kafka):
     sender = Sender(KafkaSettings(brokers=kafka.brokers, topic=kafka.new_topic(), replicas=3), patience=0)
     with pytest.raises(ServiceError, match="fewer than 3 brokers"):
         await sender.send(Batch(cluster="a", session="s", sequence=0, signals=[Tick(1)]))
+
+
+async def test_closing_while_kafka_is_down_waits_for_nothing_and_leaves_nothing_running(kafka, caplog):
+    sender, before = Sender(KafkaSettings(brokers=kafka.brokers, topic=kafka.new_topic())), asyncio.all_tasks()
+    await sender.send(Batch(cluster="a", session="s", sequence=0, signals=[Tick(1)]))
+    kafka.stop()
+    try:
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(sender.send(Batch(cluster="a", session="s", sequence=1, signals=[Tick(2)])), 2)
+        await asyncio.wait_for(sender.close(), 30)
+        await asyncio.sleep(0.1)
+        left = asyncio.all_tasks() - before
+        gc.collect()
+    finally:
+        kafka.start()
+    assert (left, [each.getMessage() for each in caplog.records if each.name == "asyncio"]) == (set(), [])
