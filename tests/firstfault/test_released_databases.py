@@ -1,0 +1,213 @@
+"""What each release stored is whole after migration, and the pipeline goes on from it. The clock is a virtual one."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from types import SimpleNamespace
+
+import msgspec
+import psycopg
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import func, select
+
+from correlate.incident import Change
+from firstfault.correlating import Past
+from firstfault.fleet.cluster_feed import Progress
+from firstfault.history import show_incident
+from firstfault.settings import Settings
+from ingest.signals import Gone
+from storage import schema, tables
+from storage.coverage import Coverage
+from storage.partitions import Claim
+from storage.store import IncidentFilter, Store
+from tests.support.objects import HOUR
+from tests.support.program import run
+from tests.support.released import DATABASES, IDENTITIES, Watching, Working, World, report_of
+from tests.support.simulation import decode
+
+RELEASES = sorted(each.parent.name for each in DATABASES.glob("*/answers.json"))
+
+
+@pytest.fixture(params=[f"{each}/{kind}" for each in RELEASES for kind in ("sqlite", "postgresql")])
+def kept(request, tmp_path):
+    """A copy that nothing has opened yet."""
+    release, kind = request.param.split("/")
+    folder = DATABASES / release
+    if kind == "sqlite":
+        url = str(shutil.copyfile(folder / "sqlite.db", tmp_path / "firstfault.db"))
+    else:
+        url = request.getfixturevalue("postgres").new_database()
+        with psycopg.connect(url) as connection:
+            connection.execute((folder / "postgresql.sql").read_text(encoding="utf-8"))
+    outside, answers = (json.loads((folder / f"{name}.json").read_text()) for name in (kind, "answers"))
+    return SimpleNamespace(url=url, kind=kind, **outside, **answers)
+
+
+@pytest.fixture
+def store(kept):
+    with Store.open(kept.url) as store:
+        yield store
+
+
+@pytest.fixture
+def world(kept, store):
+    """Five minutes later, with Slack back."""
+    with World(store, kept.now + 300) as world:
+        world.restore_channel(kept.slack)
+        yield world
+    assert world.slack.refusals == []
+
+
+def cut_to(old, new):
+    """`new` without the fields that have been added since `old`."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return {name: cut_to(old[name], each) for name, each in new.items() if name in old}
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return list(map(cut_to, old, new))
+    return new
+
+
+def names(store, **wanted):
+    return sorted(each.subject.name for each in store.search(IncidentFilter(**wanted)))
+
+
+def stored(store, name):
+    (incident,) = [each for each in store.search(IncidentFilter(involving=name)) if each.subject.name == name]
+    return incident
+
+
+def post_about(world, name):
+    (message,) = [each for each in world.slack.messages if f"/{name} " in each.text]
+    return message
+
+
+def test_the_first_release_is_kept():
+    assert "0.1.0" in RELEASES
+
+
+def test_it_migrates_to_the_present_schema_and_loses_no_row(kept, store):
+    ours = {"version_table": schema.VERSION_TABLE, "include_name": lambda name, *_: "search_words" not in str(name)}
+    with store.database.read() as connection:
+        context = MigrationContext.configure(connection, opts=ours)
+        assert (context.get_current_revision(), compare_metadata(context, tables.metadata)) == (schema.REVISION, [])
+        count = select(func.count()).select_from
+        assert {name: connection.scalar(count(tables.metadata.tables[name])) for name in kept.rows} == kept.rows
+    if kept.kind == "sqlite":
+        with closing(sqlite3.connect(kept.url)) as connection:
+            assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+            assert connection.execute("PRAGMA foreign_key_check").fetchall() == []
+
+
+def test_the_listing_and_each_incident_read_as_they_did(kept, capsys):
+    listed = json.loads(run("incidents", "--json", "--db", kept.url).stdout)["incidents"]
+    assert [each["id"] for each in listed] == kept.listing
+    for old in kept.shown:
+        show_incident(Settings(db=kept.url), old["id"], json=True)
+        assert cut_to(old, json.loads(capsys.readouterr().out)) == old
+        show_incident(Settings(db=kept.url), old["id"], json=False)
+        assert old["timeline"][-1]["kind"] in capsys.readouterr().out
+
+
+def test_searches_find_what_they_did(store):
+    assert names(store, text="époque killed") == names(store, image="trainer") == ["mnist"]
+    assert names(store, name="mnist-worker-*") == names(store, namespace="vis*", cause="oom-killed") == ["mnist"]
+    assert names(store, state="resolved") == ["closed", "etl", "mended"]
+    assert (names(store, wrong=True), names(store, cluster="lab")) == (["etl"], ["notebook"])
+    assert (names(store, name="ranker"), stored(store, "ranker").parent) == (["cpu-1"], stored(store, "cpu-1").id)
+
+
+def test_the_report_has_the_same_figures_and_is_not_posted_again(kept, world):
+    new = report_of(world.store, kept.now)
+    for figures in ("period", "totals", "days", "causes", "namespaces", "families", "nodes", "open", "blind"):
+        assert cut_to(kept.report[figures], new[figures]) == kept.report[figures]
+    assert [each["incident"] for each in new["fixes"]] == [each["incident"] for each in kept.report["fixes"]]
+    world.post_report()
+    assert world.slack.calls == []
+
+
+def test_what_was_on_its_way_arrives_once(kept, world):
+    for _ in range(2):
+        world.clock.time += 60
+        assert [world.office(cluster).drain(600) for cluster in ("prod", "lab")] == [0, 0]
+        new = world.slack.messages[len(kept.slack) :]
+        assert set(new) == {post_about(world, each) for each in ("unsent", "unrouted")}
+        (reply,) = [reply for each in world.slack.messages for reply in each.replies]
+        assert (reply.parent, "recovered" in reply.text) == (post_about(world, "mended"), True)
+    (found,) = world.store.deliveries(stored(world.store, "in-doubt").id)
+    assert (found.outcome, "Found in the channel" in found.detail, world.pager.events) == ("posted", True, [])
+
+
+def test_watch_goes_on_with_the_open_incidents_and_their_messages(kept, world):
+    store, before = world.store, world.store.recent("prod", 0)
+    watch = Watching(world, kept.prod)
+    watch.wait(10)
+    assert watch.cluster == store.cluster_name(IDENTITIES, "renamed") == "prod"
+    assert [(each.id, each.state, each.parent) for each in store.recent("prod", 0)] == [
+        (each.id, each.state, each.parent) for each in before
+    ]
+    mnist, message = stored(store, "mnist"), post_about(world, "mnist")
+    assert (message.replies, store.handling([mnist.id])[mnist.id].acknowledged.by) == ([], "dana")
+
+    ended = [decode(each).obj for each in kept.prod if each["metadata"]["name"].startswith(("mnist", "cpu-2", "db"))]
+    watch.feed(Gone(world.now, each.ref, each.uid) for each in ended)
+    watch.wait(10)
+    assert (store.get(mnist.id).state, "Resolved" in message.text, len(message.replies)) == ("resolved", True, 1)
+    paged = [(each["event_action"], each["dedup_key"]) for each in world.pager.events]
+    assert paged == [("resolve", f"firstfault-{stored(store, 'cpu-2').id}")]
+    assert len(world.slack.messages) == len(kept.slack) + len(["unsent", "unrouted"])
+
+
+def test_reminders_snoozes_and_silences_keep_their_times(kept, world):
+    def after(hours):
+        world.clock.time = kept.now + hours * HOUR
+        world.office("prod").drain(600)
+        told = [len(post_about(world, name).replies) for name in ("gateway", "snoozed")]
+        return *told, sum("/homework " in each.text for each in world.slack.messages)
+
+    assert [after(hours) for hours in (0.5, 1, 20, 24, 6 * 24, 7 * 24)] == [
+        (0, 0, 0),
+        (1, 0, 0),
+        (1, 0, 0),
+        (1, 1, 0),
+        (1, 1, 0),
+        (1, 1, 1),
+    ]
+
+
+def test_an_event_that_was_counted_is_not_counted_again(kept, world):
+    def counted():
+        with world.store.database.read() as connection:
+            return connection.scalar(select(func.sum(tables.event_counts.c.seen)))
+
+    watch = Watching(world, kept.prod, delivers=False)
+    watch.put(kept.event)
+    assert counted() == kept.event["count"]
+    watch.put(kept.event | {"count": kept.event["count"] + 2})
+    assert counted() == kept.event["count"] + 2
+    assert Coverage(world.store.database).watched(kept.now, world.now)["prod"].gaps[-1][1] == world.now
+
+
+def test_a_worker_goes_on_from_the_stored_offset_with_the_same_incident(kept, world):
+    store, notebook = world.store, stored(world.store, "notebook")
+    claim = Claim(store, world.settings.kafka.topic, 0)
+    # A worker would put up with either being unreadable, at the price of a listing.
+    assert (claim.position, msgspec.json.decode(claim.progress("lab"), type=Progress).session) == (3, "first")
+    msgspec.json.decode(claim.origin("lab"), type=Past)
+
+    worker = Working(world, earliest=claim.position)
+    worker.take("second", kept.lab, minutes=3)
+    assert (worker.partition.position, [each.id for each in store.recent("lab", 0)]) == (7, [notebook.id])
+    assert (world.office("lab").drain(600), len(world.slack.messages)) == (0, len(kept.slack))
+    assert store.watched_until("lab") > kept.now
+
+
+def test_another_id_for_an_incident_still_leads_to_it(kept, store):
+    with store.database.read() as connection:
+        alias = connection.scalar(select(tables.aliases.c.alias))
+    notebook = stored(store, "notebook")
+    ended = msgspec.structs.replace(notebook, id=alias, updated_at=kept.now, resolved_at=kept.now, resolution="deleted")
+    store.commit("lab", [Change("resolved", ended)], watched_until=kept.now)
+    assert [(each.id, each.state) for each in store.recent("lab", 0)] == [(notebook.id, "resolved")]
