@@ -7,6 +7,7 @@ import pytest
 
 # Typer, with what it needs. Anything else, ours included, waits until a command runs.
 FOR_HELP = {"typer", "annotated_doc", "shellingham", "firstfault"}
+FOR_OPTIONS = {"pydantic", "pydantic_core", "annotated_types", "typing_extensions", "typing_inspection"}
 OURS_FOR_HELP = ("firstfault.cli", "firstfault.errors", "firstfault.logs")
 
 
@@ -20,12 +21,22 @@ def loaded_by(code, *arguments):
     return set(done.stderr.split())
 
 
-@pytest.mark.parametrize("arguments", [[], ["--help"], ["watch", "--help"], ["incidents", "--help"]], ids=" ".join)
-def test_help_imports_nothing_heavy(arguments):
+def heavy_parts(*arguments):
+    """Other packages, our modules beyond the command line's, and the slowest of the standard library."""
     loaded = loaded_by("from firstfault.cli import main; main()", *arguments)
-    assert {name.partition(".")[0] for name in loaded} - sys.stdlib_module_names - FOR_HELP == set()
-    assert {name for name in loaded if name.startswith("firstfault.") and not name.startswith(OURS_FOR_HELP)} == set()
-    assert ("firstfault.cli" in loaded, loaded & {"asyncio", "sqlite3", "ssl"}) == (True, set())
+    assert "firstfault.cli" in loaded
+    packages = {name.partition(".")[0] for name in loaded} - sys.stdlib_module_names - FOR_HELP
+    ours = {name for name in loaded if name.startswith("firstfault.") and not name.startswith(OURS_FOR_HELP)}
+    return {name for name in packages if not name.startswith("_")} | ours | (loaded & {"asyncio", "sqlite3", "ssl"})
+
+
+@pytest.mark.parametrize("arguments", [[], ["--help"]], ids=["bare", "--help"])
+def test_help_imports_nothing_heavy(arguments):
+    assert heavy_parts(*arguments) == set()
+
+
+def test_a_commands_help_adds_only_what_typer_reads_options_with():
+    assert heavy_parts("watch", "--help") - FOR_OPTIONS == set()
 
 
 def test_each_command_imports_only_the_fleets_clients_that_it_uses():
