@@ -9,21 +9,18 @@ from collections.abc import Iterator
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from firstfault.errors import ServiceError, UsageError
-from firstfault.fleet.feed import Feed
+from firstfault.errors import Refusal, ServiceError, UsageError
 from firstfault.fleet.outage import Outage
 from firstfault.fleet.redis_client import Redis
-from firstfault.fleet.refusal import Refusal
 from firstfault.fleet.sender import Sender
+from firstfault.fleet.session import Session
 from firstfault.fleet.watchers import Lease, is_alive, take_request
+from firstfault.readiness import STARTING, STUCK, blindness
 from firstfault.settings import Settings
 from ingest.cluster import Connection, connect
-from ingest.signals import ANY
 
 log = logging.getLogger(__name__)
 
-_STALE = 180
-_STUCK = 600
 _GRACE = 3
 """Rounds for which a standby must see the lease free, so that the holder gets it back from an emptied Redis."""
 
@@ -44,7 +41,7 @@ class _Ingester:
         self._lease = Lease(self._redis, cluster, settings.redis.lease)
         self._pause = min(1, settings.redis.lease / 5)
         self._outage = Outage("Redis")
-        self._feed: Feed | None = None
+        self._session: Session | None = None
         self._is_standby = False
         self._sessions = 0
         self._relist_from = 0.0
@@ -57,7 +54,7 @@ class _Ingester:
             asyncio.get_running_loop().add_signal_handler(number, main.cancel)
         async with contextlib.AsyncExitStack() as stack:
             if settings.listen is not None:
-                from firstfault.fleet.endpoints import serving
+                from firstfault.fleet.probes import serving
 
                 endpoints = serving(settings.listen, dead=self._dead, unready=self._unready, metrics=self._metrics)
                 log.info("/healthz, /readyz and /metrics are at %s.", await stack.enter_async_context(endpoints))
@@ -112,22 +109,22 @@ class _Ingester:
         log.info("Watching %s%s. Signals go to the topic %s.", self._cluster, where, settings.kafka.topic)
         try:
             while not self._is_standby:
-                self._feed = feed = Feed(settings, self._cluster, connection, self._sender)
+                self._session = session = Session(settings, self._cluster, connection, self._sender)
                 self._sessions += 1
                 async with asyncio.TaskGroup() as tasks:
-                    feeding = tasks.create_task(feed.run())
-                    await self._keep_lease(feed)
+                    feeding = tasks.create_task(session.run())
+                    await self._keep_lease(session)
                     feeding.cancel()
         finally:
-            self._feed = None
+            self._session = None
             await self._sender.close()
 
-    async def _keep_lease(self, feed: Feed) -> None:
+    async def _keep_lease(self, session: Session) -> None:
         """Returns when the session must end. A listing is never cut short for another, or none might finish."""
         while True:
             await asyncio.sleep(self._pause)
             self._looked_at = now = time.monotonic()
-            may_list = feed.is_listed and now >= self._relist_from
+            may_list = session.is_listed and now >= self._relist_from
             try:
                 is_mine = await asyncio.to_thread(self._lease.hold)
                 is_asked = is_mine and may_list and await asyncio.to_thread(take_request, self._redis, self._cluster)
@@ -150,33 +147,27 @@ class _Ingester:
             self._lease.release()
 
     def _dead(self) -> list[str]:
-        return ["The lease is no longer looked after."] if time.monotonic() - self._looked_at > _STUCK else []
+        return ["The lease is no longer looked after."] if time.monotonic() - self._looked_at > STUCK else []
 
     def _unready(self) -> list[str]:
         """Why a new fault might go unnoticed. The holder works without Redis, and a standby cannot."""
-        if (feed := self._feed) is None:
+        if (session := self._session) is None:
             if self._outage.problem:
                 return [self._outage.problem]
             return [] if self._is_standby else ["It is starting."]
         if self._sender.outage.problem:
             return [self._sender.outage.problem]
-        if not feed.is_listed:
-            return ["The cluster is not listed yet."]
-        lost = feed.watcher.lost
-        problems = {
-            "Nothing has been heard from the API server for minutes.": feed.watcher.staleness > _STALE and not lost,
-            "Pods cannot be watched.": any(scope.kind in ("Pod", ANY) for scope in lost),
-        }
-        return [problem for problem, is_there in problems.items() if is_there]
+        return blindness(session.watcher) if session.is_listed else [STARTING]
 
     def _metrics(self) -> Iterator[Metric]:
-        feed, sender = self._feed, self._sender
+        session, sender = self._session, self._sender
+        watcher = session.watcher if session else None
         for name, meaning, value in (
-            ("ingest_leader", "1 while it watches, 0 while it stands by.", feed is not None),
-            ("watch_staleness_seconds", "Since the quietest watch heard anything.", feed and feed.watcher.staleness),
-            ("watches_lost", "Kinds and namespaces that are out of sight.", feed and len(feed.watcher.lost)),
-            ("queue_depth", "Signals that wait for Kafka.", feed and len(feed.queue)),
-            ("kafka_outage_seconds", "For how long Kafka has been failing.", feed and sender.outage.seconds),
+            ("ingest_leader", "1 while it watches, 0 while it stands by.", session is not None),
+            ("watch_staleness_seconds", "Since the quietest watch heard anything.", watcher and watcher.staleness),
+            ("watches_lost", "Kinds and namespaces that are out of sight.", watcher and len(watcher.lost)),
+            ("queue_depth", "Signals that wait for Kafka.", session and len(session.queue)),
+            ("kafka_outage_seconds", "For how long Kafka has been failing.", session and sender.outage.seconds),
         ):
             yield GaugeMetricFamily(f"firstfault_{name}", meaning, float(value or 0))
         for name, meaning, count in (
