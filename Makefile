@@ -5,7 +5,7 @@ JOBS ?= 3
 UV := .tools/bin/uv
 BIN := .venv/bin
 
-.PHONY: run test lint bench docs env clean
+.PHONY: run test lint bench bench-history docs env clean
 
 run: env
 	@if [ -n "$(findstring config,$(ARGS))" ] || grep -qs '^kubeconfig:' firstfault.yaml || \
@@ -26,6 +26,9 @@ lint: env
 	$(BIN)/lint-imports
 
 bench: env
+	$(BIN)/python -m benchmarks $(ARGS)
+
+bench-history: env
 	$(BIN)/python -m benchmarks.history $(ARGS)
 
 docs: env

@@ -9,6 +9,24 @@ from correlate.incident import Fixer
 from ingest.signals import Pod, Ref
 
 NEVER = inf
+PATTERNS = (
+    "blind",
+    "create-refused",
+    "bad-config",
+    "image-pull",
+    "unschedulable",
+    "volume",
+    "sandbox",
+    "evicted",
+    "failed",
+    "crash-loop",
+    "node",
+    "controller",
+    "not-ready",
+    "stuck",
+)
+"""First fault first: a pod that cannot start comes before one that crashes, which may be waiting for it."""
+
 UNSETTLED = "unsettled"
 """The pattern of something that is neither broken nor healthy yet. It opens nothing, and it delays a resolution."""
 

@@ -2,28 +2,10 @@
 
 from msgspec import Struct
 
-from correlate.finding import NEVER, UNSETTLED, Finding, strength
+from correlate.finding import NEVER, PATTERNS, UNSETTLED, Finding, strength
 from correlate.merge import Merger
 from correlate.scene import Scene
 from ingest.signals import Ref
-
-_FIRST_FAULT_FIRST = (
-    "blind",
-    "create-refused",
-    "bad-config",
-    "image-pull",
-    "unschedulable",
-    "volume",
-    "sandbox",
-    "evicted",
-    "failed",
-    "crash-loop",
-    "node",
-    "controller",
-    "not-ready",
-    "stuck",
-)
-"""A pod that cannot start comes before one that crashes, since the second may be waiting for the first."""
 
 _AFTER_A_LOST_POD = ("multi-attach", "attach-failed", "peer-timeout")
 """A dead node does not let go of its pod's disks, and the other ranks wait for that pod in vain."""
@@ -84,7 +66,7 @@ def _rank(finding: Finding, current_cause: str | None) -> tuple[object, ...]:
     """Among equals the incident keeps its cause, so that two pods that fail differently do not take turns."""
     return (
         not finding.final,
-        _FIRST_FAULT_FIRST.index(finding.pattern),
+        PATTERNS.index(finding.pattern),
         -strength(finding.pattern, finding.cause),
         finding.cause != current_cause,
         not finding.log,

@@ -8,26 +8,20 @@ import pytest
 from hypothesis import settings
 
 from storage.store import Store
+from tests.support.ambient import ambient_names, home_at
 from tests.support.control_plane import ControlPlane, control_plane
 from tests.support.postgres import postgres_server
 
 NO_SKIP = "FIRSTFAULT_TEST_NO_SKIP"
 _SKIPS_FAIL = os.environ.get(NO_SKIP) == "1"
-_AMBIENT = ("KUBECONFIG", "KUBERNETES_", "SLACK_", "PAGERDUTY_", "FIRSTFAULT_", "XDG_")
 
 settings.register_profile("repeatable", derandomize=True, database=None, deadline=None)
 settings.load_profile("repeatable")
 
 
 def _move_home(patch: pytest.MonkeyPatch, home: Path) -> None:
-    patch.setenv("HOME", str(home))
-    for name, folder in {
-        "CONFIG": ".config",
-        "DATA": ".local/share",
-        "STATE": ".local/state",
-        "CACHE": ".cache",
-    }.items():
-        patch.setenv(f"XDG_{name}_HOME", str(home / folder))
+    for name, value in home_at(home).items():
+        patch.setenv(name, value)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -39,9 +33,8 @@ def ambient_environment(tmp_path_factory: pytest.TempPathFactory) -> Iterator[di
     original = dict(os.environ)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("DOCKER_CONFIG", original.get("DOCKER_CONFIG", str(Path.home() / ".docker")))
-        for name in original:
-            if name != NO_SKIP and (name.startswith(_AMBIENT) or name.lower().endswith("_proxy")):
-                patch.delenv(name)
+        for name in set(ambient_names(original)) - {NO_SKIP}:
+            patch.delenv(name)
         _move_home(patch, tmp_path_factory.mktemp("home"))
         yield original
 

@@ -7,8 +7,8 @@ import re
 from pathlib import Path
 
 from correlate.describe import causes
+from correlate.finding import PATTERNS
 from correlate.silence import SILENCES
-from correlate.verdict import _FIRST_FAULT_FIRST
 from ingest.kinds import BUILT_IN
 
 ROOT = Path(__file__).parents[2]
@@ -62,7 +62,7 @@ def _code(words):
 
 
 def _patterns():
-    return _table(("Pattern", "Opens when"), ((f"`{name}`", PATTERNS[name]) for name in _FIRST_FAULT_FIRST))
+    return _table(("Pattern", "Opens when"), ((f"`{name}`", PATTERNS[name]) for name in PATTERNS))
 
 
 def _causes():

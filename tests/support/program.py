@@ -8,7 +8,7 @@ from pathlib import Path
 PROGRAM = str(Path(sys.executable).with_name("firstfault"))
 
 
-def run(*arguments, env=None, input="", program=PROGRAM):
+def run(*arguments, env=None, input="", program=PROGRAM, timeout=120):
     """In the test's own home directory, so that no settings file of the developer's is read."""
     return subprocess.run(
         [program, *map(str, arguments)],
@@ -17,7 +17,7 @@ def run(*arguments, env=None, input="", program=PROGRAM):
         input=input,
         capture_output=True,
         text=True,
-        timeout=120,
+        timeout=timeout,
     )
 
 

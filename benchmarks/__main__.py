@@ -1,0 +1,35 @@
+"""Measures firstfault against its targets, and exits with 1 if one is missed. docs/performance.md has the method."""
+
+import argparse
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from tests.support.ambient import ambient_names, home_at
+
+GROUPS = ("startup", "throughput", "memory", "growth", "latency", "cases")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(GROUPS)}; all by default")
+    groups = parser.parse_args().groups or GROUPS
+    if unknown := set(groups) - set(GROUPS):
+        parser.error(f"there is no group {min(unknown)}. Choose from {', '.join(GROUPS)}.")
+    holds = True
+    with TemporaryDirectory(prefix="firstfault-bench-") as home:
+        for name in ambient_names(os.environ):
+            del os.environ[name]
+        os.environ.update(home_at(Path(home)))
+        for group in groups:
+            print(group, flush=True)
+            for figure in import_module(f"benchmarks.{group}").figures():
+                print(figure, flush=True)
+                holds &= figure.holds
+    sys.exit(not holds)
+
+
+if __name__ == "__main__":
+    main()

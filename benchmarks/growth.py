@@ -1,0 +1,66 @@
+"""How CPU grows with the number of pods, and memory with time."""
+
+import asyncio
+import gc
+import sys
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from multiprocessing import get_context
+from tempfile import TemporaryDirectory
+from typing import TypeVar
+
+from benchmarks.figure import Figure
+from benchmarks.load.cluster import Cluster, Shape
+from benchmarks.load.pipeline import Pipeline, check_incidents, rounds
+from storage.store import Store
+
+_START = 1_798_000_000
+_DAY = 86400
+_Result = TypeVar("_Result")
+
+
+def figures() -> Iterator[Figure]:
+    alone = Shape(pods=1_000, trials=0, lifetime=900, one_workload=True)
+    yield _tenfold("pods", Shape(pods=5_000, trials=0), 600)
+    yield _tenfold("pods of one healthy workload", replace(alone, failing=0), 1500)
+    yield _tenfold("pods of one crashing workload", replace(alone, failing=1), 1500)
+    days = _apart(_week, Shape(pods=1_000, lifetime=2 * 3600))
+    note = "thousands of blocks by day: " + ", ".join(f"{each / 1000:.0f}" for each in days)
+    yield Figure("memory in use, day 7 against day 2", days[6] / days[1], "times", most=1.05, note=note)
+
+
+def _apart(work: Callable[..., _Result], *arguments: object) -> _Result:
+    """In a new process, so that no run finds the caches and the heap of another."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(work, *arguments).result()
+
+
+def _tenfold(what: str, shape: Shape, span: float) -> Figure:
+    few, many = (_apart(_cost, replace(shape, pods=shape.pods * times), span) for times in (1, 10))
+    note = f"{few:.2f} s for {shape.pods:,}, {many:.2f} s for {shape.pods * 10:,}"
+    return Figure(f"CPU for ten times the {what}", many / few, "times", most=12, note=note)
+
+
+def _cost(shape: Shape, span: float) -> float:
+    cluster = Cluster(shape, _START)
+    with TemporaryDirectory() as folder, Store.open(f"{folder}/firstfault.db") as store:
+        pipeline = Pipeline(store)
+        seconds = asyncio.run(pipeline.list(cluster))
+        seconds += asyncio.run(pipeline.follow(list(rounds(cluster.run(_START + span)))))
+        check_incidents(store, cluster)
+    return seconds
+
+
+def _week(shape: Shape) -> list[int]:
+    """Python's live allocations at the end of each day. Those of the simulation are among them."""
+    cluster, blocks = Cluster(shape, _START), []
+    with TemporaryDirectory() as folder, Store.open(f"{folder}/firstfault.db") as store:
+        pipeline = Pipeline(store)
+        asyncio.run(pipeline.list(cluster))
+        for _ in range(7):
+            asyncio.run(pipeline.follow(rounds(cluster.run(cluster.now + _DAY), every=10)))
+            check_incidents(store, cluster)
+            gc.collect()
+            blocks.append(sys.getallocatedblocks())
+    return blocks

@@ -1,0 +1,108 @@
+"""What `watch` does between a socket and the database, in the simulation's time and without the socket."""
+
+import gc
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import groupby, islice
+
+import msgspec
+
+from benchmarks.load.cluster import Change, Cluster
+from correlate.correlator import Correlator
+from firstfault.report_meter import Meter
+from ingest.cluster.framing import Lines
+from ingest.cluster.options import Tuning
+from ingest.cluster.reader import Reader
+from ingest.decode import Decoder
+from ingest.kinds import Catalog
+from ingest.queue import SignalQueue
+from ingest.signals import Listed, Scope, Tick
+from storage.store import IncidentFilter, Store
+
+CLUSTER = "bench"
+KINDS = {kind.kind: kind for kind in Catalog() if kind.group != "batch.volcano.sh"}
+"""By the simulation's name for it. Volcano has a Job too."""
+_TUNING = Tuning()
+_RECORD_EVERY = 30
+
+Round = tuple[float, dict[str, bytes]]
+"""A tick's time, and what each kind's watch has sent since the one before."""
+
+
+def rounds(changes: Iterable[Change], every: float = _TUNING.tick) -> Iterator[Round]:
+    for turn, some in groupby(changes, lambda change: change.at // every):
+        lines = defaultdict(list)
+        for change in some:
+            lines[change.kind].append(change.line())
+        yield (turn + 1) * every, {kind: b"".join(each) for kind, each in lines.items()}
+
+
+def page(changes: Iterable[Change], version: int, token: str = "") -> bytes:
+    metadata = {"resourceVersion": str(version), "continue": token}
+    return msgspec.json.encode({"metadata": metadata, "items": [change.object() for change in changes]})
+
+
+def pages(cluster: Cluster) -> Iterator[tuple[str, bytes]]:
+    for kind, live in cluster.live.items():
+        changes = iter(live.values())
+        while some := list(islice(changes, _TUNING.page_size)):
+            yield kind, page(some, cluster.version)
+
+
+class Pipeline:
+    """`list` and `follow` give the CPU seconds that they took, without those of the simulation."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._queue = store, SignalQueue()
+        self._correlator, self._meter = Correlator(CLUSTER, watched_until=None), Meter(store, CLUSTER)
+        self._readers = {name: Reader(Decoder(kind), Counter()) for name, kind in KINDS.items()}
+        self._lines = {name: Lines(_TUNING.line_bytes) for name in KINDS}
+        self._recorded = 0.0
+
+    async def list(self, cluster: Cluster) -> float:
+        gc.freeze()  # The simulation's objects must not burden the garbage collection that is measured.
+        at, seconds = cluster.now, 0.0
+        for kind, body in pages(cluster):
+            seconds -= time.process_time()
+            await self._queue.put(self._readers[kind].page(body, at)[0])
+            self._fold(at)
+            seconds += time.process_time()
+        began = time.process_time()
+        await self._queue.put([*(Listed(at, Scope(kind.group, kind.kind)) for kind in Catalog()), Tick(at)])
+        self._fold(at)
+        return seconds + time.process_time() - began
+
+    async def follow(self, rounds: Iterable[Round]) -> float:
+        seconds = 0.0
+        for at, chunks in rounds:
+            seconds -= time.process_time()
+            for kind, chunk in chunks.items():
+                await self._queue.put(self._readers[kind].lines(self._lines[kind].feed(chunk), at)[0])
+            await self._queue.put([Tick(at)])
+            self._fold(at)
+            seconds += time.process_time()
+        return seconds
+
+    def _fold(self, at: float) -> None:
+        signals = self._queue.get_nowait()
+        changes = self._correlator.feed(signals)
+        self._meter.feed(signals)
+        if type(signals[-1]) is Tick and (changes or at >= self._recorded + _RECORD_EVERY):
+            self._meter.save()
+            self._store.commit(CLUSTER, changes, watched_until=at)
+            self._recorded = at
+
+
+def unreported(store: Store, cluster: Cluster) -> set[str]:
+    """The workloads that have been broken for ten minutes, and have no open incident."""
+    told = {each.subject.name for each in store.search(IncidentFilter(state="open"))}
+    return {top.name for top, (began, _) in cluster.broken.items() if began < cluster.now - 600} - told
+
+
+def check_incidents(store: Store, cluster: Cluster) -> None:
+    """Speed counts only if the answer is right: every fault has its incident, and nothing else has one."""
+    missed = unreported(store, cluster)
+    false = {each.subject.name for each in store.search(IncidentFilter())} - cluster.ever_broken
+    assert not missed, f"no incident for {sorted(missed)[:5]}"
+    assert not false, f"a false incident for {sorted(false)[:5]}"

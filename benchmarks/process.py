@@ -1,0 +1,68 @@
+"""The real `firstfault watch`, with its default settings, and what Linux says that it uses."""
+
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stdout
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.load.cluster import Cluster
+from benchmarks.load.server import ApiServer
+from notify.routing.settings import Policy
+from tests.support.fake_slack import FakeSlack
+from tests.support.program import Watch
+from tests.support.waiting import wait_until
+
+
+class Process:
+    def __init__(self, watch: Watch, db: str, slack: FakeSlack) -> None:
+        self._proc = Path("/proc", str(watch.process.pid))
+        self.db, self.slack = db, slack
+
+    @property
+    def cpu(self) -> float:
+        """Seconds, of all its threads, in the kernel too."""
+        fields = (self._proc / "stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    @property
+    def peak_megabytes(self) -> float:
+        return int((self._proc / "status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+    def share_of_a_core(self, seconds: float) -> float:
+        before = self.cpu
+        time.sleep(seconds)
+        return (self.cpu - before) / seconds
+
+    def wait_for_rest(self) -> None:
+        wait_until(lambda: self.share_of_a_core(1) < 0.1, "the process to rest", timeout=900)
+
+
+@contextmanager
+def watching(kubeconfig: Path, *, budget: int = Policy().budget, **settings: object) -> Iterator[Process]:
+    """Begins when the cluster is listed."""
+    with TemporaryDirectory() as folder, FakeSlack() as slack, ExitStack() as stack:
+        db, posting = f"{folder}/firstfault.db", {"channel": slack.channel, "api_url": slack.api_url, "budget": budget}
+        settings |= {"kubeconfig": str(kubeconfig), "db": db, "slack": posting}
+        Path(folder, "firstfault.yaml").write_text(json.dumps(settings))
+        watch = Watch(env={"SLACK_BOT_TOKEN": slack.token}, folder=Path(folder))
+        stack.enter_context(watch)
+        wait_until(watch.is_judging, "the listing", timeout=900)
+        yield Process(watch, db, slack)
+        assert watch.is_judging()
+        assert "Traceback" not in watch.output
+        with redirect_stdout(None):  # Its log is of use only after a failure.
+            stack.close()
+
+
+@contextmanager
+def watching_simulated(cluster: Cluster) -> Iterator[tuple[ApiServer, Process]]:
+    with (
+        TemporaryDirectory() as folder,
+        ApiServer(cluster, Path(folder)) as server,
+        watching(server.kubeconfig) as process,
+    ):
+        process.wait_for_rest()
+        yield server, process
