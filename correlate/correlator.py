@@ -11,9 +11,10 @@ from correlate.deadlines import Deadlines
 from correlate.describe.incident import Describer
 from correlate.detect import gpus, pods
 from correlate.examine import examine
-from correlate.finding import LATER, NEVER, Finding, Suspicion
+from correlate.finding import LATER, NEVER, UNSETTLED, Finding, Suspicion
 from correlate.incident import Change, Incident
 from correlate.lifecycle import Lifecycle
+from correlate.memory.clues import STEPS
 from correlate.merge import Merger, suspicions_of
 from correlate.recovery import can_judge
 from correlate.relays import child_event
@@ -148,7 +149,7 @@ class Correlator:
         scene.world.put(obj)
         findings = scene.ledger.findings
         if type(obj) is Pod:
-            if ref in findings or not pods.is_calm(scene, obj) or (obj.owner is None and ref in self._lifecycle.open):
+            if self._needs_a_look(obj, old):
                 self._objects[ref] = None
             if obj.owner is not None and old is None and obj.owner in findings:
                 self._objects[obj.owner] = None
@@ -165,8 +166,16 @@ class Correlator:
         else:
             self._objects[ref] = None
             self._placement_changed = True
-        if old is None or _standing(old) != _standing(obj):
+        if scene.world.below(ref) and (old is None or _standing(old) != _standing(obj)):
             self._objects.update(dict.fromkeys(scene.world.descendants(ref)))
+
+    def _needs_a_look(self, pod: Pod, old: AnyObject | None) -> bool:
+        scene = self._scene
+        if (finding := scene.ledger.findings.get(pod.ref)) is None:
+            return not pods.is_calm(scene, pod) or (pod.owner is None and pod.ref in self._lifecycle.open)
+        if finding.pattern != UNSETTLED or pod.ready or old is None or old.owner != pod.owner:
+            return True
+        return finding.recheck != pods.grace_until(scene, pod)
 
     def _gone(self, signal: Gone) -> None:
         scene, ref = self._scene, signal.ref
@@ -176,12 +185,14 @@ class Correlator:
         if obj is None or (signal.uid and obj.uid and signal.uid != obj.uid):
             return
         if ref in self._objects:
+            del self._objects[ref]
             self._examine(ref)  # Its last state may be the only one that shows the failure.
         scene.world.remove(ref, max(scene.now, signal.at))
         scene.streaks.forget(ref)
         scene.edited.pop(ref, None)
         self._examine(ref)
-        self._objects.update(dict.fromkeys(scene.world.descendants(ref)))
+        if scene.world.below(ref):
+            self._objects.update(dict.fromkeys(scene.world.descendants(ref)))
         if type(obj) is Node:
             self._node_changed(ref)
         elif obj.owner is not None and obj.owner in scene.ledger.findings:
@@ -194,6 +205,7 @@ class Correlator:
     def _node_changed(self, ref: Ref) -> None:
         self._objects[ref] = None
         self._objects.update((pod.ref, None) for pod in self._scene.world.pods_on(ref.name))
+        self._scene.obstacles.nodes_changed()
         self._placement_changed = True
 
     def _event(self, event: Event) -> None:
@@ -209,7 +221,9 @@ class Correlator:
         known = not (starting or scene.as_shown) and (obj is not None or (not event.warning and scene.is_gone(about)))
         if scene.clues.add_event(event, status_known=known):
             self._placement_changed |= about.kind == "PersistentVolumeClaim"
-            if not (type(obj) is Pod and pods.is_calm(scene, obj)):
+            finding = scene.ledger.findings.get(about)
+            as_expected = starting and finding and finding.pattern == UNSETTLED and event.reason in STEPS
+            if not (as_expected or (type(obj) is Pod and pods.is_calm(scene, obj))):
                 self._objects[about] = None
 
     def _tick(self, at: float) -> None:
@@ -242,7 +256,7 @@ class Correlator:
             if not self._objects:
                 self._placement_changed, self._surveyed = False, now
                 self._objects.update(self._unplaced)
-            self._scene.obstacles.clear()
+            self._scene.obstacles.pods_changed()
             marked, self._objects = self._objects, {}
             for ref in marked:
                 self._examine(ref)
@@ -271,8 +285,7 @@ class Correlator:
         if owner_has_news and subject != ref:
             self._objects[subject] = None
         if subject in self._lifecycle.open:
-            self._subjects[subject] = None
-            self._suspicions.update(dict.fromkeys(suspicions_of(subject)))
+            self._mark(subject)
         self._rechecks.set(ref, new.recheck if new else NEVER)
         if new and new.pattern == LATER:
             new = None
@@ -281,11 +294,14 @@ class Correlator:
         scene.ledger.put(ref, subject, new)
         for finding, its_subject in ((old, old_subject), (new, subject)):
             if finding is not None and its_subject is not None:
-                self._subjects[its_subject] = None
-                self._suspicions.update(dict.fromkeys(suspicions_of(its_subject)))
+                self._mark(its_subject)
                 if finding.suspicion:
                     self._suspicions.update(dict.fromkeys(suspicions_of(finding.suspicion.root)))
         self._track_placement(ref, old, new)
+
+    def _mark(self, subject: Ref) -> None:
+        self._subjects[subject] = None
+        self._suspicions.update(dict.fromkeys(suspicions_of(subject)))
 
     def _track_placement(self, ref: Ref, old: Finding | None, new: Finding | None) -> None:
         """Why a pod has no node depends on the nodes, on its claims, and on the state of the GPU drivers."""

@@ -96,7 +96,8 @@ class Lifecycle:
         due_since = self._due_since.setdefault(subject, now)
         old = last is None and self._was_overlooked(lead)
         # The inventory does not wait, so that it is stored by the same commit that ends the first start.
-        opening = max(due_since if old else scene.after(due_since, scene.timing.settle), not_before)
+        settled = old or self._has_watched_it_loop(lead)
+        opening = max(due_since if settled else scene.after(due_since, scene.timing.settle), not_before)
         if now < opening:
             return opening
         del self._due_since[subject]
@@ -110,6 +111,12 @@ class Lifecycle:
             self.changes.append(Change("opened", incident, incident.summary, "inventory" if old else "alert"))
         self._described[subject] = now
         return self._resolve(incident, "deleted") if lead.final and scene.is_gone(subject) else NEVER
+
+    def _has_watched_it_loop(self, lead: Finding) -> bool:
+        """Then its log has been read and its siblings are known, which is all that settling waits for."""
+        assert self._started is not None
+        is_restarting = lead.pattern == "crash-loop" and lead.pod is not None and lead.about == lead.pod.ref
+        return is_restarting and max(lead.since, self._started) + self._scene.timing.settle < lead.due
 
     def _was_overlooked(self, lead: Finding) -> bool:
         """Long broken when first seen, and not because of downtime: this is a first start, or a new namespace."""

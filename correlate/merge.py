@@ -60,4 +60,4 @@ class Merger:
 
 
 def suspicions_of(root: Ref) -> list[Suspicion]:
-    return [Suspicion(root, theory) for theory in BY_KIND.get(root.kind, ())]
+    return [Suspicion(root, theory) for theory in BY_KIND[root.kind]] if root.kind in BY_KIND else []

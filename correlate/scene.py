@@ -1,8 +1,8 @@
 """Everything that a detector may look at."""
 
-from correlate.finding import Obstacle
 from correlate.memory.clues import Clues
 from correlate.memory.ledger import Ledger
+from correlate.memory.obstacles import Obstacles
 from correlate.memory.remains import Remains
 from correlate.memory.sight import Sight
 from correlate.memory.streaks import Streaks
@@ -23,6 +23,15 @@ class Scene:
         self.own_subjects = (self.cluster, self.watcher)
         """Those that stand for firstfault's sight, and for no object."""
         self.timing = timing
+        self.grace = min(
+            timing.misconfigured,
+            timing.transient,
+            timing.unschedulable,
+            timing.waiting,
+            timing.not_ready,
+            timing.never_started,
+        )
+        """No pod is at fault merely for not being ready when it is younger than this."""
         self.rules = rules
         self.output = Signatures(*((each.cause, each.match) for each in rules.signatures), *OUTPUT.sources)
         self.edited: dict[Ref, float] = {}
@@ -39,8 +48,7 @@ class Scene:
         self.remains = Remains()
         self.tenants = Tenants()
         self.ledger = Ledger()
-        self.obstacles: dict[bytes, Obstacle | None] = {}
-        """By what a pod asks of a node. Emptied before each round, since it takes a pass over the nodes to fill."""
+        self.obstacles = Obstacles()
         self.catalog = catalog
 
     def kind(self, ref: Ref) -> Kind:

@@ -1,6 +1,7 @@
 """Which messages mean which cause. The first match in a table wins; a named group becomes a fact for the commands."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 _NAME = r"[a-z0-9][\w.-]*"
@@ -19,12 +20,18 @@ class Signatures:
         self.entries = [(cause, re.compile(pattern, re.IGNORECASE)) for cause, pattern in entries]
 
     def match(self, *texts: str) -> Match | None:
-        for cause, pattern in self.entries:
-            for text in texts:
-                if found := pattern.search(text):
-                    line = text[text.rfind("\n", 0, found.start()) + 1 :].partition("\n")[0]
-                    return Match(cause, {key: value for key, value in found.groupdict().items() if value}, line.strip())
-        return None
+        return _first_match(self, texts)
+
+
+@lru_cache(maxsize=512)
+def _first_match(signatures: Signatures, texts: tuple[str, ...]) -> Match | None:
+    """Siblings die with the same words, and each turn of a loop repeats them."""
+    for cause, pattern in signatures.entries:
+        for text in texts:
+            if found := pattern.search(text):
+                line = text[text.rfind("\n", 0, found.start()) + 1 :].partition("\n")[0]
+                return Match(cause, {key: value for key, value in found.groupdict().items() if value}, line.strip())
+    return None
 
 
 GPU_HARDWARE = (

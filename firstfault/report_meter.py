@@ -30,6 +30,7 @@ class Meter:
         self._counts: dict[tuple[float, str], list[int]] = {}
         self._marks = _Marks(self._coverage.marks(cluster), most)
         self._latest = 0.0
+        self._saved = -math.inf
 
     def carry_on(self) -> None:
         """The signals go on from the last commit, so that is no gap."""
@@ -42,20 +43,23 @@ class Meter:
             elif type(signal) is Tick:
                 self._tick(signal.at)
 
-    def save(self) -> None:
-        """Call it before the commit that moves `watched_until`, so that a crash between the two loses no gap."""
+    def save(self, *, counts_every: float = 0) -> None:
+        """Call it before the commit that moves `watched_until`, so that a crash between the two loses no gap.
+
+        Counts may wait for `counts_every` seconds where a new start lists the Events again, and so counts them then.
+        """
         if self._began is not None:
             self._coverage.begin(self._cluster, self._began)
             self._began = None
         while self._gaps:
             self._coverage.add_gap(self._cluster, *self._gaps[-1])
             self._gaps.pop()
-        if not self._counts:
+        if not self._counts or (counts_every and (self._judged or 0) < self._saved + counts_every):
             return
         counts = [EventCount(*where, seen, warnings) for where, (seen, warnings) in self._counts.items()]
         forgotten_until = max(self._marks.forgotten_until, self._latest - _KEPT)
         self._coverage.add_events(self._cluster, counts, Marks(self._marks.changed, forgotten_until, self._latest))
-        self._counts, self._marks.changed = {}, {}
+        self._counts, self._marks.changed, self._saved = {}, {}, self._judged or 0
 
     def _tick(self, at: float) -> None:
         if self._judged is None:

@@ -2,7 +2,7 @@
 
 import re
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import cache, lru_cache
 from sys import intern
 from typing import Any
 
@@ -62,6 +62,7 @@ def condition(raw: wire.Condition) -> Condition:
     )
 
 
+@lru_cache(maxsize=1024)
 def group_of(api_version: str) -> str:
     return intern(api_version.rpartition("/")[0])
 
@@ -103,9 +104,16 @@ def _shared_labels(pairs: tuple[tuple[str, str], ...]) -> dict[str, str]:
 
 def get(value: Any, path: str) -> Any:
     """What is at a dotted path, or None."""
-    for key in path.split("."):
-        if isinstance(value, msgspec.Struct):
+    for key in _keys(path):
+        if type(value) is dict:
+            value = value.get(key)
+        elif isinstance(value, msgspec.Struct):
             value = getattr(value, key, None)
         else:
-            value = value.get(key) if isinstance(value, dict) else None
+            return None
     return value
+
+
+@cache
+def _keys(path: str) -> tuple[str, ...]:
+    return tuple(map(intern, path.split(".")))

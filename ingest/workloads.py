@@ -4,7 +4,6 @@ Custom resources often have open schemas, so a field of the wrong type counts as
 """
 
 import re
-from contextlib import suppress
 from fnmatch import fnmatchcase
 from sys import intern
 from typing import Any
@@ -21,6 +20,7 @@ from ingest.schedules import NO_RUN, upcoming
 from ingest.signals import Condition, Ref, State, Workload
 from ingest.steps import steps
 
+_NO_ANNOTATIONS = wire.Annotations()
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "": 1}
 _CLAIMS = ("Suspended", "Restarting", "Running", "Ready", "Ready=False", "Available", "Available=False", "Created")
 
@@ -52,7 +52,7 @@ def workload(kind: Kind, raw: wire.Item) -> Workload:
     state, deciding = _state(kind, words, stopped=any(get(raw, path) for path in kind.stopped_by))
     counts = {name: _count(get(raw, path)) for name, path in kind.counts.items()}
     details = {name: get(raw, path) for name, path in kind.details.items()}
-    annotations = raw.metadata.annotations or wire.Annotations()
+    annotations = raw.metadata.annotations or _NO_ANNOTATIONS
     resumed = next((each.since for each in conditions if (each.type, each.status) == ("Suspended", "False")), None)
     next_run, period = _next_run(details, seconds(raw.metadata.creation_timestamp))
     return Workload(
@@ -120,7 +120,7 @@ def _problems(
 def _parameters(value: Any) -> dict[str, str]:
     pairs = (each for each in value if isinstance(each, dict)) if isinstance(value, list) else ()
     named = (f"{each.get('name')}={each.get('value')}" for each in pairs)
-    return {name: text for name, _, text in (clean(each).partition("=") for each in named)}
+    return {intern(name): intern(text) for name, _, text in (clean(each).partition("=") for each in named)}
 
 
 def _runtime(value: Any, namespace: str) -> Ref | None:
@@ -130,7 +130,7 @@ def _runtime(value: Any, namespace: str) -> Ref | None:
 
 def _duration(text: str) -> float | None:
     """Such as `90m` or `1h30m`. A bare number is seconds."""
-    if not re.fullmatch(r"(?:\d{1,9}(?:\.\d{1,9})?[dhms]){1,4}|\d{1,9}", text):
+    if not text or not re.fullmatch(r"(?:\d{1,9}(?:\.\d{1,9})?[dhms]){1,4}|\d{1,9}", text):
         return None
     return sum(float(number) * _UNITS[unit] for number, unit in re.findall(r"([\d.]+)([dhms]?)", text))
 
@@ -162,8 +162,10 @@ def _state(kind: Kind, words: dict[str, Condition], *, stopped: bool) -> tuple[S
 def _conditions(value: Any) -> list[Condition]:
     found = []
     for each in value if isinstance(value, list) else ():
-        with suppress(msgspec.ValidationError):
+        try:
             found.append(condition(msgspec.convert(each, wire.Condition)))
+        except msgspec.ValidationError:
+            continue
     return found
 
 
@@ -179,5 +181,7 @@ def _selector(value: Any) -> dict[str, str]:
 
 def _count(value: object) -> int:
     """A converter may have made `2.0` or `"2"` of it."""
+    if value is None:
+        return 0
     digits = str(value).removesuffix(".0")
     return int(digits) if digits.isdecimal() and len(digits) < 19 else 0

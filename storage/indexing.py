@@ -10,12 +10,19 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from sqlalchemy import Connection, delete, insert, or_, select, update
+from sqlalchemy import Connection, bindparam, delete, insert, or_, select, update
 
 from correlate.incident import Incident
 from storage import documents
 from storage.errors import StorageError
 from storage.tables import incidents, parts, search
+
+_ID, _OURS = bindparam("id", type_=incidents.c.id.type), search.c.number == bindparam("ours")
+_INCIDENT = select(incidents.c.number, incidents.c.document).filter_by(id=_ID)
+_CHILDREN = select(incidents.c.name, incidents.c.kind, incidents.c.namespace).filter_by(parent=_ID)
+_FAMILY = select(incidents.c.id).where(or_(incidents.c.id == _ID, incidents.c.parent == _ID))
+_FAMILY_NAMES = select(parts.c.role, parts.c.name).where(parts.c.incident.in_(_FAMILY))
+_ROW, _REWRITE = select(search).where(_OURS), update(search).where(_OURS)
 
 _WORD = re.compile(r"[^\W_]+")
 _LONGEST_WORD = 40
@@ -70,29 +77,25 @@ def row_of(incident: Incident, number: int, names: Iterable[tuple[str, str]]) ->
 
 
 def refresh(connection: Connection, id: str) -> None:
-    stored = connection.execute(select(incidents.c.number, incidents.c.document).filter_by(id=id)).first()
+    stored = connection.execute(_INCIDENT, {"id": id}).first()
     if stored is None:
         return
     try:
-        incident, ours = documents.from_document(stored.document), search.c.number == stored.number
+        incident, ours = documents.from_document(stored.document), {"ours": stored.number}
     except StorageError:
         return  # A damaged incident must stop neither a migration nor its children's commits.
     if incident.parent is not None:
-        connection.execute(delete(search).where(ours))
+        connection.execute(delete(search).where(_OURS), ours)
         return
-    family = select(incidents.c.id).where(or_(incidents.c.id == id, incidents.c.parent == id))
-    theirs = select(parts.c.role, parts.c.name).where(parts.c.incident.in_(family))
-    children = connection.execute(
-        select(incidents.c.name, incidents.c.kind, incidents.c.namespace).filter_by(parent=id)
-    )
+    children = connection.execute(_CHILDREN, {"id": id})
     names = {pair for child in children for pair in zip(("part", "kind", "namespace"), child, strict=True)}
-    names |= {(role, name) for role, name in connection.execute(theirs)}
+    names |= {(role, name) for role, name in connection.execute(_FAMILY_NAMES, {"id": id})}
     row = row_of(incident, stored.number, sorted(names))
-    old = connection.execute(select(search).where(ours)).mappings().first()
+    old = connection.execute(_ROW, ours).mappings().first()
     if old is None:
         connection.execute(insert(search), row)
     elif dict(old) != row:
-        connection.execute(update(search).where(ours).values(names=row["names"], terms=row["terms"]))
+        connection.execute(_REWRITE, ours | {"names": row["names"], "terms": row["terms"]})
 
 
 def fill(connection: Connection) -> None:

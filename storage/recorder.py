@@ -9,11 +9,21 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
-from sqlalchemy import ColumnElement, Connection, insert, select, update
+from sqlalchemy import Connection, Select, bindparam, insert, select, update
 
 from correlate.incident import SEVERITIES, Change, ChangeKind, Incident
 from storage import documents, handling, indexing, parts, queueing, timeline
 from storage.tables import aliases, deliveries, incidents
+
+# Built once, since building a statement costs several times as much as running it.
+_MEANT = select(aliases.c.incident).filter_by(cluster=bindparam("cluster"), alias=bindparam("alias"))
+_OF_SUBJECT = select(incidents.c.document, incidents.c.topic).filter_by(
+    **{name: bindparam(name) for name in ("cluster", "api_group", "kind", "namespace", "name")}
+)
+_OPEN = _OF_SUBJECT.where(incidents.c.resolved_at.is_(None))
+_AMONG = _OF_SUBJECT.where(incidents.c.id.in_(bindparam("ids", expanding=True)))
+_NUMBER = select(incidents.c.number).filter_by(id=bindparam("id"))
+_UPDATE = update(incidents).filter_by(id=bindparam("stored_id"))
 
 
 class _Stored(NamedTuple):
@@ -47,7 +57,7 @@ class Recorder:
         target = next((stored for stored in known if stored.incident.state == "open"), None)
         # What ended long ago says nothing about a fault that the same subject has now.
         if target is None and (incident.state == "open" or (change.kind == "resolved" and not known)):
-            target = next(iter(self._of_subject(incident, incidents.c.resolved_at.is_(None))), None)
+            target = next(iter(self._of_subject(incident, _OPEN)), None)
             if target is not None:
                 self._alias(incident.id, target.incident.id)
         if target is None and not known:
@@ -58,18 +68,16 @@ class Recorder:
     def _stored_parent(self, parent: str | None) -> str | None:
         if parent is None:
             return None
-        meant = select(aliases.c.incident).where(aliases.c.cluster == self._cluster, aliases.c.alias == parent)
-        return self._connection.scalar(meant) or parent
+        return self._connection.scalar(_MEANT, {"cluster": self._cluster, "alias": parent}) or parent
 
     def _known(self, incident: Incident) -> list[_Stored]:
         """The stored incidents that this id has stood for, the latest first."""
-        meant = select(aliases.c.incident).where(aliases.c.cluster == self._cluster, aliases.c.alias == incident.id)
-        known = self._of_subject(incident, incidents.c.id.in_([incident.id, *self._connection.scalars(meant)]))
+        meant = self._connection.scalars(_MEANT, {"cluster": self._cluster, "alias": incident.id})
+        known = self._of_subject(incident, _AMONG, ids=[incident.id, *meant])
         return sorted(known, key=lambda stored: -stored.incident.updated_at)
 
-    def _of_subject(self, incident: Incident, condition: ColumnElement[bool]) -> list[_Stored]:
-        query = select(incidents.c.document, incidents.c.topic).where(condition)
-        rows = self._connection.execute(query.filter_by(**documents.subject_columns(incident)))
+    def _of_subject(self, incident: Incident, query: Select[str, str], **values: object) -> list[_Stored]:
+        rows = self._connection.execute(query, documents.subject_columns(incident) | values)
         return [_Stored(documents.from_document(row.document), row.topic) for row in rows]
 
     def _alias(self, alias: str, stored_id: str) -> None:
@@ -88,7 +96,7 @@ class Recorder:
     def _insert(self, change: Change) -> None:
         incident = change.incident
         # Ids are short, and among a million incidents two subjects are likely to share one.
-        while self._connection.scalar(select(incidents.c.number).filter_by(id=incident.id)) is not None:
+        while self._connection.scalar(_NUMBER, {"id": incident.id}) is not None:
             incident = replace(incident, id=_digest(incident.id, incident.subject)[:10])
         inventory = None
         if change.audience == "inventory":
@@ -117,7 +125,7 @@ class Recorder:
         if kind == "opened" or (kind == "reopened" and old.state == "open"):
             kind = _kind_between(old, new)
         topic = new.id if kind == "reopened" or (kind == "refined" and _is_worse(old, new)) else stored.topic
-        self._connection.execute(update(incidents).filter_by(id=new.id), {**documents.to_row(new), "topic": topic})
+        self._connection.execute(_UPDATE, {**documents.to_row(new), "topic": topic, "stored_id": new.id})
         parts.remember(self._connection, new, before=old)
         self._touched |= {new.id, new.parent, old.parent}
         if kind != "updated":

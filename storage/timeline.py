@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, bindparam, insert, select
 
 from storage.documents import storable
 from storage.tables import timeline
+
+_SEEN = select(timeline.c.number).filter_by(incident=bindparam("incident"), fingerprint=bindparam("fingerprint"))
 
 
 @dataclass(frozen=True)
@@ -17,8 +19,7 @@ class TimelineEntry:
 
 
 def has(connection: Connection, incident: str, fingerprint: str) -> bool:
-    seen = select(timeline.c.number).filter_by(incident=incident, fingerprint=storable(fingerprint))
-    return connection.scalar(seen) is not None
+    return connection.scalar(_SEEN, {"incident": incident, "fingerprint": storable(fingerprint)}) is not None
 
 
 def add(connection: Connection, incident: str, entry: TimelineEntry, fingerprint: str) -> None:

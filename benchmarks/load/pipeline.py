@@ -89,7 +89,7 @@ class Pipeline:
         changes = self._correlator.feed(signals)
         self._meter.feed(signals)
         if type(signals[-1]) is Tick and (changes or at >= self._recorded + _RECORD_EVERY):
-            self._meter.save()
+            self._meter.save(counts_every=_RECORD_EVERY)
             self._store.commit(CLUSTER, changes, watched_until=at)
             self._recorded = at
 

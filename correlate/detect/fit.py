@@ -28,9 +28,7 @@ def obstacle(scene: Scene, pod: Pod, said: Match | None) -> Obstacle | None:
     spec = pod.spec
     resource = said.facts.get("resource") if said else None
     shape = msgpack.encode((spec.requests, spec.node_selector, spec.node_affinity, spec.tolerations, resource))
-    if shape not in scene.obstacles:
-        scene.obstacles[shape] = _survey(scene, spec, resource)
-    found = scene.obstacles[shape]
+    found = scene.obstacles.get(shape, lambda: _survey(scene, spec, resource))
     # In a busy cluster every waiting pod could have used a dead node. Only one that replaces a pod there is its victim.
     for name in found.dead_nodes if found else ():
         if found and scene.world.top(pod.ref) in (scene.world.top(each.ref) for each in scene.world.pods_on(name)):
@@ -77,7 +75,7 @@ def request(spec: PodSpec, resource: str) -> str:
 
 
 def _selects(spec: PodSpec, node: Node) -> bool:
-    if any(node.labels.get(key) != value for key, value in spec.node_selector.items()):
+    if not spec.node_selector.items() <= node.labels.items():
         return False
     return not spec.node_affinity or any(all(_meets(node, each) for each in term) for term in spec.node_affinity)
 
@@ -126,7 +124,7 @@ def _unavailable(spec: PodSpec, node: Node) -> bool:
 def _lacking(spec: PodSpec, available: dict[str, float]) -> list[str]:
     """GPUs first, since they are what a node is chosen for."""
     short = [name for name, wanted in spec.requests.items() if wanted > available.get(name, 0) + 1e-9]
-    return sorted(short, key=lambda name: (not gpus.is_gpu(name), name != "memory", name))
+    return sorted(short, key=lambda name: (not gpus.is_gpu(name), name != "memory", name)) if len(short) > 1 else short
 
 
 def _unselected(scene: Scene, spec: PodSpec) -> Obstacle:

@@ -12,6 +12,9 @@ from correlate.words import listing, one_line, sentence
 from ingest.signals import Event, Pod, Ref
 
 SETUP_REASONS = ("FailedMount", "FailedAttachVolume", "FailedMapVolume", "FailedCreatePodSandBox", "NetworkNotReady")
+_ON_ITS_WAY = ("", "ContainerCreating", "PodInitializing")
+_AHEAD = 5
+"""Seconds by which the API server's clock may be ahead."""
 _SETUP_SILENCE = 600
 """A set-up error is retried every two minutes and reported at least every five. One that stays away longer is over,
 though the pod may still be pulling its image."""
@@ -25,7 +28,29 @@ def is_calm(scene: Scene, pod: Pod) -> bool:
     return not any(each.restarts or (each.state != "running" and not each.init) for each in pod.containers)
 
 
+def grace_until(scene: Scene, pod: Pod) -> float:
+    """For a new pod that shows no trouble, until when nothing about it can be due. Otherwise a time that has passed.
+
+    Most changes in a cluster are pods on their way up, and this spares them a look at each step.
+    """
+    if scene.as_shown or not pod.created or pod.created > scene.now + _AHEAD or pod.deleting or pod.reason:
+        return 0
+    if pod.phase not in ("Pending", "Running") or pod.spec.gates:
+        return 0
+    if pod.node and ((node := scene.world.nodes.get(pod.node)) is None or node.conditions):
+        return 0
+    for condition in pod.conditions:
+        if condition.type != "Ready":
+            return 0
+    for each in pod.containers:
+        if each.restarts or each.reason not in _ON_ITS_WAY or (each.exit and (each.exit.code or not each.init)):
+            return 0
+    return pod.created + scene.grace
+
+
 def examine(scene: Scene, pod: Pod) -> Finding | None:
+    if not pod.ready and scene.now < (until := grace_until(scene, pod)) and not scene.clues.about(pod, *SETUP_REASONS):
+        return unsettled(pod.ref, until - scene.grace, until)
     if pod.phase not in ("Succeeded", "Failed") and (victim := nodes.victim(scene, pod)):
         return victim
     if pod.deleting is not None:
@@ -127,8 +152,10 @@ def held_up(scene: Scene, ending: Finding) -> Finding | None:
 
 def _eviction(scene: Scene, pod: Pod) -> Finding | None:
     """A pod that is stopped can exit with 0, so the phase does not tell. Sometimes only an Event does."""
-    target = next((each for each in pod.conditions if each.type == "DisruptionTarget"), None)
     over = pod.deleting is not None or pod.phase in ("Succeeded", "Failed")
+    if not (over or pod.reason):
+        return None
+    target = next((each for each in pod.conditions if each.type == "DisruptionTarget"), None)
     events = scene.clues.about(pod, "Evicted", "Preempted") if over else []
     if pod.reason in ("Evicted", "Preempting", "Shutdown", "Terminated", "NodeShutdown"):
         reason, message = pod.reason, pod.message

@@ -23,7 +23,7 @@ def examine(scene: Scene, subject: Ref, workload: Workload | None) -> Finding | 
 
 def _runs(scene: Scene, subject: Ref, workload: Workload | None) -> Finding | None:
     """Child runs that fail: all of them, as when no Trial reports a metric, or all with too large a parameter."""
-    if workload is not None and subject.kind != "Experiment":
+    if (workload is not None and subject.kind != "Experiment") or not scene.world.has_failed(subject):
         return None
     runs = [each for each in scene.world.unsucceeded(subject) if each.ref.kind != "Suggestion"]
     bad = sorted((each for each in runs if each.state == "failed"), key=lambda each: (each.ended or 0, each.ref))

@@ -1,7 +1,7 @@
 """Events and log tails: they say why something is broken, where status says whether."""
 
 from collections import OrderedDict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from msgspec.structs import replace
 
@@ -43,7 +43,7 @@ PROGRESS = frozenset(
 )
 _SET_UP = frozenset({"SuccessfulAttachVolume", "Pulling", "Pulled"})
 """These and `PROGRESS` matter only where status does not tell: for an unseen object, or a pod that has not started."""
-_STEPS = PROGRESS | _SET_UP
+STEPS = PROGRESS | _SET_UP
 EVENT_LIFE = 3600
 """How long Kubernetes keeps an Event."""
 _MOST_OBJECTS = 30_000
@@ -67,7 +67,7 @@ class Clues:
             wanted = (
                 event.reason in _TELLING
                 or event.reason.endswith("JobFailed")
-                or (not status_known and event.reason in _STEPS)
+                or (not status_known and event.reason in STEPS)
                 or (not status_known and event.reason == "ExitedWithCode" and not event.message.endswith(" code 0"))
             )
             if not wanted or event.message.startswith("Stopping container"):
@@ -75,8 +75,9 @@ class Clues:
         # One reason covers several sorts of message, and their openings tell them apart.
         key = (event.reason, event.container, event.message[:16] if event.about.kind != "Node" else event.message[:80])
         events = self._events.setdefault(event.about, {})
-        last = min(event.last or event.at, event.at)
-        event = replace(event, first=min(event.first or last, last), last=last)
+        if not (event.first and event.last and event.first <= event.last <= event.at):
+            last = min(event.last or event.at, event.at)
+            event = replace(event, first=min(event.first or last, last), last=last)
         prior = events.get(key)
         events[key] = _merged(prior, event) if prior and prior.uid == event.uid else event
         if len(events) > _MOST_EACH:
@@ -88,15 +89,17 @@ class Clues:
 
     def events(self, about: Ref, uid: str = "") -> list[Event]:
         """Newest first. With a uid, those about an earlier object of the same name are left out."""
-        found = (each for each in self._events.get(about, {}).values() if not (uid and each.uid) or each.uid == uid)
-        return sorted(found, key=lambda each: (last_of(each), each.reason, each.message), reverse=True)
+        return _newest_first(self._events.get(about, {}).values(), uid)
 
     def about(self, obj: AnyObject, *reasons: str, container: str = "") -> list[Event]:
-        return [
+        if obj.ref not in self._events:
+            return []
+        found = [
             each
-            for each in self.events(obj.ref, obj.uid)
+            for each in self._events[obj.ref].values()
             if each.reason in reasons and (not container or each.container in ("", container))
         ]
+        return found and _newest_first(found, obj.uid)
 
     def add_log(self, tail: LogTail) -> None:
         key = (tail.pod, tail.container)
@@ -133,6 +136,11 @@ class Clues:
     def _touch(self, ref: Ref, now: float) -> None:
         self._touched[ref] = now
         self._touched.move_to_end(ref)
+
+
+def _newest_first(events: Iterable[Event], uid: str) -> list[Event]:
+    found = (each for each in events if not (uid and each.uid) or each.uid == uid)
+    return sorted(found, key=lambda each: (last_of(each), each.reason, each.message), reverse=True)
 
 
 def _merged(prior: Event, event: Event) -> Event:

@@ -18,6 +18,8 @@ class Remains:
 
     def keep(self, pod: Pod, owners: list[Ref], finding: Finding | None) -> bool:
         """Records the pod's fault with each owner, or with None, that it is over it. Returns whether that is new."""
+        if finding is None and self._findings.keys().isdisjoint(owners):
+            return False
         key = _incarnation(pod)
         changed = False
         for owner in owners:
@@ -35,11 +37,13 @@ class Remains:
         return changed
 
     def of_pod(self, pod: Pod, owner: Ref) -> Finding | None:
-        return self._findings.get(owner, {}).get(_incarnation(pod))
+        return self._findings[owner].get(_incarnation(pod)) if owner in self._findings else None
 
     def of(self, owner: Ref, created: float | None) -> list[Finding]:
         """Oldest first. Pods from before `created` belonged to an earlier owner of the same name."""
-        found = self._findings.get(owner, {}).values()
+        if owner not in self._findings:
+            return []
+        found = self._findings[owner].values()
         own = (each for each in found if not (created and each.pod and (each.pod.created or created) < created))
         return sorted(own, key=lambda each: (each.since, each.about))
 

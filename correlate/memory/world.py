@@ -1,7 +1,7 @@
 """The cluster's objects as last seen, and who owns whom."""
 
 from collections import OrderedDict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import TypeVar
 
 from correlate.memory.stand_ins import StandIns
@@ -32,6 +32,7 @@ class World:
         self._children: dict[Ref, dict[Ref, None]] = {}
         self._indexed: dict[tuple[str, str], dict[Ref, Workload]] = {}
         self._unsucceeded: dict[Ref, dict[Ref, None]] = {}
+        self._failed: dict[Ref, dict[Ref, None]] = {}
         self._guessed: set[Ref] = set()
         self._most_gpus: dict[str, dict[str, float]] = {}
         self._on_node: dict[str, dict[Ref, None]] = {}
@@ -119,13 +120,17 @@ class World:
         """Including those deleted a short while ago."""
         return filter(None, map(self.last_seen, self._children.get(ref, ())))
 
-    def below(self, ref: Ref) -> Iterable[Ref]:
+    def below(self, ref: Ref) -> Collection[Ref]:
         """Its children's names, be they live, deleted or never seen."""
         return self._children.get(ref, ())
 
     def unsucceeded(self, ref: Ref) -> Iterator[Workload]:
         """Its child workloads, without the thousands that may have succeeded."""
         return (obj for each in self._unsucceeded.get(ref, ()) if type(obj := self.last_seen(each)) is Workload)
+
+    def has_failed(self, ref: Ref) -> bool:
+        """Whether one of its child workloads has."""
+        return ref in self._failed
 
     def has_succeeded(self, ref: Ref) -> bool:
         return any(type(each) is Workload and each.state == "succeeded" for each in self.children(ref))
@@ -197,6 +202,7 @@ class World:
         if old is not None:
             discard(self._children, old, child)
             discard(self._unsucceeded, old, child)
+            discard(self._failed, old, child)
             del self._parents[child]
             if old not in self._children and not self.last_seen(old):
                 self._link(old, None)
@@ -208,10 +214,14 @@ class World:
 
     def _index_run(self, ref: Ref) -> None:
         obj, parent = self.last_seen(ref), self._parents.get(ref)
-        if parent is not None and type(obj) is Workload and obj.state != "succeeded":
-            self._unsucceeded.setdefault(parent, {})[ref] = None
-        elif parent is not None:
-            discard(self._unsucceeded, parent, ref)
+        if parent is None:
+            return
+        state = obj.state if type(obj) is Workload else "succeeded"
+        for index, belongs in ((self._unsucceeded, state != "succeeded"), (self._failed, state == "failed")):
+            if belongs:
+                index.setdefault(parent, {})[ref] = None
+            else:
+                discard(index, parent, ref)
 
 
 def _gpu_labels(node: AnyObject) -> dict[str, str]:

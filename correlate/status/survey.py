@@ -39,7 +39,7 @@ class Survey:
         self._merger = merger
         self._lifecycle = lifecycle
         self._faults: dict[Ref, tuple[Incident | None, Incident | None]] = {}
-        scene.obstacles.clear()
+        scene.obstacles.pods_changed()
 
     @property
     def incidents(self) -> list[Incident]:

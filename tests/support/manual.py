@@ -6,8 +6,8 @@ A part lies between `<!-- make docs: NAME -->` and `<!-- end -->`.
 import re
 from pathlib import Path
 
+from correlate import finding
 from correlate.describe import causes
-from correlate.finding import PATTERNS
 from correlate.silence import SILENCES
 from ingest.kinds import BUILT_IN
 
@@ -62,7 +62,7 @@ def _code(words):
 
 
 def _patterns():
-    return _table(("Pattern", "Opens when"), ((f"`{name}`", PATTERNS[name]) for name in PATTERNS))
+    return _table(("Pattern", "Opens when"), ((f"`{name}`", PATTERNS[name]) for name in finding.PATTERNS))
 
 
 def _causes():
