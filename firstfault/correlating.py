@@ -61,7 +61,7 @@ class BugLog:
 
 
 def patiently(work: Callable[[], _Result], stop: threading.Event) -> _Result:
-    """Waits out a database that is locked, full or out of reach. Once `stop` is set, its error is raised."""
+    """Waits out a database that is locked, full, read-only or out of reach. Once `stop` is set, its error is raised."""
     delay = 0.5
     while True:
         try:

@@ -6,10 +6,10 @@ import logging
 import signal
 import threading
 import time
-from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from correlate.correlator import Correlator
 from correlate.incident import Change
@@ -26,6 +26,7 @@ from ingest.queue import SignalQueue
 from ingest.signals import Seen, Signal, Tick
 from notify.delivery.office import Office
 from notify.sinks import Sinks
+from storage.sole_watch import SoleWatch
 from storage.store import Store
 
 log = logging.getLogger(__name__)
@@ -33,7 +34,7 @@ log = logging.getLogger(__name__)
 _RECORD_EVERY = 30
 """Seconds between records that the cluster is still watched, when nothing else is written."""
 _THREADS = 24
-"""Four are taken for good. On one core, the default would leave a single one for commits and the web page."""
+"""Six are taken for good. On one core, the default would leave a single one for commits and the web page."""
 
 
 def watch(settings: Settings, *, shadow: bool = False) -> None:
@@ -57,18 +58,37 @@ async def _watch(settings: Settings, sinks: Sinks, heartbeat: Heartbeat | None) 
         asyncio.get_running_loop().add_signal_handler(number, main.cancel)
     async with connect(settings.kubeconfig_path, settings.context) as connection:
         await asyncio.to_thread(sinks.check)
-        with Store.open(settings.db) as store, store.sole_watcher(connection.identities[0]):
+        with Store.open(settings.db) as store, _claimed(settings, connection, store) as claim:
             try:
-                await _run(settings, connection, store, sinks, heartbeat)
+                await _run(settings, connection, claim, sinks, heartbeat)
             except ExceptionGroup as errors:
                 raise errors.exceptions[0] from errors
 
 
+class _Claim(NamedTuple):
+    cluster: str
+    store: Store
+    """It writes only while the cluster's name is locked."""
+    locks: tuple[SoleWatch, ...]
+
+
+@contextlib.contextmanager
+def _claimed(settings: Settings, connection: Connection, store: Store) -> Iterator[_Claim]:
+    """Locks the name as well as the identity: other credentials may find another identity for the same cluster, and
+    two clusters under one name would resolve each other's incidents."""
+    identities, chosen = connection.identities, settings.cluster
+    with store.sole_watcher(identities[0]) as by_identity:
+        name = chosen or store.cluster_name(identities, connection.context or "cluster")
+        with store.sole_watcher(f"name:{name}") as by_name:
+            # A chosen name is stored only now, so that a watch that is refused leaves no trace.
+            cluster = store.cluster_name(identities, name, chosen=True) if chosen else name
+            yield _Claim(cluster, Store(store.database.guarded(by_name.check)), (by_identity, by_name))
+
+
 async def _run(
-    settings: Settings, connection: Connection, store: Store, sinks: Sinks, heartbeat: Heartbeat | None
+    settings: Settings, connection: Connection, claim: _Claim, sinks: Sinks, heartbeat: Heartbeat | None
 ) -> None:
-    proposed = settings.cluster or connection.context or "cluster"
-    cluster = store.cluster_name(connection.identities, proposed, chosen=settings.cluster is not None)
+    cluster, store, locks = claim
     queue, targets, app_token = SignalQueue(), sinks.targets, destinations.app_token()
     watcher = Watcher(connection, queue, settings.catalog, namespaces=settings.namespaces, logs=settings.logs)
     office = Office(store, cluster, settings.policy(buttons=bool(app_token)), sinks)
@@ -91,6 +111,8 @@ async def _run(
             url = await stack.enter_async_context(serving(health, settings, settings.listen))
             log.info("/healthz, /readyz and /metrics are at %s.", url)
         tasks = await stack.enter_async_context(asyncio.TaskGroup())
+        for lock in locks:
+            tasks.create_task(_in_thread(lock.keep))
         if app_token and sinks.slack is not None:
             from firstfault.chatops.service import ChatOps
 
@@ -147,7 +169,7 @@ async def _correlate(
 
 
 async def _commit(store: Store, cluster: str, meter: Meter, changes: Sequence[Change], at: float) -> None:
-    """Waits out a locked or full database. The queue fills meanwhile and holds the watcher back, so nothing is lost."""
+    """Waits out the database's trouble. The queue fills meanwhile and holds the watcher back, so nothing is lost."""
 
     def write() -> None:
         meter.save()

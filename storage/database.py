@@ -3,8 +3,9 @@
 import copy
 import hashlib
 import sqlite3
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -13,10 +14,13 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from storage import engines
 from storage.errors import StorageError
+from storage.locks import FileLock, Lock, NoLock, SessionLock
 
 _ADVISORY_LOCK = int.from_bytes(b"1stfault")
 # A process that is frozen in mid-transaction must not keep its locks from the one that takes over.
 _LET_GO = "SET LOCAL idle_in_transaction_session_timeout = '15s'"
+# Longer than that. Without a limit, a table that another program has locked would stop everything without a word.
+_GIVE_UP = "SET LOCAL lock_timeout = '20s'"
 
 # What is wrong, the remedy, and whether waiting can help.
 _Trouble = tuple[str, str, bool]
@@ -24,17 +28,21 @@ _LOCKED = ("is locked", "If this lasts, stop the other program that writes to it
 _FULL = ("is out of space or another resource", "Free some on its disk or server.", True)
 _UNREACHABLE = ("cannot be reached", "Check that it is up, and the address in --db or FIRSTFAULT_DB.", True)
 _READ_ONLY = ("cannot be written", "Give this user write access, or choose another with --db.", False)
+_CLOSED = ("cannot be opened", "Give this user access to the file and its folder.", False)
+_DISK_ERROR = ("had a disk error", "Check its disk for space and faults.", True)
 _DAMAGED = ("is damaged or is not a database", "Restore it, move it away, or choose another with --db.", False)
 _REFUSED = ("refused the connection", "Check the user, password and database name in --db or FIRSTFAULT_DB.", False)
 _UNKNOWN = ("failed", "Check that --db or FIRSTFAULT_DB names a database that only firstfault uses.", False)
+# At the start these are mistakes in the settings. Later they are a fail-over or a rotation, and will be put right.
+_OF_ACCESS = (_READ_ONLY, _CLOSED, _REFUSED)
 
 _SQLITE_TROUBLES = {
     sqlite3.SQLITE_BUSY: _LOCKED,
     sqlite3.SQLITE_LOCKED: _LOCKED,
     sqlite3.SQLITE_FULL: _FULL,
-    sqlite3.SQLITE_IOERR: ("had a disk error", "Check its disk for space and faults.", True),
+    sqlite3.SQLITE_IOERR: _DISK_ERROR,
     sqlite3.SQLITE_READONLY: _READ_ONLY,
-    sqlite3.SQLITE_CANTOPEN: ("cannot be opened", "Give this user access to the file and its folder.", False),
+    sqlite3.SQLITE_CANTOPEN: _CLOSED,
     sqlite3.SQLITE_NOTADB: _DAMAGED,
     sqlite3.SQLITE_CORRUPT: _DAMAGED,
 }
@@ -48,6 +56,7 @@ _POSTGRES_TROUBLES = {
     "53": _FULL,
     "55P03": _LOCKED,
     "57": _UNREACHABLE,
+    "58": _DISK_ERROR,
 }
 # A failure to connect carries no SQLSTATE.
 _POSTGRES_REFUSALS = ("authentication failed", "does not exist", "no password supplied", "pg_hba.conf")
@@ -62,6 +71,7 @@ class Database:
         self._engine = engines.build(parsed, create=create)
         self._postgres = self._engine.dialect.name == "postgresql"
         self._guard: Callable[[Connection], None] = lambda _: None
+        self._has_written = threading.Event()
 
     def guarded(self, guard: Callable[[Connection], None]) -> Self:
         """The same database, with a check that opens every writing transaction and raises to refuse it."""
@@ -84,26 +94,34 @@ class Database:
             connection.execution_options(writes=True)
             with connection.begin():
                 if self._postgres:
-                    connection.exec_driver_sql(_LET_GO)
+                    # One that is alone may have to wait for another's migration.
+                    connection.exec_driver_sql(_LET_GO if alone else f"{_LET_GO}; {_GIVE_UP}")
                     if alone:
                         connection.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
                 self._guard(connection)
                 yield connection
+        self._has_written.set()
 
     @contextmanager
     def lock(self, key: str) -> Iterator[bool]:
         """Gives whether the lock was free. It goes with the process, however that ends."""
+        lock = self.new_lock(key)
+        try:
+            yield self.take(lock)
+        finally:
+            lock.release()
+
+    def new_lock(self, key: str) -> Lock:
         digest = hashlib.sha256(key.encode(errors="replace")).digest()[:8]
-        with ExitStack() as stack:
-            if self._postgres:
-                with self._translating():
-                    connection = self._engine.connect().execution_options(isolation_level="AUTOCOMMIT")
-                    stack.callback(connection.close)
-                    stack.callback(connection.invalidate)  # Back in the pool, its session would keep the lock.
-                    held = connection.scalar(select(func.pg_try_advisory_lock(int.from_bytes(digest, signed=True))))
-                yield bool(held)
-            else:
-                yield self.name == ":memory:" or _lock_file(stack, Path(self.name), digest.hex())
+        if self._postgres:
+            return SessionLock(self._engine, int.from_bytes(digest, signed=True))
+        if self.name == ":memory:":
+            return NoLock()
+        return FileLock(Path(f"{Path(self.name).resolve()}.{digest.hex()}.lock"))
+
+    def take(self, lock: Lock) -> bool:
+        with self._translating():
+            return lock.take()
 
     def upsert(self, table: Table) -> postgresql.Insert | sqlite.Insert:
         """An insert that can say what to do on conflict."""
@@ -121,20 +139,8 @@ class Database:
 
     def _error(self, trouble: _Trouble, detail: str) -> StorageError:
         wrong, remedy, transient = trouble
+        transient |= trouble in _OF_ACCESS and self._has_written.is_set()
         return StorageError(f"The database {self.name} {wrong} ({detail}). {remedy}", transient=transient)
-
-
-def _lock_file(stack: ExitStack, database: Path, suffix: str) -> bool:
-    import fcntl  # Windows lacks it, and only `watch` needs it.
-
-    path = Path(f"{database.resolve()}.{suffix}.lock")
-    try:
-        fcntl.flock(stack.enter_context(path.open("a")), fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    except OSError as error:
-        raise StorageError(f"Cannot lock {path}: {error.strerror}. Choose a writable, local place with --db.") from None
-    return True
 
 
 def _trouble(error: exc.DBAPIError) -> _Trouble:

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 from sqlalchemy import URL, Connection, Engine, QueuePool, create_engine, event, make_url
+from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import ArgumentError
 
 from storage.errors import StorageError
@@ -55,8 +56,9 @@ def build(url: URL, *, create: bool) -> Engine:
         if url.get_dialect().is_async:
             raise ImportError("the driver is asynchronous")
         if url.get_backend_name() == "sqlite":
-            return _sqlite(url, create=create)
-        return create_engine(url.set(query={**_POSTGRES_DEFAULTS, **url.query}), pool_pre_ping=True)
+            engine = _sqlite(url, create=create)
+        else:
+            engine = create_engine(url.set(query={**_POSTGRES_DEFAULTS, **url.query}), pool_pre_ping=True)
     except (ImportError, ArgumentError, ValueError) as error:
         if isinstance(error, ImportError) or "plugin" in str(error):
             raise StorageError(
@@ -64,6 +66,18 @@ def build(url: URL, *, create: bool) -> Engine:
                 f"Start the URL with {url.get_backend_name()}:// to use the one that comes with firstfault."
             ) from None
         raise StorageError(f"The database URL has a part that does not belong there. {_FORMS}") from None
+    event.listen(engine, "handle_error", _reconnect_if_read_only)
+    return engine
+
+
+def _reconnect_if_read_only(context: ExceptionContext) -> None:
+    """A connection stays read-only after the file is writable again, or the address leads to a new primary."""
+    error = context.original_exception
+    if (
+        getattr(error, "sqlstate", None) == "25006"
+        or getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_READONLY
+    ):
+        context.is_disconnect = True
 
 
 def _sqlite(url: URL, *, create: bool) -> Engine:

@@ -7,7 +7,7 @@ class StorageError(Exception):
     def __init__(self, message: str, *, transient: bool = False) -> None:
         super().__init__(" ".join(message.split()))
         self.transient = transient
-        """The same call may work later: the database is locked, full or out of reach."""
+        """The same call may work later: the database is locked, full or out of reach, or has stopped taking writes."""
 
 
 class NotFound(StorageError):

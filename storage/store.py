@@ -13,13 +13,14 @@ from storage.acts import Act, ActKind, Handling
 from storage.database import Database
 from storage.deliveries import Delivery
 from storage.desk import Intray
-from storage.errors import NotFound, StorageError
+from storage.errors import NotFound
 from storage.grouping import Group
 from storage.outbox import Outbox
 from storage.placements import Placement, placements_of
 from storage.recorder import Recorder
 from storage.search import IncidentFilter
 from storage.silences import Silences
+from storage.sole_watch import SoleWatch
 from storage.tables import clusters, incidents, placements
 from storage.timeline import TimelineEntry
 
@@ -82,15 +83,14 @@ class Store:
             return name
 
     @contextmanager
-    def sole_watcher(self, key: str) -> Iterator[None]:
-        """Refuses while another process holds `key`. Two would take each other's messages out of the outbox."""
-        with self._database.lock(key) as held:
-            if not held:
-                raise StorageError(
-                    f"Another firstfault watch already keeps this cluster in {self.name}. "
-                    "Stop it first, or give this one another database with --db."
-                )
-            yield
+    def sole_watcher(self, key: str) -> Iterator[SoleWatch]:
+        """Refuses while another process holds `key`."""
+        sole = SoleWatch(self._database, key)
+        try:
+            sole.take()
+            yield sole
+        finally:
+            sole.release()
 
     def clusters(self) -> list[str]:
         with self._database.read() as connection:

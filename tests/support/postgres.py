@@ -39,6 +39,11 @@ class Postgres:
         self.execute(f"CREATE DATABASE {name}")
         return make_url(self.url).set(database=name).render_as_string(hide_password=False)
 
+    def end_sessions(self, url: str) -> None:
+        """Ends those of one database, and waits until they are gone."""
+        name = make_url(url).database
+        self.execute(f"SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE datname = '{name}'")
+
     def answers(self) -> bool:
         try:
             self.execute("SELECT 1")
