@@ -1,11 +1,13 @@
 """Authenticated GET requests to one API server. There is no other method, so nothing here can change a cluster."""
 
 import asyncio
+import copy
 import os
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from ipaddress import ip_address
 from pathlib import Path
+from typing import Self
 from urllib.request import getproxies
 
 import aiohttp
@@ -49,6 +51,19 @@ class Connection:
         self.server = str(self._url).rstrip("/")
         self.identities: tuple[str, ...] = (f"server:{self.server}",)
         """Stable names for this cluster, best first."""
+        self._watches: set[aiohttp.StreamReader] = set()
+
+    @asynccontextmanager
+    async def apart(self) -> AsyncIterator[Self]:
+        """The same server and credentials, through sockets that no other request uses and whose end is not hidden."""
+        twin = copy.copy(self)
+        async with _session(_without_retry) as twin._session:
+            yield twin
+
+    def break_watches(self, why: str) -> None:
+        """Fails every answer that is being read with `quiet`."""
+        for stream in self._watches:
+            stream.set_exception(RequestError(why))
 
     @asynccontextmanager
     async def open(
@@ -64,7 +79,12 @@ class Connection:
                 if response.status != 200:
                     raise await _refusal(response, timeout)
                 answered = True
-                yield response.content
+                if quiet:
+                    self._watches.add(response.content)
+                try:
+                    yield response.content
+                finally:
+                    self._watches.discard(response.content)
         except ClusterError as error:
             raise RequestError(str(error), 401) from None
         except TimeoutError:
@@ -122,13 +142,25 @@ async def connect(
     """Raises `ClusterError` unless the server answers and accepts the credentials."""
     credentials = Credentials(find_files(kubeconfig, context), context, plugin_timeout)
     profile = await credentials.current()
-    # Each watch keeps a connection, so a limit on them would starve the last kinds.
-    connector = aiohttp.TCPConnector(limit=0)
-    async with aiohttp.ClientSession(connector=connector, headers={"User-Agent": "firstfault"}) as session:
+    async with _session() as session:
         connection = Connection(session, credentials, profile)
         if uid := await _cluster_uid(connection, timeout):
             connection.identities = (f"uid:{uid}", *connection.identities)
         yield connection
+
+
+def _session(*middlewares: aiohttp.ClientMiddlewareType) -> aiohttp.ClientSession:
+    # Each watch keeps a connection, so a limit on them would starve the last kinds.
+    connector = aiohttp.TCPConnector(limit=0)
+    return aiohttp.ClientSession(connector=connector, headers={"User-Agent": "firstfault"}, middlewares=middlewares)
+
+
+async def _without_retry(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+    """After these two errors aiohttp would quietly ask again, on a new connection."""
+    try:
+        return await send(request)
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
+        raise aiohttp.ClientConnectionError from error
 
 
 async def _cluster_uid(connection: Connection, timeout: float) -> str:

@@ -13,6 +13,7 @@ from ingest.cluster.errors import RequestError
 from ingest.cluster.follower import Follower, Shared
 from ingest.cluster.log_tails import LogTails
 from ingest.cluster.options import LogOptions, Tuning
+from ingest.cluster.pulse import take_pulse
 from ingest.cluster.reader import Reader
 from ingest.cluster.retry import Retry
 from ingest.cluster.scopes import kinds_to_read, path_of, scopes_of
@@ -91,6 +92,7 @@ class Watcher:
         """Runs until cancelled. Trouble with the cluster becomes `LostSight`; an exception from here is a bug."""
         self._started = time.monotonic()
         async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(take_pulse(self._shared))
             if self._log_tails:
                 tasks.create_task(self._log_tails.run())
             retry = Retry(self._shared.tuning)
