@@ -4,8 +4,8 @@ import asyncio
 import json
 import ssl
 from base64 import b64decode
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
 import aiohttp
@@ -13,6 +13,7 @@ import yaml
 from aiohttp import web
 
 from tests.support.kube_servers import write_kubeconfig
+from tests.support.loop_thread import loop_thread
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse | None]]
 
@@ -26,6 +27,8 @@ class ApiProxy:
         self.url = ""
         self.kubeconfig = Path()
         self.intercept: Handler | None = None
+        self.replacements: dict[bytes, bytes] = {}
+        """Made in every answer that is forwarded."""
         self.requests: list[web.Request] = []
 
     def cut(self) -> None:
@@ -46,6 +49,11 @@ class ApiProxy:
             with suppress(ConnectionError):
                 await response.prepare(request)
                 async for chunk in upstream.content.iter_any():
+                    # What is to be replaced may straddle two chunks, but not two lines.
+                    while self.replacements and not chunk.endswith(b"\n") and not upstream.content.at_eof():
+                        chunk += await upstream.content.readany()
+                    for old, new in self.replacements.items():
+                        chunk = chunk.replace(old, new)
                     await response.write(chunk)
             return response
 
@@ -114,3 +122,14 @@ async def api_proxy(kubeconfig: Path, directory: Path) -> AsyncIterator[ApiProxy
         async with serve(proxy.handle) as proxy.url:
             proxy.kubeconfig = write_kubeconfig(directory / "proxy.kubeconfig", {"server": proxy.url}, {})
             yield proxy
+
+
+@contextmanager
+def api_proxy_in_thread(kubeconfig: Path, directory: Path) -> Iterator[ApiProxy]:
+    """For a test that has no event loop."""
+    stack = AsyncExitStack()
+    with loop_thread() as run:
+        try:
+            yield run(stack.enter_async_context(api_proxy(kubeconfig, directory)))
+        finally:
+            run(stack.aclose())

@@ -40,7 +40,8 @@ class ControlPlane:
         """A merge patch: lists are replaced whole, and None removes a field."""
         where = ["-n", namespace] if namespace else []
         patch = json.dumps({"status": status})
-        self.kubectl("patch", resource, name, *where, "--subresource=status", "--type=merge", "-p", patch)
+        how = ("--subresource=status", "--type=merge", "--patch-file=/dev/stdin")  # An argument holds only 128 KiB.
+        self.kubectl("patch", resource, name, *where, *how, input=patch)
 
     def install_crd(self, group: str, kind: str, version: str = "v1", scope: str = "Namespaced") -> None:
         """A kind that accepts any fields and has a status subresource."""
@@ -111,3 +112,14 @@ def control_plane(directory: Path) -> Iterator[ControlPlane]:
         pytest.skip(f"{'' if docker else 'no Docker engine runs, and '}PATH lacks {', '.join(missing)}")
     with (kube_servers.in_docker if docker else kube_servers.from_programs)(directory) as kubeconfig:
         yield ControlPlane(kubeconfig)
+
+
+@contextmanager
+def private_control_plane(
+    directory: Path, *api_server_flags: str
+) -> Iterator[tuple[ControlPlane, kube_servers.Servers]]:
+    """One whose servers a test may disturb. Always from programs, since k3s has them all in one process."""
+    if missing := [program for program in ("kubectl", *kube_servers.PROGRAMS) if not shutil.which(program)]:
+        pytest.skip(f"PATH lacks {', '.join(missing)}")
+    with kube_servers.programs(directory, *api_server_flags) as servers:
+        yield ControlPlane(servers.kubeconfig), servers

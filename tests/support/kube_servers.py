@@ -7,6 +7,7 @@ from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from urllib.request import Request, urlopen
 
 from tests.support.waiting import wait_until
 
@@ -57,8 +58,59 @@ def in_docker(directory: Path) -> Iterator[Path]:
         yield kubeconfig
 
 
+class Servers:
+    """The running programs. Only a test that has them to itself may disturb them."""
+
+    def __init__(self, kubeconfig: Path, etcd: str) -> None:
+        self.kubeconfig = kubeconfig
+        self._etcd = etcd
+        self._running: dict[str, subprocess.Popen[bytes]] = {}
+
+    def start(self, program: str, *flags: str) -> None:
+        self._run([program, *(f"--{flag}" for flag in flags)])
+
+    def serves(self, path: str) -> bool:
+        for program, process in self._running.items():
+            assert process.poll() is None, f"{program} stopped: see {self.kubeconfig.parent / program}.log"
+        probe = ["kubectl", f"--kubeconfig={self.kubeconfig}", "--request-timeout=5s", "get", "--raw", path]
+        return subprocess.run(probe, capture_output=True).returncode == 0
+
+    @contextmanager
+    def api_server_killed(self) -> Iterator[None]:
+        process = self._running["kube-apiserver"]
+        process.kill()
+        process.wait()
+        yield
+        self._run(process.args)
+        wait_until(lambda: self.serves("/readyz"), "the API server to return", timeout=120)
+
+    def compact(self) -> None:
+        """Makes etcd forget all but the present."""
+
+        def call(method: str, **arguments: object) -> dict:
+            with urlopen(Request(f"{self._etcd}/v3/kv/{method}", json.dumps(arguments).encode()), timeout=60) as answer:
+                return json.load(answer)
+
+        call("compaction", revision=call("range", key="AA==")["header"]["revision"], physical=True)
+
+    def kill(self) -> None:
+        for process in reversed(self._running.values()):
+            process.kill()
+            process.wait()
+
+    def _run(self, command: list[str]) -> None:
+        with (self.kubeconfig.parent / f"{command[0]}.log").open("ab") as log:
+            self._running[command[0]] = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+
+
 @contextmanager
 def from_programs(directory: Path) -> Iterator[Path]:
+    with programs(directory) as servers:
+        yield servers.kubeconfig
+
+
+@contextmanager
+def programs(directory: Path, *api_server_flags: str) -> Iterator[Servers]:
     with ExitStack() as held:
         sockets = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(3)]
         client_port, peer_port, api_port = (each.getsockname()[1] for each in sockets)
@@ -70,19 +122,8 @@ def from_programs(directory: Path) -> Iterator[Path]:
         {"server": f"https://127.0.0.1:{api_port}", "certificate-authority-data": _data(server_cert)},
         {"client-certificate-data": _data(admin_cert), "client-key-data": _data(admin_key)},
     )
-    running: dict[str, subprocess.Popen[bytes]] = {}
-
-    def start(program: str, *flags: str) -> None:
-        with (directory / f"{program}.log").open("wb") as log:
-            command = [program, *(f"--{flag}" for flag in flags)]
-            running[program] = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
-
-    def serves(path: str) -> bool:
-        for program, process in running.items():
-            assert process.poll() is None, f"{program} stopped: see {directory / program}.log"
-        probe = ["kubectl", f"--kubeconfig={kubeconfig}", "--request-timeout=5s", "get", "--raw", path]
-        return subprocess.run(probe, capture_output=True).returncode == 0
-
+    servers = Servers(kubeconfig, client)
+    start, serves = servers.start, servers.serves
     try:
         start(
             "etcd",
@@ -110,6 +151,7 @@ def from_programs(directory: Path) -> Iterator[Path]:
             f"service-account-key-file={server_key}",
             f"service-account-signing-key-file={server_key}",
             _API_SERVER_FLAG,
+            *api_server_flags,
         )
         wait_until(lambda: serves("/readyz"), "the API server", timeout=120)
         common = (f"kubeconfig={kubeconfig}", "secure-port=0", "leader-elect=false")
@@ -123,12 +165,10 @@ def from_programs(directory: Path) -> Iterator[Path]:
         )
         start("kube-scheduler", *common)
         wait_until(lambda: serves("/api/v1/namespaces/default/serviceaccounts/default"), "controllers", timeout=120)
-        yield kubeconfig
+        yield servers
     finally:
         # Nothing here is worth a clean shutdown, for which the API server would wait a minute on open watches.
-        for process in reversed(running.values()):
-            process.kill()
-            process.wait()
+        servers.kill()
 
 
 def self_signed(directory: Path, name: str, subject: str) -> tuple[Path, Path]:
