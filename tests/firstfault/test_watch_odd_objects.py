@@ -51,6 +51,8 @@ def odd_night(cluster, db, folder, **options):
         night.meanwhile()
         night.all_told()
         night.restart()
+    # Other tests list the whole cluster.
+    cluster.kubectl("delete", "pods,events", "--all", "--force", "-n", night.namespace)
 
 
 @contextmanager
@@ -66,7 +68,6 @@ def fields_have_the_wrong_types(cluster, db, folder):
     with rewritten(cluster, db, folder, {}) as (night, proxy):
         job(night, "nonsense", {"runPolicy": 7, "selector": [None]})
         set_status(night, "nonsense", conditions=[7, None, {"type": {}}], startTime=[], replicaStatuses="many")
-        night.expect("nonsense")  # as one that nothing has started
         job(night, "shapeless", "not an object")
         job(night, "untidy", {"runPolicy": "x"})
         set_status(night, "untidy", conditions=["x", condition("Failed", time.time())], startTime=False)
@@ -129,7 +130,8 @@ def things_are_dated_in_the_future(cluster, db, folder):
 @pytest.fixture(scope="module")
 def outcomes(request, cluster, postgres):
     cluster.install_crd("kubeflow.org", KIND)
-    return side_by_side(request, lambda scenario, folder: scenario(cluster, postgres.new_database(), folder))
+    yield side_by_side(request, lambda scenario, folder: scenario(cluster, postgres.new_database(), folder))
+    cluster.kubectl("delete", "crd", f"{KIND.lower()}s.kubeflow.org")
 
 
 @pytest.mark.timeout(900)

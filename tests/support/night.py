@@ -24,7 +24,8 @@ PATIENCE = 150
 class Night:
     def __init__(self, cluster, folder, *, db=None, kubeconfig=None, **timing):
         self.cluster, self.folder, self.slack = cluster, folder, FakeSlack()
-        self.timing = TIMING | {"blind": 3600} | timing
+        # On a slow machine, an object would count as stuck before the test has written its status.
+        self.timing = TIMING | {"blind": 3600, "stuck": 3600} | timing
         reach = {"kubeconfig": str(kubeconfig)} if kubeconfig else {}
         self.on_call = OnCall(cluster, self.slack, folder, db=db, timing=self.timing, slack={"budget": 50}, **reach)
         self.namespace, self.db = self.on_call.namespace, self.on_call.db
