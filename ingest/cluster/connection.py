@@ -24,6 +24,7 @@ from ingest.decode import UNREADABLE
 JSON = "application/json"
 _LONGEST_RETRY_AFTER = 300
 _LARGEST_ANSWER = 64 << 20
+_FOR_GOOD = 365 * 86400
 
 Query = Mapping[str, str | int]
 
@@ -55,9 +56,9 @@ class Connection:
 
     @asynccontextmanager
     async def apart(self) -> AsyncIterator[Self]:
-        """The same server and credentials, through sockets that no other request uses and whose end is not hidden."""
+        """The same server and credentials, through a socket of its own that is kept, and whose end is not hidden."""
         twin = copy.copy(self)
-        async with _session(_without_retry) as twin._session:
+        async with _session(_without_retry, idle=_FOR_GOOD) as twin._session:
             yield twin
 
     def break_watches(self, why: str) -> None:
@@ -149,9 +150,9 @@ async def connect(
         yield connection
 
 
-def _session(*middlewares: aiohttp.ClientMiddlewareType) -> aiohttp.ClientSession:
+def _session(*middlewares: aiohttp.ClientMiddlewareType, idle: float = 15) -> aiohttp.ClientSession:
     # Each watch keeps a connection, so a limit on them would starve the last kinds.
-    connector = aiohttp.TCPConnector(limit=0)
+    connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=idle)
     return aiohttp.ClientSession(connector=connector, headers={"User-Agent": "firstfault"}, middlewares=middlewares)
 
 
