@@ -1,11 +1,13 @@
 """Authenticated GET requests to one API server. There is no other method, so nothing here can change a cluster."""
 
 import asyncio
+import copy
 import os
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from ipaddress import ip_address
 from pathlib import Path
+from typing import Self
 from urllib.request import getproxies
 
 import aiohttp
@@ -22,6 +24,7 @@ from ingest.decode import UNREADABLE
 JSON = "application/json"
 _LONGEST_RETRY_AFTER = 300
 _LARGEST_ANSWER = 64 << 20
+_FOR_GOOD = 365 * 86400
 
 Query = Mapping[str, str | int]
 
@@ -49,6 +52,19 @@ class Connection:
         self.server = str(self._url).rstrip("/")
         self.identities: tuple[str, ...] = (f"server:{self.server}",)
         """Stable names for this cluster, best first."""
+        self._watches: set[aiohttp.StreamReader] = set()
+
+    @asynccontextmanager
+    async def apart(self) -> AsyncIterator[Self]:
+        """The same server and credentials, through a socket of its own that is kept, and whose end is not hidden."""
+        twin = copy.copy(self)
+        async with _session(_without_retry, idle=_FOR_GOOD) as twin._session:
+            yield twin
+
+    def break_watches(self, why: str) -> None:
+        """Fails every answer that is being read with `quiet`."""
+        for stream in self._watches:
+            stream.set_exception(RequestError(why))
 
     @asynccontextmanager
     async def open(
@@ -64,7 +80,12 @@ class Connection:
                 if response.status != 200:
                     raise await _refusal(response, timeout)
                 answered = True
-                yield response.content
+                if quiet:
+                    self._watches.add(response.content)
+                try:
+                    yield response.content
+                finally:
+                    self._watches.discard(response.content)
         except ClusterError as error:
             raise RequestError(str(error), 401) from None
         except TimeoutError:
@@ -122,13 +143,25 @@ async def connect(
     """Raises `ClusterError` unless the server answers and accepts the credentials."""
     credentials = Credentials(find_files(kubeconfig, context), context, plugin_timeout)
     profile = await credentials.current()
-    # Each watch keeps a connection, so a limit on them would starve the last kinds.
-    connector = aiohttp.TCPConnector(limit=0)
-    async with aiohttp.ClientSession(connector=connector, headers={"User-Agent": "firstfault"}) as session:
+    async with _session() as session:
         connection = Connection(session, credentials, profile)
         if uid := await _cluster_uid(connection, timeout):
             connection.identities = (f"uid:{uid}", *connection.identities)
         yield connection
+
+
+def _session(*middlewares: aiohttp.ClientMiddlewareType, idle: float = 15) -> aiohttp.ClientSession:
+    # Each watch keeps a connection, so a limit on them would starve the last kinds.
+    connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=idle)
+    return aiohttp.ClientSession(connector=connector, headers={"User-Agent": "firstfault"}, middlewares=middlewares)
+
+
+async def _without_retry(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+    """After these two errors aiohttp would quietly ask again, on a new connection."""
+    try:
+        return await send(request)
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
+        raise aiohttp.ClientConnectionError from error
 
 
 async def _cluster_uid(connection: Connection, timeout: float) -> str:
