@@ -14,6 +14,7 @@ from ingest.kinds import Catalog
 from ingest.records import Record, RecordReader, UnreadableError, items
 from ingest.signals import Event, Seen, Signal
 from ingest.snapshot import Snapshot
+from ingest.times import is_moment
 
 MOST_WARNINGS = 50
 
@@ -96,7 +97,8 @@ class Intake:
 
     def _include(self, source: Source) -> None:
         self.snapshot_name = source.name
-        self.snapshot.saved = max(self.snapshot.saved, source.saved)
+        if is_moment(source.saved):
+            self.snapshot.saved = max(self.snapshot.saved, source.saved)
         self._release()
 
     def _records(self, source: Source) -> Iterator[Record]:

@@ -2,16 +2,16 @@
 
 import json
 from collections.abc import Iterator
-from datetime import datetime
 from typing import Any, NamedTuple
 
 import msgspec
 
 from ingest.decode import UNREADABLE, Decoder
-from ingest.fields import group_of, seconds
+from ingest.fields import group_of, time_of
 from ingest.kinds import EVENT, Catalog
 from ingest.redact import clean
 from ingest.signals import Event, Gone, Seen
+from ingest.times import is_moment
 
 _NEVER_READ = {("", "Secret"), ("", "ConfigMap")}
 
@@ -95,8 +95,8 @@ def _encode(item: dict[str, Any]) -> bytes:
         return json.dumps(item, ensure_ascii=False, default=str).encode(errors="replace")
 
 
-def _time_of_receipt(value: Any) -> float | None:
-    try:
-        return seconds(msgspec.convert(value, datetime))
-    except msgspec.ValidationError:
-        raise ValueError(f"its time {str(value)[:40]!r} is not like 2026-12-25T03:06:38Z") from None
+def _time_of_receipt(value: Any) -> float:
+    at = time_of(value)
+    if at is None or not is_moment(at):
+        raise ValueError(f"its time {str(value)[:40]!r} is not like 2026-12-25T03:06:38Z")
+    return at

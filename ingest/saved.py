@@ -13,11 +13,16 @@ from msgspec.structs import replace
 
 from ingest.kinds import TENANTS
 from ingest.signals import Event, Gone, Listed, LostSight, Pod, Seen, Signal
+from ingest.times import is_moment
 
 KEY = "firstfault_recording"
 VERSION = 1
 
 _USER = re.compile(r'User "[^"]*"')
+_TIMES = {"since", "created", "deleting", "started", "finished", "ended", "first", "last", "next_run"}
+_TIMES |= {"running_since", "cordoned_since"}
+_LATEST = 1e12
+"""Past any date that a cluster can give."""
 _encoder = msgspec.json.Encoder()
 _decoder: msgspec.json.Decoder[Signal] = msgspec.json.Decoder(Signal)
 
@@ -64,6 +69,24 @@ def read(header: dict[str, Any], lines: Iterable[str | bytes]) -> Iterator[Signa
     for number, line in enumerate(lines, 2):
         if line.strip():
             try:
-                yield _decoder.decode(line)
-            except (msgspec.MsgspecError, RecursionError) as error:
+                yield _checked(_decoder.decode(line))
+            except (msgspec.MsgspecError, ValueError, RecursionError) as error:
                 raise ValueError(f"line {number} is damaged ({error}). Record it again, or remove that line") from None
+
+
+def _checked(signal: Signal) -> Signal:
+    """The types allow any number, where a cluster's dates have a range."""
+    parts: list[Any] = [signal]
+    for part in parts:
+        if type(part) is tuple:
+            parts += part
+        elif isinstance(part, msgspec.Struct):
+            for name in part.__struct_fields__:
+                value = getattr(part, name)
+                if type(value) is tuple or isinstance(value, msgspec.Struct):
+                    parts.append(value)
+                elif name in _TIMES and value and not 0 < value < _LATEST:
+                    raise ValueError(f"`{name}` is not a time in seconds")
+    if not is_moment(signal.at):
+        raise ValueError("`at` is not a time in seconds")
+    return signal

@@ -1,5 +1,6 @@
 """Gathers documents, dumps and pastes into the signals of one moment."""
 
+import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -18,6 +19,7 @@ from ingest.paste.scan import Scanner
 from ingest.records import Record, RecordReader, UnreadableError
 from ingest.redact import clean_tail
 from ingest.signals import Event, Gone, Link, Listed, LogTail, Node, Pod, Ref, Scope, Seen, Signal
+from ingest.times import is_moment
 
 _EVENT_LIFE = 3600
 
@@ -33,7 +35,7 @@ class Snapshot:
         self.listed: set[str] = set()
         """The namespaces whose pods are all there."""
         self.saved = 0.0
-        """The newest file's date."""
+        """The newest file's date, or 0 if none has one."""
 
     def add(self, record: Record) -> None:
         signal = record.signal
@@ -98,11 +100,12 @@ class Snapshot:
 
     def _moment(self) -> float:
         """When the file was saved, unless its Events show that it was saved well before its date, and then copied."""
-        newest = max((each for signal in self._signals for each in _times(signal) if each), default=0.0)
+        times = (each for signal in self._signals for each in _times(signal))
+        newest = max((each for each in times if each and is_moment(each)), default=0.0)
         if pasted := moment.moment(self._scanner.findings, self.saved):
             return max(pasted, newest)
         copied = self.saved > newest + _EVENT_LIFE and any(type(signal) is Event for signal in self._signals)
-        return newest if newest and (copied or newest > self.saved) else self.saved
+        return newest if newest and (copied or newest > self.saved) else self.saved or time.time()
 
 
 def _times(signal: Seen | Gone | Event) -> Iterator[float | None]:

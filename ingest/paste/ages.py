@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
+from ingest.fields import seconds
+from ingest.times import is_moment
+
 AGE = r"(?:(?:\d{1,5}[smhdy]){1,3}|<unknown>|<invalid>)"
 DATE = r"[A-Z][a-z]{2}, +\d\d? +[A-Z][a-z]{2} +\d{4} +\d\d:\d\d:\d\d +[+-]\d{4}"
 STAMP = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:\d\d| [+-]\d{4} [A-Z+\d-]{3,5})"
@@ -41,10 +44,9 @@ def instant(text: str) -> float | None:
     except (ValueError, OverflowError):
         return None
     # The mail parser reads the year 0001 as 2001.
-    if not 1970 < moment.year < 9000 or " 0001 " in text:
-        return None
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    at = None if " 0001 " in text else seconds(moment)
+    return at if at and is_moment(at) else None
 
 
 def stamp(moment: float) -> str | None:
-    return datetime.fromtimestamp(moment, UTC).isoformat() if 0 < moment < 2e11 else None
+    return datetime.fromtimestamp(moment, UTC).isoformat() if is_moment(moment) else None

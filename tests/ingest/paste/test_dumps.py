@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import tarfile
+import time
 import zipfile
 
 import pytest
@@ -33,13 +34,13 @@ FILES = {
 }
 
 
-def tar(files):
+def tar(files, date=0):
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w") as archive:
         for name, content in files.items():
             data = content.encode() if isinstance(content, str) else content
             member = tarfile.TarInfo(name)
-            member.size = len(data)
+            member.size, member.mtime = len(data), date
             archive.addfile(member, io.BytesIO(data))
     return packed.getvalue()
 
@@ -94,6 +95,13 @@ def test_an_archive_that_expands_too_far_is_refused(read, monkeypatch, content):
 def test_a_cut_off_archive_is_an_error(read, content):
     with pytest.raises(InputError, match=r"cannot be read|cut-off"):
         read(content)
+
+
+@pytest.mark.parametrize("date", [0, -1, 2**80])
+def test_a_file_with_an_impossible_date_is_judged_by_its_content_or_else_as_of_now(read, monkeypatch, date):
+    monkeypatch.setattr(time, "time", lambda: START + 7)
+    assert read(tar(FILES, date), until=None).now == START
+    assert read(tar({"pods.txt": "web 1/1 Running 0 5m"}, date), until=None).now == START + 7
 
 
 def test_an_empty_folder_is_an_error(read, tmp_path):
