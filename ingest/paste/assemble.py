@@ -25,10 +25,10 @@ class Assembly:
         self._others = {each.ref: each for each in others}
         self._settle_services()
         self._settle_namespaces()
-        self.objects: dict[Ref, Sighting] = {}
+        sightings = defaultdict(list)
         for each in found.sightings:
-            ref = ref_of(each.target)
-            self.objects[ref] = merged(self.objects[ref], each) if ref in self.objects else each
+            sightings[ref_of(each.target)].append(each)
+        self._objects = {ref: merged(group) for ref, group in sightings.items()}
 
     def _targets(self) -> list[Target]:
         found = self._found
@@ -61,7 +61,7 @@ class Assembly:
     def signals(self, now: float, decode: Decode) -> Iterator[Signal]:
         decoded = {
             ref: decode(_dated(self._body(each), now), each.where)
-            for ref, each in self.objects.items()
+            for ref, each in self._objects.items()
             if each.detail > Detail.MENTION and ref not in self._others
         }
         seen = {ref: each.obj for ref, each in decoded.items() if isinstance(each, Seen)}
@@ -69,8 +69,8 @@ class Assembly:
         events = [each for each in (*decoded.values(), *reported) if isinstance(each, Event)]
         known = self._others | seen
         logged = [ref_of(each.target) for each in self._found.logs if each.target.name]
-        refs = [*self.objects, *(each.about for each in events), *logged]
-        shown = {ref: owner for ref in [*self.objects, *known] if (owner := self._owner_shown(ref, known))}
+        refs = [*self._objects, *(each.about for each in events), *logged]
+        shown = {ref: owner for ref in [*self._objects, *known] if (owner := self._owner_shown(ref, known))}
         owners = Owners(self._names, [*refs, *known, *shown.values()], ((each.about, each.message) for each in events))
 
         parents = dict(shown)
@@ -80,13 +80,13 @@ class Assembly:
             if ref in visited or ref in self._others:
                 continue
             visited.add(ref)
-            sighting = self.objects.get(ref)
+            sighting = self._objects.get(ref)
             if owner := shown.get(ref) or (None if sighting and sighting.owner_shown else owners.of(ref)):
                 parents[ref] = owner
                 refs.append(owner)
         for ref, obj in seen.items():
             if ref in parents and obj.owner is None:
-                sighting = self.objects[ref]
+                sighting = self._objects[ref]
                 yield from filter(None, [decode(_dated(self._body(sighting, parents[ref]), now), sighting.where)])
             else:
                 yield Seen(now, obj)
@@ -111,7 +111,7 @@ class Assembly:
     def _owner_shown(self, ref: Ref, known: dict[Ref, AnyObject]) -> Ref | None:
         if ref in known:
             return known[ref].owner
-        references = get(self.objects[ref].body, "metadata.ownerReferences")
+        references = get(self._objects[ref].body, "metadata.ownerReferences")
         first = references[0] if isinstance(references, list) and references else None
         version, kind, name = (get(first, key) for key in ("apiVersion", "kind", "name"))
         if isinstance(version, str) and isinstance(kind, str) and isinstance(name, str) and kind != "Node":

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from ingest.paste.ages import AGE, STAMP
+from ingest.paste.keyed import NOTHING
 from ingest.paste.names import NAME
 
 _HEADER = re.compile(r"(?:EVENT +)?(?:NAMESPACE +)?(?:NAME|POD)(?: ++[A-Z][A-Z\d()/%_.-]*+)++")
@@ -36,7 +37,6 @@ _SHAPES = {
     }.items()
     for column in columns.split(",")
 }
-_NOTHING = ("", "<none>", "<unset>", "<nil>")
 _MOST_COLUMNS = 40
 
 
@@ -51,7 +51,7 @@ class Header:
         found = self._by_position(line)
         if found is None or not self._fits(found):
             found = self._by_shape(_TOKEN.findall(line))
-        return {key: text for key, text in found.items() if text not in _NOTHING} if self._fits(found) else None
+        return {key: text for key, text in found.items() if text not in NOTHING} if self._fits(found) else None
 
     def _fits(self, cells: dict[str, str]) -> bool:
         needed = {"NAME", "NAMESPACE", "AGE"}.intersection(self.columns)
@@ -99,7 +99,7 @@ def header(line: str) -> Header | None:
 
 
 def _accepts(column: str, text: str) -> bool:
-    return text in _NOTHING or column not in _SHAPES or _SHAPES[column].fullmatch(text) is not None
+    return text in NOTHING or column not in _SHAPES or _SHAPES[column].fullmatch(text) is not None
 
 
 def _fill(columns: tuple[str, ...], tokens: list[str]) -> dict[str, str]:

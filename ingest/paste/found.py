@@ -64,9 +64,6 @@ class Findings:
     home: set[str] = field(default_factory=set)
     """The namespaces that commands without `-n` turned out to read."""
 
-    def __len__(self) -> int:
-        return len(self.sightings) + len(self.reports) + len(self.logs)
-
 
 def put(body: Body, path: str, value: Any) -> None:
     """Sets a dotted path, unless there is no path or no value."""

@@ -1,5 +1,6 @@
 """Makes one object of several sightings. The richer wins each field, and of two as rich, the later."""
 
+from functools import reduce
 from typing import Any
 
 from ingest.fields import get
@@ -7,9 +8,21 @@ from ingest.kinds import POD
 from ingest.paste.found import Body, Detail, Sighting, put
 
 _STARTING = (None, "ContainerCreating", "PodInitializing")
+_MOST_ALIKE = 50
+"""Of one object's sightings that are as rich as each other. Each costs a pass over all that has been merged so far."""
 
 
-def merged(earlier: Sighting, later: Sighting) -> Sighting:
+def merged(sightings: list[Sighting]) -> Sighting:
+    """Takes them in the order of the text."""
+    latest = {index for detail in Detail for index in _positions(sightings, detail)[-_MOST_ALIKE:]}
+    return reduce(_pair, (sightings[index] for index in sorted(latest)))
+
+
+def _positions(sightings: list[Sighting], detail: Detail) -> list[int]:
+    return [index for index, each in enumerate(sightings) if each.detail == detail]
+
+
+def _pair(earlier: Sighting, later: Sighting) -> Sighting:
     base, top = (later, earlier) if earlier.detail > later.detail else (earlier, later)
     body = _overlay(base.body, top.body)
     if top.target.kind == POD and base.detail > Detail.MENTION:

@@ -95,11 +95,13 @@ class Owners:
         for owner, message in said:
             if owner.kind not in ("Pod", "Node"):
                 self._created.update((child, owner) for child in self._children(owner, message))
-        self._known: dict[tuple[str, str], list[Ref]] = defaultdict(list)
+        self._known: dict[tuple[str, str], dict[str, Ref]] = defaultdict(dict)
+        """By namespace and name, and then by each word for the kind."""
         self._cut: dict[tuple[str, str], Ref] = {}
         for ref in sorted({*known, *self._created}):
             if ref.kind != "Pod" and (ref.group, ref.kind) != ("", "Service"):
-                self._known[ref.namespace, ref.name].append(ref)
+                for word in (ref.kind, ref.kind.lower(), self._word(ref)):
+                    self._known[ref.namespace, ref.name].setdefault(word, ref)
                 if len(ref.name) >= _CUT and ref.kind in ("ReplicaSet", "Job", "DaemonSet"):
                     self._cut[ref.namespace, ref.name[:_CUT]] = ref
 
@@ -126,19 +128,16 @@ class Owners:
         """The longest name wins: `api-v2-x7k2p` is not `api`'s if there is an `api-v2`."""
         name = child.name
         for end in (index for index in range(len(name), 0, -1) if name[index : index + 1] in ("", "-")):
-            candidates = self._known.get((child.namespace, name[:end]), ())
+            candidates = self._known.get((child.namespace, name[:end]), {})
             for owners, suffix in _SUFFIXES.get(self._word(child), ()) if candidates else ():
-                fitting = (each for each in candidates if each.kind in owners or self._word(each) in owners)
-                if (owner := next(fitting, None)) and suffix.fullmatch(name, end):
-                    return owner
+                fitting = [candidates[each] for each in owners if each in candidates]
+                if fitting and suffix.fullmatch(name, end):
+                    return min(fitting)
         if child.kind == "Deployment" and name.startswith("pvcviewer-"):
-            viewers = self._known.get((child.namespace, name.removeprefix("pvcviewer-")), ())
-            return next((each for each in viewers if each.kind == "PVCViewer"), None)
+            return self._known.get((child.namespace, name.removeprefix("pvcviewer-")), {}).get("PVCViewer")
         if child.kind == "Workload":  # Kueue calls it KIND-NAME-HASH.
             kind, _, rest = name.rpartition("-")[0].partition("-")
-            return next(
-                (each for each in self._known.get((child.namespace, rest), ()) if each.kind.lower() == kind), None
-            )
+            return self._known.get((child.namespace, rest), {}).get(kind)
         return self._cut.get((child.namespace, name[:-5])) if child.kind == "Pod" else None
 
     def _between(self, child: Ref) -> Ref | None:

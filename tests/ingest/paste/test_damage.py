@@ -99,6 +99,24 @@ def test_long_repetitive_text_is_read_through(read, start, filler):
     assert read(text.encode()).objects["web"].ready
 
 
+def test_of_very_many_rows_for_one_object_the_latest_are_merged_with_its_description(read):
+    description = "Name: web\nNamespace: default\nLabels: team=ml\nNode: a/10.0.0.1\nStatus: Running\n"
+    rows = "".join(f"web 1/1 Running 0 5m turn{number}=x\n" for number in range(1000))
+    labels = (
+        read(f"{description}$ kubectl get pods -w\nNAME READY STATUS RESTARTS AGE LABELS\n{rows}").objects["web"].labels
+    )
+    assert set(labels) == {"team", *(f"turn{number}" for number in range(950, 1000))}
+
+
+def test_an_owner_is_found_among_very_many_namesakes(read):
+    """Trying each namesake for each pod would not get through this within the suite's time limit."""
+    rows = (f"5m Normal Synced Kind{number}/web a\n5m Normal Pulled pod/web-{number} a\n" for number in range(10_000))
+    assert (
+        read("".join(rows) + "5m Normal Synced statefulset/web a").links["Pod default/web-7"]
+        == "StatefulSet default/web"
+    )
+
+
 def test_too_much_text_is_refused(read, monkeypatch):
     monkeypatch.setattr(documents, "MOST_PASTED", 2**20)
     with pytest.raises(InputError, match="terminal text of over 1 MiB"):
