@@ -19,12 +19,24 @@ MOST_PASTED = 32 * 2**20
 MOST_NESTING = 100
 _MOST_BLANK_LINES = 100_000
 _TAIL_LINES = 400
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_LONGEST_NUMBER = 24
 _JSON = re.compile(r"\{(?!code|noformat)|\[\s*+(?:[\[\]{]|$)")
 _YAML = re.compile(r"---|%YAML|(?:- )?(?:apiVersion|kind|items|metadata):")
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*+")
 
 Lines = Iterator[tuple[int, str]]
+
+
+class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+    def number(self, node: yaml.ScalarNode) -> Any:
+        """What is too long for 64 bits stays text. YAML has numbers in base 60, which take quadratic time to add up."""
+        if len(node.value) > _LONGEST_NUMBER:
+            return self.construct_scalar(node)
+        return yaml.SafeLoader.yaml_constructors[node.tag](self, node)
+
+
+for _kind in ("int", "float"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_kind}", _Loader.number)
 
 
 class EmptyError(InputError):
@@ -162,10 +174,10 @@ def _has_metadata(value: Any) -> bool:
 def yaml_documents(name: str, text: str) -> Iterator[Document]:
     try:
         _check_shape(name, text)
-        for index, value in enumerate(yaml.load_all(text, _LOADER), 1):
+        for index, value in enumerate(yaml.load_all(text, _Loader), 1):
             if value is not None:
                 yield Document(value, name if index == 1 else f"{name}, document {index}")
-    except (yaml.YAMLError, ValueError, KeyError, AttributeError) as error:  # The last two come from a wrong !!tag.
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError, TypeError) as error:  # A wrong !!tag gives any.
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None) or "a value is malformed"
         problem = problem.partition(" '!")[0]  # An unquoted password that starts with ! reads as a tag.
         where = f"{name}, line {mark.line + 1}" if mark else name
@@ -177,7 +189,7 @@ def yaml_documents(name: str, text: str) -> Iterator[Document]:
 def _check_shape(name: str, text: str) -> None:
     """The C loader recurses without a limit, and aliases can multiply a few lines into gigabytes."""
     depth = 0
-    for event in yaml.parse(text, _LOADER):
+    for event in yaml.parse(text, _Loader):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         if depth > MOST_NESTING:
             raise RecursionError

@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from textwrap import dedent
 from typing import Any
 
+from ingest import saved
 from ingest.documents import MOST_NESTING, yaml_documents
 from ingest.files import InputError
 from ingest.paste.tidy import CLOSE, OPEN, indent, is_elision
 
 _JSON = re.compile(r"\{ *+(?:$|\"(?:apiVersion|kind|type|metadata|items)\")|\[ *+(?:$|\{)")
+_RECORDED = re.compile(rf' *+\{{ *+"(?:at|{saved.KEY})":')
 _YAML = re.compile(r"(?:- )?(?:apiVersion: ++\S++|kind: ++[A-Z]\w*+|action: \w++|items:|metadata:|status:|spec:)")
 _YAML_KEY = re.compile(r"([a-z]\w*+):(?: |$)|- |#")
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
@@ -18,6 +20,11 @@ _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
 
 def starts_json(line: str) -> bool:
     return _JSON.match(line.strip()) is not None
+
+
+def is_recorded(line: str) -> bool:
+    """Whether it is from a recording, whose times a paste has no place for."""
+    return _RECORDED.match(line) is not None and ('"object":' in line or saved.KEY in line)
 
 
 def starts_yaml(line: str) -> bool:

@@ -207,6 +207,10 @@ class _Pass:
 
     def _document(self, start: int) -> int | None:
         lines = self._lines
+        if embedded.is_recorded(lines[start]):
+            self._warn(self._section.numbers[start], "a recording that has other text above it")
+            rest = range(start + 1, len(lines))
+            return next((each for each in rest if not lines[each].lstrip().startswith("{")), len(lines))
         if embedded.starts_json(lines[start]):
             end = embedded.json_end(lines, start)
             values = embedded.json_values(lines[start:end])

@@ -13,7 +13,7 @@ from ingest import saved
 from ingest.files import InputError
 from ingest.kinds import Catalog
 from ingest.playback import Playback
-from ingest.signals import Gone, Listed, Scope, Seen, Tick
+from ingest.signals import Condition, Gone, Listed, Node, Ref, Scope, Seen, Tick
 from tests.support.cases import Case
 from tests.support.objects import START, backing_off, event, obj, pod, stamp
 
@@ -181,6 +181,56 @@ def test_a_snapshot_is_judged_as_of_when_it_was_saved(tmp_path, has_events, save
     path.write_text(json.dumps([pod("a"), *[event(pod("a"), "Started", "", START)] * has_events]))
     os.utime(path, (START + saved_after, START + saved_after))
     assert list(Playback([path], Catalog(), pytest.fail).signals())[-1] == Tick(START + judged_after)
+
+
+OUT_OF_RANGE = ["9999-12-31T23:59:59-23:59", "0001-01-01T00:00:00Z"]
+
+
+@pytest.mark.parametrize("date", OUT_OF_RANGE)
+def test_a_change_with_an_impossible_time_is_named_and_passed_over(play, date):
+    signals = play(line(START, pod("a")) + line(START, pod("b")).replace(stamp(START), date, 1))
+    assert (names(signals), signals[-1]) == (["a"], Tick(START))
+    assert f"line 2: its time '{date}'" in play.warnings[0]
+
+
+@pytest.mark.parametrize("date", OUT_OF_RANGE)
+def test_an_impossible_date_does_not_set_a_snapshots_moment(play, date):
+    odd = pod("odd")
+    odd["metadata"]["creationTimestamp"] = date
+    assert play(json.dumps([pod("a"), odd, event(pod("a"), "Started", "", START)]))[-1].at < 2 * START
+
+
+@pytest.mark.parametrize(
+    ("signal", "field"),
+    [
+        (Tick(1e18), "at"),
+        (Tick(START * 1000), "at"),
+        (Tick(-1), "at"),
+        (Seen(START, Node(ref=Ref("", "Node", "", "n"), created=1e308)), "created"),
+        (Seen(START, Node(ref=Ref("", "Node", "", "n"), conditions=(Condition("A", "True", since=-1e18),))), "since"),
+    ],
+)
+def test_a_saved_signal_with_an_impossible_time_is_damaged(play, signal, field):
+    with pytest.raises(InputError, match=rf"line 3 is damaged \(`{field}` is not a time"):
+        play(saved_file(Tick(START), signal))
+
+
+@pytest.mark.parametrize("above", ["# prod", "```json"])
+@pytest.mark.parametrize("content", [line(START, pod("a")) * 2, saved_file(Tick(START)).decode()], ids=range(2))
+def test_text_above_a_recording_is_named_as_the_obstacle(play, above, content):
+    with pytest.raises(InputError, match=r"a recording that has other text above it in \S+, line 2"):
+        play(f"{above}\n{content}")
+
+
+@pytest.mark.parametrize("value", ["1:" * 10**6 + "1", "1:" * 400 + "1.5", "0x" + "f" * 5000], ids=range(3))
+def test_a_yaml_number_beyond_64_bits_stays_text(play, value):
+    assert names(play(f"{yaml.safe_dump(json.loads(json.dumps(pod('a'))))}x: {value}")) == ["a"]
+
+
+@pytest.mark.parametrize("value", ["!!int ''", "!!float ''", "!!int [1]", "!!bool x", "!!timestamp x"])
+def test_a_yaml_value_that_does_not_fit_its_tag_is_an_error(play, value):
+    with pytest.raises(InputError, match="not valid YAML"):
+        play(f"kind: {value}")
 
 
 def leaves(value):
