@@ -5,7 +5,7 @@ JOBS ?= 3
 UV := .tools/bin/uv
 BIN := .venv/bin
 
-.PHONY: run test lint bench docs env clean
+.PHONY: run test lint bench fuzz docs env clean
 
 run: env
 	@if [ -n "$(findstring config,$(ARGS))" ] || grep -qs '^kubeconfig:' firstfault.yaml || \
@@ -27,6 +27,10 @@ lint: env
 
 bench: env
 	$(BIN)/python -m benchmarks.history $(ARGS)
+
+fuzz: | $(UV)
+	UV_PROJECT_ENVIRONMENT=.fuzz/venv $(UV) sync --quiet --frozen --no-dev --group fuzz --python .tools/bin/python
+	ulimit -v 6000000 && nice -n 19 .fuzz/venv/bin/python -m tests.fuzz $(ARGS)
 
 docs: env
 	$(BIN)/python -m tests.support.manual

@@ -76,8 +76,12 @@ def explain(paths: Sequence[Path], settings: Settings, until: float | None, *, j
 
         playback = Listing(settings)
         incidents = diagnose(playback, settings, flags=settings.command_flags(playback.context, here=True))
+    show(incidents, playback.now, skipped, json=json)
+
+
+def show(incidents: Sequence[Incident], now: float, skipped: int, *, json: bool) -> None:
     if json:
-        print_json({"incidents": [as_json(each, playback.now) for each in incidents]})
+        print_json({"incidents": [as_json(each, now) for each in incidents]})
         return
     out = console()
     for incident in incidents:
@@ -85,4 +89,4 @@ def explain(paths: Sequence[Path], settings: Settings, until: float | None, *, j
         out.print()
     found = wording.counted(len(incidents), "incident") if incidents else "No fault seen"
     unread = f" {wording.counted(skipped, 'part')} of the input could not be read." if skipped else ""
-    out.print(f"{found}, as of {wording.moment(playback.now, seconds=True)}.{unread}", soft_wrap=True)
+    out.print(f"{found}, as of {wording.moment(now, seconds=True)}.{unread}", soft_wrap=True)
