@@ -2,10 +2,13 @@
 
 import gzip
 import io
+import struct
 import tarfile
 import time
 import zipfile
+import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import IO
 
 MOST_BYTES = 2**30
@@ -14,7 +17,13 @@ MOST_FILES = 100_000
 """In one archive or folder."""
 
 GZIP = b"\x1f\x8b"
-DAMAGED = (tarfile.TarError, zipfile.BadZipFile, NotImplementedError, UnicodeDecodeError)
+
+_Entry = tuple[str, bytes | None, float]
+"""A path, the content if it is a regular file, and a date."""
+
+
+class DamagedError(Exception):
+    """Says what is wrong with the archive."""
 
 
 class TooLargeError(Exception):
@@ -33,11 +42,10 @@ def members(data: IO[bytes], start: bytes) -> Iterator[tuple[str, bytes, float]]
     """Each regular file's path, content and date. A gzipped one is expanded, and counts at its full size."""
     left = MOST_BYTES
     bounded = io.BufferedReader(_Bounded(data))
-    for count, (path, size, file, saved) in enumerate(_zip(bounded) if is_zip(start) else _tar(bounded)):
-        if count >= MOST_FILES or size > left:
+    for count, (path, content, saved) in enumerate(_zip(bounded) if is_zip(start) else _tar(bounded)):
+        if count >= MOST_FILES:
             raise TooLargeError
-        if file is not None:
-            content = file.read()
+        if content is not None:
             if content.startswith(GZIP):
                 content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(left + 1)
             left -= len(content)
@@ -65,30 +73,46 @@ class _Bounded(io.RawIOBase):
         return len(chunk)
 
 
-def _tar(data: IO[bytes]) -> Iterator[tuple[str, int, IO[bytes] | None, float]]:
-    with tarfile.open(fileobj=data, mode="r|") as archive:
+@contextmanager
+def _as_damage(*of_content: type[Exception]) -> Iterator[None]:
+    """tarfile and zipfile check only some of a header's fields, and trip over the others."""
+    trips = (ValueError, LookupError, OverflowError, RecursionError, struct.error, *of_content)
+    try:
+        yield
+    except (tarfile.TarError, zipfile.BadZipFile, NotImplementedError) as error:
+        raise DamagedError(str(error)[:200]) from None
+    except trips:
+        raise DamagedError("it is damaged") from None
+
+
+def _tar(data: IO[bytes]) -> Iterator[_Entry]:
+    with _as_damage(), tarfile.open(fileobj=data, mode="r|") as archive:
         for each in archive:
-            yield each.name, each.size, archive.extractfile(each) if each.isfile() else None, float(each.mtime)
-        # tarfile takes a cut in or before a header for the end. A real end is a block of zeros.
+            # tarfile skips to the next header block by block, even past the end of the file.
+            if max(archive.offset, each.size) > MOST_BYTES:
+                raise TooLargeError
+            if each.issparse():  # It would follow a faulty map of the holes for ever.
+                raise DamagedError("it holds a sparse file")
+            file = archive.extractfile(each) if each.isfile() else None
+            yield each.name, file.read() if file else None, float(each.mtime)
+        # tarfile takes a cut or a broken header for the end. A real end is zeros.
         if archive.fileobj.tell() < archive.offset + tarfile.BLOCKSIZE:
-            raise tarfile.ReadError("it is cut off")
+            raise DamagedError("it is cut off")
+        if any(archive.fileobj.read(tarfile.BLOCKSIZE)):
+            raise DamagedError("it is damaged")
 
 
-def _zip(data: IO[bytes]) -> Iterator[tuple[str, int, IO[bytes] | None, float]]:
-    with zipfile.ZipFile(io.BytesIO(data.read())) as archive:
+def _zip(data: IO[bytes]) -> Iterator[_Entry]:
+    whole = io.BytesIO(data.read())
+    with _as_damage(EOFError, zlib.error), zipfile.ZipFile(whole) as archive:
         if sum(each.file_size for each in archive.infolist()) > MOST_BYTES:
             raise TooLargeError
         for each in archive.infolist():
             if each.flag_bits & 1:
-                raise zipfile.BadZipFile("it is encrypted")
+                raise DamagedError("it is encrypted")
             if each.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                 # zipfile expands the other methods without a bound, whatever size the entry declares.
-                raise zipfile.BadZipFile("it uses a compression other than deflate")
+                raise DamagedError("it uses a compression other than deflate")
             with archive.open(each) as file:
-                content = io.BytesIO(file.read(each.file_size))
-            yield (
-                each.filename,
-                each.file_size,
-                None if each.is_dir() else content,
-                time.mktime((*each.date_time, 0, 0, -1)),
-            )
+                content = file.read(each.file_size)
+            yield each.filename, None if each.is_dir() else content, time.mktime((*each.date_time, 0, 0, -1))

@@ -157,7 +157,7 @@ def _explained(name: str) -> Iterator[None]:
         yield
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{name} is a damaged or cut-off gzip file ({error}). Copy or record it again.") from None
-    except archives.DAMAGED as error:
+    except archives.DamagedError as error:
         raise InputError(
             f"{name} is an archive that cannot be read ({error}). Unpack it and give the folder."
         ) from None

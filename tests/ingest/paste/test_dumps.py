@@ -34,13 +34,13 @@ FILES = {
 }
 
 
-def tar(files, date=0):
+def tar(files, date=0, headers=()):
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w") as archive:
         for name, content in files.items():
             data = content.encode() if isinstance(content, str) else content
             member = tarfile.TarInfo(name)
-            member.size, member.mtime = len(data), date
+            member.size, member.mtime, member.pax_headers = len(data), date, dict(headers)
             archive.addfile(member, io.BytesIO(data))
     return packed.getvalue()
 
@@ -94,6 +94,40 @@ def test_an_archive_that_expands_too_far_is_refused(read, monkeypatch, content):
 )
 def test_a_cut_off_archive_is_an_error(read, content):
     with pytest.raises(InputError, match=r"cannot be read|cut-off"):
+        read(content)
+
+
+def overwritten(content, at, new):
+    return content[:at] + new + content[at + len(new) :]
+
+
+def tar_header(type, size):
+    member = tarfile.TarInfo("a")
+    member.type, member.size = type, size
+    return member.tobuf(tarfile.GNU_FORMAT)
+
+
+ZIPPED = zipped({"pods.txt": "web 1/1 Running 0 5m"})
+DAMAGED = {
+    "a word for a number": tar(FILES, headers={"GNU.sparse.size": "x"}),
+    "a faulty map of holes": tar(FILES, headers={"GNU.sparse.map": "0,-9"}),
+    "a broken second header": overwritten(tar({"a": "web 1/1 Running 0 5m", "b": "x"}), 1024, b"?"),
+    "long names without end": tar_header(tarfile.GNUTYPE_LONGNAME, 0) * 2000,
+    "an entry before the start": overwritten(ZIPPED, len(ZIPPED) - 6, b"\xff\xff"),
+    "content past the end": overwritten(ZIPPED, 28, b"\xff\xff"),
+    "content that does not inflate": overwritten(ZIPPED, 38, b"\xff"),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGED)
+def test_a_damaged_archive_is_an_error_with_a_reason(read, damage):
+    with pytest.raises(InputError, match=r"is an archive that cannot be read \(\w"):
+        read(DAMAGED[damage])
+
+
+def test_a_member_that_claims_a_vast_size_is_not_skipped_over(read):
+    content = tar({"a": "x"}, headers={"GNU.sparse.realsize": "1"})[:1024] + tar_header(tarfile.REGTYPE, 2**60)
+    with pytest.raises(InputError, match="holds over"):
         read(content)
 
 
