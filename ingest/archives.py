@@ -74,14 +74,13 @@ class _Bounded(io.RawIOBase):
 
 
 @contextmanager
-def _as_damage(*of_content: type[Exception]) -> Iterator[None]:
+def _as_damage() -> Iterator[None]:
     """tarfile and zipfile check only some of a header's fields, and trip over the others."""
-    trips = (ValueError, LookupError, OverflowError, RecursionError, struct.error, *of_content)
     try:
         yield
     except (tarfile.TarError, zipfile.BadZipFile, NotImplementedError) as error:
         raise DamagedError(str(error)[:200]) from None
-    except trips:
+    except (ValueError, LookupError, OverflowError, RecursionError, struct.error):
         raise DamagedError("it is damaged") from None
 
 
@@ -104,7 +103,7 @@ def _tar(data: IO[bytes]) -> Iterator[_Entry]:
 
 def _zip(data: IO[bytes]) -> Iterator[_Entry]:
     whole = io.BytesIO(data.read())
-    with _as_damage(EOFError, zlib.error), zipfile.ZipFile(whole) as archive:
+    with _as_damage(), zipfile.ZipFile(whole) as archive:
         if sum(each.file_size for each in archive.infolist()) > MOST_BYTES:
             raise TooLargeError
         for each in archive.infolist():
@@ -113,6 +112,9 @@ def _zip(data: IO[bytes]) -> Iterator[_Entry]:
             if each.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                 # zipfile expands the other methods without a bound, whatever size the entry declares.
                 raise DamagedError("it uses a compression other than deflate")
-            with archive.open(each) as file:
-                content = file.read(each.file_size)
+            try:
+                with archive.open(each) as file:
+                    content = file.read(each.file_size)
+            except (EOFError, zlib.error):  # They would pass for those of a gzip file.
+                raise DamagedError("it is damaged") from None
             yield each.filename, None if each.is_dir() else content, time.mktime((*each.date_time, 0, 0, -1))

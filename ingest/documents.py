@@ -179,7 +179,7 @@ def yaml_documents(name: str, text: str) -> Iterator[Document]:
                 yield Document(value, name if index == 1 else f"{name}, document {index}")
     except (yaml.YAMLError, ValueError, LookupError, AttributeError, TypeError) as error:  # A wrong !!tag gives any.
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None) or "a value is malformed"
-        problem = problem.partition(" '!")[0]  # An unquoted password that starts with ! reads as a tag.
+        problem = problem.partition(" '!")[0][:200]  # An unquoted password that starts with ! reads as a tag.
         where = f"{name}, line {mark.line + 1}" if mark else name
         raise InputError(
             f"{where}: this is not valid YAML ({' '.join(problem.split())}). If the file was cut off, save it again."

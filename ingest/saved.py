@@ -71,7 +71,8 @@ def read(header: dict[str, Any], lines: Iterable[str | bytes]) -> Iterator[Signa
             try:
                 yield _checked(_decoder.decode(line))
             except (msgspec.MsgspecError, ValueError, RecursionError) as error:
-                raise ValueError(f"line {number} is damaged ({error}). Record it again, or remove that line") from None
+                remedy = "Record it again, or remove that line"
+                raise ValueError(f"line {number} is damaged ({error!s:.200}). {remedy}") from None
 
 
 def _checked(signal: Signal) -> Signal:

@@ -55,7 +55,8 @@ class Header:
 
     def _fits(self, cells: dict[str, str]) -> bool:
         needed = {"NAME", "NAMESPACE", "AGE"}.intersection(self.columns)
-        return all(cells.get(each) for each in needed) and all(_accepts(*each) for each in cells.items())
+        is_whole = all(cells.get(each) for each in needed) and cells.get("NAME", "") not in NOTHING
+        return is_whole and all(_accepts(*each) for each in cells.items())
 
     def _by_position(self, line: str) -> dict[str, str] | None:
         if not self.starts or line[: self.starts[0]].strip():

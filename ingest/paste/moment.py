@@ -10,6 +10,7 @@ from ingest.paste.ages import Ago, instant
 from ingest.paste.assemble import ref_of
 from ingest.paste.found import Findings
 from ingest.signals import Ref
+from ingest.times import is_moment
 
 _PAST = {"creationTimestamp", "startTime", "startedAt", "finishedAt", "completionTime", "renewTime", "eventTime"}
 _PAST |= {"lastTransitionTime", "lastHeartbeatTime", "lastUpdateTime", "lastTimestamp", "lastScheduleTime"}
@@ -24,7 +25,7 @@ def moment(found: Findings, saved: float) -> float | None:
     if newest is None:
         return None
     # kubectl rounds ages down, so each of these is a time that the paste cannot be older than.
-    reckoned = max(_reckonings(found), default=None)
+    reckoned = max(filter(is_moment, _reckonings(found)), default=None)
     if reckoned is not None and reckoned >= newest:
         return reckoned
     return saved if newest <= saved <= newest + _FRESH else newest + _A_LITTLE

@@ -233,6 +233,14 @@ def test_a_yaml_value_that_does_not_fit_its_tag_is_an_error(play, value):
         play(f"kind: {value}")
 
 
+@pytest.mark.parametrize(
+    "content", [saved_file(Tick(START)).replace(b"Tick", b"x" * 5000), f"kind: !!{'x' * 5000} a"], ids=["saved", "yaml"]
+)
+def test_an_error_quotes_only_the_start_of_a_long_value(play, content):
+    with pytest.raises(InputError, match=r"[^x]x{1,200}\)"):
+        play(content)
+
+
 def leaves(value):
     for key in value if isinstance(value, dict) else range(len(value)):
         yield value, key

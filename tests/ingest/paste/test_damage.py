@@ -117,6 +117,13 @@ def test_an_owner_is_found_among_very_many_namesakes(read):
     )
 
 
+def test_an_impossible_age_does_not_set_the_pastes_moment(read):
+    description = (
+        "Name: web\nNamespace: ml\nNode: a/10.0.0.1\nStart Time: Tue, 25 Apr 2023 09:04:12 +0000\nStatus: Running\n"
+    )
+    assert read(f"{description}$ kubectl get pods\nweb 1/1 Running 0 99999y", until=None).now < START
+
+
 def test_too_much_text_is_refused(read, monkeypatch):
     monkeypatch.setattr(documents, "MOST_PASTED", 2**20)
     with pytest.raises(InputError, match="terminal text of over 1 MiB"):

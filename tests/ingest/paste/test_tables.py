@@ -111,3 +111,8 @@ def test_prose_after_a_table_is_not_a_row(read):
 def test_a_table_of_unknown_kind_is_no_verdict(read):
     with pytest.raises(InputError, match="a table whose kind no command gives"):
         read("NAME STATE AGE\nmnist Running 5m")
+
+
+@pytest.mark.parametrize("nothing", ["<none>", "<nil>"])
+def test_a_line_with_no_name_is_not_a_row(read, nothing):
+    assert list(read(f"{HEADER}web 1/1 Running 0 5m\n{nothing} Scheduled 16m").objects) == ["web"]
