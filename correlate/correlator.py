@@ -108,7 +108,7 @@ class Correlator:
             elif isinstance(signal, _OF_SIGHT) and (signal.scope.group, signal.scope.kind) in TENANTS:
                 scene.tenants.sight(signal)
             elif type(signal) is Listed:
-                scene.sight.regain(signal.scope, signal.at)
+                scene.sight.regain(signal)
                 self._objects.update(dict.fromkeys(scene.own_subjects))
                 self._subjects |= self._out_of_sight | dict.fromkeys(self._lifecycle.open)
                 self._out_of_sight = {}
@@ -137,6 +137,8 @@ class Correlator:
 
     def _seen(self, obj: AnyObject, at: float) -> None:
         scene, ref = self._scene, obj.ref
+        if scene.sight.unreadable:
+            scene.sight.unreadable.discard(ref)
         if type(obj) is Tenant:
             scene.tenants.put(obj)
             return
@@ -179,6 +181,7 @@ class Correlator:
 
     def _gone(self, signal: Gone) -> None:
         scene, ref = self._scene, signal.ref
+        scene.sight.unreadable.discard(ref)
         obj = scene.world.objects.get(ref)
         if obj is None and (ref.group, ref.kind) in TENANTS:
             scene.tenants.remove(ref)

@@ -34,6 +34,9 @@ def how_it_went_away(scene: Scene, incident: Incident, verdict: Verdict) -> Reso
         return None
     if subject.namespace and incident.pattern != "controller" and not scene.sight.complete(_a_pod(subject)):
         return "unknown"
+    pods = (Ref("", "Pod", subject.namespace, name) for name in incident.pods)
+    if scene.sight.unreadable and not scene.sight.unreadable.isdisjoint((subject, *pods)):
+        return "unknown"
     obj = scene.world.objects.get(subject)
     if scene.is_gone(subject):
         return "deleted"

@@ -9,12 +9,12 @@ import msgspec
 
 from ingest import wire
 from ingest.addresses import address, of_namespace, of_profile
-from ingest.fields import condition, group_of, identity, quantities, seconds
+from ingest.fields import condition, group_of, identity, quantities, reference, seconds
 from ingest.kind_entry import Kind
 from ingest.kinds import CLAIM, EVENT, NAMESPACE, NODE, POD, PROFILE
 from ingest.pods import pod
 from ingest.redact import clean
-from ingest.signals import AnyObject, Claim, Event, Node, Ref, Seen, Taint, Tenant
+from ingest.signals import AnyObject, Claim, Event, Node, Seen, Taint, Tenant
 from ingest.workloads import wire_type, workload
 
 UNREADABLE = (msgspec.MsgspecError, ValueError, RecursionError)
@@ -88,10 +88,10 @@ def _event(raw: wire.Event, at: float) -> Event:
         raise ValueError("the Event is about no object")
     created = raw.event_time or raw.metadata.creation_timestamp
     last = (raw.series and raw.series.last_observed_time) or raw.last_timestamp or raw.deprecated_last_timestamp
-    namespace = "" if target.kind == "Node" else intern(target.namespace or raw.metadata.namespace)
+    namespace = "" if target.kind == "Node" else target.namespace or raw.metadata.namespace
     return Event(
         at,
-        Ref(group_of(target.api_version), intern(target.kind), namespace, target.name),
+        reference(group_of(target.api_version), target.kind, namespace, target.name),
         target.uid,
         intern(clean(raw.reason)),
         clean((raw.message or raw.note or "").removeprefix("(combined from similar events): ")),

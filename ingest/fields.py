@@ -94,7 +94,15 @@ def _shared_owner(api_version: str, kind: str, namespace: str, name: str) -> Ref
     group = group_of(api_version)
     if group == "extensions":  # where the apps kinds lived before Kubernetes 1.16
         group = "apps"
-    return None if (group, kind) in INSTALLERS else Ref(group, intern(kind), namespace, name)
+    return None if (group, kind) in INSTALLERS else reference(group, kind, namespace, name)
+
+
+def reference(group: str, kind: str, namespace: str, name: str) -> Ref:
+    """To another object, whose name nothing has checked. It must read back from the database as the same subject."""
+    group, kind, namespace, name = (
+        each.replace("\0", "\N{REPLACEMENT CHARACTER}") for each in (group, kind, namespace, name)
+    )
+    return Ref(intern(group), intern(kind), intern(namespace), name)
 
 
 @lru_cache(maxsize=16384)

@@ -292,6 +292,8 @@ class Listed(_Signal, frozen=True, gc=False):
     """Every object in the scope has been reported, and changes follow. Ends a `LostSight`."""
 
     scope: Scope
+    unreadable: tuple[Ref, ...] = ()
+    """These exist as well, but could not be reported."""
 
 
 class LostSight(_Signal, frozen=True, gc=False):

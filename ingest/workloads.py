@@ -160,12 +160,16 @@ def _state(kind: Kind, words: dict[str, Condition], *, stopped: bool) -> tuple[S
 
 
 def _conditions(value: Any) -> list[Condition]:
+    if value and not isinstance(value, list):
+        raise ValueError("its conditions are not a list")  # Taken for absent, they would end a failure's incident.
     found = []
-    for each in value if isinstance(value, list) else ():
+    for each in value or ():
         try:
             found.append(condition(msgspec.convert(each, wire.Condition)))
         except msgspec.ValidationError:
-            continue
+            if type(word := get(each, "type")) is str and type(status := get(each, "status")) in (str, bool):
+                reason, message = _text(each.get("reason")), _text(each.get("message"))
+                found.append(Condition(word, str(status), reason, message, time_of(each.get("lastTransitionTime"))))
     return found
 
 

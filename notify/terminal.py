@@ -54,12 +54,13 @@ class _Uncroppable(Segment):
         return 0
 
 
-def _wrapped(text: Text, width: int) -> Iterator[Text]:
-    start = 0
+def _wrapped(text: Text, width: int) -> list[Text]:
+    """Divides once, since each slice of a `Text` copies the whole of it."""
+    cuts = [0]
     for line in textwrap.wrap(text.plain, width, break_long_words=False, break_on_hyphens=False):
-        start = text.plain.index(line, start)
-        yield text[start : start + len(line)]
-        start += len(line)
+        start = text.plain.index(line, cuts[-1])
+        cuts += (start, start + len(line))
+    return text.divide(cuts[1:])[1::2]
 
 
 def render_incident(incident: Incident, *, full: bool = False) -> RenderableType:

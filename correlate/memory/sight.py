@@ -1,6 +1,6 @@
 """Which parts of the cluster are known completely, and which are out of sight."""
 
-from ingest.signals import ANY, LostSight, Ref, Scope
+from ingest.signals import ANY, Listed, LostSight, Ref, Scope
 
 
 class Sight:
@@ -10,11 +10,15 @@ class Sight:
         self.missed: tuple[Scope, ...] = ()
         """Those whose loss was already an incident before a restart."""
         self.listed: set[Scope] = set()
+        self.unreadable: set[Ref] = set()
+        """Objects that were listed, of which nothing more is known."""
 
-    def regain(self, scope: Scope, now: float) -> None:
+    def regain(self, signal: Listed) -> None:
+        scope = signal.scope
         self.listed.add(scope)
+        self.unreadable = {each for each in self.unreadable if scope not in _covering(each)} | set(signal.unreadable)
         if self.lost.pop(scope, None) and scope.kind == "Pod":
-            self.pods_regained = now
+            self.pods_regained = signal.at
 
     def lose(self, signal: LostSight) -> None:
         """Keeps the time of the first loss, with the latest reason."""
@@ -23,7 +27,9 @@ class Sight:
 
     def complete(self, ref: Ref) -> bool:
         """Whether the absence of this object would prove that it does not exist."""
-        return not self.is_lost(ref) and any(scope in self.listed for scope in _covering(ref))
+        if self.is_lost(ref) or ref in self.unreadable:
+            return False
+        return any(scope in self.listed for scope in _covering(ref))
 
     def is_lost(self, ref: Ref) -> bool:
         return bool(self.lost) and any(scope in self.lost for scope in _covering(ref))

@@ -12,6 +12,8 @@ from ingest.signals import AnyObject, Node, Pod, Ref, Workload
 _REMEMBER = 600
 """Seconds for which a deleted object still links its children to the top, and can receive its log."""
 _MOST_DEPARTED = 20_000
+_DEEPEST = 20
+"""Owners above an object that are followed. No real chain comes near it, and every link walks the whole chain."""
 _INDEXED = ("PodDisruptionBudget", "TrainJob", "Workflow", "Experiment")
 _Key = TypeVar("_Key")
 _Value = TypeVar("_Value")
@@ -106,7 +108,7 @@ class World:
     def chain(self, ref: Ref) -> list[Ref]:
         """From the object up to its topmost owner. Owners that form a cycle have their least member as the top."""
         chain = [ref]
-        while (parent := self._parents.get(chain[-1])) is not None:
+        while len(chain) <= _DEEPEST and (parent := self._parents.get(chain[-1])) is not None:
             if parent in chain:
                 top = min(chain[chain.index(parent) :])
                 return chain[: chain.index(top) + 1]
@@ -136,12 +138,14 @@ class World:
         return any(type(each) is Workload and each.state == "succeeded" for each in self.children(ref))
 
     def descendants(self, ref: Ref) -> Iterator[Ref]:
-        stack = [ref]
+        stack = [(ref, 1)]
         while stack:
-            for child in self._children.get(stack.pop(), ()):
+            parent, depth = stack.pop()
+            for child in self._children.get(parent, ()):
                 if child != ref:
                     yield child
-                    stack.append(child)
+                    if depth < _DEEPEST:
+                        stack.append((child, depth + 1))
 
     def pods_of(self, ref: Ref) -> Iterator[Pod]:
         if type(own := self.objects.get(ref)) is Pod:

@@ -121,7 +121,7 @@ class Follower:
             # It stays lost until its watch works, or a kind that can only be listed would flicker for ever.
             shared.sight.release(self._scope)
         else:
-            await shared.sight.listed(self._scope)
+            await shared.sight.listed(self._scope, self._reader.unreadable)
 
     async def _watch(self) -> None:
         """One request. Returns when it ends in the ordinary way."""
@@ -172,7 +172,7 @@ class Follower:
         self.heard = time.monotonic()
         self._empty_watches = 0
         if self._scope in sight.lost:
-            await sight.listed(self._scope)
+            await sight.listed(self._scope, self._reader.unreadable)
         sight.release(self._scope)
 
     async def _send(self, signals: list[Signal], *, listed: bool) -> None:

@@ -72,8 +72,11 @@ class Reader:
         """Where a watch resumes."""
         self.missed = False
         """Whether something without a readable name came since the list began. It may have been a deletion."""
+        self.unreadable: set[Ref] = set()
+        """Those that exist, but whose latest state was skipped."""
 
     def begin_list(self) -> None:
+        self.unreadable = set()
         self._unlisted = set(self._uids)
         self.missed = False
 
@@ -148,6 +151,8 @@ class Reader:
     def _exists(self, ref: Ref, uid: str, at: float, out: list[Signal]) -> None:
         if self._unlisted:
             self._unlisted.discard(ref)
+        if self.unreadable:
+            self.unreadable.discard(ref)
         before = self._uids.setdefault(ref, uid)
         if before != uid:
             out.append(Gone(at, ref, before))
@@ -189,6 +194,8 @@ class Reader:
                 self._exists(ref, meta.uid, at, out)
                 if change == "DELETED":
                     out.append(Gone(at, ref, self._uids.pop(ref)))
+                else:
+                    self.unreadable.add(ref)
         elif self._remembers:
             self.missed = True
         self._counts["objects_unreadable"] += 1

@@ -3,19 +3,22 @@
 import asyncio
 import logging
 import time
+from collections.abc import Iterable
 from math import inf
 
 from ingest.cluster.errors import RequestError
 from ingest.cluster.options import Tuning
 from ingest.kinds import TENANTS
 from ingest.queue import SignalQueue
-from ingest.signals import ANY, Listed, LostSight, Scope, Tick
+from ingest.signals import ANY, Listed, LostSight, Ref, Scope, Tick
 
 log = logging.getLogger(__name__)
 
 # A read this large means that more was probably waiting behind it.
 _BACKLOG_BYTES = 128 << 10
 _LULL = 0.02
+_ASLEEP = 15
+"""Seconds between two looks at the wall clock that no mere load explains."""
 
 
 class Sight:
@@ -46,8 +49,8 @@ class Sight:
     def release(self, scope: Scope) -> None:
         self._holds.pop(scope, None)
 
-    async def listed(self, scope: Scope) -> None:
-        await self._queue.put([Listed(time.time(), scope)])
+    async def listed(self, scope: Scope, unreadable: Iterable[Ref] = ()) -> None:
+        await self._queue.put([Listed(time.time(), scope, tuple(sorted(unreadable)))])
         self.forbidden.discard(scope)
         if self.lost.pop(scope, None) and not is_optional(scope):
             log.info("Can see %s again", describe(scope))
@@ -76,8 +79,13 @@ class Sight:
             log.info("Reading %s objects is forbidden, so they do not say whom to tell", scope.kind)
 
     async def send_ticks(self) -> None:
+        tuning, awake = self._tuning, time.time()
         while True:
-            await asyncio.sleep(self._tuning.tick)
+            await asyncio.sleep(tuning.tick)
+            # A laptop wakes with dead connections. The pulse finds that out, but only when it is next taken.
+            while time.time() > awake + _ASLEEP:
+                awake = time.time() + tuning.patience + tuning.settle
+                await asyncio.sleep(tuning.patience + tuning.settle)
             # After a stall, what the sockets hold is older than the tick would claim. Let them drain first.
             while self._behind:
                 self._behind = False
@@ -85,6 +93,7 @@ class Sight:
             now = time.monotonic()
             if not self._queue.backed_up and all(until < now for until in self._holds.values()):
                 await self._queue.put([Tick(time.time())])
+            awake = time.time()
 
 
 def is_optional(scope: Scope) -> bool:

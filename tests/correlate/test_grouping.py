@@ -89,6 +89,11 @@ def test_owners_that_form_a_cycle_give_one_incident():
     assert sim.wait(60).open == {"one": "app-error"}
 
 
+def test_owners_are_followed_only_so_far():
+    jobs = [obj("Job", f"j{number}", owner=obj("Job", f"j{number + 1}")) for number in range(100)]
+    assert Simulation(*jobs, pod("a", LOOP, owner=jobs[0])).wait(60).open == {"j19": "app-error"}
+
+
 def test_one_name_in_two_namespaces_is_two_incidents():
     sim = Simulation(pod("p", LOOP, namespace="a"), pod("p", LOOP, namespace="b")).wait(5)
     assert len({each.id for each in sim.incidents}) == 2

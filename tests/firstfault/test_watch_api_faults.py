@@ -2,7 +2,7 @@
 
 import json
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from urllib.parse import urlsplit
 
 import pytest
@@ -90,6 +90,14 @@ def a_restarted_gateway_has_forgotten_the_connections(cluster, folder):
     """It resets those that speak. A watch only listens."""
     with relayed(cluster, folder, recovery=RELAPSE) as (night, relay):
         with night.relapsing():
+            relay.go_silent(resets=True)
+        night.meanwhile()
+
+
+def the_machine_sleeps_and_wakes_with_dead_connections(cluster, folder):
+    with relayed(cluster, folder, recovery=RELAPSE) as (night, relay), ExitStack() as asleep:
+        with night.relapsing():
+            asleep.enter_context(night.frozen())
             relay.go_silent(resets=True)
         night.meanwhile()
 
@@ -195,6 +203,7 @@ def outcomes(request, cluster):
         the_token_is_revoked_and_replaced,
         only_the_idle_connections_go_silent,
         every_connection_goes_silent,
+        the_machine_sleeps_and_wakes_with_dead_connections,
         a_restarted_gateway_has_forgotten_the_connections,
         a_crd_is_deleted_and_created_again,
         the_api_server_is_killed_and_started_again,

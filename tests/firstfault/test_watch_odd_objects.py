@@ -75,8 +75,10 @@ def fields_have_the_wrong_types(cluster, db, folder):
         proxy.replacements = {b'"restartCount":77': b'"restartCount":"many"'}
         night.faults.set_container("lasting", "main", backing_off(time.time(), restarts=77))
         night.logged(f"Skipped an unreadable Pod {night.namespace}/lasting")
-        time.sleep(night.timing["recovery"] + 2)
-        proxy.replacements = {}
+        fail(night, "inarticulate", reason=7, message=["x"])
+        fail(night, "garbled")
+        night.told("garbled")
+        set_status(night, "garbled", conditions="Failed")
 
 
 def messages_are_a_megabyte_long(cluster, db, folder):
@@ -96,6 +98,8 @@ def text_holds_nul_and_invalid_utf8(cluster, db, folder):
         # Nothing checks the name of an owner, or of what an Event is about.
         names = {"name": "odd\0one", "namespace": night.namespace, "uid": "u\0"}
         stranger = {"apiVersion": "odd.example/v1", "kind": "Odd\0Kind", "metadata": names}
+        night.crash("owned", stranger)
+        night.expect("odd\N{REPLACEMENT CHARACTER}one")
         add_event(night, stranger, "Odd", text, time.time())
 
 
