@@ -172,7 +172,7 @@ async def _commit(store: Store, cluster: str, meter: Meter, changes: Sequence[Ch
     """Waits out the database's trouble. The queue fills meanwhile and holds the watcher back, so nothing is lost."""
 
     def write() -> None:
-        meter.save()
+        meter.save(counts_every=_RECORD_EVERY)
         store.commit(cluster, changes, watched_until=at)
 
     await _in_thread(partial(patiently, write))

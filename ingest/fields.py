@@ -99,9 +99,8 @@ def _shared_owner(api_version: str, kind: str, namespace: str, name: str) -> Ref
 
 def reference(group: str, kind: str, namespace: str, name: str) -> Ref:
     """To another object, whose name nothing has checked. It must read back from the database as the same subject."""
-    group, kind, namespace, name = (
-        each.replace("\0", "\N{REPLACEMENT CHARACTER}") for each in (group, kind, namespace, name)
-    )
+    if "\0" in f"{group}{kind}{namespace}{name}":
+        return reference(*(each.replace("\0", "\N{REPLACEMENT CHARACTER}") for each in (group, kind, namespace, name)))
     return Ref(intern(group), intern(kind), intern(namespace), name)
 
 

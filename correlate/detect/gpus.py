@@ -55,8 +55,11 @@ def _is_installing(scene: Scene, pod: Pod, place: int) -> bool:
 
 def any_broken_stack(scene: Scene) -> Ref | None:
     """For when the nodes cannot be seen: the lowest DaemonSet of the GPU stack that shows an error anywhere."""
-    failing = (scene.world.top(ref) for ref, finding in scene.ledger.findings.items() if shows_error(finding))
-    broken = [(place, top) for top in failing if (place := layer(top)) is not None]
+    broken = [
+        (place, subject)
+        for subject, findings in scene.ledger.by_subject.items()
+        if (place := layer(subject)) is not None and any(map(shows_error, findings.values()))
+    ]
     return min(broken)[1] if broken else None
 
 

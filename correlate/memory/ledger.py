@@ -9,14 +9,14 @@ class Ledger:
     def __init__(self) -> None:
         self.findings: dict[Ref, Finding] = {}
         self._subjects: dict[Ref, Ref] = {}
-        self._by_subject: dict[Ref, dict[Ref, Finding]] = {}
+        self.by_subject: dict[Ref, dict[Ref, Finding]] = {}
         self._by_suspicion: dict[Suspicion, dict[Ref, dict[Ref, Finding]]] = {}
 
     def put(self, about: Ref, subject: Ref, finding: Finding | None) -> None:
         old = self.findings.pop(about, None)
         if old is not None:
             old_subject = self._subjects.pop(about)
-            discard(self._by_subject, old_subject, about)
+            discard(self.by_subject, old_subject, about)
             if old.suspicion:
                 discard(self._by_suspicion[old.suspicion], old_subject, about)
                 if not self._by_suspicion[old.suspicion]:
@@ -24,7 +24,7 @@ class Ledger:
         if finding is not None:
             self.findings[about] = finding
             self._subjects[about] = subject
-            self._by_subject.setdefault(subject, {})[about] = finding
+            self.by_subject.setdefault(subject, {})[about] = finding
             if finding.suspicion:
                 self._by_suspicion.setdefault(finding.suspicion, {}).setdefault(subject, {})[about] = finding
 
@@ -32,7 +32,7 @@ class Ledger:
         return self._subjects.get(about)
 
     def of(self, subject: Ref) -> list[Finding]:
-        return list(self._by_subject.get(subject, {}).values())
+        return list(self.by_subject.get(subject, {}).values())
 
     def suspecting(self, suspicion: Suspicion) -> dict[Ref, list[Finding]]:
         """By subject. A root's own findings are not its victims."""
