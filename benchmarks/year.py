@@ -39,6 +39,9 @@ def fill(store: Store, count: int) -> None:
         for number, incident in batch:
             _add_rows(rows, number, incident, draw)
         _write(store, rows)
+    with store.database.write() as connection:
+        if connection.dialect.name == "postgresql":  # COPY leaves the sequence behind.
+            connection.exec_driver_sql("SELECT setval(pg_get_serial_sequence('incidents', 'number'), %s)", (count,))
     for day in range(365):
         quarters = itertools.product(range(96), range(20))
         counts = [{"at": START + day * DAY + 900 * at, "namespace": f"team-{team}"} for at, team in quarters]

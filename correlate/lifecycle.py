@@ -175,6 +175,8 @@ class Lifecycle:
             new = replace(new, nodes=new.nodes or old.nodes).with_bare(
                 bare.summary, bare.evidence, new.without_logs().commands
             )
+        elif not new.log and (new.cause, new.revision) == (old.cause, old.revision):
+            new = replace(new, log=old.log)  # After a restart, it may not be read again.
         if old.parent:
             self._emit("released", new, f"It is still broken, so it stands alone again. {new.summary}")
         elif new.final and not old.final:

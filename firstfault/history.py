@@ -13,6 +13,7 @@ from notify import wording
 from notify.presenter import Presenter
 from notify.terminal import render_incident
 from notify.views import IncidentView
+from storage.deliveries import Delivery
 from storage.grouping import Group
 from storage.store import IncidentFilter, Store
 
@@ -111,10 +112,7 @@ def _show(lookups: Lookups, view: IncidentView, *, json: bool) -> None:
             "Handling": wording.handled(view.handling, incident),
             "Absorbed": [f"{each.id}  {wording.headline(each)}" for each in store.children(incident.id)],
             "Timeline": [f"{wording.moment(each.at, seconds=True)} {each.kind}: {each.note}" for each in timeline],
-            "Deliveries": [
-                f"{wording.moment(each.at, seconds=True)} {each.outcome}: {each.destination} {each.detail}"
-                for each in deliveries
-            ],
+            "Deliveries": [_delivered(each) for each in deliveries],
             "Earlier incidents like it": [_earlier(each) for each in lookups.similar(incident)],
         }
     )
@@ -124,6 +122,11 @@ def _line(view: IncidentView) -> str:
     incident = view.incident
     phrases = [wording.headline(incident), wording.facts(incident), *wording.handled(view.handling, incident)]
     return f"{incident.id} {' · '.join(phrases)}"
+
+
+def _delivered(delivery: Delivery) -> str:
+    what = ". ".join(filter(None, (delivery.destination, delivery.detail)))
+    return f"{wording.moment(delivery.at, seconds=True)} {delivery.outcome}: {what}"
 
 
 def _earlier(view: IncidentView) -> str:

@@ -156,7 +156,9 @@ class Courier:
     def _log(self, step: Step, topic: Topic) -> None:
         news = [entry.kind for entry in step.settles if entry.kind != "updated"]
         if news and step.lane == "post" and not self._sink.writes_here:
-            fields = {"topic": topic.name, "destination": self._sink.describe(), "news": news[-1]}
+            # A thread stays where it began, though the default channel has moved.
+            where = topic.message.destination if topic.message and step.action == "reply" else self._sink.describe()
+            fields = {"topic": topic.name, "destination": where, "news": news[-1]}
             log.info("Told %(destination)s of %(topic)s: %(news)s.", fields)
 
     def _failed(self, topic: Topic, progress: _Progress, error: NotifyError) -> None:

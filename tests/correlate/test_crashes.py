@@ -35,6 +35,19 @@ def test_two_crashes_are_quiet_and_the_third_is_a_loop():
     assert crash(sim, 2).wait(5).open == {"p": "app-error"}
 
 
+def test_a_loop_that_was_watched_from_its_first_turn_does_not_wait_to_settle():
+    sim = Simulation(pod("p")).wait(5)
+    for restarts in range(3):
+        crash(sim.wait(10), restarts)
+    assert sim.only.opened_at == sim.now
+
+
+def test_a_loop_that_is_found_at_the_start_waits_for_its_log():
+    sim = Simulation(pod("p", backing_off(START - 60), at=START - 600))
+    assert not sim.wait(4).incidents
+    assert sim.wait(1).open == {"p": "app-error"}
+
+
 def test_last_months_restarts_do_not_make_one_crash_a_loop():
     month = 30 * 86400
     sim = Simulation(pod("p", running(START - month, restarts=50, last=ended(1, START - month)), at=START - 2 * month))

@@ -166,6 +166,14 @@ def test_a_restart_announces_nothing_twice(looping):
     assert looping.restart(after=30).wait(3600).news == ["opened"]
 
 
+def test_a_restart_that_cannot_read_the_log_again_keeps_the_stored_one():
+    looping = api(backing_off(START))
+    sim = Simulation(API, looping).log(looping, "loading shard 7\ngiving up").wait(5)
+    assert sim.restart(after=30).wait(3600).only.log == "loading shard 7\ngiving up"
+    mended_badly = api(backing_off(sim.now), image="repo/app:2", uid="second")
+    assert not sim.put(mended_badly).wait(3600).only.log
+
+
 def test_a_restart_in_a_running_moment_does_not_resolve_the_loop(looping):
     moment = api(running(looping.now, restarts=3, last=ended(1, looping.now)))
     looping.restart(objects=[API, moment]).wait(100)

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from correlate import signatures
 from correlate.correlator import Correlator
 from correlate.describe.causes import CAUSES
-from correlate.detect import containers
+from correlate.detect import containers, pods
 from ingest.kinds import Catalog
 from ingest.playback import Playback
 from ingest.signals import Event, Seen, Signal, Tick
@@ -75,6 +75,17 @@ def test_repeated_signals_change_nothing(case):
     signals = signals_of(case)
     doubled = [again for each in signals for again in [each] * (2 if isinstance(each, Seen | Event) else 1)]
     assert Correlator("c").feed(doubled) == Correlator("c").feed(signals)
+
+
+@pytest.mark.parametrize("case", SMALL_RECORDINGS, ids=str)
+def test_sparing_new_pods_a_look_changes_nothing(case, monkeypatch):
+    def news():
+        changes = Correlator("c").feed(signals_of(case))
+        return [(each.kind, each.incident.id, each.note) for each in changes if each.kind != "updated"]
+
+    spared = news()
+    monkeypatch.setattr(pods, "grace_until", lambda *_: 0)
+    assert spared == news()
 
 
 @pytest.mark.parametrize("case", SMALL_RECORDINGS, ids=str)

@@ -57,6 +57,12 @@ def test_a_request_that_fits_no_node_is_the_owners_to_fix():
     assert incident.summary == "The pod asks for 128G of memory; the largest node that it may use has 61Gi."
 
 
+def test_the_largest_node_is_looked_for_again_when_the_nodes_change():
+    message = "0/1 nodes are available: 1 Insufficient memory."
+    sim = Simulation(node("a", memory="61Gi"), unplaced("p", message, requests={"memory": "128G"})).wait(100)
+    assert sim.put(node("b", memory="90Gi")).wait(100).only.summary.endswith("node has 90Gi.")
+
+
 def test_busy_gpus_are_a_wait_and_the_platforms_matter():
     holder = obj("TFJob", "hog")
     sim = Simulation(

@@ -76,6 +76,7 @@ def test_the_demo_prints_commands_that_query_it_and_can_be_run_again():
     table, causes, shown, report, status = (run(*each).stdout for each in queries if each[0] != "serve")
     assert (len(table.splitlines()), len(causes.splitlines()) > 5, "TFJob/mnist" in status) == (6, True, True)
     assert all(heading in shown for heading in ("Owner tree:", "Timeline:", "Deliveries:", "kubectl"))
+    assert "posted: the terminal. The default route." in shown
     assert ("GPU-hours" in report, "no data" in report.lower()) == (True, False)
 
 

@@ -40,6 +40,17 @@ def test_an_event_counts_once_across_relists_and_restarts_and_then_by_its_increa
     assert seen(store, T + 900) == [("prod", "vision", 4, 4)]
 
 
+def test_counts_that_wait_are_written_later_or_counted_by_the_next_start(store):
+    meter = Meter(store, "prod")
+    totals = []
+    for name, after in (("a", 0), ("b", 29), ("c", 30), ("d", 31)):
+        meter.feed([event(name, at=T + after), Tick(T + after)])
+        meter.save(counts_every=30)
+        totals.append(seen(store)[0][2])
+    watch(store, *(event(name, at=T + 60) for name in "abcd"))
+    assert (totals, seen(store)[0][2]) == ([1, 1, 3, 3], 4)
+
+
 def test_a_combined_event_counts_its_increase_though_its_message_changes(store):
     watch(store, event(message="other"), *(event(message=f"pod {n}", count=n) for n in (2, 3, 4, 4)))
     watch(store, event(message="pod 7", count=7, at=T + 1))

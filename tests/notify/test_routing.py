@@ -242,6 +242,16 @@ def test_a_channel_that_becomes_the_default_one_gets_nothing_twice(bot, slack):
     assert [message.text[0] for message in team.messages] == ["✅"]
 
 
+def test_the_log_names_the_channel_of_a_thread_that_the_default_one_left_behind(bot, slack, caplog):
+    caplog.set_level(logging.INFO)
+    slack.add_channel("team")
+    bot.send(opened())
+    bot.restart(channel="team")
+    bot.send(then(opened(), "resolved"))
+    told = [record.args["destination"] for record in caplog.records if record.msg.startswith("Told")]
+    assert (told, len(slack.messages[0].replies)) == (["Slack #ml-alerts"] * 2, 1)
+
+
 def test_a_digest_whose_channel_is_archived_moves_to_the_default_one(bot, slack):
     team = slack.add_channel("team")
     bot.restart(routes=[{"to": "#team", "digest": True}])
