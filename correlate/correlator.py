@@ -151,6 +151,8 @@ class Correlator:
         scene.world.put(obj)
         findings = scene.ledger.findings
         if type(obj) is Pod:
+            if obj.phase != "Pending" and not scene.as_shown:
+                scene.clues.forget_steps(ref)
             if self._needs_a_look(obj, old):
                 self._objects[ref] = None
             if obj.owner is not None and old is None and obj.owner in findings:

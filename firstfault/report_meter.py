@@ -4,13 +4,16 @@ import math
 from collections.abc import Iterable, Iterator
 from hashlib import blake2b
 from itertools import islice
+from typing import TYPE_CHECKING
 
-from firstfault.explain import Source
 from ingest.signals import Event, Signal, Tick
 from notify.report.sight import STALL
 from storage.coverage import Coverage, EventCount, Marks
 from storage.grouping import QUARTER_HOUR
 from storage.store import Store
+
+if TYPE_CHECKING:  # It brings the readers of files, which `watch` has no use for.
+    from firstfault.explain import Source
 
 MOST_MARKS = 100_000
 _KEPT = 3 * 3600
@@ -81,7 +84,7 @@ class Meter:
 class Metered:
     """A recording that is measured as it plays. A silence in it is no stall, and what was stored is not added again."""
 
-    def __init__(self, source: Source, store: Store, cluster: str) -> None:
+    def __init__(self, source: "Source", store: Store, cluster: str) -> None:
         self.name, self.now, self.is_recording = source.name, source.now, source.is_recording
         self.meter = Meter(store, cluster, stall=math.inf)
         self._source = source
@@ -130,6 +133,7 @@ class _Marks:
         if len(self._young) >= self._half:
             self.forgotten_until = max(self.forgotten_until, self._old_until)
             self._old, self._old_until, self._young = self._young, self._young_until, {}
+            self.changed = {key: count for key, count in self.changed.items() if key in self._old}
         return count - counted
 
     def _get(self, key: int) -> int | None:

@@ -1,19 +1,21 @@
 """Conversions that every kind's decoder shares."""
 
 import re
+from collections.abc import Hashable
 from datetime import UTC, datetime
 from functools import cache, lru_cache
 from sys import intern
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 from ingest import wire
 from ingest.kind_entry import Kind
-from ingest.kinds import INSTALLERS
+from ingest.kinds import INSTALLERS, POD
 from ingest.redact import clean
 from ingest.signals import Condition, Ref
 
+_Value = TypeVar("_Value", bound=Hashable)
 _QUANTITY = re.compile(r"(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?([KMGTPE]i|[numkMGTPE])?")
 _SCALE = {
     **{unit: 1000.0**power for power, unit in enumerate(("n", "u", "m", "", "k", "M", "G", "T", "P", "E"), -3)},
@@ -21,6 +23,7 @@ _SCALE = {
 }
 
 
+@lru_cache(maxsize=1024, typed=True)
 def quantity(value: str | float) -> float:
     """A Kubernetes quantity in cores, bytes or pieces."""
     if not isinstance(value, str):
@@ -73,12 +76,12 @@ def identity(kind: Kind, meta: wire.Metadata) -> dict[str, Any]:
         raise ValueError("it has no name")
     namespace = intern(meta.namespace)
     return {
-        "ref": Ref(kind.group, kind.kind, namespace, meta.name),
+        "ref": Ref(kind.group, kind.kind, namespace, meta.name if kind is POD else intern(meta.name)),
         "uid": meta.uid,
         "created": seconds(meta.creation_timestamp),
         "deleting": seconds(meta.deletion_timestamp),
         "owner": _owner(namespace, meta.owner_references) if meta.owner_references else None,
-        "labels": _shared_labels(tuple(meta.labels.items()) if meta.labels else ()),
+        "labels": shared_labels(tuple(meta.labels.items()) if meta.labels else ()),
         "finalizers": meta.finalizers or (),
     }
 
@@ -89,12 +92,12 @@ def _owner(namespace: str, owners: list[wire.OwnerReference]) -> Ref | None:
     return _shared_owner(chosen.api_version, chosen.kind, namespace, chosen.name)
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(maxsize=4096)
 def _shared_owner(api_version: str, kind: str, namespace: str, name: str) -> Ref | None:
     group = group_of(api_version)
     if group == "extensions":  # where the apps kinds lived before Kubernetes 1.16
         group = "apps"
-    return None if (group, kind) in INSTALLERS else reference(group, kind, namespace, name)
+    return None if (group, kind) in INSTALLERS else reference(group, kind, namespace, intern(name))
 
 
 def reference(group: str, kind: str, namespace: str, name: str) -> Ref:
@@ -104,9 +107,24 @@ def reference(group: str, kind: str, namespace: str, name: str) -> Ref:
     return Ref(intern(group), intern(kind), intern(namespace), name)
 
 
-@lru_cache(maxsize=16384)
-def _shared_labels(pairs: tuple[tuple[str, str], ...]) -> dict[str, str]:
+@lru_cache(maxsize=2048)
+def shared_labels(pairs: tuple[tuple[str, str], ...]) -> dict[str, str]:
     return {intern(key): intern(value) for key, value in pairs}
+
+
+@lru_cache(maxsize=4096)
+def shared(value: _Value) -> _Value:
+    """An equal value that is in use already, if there is one. A cluster has few distinct tolerations, for example."""
+    return value
+
+
+def shared_dict(values: dict[str, _Value]) -> dict[str, _Value]:
+    return _dict_of(tuple(values), *values.values())
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _dict_of(keys: tuple[str, ...], *values: _Value) -> dict[str, _Value]:
+    return dict(zip(keys, values, strict=True))
 
 
 def get(value: Any, path: str) -> Any:

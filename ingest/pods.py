@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ingest import wire
 from ingest.addresses import address
-from ingest.fields import condition, identity, quantities, seconds
+from ingest.fields import condition, identity, quantities, seconds, shared, shared_dict
 from ingest.kinds import POD
 from ingest.redact import clean, clean_tail
 from ingest.signals import Address, Container, ContainerSpec, Exit, Pod, PodSpec, Requirement
@@ -72,17 +72,17 @@ def _exit(raw: wire.Terminated) -> Exit:
     return Exit(raw.exit_code, intern(clean(raw.reason)), message, seconds(raw.started_at), seconds(raw.finished_at))
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=4096)
 def _shared_spec(packed: bytes) -> PodSpec:
     raw = msgspec.msgpack.decode(packed, type=wire.PodSpec)
     inits, mains = raw.init_containers or [], raw.containers or []
     return PodSpec(
         containers=tuple(_container_spec(each, init=index < len(inits)) for index, each in enumerate(inits + mains)),
         restart_policy=intern(raw.restart_policy),
-        requests=_pod_requests(raw),
-        node_selector=raw.node_selector or {},
-        node_affinity=_required_terms(raw.affinity),
-        tolerations=raw.tolerations or (),
+        requests=shared_dict(_pod_requests(raw)),
+        node_selector=shared_dict(raw.node_selector or {}),
+        node_affinity=shared(_required_terms(raw.affinity)),
+        tolerations=shared(raw.tolerations or ()),
         claims=tuple(v.persistent_volume_claim.claim_name for v in raw.volumes or () if v.persistent_volume_claim),
         runtime_class=raw.runtime_class_name or "",
         gates=tuple(clean(each.name) for each in raw.scheduling_gates or ()),
@@ -90,7 +90,7 @@ def _shared_spec(packed: bytes) -> PodSpec:
     )
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=4096)
 def _addressed_spec(packed: bytes, said: Address) -> PodSpec:
     return replace(_shared_spec(packed), address=said)
 

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from ingest import wire
 from ingest.addresses import address
-from ingest.fields import condition, get, identity, seconds, time_of
+from ingest.fields import condition, get, identity, seconds, shared, shared_dict, shared_labels, time_of
 from ingest.kind_entry import Kind
 from ingest.redact import clean
 from ingest.schedules import NO_RUN, upcoming
@@ -21,6 +21,7 @@ from ingest.signals import Condition, Ref, State, Workload
 from ingest.steps import steps
 
 _NO_ANNOTATIONS = wire.Annotations()
+_NOTHING: dict[str, str] = {}
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "": 1}
 _CLAIMS = ("Suspended", "Restarting", "Running", "Ready", "Ready=False", "Available", "Available=False", "Created")
 
@@ -61,7 +62,7 @@ def workload(kind: Kind, raw: wire.Item) -> Workload:
         reason=deciding.reason if deciding else "",
         message=deciding.message if deciding else "",
         ended=deciding.since if deciding else None,
-        counts=counts,
+        counts=shared_dict(counts),
         refusal=true.get("ReplicaFailure"),
         ready=next(
             ({"True": True, "False": False}.get(each.status) for each in conditions if each.type == "Ready"), None
@@ -70,7 +71,7 @@ def workload(kind: Kind, raw: wire.Item) -> Workload:
         revision=str(annotations.revision),
         problems=_problems(kind, conditions, words, details),
         steps=steps(details.get("steps"), details.get("compressed_steps")),
-        parameters=_parameters(details.get("parameters")),
+        parameters=_parameters(details.get("parameters")) or _NOTHING,
         runtime=_runtime(details.get("runtime"), raw.metadata.namespace),
         generation=raw.metadata.generation,
         started=max(
@@ -120,7 +121,7 @@ def _problems(
 def _parameters(value: Any) -> dict[str, str]:
     pairs = (each for each in value if isinstance(each, dict)) if isinstance(value, list) else ()
     named = (f"{each.get('name')}={each.get('value')}" for each in pairs)
-    return {intern(name): intern(text) for name, _, text in (clean(each).partition("=") for each in named)}
+    return {intern(name): shared(text) for name, _, text in (clean(each).partition("=") for each in named)}
 
 
 def _runtime(value: Any, namespace: str) -> Ref | None:
@@ -180,7 +181,9 @@ def _text(value: Any) -> str:
 def _selector(value: Any) -> dict[str, str]:
     """A ReplicationController's selector is the bare map that others keep under `matchLabels`."""
     labels = value.get("matchLabels", value) if isinstance(value, dict) else None
-    return {key: text for key, text in labels.items() if isinstance(text, str)} if isinstance(labels, dict) else {}
+    if not isinstance(labels, dict):
+        return _NOTHING
+    return shared_labels(tuple(each for each in labels.items() if isinstance(each[1], str)))
 
 
 def _count(value: object) -> int:

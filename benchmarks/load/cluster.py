@@ -44,6 +44,7 @@ class Change(NamedTuple):
     kind: str
     type: str
     version: int
+    thing: Thing
     render: Callable[[], Json]
 
     def object(self) -> Json:
@@ -78,6 +79,10 @@ class Cluster:
             while self._changes:
                 yield self._changes.popleft()
         self.now = until
+
+    def listing(self, kind: str) -> list[Change]:
+        """In the API server's order."""
+        return sorted(self.live.get(kind, {}).values(), key=lambda each: (each.thing.namespace, each.thing.name))
 
     def _populate(self) -> None:
         shape, draw = self.shape, self._draw
@@ -125,7 +130,7 @@ class Cluster:
         self.version += 1
         live = self.live[thing.kind]
         type = "MODIFIED" if thing.uid in live else "ADDED"
-        live[thing.uid] = Change(self.now, thing.kind, type, self.version, partial(render, thing, *state))
+        live[thing.uid] = Change(self.now, thing.kind, type, self.version, thing, partial(render, thing, *state))
         self._changes.append(live[thing.uid])
 
     def _delete(self, thing: Thing) -> None:

@@ -44,8 +44,9 @@ def page(changes: Iterable[Change], version: int, token: str = "") -> bytes:
 
 
 def pages(cluster: Cluster) -> Iterator[tuple[str, bytes]]:
-    for kind, live in cluster.live.items():
-        changes = iter(live.values())
+    """Events come last, as they do in `watch`."""
+    for kind in sorted(cluster.live, key="Event".__eq__):
+        changes = iter(cluster.listing(kind))
         while some := list(islice(changes, _TUNING.page_size)):
             yield kind, page(some, cluster.version)
 

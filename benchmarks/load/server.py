@@ -97,7 +97,7 @@ class ApiServer:
     def _list(self, request: web.BaseRequest, kind: str) -> web.Response:
         start = int(request.query.get("continue", 0))
         if not start:
-            self._listings[kind] = self._version, list(self._cluster.live.get(kind, {}).values())
+            self._listings[kind] = self._version, self._cluster.listing(kind)
         (version, changes), end = self._listings[kind], start + int(request.query["limit"])
         if end >= len(changes):
             self.unlisted.discard(kind)

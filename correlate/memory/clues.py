@@ -46,7 +46,7 @@ _SET_UP = frozenset({"SuccessfulAttachVolume", "Pulling", "Pulled"})
 STEPS = PROGRESS | _SET_UP
 EVENT_LIFE = 3600
 """How long Kubernetes keeps an Event."""
-_MOST_OBJECTS = 30_000
+_MOST_OBJECTS = 20_000
 _MOST_EACH = 12
 _MOST_LOGS = 2_000
 _EPISODE_GAP = 1200
@@ -117,6 +117,14 @@ class Clues:
             return None
         ended = container.exit.finished if container.exit else None
         return None if ended and tail.finished and tail.finished < ended - LONG_RUN else tail
+
+    def forget_steps(self, pod: Ref) -> None:
+        """For a pod that has started. Most have no other Events."""
+        if events := self._events.get(pod):
+            if rest := {key: each for key, each in events.items() if each.warning or each.reason not in STEPS}:
+                self._events[pod] = rest
+            else:
+                self.forget(pod)
 
     def forget(self, ref: Ref) -> None:
         self._events.pop(ref, None)

@@ -1,7 +1,7 @@
 """The current findings, by object, by subject, and by what they suspect."""
 
 from correlate.finding import Finding, Suspicion
-from correlate.memory.world import discard
+from correlate.memory.index import discard
 from ingest.signals import Ref
 
 

@@ -5,7 +5,7 @@ workload may fail hours later, and its own status never says why.
 """
 
 from correlate.finding import Finding
-from correlate.memory.world import discard
+from correlate.memory.index import discard
 from ingest.signals import Pod, Ref, Workload
 
 _MOST = 20

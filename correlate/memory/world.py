@@ -2,8 +2,8 @@
 
 from collections import OrderedDict
 from collections.abc import Collection, Iterable, Iterator
-from typing import TypeVar
 
+from correlate.memory.index import Index, discard
 from correlate.memory.stand_ins import StandIns
 from ingest.kind_entry import Controller
 from ingest.kinds import Catalog
@@ -15,8 +15,6 @@ _MOST_DEPARTED = 20_000
 _DEEPEST = 20
 """Owners above an object that are followed. No real chain comes near it, and every link walks the whole chain."""
 _INDEXED = ("PodDisruptionBudget", "TrainJob", "Workflow", "Experiment")
-_Key = TypeVar("_Key")
-_Value = TypeVar("_Value")
 
 
 def node_ref(name: str) -> Ref:
@@ -24,20 +22,18 @@ def node_ref(name: str) -> Ref:
 
 
 class World:
-    """Dictionaries with None values serve as ordered sets, which keeps the fold deterministic."""
-
     def __init__(self, catalog: Catalog) -> None:
         self.objects: dict[Ref, AnyObject] = {}
         self.nodes: dict[str, Node] = {}
         self._departed: OrderedDict[Ref, tuple[float, AnyObject]] = OrderedDict()
         self._parents: dict[Ref, Ref] = {}
-        self._children: dict[Ref, dict[Ref, None]] = {}
+        self._children: Index[Ref] = Index()
         self._indexed: dict[tuple[str, str], dict[Ref, Workload]] = {}
-        self._unsucceeded: dict[Ref, dict[Ref, None]] = {}
-        self._failed: dict[Ref, dict[Ref, None]] = {}
+        self._unsucceeded: Index[Ref] = Index()
+        self._failed: Index[Ref] = Index()
         self._guessed: set[Ref] = set()
         self._most_gpus: dict[str, dict[str, float]] = {}
-        self._on_node: dict[str, dict[Ref, None]] = {}
+        self._on_node: Index[str] = Index()
         self._stand_ins = StandIns(catalog)
         self._known_controllers = {kind.controller: None for kind in catalog if kind.controller}
         self._controllers: dict[Controller, Ref] = {}
@@ -51,9 +47,9 @@ class World:
         if type(obj) is Pod:
             was = old.node if type(old) is Pod else ""
             if was != obj.node:
-                discard(self._on_node, was, ref)
+                self._on_node.discard(was, ref)
                 if obj.node:
-                    self._on_node.setdefault(obj.node, {})[ref] = None
+                    self._on_node.add(obj.node, ref)
             if old is None or old.owner != obj.owner:
                 self._adopt(obj)
         elif type(obj) is Node:
@@ -79,7 +75,7 @@ class World:
         obj = self.objects.pop(ref)
         self._departed[ref] = (now, obj)
         if type(obj) is Pod:
-            discard(self._on_node, obj.node, ref)
+            self._on_node.discard(obj.node, ref)
         elif type(obj) is Node:
             del self.nodes[ref.name], self._most_gpus[ref.name]
         else:
@@ -204,15 +200,14 @@ class World:
         if old == parent:
             return
         if old is not None:
-            discard(self._children, old, child)
-            discard(self._unsucceeded, old, child)
-            discard(self._failed, old, child)
+            for index in (self._children, self._unsucceeded, self._failed):
+                index.discard(old, child)
             del self._parents[child]
             if old not in self._children and not self.last_seen(old):
                 self._link(old, None)
         if parent is not None:
             self._parents[child] = parent
-            self._children.setdefault(parent, {})[child] = None
+            self._children.add(parent, child)
             if child.kind != "Pod":
                 self._index_run(child)
 
@@ -223,19 +218,10 @@ class World:
         state = obj.state if type(obj) is Workload else "succeeded"
         for index, belongs in ((self._unsucceeded, state != "succeeded"), (self._failed, state == "failed")):
             if belongs:
-                index.setdefault(parent, {})[ref] = None
+                index.add(parent, ref)
             else:
-                discard(index, parent, ref)
+                index.discard(parent, ref)
 
 
 def _gpu_labels(node: AnyObject) -> dict[str, str]:
     return {key: value for key, value in node.labels.items() if "mig" in key or "sharing" in key or "replicas" in key}
-
-
-def discard(index: dict[_Key, dict[Ref, _Value]], key: _Key, ref: Ref) -> None:
-    """Removes a member from an index, and the key with its last member."""
-    members = index.get(key)
-    if members is not None:
-        members.pop(ref, None)
-        if not members:
-            del index[key]

@@ -15,7 +15,7 @@ from ingest.cluster.options import Tuning
 from ingest.cluster.reader import Reader
 from ingest.cluster.retry import Retry
 from ingest.cluster.scopes import selector
-from ingest.cluster.sight import Sight, is_optional
+from ingest.cluster.sight import Sight, is_of_events, is_optional
 from ingest.queue import SignalQueue
 from ingest.signals import Scope, Signal
 
@@ -57,6 +57,9 @@ class Follower:
     async def run(self) -> None:
         """Returns when the kind has been removed from the cluster."""
         shared = self._shared
+        if is_of_events(self._scope):
+            # Most Events tell less than their object's status, and need not be kept once that is known.
+            await shared.sight.objects_listed()
         while True:
             try:
                 if self._listed_path != self.path:

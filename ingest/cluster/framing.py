@@ -1,6 +1,7 @@
 """Cuts a watch's bytes into lines, and takes apart the JSON that the fast decoders refuse."""
 
 import re
+from io import BytesIO
 from typing import TypeVar
 
 import msgspec
@@ -19,7 +20,9 @@ class Lines:
         self._pending = bytearray()
 
     def feed(self, chunk: bytes) -> list[bytes]:
-        *lines, rest = chunk.split(b"\n")
+        """The lines that it completes, with their line ends."""
+        lines = BytesIO(chunk).readlines()  # several times faster than `split`
+        rest = lines.pop() if lines and not chunk.endswith(b"\n") else b""
         if lines and self._pending:
             self._keep(lines[0])
             lines[0] = bytes(self._pending)

@@ -8,7 +8,7 @@ from math import inf
 
 from ingest.cluster.errors import RequestError
 from ingest.cluster.options import Tuning
-from ingest.kinds import TENANTS
+from ingest.kinds import EVENT, TENANTS
 from ingest.queue import SignalQueue
 from ingest.signals import ANY, Listed, LostSight, Ref, Scope, Tick
 
@@ -27,6 +27,7 @@ class Sight:
         self._tuning = tuning
         self._holds: dict[Scope, float] = {}
         self._behind = False
+        self._paged = 0.0
         self._named: set[str] = set()
         self.lost: dict[Scope, LostSight] = {}
         self.forbidden: set[Scope] = set()
@@ -39,8 +40,17 @@ class Sight:
 
     def page_arrived(self, scope: Scope) -> None:
         """A lost scope's relist stops ticks only while pages keep coming, since it may never finish."""
+        self._paged = time.monotonic()
         if scope in self.lost:
-            self._holds[scope] = time.monotonic() + self._tuning.patience
+            self._holds[scope] = self._paged + self._tuning.patience
+
+    async def objects_listed(self) -> None:
+        """Returns when only Events remain to be listed, or when the other lists have stalled."""
+        began = time.monotonic()
+        while not all(map(is_of_events, self._holds)):
+            if time.monotonic() > max(began, self._paged) + self._tuning.patience:
+                return
+            await asyncio.sleep(_LULL)
 
     def chunk_arrived(self, size: int) -> None:
         if size >= _BACKLOG_BYTES:
@@ -99,6 +109,10 @@ class Sight:
 def is_optional(scope: Scope) -> bool:
     """Whether judging can do without it."""
     return (scope.group, scope.kind) in TENANTS
+
+
+def is_of_events(scope: Scope) -> bool:
+    return (scope.group, scope.kind) == (EVENT.group, EVENT.kind)
 
 
 def describe(scope: Scope) -> str:

@@ -104,4 +104,5 @@ def test_an_answer_that_is_no_list_is_not_taken_for_an_empty_one(body):
 @given(st.lists(st.text("ab\n").map(str.encode)))
 def test_lines_do_not_depend_on_how_the_bytes_arrive(chunks):
     lines = Lines(limit=10_000)
-    assert [each for chunk in chunks for each in lines.feed(chunk)] == b"".join(chunks).split(b"\n")[:-1]
+    whole = [each + b"\n" for each in b"".join(chunks).split(b"\n")[:-1]]
+    assert [each for chunk in chunks for each in lines.feed(chunk)] == whole
