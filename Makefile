@@ -4,6 +4,8 @@ PYTHON ?= python3
 JOBS ?= 3
 UV := .tools/bin/uv
 BIN := .venv/bin
+# The tests start hundreds of processes, each of which would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test lint bench bench-history fuzz docs env clean
 

@@ -11,7 +11,7 @@ from sqlalchemy import func, select
 
 from benchmarks.figure import Figure
 from correlate.finding import PATTERNS
-from firstfault.explain import changes_of
+from firstfault.playing import changes_of
 from firstfault.settings import Settings
 from ingest.kinds import Catalog
 from ingest.playback import Playback

@@ -7,6 +7,7 @@ costs one look, and an idle cluster costs nothing.
 
 from collections.abc import Callable, Iterable, Sequence
 
+from correlate.crowds import Crowds
 from correlate.deadlines import Deadlines
 from correlate.describe.incident import Describer
 from correlate.detect import gpus, pods
@@ -81,6 +82,7 @@ class Correlator:
         self._subjects: dict[Ref, None] = dict.fromkeys(self._lifecycle.open)
         self._rechecks = Deadlines()
         self._wakes = Deadlines()
+        self._crowds = Crowds(self._scene.ledger)
         self._unplaced: dict[Ref, None] = {}
         self._placement_changed = False
         self._surveyed = 0.0
@@ -108,10 +110,7 @@ class Correlator:
             elif isinstance(signal, _OF_SIGHT) and (signal.scope.group, signal.scope.kind) in TENANTS:
                 scene.tenants.sight(signal)
             elif type(signal) is Listed:
-                scene.sight.regain(signal)
-                self._objects.update(dict.fromkeys(scene.own_subjects))
-                self._subjects |= self._out_of_sight | dict.fromkeys(self._lifecycle.open)
-                self._out_of_sight = {}
+                self._listed(signal)
             elif type(signal) is LostSight:
                 scene.sight.lose(signal)
                 self._objects.update(dict.fromkeys(scene.own_subjects))
@@ -203,6 +202,16 @@ class Correlator:
         elif obj.owner is not None and obj.owner in scene.ledger.findings:
             self._objects[obj.owner] = None
 
+    def _listed(self, signal: Listed) -> None:
+        scene = self._scene
+        for ref in signal.unreadable:
+            if ref not in scene.sight.unreadable:
+                self._objects.update(dict.fromkeys(scene.world.descendants(ref)))
+        scene.sight.regain(signal)
+        self._objects.update(dict.fromkeys(scene.own_subjects))
+        self._subjects |= self._out_of_sight | dict.fromkeys(self._lifecycle.open)
+        self._out_of_sight = {}
+
     def _link(self, child: Ref, owner: Ref) -> None:
         self._scene.world.link_unseen(child, owner)
         self._objects.update(dict.fromkeys((child, *self._scene.world.descendants(child))))
@@ -238,7 +247,9 @@ class Correlator:
             scene.now = at
         while True:
             self._judge()
-            deadline = min(self._rechecks.earliest(), self._wakes.earliest(), self._next_survey())
+            deadline = min(
+                self._rechecks.earliest(), self._wakes.earliest(), self._crowds.earliest(), self._next_survey()
+            )
             if deadline > at or scene.now >= at:
                 break
             scene.now = min(max(deadline, scene.now + _STEP), at)
@@ -265,7 +276,10 @@ class Correlator:
             marked, self._objects = self._objects, {}
             for ref in marked:
                 self._examine(ref)
+        if not self._scene.as_shown:
+            self._crowds.admit(self._subjects, self._lifecycle.open, now)
         self._review_suspicions()
+        self._crowds.hold_back(self._subjects)
         while self._subjects:
             # Roots go first, so that their victims find an incident to join.
             subjects = sorted(self._subjects, key=lambda each: (not self._merger.findings_against(each), each))

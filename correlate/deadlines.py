@@ -23,6 +23,9 @@ class Deadlines:
                 self._heap = [(time, each) for each, time in self._times.items()]
                 heapify(self._heap)
 
+    def get(self, ref: Ref) -> float | None:
+        return self._times.get(ref)
+
     def earliest(self) -> float:
         while self._heap and self._times.get(self._heap[0][1]) != self._heap[0][0]:
             heappop(self._heap)

@@ -1,4 +1,4 @@
-"""Steps one and two: finds an object's subject, and asks the right detector what the object shows."""
+"""Finds an object's subject, and asks the right detector what the object shows."""
 
 from typing import NamedTuple
 

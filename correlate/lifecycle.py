@@ -113,10 +113,10 @@ class Lifecycle:
         return self._resolve(incident, "deleted") if lead.final and scene.is_gone(subject) else NEVER
 
     def _has_watched_it_loop(self, lead: Finding) -> bool:
-        """Then its log has been read and its siblings are known, which is all that settling waits for."""
+        """From its first crash. Then its log has been read and its siblings are known, as settling would ensure."""
         assert self._started is not None
         is_restarting = lead.pattern == "crash-loop" and lead.pod is not None and lead.about == lead.pod.ref
-        return is_restarting and max(lead.since, self._started) + self._scene.timing.settle < lead.due
+        return is_restarting and self._started <= lead.since < lead.due - self._scene.timing.settle
 
     def _was_overlooked(self, lead: Finding) -> bool:
         """Long broken when first seen, and not because of downtime: this is a first start, or a new namespace."""

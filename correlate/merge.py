@@ -1,4 +1,4 @@
-"""Step four: decides whether a node, a controller or something else shared explains the findings that suspect it.
+"""Decides whether a node, a controller or something else shared explains the findings that suspect it.
 
 A finding suspects something only through a link in the evidence (it is on that node, it needs that node's GPUs, it
 waits for that controller), so faults that merely happen together are never merged.

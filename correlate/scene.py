@@ -42,12 +42,12 @@ class Scene:
         """For a snapshot, each kind and namespace of which it holds a workload."""
         self.now = 0.0
         self.world = World(catalog)
-        self.clues = Clues()
+        self.ledger = Ledger()
+        self.clues = Clues(self.ledger.findings)
         self.sight = Sight()
         self.streaks = Streaks(timing.crashes)
         self.remains = Remains()
         self.tenants = Tenants()
-        self.ledger = Ledger()
         self.obstacles = Obstacles()
         self.catalog = catalog
 

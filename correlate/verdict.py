@@ -1,4 +1,4 @@
-"""Step three: weighs a subject's findings, and picks the one that its incident should tell."""
+"""Weighs a subject's findings, and picks the one that its incident should tell."""
 
 from msgspec import Struct
 

@@ -35,7 +35,7 @@ def amount(resource: str, value: float) -> str:
     return f"{value:g}"
 
 
-def one_line(text: str, limit: int = 300) -> str:
+def excerpt(text: str, limit: int = 300) -> str:
     """Cuts the middle, because Kubernetes wraps errors outside in and the reason comes last."""
     text = " ".join(_STACK_FRAME.sub("", text).split())
     if len(text) <= limit:
@@ -45,5 +45,5 @@ def one_line(text: str, limit: int = 300) -> str:
 
 
 def sentence(text: str) -> str:
-    text = one_line(text)
+    text = excerpt(text)
     return text if not text or text.endswith((".", "!", "?")) else text + "."

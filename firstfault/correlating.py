@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from correlate import silence
+from correlate import unheard
 from correlate.correlator import Correlator
 from correlate.incident import Incident
 from firstfault.settings import Settings
@@ -32,7 +32,7 @@ class Past(Struct, frozen=True):
 def stored_past(settings: Settings, store: Store, cluster: str) -> Past:
     timing, watched_until = settings.timing, store.watched_until(cluster)
     recent = store.recent(cluster, (watched_until or time.time()) - max(timing.final, timing.reopen))
-    return Past([each for each in recent if each.subject != silence.subject_of(cluster)], watched_until)
+    return Past([each for each in recent if each.subject != unheard.subject_of(cluster)], watched_until)
 
 
 def correlator_from(past: Past, settings: Settings, cluster: str, kubectl_flags: Sequence[str]) -> Correlator:

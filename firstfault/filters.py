@@ -23,6 +23,8 @@ _MOST_STARS = 4
 def filter_of(flags: Mapping[str, Any], zone: tzinfo = UTC) -> IncidentFilter:
     """From the options of `firstfault incidents`, or from a URL's. What is missing or empty does not filter."""
     given = {name: flags[name] for name in (*FILTERS, "after", "limit") if flags.get(name)}
+    if not isinstance(given.get("namespace", ""), str):
+        given["namespace"] = only_one(given["namespace"])
     given = {name: value.strip() if isinstance(value, str) else value for name, value in given.items()}
     if words := given.pop("q", None):
         given["text"] = words if isinstance(words, str) else " ".join(words)
@@ -40,3 +42,10 @@ def filter_of(flags: Mapping[str, Any], zone: tzinfo = UTC) -> IncidentFilter:
     given["limit"] = int(given.get("limit", 0)) or None
     given["wrong"] = str(given.get("wrong", False)).lower() not in ("false", "0", "no", "off")
     return IncidentFilter(**{name: value for name, value in given.items() if value != ""})
+
+
+def only_one(namespaces: Sequence[str] | None) -> str | None:
+    """Other commands take several `-n`, and the parser would keep the last without a word."""
+    if namespaces and len(set(namespaces)) > 1:
+        raise UsageError("Give -n once here. A glob such as 'team-*' covers several namespaces.")
+    return namespaces[0] if namespaces else None

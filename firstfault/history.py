@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
+from correlate.finding import PATTERNS
 from firstfault import exports
 from firstfault.lookups import Lookups
 from firstfault.output import console, print_json, print_lines, print_sections, print_table, remark
+from firstfault.routing_checks import known_causes
 from firstfault.settings import Settings
 from notify import wording
 from notify.presenter import Presenter
@@ -23,6 +25,7 @@ _EXPORTED_AT_ONCE = 2_000
 
 
 def list_incidents(settings: Settings, wanted: IncidentFilter, form: Form, by: str | None = None) -> None:
+    _remark_on_typos(wanted, settings)
     with Store.open(settings.db, create=False) as store:
         lookups = Lookups(store, zone=settings.zone)
         if by is not None:
@@ -42,6 +45,14 @@ def list_incidents(settings: Settings, wanted: IncidentFilter, form: Form, by: s
             print_lines(["No incident matches."])
     if following:
         remark(f"There are more than these {len(views):,}. Add --after {following} for the next, or --limit 0 for all.")
+
+
+def _remark_on_typos(wanted: IncidentFilter, settings: Settings) -> None:
+    """No error, since history may hold the cause of a signature that has been removed."""
+    if wanted.cause and wanted.cause not in known_causes(settings.signatures):
+        remark(f"There is no cause {wanted.cause!r}. docs/causes.md lists them.")
+    if wanted.pattern and wanted.pattern not in PATTERNS:
+        remark(f"There is no pattern {wanted.pattern!r}. They are: {', '.join(PATTERNS)}.")
 
 
 def _export_all(lookups: Lookups, wanted: IncidentFilter) -> None:

@@ -6,7 +6,10 @@ from datetime import UTC, datetime, tzinfo
 from typing import NamedTuple
 
 from correlate.incident import Incident
+from correlate.spellings import qualifies, spells
 from firstfault.errors import UsageError
+from ingest.kinds import Catalog
+from ingest.signals import Ref
 from notify import wording
 from notify.presenter import Presenter
 from notify.routing import match
@@ -114,18 +117,19 @@ class Lookups:
         return sorted(self.search(IncidentFilter(state="open")), key=lambda view: wording.urgency(view.incident))
 
     def why(self, asked: str) -> Why:
-        """Takes `NAME`, `NAMESPACE/NAME` or `KIND/NAME`. An open incident comes before a newer one that is over."""
-        prefix, _, name = asked.strip().rpartition("/")
-        found, how = self._involving(name), f"{name} is a part of this incident."
+        """Takes `[NAMESPACE/][KIND/]NAME`. An open incident comes before a newer one that is over."""
+        *qualifiers, name = asked.strip().split("/")
+        found = [view for view in self._involving(name) if _fits(view.incident, qualifiers, name)]
+        how = f"{name} is a part of this incident."
         stem = name
         while not found and "-" in stem:
             stem = stem.rpartition("-")[0]
             found = self.search(IncidentFilter(state="open", involving=stem))
             found = [view for view in found if view.incident.subject.name == stem]
+            found = [view for view in found if _fits(view.incident, qualifiers, name)]
             how = f"No incident names {name}, but by its name it may belong to this one."
         if not found:
-            raise NotFound(f"No incident involves {name!r}{self.bounds}. That does not prove it healthy.")
-        found = [view for view in found if view.incident.subject.namespace == prefix] or found
+            raise NotFound(f"No incident involves {asked.strip()!r}{self.bounds}. That does not prove it healthy.")
         view = min(found, key=lambda view: (view.incident.state != "open", view.incident.subject.name != name))
         return self._to_the_top(view.incident, "" if view.incident.subject.name == name else how, found)
 
@@ -172,3 +176,15 @@ class Lookups:
         if top.incident.id != incident.id:
             how = f"{how} {wording.headline(incident)} ({incident.id}), because of this larger fault."
         return Why(top, f"{how} {also}".strip())
+
+
+def _fits(incident: Incident, qualifiers: Sequence[str], name: str) -> bool:
+    """Whether the incident's `name` is of that kind and namespace. Of a part that has gone, any kind is believed."""
+    subject, catalog = incident.subject, Catalog()
+    refs = [subject, *(part.ref for part in incident.tree), *incident.affected]
+    refs += [Ref("", "Node", "", each) for each in incident.nodes]
+    refs += [Ref("", "Pod", subject.namespace, each) for each in incident.pods if subject.namespace]
+    if named := [ref for ref in refs if ref.name == name]:
+        return any(all(qualifies(word, ref, catalog.get(ref.group, ref.kind)) for word in qualifiers) for ref in named)
+    namespaces = {ref.namespace for ref in refs}
+    return all(word in namespaces or any(spells(word, kind) for kind in catalog) for word in qualifiers)

@@ -7,8 +7,8 @@ from tempfile import TemporaryDirectory
 from correlate.incident import Incident
 from firstfault import destinations
 from firstfault.errors import UsageError
-from firstfault.explain import changes_of
 from firstfault.output import console, remark
+from firstfault.playing import changes_of
 from firstfault.report_meter import Metered
 from firstfault.settings import Settings
 from ingest.playback import Playback

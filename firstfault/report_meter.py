@@ -4,16 +4,13 @@ import math
 from collections.abc import Iterable, Iterator
 from hashlib import blake2b
 from itertools import islice
-from typing import TYPE_CHECKING
 
+from firstfault.playing import Source
 from ingest.signals import Event, Signal, Tick
 from notify.report.sight import STALL
 from storage.coverage import Coverage, EventCount, Marks
 from storage.grouping import QUARTER_HOUR
 from storage.store import Store
-
-if TYPE_CHECKING:  # It brings the readers of files, which `watch` has no use for.
-    from firstfault.explain import Source
 
 MOST_MARKS = 100_000
 _KEPT = 3 * 3600
@@ -84,7 +81,7 @@ class Meter:
 class Metered:
     """A recording that is measured as it plays. A silence in it is no stall, and what was stored is not added again."""
 
-    def __init__(self, source: "Source", store: Store, cluster: str) -> None:
+    def __init__(self, source: Source, store: Store, cluster: str) -> None:
         self.name, self.now, self.is_recording = source.name, source.now, source.is_recording
         self.meter = Meter(store, cluster, stall=math.inf)
         self._source = source

@@ -25,11 +25,14 @@ def check_routing(policy: Policy, sinks: Sequence[str], signatures: Sequence[Log
 
 def check_causes(matches: Iterable[Match], signatures: Sequence[LogSignature]) -> None:
     for match in (each for each in matches if each.cause):
-        from correlate.describe.causes import CAUSES
-        from correlate.silence import SILENCES
+        match.check("cause", known_causes(signatures), "docs/causes.md lists them")
 
-        names = [*CAUSES, *SILENCES, *(each.cause for each in signatures)]
-        match.check("cause", names, "docs/causes.md lists them")
+
+def known_causes(signatures: Sequence[LogSignature]) -> list[str]:
+    from correlate.describe.causes import CAUSES
+    from correlate.unheard import UNHEARD_CAUSES
+
+    return [*CAUSES, *UNHEARD_CAUSES, *(each.cause for each in signatures)]
 
 
 def _check_names(destinations: Sequence[str], sinks: Sequence[str]) -> None:

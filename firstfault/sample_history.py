@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from correlate.incident import Change, Incident, Resolution
-from firstfault.explain import diagnose
+from firstfault.playing import diagnose
 from firstfault.settings import Settings
 from ingest.playback import Playback
 from storage.acts import Act

@@ -10,8 +10,8 @@ from correlate.status.tree import tree
 from correlate.words import listing
 from firstfault import status_json, status_text
 from firstfault.errors import UsageError
-from firstfault.explain import Source, correlator_for, play
 from firstfault.output import print_json, remark
+from firstfault.playing import Source, correlator_for, play
 from firstfault.settings import Settings
 from firstfault.status_views import Detail, Overview
 from ingest.playback import Playback

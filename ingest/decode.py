@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 from functools import partial
-from sys import intern
 from typing import Any
 
 import msgspec
 
 from ingest import wire
 from ingest.addresses import address, of_namespace, of_profile
-from ingest.fields import condition, group_of, identity, quantities, reference, seconds
+from ingest.fields import condition, group_of, identity, intern, quantities, reference, seconds
 from ingest.kind_entry import Kind
 from ingest.kinds import CLAIM, EVENT, NAMESPACE, NODE, POD, PROFILE
 from ingest.pods import pod

@@ -1,10 +1,10 @@
 """Conversions that every kind's decoder shares."""
 
 import re
-from collections.abc import Hashable
+import sys
+from collections.abc import Callable, Hashable
 from datetime import UTC, datetime
 from functools import cache, lru_cache
-from sys import intern
 from typing import Any, TypeVar
 
 import msgspec
@@ -116,6 +116,10 @@ def shared_labels(pairs: tuple[tuple[str, str], ...]) -> dict[str, str]:
 def shared(value: _Value) -> _Value:
     """An equal value that is in use already, if there is one. A cluster has few distinct tolerations, for example."""
     return value
+
+
+intern: Callable[[str], str] = shared if sys.version_info[:2] == (3, 12) else sys.intern
+"""Early releases of Python 3.12 never free an interned string, and a cluster makes up names without end."""
 
 
 def shared_dict(values: dict[str, _Value]) -> dict[str, _Value]:

@@ -2,14 +2,13 @@
 
 from functools import lru_cache
 from hashlib import blake2b
-from sys import intern
 
 import msgspec
 from msgspec.structs import replace
 
 from ingest import wire
 from ingest.addresses import address
-from ingest.fields import condition, identity, quantities, seconds, shared, shared_dict
+from ingest.fields import condition, identity, intern, quantities, seconds, shared, shared_dict
 from ingest.kinds import POD
 from ingest.redact import clean, clean_tail
 from ingest.signals import Address, Container, ContainerSpec, Exit, Pod, PodSpec, Requirement

@@ -293,7 +293,7 @@ class Listed(_Signal, frozen=True, gc=False):
 
     scope: Scope
     unreadable: tuple[Ref, ...] = ()
-    """These exist as well, but could not be reported."""
+    """These exist as well, but could not be reported. The signal is repeated when there are more."""
 
 
 class LostSight(_Signal, frozen=True, gc=False):

@@ -5,7 +5,6 @@ Custom resources often have open schemas, so a field of the wrong type counts as
 
 import re
 from fnmatch import fnmatchcase
-from sys import intern
 from typing import Any
 
 import msgspec
@@ -13,12 +12,12 @@ from msgspec.structs import replace
 
 from ingest import wire
 from ingest.addresses import address
-from ingest.fields import condition, get, identity, seconds, shared, shared_dict, shared_labels, time_of
+from ingest.argo_steps import steps
+from ingest.fields import condition, get, identity, intern, seconds, shared, shared_dict, shared_labels, time_of
 from ingest.kind_entry import Kind
 from ingest.redact import clean
 from ingest.schedules import NO_RUN, upcoming
 from ingest.signals import Condition, Ref, State, Workload
-from ingest.steps import steps
 
 _NO_ANNOTATIONS = wire.Annotations()
 _NOTHING: dict[str, str] = {}
@@ -43,7 +42,7 @@ def wire_type(kind: Kind) -> type[wire.Item]:
 
 
 def workload(kind: Kind, raw: wire.Item) -> Workload:
-    conditions = _conditions(get(raw, "status.conditions"))
+    conditions = _conditions(kind, get(raw, "status.conditions"))
     true = {each.type: each for each in conditions if each.status == "True"}
     if kind.phase:
         word = _text(get(raw, kind.phase))
@@ -160,8 +159,10 @@ def _state(kind: Kind, words: dict[str, Condition], *, stopped: bool) -> tuple[S
     return "active", None
 
 
-def _conditions(value: Any) -> list[Condition]:
+def _conditions(kind: Kind, value: Any) -> list[Condition]:
     if value and not isinstance(value, list):
+        if kind.phase:
+            return []
         raise ValueError("its conditions are not a list")  # Taken for absent, they would end a failure's incident.
     found = []
     for each in value or ():

@@ -120,6 +120,10 @@ def part_of(incident: Incident) -> str:
     return f"It is part of incident {incident.parent}, whose message speaks for it."
 
 
+def clipped(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
 def counted(number: float, noun: str) -> str:
     digits = f"{number:,.0f}" if number % 1 == 0 else f"{number:,g}"
     return f"{digits} {noun}{'' if number == 1 else 's'}"

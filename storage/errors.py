@@ -11,4 +11,8 @@ class StorageError(Exception):
 
 
 class NotFound(StorageError):
-    """The id names nothing, or more than one thing."""
+    """The id does not name exactly one thing."""
+
+
+class Ambiguous(NotFound):
+    """It names several."""

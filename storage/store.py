@@ -13,7 +13,7 @@ from storage.acts import Act, ActKind, Handling
 from storage.database import Database
 from storage.deliveries import Delivery
 from storage.desk import Intray
-from storage.errors import NotFound
+from storage.errors import Ambiguous, NotFound
 from storage.grouping import Group
 from storage.outbox import Outbox
 from storage.placements import Placement, placements_of
@@ -163,7 +163,7 @@ class Store:
             raise NotFound(f"No incident in {self.name} has the id {prefix!r}. firstfault incidents lists them.")
         if len(found) > 1:
             ids = ", ".join(incident.id for incident in found)
-            raise NotFound(f"Several ids start with {prefix!r}, among them {ids}. Give more of the id.")
+            raise Ambiguous(f"Several ids start with {prefix!r}, among them {ids}. Give more of the id.")
         return found[0]
 
     def children(self, id: str) -> list[Incident]:

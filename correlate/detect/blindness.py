@@ -2,7 +2,7 @@
 
 from correlate.finding import Finding, unsettled
 from correlate.scene import Scene
-from correlate.words import listing, one_line
+from correlate.words import excerpt, listing
 from ingest.signals import ANY, Ref
 
 
@@ -31,7 +31,7 @@ def examine(scene: Scene, subject: Ref) -> Finding | None:
         since=since,
         due=since + scene.timing.blind,
         what=f"firstfault cannot watch {listing(dict.fromkeys(each.scope.kind for each in losses))} objects: {why}.",
-        evidence=(one_line(lead.detail),) if lead.detail else (),
+        evidence=(excerpt(lead.detail),) if lead.detail else (),
         facts={
             "watched": scene.kind(Ref(scope.group, scope.kind, "", "")).resource,
             "where": "--all-namespaces" if scope.namespace == ANY else f"--namespace={scope.namespace}",

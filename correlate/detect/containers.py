@@ -10,7 +10,7 @@ from correlate.finding import NEVER, Finding, Suspicion, Theory
 from correlate.memory.clues import first_of
 from correlate.memory.world import node_ref
 from correlate.scene import Scene
-from correlate.words import count, one_line, sentence
+from correlate.words import count, excerpt, sentence
 from ingest.signals import Container, ContainerSpec, Event, Pod, Ref
 
 _PULLING = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "RegistryUnavailable")
@@ -102,7 +102,7 @@ def pull_failure(scene: Scene, about: Ref, image: str, texts: list[str], since: 
 
 def _pull_error(text: str, image: str) -> str:
     """Each layer of the runtime repeats the image's name before the reason. Only the reason is kept."""
-    return one_line(text.rpartition(f'"{image}": ')[2])
+    return excerpt(text.rpartition(f'"{image}": ')[2])
 
 
 def bad_config(scene: Scene, about: Ref, message: str, since: float) -> Finding:
@@ -122,7 +122,7 @@ def bad_config(scene: Scene, about: Ref, message: str, since: float) -> Finding:
         since=since,
         due=scene.after(since, scene.timing.misconfigured if match else scene.timing.transient),
         what=what,
-        evidence=(one_line(message),) if message else (),
+        evidence=(excerpt(message),) if message else (),
         facts=facts,
     )
 
@@ -217,7 +217,7 @@ def _not_ready(scene: Scene, pod: Pod, container: Container) -> Finding | None:
         since=since,
         due=since + scene.timing.not_ready,
         what=f"{who} runs, but its readiness probe does not pass.",
-        evidence=tuple(one_line(each.message) for each in probes[:1]),
+        evidence=tuple(excerpt(each.message) for each in probes[:1]),
         pod=pod,
         container=container.name,
     )

@@ -8,7 +8,7 @@ from correlate import signatures
 from correlate.memory.clues import last_of
 from correlate.quotes import quoted
 from correlate.scene import Scene
-from correlate.words import amount, duration, one_line, sentence
+from correlate.words import amount, duration, excerpt, sentence
 from ingest.signals import Container, Event, Exit, Pod
 
 _STOPPED = (-1, 0, 137, 143)
@@ -40,7 +40,7 @@ def diagnose(scene: Scene, pod: Pod, container: Container) -> Death:
     if ended and ended.reason == "OOMKilled":
         return _out_of_memory(who, pod, container, log)
     if hook := _failed_hook(scene, pod, container):
-        return Death("hook-failed", f"{who} is stopped because its postStart hook fails.", (one_line(hook),), log)
+        return Death("hook-failed", f"{who} is stopped because its postStart hook fails.", (excerpt(hook),), log)
     if ended is None:
         ended = Exit(-1)
         if not log and not _probe_kill(scene, pod, container, ended):
@@ -48,7 +48,7 @@ def diagnose(scene: Scene, pod: Pod, container: Container) -> Death:
     if probe := _probe_kill(scene, pod, container, ended):
         which = "startup" if "startup" in probe[0].message.lower() else "liveness"
         what = f"{who} is killed because its {which} probe fails."
-        details = [one_line(each.message) for each in probe if each.reason == "Unhealthy"][:1]
+        details = [excerpt(each.message) for each in probe if each.reason == "Unhealthy"][:1]
         return Death("liveness-kill", what, (*details, *_run_length(ended)), log)
     return _exited(scene, who, container, ended, log, log_is_empty=tail is not None and not log)
 
@@ -74,7 +74,7 @@ def _not_started(who: str, message: str) -> Death:
         "command-not-found": f"{who} cannot start: {program} is not in the image.",
         "not-executable": f"{who} cannot start: {program} is not executable.",
     }.get(match.cause if match else "", f"{who} cannot start.")
-    return Death(match.cause if match else "crash-loop", what, (quoted(one_line(message)),) if message else ())
+    return Death(match.cause if match else "crash-loop", what, (quoted(excerpt(message)),) if message else ())
 
 
 def _out_of_memory(who: str, pod: Pod, container: Container, log: str) -> Death:

@@ -10,7 +10,7 @@ from correlate.incident import Incident
 from correlate.memory.clues import first_of, last_of
 from correlate.scene import Scene
 from correlate.signatures import NODE_PROBLEMS, PLANNED_TAINTS, PROGRAM_XIDS
-from correlate.words import count, listing, one_line
+from correlate.words import count, excerpt, listing
 from ingest.signals import Event, Node, Pod, Ref
 
 _XID = re.compile(r"\bXid\b(?: error)?(?: \([^)]{0,40}\))?[,:= ]{1,3}(?:XID=)?(\d{1,3})\b", re.IGNORECASE)
@@ -43,7 +43,7 @@ def _finding(node: Node, cause: str, since: float, due: float, what: str, *evide
         since=since,
         due=due,
         what=what,
-        evidence=tuple(map(one_line, evidence)),
+        evidence=tuple(map(excerpt, evidence)),
         facts=nodes.facts(node),
     )
 

@@ -9,7 +9,7 @@ from correlate.detect import containers, failures, gpus, hardware, messages, pod
 from correlate.finding import Finding
 from correlate.memory.clues import EVENT_LIFE, PROGRESS, first_of, last_of
 from correlate.scene import Scene
-from correlate.words import one_line, sentence
+from correlate.words import excerpt, sentence
 from ingest.signals import Claim, Event, Ref, Workload
 
 _GAVE_UP = re.compile(r"BackoffLimitExceeded|DeadlineExceeded|(?:Job|Application|Workflow)Failed|MetricsUnavailable")
@@ -106,7 +106,7 @@ def _looping(scene: Scene, ref: Ref, events: list[Event]) -> Finding | None:
         since=since,
         due=since,
         what=what,
-        evidence=(one_line(evidence),),
+        evidence=(excerpt(evidence),),
         container=signs[0].container,
     )
 
@@ -146,7 +146,7 @@ def _unwell(scene: Scene, ref: Ref, events: list[Event]) -> Finding | None:
                 since=since,
                 due=since,
                 what=what,
-                evidence=(one_line(each.message),),
+                evidence=(excerpt(each.message),),
             )
     ended = _having(events, "Evicted", "UnexpectedAdmissionError")
     is_replaced = scene.kind(scene.world.top(ref)).role in ("server", "notebook")
@@ -171,7 +171,7 @@ def _node(scene: Scene, ref: Ref, events: list[Event]) -> Finding | None:
         since=since,
         due=scene.after(since, scene.timing.node),
         what=what,
-        evidence=(one_line(event.message),),
+        evidence=(excerpt(event.message),),
         facts={"node": ref.name, "schedulable": "yes"},
     )
 

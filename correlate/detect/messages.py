@@ -10,7 +10,7 @@ from correlate.detect import containers, exits, refusals, scheduling
 from correlate.finding import Finding
 from correlate.quotes import quoted
 from correlate.scene import Scene
-from correlate.words import one_line, sentence
+from correlate.words import excerpt, sentence
 from ingest.signals import Ref
 
 _IMAGE = re.compile(r'(?:fetch|pull(?:ing)?) image "([^"]+)"|(?:image tag|Container image) "([^"]+)"|Image ?Pull')
@@ -87,5 +87,5 @@ def _ended(scene: Scene, about: Ref, text: str, since: float) -> Finding | None:
         since=since,
         due=scene.after(since, scene.timing.transient),
         what=sentence(line or text),
-        evidence=(one_line(text),) if line else (),
+        evidence=(excerpt(text),) if line else (),
     )

@@ -5,7 +5,7 @@ from correlate.memory.clues import last_of
 from correlate.memory.world import node_ref
 from correlate.scene import Scene
 from correlate.signatures import PLANNED_TAINTS
-from correlate.words import one_line
+from correlate.words import excerpt
 from ingest.signals import Condition, Node, Pod
 
 _PRESSURES = {
@@ -50,7 +50,7 @@ def examine(scene: Scene, node: Node) -> Finding | None:
         since=since,
         due=due,
         what=what,
-        evidence=(one_line(f"{condition.type} is {condition.status}: {said}"),) if said else (),
+        evidence=(excerpt(f"{condition.type} is {condition.status}: {said}"),) if said else (),
         facts=facts(node) | {"failing_node": "yes"},
         recheck=due if due > scene.now else NEVER,
     )

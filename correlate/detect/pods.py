@@ -8,7 +8,7 @@ from correlate.finding import NEVER, Finding, Suspicion, strength, unsettled
 from correlate.memory.clues import first_of, last_of
 from correlate.memory.world import node_ref
 from correlate.scene import Scene
-from correlate.words import listing, one_line, sentence
+from correlate.words import excerpt, listing, sentence
 from ingest.signals import Event, Pod, Ref
 
 SETUP_REASONS = ("FailedMount", "FailedAttachVolume", "FailedMapVolume", "FailedCreatePodSandBox", "NetworkNotReady")
@@ -193,7 +193,7 @@ def _terminating(scene: Scene, pod: Pod) -> Finding:
         since=pod.deleting,
         due=pod.deleting + scene.timing.stuck,
         what=f"Pod {pod.ref.name} was deleted, and is still there. {held}",
-        evidence=tuple(one_line(each.message) for each in scene.clues.about(pod, "FailedKillPod")[:1]),
+        evidence=tuple(excerpt(each.message) for each in scene.clues.about(pod, "FailedKillPod")[:1]),
         pod=pod,
         facts={"finalizer": pod.finalizers[0]} if pod.finalizers else {"no_finalizer": "yes"},
     )
@@ -259,7 +259,7 @@ def setup_failure(scene: Scene, about: Ref, events: list[Event]) -> Finding:
             since=since,
             due=scene.after(since, scene.timing.misconfigured if facts else scene.timing.transient),
             what=what,
-            evidence=(one_line(next((each for each in messages if match and match.line in each), messages[0])),),
+            evidence=(excerpt(next((each for each in messages if match and match.line in each), messages[0])),),
             facts=facts,
         )
     # An error that has not come again may be over, with the pod busy pulling a large image.

@@ -4,7 +4,7 @@ from correlate import signatures
 from correlate.finding import Finding, Suspicion
 from correlate.memory.clues import first_of, last_of
 from correlate.scene import Scene
-from correlate.words import one_line
+from correlate.words import excerpt
 from ingest.signals import Event, Ref, Workload
 
 REFUSAL_REASONS = (
@@ -58,7 +58,7 @@ def refusal(scene: Scene, about: Ref, message: str, since: float) -> Finding:
         due=scene.after(since, scene.timing.misconfigured if lasting else scene.timing.transient),
         what=_REFUSERS[match.cause].format(**match.facts) if match else "The API server refuses its pods.",
         # What comes before names a new random pod at each attempt.
-        evidence=(one_line(message.rpartition("is forbidden: ")[2].removeprefix("Error creating: ")),),
+        evidence=(excerpt(message.rpartition("is forbidden: ")[2].removeprefix("Error creating: ")),),
         facts=match.facts if match else {},
         suspicion=Suspicion(Ref("", "Webhook", "", match.facts["webhook"]), "service")
         if match and not lasting

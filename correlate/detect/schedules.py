@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from correlate.finding import Finding, Suspicion, later
 from correlate.scene import Scene
-from correlate.words import count, duration, listing, one_line
+from correlate.words import count, duration, excerpt, listing
 from ingest.signals import Workload
 
 _PILE = 3
@@ -46,7 +46,7 @@ def _late(scene: Scene, schedule: Workload, cause: str, since: float, what: str)
     due = since + scene.timing.stuck
     if scene.now < (first_doubt := min(due, (schedule.next_run or since) + scene.timing.stuck)):
         return later(schedule.ref, first_doubt)
-    evidence = tuple(one_line(each.message) for each in scene.clues.about(schedule, *_SKIPPED)[:1])
+    evidence = tuple(excerpt(each.message) for each in scene.clues.about(schedule, *_SKIPPED)[:1])
     return Finding(about=schedule.ref, pattern="stuck", cause=cause, since=since, due=due, what=what, evidence=evidence)
 
 

@@ -9,7 +9,7 @@ from correlate.detect import fit, gpus
 from correlate.finding import NEVER, Finding, Obstacle, Suspicion, unsettled
 from correlate.memory.clues import last_of
 from correlate.scene import Scene
-from correlate.words import one_line, sentence
+from correlate.words import excerpt, sentence
 from ingest.signals import Claim, Event, Pod, Ref
 
 _SUFFIX = re.compile(r"\s*(?:no new claims to deallocate,|still not schedulable,|preemption:|(?<=\.) not found$)")
@@ -70,13 +70,13 @@ def unplaced(scene: Scene, about: Ref, found: Obstacle, message: str, since: flo
     timing = scene.timing
     grace = timing.misconfigured if found.cause == "missing-pvc" else timing.unschedulable
     due = scene.after(since, timing.waiting if found.passing else grace)
-    evidence = [*found.evidence, *([f"Scheduler: {one_line(_SUFFIX.split(message)[0])}"] if message else [])]
+    evidence = [*found.evidence, *([f"Scheduler: {excerpt(_SUFFIX.split(message)[0])}"] if message else [])]
     pod = scene.world.last_seen(about)
     reasons = ("TriggeredScaleUp", "Nominated", "NotTriggerScaleUp", "FailedScaleUp")
     verdicts = [each for each in scene.clues.events(about, pod.uid if pod else "") if each.reason in reasons]
     karpenter = [each for each in scene.clues.events(about) if each.message.startswith("Failed to schedule pod")]
     if verdicts or karpenter:
-        evidence.append(f"Autoscaler: {one_line((verdicts or karpenter)[0].message)}")
+        evidence.append(f"Autoscaler: {excerpt((verdicts or karpenter)[0].message)}")
     # While a node boots the autoscaler also says that it will add no other, so only a failure ends the wait.
     latest = next((each for each in verdicts if each.reason != "NotTriggerScaleUp"), None)
     if latest and latest.reason != "FailedScaleUp":

@@ -47,6 +47,7 @@ STEPS = PROGRESS | _SET_UP
 EVENT_LIFE = 3600
 """How long Kubernetes keeps an Event."""
 _MOST_OBJECTS = 20_000
+_MOST_SPARED = 200
 _MOST_EACH = 12
 _MOST_LOGS = 2_000
 _EPISODE_GAP = 1200
@@ -56,7 +57,9 @@ _EPISODE_GAP = 1200
 class Clues:
     """Keeps the latest Event of each sort for each object, also after Kubernetes has expired it."""
 
-    def __init__(self) -> None:
+    def __init__(self, suspects: Collection[Ref] = ()) -> None:
+        """The Events of `suspects`, which may change, are the last to make room: they may be a fault's only sign."""
+        self._suspects = suspects
         self._events: dict[Ref, dict[tuple[str, str, str], Event]] = {}
         self._touched: OrderedDict[Ref, float] = OrderedDict()
         self._logs: OrderedDict[tuple[Ref, str], LogTail] = OrderedDict()
@@ -84,7 +87,7 @@ class Clues:
             del events[min(events, key=lambda each: last_of(events[each]))]
         self._touch(event.about, event.at)
         if len(self._events) > _MOST_OBJECTS:
-            self.forget(next(iter(self._touched)))
+            self._make_room(event.at)
         return True
 
     def events(self, about: Ref, uid: str = "") -> list[Event]:
@@ -140,6 +143,13 @@ class Clues:
                 self._touch(ref, now)
             else:
                 self.forget(ref)
+
+    def _make_room(self, now: float) -> None:
+        for _ in range(_MOST_SPARED):
+            if (oldest := next(iter(self._touched))) not in self._suspects:
+                break
+            self._touch(oldest, now)
+        self.forget(next(iter(self._touched)))
 
     def _touch(self, ref: Ref, now: float) -> None:
         self._touched[ref] = now

@@ -3,24 +3,11 @@
 from collections.abc import Collection
 from difflib import get_close_matches
 
+from correlate.spellings import qualifies
 from correlate.status.families import is_within, known
 from correlate.status.survey import Survey
-from ingest.kind_entry import Kind
 from ingest.signals import Ref
 
-_SHORT = {
-    "Pod": "po",
-    "Deployment": "deploy",
-    "ReplicaSet": "rs",
-    "ReplicationController": "rc",
-    "StatefulSet": "sts",
-    "DaemonSet": "ds",
-    "CronJob": "cj",
-    "InferenceService": "isvc",
-    "Workflow": "wf",
-    "CronWorkflow": "cwf",
-    "SparkApplication": "sparkapp",
-}
 _MOST_NEAR = 5
 
 
@@ -29,7 +16,7 @@ def matches(survey: Survey, text: str, namespaces: Collection[str] = ()) -> list
     *qualifiers, name = text.split("/")
     best: dict[Ref, tuple[int, Ref]] = {}
     for ref in _nameable(survey, namespaces):
-        if ref.name == name and all(_qualifies(each, ref, survey.scene.kind(ref)) for each in qualifiers):
+        if ref.name == name and all(qualifies(each, ref, survey.scene.kind(ref)) for each in qualifiers):
             chain = survey.chain(ref)
             best[chain[-1]] = min((len(chain), ref), best.get(chain[-1], (len(chain), ref)))
     return sorted(ref for _, ref in best.values())
@@ -58,9 +45,3 @@ def _nameable(survey: Survey, namespaces: Collection[str]) -> set[Ref]:
         if ref.kind == "Pod" or (role != "core" and (role != "part" or len(chain) > 1)):
             found.update(each for each in chain if each not in found and not scene.is_gone(each))
     return found
-
-
-def _qualifies(word: str, ref: Ref, kind: Kind) -> bool:
-    singular = kind.kind.lower()
-    spellings = (singular, f"{singular}.{kind.group}", kind.plural, kind.resource, _SHORT.get(kind.kind))
-    return word == ref.namespace or word.lower() in spellings

@@ -9,7 +9,7 @@ import typer
 from typer import Option
 
 from firstfault import logs
-from firstfault.cli import acts, ingest, pipeline, queries, report, serve, status, worker
+from firstfault.cli import acts, ingest, pipeline, prune, queries, report, serve, status, worker
 from firstfault.errors import ServiceError, UsageError
 
 app = typer.Typer(
@@ -19,7 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (pipeline, status, queries, report, serve, acts, ingest, worker):
+for commands in (pipeline, status, queries, report, serve, acts, prune, ingest, worker):
     app.add_typer(commands.app)
 
 
@@ -42,7 +42,10 @@ def main() -> None:
         result = app(sys.argv[1:] or ["--help"], prog_name="firstfault", standalone_mode=False)
         sys.stdout.flush()
         sys.exit(result)
-    except BrokenPipeError:
+    except (BrokenPipeError, SystemExit) as error:
+        # typer and rich each turn a closed pipe into an exit with 1.
+        if not isinstance(error.__context__ if isinstance(error, SystemExit) else error, BrokenPipeError):
+            raise
         # The reader has had enough, as `head` does. Python would complain when it flushes again at the exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
@@ -62,9 +65,9 @@ def _status_of(error: Exception) -> int:
     from ingest.cluster import ClusterError
     from ingest.files import InputError
     from notify.errors import NotifyError
-    from storage.errors import StorageError
+    from storage.errors import Ambiguous, StorageError
 
-    if isinstance(error, UsageError | InputError):
+    if isinstance(error, UsageError | InputError | Ambiguous):
         return 2
     if isinstance(error, ClusterError | StorageError | NotifyError | ServiceError):
         return 1

@@ -64,7 +64,7 @@ def replay(
     from firstfault.replay import replay
     from firstfault.settings import load
 
-    replay(files, load(config, {"db": db, "slack.channel": slack_channel}), db=db, send=send)
+    replay(files, load(config, _replay_flags(db, send, slack_channel)), db=db, send=send)
 
 
 @app.command()
@@ -73,7 +73,13 @@ def demo(db: KeepIn = None, send: Send = False, slack_channel: Channel = None, c
     from firstfault.demo import demo
     from firstfault.settings import load
 
-    demo(load(config, {"db": db, "slack.channel": slack_channel}), db=db, send=send)
+    demo(load(config, _replay_flags(db, send, slack_channel)), db=db, send=send)
+
+
+def _replay_flags(db: str | None, send: bool, slack_channel: str | None) -> dict[str, object]:
+    if slack_channel and not send:
+        raise UsageError("--slack-channel needs --send. Without it, a recording goes to the terminal.")
+    return {"db": db, "slack.channel": slack_channel}
 
 
 @app.command()

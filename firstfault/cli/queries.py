@@ -17,7 +17,7 @@ def incidents(
     since: Annotated[str | None, Option(metavar="TIME", help='Opened since: 7d, monday, "21 Dec", 2026-12-21.')] = None,
     until: Annotated[str | None, Option(metavar="TIME", help="Opened up to then. A date counts in full.")] = None,
     cluster: Annotated[str | None, Option(metavar="NAME")] = None,
-    namespace: Annotated[str | None, Option("-n", "--namespace", metavar="GLOB")] = None,
+    namespace: Annotated[list[str] | None, Option("-n", "--namespace", metavar="GLOB")] = None,
     kind: Annotated[str | None, Option("--kind", metavar="KIND", help="Such as TFJob.")] = None,
     name: Annotated[str | None, Option("--name", metavar="GLOB", help="Of a workload, Trial or pod.")] = None,
     node: Annotated[str | None, Option(metavar="GLOB")] = None,
@@ -58,7 +58,10 @@ def show(id: Id, json: Json = False, db: Db = None, config: Config = None) -> No
 
 @app.command()
 def why(
-    name: Annotated[str, Argument(metavar="NAME", help="A workload, pod, Trial, node or pipeline run.")],
+    name: Annotated[
+        str,
+        Argument(metavar="NAME", help="A workload, pod, Trial, node or pipeline run. KIND/NAME and NS/NAME work too."),
+    ],
     json: Json = False,
     db: Db = None,
     config: Config = None,

@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 
 from typer import Option, Typer
 
-from firstfault.cli.options import Config, Db
+from firstfault.cli.options import Config, Db, Json
+from firstfault.errors import UsageError
 
 app = Typer()
 
@@ -18,21 +19,26 @@ def report(
     since: Annotated[str | None, Option(metavar="TIME", help="A range instead, from a date or an age: 30d.")] = None,
     until: Annotated[str | None, Option(metavar="TIME", help="Its end. A date is included. [default: now]")] = None,
     cluster: Annotated[str | None, Option(metavar="NAME")] = None,
-    namespace: Annotated[str | None, Option("-n", "--namespace", metavar="NAME")] = None,
+    namespace: Annotated[list[str] | None, Option("-n", "--namespace", metavar="GLOB")] = None,
     form: Annotated[
         Literal["text", "markdown", "html", "json"] | None,
         Option("--format", help="[default: by the output's suffix, or text]"),
     ] = None,
+    json: Json = False,
     output: Annotated[Path | None, Option("-o", "--output", metavar="FILE")] = None,
     db: Db = None,
     config: Config = None,
 ) -> None:
     """Say what broke in a week, what it cost, and what to fix first."""
+    from firstfault.filters import only_one
     from firstfault.report import report_for, write_report
     from firstfault.settings import load
     from storage.store import Store
 
+    if json and form not in (None, "json"):
+        raise UsageError("Give only one of --json and --format.")
+    where = only_one(namespace)
     settings = load(config, {"db": db})
     with Store.open(settings.db, create=False) as store:
-        found = report_for(store, settings, week=week, since=since, until=until, cluster=cluster, namespace=namespace)
-    write_report(found, form, output)
+        found = report_for(store, settings, week=week, since=since, until=until, cluster=cluster, namespace=where)
+    write_report(found, "json" if json else form, output)

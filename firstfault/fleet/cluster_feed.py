@@ -8,7 +8,7 @@ from typing import TypeVar
 import msgspec
 from msgspec import Struct
 
-from correlate import silence
+from correlate import unheard
 from correlate.correlator import Correlator
 from correlate.incident import Change, Incident
 from firstfault.correlating import Past, correlator_from, stored_past
@@ -61,7 +61,7 @@ class Feed:
         self.cluster, self._claim, self._settings, self._version = cluster, claim, settings, version
         self.progress = _decoded(claim.progress(cluster), Progress) or Progress(heard_at=now)
         still_open = claim.store.recent(cluster, math.inf)
-        self.silence: Incident | None = next((i for i in still_open if i.subject == silence.subject_of(cluster)), None)
+        self.silence: Incident | None = next((i for i in still_open if i.subject == unheard.subject_of(cluster)), None)
         self.changes: list[Change] = []
         self.is_dirty = self.is_urgent = False
         self.asked_at = self.saved_at = self._fed_at = -math.inf
@@ -167,10 +167,10 @@ class Feed:
         for change in changes:
             self.add(change)
         if self.silence is not None and tick is not None:
-            self.add(silence.heard(self.silence, now))
+            self.add(unheard.heard(self.silence, now))
 
     def add(self, change: Change) -> None:
-        if change.incident.subject == silence.subject_of(self.cluster):
+        if change.incident.subject == unheard.subject_of(self.cluster):
             self.silence = change.incident if change.incident.state == "open" else None
         self.changes.append(change)
         self.is_dirty = self.is_urgent = True

@@ -14,7 +14,7 @@ from contextlib import suppress
 from functools import cache, partial
 from typing import NamedTuple
 
-from correlate import silence
+from correlate.unheard import subject_of
 from firstfault import destinations
 from firstfault.chatops.service import ChatOps
 from firstfault.errors import ServiceError
@@ -138,7 +138,7 @@ class FleetDelivery:
         return self.dead() + unheard(self.store, feeds, self.targets)
 
     def _is_known_silent(self, cluster: str) -> bool:
-        return any(each.subject == silence.subject_of(cluster) for each in self.store.recent(cluster, math.inf))
+        return any(each.subject == subject_of(cluster) for each in self.store.recent(cluster, math.inf))
 
     def _look(self) -> None:
         for cluster, is_recording in fed_clusters(self.store.database).items():

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple, Protocol, TypeVar
 
-from correlate import silence
+from correlate import unheard
 from firstfault.correlating import patiently
 from firstfault.fleet import snapshots
 from firstfault.fleet.cluster_feed import Feed
@@ -224,11 +224,11 @@ class Partition:
         if feed.cluster not in self._patiently(self._claim.clusters):
             del self._feeds[feed.cluster]  # It has moved to another partition.
             return
-        reason: silence.Reason = "kafka"
+        reason: unheard.Reason = "kafka"
         if not is_deaf:
             is_alive = self._context.board.is_alive(feed.cluster)
             reason = "unlisted" if not feed.progress.complete else "mute" if is_alive else "gone"
-        if change := silence.silent(feed.cluster, reason, feed.progress.heard_at, now, feed.silence):
+        if change := unheard.silent(feed.cluster, reason, feed.progress.heard_at, now, feed.silence):
             feed.add(change)
 
     def _commit_if_due(self, now: float) -> None:

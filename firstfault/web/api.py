@@ -17,7 +17,7 @@ _ROWS_AT_ONCE = 1000
 def incidents(visit: Visit) -> web.Response:
     query = visit.query(questions.HISTORY, strict=True)
     if "by" in query:
-        return web.json_response({"groups": exports.groups_as_json(questions.groups(visit, query))})
+        return web.json_response({"by": query["by"], "groups": exports.groups_as_json(questions.groups(visit, query))})
     page = questions.page(visit, query)
     return web.json_response({"incidents": exports.as_json(visit.lookups.store, page.views), "next": page.next})
 

@@ -3,6 +3,7 @@
 import asyncio
 import copy
 import os
+import ssl
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from ipaddress import ip_address
@@ -53,11 +54,14 @@ class Connection:
         self.identities: tuple[str, ...] = (f"server:{self.server}",)
         """Stable names for this cluster, best first."""
         self._watches: set[aiohttp.StreamReader] = set()
+        self._is_apart = False
+        self._kept_tls: ssl.SSLContext | None = None
 
     @asynccontextmanager
     async def apart(self) -> AsyncIterator[Self]:
         """The same server and credentials, through a socket of its own that is kept, and whose end is not hidden."""
         twin = copy.copy(self)
+        twin._is_apart = True
         async with _session(_without_retry, idle=_FOR_GOOD) as twin._session:
             yield twin
 
@@ -112,17 +116,23 @@ class Connection:
     ) -> aiohttp.ClientResponse:
         async def send(profile: Profile) -> aiohttp.ClientResponse:
             headers = {"Accept": accept} | ({"Authorization": profile.authorization} if profile.authorization else {})
+            # Each renewal brings a new TLS context, and aiohttp has separate sockets for each. A socket that is to be
+            # kept therefore stays with its context until that fails.
+            tls, self._kept_tls = self._kept_tls or profile.tls, None
             async with asyncio.timeout(timeout):
-                return await self._session.get(
+                response = await self._session.get(
                     self.server + path,
                     params=query,
                     headers=headers,
                     allow_redirects=False,
                     proxy=self._proxy,
-                    ssl=profile.tls,
+                    ssl=tls,
                     server_hostname=profile.tls_server_name if self._url.scheme == "https" else None,
                     timeout=aiohttp.ClientTimeout(total=None, sock_read=timeout + quiet),
                 )
+            if self._is_apart and response.status != 401:
+                self._kept_tls = tls
+            return response
 
         used = await self._credentials.current()
         response = await send(used)

@@ -124,7 +124,7 @@ class Follower:
             # It stays lost until its watch works, or a kind that can only be listed would flicker for ever.
             shared.sight.release(self._scope)
         else:
-            await shared.sight.listed(self._scope, self._reader.unreadable)
+            await self._listed()
 
     async def _watch(self) -> None:
         """One request. Returns when it ends in the ordinary way."""
@@ -139,6 +139,8 @@ class Follower:
             shared.sight.chunk_arrived(len(chunk))
             signals, error = reader.lines(lines.feed(chunk), time.time())
             await self._send(signals, listed=False)
+            if reader.more_unreadable and self._scope not in shared.sight.lost:
+                await self._listed()  # Or they would be taken for deleted.
             if error:
                 raise error
             if chunk:
@@ -175,8 +177,12 @@ class Follower:
         self.heard = time.monotonic()
         self._empty_watches = 0
         if self._scope in sight.lost:
-            await sight.listed(self._scope, self._reader.unreadable)
+            await self._listed()
         sight.release(self._scope)
+
+    async def _listed(self) -> None:
+        self._reader.more_unreadable = False
+        await self._shared.sight.listed(self._scope, self._reader.unreadable)
 
     async def _send(self, signals: list[Signal], *, listed: bool) -> None:
         if self._observe:

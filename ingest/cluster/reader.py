@@ -74,6 +74,8 @@ class Reader:
         """Whether something without a readable name came since the list began. It may have been a deletion."""
         self.unreadable: set[Ref] = set()
         """Those that exist, but whose latest state was skipped."""
+        self.more_unreadable = False
+        """Set when one is added."""
 
     def begin_list(self) -> None:
         self.unreadable = set()
@@ -194,8 +196,9 @@ class Reader:
                 self._exists(ref, meta.uid, at, out)
                 if change == "DELETED":
                     out.append(Gone(at, ref, self._uids.pop(ref)))
-                else:
+                elif ref not in self.unreadable:
                     self.unreadable.add(ref)
+                    self.more_unreadable = True
         elif self._remembers:
             self.missed = True
         self._counts["objects_unreadable"] += 1

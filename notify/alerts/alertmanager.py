@@ -18,7 +18,7 @@ from notify.errors import NotifyError
 from notify.network import checked_url
 from notify.sink import AlertSink
 from notify.views import Alert
-from notify.wording import one_line
+from notify.wording import clipped, one_line
 
 Labels = dict[str, str]
 
@@ -80,7 +80,7 @@ class AlertmanagerSink(AlertSink):
         one, subject = alert.view.incident, alert.view.incident.subject
         values = ("FirstfaultIncident", one.id, one.cluster, subject.namespace, subject.kind, subject.name)
         own = zip(_OWN_LABELS, (*values, one.severity, one.fixer), strict=True)
-        labels = self._static | {label: content.clipped(defused(one_line(value)), 500) for label, value in own}
+        labels = self._static | {label: clipped(defused(one_line(value)), 500) for label, value in own}
         return {label: value for label, value in labels.items() if value}
 
     def _live(self, labels: Labels) -> list[Labels]:

@@ -6,16 +6,12 @@ from hashlib import sha256
 from correlate.incident import Command, Incident
 from notify import wording
 from notify.views import Alert, IncidentView
-from notify.wording import one_line
+from notify.wording import clipped, one_line
 
 _MOST_LINE = 2_000
 _MOST_BLOCK = 8_000
 _MOST_COMMANDS = 30_000
 _MOST_AFFECTED = 50
-
-
-def clipped(text: str, most: int) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def summary(incident: Incident) -> str:

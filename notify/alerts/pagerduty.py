@@ -13,7 +13,7 @@ from notify.errors import NotifyError
 from notify.network import checked_url
 from notify.sink import AlertSink, Lane
 from notify.views import Alert
-from notify.wording import one_line
+from notify.wording import clipped, one_line
 
 Action = Literal["trigger", "acknowledge", "resolve"]
 
@@ -81,14 +81,14 @@ def _trigger(alert: Alert) -> dict[str, Any]:
     links = [link for link in view.links if len(link.url) <= _MOST_URL][:_MOST_LINKS]
     return {
         "client": "firstfault",
-        "links": [{"href": link.url, "text": content.clipped(link.title, 255)} for link in links],
+        "links": [{"href": link.url, "text": clipped(link.title, 255)} for link in links],
         "payload": {
             "summary": content.summary(incident),
             # Each of ours is one of PagerDuty's, which also has "error".
             "severity": incident.severity,
             "timestamp": rfc3339(content.onset(alert)),
             "source": "firstfault",
-            **{field: content.clipped(line, 255) for field, text in names.items() if (line := one_line(text))},
+            **{field: clipped(line, 255) for field, text in names.items() if (line := one_line(text))},
             "custom_details": {**content.details(view), "fixer": incident.fixer},
         },
     }

@@ -30,14 +30,16 @@ def render(report: Report, form: Form) -> str:
 
         return page(report)
     if form == "json":
-        return json.dumps(_with_dates(to_builtins(report)), indent=2) + "\n"
+        return json.dumps(_readable(to_builtins(report)), indent=2) + "\n"
     return "\n".join(_markdown(report) if form == "markdown" else _text(report)) + "\n"
 
 
-def _with_dates(value: Any) -> Any:
+def _readable(value: Any) -> Any:
     if isinstance(value, dict):
-        return {name: rfc3339(item) if name in _TIMES else _with_dates(item) for name, item in value.items()}
-    return list(map(_with_dates, value)) if isinstance(value, list) else value
+        return {name: rfc3339(item) if name in _TIMES else _readable(item) for name, item in value.items()}
+    if isinstance(value, float):
+        return round(value, 3)
+    return list(map(_readable, value)) if isinstance(value, list) else value
 
 
 def _text(report: Report) -> Iterator[str]:

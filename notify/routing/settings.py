@@ -47,7 +47,7 @@ class _Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 class EscalationStep(_Section, frozen=True, kw_only=True):
     after: Length
-    """From the first message."""
+    """From when the incident was first routed as critical, reopened, or outlasted a hold."""
     to: Words = "default"
     mention: Words = ()
 

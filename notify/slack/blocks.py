@@ -9,7 +9,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from notify.wording import one_line
+from notify.wording import clipped, one_line
 
 Element = dict[str, Any]
 
@@ -32,8 +32,7 @@ class Payload:
 
 def clip(text: str, most: int) -> str:
     """One line of at most this length, which ends in an ellipsis if it was cut."""
-    text = one_line(text)
-    return text if len(text) <= most else text[: most - 1] + "…"
+    return clipped(one_line(text), most)
 
 
 def escape(text: str) -> str:

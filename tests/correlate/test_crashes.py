@@ -221,3 +221,13 @@ def test_the_suggested_avx_check_does_not_open_an_incident_of_its_own():
     sim = Simulation(node("b"), pod("train", backing_off(START, 132), on="b")).wait(10)
     sim.put(pod("node-debugger-b-x7k2p", finished(1, sim.now), on="b", container="debugger", namespace="default"))
     assert list(sim.wait(60).open) == ["train"]
+
+
+def test_a_loop_that_began_before_the_watch_waits_for_its_log():
+    def trainer(state):
+        return pod("t", state, at=START - 3360)
+
+    sim = Simulation(trainer(running(START - 960, restarts=2, last=ended(1, START - 970, ran=1200))))
+    sim.wait(240).put(trainer(backing_off(sim.now, restarts=2, ran=1200))).wait(0.5)
+    sim.log(trainer(running()), "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2 GiB").wait(10)
+    assert (sim.news, sim.open) == (["opened"], {"t": "gpu-out-of-memory"})

@@ -2,7 +2,7 @@ from itertools import permutations
 
 import pytest
 
-from ingest.signals import Ref
+from ingest.signals import Listed, Ref, Scope
 from tests.support.objects import (
     START,
     backing_off,
@@ -127,3 +127,11 @@ def test_an_openkruise_statefulset_does_not_crash_the_correlator():
     owner = custom("apps.kruise.io/v1beta1", "StatefulSet", "db")
     sim = Simulation(pod("db-0", waiting("CreateContainerConfigError", 'secret "creds" not found'), owner=owner))
     assert sim.wait(60).open == {"db": "missing-secret"}
+
+
+def test_the_pods_of_an_owner_that_exists_but_cannot_be_read_are_still_judged():
+    job = Ref("kubeflow.org", "TFJob", "ml", "train")
+    sim = Simulation(pod("train-0", LOOP, owner=obj("TFJob", "train"))).wait(60)
+    assert sim.open == {}
+    sim.feed(Listed(sim.now, Scope(job.group, job.kind), (job,)))
+    assert sim.wait(10).open == {"train": "app-error"}

@@ -2,7 +2,7 @@ from functools import cache
 
 import pytest
 
-from firstfault.explain import diagnose
+from firstfault.playing import diagnose
 from firstfault.settings import Settings
 from ingest.kinds import Catalog
 from ingest.playback import Playback

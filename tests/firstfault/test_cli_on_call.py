@@ -1,6 +1,8 @@
 """Acts, silences and routes on the command line, with no `watch` running."""
 
 import json
+import os
+import subprocess
 import time
 
 import pytest
@@ -11,7 +13,7 @@ from firstfault.errors import UsageError
 from firstfault.settings import load
 from storage.store import Store
 from tests.support.incidents import opened
-from tests.support.program import run
+from tests.support.program import PROGRAM, run
 
 ID = opened().incident.id
 PAGER = {"type": "pagerduty", "name": "pager"}
@@ -68,11 +70,34 @@ def test_a_silence_is_added_listed_and_ended():
         (["silence", "namespace=", "1h"], 2, "lacks a value"),
         (["silence", "namespace=a"], 2, "and then an end"),
         (["why", "nothing"], 1, "No incident involves"),
+        (["why", "speech/mnist"], 1, "No incident involves 'speech/mnist'"),
+        (["incidents", "-n", "vision", "-n", "ads"], 2, "Give -n once"),
+        (["report", "-n", "vision", "-n", "ads"], 2, "Give -n once"),
+        (["report", "--json", "--format", "html"], 2, "only one of"),
+        (["incidents", "--cause", "oom-kiled"], 0, "There is no cause 'oom-kiled'"),
+        (["demo", "--slack-channel", "ml"], 2, "needs --send"),
     ],
 )
 def test_a_mistake_is_one_line(arguments, status, problem):
     done = run(*arguments)
     assert (done.returncode, problem in done.stderr, done.stderr.count("\n")) == (status, True, 1)
+
+
+def test_an_ambiguous_id_exits_with_2(home):
+    with Store.open(str(home / "test.db")) as store:
+        store.commit("prod", [opened("twin", id=ID[:4] + "000000")], watched_until=time.time())
+    done = run("show", ID[:4])
+    assert (done.returncode, "Several ids" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("arguments", [["incidents", "--json"], ["show", ID]])
+def test_a_closed_pipe_ends_it_quietly(arguments):
+    reader, writer = os.pipe()
+    os.close(reader)
+    env = os.environ | {"PYTHONUNBUFFERED": "1"}
+    done = subprocess.run([PROGRAM, *arguments], stdout=writer, stderr=subprocess.PIPE, env=env)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, b"")
 
 
 def test_route_says_where_and_why_and_needs_no_secret(home):

@@ -68,6 +68,15 @@ def test_what_has_left_memory_or_the_database_is_not_counted_again(store):
     assert seen(store)[0][2] == 30 + 1 + 1
 
 
+def test_one_save_after_a_flood_counts_it_all_and_writes_a_bounded_number_of_marks(store):
+    meter = Meter(store, "prod", most=8)
+    meter.feed(event(f"p{n}", at=T + n, first=T + n, last=T + n) for n in range(30))
+    meter.save()
+    assert len(Coverage(store.database).marks("prod").counts) <= 8
+    watch(store, *(event(f"p{n}", at=T + 40, first=T + n, last=T + n) for n in range(30)), most=8)
+    assert seen(store)[0][2] == 30
+
+
 def test_downtime_and_stalls_are_gaps_and_follow_a_renaming(store):
     name = store.cluster_name(["uid:1"], "default")
     watch(store, event(), Tick(T), Tick(T + 60), Tick(T + 500), Tick(T + 501), cluster=name)
@@ -82,8 +91,10 @@ def test_a_replay_counts_its_events_and_a_second_adds_none():
     def totals():
         assert run("replay", resources.files("firstfault") / "demo.jsonl.gz", "--db", "r.db").returncode == 0
         first = json.loads(run("incidents", "--json", "--db", "r.db").stdout)["incidents"][0]["opened_at"][:10]
-        report = json.loads(run("report", "--since", first, "--until", first, "--format=json", "--db", "r.db").stdout)
-        return [report["totals"][name] for name in ("events", "warning_events", "messages")]
+        then = json.loads(run("report", "--since", first, "--until", first, "--json", "--db", "r.db").stdout)["totals"]
+        # Events count in the recording's time, and messages when they were really sent.
+        now = json.loads(run("report", "--since", "1h", "--json", "--db", "r.db").stdout)["totals"]
+        return then["events"], then["warning_events"], now["messages"]
 
     events, warnings, messages = once = totals()
     assert events > warnings > messages > 0

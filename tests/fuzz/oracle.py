@@ -8,8 +8,9 @@ import signal
 import time
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 
-from firstfault.explain import diagnose, show
+from firstfault.explain import show
 from firstfault.output import remark
+from firstfault.playing import diagnose
 from firstfault.settings import Settings
 from ingest.files import InputError
 from ingest.playback import Playback

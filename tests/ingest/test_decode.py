@@ -1,7 +1,10 @@
+import json
+
 import pytest
 
-from ingest.decode import UNREADABLE
+from ingest.decode import UNREADABLE, Decoder
 from ingest.fields import quantity
+from ingest.kind_entry import Kind
 from ingest.signals import Ref
 from tests.support.objects import START, backing_off, condition, event, obj, pod, stamp, with_conditions
 from tests.support.simulation import decode
@@ -106,3 +109,9 @@ def test_a_malformed_object_raises_what_sources_catch(raw):
 @pytest.mark.parametrize("written", [2, 2.0, "2"])
 def test_a_count_is_read_however_a_converter_wrote_it(written):
     assert decode(obj("Experiment", "e", status={"trials": written})).obj.counts["total"] == 2
+
+
+def test_a_kind_with_a_phase_may_keep_its_conditions_in_any_shape():
+    decoder = Decoder(Kind(group="example.com", kind="Run", plural="runs", phase="status.stage", failed=("Broken",)))
+    raw = {"metadata": {"name": "a"}, "status": {"stage": "Broken", "conditions": {"Ready": {"status": "False"}}}}
+    assert decoder.signal(decoder.parse(json.dumps(raw).encode()), START).obj.state == "failed"

@@ -12,7 +12,7 @@ from pathlib import Path
 from aiokafka import AIOKafkaProducer
 from prometheus_client.parser import text_string_to_metric_families
 
-from firstfault.explain import changes_of
+from firstfault.playing import changes_of
 from firstfault.settings import Settings
 from ingest import batches
 from ingest.batches import Batch

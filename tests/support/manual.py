@@ -8,7 +8,7 @@ from pathlib import Path
 
 from correlate import finding
 from correlate.describe import causes
-from correlate.silence import SILENCES
+from correlate.unheard import UNHEARD_CAUSES
 from ingest.kinds import BUILT_IN
 
 ROOT = Path(__file__).parents[2]
@@ -48,7 +48,7 @@ _CAUSES = {
     "A pod gets no node": causes.PLACEMENT,
     "A pod cannot be created or set up": causes.SET_UP,
     "Work does not move on": causes.WAITING,
-    "Nodes, controllers and the watcher": causes.SHARED | SILENCES,
+    "Nodes, controllers and the watcher": causes.SHARED | UNHEARD_CAUSES,
 }
 
 

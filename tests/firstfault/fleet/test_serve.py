@@ -9,7 +9,7 @@ from urllib.request import urlopen
 
 import pytest
 
-from correlate.silence import silent
+from correlate.unheard import silent
 from firstfault.fleet.delivery import FleetDelivery
 from firstfault.fleet.redis_client import Redis
 from firstfault.fleet.settings import RedisSettings

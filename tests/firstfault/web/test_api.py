@@ -37,7 +37,9 @@ async def test_filters_and_pages_give_each_match_once(site, five):
 
 
 async def test_groups_count_every_match(site, five):
-    groups = (await get(await site(), "/api/incidents", by="cause", limit=1))["groups"]
+    answer = await get(await site(), "/api/incidents", by="cause", limit=1)
+    groups = answer["groups"]
+    assert answer["by"] == "cause"
     assert [(each["value"], each["incidents"]) for each in groups] == [("oom-killed", 3), ("app-error", 2)]
 
 

@@ -3,18 +3,21 @@
 import asyncio
 import json
 import time
+from urllib.parse import urlsplit
 
 import pytest
 from aiohttp import web
 
-from ingest.cluster import Tuning
+from ingest.cluster import Tuning, credentials
+from ingest.cluster.connection import connect
 from ingest.cluster.errors import RequestError
 from ingest.cluster.retry import Retry
 from ingest.kind_entry import Kind
 from ingest.kinds import CLAIM, POD
 from ingest.signals import Gone, Listed, LostSight, Scope, Seen, Tick
-from tests.support.api_proxy import is_list, is_watch, refusal, stream
-from tests.support.watching import pod, watching
+from tests.support.api_proxy import entries, is_list, is_watch, refusal, stream
+from tests.support.relay import Relay
+from tests.support.watching import kubeconfig_for, pod, token, watching
 
 
 def first_time(matches, answer):
@@ -204,6 +207,30 @@ async def test_a_huge_line_is_skipped_and_the_stream_goes_on(namespace, proxy):
     async with watching(proxy.kubeconfig, namespace, line_bytes=1_000_000) as run:
         await run.until(lambda: "b" in run.seen())
         assert (run.seen(), run.watcher.counts["objects_unreadable"]) == ({"a", "b"}, 1)
+
+
+async def test_an_object_that_is_unreadable_from_its_first_line_is_known_to_exist(namespace, proxy):
+    odd = {"type": "ADDED", "object": pod(namespace, "odd", uid="odd", resourceVersion="5") | {"status": 7}}
+    proxy.intercept = first_time(lambda request: is_watch(request, "pods"), lambda request: stream(request, odd, odd))
+    async with watching(proxy.kubeconfig, namespace) as run:
+        await run.until(lambda: run.watcher.counts["objects_unreadable"] == 2)
+        await run.ticks(3)
+        assert [[ref.name for ref in each.unreadable] for each in run.of(Listed)] == [[], ["odd"]]
+
+
+async def test_the_pulse_keeps_its_socket_while_the_token_is_renewed(cluster, namespace, tmp_path, monkeypatch):
+    monkeypatch.setattr(credentials, "REREAD", 0)
+    (tmp_path / "token").write_text(token(cluster, namespace))
+    server = urlsplit(entries(cluster.kubeconfig)[0]["server"])
+    with Relay(server.hostname, server.port) as relay:
+        user, address = {"tokenFile": str(tmp_path / "token")}, f"https://127.0.0.1:{relay.port}"
+        async with connect(kubeconfig_for(cluster, tmp_path, user, server=address)) as main, main.apart() as pulse:
+            for _ in range(3):
+                await pulse.get("/api", timeout=60)
+            assert relay.go_silent(resets=True) == 2  # The other is that of `connect`.
+            with pytest.raises(RequestError):
+                await pulse.get("/api", timeout=60)
+            assert await pulse.get("/api", timeout=60)
 
 
 def test_a_denial_is_believed_at_once_only_as_the_first_answer():

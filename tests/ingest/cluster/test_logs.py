@@ -129,7 +129,7 @@ async def test_only_failures_that_matter_now_are_fetched(cluster, namespace, pro
     cluster.apply(*(pod(namespace, name) for name in names), pod(namespace, "deleting", finalizers=["example.com/x"]))
     long_ago = terminated(at=ENDED - 3 * 86400)
     report("looping", WAITING, long_ago)
-    report("just-recovered", RUNNING, terminated())
+    report("just-recovered", RUNNING, terminated(at=time.time() - 30))
     report("just-failed", terminated(), phase="Failed")
     report("long-recovered", RUNNING, long_ago)
     report("long-failed", long_ago, phase="Failed")

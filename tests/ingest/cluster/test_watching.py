@@ -8,6 +8,7 @@ from ingest.decode import Decoder
 from ingest.kind_entry import Kind
 from ingest.kinds import CLAIM, EVENT, NODE, POD, Catalog
 from ingest.signals import ANY, Event, Gone, Listed, LostSight, Scope, Seen, Tick
+from tests.support.api_proxy import is_list
 from tests.support.waiting import eventually
 from tests.support.watching import allow, kubeconfig_for, pod, token, watching
 
@@ -180,3 +181,22 @@ async def test_a_bug_stops_the_watcher(cluster, namespace, monkeypatch):
     with pytest.RaisesGroup(ZeroDivisionError):
         async with watching(cluster.kubeconfig, namespace) as run:
             await run.ticks()
+
+
+async def test_events_are_listed_after_the_objects(cluster, namespace, proxy):
+    cluster.apply(*(pod(namespace, name) for name in "abc"))
+    async with watching(proxy.kubeconfig, namespace, kinds=[EVENT, POD], page_size=1, patience=600) as run:
+        await run.ticks()
+        assert proxy.requests.index(proxy.lists("events")[0]) > proxy.requests.index(proxy.lists("pods")[-1])
+
+
+async def test_events_do_not_wait_for_a_list_that_has_stalled(namespace, proxy):
+    async def stall(request):
+        if is_list(request, "pods"):
+            await asyncio.Event().wait()
+
+    proxy.intercept = stall
+    async with watching(proxy.kubeconfig, namespace, kinds=[EVENT, POD], patience=0.1, answer=600) as run:
+        [listed] = await run.until(lambda: run.of(Listed))
+        assert listed.scope.kind == "Event"
+        assert not run.of(Tick)

@@ -8,7 +8,7 @@ import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from firstfault.explain import diagnose
+from firstfault.playing import diagnose
 from firstfault.settings import Settings
 from ingest import documents
 from ingest.files import InputError

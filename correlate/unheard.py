@@ -12,7 +12,7 @@ from ingest.signals import Ref
 Reason = Literal["gone", "mute", "unlisted", "kafka"]
 
 _MEANWHILE = "No fault in this cluster is noticed, and none resolves,"
-SILENCES = {
+UNHEARD_CAUSES = {
     "watcher-silent": platform(
         "has fallen silent",
         f"{_MEANWHILE} until its firstfault ingest is heard again. Look at that process and its log.",
@@ -39,7 +39,7 @@ def silent(cluster: str, reason: Reason, since: float, now: float, known: Incide
     cause = "kafka-unreachable" if reason == "kafka" else "watcher-silent"
     if known is not None and known.cause in (cause, "watcher-silent"):
         return None
-    words = SILENCES[cause]
+    words = UNHEARD_CAUSES[cause]
     incident = Incident(
         id=known.id if known else sha256(f"{cluster}\0silent\0{now}".encode()).hexdigest()[:10],
         cluster=cluster,
