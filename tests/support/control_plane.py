@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+import urllib3
 
+from ingest.cluster.kubeconfig import read_profile
 from tests.support import kube_servers
 from tests.support.waiting import wait_until
 
@@ -33,11 +35,19 @@ class ControlPlane:
 
     def apply(self, *objects: Mapping[str, Any]) -> None:
         """Server-side, because the server's OpenAPI document lags behind a new CRD."""
+        if all(map(_path_of, objects)):
+            for each in objects:
+                self._send("PATCH", f"{_path_of(each)}?fieldManager=kubectl&force=true", each, "apply-patch+yaml")
+            return
         listing = json.dumps({"apiVersion": "v1", "kind": "List", "items": objects})
         self.kubectl("apply", "--server-side", "--force-conflicts", "--validate=false", "-f", "-", input=listing)
 
     def set_status(self, resource: str, namespace: str, name: str, status: Mapping[str, Any]) -> None:
         """A merge patch: lists are replaced whole, and None removes a field."""
+        if resource == "pod":
+            path = f"/api/v1/namespaces/{namespace}/pods/{name}/status"
+            self._send("PATCH", path, {"status": status}, "merge-patch+json")
+            return
         where = ["-n", namespace] if namespace else []
         patch = json.dumps({"status": status})
         how = ("--subresource=status", "--type=merge", "--patch-file=/dev/stdin")  # An argument holds only 128 KiB.
@@ -95,12 +105,30 @@ class ControlPlane:
     def namespace(self) -> str:
         """A fresh one, ready for pods: they are refused until the default ServiceAccount exists."""
         name = f"test-{next(self._serial)}"
-        self.kubectl("create", "namespace", name)
+        self._send("POST", "/api/v1/namespaces", {"metadata": {"name": name}})
         wait_until(lambda: self._has(f"/api/v1/namespaces/{name}/serviceaccounts/default"), f"namespace {name}")
         return name
 
     def _has(self, path: str) -> bool:
-        return self.kubectl("get", "--raw", path, check=False).returncode == 0
+        return self._request("GET", path).status == 200
+
+    def _send(self, method: str, path: str, body: Mapping[str, Any], form: str = "json") -> None:
+        answer = self._request(method, path, body=json.dumps(body), headers={"Content-Type": f"application/{form}"})
+        assert answer.status < 300, f"{method} {path}: {answer.data.decode()}"
+
+    def _request(self, method: str, path: str, headers: Mapping[str, str] = {}, body: str | None = None) -> Any:
+        """For what the tests do most often, since kubectl is slow to start."""
+        profile = read_profile([self.kubeconfig], None)
+        login = {"Authorization": profile.authorization} if profile.authorization else {}
+        with urllib3.PoolManager(ssl_context=profile.tls, timeout=120) as pool:
+            return pool.request(method, profile.server + path, body=body, headers={**headers, **login})
+
+
+def _path_of(raw: Mapping[str, Any]) -> str | None:
+    metadata = raw["metadata"]
+    if raw["apiVersion"] != "v1" or raw["kind"] not in ("Pod", "Event") or "namespace" not in metadata:
+        return None
+    return f"/api/v1/namespaces/{metadata['namespace']}/{raw['kind'].lower()}s/{metadata['name']}"
 
 
 @contextmanager

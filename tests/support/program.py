@@ -5,20 +5,21 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tests.support.forked import run_forked
+
 PROGRAM = str(Path(sys.executable).with_name("firstfault"))
 
 
-def run(*arguments, env=None, input="", program=PROGRAM, timeout=120):
-    """In the test's own home directory, so that no settings file of the developer's is read."""
-    return subprocess.run(
-        [program, *map(str, arguments)],
-        env=os.environ | (env or {}),
-        cwd=Path.home(),
-        input=input,
-        capture_output=True,
-        text=True,
-        timeout=timeout,
-    )
+def run(*arguments, env=None, input="", program=PROGRAM, timeout=120, fresh=False):
+    """In the test's own home directory, so that no settings file of the developer's is read.
+
+    With `fresh`, in a new interpreter, and otherwise in a forked one, which is quicker.
+    """
+    command, how = [program, *map(str, arguments)], {"cwd": Path.home(), "input": input, "timeout": timeout}
+    # Python reads these as it starts.
+    if fresh or program != PROGRAM or any(name.startswith(("PYTHON", "LANG", "LC_")) for name in env or ()):
+        return subprocess.run(command, env=os.environ | (env or {}), capture_output=True, text=True, **how)
+    return run_forked(command, env=os.environ | (env or {}), **how)
 
 
 class Running:

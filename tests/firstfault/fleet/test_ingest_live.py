@@ -192,6 +192,6 @@ def test_the_holder_outlasts_redis_lists_when_asked_and_yields_to_another(fleet,
     lease = fleet.redis.key("watcher", "prod")
     redis.client.set(lease, "another")
     ingest.says("stands by")
-    assert ingest.metric("ingest_leader") == 0
+    wait_until(lambda: ingest.metric("ingest_leader") == 0, "its session to end")
     ingest.stop()
     assert redis.client.get(lease) == b"another"
