@@ -3,9 +3,10 @@
 import asyncio
 import gc
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from itertools import pairwise
 from multiprocessing import get_context
 from tempfile import TemporaryDirectory
 from typing import TypeVar
@@ -21,10 +22,10 @@ _Result = TypeVar("_Result")
 
 
 def figures() -> Iterator[Figure]:
-    alone = Shape(pods=1_000, trials=0, lifetime=900, one_workload=True)
-    yield _tenfold("pods", Shape(pods=5_000, trials=0), 600)
-    yield _tenfold("pods of one healthy workload", replace(alone, failing=0), 1500)
-    yield _tenfold("pods of one crashing workload", replace(alone, failing=1), 1500)
+    alone, sizes = Shape(trials=0, lifetime=900, one_workload=True), (100, 1_000, 10_000)
+    yield from _tenfold("pods", Shape(trials=0), (5_000, 50_000), 600)
+    yield from _tenfold("pods of one healthy workload", replace(alone, failing=0), sizes, 1500)
+    yield from _tenfold("pods of one crashing workload", replace(alone, failing=1), sizes, 1500)
     days = _apart(_week, Shape(pods=1_000, lifetime=2 * 3600))
     note = "thousands of blocks by day: " + ", ".join(f"{each / 1000:.0f}" for each in days)
     yield Figure("memory in use, day 7 against day 2", days[6] / days[1], "times", most=1.05, note=note)
@@ -36,10 +37,11 @@ def _apart(work: Callable[..., _Result], *arguments: object) -> _Result:
         return pool.submit(work, *arguments).result()
 
 
-def _tenfold(what: str, shape: Shape, span: float) -> Figure:
-    few, many = (_apart(_cost, replace(shape, pods=shape.pods * times), span) for times in (1, 10))
-    note = f"{few:.2f} s for {shape.pods:,}, {many:.2f} s for {shape.pods * 10:,}"
-    return Figure(f"CPU for ten times the {what}", many / few, "times", most=12, note=note)
+def _tenfold(what: str, shape: Shape, sizes: Sequence[int], span: float) -> Iterator[Figure]:
+    costs = ((pods, _apart(_cost, replace(shape, pods=pods), span)) for pods in sizes)
+    for (few, less), (many, more) in pairwise(costs):
+        note = f"{less:.2f} s for {few:,}, {more:.2f} s for {many:,}"
+        yield Figure(f"CPU for ten times the {what}", more / less, "times", most=12, note=note)
 
 
 def _cost(shape: Shape, span: float) -> float:

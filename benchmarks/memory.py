@@ -13,6 +13,7 @@ _SPAN = 900
 
 
 def figures() -> Iterator[Figure]:
+    yield _peak(Shape(pods=5_000, trials=0), 160)
     yield _peak(Shape(pods=5_000), 160)
     yield _peak(Shape(pods=150_000, lifetime=4 * 3600), 500)
 
@@ -27,5 +28,5 @@ def _peak(shape: Shape, most: int) -> Figure:
         server.compact()
         wait_until(lambda: not server.unlisted, "the second listing", timeout=900)
         process.wait_for_rest()
-        measure = f"peak RSS, {shape.pods:,} pods on {shape.nodes:,} nodes"
+        measure = f"peak RSS, {shape.pods:,} pods, {shape.nodes:,} nodes, {shape.trials:,} Trials"
         return Figure(measure, process.peak_megabytes, "MB", most=most, note=listed)

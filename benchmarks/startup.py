@@ -12,6 +12,6 @@ def figures() -> Iterator[Figure]:
     times = []
     for _ in range(11):
         began = time.perf_counter()
-        run("--help").check_returncode()
+        run("--help", fresh=True).check_returncode()
         times.append(time.perf_counter() - began)
     yield Figure("firstfault --help, median of 11", statistics.median(times), "s", most=0.3)

@@ -2,10 +2,13 @@
 
 import asyncio
 import gc
+import random
 import statistics
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from tempfile import TemporaryDirectory
+from typing import NamedTuple, TypeVar
 
 import msgspec
 from kubernetes.watch import Watch
@@ -24,9 +27,19 @@ SPAN = 1200
 """Simulated seconds, which give about 100,000 lines."""
 _COUNTED = {"Pod": ("V1Pod", wire.Pod), "Event": ("CoreV1Event", wire.Event)}
 """The owners' and the nodes' lines are handled too, but not counted."""
-_SAMPLE = 3000
+_SLICES = 20
+"""A shared machine's speed drifts, so the work is cut into these, and the decoders run between them."""
+_SAMPLE = 500
 _RATE = 20_000
-_TRIES = 3
+_Item = TypeVar("_Item")
+
+
+class _Rates(NamedTuple):
+    """Lines per CPU-second."""
+
+    ours: float
+    client: float
+    bare: float
 
 
 def figures() -> Iterator[Figure]:
@@ -36,20 +49,48 @@ def figures() -> Iterator[Figure]:
     pods = [len(line.data) for line in counted if line.kind == "Pod"]
     mix = f"{len(pods) / len(counted):.0%} Pods of {statistics.mean(pods) / 1000:.1f} kB"
     yield Figure("Pod and Event lines", len(counted), note=f"{mix}; {len(lines) - len(counted):,} more are not counted")
+    yield from _compared("bytes to stored incidents", _beside_decoders(_in_process(start), counted), 8)
+    yield from _compared("the real process, from a TLS socket", _beside_decoders(_over_tls(), counted), 5)
 
-    # Each try has its own baseline, because a shared machine's speed drifts.
-    sample = counted[:: len(counted) // _SAMPLE]
-    tries = [(_client(sample), _bare(counted), len(counted) / _in_process(start)) for _ in range(_TRIES)]
-    client, bare, ours = sorted(tries, key=lambda each: each[2] / each[0])[_TRIES // 2]
-    yield Figure("the kubernetes client's Watch, decoding alone", client, "lines/s")
-    yield Figure("msgspec, decoding alone", bare, "lines/s")
-    yield Figure("bytes to stored incidents", ours, "lines/s", note=f"{ours / bare:.2f} of msgspec")
-    yield Figure("  against Watch", ours / client, "times", least=8)
 
-    before, ours = _client(sample), len(counted) / _over_tls()
-    client = statistics.mean((before, _client(sample)))
-    yield Figure("the real process, from a TLS socket", ours, "lines/s", note=f"{ours / bare:.2f} of msgspec")
-    yield Figure("  against Watch", ours / client, "times", least=5)
+def _compared(measure: str, rates: _Rates, least: float) -> Iterator[Figure]:
+    yield Figure(measure, rates.ours, "lines/s")
+    client, bare = f"which decodes {rates.client:,.0f}", f"which decodes {rates.bare:,.0f}"
+    yield Figure(
+        "  against the kubernetes client's Watch", rates.ours / rates.client, "times", least=least, note=client
+    )
+    yield Figure("  against msgspec", rates.ours / rates.bare, "times", note=bare)
+
+
+def _beside_decoders(slices: Iterator[float], counted: Sequence[Line]) -> _Rates:
+    """`slices` does the work, and yields the CPU seconds of each part."""
+    client = {kind: partial(_unmarshal, Watch(), model) for kind, (model, _) in _COUNTED.items()}
+    bare = {
+        kind: msgspec.json.Decoder(msgspec.defstruct("Line", [("type", str), ("object", item)])).decode
+        for kind, (_, item) in _COUNTED.items()
+    }
+    draw = random.Random(1)
+    _cost(draw.sample(counted, _SAMPLE), client)  # It imports its models as it meets them.
+    ours, theirs, least = zip(
+        *(
+            (seconds, _cost(draw.sample(counted, _SAMPLE), client), _cost(draw.sample(counted, 10 * _SAMPLE), bare))
+            for seconds in slices
+        ),
+        strict=True,
+    )
+    return _Rates(len(counted) / sum(ours), 1 / statistics.mean(theirs), 1 / statistics.mean(least))
+
+
+def _unmarshal(watch: Watch, model: str, data: bytes) -> object:
+    return watch.unmarshal_event(data.decode(), model)
+
+
+def _cost(lines: Sequence[Line], decoders: Mapping[str, Callable[[bytes], object]]) -> float:
+    """CPU seconds for each line."""
+    began = time.thread_time()
+    for line in lines:
+        decoders[line.kind](line.data)
+    return (time.thread_time() - began) / len(lines)
 
 
 def _changes(cluster: Cluster) -> Iterator[Change]:
@@ -61,45 +102,30 @@ def _lines(changes: Iterator[Change]) -> list[Line]:
     return [Line(each.version, each.kind, each.line()) for each in changes]
 
 
-def _rate(lines: Sequence[Line], decoders: dict[str, Callable[[bytes], object]]) -> float:
-    gc.freeze()  # The simulation's objects must not burden anyone's garbage collection.
-    began = time.process_time()
-    for line in lines:
-        decoders[line.kind](line.data)
-    return len(lines) / (time.process_time() - began)
+def _sliced(items: list[_Item]) -> list[list[_Item]]:
+    return [items[len(items) * n // _SLICES : len(items) * (n + 1) // _SLICES] for n in range(_SLICES)]
 
 
-def _client(lines: Sequence[Line]) -> float:
-    def decoder(model: str) -> Callable[[bytes], object]:
-        unmarshal = Watch().unmarshal_event
-        return lambda data: unmarshal(data.decode(), model)
-
-    return _rate(lines, {kind: decoder(model) for kind, (model, _) in _COUNTED.items()})
-
-
-def _bare(lines: Sequence[Line]) -> float:
-    structs = {
-        kind: msgspec.defstruct("Line", [("type", str), ("object", item)]) for kind, (_, item) in _COUNTED.items()
-    }
-    return _rate(lines, {kind: msgspec.json.Decoder(struct).decode for kind, struct in structs.items()})
-
-
-def _in_process(start: float) -> float:
+def _in_process(start: float) -> Iterator[float]:
     cluster = Cluster(SHAPE, start)
     with TemporaryDirectory() as folder, Store.open(f"{folder}/firstfault.db") as store:
         pipeline = Pipeline(store)
         asyncio.run(pipeline.list(cluster))
-        seconds = asyncio.run(pipeline.follow(list(rounds(_changes(cluster)))))
+        for some in _sliced(list(rounds(_changes(cluster)))):
+            yield asyncio.run(pipeline.follow(some))
         check_incidents(store, cluster)
-    return seconds
 
 
-def _over_tls() -> float:
+def _over_tls() -> Iterator[float]:
     cluster = Cluster(SHAPE, time.time() - SPAN)
     with watching_simulated(cluster) as (server, process), Store.open(process.db) as store:
-        lines = _lines(_changes(cluster))
+        slices = _sliced(_lines(_changes(cluster)))
+        gc.freeze()  # The simulation's objects must not burden the decoders' garbage collection.
         before = process.cpu
-        server.send(lines, _RATE)
-        process.wait_for_rest()
-        wait_until(lambda: not unreported(store, cluster), "the incidents", timeout=300)
-        return process.cpu - before
+        for some in slices:
+            server.send(some, _RATE)
+            process.wait_for_rest()
+            if some is slices[-1]:
+                wait_until(lambda: not unreported(store, cluster), "the incidents", timeout=300)
+            used, before = process.cpu - before, process.cpu
+            yield used
