@@ -47,7 +47,7 @@ def watching(kubeconfig: Path, *, budget: int = Policy().budget, **settings: obj
         db, posting = f"{folder}/firstfault.db", {"channel": slack.channel, "api_url": slack.api_url, "budget": budget}
         settings |= {"kubeconfig": str(kubeconfig), "db": db, "slack": posting}
         Path(folder, "firstfault.yaml").write_text(json.dumps(settings))
-        watch = Watch(env={"SLACK_BOT_TOKEN": slack.token}, folder=Path(folder))
+        watch = Watch(env={"SLACK_BOT_TOKEN": slack.token}, folder=Path(folder), fresh=True)
         stack.enter_context(watch)
         wait_until(watch.is_judging, "the listing", timeout=900)
         yield Process(watch, db, slack)

@@ -1,5 +1,6 @@
 """What every test shares: isolation from the machine, the real servers, and the rule on skips."""
 
+import gc
 import os
 from collections.abc import Generator, Iterator
 from pathlib import Path
@@ -17,6 +18,10 @@ _SKIPS_FAIL = os.environ.get(NO_SKIP) == "1"
 
 settings.register_profile("repeatable", derandomize=True, database=None, deadline=None)
 settings.load_profile("repeatable")
+
+
+def pytest_collection_finish() -> None:
+    gc.freeze()  # Or every full collection would walk all the tests and modules.
 
 
 def _move_home(patch: pytest.MonkeyPatch, home: Path) -> None:

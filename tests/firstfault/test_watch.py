@@ -48,7 +48,7 @@ def test_three_faults_are_three_messages_through_a_kill_and_until_they_are_mende
         cluster.install_crd("kubeflow.org", kind, "v1beta1")
     with FakeSlack() as slack:
         env = {"SLACK_BOT_TOKEN": slack.token, "FIRSTFAULT_SLACK_API_URL": slack.api_url}
-        watch = Watch(*options, "--slack-channel", slack.channel, env=env)
+        watch = Watch(*options, "--slack-channel", slack.channel, env=env, fresh=True)
         with watch:
             wait_until(watch.is_judging, "the first listing")
             faults.plant_deployment()

@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import count
@@ -16,6 +17,9 @@ from ingest.cluster.kubeconfig import read_profile
 from tests.support import kube_servers
 from tests.support.waiting import wait_until
 
+_READING = threading.Lock()
+"""The kubernetes client's temporary files are shared by all threads."""
+
 
 class ControlPlane:
     """The administrator's view. The whole test session shares it, so a test keeps to namespaces of its own."""
@@ -24,6 +28,8 @@ class ControlPlane:
         self.kubeconfig = kubeconfig
         self._program = shutil.which("kubectl") or "kubectl"
         self._serial = count(1)
+        with _READING:
+            self._profile = read_profile([kubeconfig], None)
 
     def kubectl(self, *args: str, input: str | None = None, check: bool = True) -> subprocess.CompletedProcess[str]:
         cache = self.kubeconfig.parent / "kubectl-cache"
@@ -118,7 +124,7 @@ class ControlPlane:
 
     def _request(self, method: str, path: str, headers: Mapping[str, str] = {}, body: str | None = None) -> Any:
         """For what the tests do most often, since kubectl is slow to start."""
-        profile = read_profile([self.kubeconfig], None)
+        profile = self._profile
         login = {"Authorization": profile.authorization} if profile.authorization else {}
         with urllib3.PoolManager(ssl_context=profile.tls, timeout=120) as pool:
             return pool.request(method, profile.server + path, body=body, headers={**headers, **login})

@@ -2,9 +2,7 @@
 
 import asyncio
 import json
-import os
 import re
-import subprocess
 import urllib.request
 from functools import cache
 from pathlib import Path
@@ -20,7 +18,7 @@ from ingest.kinds import Catalog
 from ingest.playback import Playback
 from storage.store import IncidentFilter, Store
 from tests.support.cases import Case
-from tests.support.program import PROGRAM
+from tests.support.program import start
 from tests.support.waiting import wait_until
 
 PARTS = 12
@@ -80,9 +78,7 @@ class Role:
 
     def __init__(self, log, arguments, env):
         self._log = log
-        with log.open("w") as file:
-            command = [PROGRAM, *map(str, arguments), "--listen", "0"]
-            self.process = subprocess.Popen(command, env=os.environ | env, cwd=log.parent, stdout=file, stderr=file)
+        self.process = start([*arguments, "--listen", "0"], log, env)
 
     @property
     def output(self):

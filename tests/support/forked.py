@@ -5,46 +5,64 @@ Importing them takes most of a short command's time, and the tests run hundreds.
 
 import multiprocessing
 import os
+import signal
 import subprocess
 import sys
+import threading
 import time
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from multiprocessing.connection import wait
 
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
     [
-        *("aiohttp.web", "alembic.command", "jinja2", "kubernetes", "msgspec", "psycopg", "rich.console"),
-        *("sqlalchemy.dialects.postgresql", "sqlalchemy.dialects.sqlite", "typer", "yaml", "storage.store"),
-        *("firstfault.settings", "correlate.correlator", "ingest.playback", __name__),
+        *("aiohttp.web", "aiokafka", "alembic.command", "faust", "jinja2", "prometheus_client", "psycopg", "redis"),
+        *("slack_sdk", "sqlalchemy.dialects.postgresql", "sqlalchemy.dialects.sqlite"),
+        *("firstfault.cli", "firstfault.watch", "ingest.cluster.watcher", "ingest.playback", __name__),
     ]
 )
+# An exit code can be read only once, and starting one process reads those of the others.
+_LOCK = threading.Lock()
 
 
-def run_forked(arguments, *, env, cwd, input, timeout):
-    with TemporaryDirectory() as folder:
-        stdin, stdout, stderr = files = [Path(folder, name) for name in ("in", "out", "err")]
-        stdin.write_text(input)
-        process = _CONTEXT.Process(target=_main, args=(arguments, env, cwd, files))
-        process.start()
-        try:
-            process.join(timeout)
-            if process.exitcode is None:
-                raise subprocess.TimeoutExpired(arguments, timeout)
-        finally:
-            process.kill()
-        return subprocess.CompletedProcess(arguments, process.exitcode, stdout.read_text(), stderr.read_text())
+class Forked:
+    """Has the methods of `subprocess.Popen` that the tests use. Its three streams are files."""
+
+    def __init__(self, command, *, env, cwd, stdin, stdout, stderr):
+        self.args = command
+        self._process = _CONTEXT.Process(target=_main, args=(command, env, cwd, stdin, stdout, stderr))
+        with _LOCK:
+            self._process.start()
+        self.pid = self._process.pid
+
+    def poll(self):
+        with _LOCK:
+            return self._process.exitcode
+
+    def wait(self, timeout=None):
+        if not wait([self._process.sentinel], timeout):
+            raise subprocess.TimeoutExpired(self.args, timeout)
+        return self.poll()
+
+    def send_signal(self, number):
+        if self.poll() is None:
+            os.kill(self.pid, number)
+
+    def terminate(self):
+        self.send_signal(signal.SIGTERM)
+
+    def kill(self):
+        self.send_signal(signal.SIGKILL)
 
 
-def _main(arguments, env, cwd, files):
+def _main(command, env, cwd, *files):
     os.environ.clear()
     os.environ.update(env)
     time.tzset()
     os.chdir(cwd)
-    for number, (path, mode) in enumerate(zip(files, "rww", strict=True)):
-        with path.open(mode) as file:
+    for number, (path, mode) in enumerate(zip(files, "raa", strict=True)):
+        with open(path, mode) as file:
             os.dup2(file.fileno(), number)
-    sys.stdin, sys.argv = open(0), arguments  # noqa: SIM115 (it lasts as long as the process)
+    sys.stdin, sys.argv = open(0), command  # noqa: SIM115 (it lasts as long as the process)
     from firstfault.cli import main
 
     main()

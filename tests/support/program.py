@@ -4,8 +4,9 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from tests.support.forked import run_forked
+from tests.support.forked import Forked
 
 PROGRAM = str(Path(sys.executable).with_name("firstfault"))
 
@@ -15,24 +16,42 @@ def run(*arguments, env=None, input="", program=PROGRAM, timeout=120, fresh=Fals
 
     With `fresh`, in a new interpreter, and otherwise in a forked one, which is quicker.
     """
-    command, how = [program, *map(str, arguments)], {"cwd": Path.home(), "input": input, "timeout": timeout}
-    # Python reads these as it starts.
-    if fresh or program != PROGRAM or any(name.startswith(("PYTHON", "LANG", "LC_")) for name in env or ()):
-        return subprocess.run(command, env=os.environ | (env or {}), capture_output=True, text=True, **how)
-    return run_forked(command, env=os.environ | (env or {}), **how)
+    command, how = [program, *map(str, arguments)], {"env": os.environ | (env or {}), "cwd": Path.home()}
+    if fresh or program != PROGRAM or _needs_fresh(env):
+        return subprocess.run(command, input=input, capture_output=True, text=True, timeout=timeout, **how)
+    with TemporaryDirectory() as folder:
+        stdin, stdout, stderr = (Path(folder, name) for name in ("in", "out", "err"))
+        stdin.write_text(input)
+        process = Forked(command, stdin=stdin, stdout=stdout, stderr=stderr, **how)
+        try:
+            return subprocess.CompletedProcess(command, process.wait(timeout), stdout.read_text(), stderr.read_text())
+        finally:
+            process.kill()
+
+
+def start(arguments, log, env=None, *, fresh=False):
+    """In the folder of `log`, which gets its output."""
+    command, how = [PROGRAM, *map(str, arguments)], {"env": os.environ | (env or {}), "cwd": log.parent}
+    with log.open("w") as file:
+        if fresh or _needs_fresh(env):
+            return subprocess.Popen(command, stdout=file, stderr=file, **how)
+    return Forked(command, stdin=os.devnull, stdout=log, stderr=log, **how)
+
+
+def _needs_fresh(env):
+    """Python and its libraries read these as they start."""
+    return any(name.startswith(("PYTHON", "LANG", "LC_", "SSL_")) for name in env or ())
 
 
 class Running:
     """A `firstfault` process. Its output goes to a file, which a failed test prints."""
 
-    def __init__(self, command, *arguments, env=None, folder=None):
-        self._command = [PROGRAM, command, *map(str, arguments)]
-        self._env = os.environ | (env or {})
+    def __init__(self, command, *arguments, env=None, folder=None, fresh=False):
+        self._arguments, self._env, self._fresh = (command, *arguments), env, fresh
         self._log = (folder or Path.home()) / f"{command}.log"
 
     def __enter__(self):
-        with self._log.open("w") as log:
-            self.process = subprocess.Popen(self._command, env=self._env, cwd=self._log.parent, stdout=log, stderr=log)
+        self.process = start(self._arguments, self._log, self._env, fresh=self._fresh)
         return self
 
     def __exit__(self, *_exception):

@@ -1,9 +1,7 @@
 """`firstfault ingest` between a real control plane, Kafka and Redis."""
 
 import json
-import os
 import re
-import subprocess
 import urllib.error
 import urllib.request
 from contextlib import ExitStack
@@ -15,7 +13,7 @@ from firstfault.fleet.settings import RedisSettings
 from firstfault.fleet.watchers import ask_to_list, is_alive
 from ingest.batches import decode
 from ingest.signals import Seen, Tick
-from tests.support.program import PROGRAM
+from tests.support.program import start
 from tests.support.waiting import wait_until
 
 
@@ -63,8 +61,7 @@ class Fleet:
         kafka = {"brokers": self._kafka.brokers, "topic": self.topic, "partitions": 2}
         config.write_text(json.dumps({"kafka": kafka, "redis": self._redis | redis}))
         flags = ["--config", config, "--kubeconfig", self._cluster.kubeconfig, "-n", self._namespace, "--listen", "0"]
-        with log.open("w") as file:
-            process = subprocess.Popen([PROGRAM, "ingest", "--cluster", name, *flags], stderr=file, env=os.environ)
+        process = start(["ingest", "--cluster", name, *flags], log)
         self._stack.callback(lambda: (process.kill(), process.wait(), print(log.read_text())))
         return Ingest(process, log)
 
