@@ -2,6 +2,7 @@
 
 import gc
 import os
+import shutil
 from collections.abc import Generator, Iterator
 from pathlib import Path
 
@@ -64,12 +65,27 @@ def postgres():
         yield server
 
 
+@pytest.fixture(scope="session")
+def migrated_sqlite(tmp_path_factory):
+    with Store.open(path := str(tmp_path_factory.mktemp("migrated") / "firstfault.db")):
+        return path
+
+
+@pytest.fixture(scope="session")
+def migrated_postgresql(postgres):
+    with Store.open(url := postgres.new_database()):
+        return url
+
+
 @pytest.fixture(params=["sqlite", "postgresql"])
 def url(request, tmp_path):
-    """An empty database of each kind."""
-    if request.param == "sqlite":
-        return f"sqlite:///{tmp_path}/firstfault.db"
-    return request.getfixturevalue("postgres").new_database()
+    """An empty database of each kind. For `store` it has its tables already, since a copy is quicker than migrating."""
+    migrated = request.getfixturevalue(f"migrated_{request.param}") if "store" in request.fixturenames else None
+    if request.param == "postgresql":
+        return request.getfixturevalue("postgres").new_database(like=migrated)
+    if migrated:
+        shutil.copy(migrated, tmp_path / "firstfault.db")
+    return f"sqlite:///{tmp_path}/firstfault.db"
 
 
 @pytest.fixture

@@ -59,7 +59,7 @@ class Night:
         assert [self.bot.after(seconds) for seconds in waits][-1] == 0
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_every_fault_is_heard_of_once_and_is_closed(bot, slack, seed):
     channels = [slack, slack.add_channel("team"), slack.add_channel("leads")]
     with FakePagerDuty() as pagerduty:

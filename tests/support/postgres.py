@@ -33,10 +33,10 @@ class Postgres:
         with psycopg.connect(self.url, autocommit=True) as connection:
             connection.execute(statement)
 
-    def new_database(self) -> str:
-        """The URL of an empty database."""
+    def new_database(self, like: str | None = None) -> str:
+        """The URL of an empty database, or of a copy of one that nothing is connected to."""
         name = f"test_{uuid.uuid4().hex}"
-        self.execute(f"CREATE DATABASE {name}")
+        self.execute(f"CREATE DATABASE {name} TEMPLATE {make_url(like).database if like else 'template1'}")
         return make_url(self.url).set(database=name).render_as_string(hide_password=False)
 
     def end_sessions(self, url: str) -> None:
