@@ -77,15 +77,27 @@ def migrated_postgresql(postgres):
         return url
 
 
+@pytest.fixture
+def migrated(request, tmp_path):
+    """Makes a database of one kind with empty tables. A copy is quicker than migrating."""
+
+    def copy(kind):
+        original = request.getfixturevalue(f"migrated_{kind}")
+        if kind == "postgresql":
+            return request.getfixturevalue("postgres").new_database(like=original)
+        return f"sqlite:///{shutil.copy(original, tmp_path)}"
+
+    return copy
+
+
 @pytest.fixture(params=["sqlite", "postgresql"])
-def url(request, tmp_path):
-    """An empty database of each kind. For `store` it has its tables already, since a copy is quicker than migrating."""
-    migrated = request.getfixturevalue(f"migrated_{request.param}") if "store" in request.fixturenames else None
-    if request.param == "postgresql":
-        return request.getfixturevalue("postgres").new_database(like=migrated)
-    if migrated:
-        shutil.copy(migrated, tmp_path / "firstfault.db")
-    return f"sqlite:///{tmp_path}/firstfault.db"
+def url(request, tmp_path, migrated):
+    """An empty database of each kind. For a test with `store`, it has its tables."""
+    if "store" in request.fixturenames:
+        return migrated(request.param)
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/firstfault.db"
+    return request.getfixturevalue("postgres").new_database()
 
 
 @pytest.fixture

@@ -72,9 +72,8 @@ def database():
 
 
 @pytest.fixture
-def store(request, database, tmp_path):
-    url = request.getfixturevalue("postgres").new_database() if database == "postgresql" else tmp_path / "firstfault.db"
-    with Store.open(str(url)) as store:
+def store(database, migrated):
+    with Store.open(migrated(database)) as store:
         yield store
 
 
