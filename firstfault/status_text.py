@@ -3,6 +3,7 @@
 import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from datetime import UTC, tzinfo
 
 from msgspec.structs import replace
 
@@ -19,7 +20,7 @@ _TREE_HEADER = ("OBJECT", "STATE", "RESTARTS", "AGE", "NODE", "")
 _ENDS: dict[Health, str] = {"finished": "succeeded", "failed": "failed", "stopped": "stopped"}
 
 
-def print_overview(view: Overview) -> None:
+def print_overview(view: Overview, zone: tzinfo = UTC) -> None:
     rows = {each.name: [_row(one, view.now) for one in view.listed(each)] for each in view.families}
     header, *body = aligned([_HEADER, *(row for each in rows.values() for row in each)])
     table = iter(body)
@@ -42,10 +43,10 @@ def print_overview(view: Overview) -> None:
     lines += _blind_spots(view.unreadable)
     first = next((each.ref for family in view.families for each in view.listed(family)), None)
     hint = f" For one workload, add its name, such as {first.namespace}/{first.name}." if first else ""
-    print_lines([*lines, one_line(f"As of {moment(view.now, seconds=True)}.{hint}")])
+    print_lines([*lines, one_line(f"As of {moment(view.now, zone, seconds=True)}.{hint}")])
 
 
-def print_detail(view: Detail) -> None:
+def print_detail(view: Detail, zone: tzinfo = UTC) -> None:
     one, out = view.standing, console()
     print(one_line(f"{one.ref}: {_health(one)}"))
     facts = [f"{one.usage.ready:,} of {count(one.usage.pods, 'pod')} ready" if one.usage.pods else "no live pod seen"]
@@ -60,12 +61,12 @@ def print_detail(view: Detail) -> None:
     for each in paragraphs:
         print_lines(_wrapped(each, "  ", out.width))
     for reason in _named_first(view):
-        print_lines(_wrapped(_reason(reason, one.ref, view.now), "  - ", out.width))
+        print_lines(_wrapped(_reason(reason, one.ref, view.now, zone), "  - ", out.width))
     print_lines(["", *aligned([_TREE_HEADER, *_branches(view.tree, 0, view)])])
     for incident in filter(None, (one.incident, one.part_of)):
         print()
-        out.print(render_incident(incident))
-    print_lines(["", *_blind_spots(view.unreadable), f"As of {moment(view.now, seconds=True)}."])
+        out.print(render_incident(incident, zone))
+    print_lines(["", *_blind_spots(view.unreadable), f"As of {moment(view.now, zone, seconds=True)}."])
 
 
 def _named_first(view: Detail) -> list[Reason]:
@@ -149,18 +150,19 @@ def _requests(usage: Usage) -> str:
     return f"requests {listing(each for each in amounts if each)}" if any(amounts) else ""
 
 
-def _reason(one: Reason, top: Ref, now: float) -> str:
+def _reason(one: Reason, top: Ref, now: float, zone: tzinfo) -> str:
     phrase = PHRASES[one.state]
     more = f" and {one.count - 1:,} more" if one.count > 1 else ""
     lead = phrase[0].upper() + phrase[1:] if one.about == top else f"{one.about.kind} {one.about.name}{more}: {phrase}"
     if one.state in ("finished", "failed"):
         said = one.text.partition(": ")[2]
-        return f"{lead}{f' at {moment(one.since)} ({duration(now - one.since)} ago)' if one.since else ''}. {said}"
-    return f"{lead}{_since(one.since, now)}. {one.text} {one.room}"
+        when = f" at {moment(one.since, zone)} ({duration(now - one.since)} ago)" if one.since else ""
+        return f"{lead}{when}. {said}"
+    return f"{lead}{_since(one.since, now, zone)}. {one.text} {one.room}"
 
 
-def _since(at: float | None, now: float) -> str:
-    return f", since {moment(at)} ({duration(now - at)})" if at else ""
+def _since(at: float | None, now: float, zone: tzinfo) -> str:
+    return f", since {moment(at, zone)} ({duration(now - at)})" if at else ""
 
 
 def _branches(branch: Branch, depth: int, view: Detail) -> Iterator[tuple[str, ...]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, tzinfo
 
 from correlate.incident import Incident, bare_note
 from notify import wording
@@ -11,6 +12,7 @@ from notify.views import DigestView, IncidentView, News, View
 from storage.acts import Handling
 from storage.outbox import Member, Topic
 from storage.queueing import Entry
+from storage.timeline import TimelineEntry
 
 
 @dataclass(frozen=True)
@@ -18,10 +20,12 @@ class Presenter:
     cluster: str = ""
     links: Sequence[LinkTemplate] = ()
     logs: bool = True
+    zone: tzinfo = UTC
 
     def incident(self, incident: Incident, acts: Handling, recurrence: int = 1) -> IncidentView:
         shown = acts.shown(self._cleared(incident))
-        return IncidentView(shown, handling=acts, recurrence=recurrence, links=links_of(shown, self.links))
+        links = links_of(shown, self.links)
+        return IncidentView(shown, handling=acts, recurrence=recurrence, links=links, zone=self.zone)
 
     def view(self, topic: Topic) -> View:
         if topic.digest is None:
@@ -38,6 +42,10 @@ class Presenter:
     def news(self, topic: Topic, entries: Sequence[Entry]) -> list[News]:
         members = {member.incident.id: member for member in topic.members}
         return [News(self._member(members[e.incident]), e.at, e.kind, self.note(e.kind, e.note)) for e in entries]
+
+    def timeline(self, entries: Sequence[TimelineEntry]) -> list[TimelineEntry]:
+        """Returns stored timeline entries as the reader is to see them."""
+        return [replace(entry, note=self.note(entry.kind, entry.note)) for entry in entries]
 
     def note(self, kind: str, note: str) -> str:
         if self.logs:

@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import UTC, tzinfo
 
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.segment import Segment
@@ -63,20 +64,20 @@ def _wrapped(text: Text, width: int) -> list[Text]:
     return text.divide(cuts[1:])[1::2]
 
 
-def render_incident(incident: Incident, *, full: bool = False) -> RenderableType:
+def render_incident(incident: Incident, zone: tzinfo = UTC, *, full: bool = False) -> RenderableType:
     """The short form is what a message says. `full` adds all the evidence, the log tail and the owner tree.
 
     Print it by itself: a panel, a table or a `style` argument would crop long commands again.
     """
-    return Group(*_lines(incident, full))
+    return Group(*_lines(incident, zone, full))
 
 
-def _lines(incident: Incident, full: bool) -> Iterator[RenderableType]:
+def _lines(incident: Incident, zone: tzinfo, full: bool) -> Iterator[RenderableType]:
     if incident.state == "open":
         yield _Prose(Text.assemble((wording.headline(incident), SEVERITY_STYLES[incident.severity])), "")
     else:
         yield _Prose(Text.assemble(("Resolved: ", "bold green"), (wording.headline(incident), "bold")), "")
-    details = [wording.facts(incident), wording.status(incident), f"id {incident.id}"]
+    details = [wording.facts(incident), wording.status(incident, zone), f"id {incident.id}"]
     if incident.parent is not None:
         details.append(f"part of {incident.parent}")
     yield _Prose(Text.assemble((one_line(" · ".join(details)), "dim")))

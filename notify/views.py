@@ -1,6 +1,7 @@
 """What a sink is given to render: the present state of an incident or a digest, and news of it."""
 
 from dataclasses import dataclass, field
+from datetime import UTC, tzinfo
 from typing import Literal, NamedTuple
 
 from correlate.incident import Incident, Severity
@@ -30,6 +31,8 @@ class IncidentView:
     mentions: tuple[str, ...] = ()
     notice: str = ""
     """Why the message is here, where that is not plain: it was escalated, or meant for somewhere else."""
+    zone: tzinfo = UTC
+    """The zone in which its times are shown."""
 
 
 @dataclass(frozen=True)

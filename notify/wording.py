@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 
 from correlate.incident import SEVERITIES, Command, Incident, Resolution
 from storage.acts import Handling, Silence
@@ -51,11 +51,11 @@ def facts(incident: Incident) -> str:
     return one_line(f"{incident.severity} · {incident.fixer} · {incident.cluster}")
 
 
-def status(incident: Incident) -> str:
+def status(incident: Incident, zone: tzinfo = UTC) -> str:
     """Since when it has been broken, or how it ended."""
     if incident.resolved_at is not None:
         return f"{_ENDINGS.get(incident.resolution, 'ended')} after {duration(incident.resolved_at - incident.onset)}"
-    parts = [f"since {moment(incident.onset)}"]
+    parts = [f"since {moment(incident.onset, zone)}"]
     if incident.reopenings:
         parts.append(f"came back {'once' if incident.reopenings == 1 else f'{incident.reopenings} times'}")
     if incident.gpus:
@@ -97,23 +97,24 @@ def recurrence(times: int) -> str:
     return word and f"{word} time this week"
 
 
-def handled(acts: Handling, incident: Incident) -> list[str]:
+def handled(acts: Handling, incident: Incident, zone: tzinfo = UTC) -> list[str]:
     """Who has done what, as far as it still matters."""
     phrases = []
     if acts.resolved:
         phrases.append(f"Resolved by {acts.resolved.by}")
     elif acts.acknowledged:
-        phrases.append(f"Acknowledged by {acts.acknowledged.by} at {moment(acts.acknowledged.at)}")
+        phrases.append(f"Acknowledged by {acts.acknowledged.by} at {moment(acts.acknowledged.at, zone)}")
     if acts.snoozed and not acts.resolved and incident.state == "open":
-        phrases.append(f"Snoozed by {acts.snoozed.by} until {moment(acts.snoozed.until or 0)}")
+        phrases.append(f"Snoozed by {acts.snoozed.by} until {moment(acts.snoozed.until or 0, zone)}")
     if acts.wrong and acts.wrong.about == incident.cause:
         phrases.append(f"Diagnosis marked wrong by {acts.wrong.by}")
     return [one_line(phrase) for phrase in phrases]
 
 
-def silence(one: Silence) -> str:
+def silence(one: Silence, zone: tzinfo = UTC) -> str:
     because = f": {one.reason}" if one.reason else "."
-    return one_line(f"Silence {one.id} on {' '.join(one.matchers)}, by {one.by} until {moment(one.until)}{because}")
+    end = moment(one.until, zone)
+    return one_line(f"Silence {one.id} on {' '.join(one.matchers)}, by {one.by} until {end}{because}")
 
 
 def part_of(incident: Incident) -> str:
@@ -129,9 +130,10 @@ def counted(number: float, noun: str) -> str:
     return f"{digits} {noun}{'' if number == 1 else 's'}"
 
 
-def moment(at: float, *, seconds: bool = False) -> str:
+def moment(at: float, zone: tzinfo = UTC, *, seconds: bool = False) -> str:
+    """Formats a time in the zone, with the zone's name."""
     try:
-        return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%d %H:%M:%S UTC" if seconds else "%Y-%m-%d %H:%M UTC")
+        return datetime.fromtimestamp(at, zone).strftime("%Y-%m-%d %H:%M:%S %Z" if seconds else "%Y-%m-%d %H:%M %Z")
     except (OverflowError, OSError, ValueError):
         # An onset is the cluster's word, and can be any number.
         return "an unknown time"
