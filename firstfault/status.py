@@ -43,13 +43,13 @@ def status(
         if json:
             print_json(status_json.overview(listed))
         else:
-            status_text.print_overview(listed)
+            status_text.print_overview(listed, settings.zone)
     else:
         one = detail(survey, name, namespaces, everything=everything)
         if json:
             print_json(status_json.detail(one))
         else:
-            status_text.print_detail(one)
+            status_text.print_detail(one, settings.zone)
 
 
 def survey_of(source: Source, settings: Settings, flags: Sequence[str] = ()) -> Survey:

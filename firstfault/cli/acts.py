@@ -80,13 +80,13 @@ def silence(
         match words or ["list"]:
             case ["list"]:
                 silences = one.lookups.silences(time.time())
-                lines = [wording.silence(each) for each in silences] or ["No silence is in force."]
+                lines = [wording.silence(each, settings.zone) for each in silences] or ["No silence is in force."]
             case ["end", id]:
                 silences = [one.end_silence(id)]
                 lines = [wording.one_line(ending_of(silences[0]))]
             case given:
                 new, covers = one.silence(given, settings.zone, settings.signatures)
-                silences, lines = [new], [wording.silence(new), covers]
+                silences, lines = [new], [wording.silence(new, settings.zone), covers]
     if json:
         print_json({"silences": [each.as_json() for each in silences]})
     else:
@@ -120,6 +120,7 @@ def _acting(name: str | None, db: str | None, config: Path | None) -> Iterator[t
     from firstfault.acting import Actor
     from firstfault.lookups import Lookups
     from firstfault.settings import load
+    from notify.presenter import Presenter
     from notify.wording import one_line
     from storage.store import Store
 
@@ -131,4 +132,5 @@ def _acting(name: str | None, db: str | None, config: Path | None) -> Iterator[t
         raise UsageError("--as is empty. Give your name, or leave it out.")
     settings = load(config, {"db": db})
     with Store.open(settings.db, create=False) as store:
-        yield Actor(Lookups(store), name, "command line", uuid.uuid4().hex), settings
+        lookups = Lookups(store, Presenter(zone=settings.zone), zone=settings.zone)
+        yield Actor(lookups, name, "command line", uuid.uuid4().hex), settings

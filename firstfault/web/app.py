@@ -64,7 +64,7 @@ class _Site:
     def __init__(self, store: Store, settings: Settings, access: Access) -> None:
         self._settings = settings
         self._access = access
-        self._lookups = Lookups(store, Presenter(links=settings.links), zone=settings.zone)
+        self._lookups = Lookups(store, Presenter(links=settings.links, zone=settings.zone), zone=settings.zone)
         self._complaints = Complaints(log)
         # Its own, so that slow pages cannot take the threads or the connections that `watch` commits with.
         self._threads = ThreadPoolExecutor(_THREADS, "web")

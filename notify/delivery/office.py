@@ -168,8 +168,9 @@ class Office:
 
     def _courier(self, target: Target) -> Courier:
         outbox, sink = self._store.outbox(self._cluster, target.key), self._sinks.open(target)
+        presenter = Presenter(self._cluster, self._policy.links, target.logs, self._policy.zone)
         dispatcher = (AlertDispatcher if isinstance(sink, AlertSink) else MessageDispatcher)(
-            outbox, sink, Presenter(self._cluster, self._policy.links, target.logs), self._clock
+            outbox, sink, presenter, self._clock
         )
         pace, has_stand_in = self._pace_of(target.group), target.key != self._sinks.targets.default.key
         return Courier(outbox, dispatcher, pace, self._complaints, self._clock, has_stand_in=has_stand_in)
