@@ -17,6 +17,7 @@ from storage.tables import (
     gaps,
     identities,
     incidents,
+    namespaces,
     outbox,
 )
 
@@ -54,7 +55,7 @@ def choose(connection: Connection, name: str, old: str | None) -> None:
     for row in connection.execute(select(incidents.c.id, incidents.c.document).filter_by(cluster=old)).all():
         renamed = replace(documents.from_document(row.document), cluster=name)
         connection.execute(update(incidents).filter_by(id=row.id), documents.to_row(renamed))
-    for table in (identities, aliases, outbox, digests, event_counts, event_marks, gaps):
+    for table in (identities, aliases, outbox, digests, event_counts, event_marks, gaps, namespaces):
         connection.execute(update(table).filter_by(cluster=old).values(cluster=name))
     connection.execute(delete(clusters).filter_by(name=old))
 

@@ -10,7 +10,7 @@ from storage import indexing
 from storage.database import Database
 from storage.errors import StorageError
 
-REVISION = "0005"
+REVISION = "0006"
 """The newest migration. Knowing it here spares every ordinary start the import of Alembic."""
 VERSION_TABLE = "firstfault_version"
 MIGRATIONS = Path(__file__).with_name("migrations")

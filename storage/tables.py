@@ -252,7 +252,38 @@ silences = Table(
     Column("at", Double, nullable=False),
     Column("until", Double, nullable=False),
     _text("ended_by"),
+    # A JSON list of Slack addresses, if it hides only what is routed to one of them.
+    Column("recipients", Text),
+    Column("announce", Boolean, nullable=False, server_default=false()),
     Index("ix_silences_until", "until"),
+)
+
+announcements = Table(
+    "announcements",
+    metadata,
+    Column("silence", Text, ForeignKey("silences.id", ondelete="CASCADE"), primary_key=True),
+    Column("address", Text, primary_key=True),
+    # Of the silence's start or of its early end.
+    Column("kind", Text, primary_key=True),
+    Column("marker", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("doubted_since", Double),
+    Column("posted_at", Double),
+)
+
+recipients = Table(
+    "recipients",
+    metadata,
+    _incident(primary_key=True),
+    # A Slack channel or person, as the routes spell it. An empty one marks an incident whose routes lead to none.
+    Column("address", Text, primary_key=True),
+)
+
+namespaces = Table(
+    "namespaces",
+    metadata,
+    _cluster(primary_key=True),
+    Column("name", Text, primary_key=True),
 )
 
 parts = Table(
