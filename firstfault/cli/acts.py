@@ -30,14 +30,16 @@ def ack(id: Id, note: Note = "", actor: As = None, db: Db = None, config: Config
 @app.command()
 def snooze(
     id: Id,
-    length: Annotated[str, Argument(metavar="[TIME]", help="Such as 4h, tomorrow or 2026-12-28T09:00Z.")] = "1h",
+    end: Annotated[
+        list[str] | None, Argument(metavar="[TIME]", help="Such as 30 min, 9am or tomorrow 14:00. [default: 1h]")
+    ] = None,
     note: Note = "",
     actor: As = None,
     db: Db = None,
     config: Config = None,
 ) -> None:
     """Hear nothing of an incident for a while."""
-    _act(id, "snoozed", note, actor, db, config, length)
+    _act(id, "snoozed", note, actor, db, config, " ".join(end or ["1h"]))
 
 
 @app.command()
@@ -100,7 +102,7 @@ def _act(
     name: str | None,
     db: str | None,
     config: Path | None,
-    length: str | None = None,
+    end: str | None = None,
 ) -> None:
     import time
 
@@ -108,7 +110,7 @@ def _act(
     from notify.wording import one_line
 
     with _acting(name, db, config) as (actor, settings):
-        until = None if length is None else end_of(length, time.time(), settings.zone)
+        until = None if end is None else end_of(end, time.time(), settings.zone)
         print(one_line(str(actor.act(actor.lookups.get(id).incident, kind, until=until, note=note))))
 
 
