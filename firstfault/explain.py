@@ -1,6 +1,7 @@
 """Diagnoses files, or a live cluster as it is now. Stores nothing and sends nothing."""
 
 from collections.abc import Sequence
+from datetime import UTC, tzinfo
 from pathlib import Path
 
 from correlate.incident import Incident, as_json
@@ -29,17 +30,17 @@ def explain(paths: Sequence[Path], settings: Settings, until: float | None, *, j
 
         playback = Listing(settings)
         incidents = diagnose(playback, settings, flags=settings.command_flags(playback.context, here=True))
-    show(incidents, playback.now, skipped, json=json)
+    show(incidents, playback.now, skipped, settings.zone, json=json)
 
 
-def show(incidents: Sequence[Incident], now: float, skipped: int, *, json: bool) -> None:
+def show(incidents: Sequence[Incident], now: float, skipped: int, zone: tzinfo = UTC, *, json: bool) -> None:
     if json:
         print_json({"incidents": [as_json(each, now) for each in incidents]})
         return
     out = console()
     for incident in incidents:
-        out.print(render_incident(incident))
+        out.print(render_incident(incident, zone))
         out.print()
     found = wording.counted(len(incidents), "incident") if incidents else "No fault seen"
     unread = f" {wording.counted(skipped, 'part')} of the input could not be read." if skipped else ""
-    out.print(f"{found}, as of {wording.moment(now, seconds=True)}.{unread}", soft_wrap=True)
+    out.print(f"{found}, as of {wording.moment(now, zone, seconds=True)}.{unread}", soft_wrap=True)

@@ -6,6 +6,7 @@ import time
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
+from datetime import UTC
 from functools import cache
 from typing import Any
 
@@ -13,9 +14,11 @@ from correlate import incident
 from correlate.incident import rfc3339
 from firstfault.lookups import Lookups
 from notify.views import IncidentView
-from notify.wording import one_line
+from notify.wording import one_line, spelled
+from storage.deliveries import Delivery
 from storage.grouping import Group
 from storage.store import Store
+from storage.timeline import TimelineEntry
 
 _COLUMNS = (
     *("id", "cluster", "kind", "namespace", "name", "pattern", "cause", "severity", "fixer", "state", "resolution"),
@@ -38,12 +41,18 @@ def as_json(store: Store, views: Sequence[IncidentView]) -> list[dict[str, Any]]
 def in_full(lookups: Lookups, view: IncidentView) -> dict[str, Any]:
     store, id = lookups.store, view.incident.id
     return as_json(store, [view])[0] | {
-        "timeline": [asdict(each) | {"at": rfc3339(each.at)} for each in store.timeline(id)],
-        "deliveries": [asdict(each) | {"at": rfc3339(each.at)} for each in store.deliveries(id)],
+        "timeline": [_record(entry, "note") for entry in store.timeline(id)],
+        "deliveries": [_record(delivery, "detail") for delivery in store.deliveries(id)],
         "absorbed": [each.id for each in store.children(id)],
         "recurrence": view.recurrence,
         "similar": [each.incident.id for each in lookups.similar(view.incident)],
     }
+
+
+def _record(record: TimelineEntry | Delivery, sentence: str) -> dict[str, Any]:
+    """Returns its fields with every time in UTC, also in the field that is named by `sentence`."""
+    until = None if record.until is None else rfc3339(record.until)
+    return asdict(record) | {"at": rfc3339(record.at), "until": until, sentence: spelled(record.phrase, UTC)}
 
 
 def as_csv(store: Store, views: Sequence[IncidentView], *, header: bool = True) -> str:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import tzinfo
 from typing import Literal
 
 from correlate.finding import PATTERNS
@@ -18,6 +19,7 @@ from notify.views import IncidentView
 from storage.deliveries import Delivery
 from storage.grouping import Group
 from storage.store import IncidentFilter, Store
+from storage.timeline import TimelineEntry
 
 Form = Literal["table", "json", "csv"]
 
@@ -27,7 +29,7 @@ _EXPORTED_AT_ONCE = 2_000
 def list_incidents(settings: Settings, wanted: IncidentFilter, form: Form, by: str | None = None) -> None:
     _remark_on_typos(wanted, settings)
     with Store.open(settings.db, create=False) as store:
-        lookups = Lookups(store, zone=settings.zone)
+        lookups = _lookups(store, settings)
         if by is not None:
             _print_groups(lookups.groups(replace(wanted, limit=None), by), by, form, wanted.limit)
             return
@@ -45,6 +47,10 @@ def list_incidents(settings: Settings, wanted: IncidentFilter, form: Form, by: s
             print_lines(["No incident matches."])
     if following:
         remark(f"There are more than these {len(views):,}. Add --after {following} for the next, or --limit 0 for all.")
+
+
+def _lookups(store: Store, settings: Settings) -> Lookups:
+    return Lookups(store, Presenter(links=settings.all_links, zone=settings.zone), zone=settings.zone)
 
 
 def _remark_on_typos(wanted: IncidentFilter, settings: Settings) -> None:
@@ -83,13 +89,13 @@ def _print_groups(every: Sequence[Group], by: str, form: Form, limit: int | None
 
 def show_incident(settings: Settings, id: str, *, json: bool) -> None:
     with Store.open(settings.db, create=False) as store:
-        lookups = Lookups(store, Presenter(links=settings.all_links))
+        lookups = _lookups(store, settings)
         _show(lookups, lookups.get(id), json=json)
 
 
 def print_why(settings: Settings, name: str, *, json: bool) -> None:
     with Store.open(settings.db, create=False) as store:
-        lookups = Lookups(store, Presenter(links=settings.all_links))
+        lookups = _lookups(store, settings)
         view, preface = lookups.why(name)
         if preface:
             remark(preface)
@@ -98,7 +104,7 @@ def print_why(settings: Settings, name: str, *, json: bool) -> None:
 
 def print_handover(settings: Settings, *, json: bool) -> None:
     with Store.open(settings.db, create=False) as store:
-        shift = Lookups(store).handover(time.time())
+        shift = _lookups(store, settings).handover(time.time())
         if json:
             incidents = {name: exports.as_json(store, getattr(shift, name)) for name in ("open", "snoozed", "resolved")}
             print_json(incidents | {"silences": [each.as_json() for each in shift.ending + shift.lasting]})
@@ -106,7 +112,7 @@ def print_handover(settings: Settings, *, json: bool) -> None:
     print_lines([shift.summary])
     print_sections(
         {title: [_line(view) for view in views] for title, views in shift.incidents.items()}
-        | {title: [wording.silence(each) for each in silences] for title, silences in shift.silences.items()}
+        | {title: [wording.silence(one, settings.zone) for one in some] for title, some in shift.silences.items()}
     )
 
 
@@ -114,16 +120,16 @@ def _show(lookups: Lookups, view: IncidentView, *, json: bool) -> None:
     if json:
         print_json(exports.in_full(lookups, view))
         return
-    store, incident = lookups.store, view.incident
+    store, incident, zone = lookups.store, view.incident, view.zone
     timeline, deliveries = store.timeline(incident.id), store.deliveries(incident.id)
-    console().print(render_incident(incident, full=True))
+    console().print(render_incident(incident, zone, full=True))
     print_sections(
         {
             "Links": [f"{title}: {url}" for title, url in view.links],
-            "Handling": wording.handled(view.handling, incident),
+            "Handling": wording.handled(view.handling, incident, zone),
             "Absorbed": [f"{each.id}  {wording.headline(each)}" for each in store.children(incident.id)],
-            "Timeline": [f"{wording.moment(each.at, seconds=True)} {each.kind}: {each.note}" for each in timeline],
-            "Deliveries": [_delivered(each) for each in deliveries],
+            "Timeline": [_happened(entry, zone) for entry in timeline],
+            "Deliveries": [_delivered(delivery, zone) for delivery in deliveries],
             "Earlier incidents like it": [_earlier(each) for each in lookups.similar(incident)],
         }
     )
@@ -131,24 +137,33 @@ def _show(lookups: Lookups, view: IncidentView, *, json: bool) -> None:
 
 def _line(view: IncidentView) -> str:
     incident = view.incident
-    phrases = [wording.headline(incident), wording.facts(incident), *wording.handled(view.handling, incident)]
+    phrases = [wording.headline(incident), wording.facts(incident)]
+    phrases += wording.handled(view.handling, incident, view.zone)
     return f"{incident.id} {' · '.join(phrases)}"
 
 
-def _delivered(delivery: Delivery) -> str:
-    what = ". ".join(filter(None, (delivery.destination, delivery.detail)))
-    return f"{wording.moment(delivery.at, seconds=True)} {delivery.outcome}: {what}"
+def _happened(entry: TimelineEntry, zone: tzinfo) -> str:
+    return f"{wording.moment(entry.at, zone, seconds=True)} {entry.kind}: {wording.spelled(entry.phrase, zone)}"
+
+
+def _delivered(delivery: Delivery, zone: tzinfo) -> str:
+    what = ". ".join(filter(None, (delivery.destination, wording.spelled(delivery.phrase, zone))))
+    return f"{wording.moment(delivery.at, zone, seconds=True)} {delivery.outcome}: {what}"
 
 
 def _earlier(view: IncidentView) -> str:
     one = view.incident
     ending = wording.status(one) if one.state == "resolved" else "still open"
-    return f"{one.id} {wording.moment(one.opened_at)} {wording.headline(one)}; {ending}"
+    return f"{one.id} {wording.moment(one.opened_at, view.zone)} {wording.headline(one)}; {ending}"
 
 
 def _print_table(views: Sequence[IncidentView]) -> None:
-    rows = [("ID", "OPENED (UTC)", "STATE", "SEVERITY", "CAUSE", "CLUSTER", "SUBJECT")]
-    for each in (view.incident for view in views):
-        opened = wording.moment(each.opened_at).removesuffix(" UTC")
-        rows.append((each.id, opened, each.state, each.severity, each.cause, each.cluster, str(each.subject)))
+    """Names the zone in the header, or in each row if the clocks were changed between them."""
+    times = [wording.moment(view.incident.opened_at, view.zone) for view in views]
+    header, zone_name = "OPENED", times[0].rpartition(" ")[2]
+    if all(opened.endswith(f" {zone_name}") for opened in times):
+        header, times = f"OPENED ({zone_name})", [opened.rpartition(" ")[0] for opened in times]
+    rows = [("ID", header, "STATE", "SEVERITY", "CAUSE", "CLUSTER", "SUBJECT")]
+    for one, opened in zip((view.incident for view in views), times, strict=True):
+        rows.append((one.id, opened, one.state, one.severity, one.cause, one.cluster, str(one.subject)))
     print_table(rows)

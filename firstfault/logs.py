@@ -3,7 +3,7 @@
 import json
 import logging
 import sys
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 
 _handler = logging.StreamHandler()
 
@@ -24,14 +24,32 @@ class _AsJson(logging.Formatter):
         return json.dumps(fields, default=str)
 
 
+class _AsText(logging.Formatter):
+    """Starts each line with its time in the zone, like the incidents that are printed between the lines."""
+
+    def __init__(self, zone: tzinfo) -> None:
+        super().__init__("%(asctime)s %(levelname)s %(message)s")
+        self._zone = zone
+
+    def formatTime(self, record: logging.LogRecord, datefmt: str | None = None) -> str:
+        from notify.wording import moment
+
+        return moment(record.created, self._zone, seconds=True)
+
+
 def to_stderr() -> None:
     _handler.setStream(sys.stderr)
-    _handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    _handler.setFormatter(_AsText(UTC))
     logging.getLogger().addHandler(logging.NullHandler())
     for package in ("firstfault", "ingest", "storage", "notify", "asyncio"):
         logger = logging.getLogger(package)
         logger.addHandler(_handler)
         logger.setLevel(logging.ERROR if package == "asyncio" else logging.INFO)
+
+
+def set_format(log_format: str, zone: tzinfo) -> None:
+    """Applies the settings. JSON is in UTC whatever the zone."""
+    _handler.setFormatter(_AsJson() if log_format == "json" else _AsText(zone))
 
 
 def as_json() -> None:

@@ -1,6 +1,7 @@
 """Says where the present settings would send a stored incident, and why."""
 
 import time
+from datetime import UTC
 
 from firstfault import destinations
 from firstfault.output import print_json, print_lines, print_sections
@@ -21,7 +22,9 @@ def print_route(settings: Settings, id: str, *, json: bool) -> None:
         acts = store.handling([incident.id])[incident.id].at(now)
         hold = Quiet.at(now, policy, store.silences.active(now)).hold(incident, acts, policy)
     plan = routes.plan(incident)
-    held = hold.reason or (wording.part_of(incident) if incident.parent else "")
+    held = wording.spelled(hold.phrase, UTC if json else settings.zone) or (
+        wording.part_of(incident) if incident.parent else ""
+    )
     steps = []
     if incident.severity == "critical" and any(wish.target.pages for wish in plan.wishes.values()):
         steps.append("It is left to the pager.")

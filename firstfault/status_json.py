@@ -7,7 +7,7 @@ from msgspec import to_builtins
 
 from correlate.incident import as_json, rfc3339
 from correlate.status.model import Branch, Reason, Standing, Usage, total
-from firstfault.status_views import Detail, Overview, gist
+from firstfault.status_views import Detail, Overview, gist, told
 from ingest.signals import LostSight
 
 
@@ -73,11 +73,12 @@ def _usage(usage: Usage) -> dict[str, Any]:
 def _reason(one: Reason) -> dict[str, Any]:
     return {
         "state": one.state,
-        "text": one.text,
+        "text": told(one, rfc3339),
         "since": _time(one.since),
         "about": to_builtins(one.about),
         "count": one.count,
         "room": one.room or None,
+        "next_run": _time(one.next_run),
     }
 
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from correlate.status.model import HEALTHS, Branch, Family, Health, Reason, Standing, Usage, total
 from correlate.words import count, listing
 from firstfault.output import aligned, console, print_lines
-from firstfault.status_views import PHRASES, Detail, Overview, gist
+from firstfault.status_views import PHRASES, Detail, Overview, gist, told
 from ingest.signals import ANY, LostSight, Ref
 from notify.terminal import render_incident
 from notify.wording import counted, duration, headline, moment, one_line
@@ -158,7 +158,7 @@ def _reason(one: Reason, top: Ref, now: float, zone: tzinfo) -> str:
         said = one.text.partition(": ")[2]
         when = f" at {moment(one.since, zone)} ({duration(now - one.since)} ago)" if one.since else ""
         return f"{lead}{when}. {said}"
-    return f"{lead}{_since(one.since, now, zone)}. {one.text} {one.room}"
+    return f"{lead}{_since(one.since, now, zone)}. {told(one, lambda at: moment(at, zone))} {one.room}"
 
 
 def _since(at: float | None, now: float, zone: tzinfo) -> str:

@@ -1,6 +1,7 @@
 """What `status` shows, in text and in JSON alike."""
 
 from collections import Counter
+from collections.abc import Callable
 
 from msgspec import Struct
 
@@ -60,6 +61,11 @@ class Detail(Struct, frozen=True, kw_only=True):
     named_reasons: tuple[Reason, ...]
     tree: Branch
     unreadable: list[LostSight]
+
+
+def told(reason: Reason, formatted: Callable[[float], str]) -> str:
+    """Returns the reason's text, with the time of a schedule's next run."""
+    return f"{reason.text} The next is due at {formatted(reason.next_run)}." if reason.next_run else reason.text
 
 
 def gist(standing: Standing) -> tuple[str, float | None]:

@@ -44,7 +44,7 @@ class Presenter:
         return [News(self._member(members[e.incident]), e.at, e.kind, self.note(e.kind, e.note)) for e in entries]
 
     def timeline(self, entries: Sequence[TimelineEntry]) -> list[TimelineEntry]:
-        """Returns stored timeline entries as the reader is to see them."""
+        """Returns stored timeline entries as the reader may see them. Their times stay times, in each `phrase`."""
         return [replace(entry, note=self.note(entry.kind, entry.note)) for entry in entries]
 
     def note(self, kind: str, note: str) -> str:

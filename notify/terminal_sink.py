@@ -1,6 +1,7 @@
 """The sink of last resort: prints each incident when it opens, and a line for each piece of news."""
 
 from collections.abc import Sequence
+from datetime import tzinfo
 
 from rich.console import Console
 from rich.text import Text
@@ -27,12 +28,12 @@ class TerminalSink(MessageSink):
         with self._console as console:
             if isinstance(view, IncidentView):
                 members, times = [view], wording.recurrence(view.recurrence)
-                self._line(view.incident.opened_at, ("opened", "bold"), times and f", the {times}")
+                self._line(view.incident.opened_at, view.zone, ("opened", "bold"), times and f", the {times}")
             else:
-                members = view.members
-                self._line(members[0].incident.opened_at, (wording.digest_headline(view.kind, view.incidents), "bold"))
+                members, headline = view.members, wording.digest_headline(view.kind, view.incidents)
+                self._line(members[0].incident.opened_at, members[0].zone, (headline, "bold"))
             for member in members:
-                console.print(render_incident(member.incident))
+                console.print(render_incident(member.incident, member.zone))
                 for line in filter(None, [member.notice, *(f"{title}: {url}" for title, url in member.links)]):
                     console.print(Text(f"  {wording.one_line(line)}"), soft_wrap=True)
                 console.print()
@@ -41,7 +42,9 @@ class TerminalSink(MessageSink):
     def reply(self, address: Address, view: View, news: Sequence[News], *, marker: str, plain: bool) -> None:
         for each in news:
             about = wording.one_line(f"{each.incident.subject} ({each.incident.id}): {each.note}").rstrip(":")
-            self._line(each.at, (each.kind, "bold green" if each.kind == "resolved" else "bold"), f" {about}")
+            style = "bold green" if each.kind == "resolved" else "bold"
+            self._line(each.at, each.view.zone, (each.kind, style), f" {about}")
 
-    def _line(self, at: float, *parts: str | tuple[str, str]) -> None:
-        self._console.print(Text.assemble((wording.moment(at, seconds=True), "dim"), " ", *parts), soft_wrap=True)
+    def _line(self, at: float, zone: tzinfo, *parts: str | tuple[str, str]) -> None:
+        when = wording.moment(at, zone, seconds=True)
+        self._console.print(Text.assemble((when, "dim"), " ", *parts), soft_wrap=True)

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, tzinfo
 
 from correlate.incident import SEVERITIES, Command, Incident, Resolution
-from storage.acts import Handling, Silence
+from storage.acts import Act, Handling, Silence
+from storage.phrases import Phrase
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
 # Control characters, surrogates, and the invisible marks that reorder or hide text.
@@ -52,15 +53,20 @@ def facts(incident: Incident) -> str:
 
 
 def status(incident: Incident, zone: tzinfo = UTC) -> str:
-    """Since when it has been broken, or how it ended."""
+    return spelled(status_phrase(incident), zone)
+
+
+def status_phrase(incident: Incident) -> Phrase:
+    """Says since when it has been broken, or how it ended."""
     if incident.resolved_at is not None:
-        return f"{_ENDINGS.get(incident.resolution, 'ended')} after {duration(incident.resolved_at - incident.onset)}"
-    parts = [f"since {moment(incident.onset, zone)}"]
+        lasted = duration(incident.resolved_at - incident.onset)
+        return (f"{_ENDINGS.get(incident.resolution, 'ended')} after {lasted}",)
+    parts: list[Phrase | str] = [("since ", incident.onset)]
     if incident.reopenings:
         parts.append(f"came back {'once' if incident.reopenings == 1 else f'{incident.reopenings} times'}")
     if incident.gpus:
         parts.append(f"holds {counted(incident.gpus, 'GPU')}")
-    return " · ".join(parts)
+    return joined(parts)
 
 
 def affected(incident: Incident, *, most: int) -> str:
@@ -98,23 +104,34 @@ def recurrence(times: int) -> str:
 
 
 def handled(acts: Handling, incident: Incident, zone: tzinfo = UTC) -> list[str]:
-    """Who has done what, as far as it still matters."""
-    phrases = []
+    return [one_line(spelled(phrase, zone)) for phrase in handled_phrases(acts, incident)]
+
+
+def handled_phrases(acts: Handling, incident: Incident) -> list[Phrase]:
+    """Says who has done what, as far as it still matters."""
+    phrases: list[Phrase] = []
     if acts.resolved:
-        phrases.append(f"Resolved by {acts.resolved.by}")
+        phrases.append((f"Resolved by {acts.resolved.by}",))
     elif acts.acknowledged:
-        phrases.append(f"Acknowledged by {acts.acknowledged.by} at {moment(acts.acknowledged.at, zone)}")
+        phrases.append((f"Acknowledged by {acts.acknowledged.by} at ", acts.acknowledged.at))
     if acts.snoozed and not acts.resolved and incident.state == "open":
-        phrases.append(f"Snoozed by {acts.snoozed.by} until {moment(acts.snoozed.until or 0, zone)}")
+        phrases.append(snooze_phrase(acts.snoozed))
     if acts.wrong and acts.wrong.about == incident.cause:
-        phrases.append(f"Diagnosis marked wrong by {acts.wrong.by}")
-    return [one_line(phrase) for phrase in phrases]
+        phrases.append((f"Diagnosis marked wrong by {acts.wrong.by}",))
+    return phrases
+
+
+def snooze_phrase(snooze: Act) -> Phrase:
+    return f"Snoozed by {snooze.by} until ", snooze.until or 0
 
 
 def silence(one: Silence, zone: tzinfo = UTC) -> str:
-    because = f": {one.reason}" if one.reason else "."
-    end = moment(one.until, zone)
-    return one_line(f"Silence {one.id} on {' '.join(one.matchers)}, by {one.by} until {end}{because}")
+    return spelled(silence_phrase(one), zone)
+
+
+def silence_phrase(one: Silence) -> Phrase:
+    lead = one_line(f"Silence {one.id} on {' '.join(one.matchers)}, by {one.by}")
+    return f"{lead} until ", one.until, one_line(f": {one.reason}" if one.reason else ".")
 
 
 def part_of(incident: Incident) -> str:
@@ -128,6 +145,17 @@ def clipped(text: str, most: int) -> str:
 def counted(number: float, noun: str) -> str:
     digits = f"{number:,.0f}" if number % 1 == 0 else f"{number:,g}"
     return f"{digits} {noun}{'' if number == 1 else 's'}"
+
+
+def joined(phrases: Iterable[Phrase | str]) -> Phrase:
+    """Puts a dot between those that are not empty."""
+    whole = ((phrase,) if isinstance(phrase, str) else phrase for phrase in phrases if phrase)
+    return tuple(part for phrase in whole for part in (" · ", *phrase))[1:]
+
+
+def spelled(phrase: Phrase, zone: tzinfo) -> str:
+    """Writes a phrase out, with its times in the zone."""
+    return "".join(part if isinstance(part, str) else moment(part, zone) for part in phrase)
 
 
 def moment(at: float, zone: tzinfo = UTC, *, seconds: bool = False) -> str:

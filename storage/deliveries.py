@@ -1,11 +1,12 @@
 """The record of why each message was sent or withheld."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from typing import Literal
 
 from sqlalchemy import Connection, and_, func, insert, or_, select
 
 from storage.documents import storable
+from storage.phrases import Phrase, unpacked
 from storage.tables import deliveries, outbox, placements
 
 Outcome = Literal["queued", "posted", "edited", "replied", "sent", "listed", "withheld", "diverted", "failing"]
@@ -18,6 +19,13 @@ class Delivery:
     """Such as "Slack #ml-alerts". Empty where no sink was involved."""
     outcome: Outcome
     detail: str = ""
+    """The stored words. Show `phrase`."""
+    until: float | None = None
+    """The end of the hold that the detail tells of."""
+
+    @property
+    def phrase(self) -> Phrase:
+        return unpacked(self.detail, self.until)
 
 
 def add(connection: Connection, topic: str, delivery: Delivery, target: str = "") -> None:
@@ -29,7 +37,7 @@ def of(connection: Connection, id: str) -> list[Delivery]:
     """Its own and those of the digests that list it."""
     listed = select(placements.c.digest, placements.c.target).filter_by(incident=id).where(placements.c.digest != "")
     theirs = [and_(deliveries.c.topic == topic, deliveries.c.target == at) for topic, at in connection.execute(listed)]
-    query = select(deliveries.c.at, deliveries.c.destination, deliveries.c.outcome, deliveries.c.detail)
+    query = select(*(deliveries.c[field.name] for field in fields(Delivery)))
     query = query.where(or_(deliveries.c.topic == id, *theirs)).order_by(deliveries.c.number)
     found = [Delivery(*row) for row in connection.execute(query)]
     queued = select(func.min(outbox.c.at)).where(outbox.c.incident == id, outbox.c.kind != "updated")

@@ -1,7 +1,6 @@
 """Keeps people's acts, and queues the messages that are to show them."""
 
 from collections.abc import Collection
-from datetime import UTC, datetime
 
 import msgspec
 from msgspec.structs import replace
@@ -10,13 +9,14 @@ from sqlalchemy import Connection, delete, insert, select
 from correlate.incident import Incident
 from storage import documents, queueing, timeline
 from storage.acts import Act, ActKind, Handling
+from storage.phrases import packed
 from storage.tables import handling, incidents
 
 _decoder = msgspec.json.Decoder(Handling)
 _AT_ONCE = 5_000
 _IN_TIMELINE: dict[ActKind, tuple[str, str]] = {
     "acknowledged": ("acknowledged", "Acknowledged by {by}"),
-    "snoozed": ("snoozed", "Snoozed by {by} until {until:%Y-%m-%d %H:%M} UTC"),
+    "snoozed": ("snoozed", "Snoozed by {by}"),
     "resolved": ("manually resolved", "Resolved by {by}"),
     "wrong": ("marked wrong", "The diagnosis {cause} was marked wrong by {by}"),
     "reopened": ("manually reopened", "Handed back by {by}"),
@@ -59,10 +59,13 @@ def apply(connection: Connection, id: str, kind: ActKind, act: Act, *, via: str,
         return False
     save(connection, id, after)
     name, sentence = _IN_TIMELINE[kind]
-    sentence = sentence.format(by=act.by, cause=incident.cause, until=datetime.fromtimestamp(act.until or 0, UTC))
+    sentence = sentence.format(by=act.by, cause=incident.cause)
     because = f": {act.note}" if act.note else "."
-    timeline.add(connection, id, timeline.TimelineEntry(act.at, name, f"{sentence} ({via}){because}", act.by), key)
-    queueing.enqueue(
-        connection, incident, "resolved" if kind == "resolved" else "updated", sentence + because, at=act.at
-    )
+    end = (" until ", act.until or 0) if kind == "snoozed" else ()
+    note, until = packed((sentence, *end, f" ({via}){because}"))
+    timeline.add(connection, id, timeline.TimelineEntry(act.at, name, note, act.by, until), key)
+    if kind == "resolved":
+        queueing.enqueue(connection, incident, "resolved", sentence + because, at=act.at)
+    else:
+        queueing.enqueue(connection, incident, "updated", at=act.at)
     return True

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from sqlalchemy import Connection, Row, select
 
 from correlate.incident import Severity
+from storage.phrases import Phrase, unpacked
 from storage.tables import followups, placements
 
 DigestKind = Literal["inventory", "storm", "info"]
@@ -42,6 +43,9 @@ class Followup:
 
     hold: HoldKind = ""
     reason: str = ""
+    """The stored words. Show `phrase`."""
+    until: float | None = None
+    """The end of the hold, where the reason tells of one."""
     silence: str = ""
     came_back: bool = False
     """It has reopened under the hold, which kept that from being told."""
@@ -49,6 +53,10 @@ class Followup:
     steps_taken: int = 0
     due: float | None = None
     """When the router must look at it again though nothing has changed."""
+
+    @property
+    def phrase(self) -> Phrase:
+        return unpacked(self.reason, self.until)
 
     @property
     def is_deliberate(self) -> bool:

@@ -52,6 +52,11 @@ def _text(name: str) -> Column[str]:
     return Column(name, Text, nullable=False, server_default="")
 
 
+def _until() -> Column[float]:
+    # The time that the row's sentence speaks of. See `storage.phrases`.
+    return Column("until", Double)
+
+
 def _partial(name: str, *columns: str, where: str, unique: bool = False) -> Index:
     return Index(name, *columns, unique=unique, sqlite_where=text(where), postgresql_where=text(where))
 
@@ -133,6 +138,7 @@ timeline = Table(
     Column("actor", Text, nullable=False),
     # Identifies the happening, so that recording it again changes nothing.
     Column("fingerprint", Text, nullable=False),
+    _until(),
     UniqueConstraint("incident", "fingerprint"),
     Index("ix_timeline_kind", "kind", "at"),
 )
@@ -184,6 +190,7 @@ deliveries = Table(
     Column("outcome", Text, nullable=False),
     Column("detail", Text, nullable=False),
     _text("target"),
+    _until(),
     Index("ix_deliveries_topic", "topic"),
     Index("ix_deliveries_at", "at"),
 )
@@ -228,6 +235,7 @@ followups = Table(
     Column("waiting_since", Double),
     Column("steps_taken", Integer, nullable=False),
     Column("due", Double),
+    _until(),
     _partial("ix_followups_due", "due", where="due IS NOT NULL"),
 )
 

@@ -1,10 +1,11 @@
 """What has happened to an incident, and who did it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from sqlalchemy import Connection, bindparam, insert, select
 
 from storage.documents import storable
+from storage.phrases import Phrase, unpacked
 from storage.tables import timeline
 
 _SEEN = select(timeline.c.number).filter_by(incident=bindparam("incident"), fingerprint=bindparam("fingerprint"))
@@ -15,7 +16,14 @@ class TimelineEntry:
     at: float
     kind: str
     note: str
+    """The stored words. Show `phrase`."""
     actor: str = "firstfault"
+    until: float | None = None
+    """The end of the snooze or silence that the note tells of."""
+
+    @property
+    def phrase(self) -> Phrase:
+        return unpacked(self.note, self.until)
 
 
 def has(connection: Connection, incident: str, fingerprint: str) -> bool:
@@ -26,9 +34,10 @@ def add(connection: Connection, incident: str, entry: TimelineEntry, fingerprint
     """Adding the same happening again changes nothing. The caller holds the cluster's turn."""
     if not has(connection, incident, fingerprint):
         texts = {"note": storable(entry.note), "actor": storable(entry.actor), "fingerprint": storable(fingerprint)}
-        connection.execute(insert(timeline), {"incident": incident, "at": entry.at, "kind": entry.kind, **texts})
+        times = {"at": entry.at, "until": entry.until}
+        connection.execute(insert(timeline), {"incident": incident, "kind": entry.kind, **times, **texts})
 
 
 def of(connection: Connection, incident: str) -> list[TimelineEntry]:
-    query = select(timeline.c.at, timeline.c.kind, timeline.c.note, timeline.c.actor).filter_by(incident=incident)
+    query = select(*(timeline.c[field.name] for field in fields(TimelineEntry))).filter_by(incident=incident)
     return [TimelineEntry(*row) for row in connection.execute(query.order_by(timeline.c.number))]

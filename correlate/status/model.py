@@ -50,6 +50,8 @@ class Reason(Struct, frozen=True):
     """How many objects of that kind are in this state. `about` has been in it the longest."""
     room: str = ""
     """For a pod with no node, its request beside what the nodes have."""
+    next_run: float | None = None
+    """For an idle schedule, when it is due."""
 
 
 class Usage(Struct, frozen=True):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from correlate.incident import rfc3339
 from correlate.scene import Scene
 from correlate.status.model import Reason
 from correlate.verdict import is_error
@@ -72,8 +71,7 @@ def without_pods(scene: Scene, ref: Ref, parts: list[Workload]) -> Reason:
         wakes = any(each.ref.kind == "Revision" and each.ready for each in parts)
         return Reason("scaled-to-zero", ref, "A request will start a pod." if wakes else "It asks for no replicas.")
     if kind.role == "schedule" and len(parts) <= 1:
-        due = f" The next is due at {rfc3339(own.next_run)}." if own and own.next_run else ""
-        return Reason("idle", ref, f"No run is in progress.{due}")
+        return Reason("idle", ref, "No run is in progress.", next_run=own.next_run if own else None)
     if not (own and own.state == "new") and not scene.sight.complete(Ref("", "Pod", ref.namespace, "")):
         return Reason("unseen", ref, "Its pods are not in the input.")
     if own and own.ready:

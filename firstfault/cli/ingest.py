@@ -39,8 +39,7 @@ def ingest(
 
     given = {"cluster": cluster, "listen": listen, "log_format": log_format}
     settings = load(config, reach(kubeconfig, context, namespace, logs) | given)
-    if settings.log_format == "json":
-        own_log.as_json()
+    own_log.set_format(settings.log_format, settings.zone)
     if files:
         from firstfault.fleet.send_recording import send_recording
 

@@ -21,8 +21,7 @@ def worker(
     from firstfault.settings import load
 
     settings = load(config, {"db": db, "listen": listen, "log_format": log_format})
-    if settings.log_format == "json":
-        logs.as_json()
+    logs.set_format(settings.log_format, settings.zone)
     from firstfault.fleet.worker import work
 
     work(settings)

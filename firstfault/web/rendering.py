@@ -1,6 +1,5 @@
 """Fills in the templates. Every value is escaped, and loses the characters that could hide or reorder text."""
 
-from datetime import datetime
 from functools import partial
 
 from aiohttp import web
@@ -32,10 +31,7 @@ def _printable(value: object) -> object:
 
 @pass_context
 def _moment(context: Context, at: float, seconds: bool = False) -> str:
-    try:
-        return datetime.fromtimestamp(at, context["zone"]).strftime(f"%Y-%m-%d %H:%M{':%S' if seconds else ''} %Z")
-    except (OverflowError, OSError, ValueError):
-        return "an unknown time"
+    return wording.moment(at, context["zone"], seconds=seconds)
 
 
 def _number(value: float, decimals: int = 0) -> str:

@@ -26,8 +26,7 @@ _PORT = 8080
 
 def serve(settings: Settings) -> None:
     """Runs until SIGTERM or SIGINT."""
-    if settings.log_format == "json":
-        logs.as_json()
+    logs.set_format(settings.log_format, settings.zone)
     listen = _PORT if settings.listen is None else settings.listen
     access = Access(settings.web, address_of(listen)[0])
     is_fleet = settings.redis.url is not None

@@ -35,7 +35,7 @@ def details(view: IncidentView, *, can_show: Callable[[Command], bool] = wording
         "explanation": incident.explanation,
         "cause": incident.cause,
         "pattern": incident.pattern,
-        "status": wording.status(incident),
+        "status": wording.status(incident, view.zone),
         "recurrence": wording.recurrence(view.recurrence),
         "notice": view.notice,
         "part_of": f"{wording.headline(view.parent)} ({view.parent.id})" if view.parent else "",

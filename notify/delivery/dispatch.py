@@ -42,7 +42,8 @@ class Dispatcher(ABC):
 
     def carry_out(self, step: Step, topic: Topic, *, plain: bool) -> None:
         if step.action == "withhold":
-            self._outbox.withhold(topic.name, step.settles, self.delivery("withheld", step.reason))
+            withheld = replace(self.delivery("withheld", step.reason), until=step.until)
+            self._outbox.withhold(topic.name, step.settles, withheld)
         elif step.action == "drop":
             self._outbox.settle(topic.name, step.settles)
         else:

@@ -22,6 +22,8 @@ class Step:
     settles: list[Entry]
     """The outbox rows that need nothing more once it is done."""
     reason: str = ""
+    until: float | None = None
+    """The time that the reason speaks of."""
 
     @property
     def lane(self) -> Lane | None:
@@ -54,7 +56,7 @@ def first_step(topic: Topic) -> Step:
     if all(member.incident.parent is not None for member in unplaced):
         return Step("withhold", topic.entries, wording.part_of(unplaced[0].incident))
     if topic.followup.hold:
-        return Step("withhold", topic.entries, topic.followup.reason)
+        return Step("withhold", topic.entries, topic.followup.reason, topic.followup.until)
     return Step("post", topic.entries)
 
 

@@ -10,6 +10,7 @@ from notify.routing import match
 from notify.routing.routes import opts_out
 from notify.routing.settings import Policy, QuietHours
 from storage.acts import Handling, Silence
+from storage.phrases import packed
 from storage.placements import Followup
 
 
@@ -31,16 +32,17 @@ class Quiet:
         if acts.resolved:
             return Followup(hold="resolve", reason=f"Resolved by {acts.resolved.by}.", due=acts.resolved.until)
         if acts.snoozed:
-            until = acts.snoozed.until or 0
-            reason = f"Snoozed by {acts.snoozed.by} until {wording.moment(until)}."
-            return Followup(hold="snooze", reason=reason, due=until)
+            reason, until = packed((*wording.snooze_phrase(acts.snoozed), "."))
+            return Followup(hold="snooze", reason=reason, until=until, due=until)
         if silence := next((each for each in reversed(self.silences) if covers(each, incident)), None):
-            return Followup(hold="silence", reason=wording.silence(silence), silence=silence.id)
+            reason, until = packed(wording.silence_phrase(silence))
+            return Followup(hold="silence", reason=reason, until=until, silence=silence.id)
         if opts_out(incident, policy):
             return Followup(hold="opt-out", reason="It has opted out, by the annotation firstfault/opt-out.")
         for hours, end in self.hours:
             if hours.match.fits(incident) and (hours.match.severity or incident.severity != "critical"):
-                return Followup(hold="quiet hours", reason=f"Quiet hours last until {end:%a %H:%M} {end.tzinfo}.")
+                reason, until = packed(("Quiet hours last until ", end.timestamp(), "."))
+                return Followup(hold="quiet hours", reason=reason, until=until)
         return Followup()
 
 

@@ -15,6 +15,7 @@ from notify.routing.settings import Policy
 from notify.routing.targets import Targets
 from storage.deliveries import Delivery
 from storage.desk import Case, Desk, Routed
+from storage.phrases import packed
 from storage.placements import Followup
 from storage.timeline import TimelineEntry
 
@@ -142,16 +143,17 @@ class Review:
             self._record_silence(followup.silence, ended=False)
         why = None
         if followup.hold:
-            why = followup.reason if followup.reason != before.reason else None
+            why = followup.reason if followup.phrase != before.phrase else None
         elif not self._placed and not plan.wishes and (is_new or before.hold):
             why = wording.part_of(incident) if incident.parent else f"{plan.trace[-1]} It sends to no target."
         if why:
-            self._desk.record(incident.id, Delivery(self._now, "", "withheld", why))
+            self._desk.record(incident.id, Delivery(self._now, "", "withheld", why, followup.until))
 
     def _record_silence(self, id: str, *, ended: bool) -> None:
         silence = self._desk.silence(id) if id else None
         if silence is not None and not ended:
-            entry = TimelineEntry(self._now, "silenced", wording.silence(silence), silence.by)
+            note, until = packed(wording.silence_phrase(silence))
+            entry = TimelineEntry(self._now, "silenced", note, silence.by, until)
             self._desk.add_to_timeline(self._incident.id, entry, f"silence {id}")
         elif silence is not None and silence.ended_by:
             note = f"The silence {id} was ended by {silence.ended_by}."

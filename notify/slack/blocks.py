@@ -7,15 +7,20 @@ needs no escaping and a command stays exact. The two places that Slack does pars
 import html
 import re
 from dataclasses import dataclass
+from datetime import tzinfo
 from typing import Any
 
-from notify.wording import clipped, one_line
+from notify.wording import clipped, moment, one_line, printable, spelled
+from storage.phrases import Phrase
 
 Element = dict[str, Any]
 
 _JOINER = "\N{WORD JOINER}"
 # Where Slack would find a mention, a channel or an address in bare text.
 _TRIGGER = re.compile(r"[@#](?=\w)|:(?=//)|www(?=\.)", re.IGNORECASE)
+_SPACE = re.compile(r"\s+")
+_SMALL_PRINT = 500
+_LAST_DATE = 2**31 - 1
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,30 @@ def text(content: str, *styles: str) -> Element:
     return element | {"style": dict.fromkeys(styles, True)} if styles else element
 
 
+def date(at: float, zone: tzinfo) -> Element:
+    """Makes a time that Slack shows in each reader's own zone. `zone` is for a client that cannot."""
+    # An onset is the cluster's word, and can be any number. Slack does not document which ones it takes.
+    if not 1 <= at <= _LAST_DATE:
+        return text(moment(at, zone))
+    return {"type": "date", "timestamp": int(at), "format": "{date_num} {time}", "fallback": moment(at, zone)}
+
+
+def dated(phrase: Phrase, zone: tzinfo, most: int) -> list[Element]:
+    """Makes the elements of one line of about this length at most: literal text, and a date for each time."""
+    elements = []
+    for part in phrase:
+        if isinstance(part, str):
+            words = _SPACE.sub(" ", printable(part))
+            elements.append(text(clipped(words, max(1, most))))
+            if len(words) > most:
+                break
+            most -= len(words)
+        else:
+            elements.append(date(part, zone))
+            most -= len(moment(part, zone))
+    return elements
+
+
 def link(url: str, title: str) -> Element:
     return {"type": "link", "url": url, "text": title}
 
@@ -78,7 +107,14 @@ def rich(*parts: Element) -> list[Element]:
 
 
 def small_print(content: str) -> list[Element]:
-    return [{"type": "context", "elements": [label(content, 500)]}] if content else []
+    return [{"type": "context", "elements": [label(content, _SMALL_PRINT)]}] if content else []
+
+
+def facts(phrase: Phrase, zone: tzinfo) -> list[Element]:
+    """Makes small print, or a line of rich text if the phrase has a time, since only that can hold a date."""
+    if all(isinstance(part, str) for part in phrase):
+        return small_print(spelled(phrase, zone))
+    return rich(line(*dated(phrase, zone, _SMALL_PRINT)))
 
 
 def label(content: str, most: int) -> Element:

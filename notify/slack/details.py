@@ -4,7 +4,20 @@ from collections.abc import Sequence
 
 from notify import wording
 from notify.slack import controls, pieces
-from notify.slack.blocks import Element, Payload, bullets, clip, code, inert, label, line, rich, small_print, text
+from notify.slack.blocks import (
+    Element,
+    Payload,
+    bullets,
+    clip,
+    code,
+    dated,
+    inert,
+    label,
+    line,
+    rich,
+    small_print,
+    text,
+)
 from notify.slack.pieces import LINE, PARAGRAPH
 from notify.views import IncidentView
 from storage.timeline import TimelineEntry
@@ -57,14 +70,15 @@ def _blocks(view: IncidentView, timeline: Sequence[TimelineEntry], characters: i
     evidence = [item for item in (clip(each, PARAGRAPH) for each in incident.evidence[:40]) if room.takes(item)]
     printed = [each.rstrip()[:LINE] for each in wording.printable(incident.log).split("\n") if each.strip()]
     log = [each for each in reversed(printed) if room.takes(f"{each}\n")][::-1]
-    events = [clip(f"{wording.moment(each.at)}: {each.note or each.kind}", LINE) for each in timeline[-_TIMELINE:]]
-    events = [each for each in reversed(events) if room.takes(each)][::-1]
+    told = [(entry.at, ": ", *(entry.phrase if entry.note else (entry.kind,))) for entry in timeline[-_TIMELINE:]]
+    told = [phrase for phrase in reversed(told) if room.takes(clip(wording.spelled(phrase, view.zone), LINE))]
+    events = [line(*dated(phrase, view.zone, LINE)) for phrase in reversed(told)]
     affected = clip(wording.affected(incident, most=20), PARAGRAPH)
     is_whole = not room.is_short and (len(commands), len(evidence)) == (len(incident.commands), len(incident.evidence))
     return [
         *rich(pieces.headline(incident, f"{pieces.mark(incident)} ")),
-        *small_print(pieces.status(view) + (f" · part of {incident.parent}" if incident.parent else "")),
-        *small_print(" · ".join(wording.handled(view.handling, incident))),
+        *pieces.status(view, f"part of {incident.parent}" if incident.parent else ""),
+        *pieces.handled(view),
         *controls.of_incident(view, in_details=True),
         *rich(line(text(clip(incident.summary, PARAGRAPH))), bullets([line(text(item)) for item in evidence])),
         *rich(line(text(affected and f"Affected ({len(incident.affected):,}): ", "bold"), text(affected))),
@@ -72,6 +86,6 @@ def _blocks(view: IncidentView, timeline: Sequence[TimelineEntry], characters: i
         *(rich(line(text("End of the log", "bold")), code("\n".join(log))) if log else []),
         *(block for each in commands for block in pieces.command(each)),
         *pieces.links(view),
-        *(rich(line(text("Timeline", "bold")), bullets([line(text(each)) for each in events])) if events else []),
+        *(rich(line(text("Timeline", "bold")), bullets(events)) if events else []),
         *small_print(f"{'On the command line' if is_whole else 'Shortened. In full'}: {pieces.show(incident)}"),
     ]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from notify import wording
 from notify.slack import controls, pieces
-from notify.slack.blocks import Element, Payload, bullets, clip, inert, line, rich, small_print, text
+from notify.slack.blocks import Element, Payload, bullets, clip, date, inert, line, rich, small_print, text
 from notify.views import DigestView, IncidentView
 
 LINES = 25
@@ -65,4 +65,4 @@ def _line(view: IncidentView, clusters: bool) -> Element:
         return line(text(f"{pieces.RESOLVED} "), text(about, "strike"), text(f" {wording.status(incident)} "), id)
     taken = ("snoozed", acts.snoozed) if acts.snoozed else ("acknowledged", acts.acknowledged)
     by = f", {taken[0]} by {clip(taken[1].by, 25)}" if taken[1] else ""
-    return line(text(f"{pieces.mark(incident)} {about}, since {wording.moment(incident.onset)}{by} "), id)
+    return line(text(f"{pieces.mark(incident)} {about}, since "), date(incident.onset, view.zone), text(f"{by} "), id)

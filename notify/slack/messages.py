@@ -33,7 +33,7 @@ def render(view: View, *, buttons: bool = False, parent_link: str | None = None)
         return lists.digest(view, buttons=buttons)
     if view.incident.state == "open" and view.incident.parent is not None:
         return _absorbed(view, parent_link)
-    footer = small_print(" · ".join(wording.handled(view.handling, view.incident)))
+    footer = pieces.handled(view)
     footer += controls.of_incident(view) if buttons else []
     return (_open if view.incident.state == "open" else _resolved)(view, footer)
 
@@ -47,7 +47,7 @@ def _open(view: IncidentView, footer: list[Element]) -> Payload:
     people, pings = pieces.mentions(view.mentions)
     blocks = [
         *rich(pieces.headline(incident, f"{mark} "), people, line(text(clip(view.notice, LINE), "italic"))),
-        *small_print(pieces.status(view)),
+        *pieces.status(view),
         *rich(
             line(text(clip(incident.summary, PARAGRAPH))),
             bullets([line(text(clip(item, LINE))) for item in evidence]),

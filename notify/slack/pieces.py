@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from correlate.incident import Command, Incident
 from notify import wording
 from notify.routing.settings import BROADCASTS, GROUP_ID, USER_ID
-from notify.slack.blocks import Element, clip, code, inert, line, link, rich, text
+from notify.slack.blocks import Element, clip, code, facts, inert, line, link, rich, text
 from notify.views import IncidentView
 
 MARKS = {"critical": "🔴", "warning": "🟠", "info": "🔵"}
@@ -41,9 +41,14 @@ def show(incident: Incident) -> str:
     return f"firstfault show {incident.id}"
 
 
-def status(view: IncidentView) -> str:
-    phrases = [wording.facts(view.incident), wording.status(view.incident), wording.recurrence(view.recurrence)]
-    return " · ".join(filter(None, phrases))
+def status(view: IncidentView, more: str = "") -> list[Element]:
+    incident = view.incident
+    phrases = (wording.facts(incident), wording.status_phrase(incident), wording.recurrence(view.recurrence), more)
+    return facts(wording.joined(phrases), view.zone)
+
+
+def handled(view: IncidentView) -> list[Element]:
+    return facts(wording.joined(wording.handled_phrases(view.handling, view.incident)), view.zone)
 
 
 def chosen(commands: tuple[Command, ...]) -> list[Command]:

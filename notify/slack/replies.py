@@ -34,7 +34,7 @@ def _follow_up(news: News) -> Payload:
     if news.kind != "resolved" and incident.state == "open":
         for command in pieces.chosen(incident.commands)[:1]:
             blocks += pieces.command(command)
-    blocks += small_print(f"{pieces.status(news.view)} · {pieces.show(incident)}")
+    blocks += pieces.status(news.view, pieces.show(incident))
     notice = pings + _notification(news)
     return Payload(notice, blocks, notice)
 

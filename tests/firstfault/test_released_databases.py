@@ -11,7 +11,7 @@ import psycopg
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import func, select
+from sqlalchemy import create_engine, func, select, text, update
 
 from correlate.incident import Change
 from firstfault.correlating import Past
@@ -211,3 +211,49 @@ def test_another_id_for_an_incident_still_leads_to_it(kept, store):
     ended = msgspec.structs.replace(notebook, id=alias, updated_at=kept.now, resolved_at=kept.now, resolution="deleted")
     store.commit("lab", [Change("resolved", ended)], watched_until=kept.now)
     assert [(each.id, each.state) for each in store.recent("lab", 0)] == [(notebook.id, "resolved")]
+
+
+def test_old_timelines_and_deliveries_show_in_the_readers_zone(kept, store, capsys):
+    for name in ("snoozed", "homework"):
+        show_incident(Settings(db=kept.url, timezone="Asia/Tokyo"), stored(store, name).id, json=False)
+    printed = capsys.readouterr().out
+    assert "snoozed: Snoozed by dana until 2026-03-03 07:15 JST (command line)." in printed
+    assert "withheld: Snoozed by dana until 2026-03-03 07:15 JST." in printed
+    assert printed.count("by lee until 2026-03-09 07:09 JST: a course") == 2
+    assert "UTC" not in printed
+
+
+def test_a_hold_that_goes_on_is_not_recorded_again(world):
+    held = [stored(world.store, name).id for name in ("snoozed", "homework")]
+    before = [world.store.deliveries(id) for id in held]
+    world.office("prod").drain(600)
+    assert [world.store.deliveries(id) for id in held] == before
+
+
+def test_the_other_sentences_of_schema_0005_lose_their_formatted_times(kept, capsys):
+    """They are added to the copy as the release wrote them."""
+    monday_night, id = 1_774_904_400, kept.listing[0]  # 2026-03-30 23:00 in Berlin.
+    details = {
+        "Quiet hours last until Tue 07:00 Europe/Berlin.": "Quiet hours last until 2026-03-31 14:00 JST.",
+        "Quiet hours last until Mon 23:30 UTC.": "Quiet hours last until 2026-03-31 08:30 JST.",
+        "Quiet hours last until Tue 07:00 No/Where.": "Quiet hours last until Tue 07:00 No/Where.",
+        "Silence a on name=*, by {0} until 2026-04-01 05:20 UTC: {until} or until 2026-05-01 00:00 UTC": (
+            "Silence a on name=*, by {0} until 2026-04-01 14:20 JST: {until} or until 2026-05-01 00:00 UTC"
+        ),
+    }
+    summary = "Nothing has come from this cluster's firstfault ingest since 2026-03-01T22:00:00Z."
+    engine = create_engine(f"sqlite:///{kept.url}" if kept.kind == "sqlite" else kept.url)
+    with engine.begin() as connection:
+        rows = [{"topic": id, "at": monday_night, "detail": detail} for detail in details]
+        columns = "deliveries (topic, at, destination, outcome, detail)"
+        connection.execute(text(f"INSERT INTO {columns} VALUES (:topic, :at, '', 'withheld', :detail)"), rows)
+        document = json.loads(connection.scalar(select(tables.incidents.c.document).filter_by(id=id)))
+        silent = {"cause": "watcher-silent", "document": json.dumps(document | {"summary": summary})}
+        connection.execute(update(tables.incidents).filter_by(id=id).values(silent))
+        connection.execute(update(tables.timeline).filter_by(incident=id, kind="opened").values(note=summary))
+    engine.dispose()
+
+    show_incident(Settings(db=kept.url, timezone="Asia/Tokyo"), id, json=False)
+    printed = capsys.readouterr().out
+    assert [sentence for sentence in details.values() if f"withheld: {sentence}\n" not in printed] == []
+    assert printed.count("Nothing comes from this cluster's firstfault ingest.\n") == 2

@@ -89,7 +89,7 @@ def test_quiet_hours_hold_all_but_the_critical_until_morning_and_do_not_repeat_w
     bot.after(3 * 3_600)
     bot.send(opened("night"), opened("brief"), opened("urgent", severity="critical"))
     bot.send(then(opened("brief"), "resolved"))
-    assert bot.deliveries(opened("night"))[0].detail == "Quiet hours last until Tue 07:00 Europe/Berlin."
+    assert bot.deliveries(opened("night"))[0].phrase == ("Quiet hours last until ", at("2026-12-22 07:00"), ".")
     bot.after(6.9 * 3_600)
     assert len(slack.messages) == 2
     bot.after(400)

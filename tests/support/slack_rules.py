@@ -103,6 +103,8 @@ def _inline_text(element: Json) -> str:
             return f"@{element[_MENTIONS[kind]]}"
         case "channel":
             return f"#{element['channel_id']}"
+        case "date":
+            return element.get("fallback", element["format"])
         case "emoji":
             return f":{element['name']}:"
     return element.get("text") or element["url"]

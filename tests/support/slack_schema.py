@@ -135,8 +135,16 @@ _LITERAL = {
     "text": _object({"text": _string()}, style=_STYLE),
     "link": _object({"url": _URL}, text=_string(), unsafe=_FLAG, style=_STYLE),
 }
+_DATE_TOKENS = "date(?:_long|_short)?(?:_pretty)?|date_(?:num|slash|long_full)|day_divider_pretty|time|time_secs|ago"
 _INLINE = _typed(
     **_LITERAL,
+    date=_object(
+        {"timestamp": _number(0, math.inf), "format": _matching(rf"(?:[^{{}}]|\{{(?:{_DATE_TOKENS})\}})+")},
+        timezone=_string(),
+        url=_URL,
+        fallback=_string(),
+        style=_MENTION_STYLE,
+    ),
     emoji=_object({"name": _string()}, unicode=_string()),
     user=_object({"user_id": _matching("[UW][A-Z0-9]+")}, style=_MENTION_STYLE),
     usergroup=_object({"usergroup_id": _matching("S[A-Z0-9]+")}, style=_MENTION_STYLE),

@@ -1,10 +1,25 @@
-"""Add incidents' recipients, silences' announcements and the namespaces that were seen, and index log words apart."""
+"""Add recipients, announcements and the namespaces that were seen, index log words apart, and keep times as times."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import sqlalchemy as sa
 from alembic import op
 
 revision = "0006"
 down_revision = "0005"
+
+_SNOOZE_OR_SILENCE = re.compile(r"((?:Snoozed by|Silence) .*? until )(\d{4}-\d\d-\d\d \d\d:\d\d) UTC(.*)", re.DOTALL)
+_QUIET_HOURS = re.compile(r"Quiet hours last until (Mon|Tue|Wed|Thu|Fri|Sat|Sun) (\d\d):(\d\d) (\S+)\.")
+_DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+_UNHEARD = {
+    "Nothing has come from this cluster's firstfault ingest": "Nothing comes from this cluster's firstfault ingest",
+    "nothing has come from it": "nothing comes from it",
+    "This cluster has not been judged": "This cluster is not being judged",
+    "has read nothing from this cluster": "reads nothing from this cluster",
+}
+_UNHEARD_SINCE = re.compile(rf"({'|'.join(_UNHEARD)}) since \d{{4}}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
 
 
 def upgrade() -> None:
@@ -37,5 +52,65 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["cluster"], ["clusters.name"], name="fk_namespaces_cluster"),
     )
     op.execute("INSERT INTO namespaces SELECT DISTINCT cluster, namespace FROM event_counts WHERE namespace <> ''")
+    _keep_times_as_times()
     # `storage.schema` fills it again.
     op.execute("DELETE FROM search")
+
+
+def _keep_times_as_times() -> None:
+    """Takes the formatted times out of stored sentences. `storage.phrases` describes the new form."""
+    for table in ("timeline", "deliveries", "followups"):
+        op.add_column(table, sa.Column("until", sa.Double))
+    # A hold has no time of its own to tell which Tuesday it means, but it was recorded as a delivery.
+    recorded = "SELECT max(at) FROM deliveries WHERE topic = followups.incident AND detail = followups.reason"
+    _move_ends("followups", "incident", "reason", f"({recorded})", "hold <> ''")
+    _move_ends("timeline", "number", "note", "at", "kind IN ('snoozed', 'silenced')")
+    _move_ends("deliveries", "number", "detail", "at", "outcome = 'withheld' AND detail LIKE '% until %'")
+    # The sentences had whole minutes, and a hold whose end differed by seconds would be recorded as a new one.
+    exact = "CASE WHEN silence = '' THEN due ELSE (SELECT until FROM silences WHERE id = followups.silence) END"
+    op.execute(f"UPDATE followups SET until = coalesce({exact}, until) WHERE until IS NOT NULL")
+    # These were never shown, and the timeline has the same words.
+    op.execute("UPDATE outbox SET note = '' WHERE kind = 'updated'")
+    _reword_unheard()
+
+
+def _move_ends(table: str, key: str, column: str, written_at: str, where: str) -> None:
+    connection = op.get_bind()
+    rows = connection.execute(sa.text(f"SELECT {key}, {column}, {written_at} FROM {table} WHERE {where}"))
+    changed = [{"key": id, **found} for id, sentence, at in rows if (found := _split(sentence, at))]
+    if changed:
+        connection.execute(sa.text(f"UPDATE {table} SET {column} = :words, until = :until WHERE {key} = :key"), changed)
+
+
+def _split(sentence: str, written_at: float | None) -> dict[str, str | float] | None:
+    """Returns the words and the end that they tell of. A sentence whose end cannot be read is left as it is."""
+    try:
+        if found := _SNOOZE_OR_SILENCE.fullmatch(sentence.replace("{", "{{").replace("}", "}}")):
+            end = datetime.fromisoformat(found[2]).replace(tzinfo=UTC)
+            return {"words": f"{found[1]}{{until}}{found[3]}", "until": end.timestamp()}
+        if (found := _QUIET_HOURS.fullmatch(sentence)) and written_at is not None:
+            # Quiet hours last a day at most, so they ended on the nearest such weekday.
+            written = datetime.fromtimestamp(written_at, ZoneInfo(found[4]))
+            day = written + timedelta(days=(_DAYS.index(found[1]) - written.weekday() + 3) % 7 - 3)
+            end = day.replace(hour=int(found[2]), minute=int(found[3]), second=0, microsecond=0)
+            return {"words": "Quiet hours last until {until}.", "until": end.timestamp()}
+    except (ValueError, ZoneInfoNotFoundError):
+        pass
+    return None
+
+
+def _reword_unheard() -> None:
+    """Drops the time from the words about a cluster that has fallen silent. It is the incident's onset."""
+    connection = op.get_bind()
+    silent = "SELECT id FROM incidents WHERE cause IN ('watcher-silent', 'kafka-unreachable')"
+    for table, incident, column in (
+        ("incidents", "id", "document"),
+        ("timeline", "incident", "note"),
+        ("outbox", "incident", "note"),
+        ("deliveries", "topic", "detail"),
+    ):
+        rows = connection.execute(sa.text(f"SELECT number, {column} FROM {table} WHERE {incident} IN ({silent})"))
+        for number, old in rows.all():
+            new = _UNHEARD_SINCE.sub(lambda found: _UNHEARD[found[1]], old)
+            update = sa.text(f"UPDATE {table} SET {column} = :new WHERE number = :number")
+            connection.execute(update, {"new": new, "number": number})
