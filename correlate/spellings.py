@@ -3,14 +3,17 @@
 import re
 from collections.abc import Iterable
 
-from ingest.kind_entry import Kind
+from correlate.globs import Words, listed
+from ingest.kind_entry import Kind as Kind
 from ingest.kinds import Catalog
 from ingest.signals import Ref
 
+_BUILT_IN = Catalog()
 _SHORT = {
     "Pod": "po",
     "Node": "no",
     "PersistentVolumeClaim": "pvc",
+    "PodDisruptionBudget": "pdb",
     "Deployment": "deploy",
     "ReplicaSet": "rs",
     "ReplicationController": "rc",
@@ -18,6 +21,7 @@ _SHORT = {
     "DaemonSet": "ds",
     "CronJob": "cj",
     "InferenceService": "isvc",
+    "Service": "ksvc",
     "Workflow": "wf",
     "CronWorkflow": "cwf",
     "SparkApplication": "sparkapp",
@@ -40,5 +44,21 @@ def kind_names(word: str, catalog: Iterable[Kind] | None = None) -> tuple[str, .
 
     A glob, or a word that spells no kind of the catalog, comes back as it is: any kind can own a pod.
     """
-    kinds = Catalog() if catalog is None else catalog
+    kinds = _BUILT_IN if catalog is None else catalog
     return tuple(dict.fromkeys(kind.kind for kind in kinds if spells(word, kind))) or (word,)
+
+
+def proper_kinds(words: Words, catalog: Iterable[Kind]) -> tuple[str, ...]:
+    """Applies `kind_names` to each value of a setting, keeping its `!`."""
+    return tuple(
+        "!" * word.startswith("!") + name for word in listed(words) for name in kind_names(word.lstrip("!"), catalog)
+    )
+
+
+def is_kind_of(word: str, ref: Ref) -> bool:
+    """Tells whether the word spells the object's kind. A kind that is not built in gets the usual English plural."""
+    kind = _BUILT_IN.find(ref.group, ref.kind)
+    if kind is None:
+        stem = re.sub(r"(?<=[^aeiou])y$", "ie", ref.kind.lower())
+        kind = Kind(group=ref.group, kind=ref.kind, plural=stem + ("es" if re.search("([sxz]|[cs]h)$", stem) else "s"))
+    return spells(word, kind)

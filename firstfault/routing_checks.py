@@ -15,7 +15,10 @@ _RESERVED = ("default", "owner", "slack", "slack-webhook", "terminal")
 def check_routing(policy: Policy, sinks: Sequence[str], signatures: Sequence[LogSignature], path: str) -> None:
     try:
         _check_names(policy.destinations, sinks)
-        check_causes([each.match for each in policy.routes + policy.quiet_hours + policy.links], signatures)
+        matches = [rule.match for rule in policy.routes + policy.quiet_hours + policy.links]
+        check_causes(matches, signatures)
+        for match in matches:
+            match.check_names()
         for number, route in enumerate(policy.routes[:-1], 1):
             if route.match == Match() and not route.goes_on:
                 raise ValueError(f"route {number} takes everything, so none after it is reached. Move it to the end")

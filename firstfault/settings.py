@@ -10,12 +10,17 @@ from zoneinfo import ZoneInfo
 import msgspec
 import yaml
 from msgspec import Meta, Struct
+from msgspec.structs import force_setattr
+from yaml.reader import ReaderError
 
 from correlate.rules import ExpectedDuration, LogSignature, Rules
+from correlate.spellings import proper_kinds
 from correlate.timing import Timing
 from firstfault.errors import UsageError
 from firstfault.fleet.settings import KafkaSettings, RedisSettings
 from firstfault.routing_checks import check_routing
+from firstfault.settings_values import read_values
+from firstfault.settings_yaml import Misread, parse
 from firstfault.web.settings import WebSettings
 from ingest.cluster import LogOptions
 from ingest.kind_entry import Controller, Kind
@@ -62,6 +67,8 @@ class SlackSettings(Struct, frozen=True, forbid_unknown_fields=True):
     channel_namespaces: dict[str, Words] = {}
 
     def __post_init__(self) -> None:
+        if re.search(r"[,\s]", (self.channel or "").strip()):
+            raise ValueError(f"channel takes one channel, not {self.channel!r}. A route can send to several")
         for word in listed(self.allowed_users or ()):
             if not any(form.fullmatch(word) for form in (USER_ID, GROUP_ID, EMAIL)):
                 raise ValueError(
@@ -109,6 +116,11 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             raise ValueError(
                 f"retention must be a length of time such as 400d, and at least {self.least_retention / 86400:g}d"
             )
+        # Matching knows the built-in kinds' spellings by itself.
+        selectors: list[Match | ExpectedDuration] = [rule.match for rule in self.routes + self.quiet_hours + self.links]
+        for selector in (*selectors, *self.expected_durations):
+            if self.kinds and selector.kind:
+                force_setattr(selector, "kind", proper_kinds(selector.kind, self.kinds))
 
     @property
     def least_retention(self) -> float:
@@ -197,27 +209,33 @@ def load(config: Path | None, flags: Mapping[str, object] | None = None) -> Sett
         if value is not None:
             section, _, name = key.rpartition(".")
             (values.setdefault(section, {}) if section else values)[name] = value
+    if "namespaces" in values:
+        values["namespaces"] = tuple(dict.fromkeys(listed(values["namespaces"]) or values["namespaces"]))
     _check(values, "The environment")
     settings = msgspec.convert(values, Settings)
     check_routing(settings.policy(), [sink.name for sink in settings.sinks], settings.signatures, str(path))
     for namespace in (*settings.namespaces, *settings.logs.namespaces):
         if not _NAMESPACE.fullmatch(namespace):
-            raise UsageError(f"{namespace!r} is not a namespace name. Give each namespace by itself: -n one -n two.")
+            raise UsageError(f"{namespace!r} is not a namespace name. Give such as vision, or vision,nlp for two.")
     return settings
 
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        values = yaml.safe_load(path.read_bytes())
+        values = read_values(parse(path.read_bytes()), Settings)
     except OSError as error:
         raise UsageError(f"Cannot read the settings file {path}: {error.strerror}. Check --config.") from None
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        # The parser's own message quotes the line, which may hold a database password.
-        mark = getattr(error, "problem_mark", None)
-        where = f"{path}, line {mark.line + 1}," if mark else str(path)
-        raise UsageError(f"{where} is not valid YAML. Check its indentation and quotes.") from None
+    except Misread as error:
+        raise UsageError(f"{path}, {error}") from None
+    except ReaderError:
+        raise UsageError(f"{path} is not valid YAML, as it is not plain text in UTF-8. Save it as that.") from None
+    except (yaml.YAMLError, RecursionError):
+        raise UsageError(f"{path} is not valid YAML. Check its indentation, quotes and << keys.") from None
     if not isinstance(values, dict | None):
         raise UsageError(f"{path} must hold keys and values, such as `cluster: prod`.")
+    slack = (values or {}).get("slack")
+    if isinstance(slack, dict) and slack.get("allowed_users", ()) is None:
+        raise UsageError(f"{path}: slack.allowed_users is blank. List them, give [] for nobody, or delete the key.")
     return _without_blanks(values or {})
 
 

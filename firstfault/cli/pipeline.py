@@ -106,7 +106,7 @@ def explain(
     if files and (kubeconfig or context or namespace or logs is not None):
         raise UsageError("--kubeconfig, --context, -n and --logs are for a live cluster. Leave them out, or the FILE.")
     settings = load(config, reach(kubeconfig, context, namespace, logs))
-    explain(files or [], settings, None if now is None else moment(now, "--now"), json=json)
+    explain(files or [], settings, None if now is None else moment(now, "--now", zone=settings.zone), json=json)
 
 
 @app.command()

@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from fnmatch import translate
 from functools import lru_cache
 from typing import get_args
 
 from msgspec import Struct
 
+from correlate.globs import Words, allows, fits, listed
 from correlate.incident import SEVERITIES, Fixer, Incident
+from correlate.spellings import Kind, is_kind_of, proper_kinds
 
-Words = str | tuple[str, ...]
-"""A setting that takes one value or a list."""
+__all__ = ["Match", "Words", "allows", "listed", "parse", "with_own_kinds"]
 
 _CLOSED_SETS: dict[str, tuple[str, ...]] = {"severity": SEVERITIES, "fixer": get_args(Fixer)}
 _LABEL = "label."
@@ -41,6 +41,17 @@ class Match(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             if not any(allows(glob.removeprefix("!"), value) for value in values):
                 raise ValueError(f"there is no {field} {glob!r}. {hint}")
 
+    def check_names(self) -> None:
+        """Refuses a value that no Kubernetes name can fit, such as `vision nlp` or `team-.*`."""
+        given = {field: getattr(self, field) for field in self.__struct_fields__ if field != "labels"}
+        for field, words in (given | {f"label {name}": words for name, words in self.labels.items()}).items():
+            if (words and not listed(words)) or words == "":
+                raise ValueError(f"{field} lacks a value in a match. Give one, or leave the key out")
+            never = r"[^a-zA-Z0-9*?-]" if field == "namespace" else r"[\s;|!=~^$+\\(){}\[\]]|-\."
+            for glob in listed(words) if field != "cluster" else ():
+                if re.search(never, glob.removeprefix("!")):
+                    raise ValueError(f"no {field} can be {glob!r}. Give names or globs with * and ?, between commas")
+
     def misses(self, incident: Incident) -> str | None:
         """What keeps it from fitting, in words. None if it fits."""
         subject = incident.subject
@@ -55,37 +66,18 @@ class Match(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             ("fixer", self.fixer, [incident.fixer]),
             *((f"label {name}", globs, [incident.labels.get(name, "")]) for name, globs in self.labels.items()),
         ]
+
+        def fits_kind(kind: str, word: str) -> bool:
+            return fits(kind, word) or is_kind_of(word, subject)
+
         for field, globs, values in found:
             for value in values if globs else ():
-                if not allows(globs, value):
+                if not allows(globs, value, fits_kind if field == "kind" else fits):
                     return f"its {field} is {value}" if value else f"it has no {field}"
         return None
 
     def fits(self, incident: Incident) -> bool:
         return self.misses(incident) is None
-
-
-def listed(words: Words) -> tuple[str, ...]:
-    return (words,) if isinstance(words, str) else words
-
-
-def allows(globs: Words, value: str) -> bool:
-    """No glob allows nothing, and a missing value fits only by not being ruled out."""
-    wanted = [glob for glob in listed(globs) if not glob.startswith("!")]
-    refused = [glob[1:] for glob in listed(globs) if glob.startswith("!")]
-    if any(_fits(glob, value) for glob in refused):
-        return False
-    return any(_fits(glob, value) for glob in wanted) if wanted else bool(refused)
-
-
-def _fits(glob: str, value: str) -> bool:
-    return bool(_compiled(glob).match(value)) if value else not glob
-
-
-@lru_cache(maxsize=1024)
-def _compiled(glob: str) -> re.Pattern[str]:
-    # Only * and ? are special, as in the database's queries. fnmatch's translation does not backtrack without end.
-    return re.compile(translate(glob.replace("[", "[[]")), re.IGNORECASE)
 
 
 @lru_cache(maxsize=1024)
@@ -104,3 +96,12 @@ def parse(matchers: tuple[str, ...]) -> Match:
         fields[name] = fields.get(name, ()) + tuple(f"!{value}" if negated else value for value in values)
     labels: dict[str, Words] = {name[len(_LABEL) :]: fields.pop(name) for name in list(fields) if "." in name}
     return Match(labels=labels, **fields)
+
+
+def with_own_kinds(matchers: Sequence[str], kinds: Sequence[Kind]) -> tuple[str, ...]:
+    """Gives the settings' own kinds their proper names, since a stored silence is matched without the settings."""
+    parts = [matcher.partition("=") for matcher in matchers]
+    return tuple(
+        name + equals + (",".join(proper_kinds(text, kinds)) if name in ("kind", "kind!") else text)
+        for name, equals, text in parts
+    )

@@ -3,17 +3,18 @@
 import re
 from datetime import datetime, timedelta
 from string import Formatter
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
 from msgspec import Meta, Struct, field
+from msgspec.structs import force_setattr
 
 from notify import times
 from notify.routing.match import Match, Words, listed
 
 Length = Annotated[float, Meta(ge=0, le=10**9)] | str
 """Seconds, or such as `15m`."""
-Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+_DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 
 CHANNEL_ID = re.compile(r"[CGD][A-Z0-9]{8,20}")
 CHANNEL_NAME = re.compile(r"#[\w.-]{1,80}")
@@ -25,7 +26,7 @@ LINK_FIELDS = ("id", "cluster", "namespace", "kind", "name", "node", "pod", "cau
 
 
 def seconds(length: Length) -> float:
-    found = times.length(length) if isinstance(length, str) else length
+    found = times.seconds(length) if isinstance(length, str) else length
     if found is None:
         raise ValueError(f"{length!r} is not a length of time such as 900, 15m or 2h")
     return found
@@ -90,13 +91,14 @@ class Annotations(_Section, frozen=True, kw_only=True):
 class QuietHours(_Section, frozen=True, kw_only=True):
     start: int | str = field(default="00:00", name="from")
     end: int | str = field(default="00:00", name="to")
-    days: tuple[Day, ...] = get_args(Day)
+    days: Words = _DAYS
     """On which it begins."""
     timezone: str | None = None
     match: Match = Match()
 
     def __post_init__(self) -> None:
         _minutes(self.start), _minutes(self.end), times.zone(self.timezone or "UTC")
+        force_setattr(self, "days", _days(self.days))
 
     def ends(self, now: float, default: ZoneInfo) -> datetime | None:
         """None outside these hours. They follow the clock on the wall, through daylight saving too."""
@@ -106,19 +108,33 @@ class QuietHours(_Section, frozen=True, kw_only=True):
         for days_ago in (0, 1):
             day = local.replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=days_ago)
             begins = day + timedelta(minutes=start)
-            if get_args(Day)[day.weekday()] in self.days and begins <= local < begins + timedelta(minutes=lasts):
+            if _DAYS[day.weekday()] in self.days and begins <= local < begins + timedelta(minutes=lasts):
                 return begins + timedelta(minutes=lasts)
         return None
 
 
 def _minutes(clock: int | str) -> int:
-    if isinstance(clock, int):
-        # YAML reads 22:00 without quotes as 22 * 60.
-        if 0 <= clock <= 24 or 60 <= clock <= 1440:
-            return clock * 60 if clock <= 24 else clock
-    elif found := re.fullmatch(r"([01]?[0-9]|2[0-3]|24(?=:00)):([0-5][0-9])", clock):
-        return int(found[1]) * 60 + int(found[2])
-    raise ValueError(f'{clock!r} is not a time of day such as "22:00"')
+    """Reads a time of day or a bare hour as minutes after midnight, which a greater `int` is already."""
+    if isinstance(clock, int) and 60 <= clock <= 1440:
+        return clock
+    text = f"{clock}:00" if str(clock).isdigit() else str(clock)
+    if text == "24:00":
+        return 1440
+    if (found := times.clock(text)) is None or found.second:
+        raise ValueError(f"{clock!r} is not a time of day such as 22:00 or 10pm")
+    return found.hour * 60 + found.minute
+
+
+def _days(words: Words) -> tuple[str, ...]:
+    """Reads names of days and ranges such as `mon-fri`."""
+    days: list[str] = []
+    for word in listed(words):
+        start, dash, end = word.partition("-")
+        first, last = times.weekday(start), times.weekday(end if dash else start)
+        if first is None or last is None:
+            raise ValueError(f"days takes such as sat, Sunday or mon-fri, not {word!r}")
+        days += (_DAYS[(first + step) % 7] for step in range((last - first) % 7 + 1))
+    return tuple(days)
 
 
 class LinkTemplate(_Section, frozen=True, kw_only=True):

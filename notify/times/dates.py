@@ -28,7 +28,7 @@ _DAY = (
     rf"|(?:this|next|last) (?:week|month)|{_ISO_WEEK}|{_WHOLE_MONTH}"
 )
 CLOCK = r"\d\d?(?::\d\d){0,2} ?[ap]\.?m\.?|\d\d?(?::\d\d){1,2}|noon|midnight"
-_AT_CLOCK, _IN_ZONE = rf"(?:at )?(?P<clock>{CLOCK})", rf"(?: (?P<zone>{ZONE}))?"
+_AT_CLOCK, _IN_ZONE = rf"(?:at )?(?P<clock>{CLOCK})", rf"(?: (?:in )?(?P<zone>{ZONE}))?"
 _FORMS = (
     rf"(?:on )?(?P<day>{_DAY})(?: {_AT_CLOCK})?{_IN_ZONE}",
     rf"{_AT_CLOCK}{_IN_ZONE}(?: (?:on )?(?P<day>{_DAY}))?",
@@ -46,8 +46,9 @@ class Written(NamedTuple):
 
 def read(text: str) -> Written | None:
     """Splits a time into its parts, or returns None unless the whole text has the form of one."""
-    text = " ".join(text.replace(",", " ").split())
-    text = re.sub(r"(?i)(?<=\d)(z|utc|[+-]\d\d:\d\d)$", lambda zone: f" {zone[1].upper()}", text)
+    text = " ".join(re.sub(r"[,()]", " ", text).split())
+    # A minus is not split off, since 14:00-16:00 is a range.
+    text = re.sub(r"(?i)(?<=\d)(z|utc|\+\d\d:\d\d)$", lambda zone: f" {zone[1].upper()}", text)
     for form in _FORMS:
         if found := re.fullmatch(form, text, re.IGNORECASE | re.ASCII):
             return Written(found["day"] and found["day"].lower(), found["clock"], found["zone"])
@@ -81,7 +82,7 @@ def clock(text: str) -> time | None:
     with suppress(ValueError):
         # The default settings hold only this form, so loading them imports no parser.
         return time.fromisoformat({"noon": "12:00", "midnight": "00:00"}.get(text, text))
-    found = _parsed(text)
+    found = _parsed(re.sub(r"^((?:1[3-9]|2[0-3])[0-9:]*) ?pm$", r"\1", text) if ":" in text else text)
     return found.time() if found else None
 
 

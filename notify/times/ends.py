@@ -6,16 +6,18 @@ from datetime import datetime, time, timedelta, tzinfo
 from itertools import pairwise
 from zoneinfo import ZoneInfo
 
-from notify.times import dates, lengths
+from ingest import lengths
+from notify.times import dates
 from notify.times.zones import check_season, is_place, written_zone
 
 _MORNING = time(9)
 _MOST_WORDS = 10
 _EXAMPLES = "Give one like 2h, 30 min, 9am, tomorrow 14:00, monday or 2027-01-05 09:00."
 # At the start of a reason, these are more likely a part of the end that was not understood.
-_AFTER_ANY_END = rf"(?:(?:at|until|till|to|-) )?(?:{dates.CLOCK}|\d\d?:\d\S*)|(?:at )?\d{{1,4}}$|(?:and )?a half"
+_AFTER_ANY_END = rf"(?:(?:at|until|till|to|-) )?(?:{dates.CLOCK}|\d\d?:\d\d\S*)|(?:at )?\d\d?$|(?:and )?a half"
 _AFTER_A_DATE = (
-    r"at \d\S*|\d\d?[.h]\d\d(?: ?[ap]m)?|0\d{3}|(?:1\d|2[0-3])[03]0|\d\d? o.?clock|\d\d?/\d\d?(?:/\d+)?|[ap]\.?m\.?"
+    r"at \d\S*|\d\d?[.h]\d[05]|\d\S*[ap]m|0\d{1,3}|(?:1\d|2[0-3])[03]0|\d{3,4}$|\d\d? o.?clock|[ap]\.?m\.?"
+    r"|\d\d?/\d\d?(?:/\d+|$)|\d\d/\d\d"
     r"|(?:in the |at )?(?:afternoon|evening|night|tonight|lunch|lunchtime|midday|eod|cob)|end of (?:the )?day"
     r"|(?:the )?\d\d?(?:st|nd|rd|th)$|week$"
 )
@@ -41,7 +43,7 @@ def split_end(words: Sequence[str], now: float, zone: ZoneInfo) -> tuple[float, 
     # A later word with spaces in it was quoted, so the end takes all of it or none.
     words = [*words[0].split(), *words[1:]]
     for count in range(min(len(words), _MOST_WORDS), 0, -1):
-        text, reason = " ".join(words[:count]).rstrip(",;:"), words[count:]
+        text, reason = " ".join(words[:count]).rstrip(",;:."), words[count:]
         if (seconds := _length(text)) is not None:
             until = now + seconds
         elif (found := _time(text, now, zone, has_reason=bool(reason))) is not None:
@@ -68,6 +70,8 @@ def _length(text: str) -> float | None:
 
 def _time(text: str, now: float, own: tzinfo, *, has_reason: bool) -> float | None:
     stamp, named = dates.split_zone(text)
+    if (hours := re.search(r" (\d\d:\d\d)-(\d\d:\d\d)$", stamp)) and hours[1] < hours[2]:
+        return None  # It is more likely a range than an offset.
     # ISO 8601 lets any character stand before the hour, but `2027-01-05 12 disks` names no hour.
     if re.fullmatch(r"\S+(?: \d\d:\S+)?", stamp) and (found := dates.iso(stamp)):
         if found.tzinfo and named:

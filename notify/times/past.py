@@ -3,8 +3,8 @@
 import re
 from datetime import datetime, time, tzinfo
 
+from ingest.lengths import length
 from notify.times import dates
-from notify.times.lengths import length
 from notify.times.zones import check_season, written_zone
 
 _LONGEST_TEXT = 100
@@ -37,9 +37,10 @@ def moment(text: str, now: float | None, zone: tzinfo, *, end: bool = False) -> 
 
 
 def _age(text: str) -> float | None:
+    text, _ = dates.split_zone(text)
     if text.lower() == "now":
         return 0
-    text = re.sub(r"(?i)^[lp]ast (?=(?:hour|day)s?\b)", "1 ", text)
+    text = re.sub(r"(?i)^(?:[lp]ast )?an? |^[lp]ast (?=(?:hour|day)s?\b)", "1 ", text)
     return length(re.sub(r"(?i)^[lp]ast | ago$", "", text))
 
 
@@ -52,6 +53,8 @@ def _latest(written: dates.Written, now: float | None, zone: tzinfo, *, end: boo
     clock = dates.clock(written.clock) if written.clock else time()
     if clock is None or not spans:
         return None
-    begun = [span for span in spans if now is None or datetime.combine(span[0], clock, zone).timestamp() <= now]
+    # On 5 January, `5 Jan 22:00` is that evening, and not a year ago.
+    since = clock if written.day is None or dates.weekday(written.day) is not None else time()
+    begun = [span for span in spans if now is None or datetime.combine(span[0], since, zone).timestamp() <= now]
     first, after = begun[-1] if begun else spans[0]
     return datetime.combine(after if end and not written.clock else first, clock, zone)

@@ -23,7 +23,7 @@ _ABBREVIATIONS = {name: place for place, names in _PLACES.items() for name in na
 # These stand for several zones or are seldom used. They are listed so that they are refused, and not overlooked.
 _OTHERS = "ist cst bst ast adt gst idt sgt brt hst akst akdt acst acdt awst sast pkt wib nst ndt"
 _AREAS = "africa|america|antarctica|arctic|asia|atlantic|australia|europe|indian|pacific|etc|us|canada"
-_OFFSET = r"(?:utc|gmt) ?[+-][0-9]{1,2}(?::?[0-9]{2})?|[+-][0-9]{2}(?::?[0-9]{2})?"
+_OFFSET = r"(?:utc|gmt) ?[+-][0-9]{1,2}(?::?[0-9]{2})?|[+-][0-9]{2}:?[0-9]{2}"
 
 # Abbreviations that are also words count only in capitals.
 ZONE = "|".join(

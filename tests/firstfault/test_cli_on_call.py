@@ -151,7 +151,7 @@ def test_a_channel_in_a_route_needs_the_bot(home):
         ("sinks: [{type: email, name: p}]", "sinks"),
         ("escalation: {steps: [{after: soon}]}", "not a length of time"),
         ("quiet_hours: [{from: '25:00'}]", "not a time of day"),
-        ("quiet_hours: [{days: [monday]}]", "days"),
+        ("quiet_hours: [{days: [someday]}]", "days"),
         ("timezone: ../Mars", "not a time zone"),
         ("links: [{title: a, url: 'https://{name}/x'}]", "fixed host"),
         ("links: [{title: a, url: 'https://a.example/{name.__class__}'}]", "can hold only"),

@@ -37,7 +37,7 @@ def test_the_default_database_is_in_the_users_data_directory(write, home):
         ("timing: {settle: soon}", "timing.settle"),
         ("timing: {recovery: -1}", "timing.recovery"),
         ("timing: {recovery: .nan}", "timing.recovery"),
-        ("namespaces: one", "namespaces.*array"),
+        ("namespaces: {one: two}", "namespaces.*array"),
         ("logs: {namespaces: [Team A]}", "'Team A'"),
         ("signatures: [{match: '(', cause: a}]", r"signatures\[0\].*regular expression"),
         ("signatures: [{match: a, cause: a, colour: red}]", "no setting .*colour.*explanation"),

@@ -1,4 +1,4 @@
-"""Reads lengths of time."""
+"""Reads lengths of time, in annotations here and for `notify.times` everywhere else."""
 
 import re
 
@@ -12,6 +12,11 @@ def length(text: str) -> float | None:
     """Returns the seconds in `90s`, `30 min`, `1d 12h`, `1.5h` or `an hour`, and None for anything else."""
     found = terms(text)
     return sum(number * unit for number, unit in found) if found else None
+
+
+def seconds(text: str) -> float | None:
+    """Reads a length of time where a bare number is seconds."""
+    return float(text) if re.fullmatch(r"[0-9]{1,10}(?:\.[0-9]{1,9})?", text.strip()) else length(text)
 
 
 def terms(text: str) -> list[tuple[float, float]]:
@@ -35,5 +40,6 @@ def _unit(word: str) -> float | None:
     # M is months to some and minutes to others, and the library takes `mon` and `most` for months.
     if word == "M" or re.match(r"mo(?!s?$|nths?$)", word.lower()):
         return None
-    seconds = parse(f"1 {word}")
-    return seconds if isinstance(seconds, int) else None
+    unit = parse("1 " + re.sub(r"(?i)^([hdwy])s$", r"\1", word))
+    # A fraction is milliseconds, which no setting needs and many a reason starts with.
+    return unit if isinstance(unit, int) else None
