@@ -152,7 +152,8 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     def recording_policy(self, *, has_page: bool) -> Policy:
         """A recording must page nobody, so it gets no route. It `has_page` if the web page reads its database."""
-        return Policy(links=self.all_links if has_page else self.links, budget=self.slack.budget, recording=True)
+        links = self.all_links if has_page else self.links
+        return Policy(links=links, timezone=self.timezone, budget=self.slack.budget, recording=True)
 
     @property
     def kubeconfig_path(self) -> Path | None:

@@ -96,13 +96,13 @@ def _explained(error: yaml.MarkedYAMLError) -> Misread:
     if found := re.match(r"(@[\w.-]{1,80})", _after(mark)):
         return _unquoted(mark, found)
     # A comment that swallows a closing bracket is noticed only further down.
-    before = mark.buffer[: mark.pointer]
+    before = _before(mark)
     if found := re.search(rf"(?m)^[^#\n]*(?:\"#[^#\n]*)*(?<![^\s\[,]){_CHANNEL}[ \t]*(?:[\]}}]|,.*[\]}}])", before):
         return _unquoted(mark, found, lines_on=-before.count("\n"))
     for place in (error.context_mark or mark, mark):
         if (first := _after(place)[:1]) in ("*", "!", "%"):
             return Misread(place, f"has a value that starts with {first}. Put it in quotes.")
-        line = place.buffer[: place.pointer].rpartition("\n")[2] + _after(place).partition("\n")[0]
+        line = _before(place).rpartition("\n")[2] + _after(place).partition("\n")[0]
         if stray := next((name for text, name in _STRAYS.items() if text in line), None):
             return Misread(place, f"is not valid YAML, as it has {stray}.")
     return Misread(mark, "is not valid YAML. Check its indentation and quotes.")
@@ -113,6 +113,10 @@ def _unquoted(mark: Any, found: re.Match[str], *, lines_on: int = 0) -> Misread:
     lines_on += found.string.count("\n", 0, found.start(1))
     why = "a # starts a comment" if found[1].startswith("#") else "YAML refuses an @"
     return Misread(mark, f'has {found[1]}, but {why}. Put it in quotes: "{found[1]}".', lines_on=lines_on)
+
+
+def _before(mark: Any) -> str:
+    return str(mark.buffer[: mark.pointer])
 
 
 def _after(mark: Any) -> str:

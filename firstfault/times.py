@@ -10,7 +10,7 @@ def seconds(text: str, flag: str) -> float:
     """Reads a length of time."""
     found = times.length(text)
     if found is None:
-        raise UsageError(f"{flag} {text!r} is not a length of time. Give one like 90s, 30 min or 1d 12h.")
+        raise UsageError(f"{flag} {text!r} is not a length of time. Give one like 10m, 2 hours or 1d 12h.")
     return found
 
 

@@ -118,6 +118,8 @@ def _check_reason(end: str, reason: Sequence[str], *, after_length: bool) -> Non
     """Refuses a reason that starts like a time, since the end would then not be the one that was meant."""
     words = " ".join(reason[:_MOST_WORDS]).split()[:_MOST_WORDS]
     pattern = _AFTER_ANY_END if after_length else f"{_AFTER_ANY_END}|{_AFTER_A_DATE}"
+    if end.lower().endswith(("utc", "gmt")):
+        pattern += r"|[+-]\d\S*"
     found = re.match(rf"(?:{pattern})(?=[,;.]?(?: |$))", " ".join(words), re.IGNORECASE)
     starts = [" ".join(words[:count]) for count in range(len(words), 0, -1)]
     # `2h "3 days of work lost"` is plain enough.

@@ -23,7 +23,7 @@ _ABBREVIATIONS = {name: place for place, names in _PLACES.items() for name in na
 # These stand for several zones or are seldom used. They are listed so that they are refused, and not overlooked.
 _OTHERS = "ist cst bst ast adt gst idt sgt brt hst akst akdt acst acdt awst sast pkt wib nst ndt"
 _AREAS = "africa|america|antarctica|arctic|asia|atlantic|australia|europe|indian|pacific|etc|us|canada"
-_OFFSET = r"(?:utc|gmt) ?[+-][0-9]{1,2}(?::?[0-9]{2})?|[+-][0-9]{2}:?[0-9]{2}"
+_OFFSET = r"(?:utc|gmt)[+-][0-9]{1,2}(?::?[0-9]{2})?|[+-][0-9]{2}:?[0-9]{2}"
 
 # Abbreviations that are also words count only in capitals.
 ZONE = "|".join(
@@ -49,7 +49,7 @@ def written_zone(word: str | None, own: tzinfo) -> tzinfo:
     name = word.lower()
     if name in ("utc", "gmt", "z"):
         return UTC
-    if offset := re.fullmatch(r"(?:utc|gmt)? ?([+-])([01]?[0-9]):?([0-5][0-9])?", name):
+    if offset := re.fullmatch(r"(?:utc|gmt)?([+-])([01]?[0-9]):?([0-5][0-9])?", name):
         return timezone(int(f"{offset[1]}1") * timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0)))
     if name.upper() in (datetime(2025, month, 1, tzinfo=own).tzname() for month in (1, 7)):
         return own

@@ -3,10 +3,11 @@
 import json
 import time
 from datetime import datetime
+from zoneinfo import ZoneInfo
 
 from storage.store import Store
-from tests.support.cases import Case
 from tests.support.incidents import opened
+from tests.support.objects import START, backing_off, pod
 from tests.support.program import run
 
 
@@ -23,9 +24,10 @@ def test_a_snooze_of_several_words(home, monkeypatch):
 
 def test_explain_reads_now_in_the_settings_zone(home):
     (home / "settings.yaml").write_text("timezone: Asia/Tokyo")
-    text = Case("quiet-rollout-yaml").input.read_text()
+    text = json.dumps(pod("web", backing_off(START)))
+    now = datetime.fromtimestamp(START + 600, ZoneInfo("Asia/Tokyo"))
     local, same, later = (
-        run("explain", "-", "--json", "--config", str(home / "settings.yaml"), "--now", now, input=text).stdout
-        for now in ("2026-12-25 12:15:23", "2026-12-25T03:15:23Z", "2026-12-25T12:15:23Z")
+        run("explain", "-", "--json", "--config", str(home / "settings.yaml"), "--now", stamp, input=text).stdout
+        for stamp in (f"{now:%F %T}", now.isoformat(), f"{now:%FT%T}Z")
     )
     assert local == same != later

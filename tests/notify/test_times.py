@@ -26,7 +26,7 @@ ENDS = {
         *("2027-01-02T08:00 UTC", "2027-01-02 10:00+02:00", "2027-01-02 at 9am", "2.1.2027", "2027/01/02"),
         *("tomorrow", "Tomorrow morning", "9am", "9 am", "9am CET", "08:00 utc", "10:00 UTC+2", "13:30 +05:30"),
         *("sat", "Saturday", "17:00 asia/tokyo", "9am tomorrow", "8am UTC on sat", "8am tomorrow UTC"),
-        *("8am (UTC)", "8am in Europe/London", "2027-01-02 03:00-05:00", "tomorrow."),
+        *("8am (UTC)", "8am in Europe/London", "2027-01-02 07:00-01:00", "tomorrow."),
     ],
     "2027-01-02 14:00": ["tomorrow 14:00", "tomorrow at 2pm", "14:00 Europe/Berlin", "tomorrow, 2 pm"],
     "2027-01-03 03:00": ["1d 12h", "1d12h", "1 day, 12 hours", "1.5d"],
@@ -39,7 +39,7 @@ ENDS = {
 }
 REASONS = ["", "disk swap", "3 nodes down", "may need reboot", "second try", "2 disks", "a second try", "GPU swap"]
 REASONS += ["12 disks", "nlp/pretrain is broken", "west wing", "500ms latency", "swap at 14:00", "2nd try", "on it"]
-REASONS += ["-10 pods", "1.29 upgrade", "1/2 nodes down", "1:1 with kim"]
+REASONS += ["1.29 upgrade", "1/2 nodes down", "1:1 with kim"]
 
 
 @pytest.mark.parametrize("end", ENDS)
@@ -54,6 +54,7 @@ def test_the_whole_end_is_read_and_no_word_of_the_reason(end):
     ("words", "end", "reason"),
     [
         (["tomorrow 14:00", "disk swap"], "2027-01-02 14:00", ["disk swap"]),
+        (["9am", "-10", "pods"], "2027-01-02 09:00", ["-10", "pods"]),
         (["for 2 hours"], "2027-01-01 17:00", []),
         (["2h", "3 days of work lost"], "2027-01-01 17:00", ["3 days of work lost"]),
         (["2h", "monday", "maintenance"], "2027-01-01 17:00", ["monday", "maintenance"]),
@@ -91,6 +92,7 @@ def test_quotes_and_days_in_a_reason(words, end, reason):
                 *("tomorrow 9", "tomorrow at 9 disk", "tomorrow 14.00 disk", "tomorrow 1400 disk", "tomorrow 14h disk"),
                 *("tomorrow evening", "monday next week", "9am Tokyo time disk", "9am Tokyo", "9am 01/02", "2h 30"),
                 *("1d 9am", "12h 1d disk", "2h 30 second timeouts", "an hour and a half", "9am to 5pm", "2h tomorrow"),
+                "9am UTC +2 disk",
                 *(
                     "tomorrow 14:00-16:00",
                     "2027-01-05 09:00-11:00 disk",
