@@ -2,7 +2,8 @@
 
 A signal only updates memory and marks what it touches. A tick then examines the marked objects and those whose
 deadline has come, reviews the suspicions that they raise, and steps their subjects' incidents. So a burst of updates
-costs one look, and an idle cluster costs nothing.
+costs one look, and an idle cluster costs nothing. Only a state that may show a failure is examined sooner: just before
+the next state, or the object's deletion, overwrites it.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -10,8 +11,8 @@ from collections.abc import Callable, Iterable, Sequence
 from correlate.crowds import Crowds
 from correlate.deadlines import Deadlines
 from correlate.describe.incident import Describer
-from correlate.detect import gpus, pods
-from correlate.examine import examine
+from correlate.detect import gpus, pods, transitions, workloads
+from correlate.examine import add_late_log, examine
 from correlate.finding import LATER, NEVER, UNSETTLED, Finding, Suspicion
 from correlate.incident import Change, Incident
 from correlate.lifecycle import Lifecycle
@@ -86,6 +87,7 @@ class Correlator:
         self._unplaced: dict[Ref, None] = {}
         self._placement_changed = False
         self._surveyed = 0.0
+        self._last_tick = 0.0
         self._out_of_sight: dict[Ref, None] = {}
         self._reprieves: dict[Ref, float] = {}
 
@@ -106,6 +108,7 @@ class Correlator:
                 self._link(signal.child, signal.owner)
             elif type(signal) is LogTail:
                 scene.clues.add_log(signal)
+                self._late_log(signal)
                 self._objects[signal.pod] = None
             elif isinstance(signal, _OF_SIGHT) and (signal.scope.group, signal.scope.kind) in TENANTS:
                 scene.tenants.sight(signal)
@@ -142,11 +145,16 @@ class Correlator:
             scene.tenants.put(obj)
             return
         old = scene.world.objects.get(ref)
-        if old is not None and old.uid != obj.uid:
+        if old is None:
+            if ref in self._objects and scene.world.last_seen(ref) is not None:
+                self._examine(ref)  # A log or an Event has come for the deleted object that had this name.
+        elif old.uid != obj.uid:
             self._gone(Gone(scene.now, ref))
             old = None
         elif old == obj:
             return
+        elif obj.deleting is not None or ref in self._objects or type(obj) is Workload:
+            self._before_overwriting(old, obj, at)
         scene.world.put(obj)
         findings = scene.ledger.findings
         if type(obj) is Pod:
@@ -172,6 +180,39 @@ class Correlator:
         if scene.world.below(ref) and (old is None or _standing(old) != _standing(obj)):
             self._objects.update(dict.fromkeys(scene.world.descendants(ref)))
 
+    def _before_overwriting(self, old: AnyObject, new: AnyObject, at: float) -> None:
+        """Examines whatever failure `new` would hide, as a tick between the two states would have."""
+        scene, ref = self._scene, old.ref
+        if transitions.may_hide_failure(old, new):
+            if ref in self._objects:
+                self._examine(ref)
+            # An operator may call a run failed for a moment, and then retry it.
+            if type(old) is Workload and (old.ended or at) + scene.timing.settle <= at:
+                self._keep_until_reported(old)
+        if type(old) is Pod and type(new) is Pod and not scene.as_shown:
+            skipped = transitions.failed_before_deletion(old, new, last_tick=self._last_tick, at=at)
+            if skipped is not None:
+                scene.now = max(scene.now, at)
+                scene.world.put(skipped)
+                self._examine(ref)
+
+    def _keep_until_reported(self, obj: AnyObject) -> None:
+        """Keeps a subject that has failed for good until its incident opens, even if another object takes its name."""
+        scene, ref = self._scene, obj.ref
+        finding = scene.ledger.findings.get(ref)
+        if finding is None or not finding.final or scene.as_shown or self._lifecycle.has_reported(ref, finding):
+            return
+        if type(obj) is Pod or (type(obj) is Workload and workloads.has_failed(obj)):
+            scene.unreported.setdefault(ref, obj)
+            self._subjects[ref] = None
+
+    def _late_log(self, tail: LogTail) -> None:
+        try:
+            if subject := add_late_log(self._scene, tail):
+                self._objects[subject] = None
+        except Exception as error:
+            self._contain(tail.pod, error)
+
     def _needs_a_look(self, pod: Pod, old: AnyObject | None) -> bool:
         scene = self._scene
         if (finding := scene.ledger.findings.get(pod.ref)) is None:
@@ -195,6 +236,7 @@ class Correlator:
         scene.streaks.forget(ref)
         scene.edited.pop(ref, None)
         self._examine(ref)
+        self._keep_until_reported(obj)
         if scene.world.below(ref):
             self._objects.update(dict.fromkeys(scene.world.descendants(ref)))
         if type(obj) is Node:
@@ -245,6 +287,7 @@ class Correlator:
         scene = self._scene
         if scene.now == 0:
             scene.now = at
+        self._last_tick = at
         while True:
             self._judge()
             deadline = min(
@@ -254,7 +297,7 @@ class Correlator:
                 break
             scene.now = min(max(deadline, scene.now + _STEP), at)
         scene.clues.expire(at, scene.world.objects)
-        for ref in scene.world.forget_departed(at):
+        for ref in scene.world.forget_departed(at, keep=scene.unreported):
             scene.clues.forget(ref)
             scene.remains.forget(ref)
             self._objects[ref] = None
@@ -365,6 +408,9 @@ class Correlator:
         else:
             self._reprieves.pop(subject, None)
         self._wakes.set(subject, wake)
+        if subject in scene.unreported and not lifecycle.is_settling(subject):
+            del scene.unreported[subject]
+            self._rechecks.set(subject, scene.now)
         if before is None and subject in lifecycle.open:
             self._subjects.update(dict.fromkeys(self._merger.victims(subject)))
 

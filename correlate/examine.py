@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from correlate.detect import blindness, failures, hardware, hearsay, nodes, pods, repeats, scheduling, workloads
 from correlate.finding import LATER, UNSETTLED, Finding, Suspicion
 from correlate.scene import Scene
-from ingest.signals import Claim, Node, Pod, Ref, Workload
+from ingest.signals import Claim, LogTail, Node, Pod, Ref, Workload
 
 _DESPITE_THE_OWNER = ("stuck-terminating", "stuck-queued")
 """Kueue keeps a job suspended while it is queued."""
@@ -25,7 +25,7 @@ def examine(scene: Scene, ref: Ref) -> Look:
         return Look(ref, blindness.examine(scene, ref))
     chain = scene.world.chain(ref)
     subject, owners = chain[-1], chain[1:]
-    obj = scene.world.last_seen(ref)
+    obj = scene.unreported.get(ref) or scene.world.last_seen(ref)
     news = False
     finding = None
     if type(obj) is Pod:
@@ -46,6 +46,19 @@ def examine(scene: Scene, ref: Ref) -> Look:
     if finding and finding.cause not in _DESPITE_THE_OWNER and any(_is_over(scene, owner) for owner in owners):
         finding = None
     return Look(subject, _with_runtime(scene, subject, finding), news)
+
+
+def add_late_log(scene: Scene, tail: LogTail) -> Ref | None:
+    """Diagnoses a failed pod again if its log comes after a new pod has taken its name. Returns the subject then."""
+    current = scene.world.last_seen(tail.pod)
+    if current is None or tail.uid in ("", current.uid):
+        return None
+    keepers = scene.world.chain(tail.pod)[1:] or [tail.pod]
+    prior = scene.remains.of_uid(tail.pod, tail.uid, keepers[-1])
+    if prior is None or prior.pod is None or not prior.ended:
+        return None
+    scene.remains.keep(prior.pod, keepers, pods.how_it_ended(scene, prior.pod) or prior)
+    return keepers[-1]
 
 
 def _with_runtime(scene: Scene, subject: Ref, finding: Finding | None) -> Finding | None:
@@ -72,7 +85,7 @@ def _is_over(scene: Scene, ref: Ref) -> bool:
 
 def _pod(scene: Scene, pod: Pod, owners: list[Ref]) -> tuple[Finding | None, bool]:
     """Also leaves the pod's fault with its owners. A pod's end is a finding of its own only when it has no owner."""
-    live = pod.ref in scene.world.objects
+    live = scene.world.objects.get(pod.ref) is pod
     finding = pods.examine(scene, pod) if live else None
     keepers = owners or [pod.ref]
     prior = scene.remains.of_pod(pod, keepers[0])

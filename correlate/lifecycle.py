@@ -78,6 +78,15 @@ class Lifecycle:
             return self._absorb(incident, verdict)
         return self._wind_down(incident, verdict)
 
+    def has_reported(self, subject: Ref, failure: Finding) -> bool:
+        """Says whether an incident, open or closed, has covered this final failure."""
+        last = self.open.get(subject) or self._resolved.get(subject)
+        return last is not None and last.final and last.updated_at >= failure.due
+
+    def is_settling(self, subject: Ref) -> bool:
+        """Says whether the subject has a fault that is due, and whose incident is about to open."""
+        return subject in self._due_since
+
     def preview(self, subject: Ref, lead: Finding, verdict: Verdict) -> Incident:
         """The incident of a fault that has none open, because it is settling or too old. Nothing is filed."""
         incident = self._describer.describe(self._blank(subject, lead, None), lead, verdict)
@@ -89,7 +98,8 @@ class Lifecycle:
     def _open(self, subject: Ref, lead: Finding, verdict: Verdict, not_before: float) -> float:
         scene, now = self._scene, self._scene.now
         last = self._resolved.get(subject)
-        if lead.final and last and last.final and last.updated_at >= lead.due:
+        if lead.final and self.has_reported(subject, lead):
+            self._due_since.pop(subject, None)
             return NEVER  # Already told, and closed since.
         if is_expired(scene, lead):
             return self._record_history(subject, lead, verdict)

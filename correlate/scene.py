@@ -13,7 +13,7 @@ from correlate.signatures import OUTPUT, Signatures
 from correlate.timing import Timing
 from ingest.kind_entry import Kind
 from ingest.kinds import Catalog
-from ingest.signals import Ref
+from ingest.signals import AnyObject, Ref
 
 
 class Scene:
@@ -47,6 +47,8 @@ class Scene:
         self.sight = Sight()
         self.streaks = Streaks(timing.crashes)
         self.remains = Remains()
+        self.unreported: dict[Ref, AnyObject] = {}
+        """Subjects that failed for good, and were deleted, replaced or retried before their incident could open."""
         self.tenants = Tenants()
         self.obstacles = Obstacles()
         self.catalog = catalog

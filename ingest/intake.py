@@ -151,7 +151,7 @@ class Intake:
             if record and record.at is None and type(record.signal) is Seen and _is_manifest(item):
                 self._warn(f"Skipped an object in {document.where}: it is a manifest, with no status.")
             elif record:
-                yield record
+                yield from record.in_order()
 
 
 def _is_manifest(item: dict[str, Any]) -> bool:

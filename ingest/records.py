@@ -23,6 +23,12 @@ class Record(NamedTuple):
     """The time of receipt, which only a recording has."""
     listed: bool
     """It came in a list or a watch, and so with all the others of its kind and namespace."""
+    last_state: Seen | None = None
+    """What a deletion carried, which may not have been sent before."""
+
+    def in_order(self) -> tuple["Record", ...]:
+        """Returns the record, after one for its last state if it is a deletion."""
+        return (self,) if self.last_state is None else (Record(self.last_state, self.at, self.listed), self)
 
 
 class UnreadableError(Exception):
@@ -58,7 +64,7 @@ class RecordReader:
         at = None if hints.get("at") is None else _time_of_receipt(hints["at"])
         if hints.get("type") != "DELETED":
             return Record(signal, at, bool(hints.get("listed")))
-        return Record(Gone(0.0, signal.obj.ref, signal.obj.uid), at, True) if type(signal) is Seen else None
+        return Record(Gone(0.0, signal.obj.ref, signal.obj.uid), at, True, signal) if type(signal) is Seen else None
 
 
 def kind_named(item: dict[str, Any], hints: dict[str, Any]) -> tuple[str, str] | None:

@@ -12,8 +12,8 @@ from correlate.words import excerpt, listing, sentence
 from ingest.signals import Event, Pod, Ref
 
 SETUP_REASONS = ("FailedMount", "FailedAttachVolume", "FailedMapVolume", "FailedCreatePodSandBox", "NetworkNotReady")
-_ON_ITS_WAY = ("", "ContainerCreating", "PodInitializing")
-_AHEAD = 5
+ON_ITS_WAY = ("", "ContainerCreating", "PodInitializing")
+AHEAD = 5
 """Seconds by which the API server's clock may be ahead."""
 _SETUP_SILENCE = 600
 """A set-up error is retried every two minutes and reported at least every five. One that stays away longer is over,
@@ -33,7 +33,7 @@ def grace_until(scene: Scene, pod: Pod) -> float:
 
     Most changes in a cluster are pods on their way up, and this spares them a look at each step.
     """
-    if scene.as_shown or not pod.created or pod.created > scene.now + _AHEAD or pod.deleting or pod.reason:
+    if scene.as_shown or not pod.created or pod.created > scene.now + AHEAD or pod.deleting or pod.reason:
         return 0
     if pod.phase not in ("Pending", "Running") or pod.spec.gates:
         return 0
@@ -43,7 +43,7 @@ def grace_until(scene: Scene, pod: Pod) -> float:
         if condition.type != "Ready":
             return 0
     for each in pod.containers:
-        if each.restarts or each.reason not in _ON_ITS_WAY or (each.exit and (each.exit.code or not each.init)):
+        if each.restarts or each.reason not in ON_ITS_WAY or (each.exit and (each.exit.code or not each.init)):
             return 0
     return pod.created + scene.grace
 

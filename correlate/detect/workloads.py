@@ -10,7 +10,7 @@ from ingest.signals import Workload
 
 def examine(scene: Scene, workload: Workload, *, is_top: bool) -> Finding | None:
     ref, role = workload.ref, scene.kind(workload.ref).role
-    if is_top and _has_failed(workload):
+    if is_top and has_failed(workload):
         return failures.failed(scene, ref, workload)
     if workload.state not in ("new", "active") or workload.deleting is not None or ref not in scene.world.objects:
         return None
@@ -50,17 +50,20 @@ def _is_old_news(scene: Scene, finding: Finding) -> bool:
     return finding.final and finding.due + scene.timing.final <= scene.now
 
 
-def _has_failed(workload: Workload) -> bool:
-    """An Experiment with no limit on failed Trials ends Succeeded even when all of them failed."""
+def has_failed(workload: Workload) -> bool:
+    """Says whether the run has failed by itself, and not because it is being deleted."""
+    if workload.deleting is not None and (workload.ended or 0) > workload.deleting:
+        return False
     counts = workload.counts
+    # An Experiment with no limit on failed Trials ends Succeeded even when all of them failed.
     all_failed = workload.state == "succeeded" and 0 < counts.get("total", 0) == counts.get("failed")
     return workload.state == "failed" or all_failed
 
 
 def _last_run(scene: Scene, schedule: Workload) -> Finding | None:
     run = scene.remains.last_run(schedule.ref)
-    has_failed = run is not None and run.state == "failed" and (run.created or 0) >= (schedule.created or 0)
-    return failures.failed(scene, schedule.ref, run) if run and has_failed else None
+    run_failed = run is not None and run.state == "failed" and (run.created or 0) >= (schedule.created or 0)
+    return failures.failed(scene, schedule.ref, run) if run and run_failed else None
 
 
 def _short(scene: Scene, workload: Workload, *, is_top: bool) -> Finding | None:

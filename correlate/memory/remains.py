@@ -20,7 +20,7 @@ class Remains:
         """Records the pod's fault with each owner, or with None, that it is over it. Returns whether that is new."""
         if finding is None and self._findings.keys().isdisjoint(owners):
             return False
-        key = _incarnation(pod)
+        key = _incarnation(pod.ref, pod.uid)
         changed = False
         for owner in owners:
             if self._findings.get(owner, {}).get(key) == finding:
@@ -37,7 +37,10 @@ class Remains:
         return changed
 
     def of_pod(self, pod: Pod, owner: Ref) -> Finding | None:
-        return self._findings[owner].get(_incarnation(pod)) if owner in self._findings else None
+        return self.of_uid(pod.ref, pod.uid, owner)
+
+    def of_uid(self, pod: Ref, uid: str, owner: Ref) -> Finding | None:
+        return self._findings[owner].get(_incarnation(pod, uid)) if owner in self._findings else None
 
     def of(self, owner: Ref, created: float | None) -> list[Finding]:
         """Oldest first. Pods from before `created` belonged to an earlier owner of the same name."""
@@ -64,6 +67,6 @@ class Remains:
         self._last_runs.pop(ref, None)
 
 
-def _incarnation(pod: Pod) -> Ref:
+def _incarnation(pod: Ref, uid: str) -> Ref:
     """Training operators recreate a failed pod under the same name."""
-    return Ref("", pod.uid, pod.ref.namespace, pod.ref.name)
+    return Ref("", uid, pod.namespace, pod.name)

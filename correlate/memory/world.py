@@ -1,7 +1,7 @@
 """The cluster's objects as last seen, and who owns whom."""
 
 from collections import OrderedDict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator
 
 from correlate.memory.index import Index, discard
 from correlate.memory.stand_ins import StandIns
@@ -81,14 +81,17 @@ class World:
         else:
             discard(self._indexed, (ref.group, ref.kind), ref)
 
-    def forget_departed(self, now: float) -> list[Ref]:
+    def forget_departed(self, now: float, keep: Container[Ref] = ()) -> list[Ref]:
         """Returns what was forgotten: long-deleted objects, and unseen owners that have no children left."""
         forgotten = []
-        while self._departed:
-            ref, (left, _) = next(iter(self._departed.items()))
+        for _ in range(len(self._departed)):
+            ref, (left, obj) = next(iter(self._departed.items()))
             if left > now - _REMEMBER and len(self._departed) <= _MOST_DEPARTED:
                 break
             del self._departed[ref]
+            if ref in keep:
+                self._departed[ref] = (now, obj)
+                continue
             chain = self.chain(ref)
             self._link(ref, None)
             forgotten += [ref, *(each for each in chain[1:] if not (each in self._children or self.last_seen(each)))]
