@@ -120,7 +120,7 @@ def test_warnings_are_bounded(play):
 def test_recordings_are_merged_by_time_which_never_goes_back(play):
     first = line(START, pod("a")) + line(START + 20, pod("c")) + line(START + 15, pod("c"), "DELETED")
     signals = play(first, line(START + 10, pod("b")))
-    assert names(signals) == ["a", "b", "c"]
+    assert names(signals) == ["a", "b", "c", "c"]  # A deletion brings its last state.
     assert [each.at for each in signals] == sorted(each.at for each in signals)
     assert [type(each) for each in signals[-2:]] == [Gone, Tick]
 
