@@ -76,3 +76,11 @@ class AlertSink(Sink):
 
     @abstractmethod
     def send(self, alert: Alert) -> None: ...
+
+    def identity(self, alert: Alert) -> str:
+        """Returns what the system knows the alert by, in one line, if that can change while it is active."""
+        return ""
+
+    def send_replacing(self, alert: Alert, identities: Sequence[str]) -> None:
+        """Sends the alert, and ends it under those other identities that it may still be active under."""
+        self.send(alert)

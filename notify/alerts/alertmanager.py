@@ -1,8 +1,12 @@
 """Alertmanager's API v2, where an alert is its labels and lasts until its `endsAt`."""
 
+import json
 import re
 from base64 import b64encode
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from email.utils import parsedate_to_datetime
+from math import inf
 from typing import Any, ClassVar
 from urllib.parse import urlencode
 
@@ -13,7 +17,7 @@ from notify.alerts import content
 from notify.alerts.environment import read_secret
 from notify.alerts.markup import defused, is_harmless
 from notify.alerts.settings import AlertmanagerSettings
-from notify.alerts.transport import Transport, encoded
+from notify.alerts.transport import Answer, Transport, encoded
 from notify.errors import NotifyError
 from notify.network import checked_url
 from notify.sink import AlertSink
@@ -23,18 +27,23 @@ from notify.wording import clipped, one_line
 Labels = dict[str, str]
 
 _OWN_LABELS = ("alertname", "incident", "cluster", "namespace", "kind", "name", "severity", "fixer")
-_LIFETIME = 300
+_LIFETIME = 30 * 86400
+"""Alertmanager tells its receivers that an alert is resolved at its `endsAt`, so this must outlast our own outages."""
+_ABANDONED = 300
+"""Seconds without a refresh after which no running firstfault is sending an alert."""
 _SKEW = 30
 """How far in the past an end is put. Alertmanager ignores an earlier end that is still ahead of its own clock."""
 _MOST_READ = 4 << 20
 
 
-class _Listed(msgspec.Struct):
+class _Listed(msgspec.Struct, rename="camel"):
     labels: Labels
+    ends_at: datetime
 
 
 class AlertmanagerSink(AlertSink):
     refresh: ClassVar[float | None] = 60
+    """Alertmanager forgets its alerts when it restarts."""
 
     def __init__(self, settings: AlertmanagerSettings, environ: Mapping[str, str], *, ca_file: str | None) -> None:
         self._name = name = settings.describe()
@@ -62,16 +71,28 @@ class AlertmanagerSink(AlertSink):
     def fingerprint(self, alert: Alert) -> str:
         return content.digest(alert.view.incident.id, content.news(alert))
 
+    def identity(self, alert: Alert) -> str:
+        return json.dumps(self._labels(alert), sort_keys=True)
+
     def send(self, alert: Alert) -> None:
+        self.send_replacing(alert, ())
+
+    def send_replacing(self, alert: Alert, identities: Sequence[str]) -> None:
         incident, labels, annotations = alert.view.incident, self._labels(alert), _annotations(alert)
-        live = self._live(labels) or _told(alert, labels)
-        ended = min(incident.resolved_at or alert.at, alert.at - _SKEW)
+        sent: list[Labels] = [json.loads(identity) for identity in identities]
+        listed, server_time = self._list(labels)
+        # Ending every set that might fire would do without asking, but receivers would be told of each as resolved.
+        live = [found.labels for found in listed if found.labels in sent or _differ_only_in(found.labels, labels)]
+        live = live or sent or _told(alert, labels)
+        past = min(alert.at, server_time) - _SKEW
+        start, ended = min(content.onset(alert), past), min(incident.resolved_at or past, past)
         if alert.state == "resolved":
-            entries = [_entry(alert, old, annotations, ended) for old in live or [labels]]
+            entries = [_entry(old, annotations, start, ended) for old in live or [labels]]
         else:
-            notice = f"Not over: it goes on as a {incident.severity} alert with the fixer {incident.fixer}."
-            entries = [_entry(alert, old, annotations | {"notice": notice}, ended) for old in live if old != labels]
-            entries.append(_entry(alert, labels, annotations, alert.at + _LIFETIME))
+            notice = {"notice": f"Not over: it goes on as a {incident.severity} alert with the fixer {incident.fixer}."}
+            former = live + [found.labels for found in listed if _is_abandoned(found, labels, alert.at)]
+            entries = [_entry(old, annotations | notice, start, ended) for old in former if old != labels]
+            entries.append(_entry(labels, annotations, start, alert.at + _LIFETIME))
         answer = self._transport.request(f"{self._api}/alerts", encoded(entries), headers=self._headers)
         self._transport.require_success(answer)
 
@@ -83,19 +104,35 @@ class AlertmanagerSink(AlertSink):
         labels = self._static | {label: clipped(defused(one_line(value)), 500) for label, value in own}
         return {label: value for label, value in labels.items() if value}
 
-    def _live(self, labels: Labels) -> list[Labels]:
-        """The sets that fire for this incident, whatever their severity and fixer. None, if they cannot be read.
-
-        Ending every set that might fire would do without asking, but receivers would be told of each as resolved.
-        """
-        query = urlencode({"filter": f'incident="{labels["incident"]}"'})
+    def _list(self, labels: Labels) -> tuple[list[_Listed], float]:
+        """Returns the alerts that fire for this subject, or none if they cannot be read, and the server's time."""
+        wanted = [label for label in ("alertname", "cluster", "namespace", "name") if label in labels]
+        query = urlencode([("filter", f"{label}={encoded(labels[label]).decode()}") for label in wanted])
         answer = self._transport.request(f"{self._api}/alerts?{query}", headers=self._headers, read=_MOST_READ)
         try:
-            listed = msgspec.json.decode(answer.body, type=list[_Listed])
+            return msgspec.json.decode(answer.body, type=list[_Listed]), _server_time(answer)
         except ValueError:
-            return []
-        routing = {label: labels[label] for label in ("severity", "fixer")}
-        return [each.labels for each in listed if each.labels | routing == labels]
+            return [], _server_time(answer)
+
+
+def _server_time(answer: Answer) -> float:
+    date = next((value for name, value in answer.headers.items() if name.lower() == "date"), "")
+    try:
+        return parsedate_to_datetime(date).timestamp()
+    except (ValueError, OverflowError):
+        return inf
+
+
+def _differ_only_in(one: Labels, other: Labels, *also: str) -> bool:
+    """Compares two label sets apart from their severity, their fixer, and the labels in `also`."""
+    return one | {label: other[label] for label in ("severity", "fixer", *also)} == other
+
+
+def _is_abandoned(found: _Listed, labels: Labels, now: float) -> bool:
+    """Finds an alert that a lost database left behind. A subject has one open incident, so this one takes its place."""
+    is_another = found.labels.get("incident") != labels["incident"]
+    sent_at = found.ends_at.timestamp() - _LIFETIME
+    return is_another and sent_at < now - _ABANDONED and _differ_only_in(found.labels, labels, "incident")
 
 
 def _told(alert: Alert, labels: Labels) -> list[Labels]:
@@ -103,9 +140,8 @@ def _told(alert: Alert, labels: Labels) -> list[Labels]:
     return [labels | {"severity": previous.severity}] if previous and previous.state != "resolved" else []
 
 
-def _entry(alert: Alert, labels: Labels, annotations: dict[str, str], end: float) -> dict[str, Any]:
-    start = min(content.onset(alert), end)
-    return {"labels": labels, "annotations": annotations, "startsAt": rfc3339(start), "endsAt": rfc3339(end)}
+def _entry(labels: Labels, annotations: dict[str, str], start: float, end: float) -> dict[str, Any]:
+    return {"labels": labels, "annotations": annotations, "startsAt": rfc3339(min(start, end)), "endsAt": rfc3339(end)}
 
 
 def _annotations(alert: Alert) -> dict[str, str]:

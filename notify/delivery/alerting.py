@@ -1,6 +1,7 @@
 """Keeps a pager's or a receiver's idea of an incident the same as ours. A repeat does no harm there."""
 
 import uuid
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import cast
 
@@ -40,19 +41,30 @@ class AlertDispatcher(Dispatcher):
         alert = self._alert(topic)
         fingerprint = self.sink.fingerprint(alert)
         # If the answer is lost, the receiver has either state, so it must not be taken to have the old one.
-        self._outbox.save(replace(message, fingerprint=""))
-        self.sink.send(replace(alert, event=f"{message.marker}-{message.covers}-{fingerprint}"))
+        active = _identities(message)
+        own = [identity] if alert.state != "resolved" and (identity := self.sink.identity(alert)) else []
+        self._outbox.save(replace(message, fingerprint="", told=_stored(alert.previous, {*active, *own})))
+        self.sink.send_replacing(replace(alert, event=f"{message.marker}-{message.covers}-{fingerprint}"), active)
         told = Told(alert.state, alert.view.incident.severity)
-        message = replace(message, address=Address(), fingerprint=fingerprint, told=" ".join(told))
+        message = replace(message, address=Address(), fingerprint=fingerprint, told=_stored(told, own))
         message = replace(message, covers=step.settles[-1].number, written_at=self._clock.now())
         why = "" if alert.previous else topic.members[0].placement.reason
         sent = self.delivery("sent", f"As {alert.state}. {why}") if told != alert.previous else None
         self._outbox.settle(topic.name, step.settles, message, sent)
 
     def _alert(self, topic: Topic) -> Alert:
-        state, _, severity = (topic.message.told if topic.message else "").partition(" ")
+        state, _, severity = (topic.message.told if topic.message else "").partition("\n")[0].partition(" ")
         previous = Told(cast(AlertState, state), cast(Severity, severity)) if severity else None
         return Alert(self._presenter.own(topic), _state(topic, previous), previous, "", self._clock.now())
+
+
+def _stored(told: Told | None, identities: Iterable[str]) -> str:
+    """Writes `Message.told`: what is known to have arrived, then a line for each identity that may be active."""
+    return "\n".join([" ".join(told or ()), *sorted(identities)])
+
+
+def _identities(message: Message) -> list[str]:
+    return message.told.split("\n")[1:]
 
 
 def _first_step(topic: Topic, alert: Alert) -> Step:

@@ -41,14 +41,14 @@ class Alertmanager:
 
 
 @contextmanager
-def alertmanager(*, login: bool = False, webhook: str | None = None) -> Iterator[Alertmanager]:
+def alertmanager(*, login: bool = False, webhook: str | None = None, port: int = 0) -> Iterator[Alertmanager]:
     """Skips the test where there is none. `login` demands the password, and `webhook` is told of each incident."""
     program = shutil.which("prometheus-alertmanager") or shutil.which("alertmanager")
     if program is None:
         pytest.skip("PATH lacks prometheus-alertmanager or alertmanager")
     route = {"receiver": "test", "group_by": ["incident"], "group_wait": "0s", "group_interval": "1s"}
     receiver = {"name": "test", "webhook_configs": [{"url": webhook}] if webhook else []}
-    with socket.create_server(("127.0.0.1", 0)) as probe:
+    with socket.create_server(("127.0.0.1", port)) as probe:
         address = f"127.0.0.1:{probe.getsockname()[1]}"
     # An empty cluster address turns clustering off.
     command = [program, f"--web.listen-address={address}", "--cluster.listen-address=", "--storage.path=data"]

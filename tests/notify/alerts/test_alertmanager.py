@@ -71,7 +71,7 @@ def test_labels_identify_and_annotations_explain(story):
     assert {LOGS, RAISE} <= set(said["commands"].split("\n"))
     assert (said["links"], said["more"]) == ("Runbook: https://wiki.example/oom", f"firstfault show {story.id}")
     span = [datetime.fromisoformat(firing[name]).timestamp() - now for name in ("startsAt", "endsAt")]
-    assert span == [-600, 300]
+    assert span == [-600, 30 * 86400]
 
 
 def test_a_refresh_moves_the_end_on(story):
@@ -124,9 +124,30 @@ def test_it_resolves_and_fires_again(story, fields):
     assert len(story.send("firing", ("resolved", "warning"), reopenings=1)) == 1
 
 
-def test_it_resolves_though_our_clock_is_ahead(story):
-    assert story.send()
-    assert story.send("resolved", ("firing", "warning"), at=time.time() + 20) == []
+@pytest.mark.parametrize("ahead", [20, 3600, -3600])
+def test_it_resolves_though_our_clock_is_wrong(story, ahead):
+    assert story.send(at=time.time() + ahead)
+    assert story.send("resolved", ("firing", "warning"), at=time.time() + ahead) == []
+
+
+def test_an_alert_outlasts_its_sender_and_receivers_hear_of_its_end_only_when_it_is_sent(story):
+    assert story.send(at=time.time() - 14 * 86400)
+    wait_until(lambda: story.notified("firing"), "the notification")
+    assert story.notified("resolved") == []
+    assert story.send("resolved", ("firing", "warning")) == []
+    wait_until(lambda: story.notified("resolved"), "the end")
+
+
+def test_a_new_incident_ends_the_alert_that_a_lost_database_left_for_its_subject(server, receiver):
+    lost, refreshed, other, new = (Story(server, receiver) for _ in range(4))
+    subject, long_ago = Ref("batch", "Job", "vision", 'a "name",\\ {odd}'), time.time() - 3600
+    lost.send(subject=subject, at=long_ago, severity="critical")
+    other.send(subject=Ref("apps", "Deployment", "vision", subject.name), at=long_ago)
+    refreshed.send(subject=subject, at=long_ago)
+    refreshed.send(subject=subject)
+    new.send(subject=subject)
+    firing = {found["labels"]["incident"] for found in server.alerts() if found["labels"]["name"] == subject.name}
+    assert firing == {refreshed.id, other.id, new.id}
 
 
 def test_an_incident_that_ended_unseen_does_not_fire(story):
