@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from aiokafka import errors
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.conn import create_conn
 
 from firstfault.errors import Refusal, ServiceError, UsageError
@@ -19,6 +20,10 @@ if TYPE_CHECKING:
 FAILURES = (errors.KafkaError, OSError)
 """What a call to aiokafka may raise, time-outs included."""
 TIMEOUT = 10
+_MOST_REPLICAS = 3
+_IN_SYNC = "min.insync.replicas"
+_EXPECTED_BROKERS = ("offsets.topic.replication.factor", "default.replication.factor", _IN_SYNC)
+"""A cluster with fewer brokers than one of these asks for is still starting: it cannot serve groups or writes yet."""
 _FORM = "Give them like kafka-0:9092,kafka-1:9092 as kafka.brokers or FIRSTFAULT_KAFKA."
 _BROKER = re.compile(r"(\[[0-9a-fA-F:]+\]|[\w-]{1,63}(?:\.[\w-]{1,63})*\.?):([0-9]{1,5})", re.ASCII)
 
@@ -59,16 +64,49 @@ async def ensure_topics(settings: KafkaSettings) -> None:
     try:
         await admin.start()
         present = await admin.list_topics()
-        if missing := [NewTopic(name, size, settings.replicas) for name, size in wanted.items() if name not in present]:
-            for _, code, *_ in (await admin.create_topics(missing)).topic_errors:
-                if code not in (0, errors.TopicAlreadyExistsError.errno):
-                    raise errors.for_code(code)
+        if missing := {name: partitions for name, partitions in wanted.items() if name not in present}:
+            await _create_topics(admin, settings, missing)
     except FAILURES as error:
         # Asking silent brokers once more, for the cause, would only add to the wait.
         is_silent = isinstance(error, errors.KafkaConnectionError) and time.monotonic() >= all_timed_out_at
         raise await explained(settings, TimeoutError() if is_silent else error) from None
     finally:
         await admin.close()
+
+
+async def _create_topics(admin: AIOKafkaAdminClient, settings: KafkaSettings, partitions: dict[str, int]) -> None:
+    """Tries the most replicas first, since Kafka also places them on brokers that are registered but not up."""
+    configured = await _broker_settings(admin)
+    if settings.replicas:
+        most = fewest = settings.replicas
+    else:
+        most = max(_MOST_REPLICAS, configured.get(_IN_SYNC, 1))
+        fewest = min(most, max(configured.values(), default=1))
+    for replicas in range(most, fewest - 1, -1):
+        # With Kafka's default of 1, a write with acks=all may be on the leader alone.
+        configs = {_IN_SYNC: "2"} if replicas >= _MOST_REPLICAS and configured.get(_IN_SYNC, 1) < 2 else {}
+        topics = [NewTopic(name, count, replicas, topic_configs=configs) for name, count in partitions.items()]
+        codes = {code for _, code, *_ in (await admin.create_topics(topics)).topic_errors}
+        codes -= {0, errors.TopicAlreadyExistsError.errno}
+        if not codes:
+            return
+        if other := codes - {errors.InvalidReplicationFactorError.errno}:
+            raise errors.for_code(min(other))
+    advice = "Check kafka.replicas." if settings.replicas else "Start the others, or set kafka.replicas."
+    raise ServiceError(f"Kafka at {settings.brokers} has fewer than {fewest} brokers up. {advice}")
+
+
+async def _broker_settings(admin: AIOKafkaAdminClient) -> dict[str, int]:
+    """Reads one broker's `_EXPECTED_BROKERS`, leaving out those that this user may not read."""
+    brokers = (await admin.describe_cluster())["brokers"][:1]
+    wanted = dict.fromkeys(_EXPECTED_BROKERS)
+    asked = [ConfigResource(ConfigResourceType.BROKER, str(broker["node_id"]), wanted) for broker in brokers]
+    try:
+        answers = await admin.describe_configs(asked)
+    except errors.IncompatibleBrokerVersion:
+        return {}
+    entries = (entry for answer in answers for resource in answer.resources for entry in resource[-1])
+    return {name: int(value) for name, value, *_ in entries if name in wanted and str(value).isdecimal()}
 
 
 async def explained(settings: KafkaSettings, error: Exception) -> ServiceError:
@@ -86,8 +124,6 @@ async def explained(settings: KafkaSettings, error: Exception) -> ServiceError:
         case errors.TopicAuthorizationFailedError() | errors.ClusterAuthorizationFailedError():
             topics = f"{settings.topic} and {dead_letter_topic(settings)}"
             return Refusal(f"{kafka} denies access. Create the topics {topics}, and allow this user to use them.")
-        case errors.InvalidReplicationFactorError():
-            return ServiceError(f"{kafka} has fewer than {settings.replicas} brokers up. Check kafka.replicas.")
         case errors.InvalidTopicError() | errors.PolicyViolationError() | errors.InvalidPartitionsError():
             return Refusal(f"{kafka} will not create {settings.topic} ({type(error).__name__}). Create it yourself.")
     return ServiceError(f"{kafka} cannot be used ({type(error).__name__}). Check it, kafka.tls and kafka.sasl.")

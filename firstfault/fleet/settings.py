@@ -10,8 +10,8 @@ class KafkaSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     """`host:port`, or several with commas."""
     topic: Annotated[str, Meta(pattern=r"^[a-zA-Z0-9._-]{1,200}$")] = "firstfault-signals"
     partitions: Annotated[int, Meta(ge=1)] = 8
-    replicas: Annotated[int, Meta(ge=1)] = 1
-    """Both apply when the topic is created."""
+    replicas: Annotated[int, Meta(ge=1)] | None = None
+    """Both apply when the topic is created. None means one replica for each broker, up to three."""
     session_timeout: Annotated[float, Meta(gt=0)] = 30
     tls: bool = False
     ca_file: str | None = None

@@ -26,7 +26,8 @@ USERNAME, PASSWORD = "firstfault", "kafka-test-secret"
 _IMAGE = "apache/kafka:4.4.0"
 _JAVA = ["java", "-Xmx384m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"]
 _JAVA += ["-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
-_FORMAT = ["kafka.tools.StorageTool", "format", "--ignore-formatted", "-c", "server.properties", "-t", "A" * 21 + "w"]
+_CLUSTER = "A" * 21 + "w"
+_FORMAT = ["kafka.tools.StorageTool", "format", "--ignore-formatted", "-c", "server.properties", "-t", _CLUSTER]
 _FORMAT += [f"--add-scram=SCRAM-SHA-{bits}=[name={USERNAME},password={PASSWORD}]" for bits in (256, 512)]
 _SERVE = ["kafka.Kafka", "server.properties"]
 _LOGIN = "org.apache.kafka.common.security"
@@ -130,8 +131,30 @@ def _jars() -> Path | None:
 
 
 @contextmanager
-def kafka_server(folder: Path) -> Iterator[Kafka]:
-    """Skips the test where there is no way to start one."""
+def extra_brokers(folder: Path, count: int) -> Iterator[list[Process]]:
+    """Prepares more brokers for the cluster that `kafka_server` runs in `folder`. The test starts them."""
+    if docker_runs():
+        pytest.skip("More brokers need java and Kafka's jars, and no Docker engine")
+    java, brokers = [*_JAVA, "-cp", f"{_jars()}/*"], []
+    shared = (folder / "server.properties").read_text()
+    for number, port in enumerate(free_ports(count), start=2):
+        (home := folder / f"broker-{number}").mkdir()
+        listener = f"listeners=OPEN://127.0.0.1:{port}"
+        own = f"process.roles=broker\nnode.id={number}\n{listener}\nadvertised.{listener}\n"
+        (home / "server.properties").write_text(shared + own)
+        (home / "data").mkdir()
+        (home / "data/meta.properties").write_text(f"version=1\ncluster.id={_CLUSTER}\nnode.id={number}\n")
+        brokers.append(Process(java + _SERVE, home))
+    try:
+        yield brokers
+    finally:
+        for broker in brokers:
+            broker.remove()
+
+
+@contextmanager
+def kafka_server(folder: Path, properties: str = "") -> Iterator[Kafka]:
+    """Skips the test where there is no way to start one. `properties` override the usual ones."""
     in_docker, jars = docker_runs(), _jars()
     if not shutil.which("openssl") or not (in_docker or (jars and shutil.which("java"))):
         pytest.skip("Kafka needs openssl, and a Docker engine or else java and Kafka's jars")
@@ -149,6 +172,7 @@ def kafka_server(folder: Path) -> Iterator[Kafka]:
             password=PASSWORD,
             **where,
         )
+        + properties
     )
     java = [*_JAVA, "-cp", "/opt/kafka/libs/*" if in_docker else f"{jars}/*"]
     if in_docker:

@@ -1,0 +1,81 @@
+"""How many replicas a new topic gets, on a real cluster that grows from one broker to three and then loses one."""
+
+import asyncio
+from contextlib import suppress
+
+import pytest
+from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.admin.config_resource import ConfigResource
+from aiokafka.errors import KafkaError
+
+from firstfault.errors import ServiceError
+from firstfault.fleet.kafka_client import dead_letter_topic, ensure_topics
+from firstfault.fleet.sender import Sender
+from firstfault.fleet.settings import KafkaSettings
+from ingest.batches import Batch, decode
+from ingest.signals import Tick
+from tests.support.kafka import extra_brokers, kafka_server
+from tests.support.waiting import wait_until
+
+
+def ask(kafka, question):
+    async def asking():
+        admin = AIOKafkaAdminClient(bootstrap_servers=kafka.brokers)
+        await admin.start()
+        try:
+            return await question(admin)
+        finally:
+            await admin.close()
+
+    return asyncio.run(asking())
+
+
+def wait_for_brokers(kafka, count):
+    def are_up():
+        with suppress(KafkaError):  # The question may go to a broker that has just stopped.
+            return len(ask(kafka, lambda admin: admin.describe_cluster())["brokers"]) == count
+
+    wait_until(are_up, f"{count} brokers", timeout=120)
+
+
+def create(kafka, **options):
+    """Returns the settings, then the replica counts and the `min.insync.replicas` that the two topics have."""
+    settings = KafkaSettings(brokers=kafka.brokers, topic=kafka.new_topic(), partitions=3, **options)
+    asyncio.run(ensure_topics(settings))
+    names = [settings.topic, dead_letter_topic(settings)]
+    wait_until(lambda: set(names) <= set(ask(kafka, lambda admin: admin.list_topics())))
+    topics = ask(kafka, lambda admin: admin.describe_topics(names))
+    resources = [ConfigResource("topic", name, {"min.insync.replicas": None}) for name in names]
+    (configs,) = ask(kafka, lambda admin: admin.describe_configs(resources))
+    replicas = {len(partition["replicas"]) for topic in topics for partition in topic["partitions"]}
+    return settings, replicas, {resource[-1][0][1] for resource in configs.resources}
+
+
+async def send(settings, sequence):
+    sender = Sender(settings, patience=60)
+    for cluster in "abcdef":
+        await sender.send(Batch(cluster=cluster, session="s", sequence=sequence, signals=[Tick(1)]))
+    await sender.close()
+
+
+def test_new_topics_use_up_to_three_brokers_and_outlast_the_loss_of_one(tmp_path):
+    properties = "offsets.topic.replication.factor=2\nbroker.session.timeout.ms=4000\n"
+    with kafka_server(tmp_path, properties) as kafka, extra_brokers(tmp_path, 2) as others:
+        with pytest.raises(ServiceError, match=r"fewer than 2 brokers up\. Start the others"):
+            create(kafka)
+        others[0].start()
+        wait_for_brokers(kafka, 2)
+        assert create(kafka)[1:] == ({2}, {"1"})
+        others[1].start()
+        wait_for_brokers(kafka, 3)
+        assert create(kafka, replicas=1)[1:] == ({1}, {"1"})
+        settings, *made = create(kafka)
+        assert made == [{3}, {"2"}]
+
+        asyncio.run(send(settings, 0))
+        others[0].stop()
+        wait_for_brokers(kafka, 2)
+        asyncio.run(send(settings, 1))
+        batches = [decode(record.value) for record in kafka.records(settings.topic)]
+        assert len({(batch.cluster, batch.sequence) for batch in batches}) == 12
+        assert create(kafka)[1:] == ({3}, {"2"})
