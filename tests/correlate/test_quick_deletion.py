@@ -1,5 +1,6 @@
 """Failures whose objects are deleted, replaced or changed before the next tick."""
 
+import gzip
 import json
 from itertools import product
 
@@ -159,21 +160,25 @@ def test_a_recording_s_deleted_line_can_be_the_only_one_that_shows_the_failure(t
     assert (incident.subject.name, incident.cause, incident.resolution) == ("train", "oom-killed", "deleted")
 
 
-RECORDINGS = [case for case in CASES if case.input.name.startswith("recording") and case.input.stat().st_size < 50_000]
+def has_deletions(case):
+    is_small_recording = case.input.name == "recording.jsonl.gz" and case.input.stat().st_size < 50_000
+    return is_small_recording and b'"DELETED"' in gzip.decompress(case.input.read_bytes())
 
 
-@pytest.mark.parametrize("case", RECORDINGS, ids=str)
-def test_a_recording_gives_the_same_incidents_with_no_tick_in_the_seconds_before_a_deletion(case):
+@pytest.mark.parametrize("case", list(filter(has_deletions, CASES)), ids=str)
+def test_a_recording_gives_the_same_incidents_with_no_tick_before_a_deletion_as_with_one_after_each_change(case):
     playback = Playback([case.input], Catalog(), pytest.fail)
     signals = list(playback.signals(case.now))
     deletions = [signal.at for signal in signals if type(signal) is Gone]
+    squeezed, spread = [], []
+    for signal in signals:
+        is_near = any(0 <= at - signal.at < 20 for at in deletions)
+        squeezed += [] if is_near and type(signal) is Tick else [signal]
+        spread += [signal, Tick(signal.at)] if is_near else [signal]
 
     def incidents(played):
-        changes = correlator_for(playback, "prod", Settings()).feed(played)
+        changes = correlator_for(playback, "prod", Settings()).feed([*played, signals[-1]])
         latest = {change.incident.id: change.incident for change in changes}
         return sorted((found.subject, found.cause, found.state) for found in latest.values() if not found.parent)
 
-    def is_kept(signal):
-        return type(signal) is not Tick or not any(0 <= at - signal.at < 20 for at in deletions)
-
-    assert incidents([*filter(is_kept, signals), signals[-1]]) == incidents(signals)
+    assert incidents(squeezed) == incidents(spread)
