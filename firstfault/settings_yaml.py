@@ -112,6 +112,10 @@ def _unquoted(mark: Any, found: re.Match[str], *, lines_on: int = 0) -> Misread:
     """Says to quote the first group of `found`, whose text starts `lines_on` lines after the mark."""
     lines_on += found.string.count("\n", 0, found.start(1))
     why = "a # starts a comment" if found[1].startswith("#") else "YAML refuses an @"
+    line = mark.buffer.split("\n")[mark.line + lines_on :][:1]
+    if not re.search(rf"\b(?:{'|'.join(_CHANNEL_KEYS)}):|^[^:]*$", "".join(line)):
+        # Under another key, the word may be a password.
+        return Misread(mark, f"has a value that starts with {found[1][0]}. Put it in quotes.", lines_on=lines_on)
     return Misread(mark, f'has {found[1]}, but {why}. Put it in quotes: "{found[1]}".', lines_on=lines_on)
 
 

@@ -42,6 +42,8 @@ def test_the_default_database_is_in_the_users_data_directory(write, home):
         ("signatures: [{match: '(', cause: a}]", r"signatures\[0\].*regular expression"),
         ("signatures: [{match: a, cause: a, colour: red}]", "no setting .*colour.*explanation"),
         ("kinds: [{group: a, kind: A, plural: as, phase: phase}]", "'phase' is not a path"),
+        ("kafka:\n  password: @hunter2", "line 2, .*starts with @"),
+        ("kafka: {password: #hunter2}", "line 1, .*starts with #"),
         ("- a", "keys and values"),
         ("db: 'postgresql://u:hunter2@h", "line 1, is not valid YAML"),
     ],
