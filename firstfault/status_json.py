@@ -78,7 +78,6 @@ def _reason(one: Reason) -> dict[str, Any]:
         "about": to_builtins(one.about),
         "count": one.count,
         "room": one.room or None,
-        "next_run": _time(one.next_run),
     }
 
 
