@@ -69,7 +69,7 @@ def test_stored_times_are_shown_in_the_zone(tokyo, held, command, expected):
     assert (expected in printed, zones_in(printed)) == (True, {"JST"})
 
 
-@pytest.mark.parametrize("command", [["explain", DEMO], ["status", "--from", DEMO]])
+@pytest.mark.parametrize("command", [["explain", DEMO], ["replay", DEMO], ["status", "--from", DEMO]])
 def test_so_are_those_of_a_recording(tokyo, command):
     assert zones_in(tokyo(*command)) == {"JST"}
 
