@@ -6,7 +6,6 @@ import os
 import ssl
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
-from ipaddress import ip_address
 from pathlib import Path
 from typing import Self
 from urllib.request import getproxies
@@ -18,6 +17,7 @@ from yarl import URL
 
 from ingest import wire
 from ingest.cluster.credentials import Credentials
+from ingest.cluster.entries import is_loopback
 from ingest.cluster.errors import ClusterError, RequestError
 from ingest.cluster.kubeconfig import Profile, find_files
 from ingest.decode import UNREADABLE
@@ -45,8 +45,7 @@ class Connection:
     def __init__(self, session: aiohttp.ClientSession, credentials: Credentials, profile: Profile) -> None:
         self._session = session
         self._credentials = credentials
-        self._url = _address(profile.server if "://" in profile.server else f"https://{profile.server}", "server")
-        self._url = self._url.with_user(None)
+        self._url = _address(profile.server, "server").with_user(None)
         self._proxy = _proxy(profile, self._url)
         self.context = profile.context
         """The context in use, or None inside a pod."""
@@ -115,7 +114,8 @@ class Connection:
         self, path: str, query: Query | None, timeout: float, quiet: float, accept: str
     ) -> aiohttp.ClientResponse:
         async def send(profile: Profile) -> aiohttp.ClientResponse:
-            headers = {"Accept": accept} | ({"Authorization": profile.authorization} if profile.authorization else {})
+            headers = [("Accept", accept), *profile.impersonation]
+            headers += [("Authorization", profile.authorization)] if profile.authorization else []
             # Each renewal brings a new TLS context, and aiohttp has separate sockets for each. A socket that is to be
             # kept therefore stays with its context until that fails.
             tls, self._kept_tls = self._kept_tls or profile.tls, None
@@ -184,6 +184,8 @@ async def _cluster_uid(connection: Connection, timeout: float) -> str:
     except RequestError as error:
         if error.status == 401 or "system:anonymous" in str(error):
             problem = f"{server} refused the credentials ({error}). Log in again, or fetch a new kubeconfig."
+        elif error.status == 403 and "cannot impersonate" in str(error):
+            problem = f"{server} refused the kubeconfig's impersonation ({error}). Grant it, or change `as`."
         elif error.status == 403:
             return ""  # known, but confined to some namespaces
         elif isinstance(error.__cause__, aiohttp.ClientSSLError):
@@ -225,16 +227,9 @@ def _describe(error: Exception) -> str:
 def _proxy(profile: Profile, server: URL) -> URL | None:
     """The kubeconfig's, or else the environment's. As in kubectl, that one is never used for loopback."""
     proxy, ambient = profile.proxy, getproxies()
-    if not (proxy or _is_loopback(server.host or "") or should_bypass_proxies(str(server), ambient.get("no", ""))):
+    if not (proxy or is_loopback(server.host or "") or should_bypass_proxies(str(server), ambient.get("no", ""))):
         proxy = ambient.get(server.scheme)
     return _address(proxy if "://" in str(proxy) else f"http://{proxy}", "proxy") if proxy else None
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _address(text: str, what: str) -> URL:

@@ -8,18 +8,20 @@ import re
 import ssl
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import certifi
 import yaml
 from kubernetes.client import Configuration
 from kubernetes.config.config_exception import ConfigException
 from kubernetes.config.incluster_config import InClusterConfigLoader
-from kubernetes.config.kube_config import KubeConfigLoader, KubeConfigMerger
+from kubernetes.config.kube_config import ConfigNode, KubeConfigLoader, KubeConfigMerger
 
 from ingest.cluster import locate
+from ingest.cluster.entries import EntryError, Headers, check_entries, impersonation_headers
 from ingest.cluster.errors import ClusterError
 from ingest.cluster.exec_plugin import ExecPlugin
 
@@ -37,14 +39,45 @@ class Profile:
     plugin: ExecPlugin | None
     rotates: bool
     """Whether the token comes from somewhere that changes by itself."""
+    impersonation: Headers = ()
 
 
 class _Loader(KubeConfigLoader):
-    """Leaves the exec plugin to us: the client runs it without a time limit and only logs its failures."""
+    """Departs from the client where that would trust or log in otherwise than kubectl does."""
 
     plugin: ExecPlugin | None = None
 
+    def _load_cluster_info(self) -> None:
+        """Spells the scheme as `https`, since the client skips the certificates for any other spelling."""
+        node: Any = self._cluster
+        entry = self.cluster
+        if server := entry.get("server"):
+            scheme, _, address = server.partition("://") if "://" in server else ("https", "", server)
+            entry["server"] = f"{scheme.lower()}://{address}"
+        self._cluster = ConfigNode(node.name, entry, node.path)  # type: ignore[no-untyped-call]
+        super()._load_cluster_info()  # type: ignore[no-untyped-call]
+
+    def _load_user_token(self) -> Any:
+        """Prefers `tokenFile` to `token`."""
+        node: Any = self._user
+        if node.safe_get("tokenFile"):
+            entry = {key: value for key, value in self.user.items() if key != "token"}
+            self._user = ConfigNode(node.name, entry, node.path)  # type: ignore[no-untyped-call]
+        return super()._load_user_token()  # type: ignore[no-untyped-call]
+
+    def _refresh_oidc(self, provider: Any) -> None:
+        """Checks the issuer against the system's authorities if none is named. The client would not check it at all."""
+        config = provider["config"].value
+        is_named = "idp-certificate-authority" in config
+        config.setdefault("idp-certificate-authority", ssl.get_default_verify_paths().cafile or certifi.where())
+        try:
+            super()._refresh_oidc(provider)  # type: ignore[no-untyped-call]
+        finally:
+            if not is_named:
+                del config["idp-certificate-authority"]  # The entry is written back with the new token.
+
     def _load_from_exec_plugin(self) -> bool:
+        """Leaves running the plugin to us: the client sets no time limit and only logs its failures."""
         user: Any = self._user
         if user.safe_get("exec"):
             self.plugin = ExecPlugin.parse(user["exec"].value, self.cluster, Path(user.path).absolute().parent)
@@ -54,6 +87,11 @@ class _Loader(KubeConfigLoader):
     def cluster(self) -> dict[str, Any]:
         node: Any = self._cluster
         return dict(node.value)
+
+    @property
+    def user(self) -> dict[str, Any]:
+        node: Any = self._user
+        return dict(node.value) if node else {}
 
     @property
     def rotates(self) -> bool:
@@ -94,10 +132,23 @@ def read_profile(files: Sequence[Path], context: str | None) -> Profile:
             config_persister=merger.save_changes,  # a refresh token may be good for one use only
             temp_file_path=scratch,
         )
+        _check_unique(merger, loader.current_context)
+        check_entries(loader.current_context["context"], loader.cluster, loader.user)
+        impersonation = impersonation_headers(loader.user)
         client.host = ""  # the client's default is localhost, which nobody asked for
         loader.load_and_set(client)
         proxy = loader.cluster.get("proxy-url")
-        return _profile(client, context, proxy=proxy, plugin=loader.plugin, rotates=loader.rotates)
+        profile = _profile(client, context, proxy=proxy, plugin=loader.plugin, rotates=loader.rotates)
+        return replace(profile, impersonation=impersonation)
+
+
+def _check_unique(merger: Any, context: dict[str, Any]) -> None:
+    """Refuses a name that one file gives twice, as kubectl does. The entry that is dropped may be the narrower."""
+    chosen = {"context": context["name"], **{key: context["context"].get(key) for key in ("cluster", "user")}}
+    for config in merger.config_files.values():
+        for section, name in chosen.items():
+            if sum(entry["name"] == name for entry in config.get(f"{section}s") or ()) > 1:
+                raise EntryError(f"it has more than one {section} named {name!r}")
 
 
 def _choose_context(merger: Any, context: str | None, names: str) -> str:
@@ -140,6 +191,8 @@ def _explained(subject: str, remedy: str) -> Iterator[None]:
 
 
 def _problem(error: Exception) -> str:
+    if isinstance(error, EntryError):
+        return str(error)
     if isinstance(error, yaml.YAMLError):
         mark = getattr(error, "problem_mark", None)
         return f"line {mark.line + 1} is not valid YAML" if mark else "it is not valid YAML"

@@ -148,7 +148,8 @@ async def test_the_servers_certificate_is_checked(cluster, tmp_path):
     stranger = b64encode(self_signed(tmp_path, "other", "/CN=other")[0].read_bytes()).decode()
     for change in {"certificate_authority_data": stranger}, {"tls_server_name": "other"}:
         assert "bad certificate" in await complaint(kubeconfig_for(cluster, tmp_path, admin, **change))
-    for change in {"tls_server_name": "kubernetes"}, {"tls_server_name": "other", "insecure_skip_tls_verify": True}:
+    unchecked = {"tls_server_name": "other", "insecure_skip_tls_verify": True, "certificate_authority_data": ""}
+    for change in {"tls_server_name": "kubernetes"}, unchecked:
         async with connect(kubeconfig_for(cluster, tmp_path, admin, **change), None) as connection:
             assert connection.identities[0].startswith("uid:")
 
