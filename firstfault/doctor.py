@@ -13,7 +13,8 @@ from firstfault import destinations
 from firstfault.errors import ServiceError, UsageError
 from firstfault.heartbeat import Heartbeat
 from firstfault.settings import Settings
-from ingest.cluster import Access, ClusterError, connect, probe_access
+from ingest.cluster import Access, ClusterError, connect, find_namespaces, probe_access
+from ingest.cluster.namespaces import Existence
 from notify import wording
 from notify.alerts.build import build_sink
 from notify.errors import NotifyError
@@ -107,12 +108,14 @@ def _attempt(fine: str, call: Callable[..., object], *arguments: object) -> Find
 
 
 def _cluster(settings: Settings) -> Iterator[Finding]:
-    async def probe() -> tuple[str | None, list[Access]]:
+    async def probe() -> tuple[str | None, list[Access], dict[str, Existence]]:
         async with connect(settings.kubeconfig_path, settings.context) as connection:
             found = await probe_access(connection, settings.catalog, namespaces=settings.namespaces, logs=settings.logs)
-            return connection.context, found
+            named = (*settings.namespaces, *(settings.logs.namespaces if settings.logs.enabled else ()))
+            return connection.context, found, await find_namespaces(connection, named)
 
-    context, accesses = asyncio.run(probe())
+    context, probed, namespaces = asyncio.run(probe())
+    accesses = [access for access in probed if not access.of_nodes]
     readable = {each.resource for each in accesses} - {each.resource for each in accesses if each.verbs}
     yield Finding("ok", f"{context or 'The cluster'} answers, and {len(readable)} kinds of resource can be read.")
     refused = defaultdict(list)
@@ -126,6 +129,15 @@ def _cluster(settings: Settings) -> Iterator[Finding]:
         loss = "" if needed else " Only some details depend on these."
         text = f"Cannot {' or '.join(verbs)} {names} in {where} ({some[0].detail}). {remedy}.{loss}"
         yield Finding("FAIL" if is_vital else "warn", text)
+    for access in probed:
+        if access.of_nodes and access.verbs:
+            text = f"Cannot {' or '.join(access.verbs)} events in {access.namespace} ({access.detail})."
+            yield Finding("warn", f"{text} Grant that, or Events about Nodes, such as XID errors, are missed.")
+    for name, existence in namespaces.items():
+        if existence == "missing":
+            yield Finding("FAIL", f"There is no such namespace: {name}. Check its name, or create it.")
+        elif existence == "unknown":
+            yield Finding("warn", f"There may be no such namespace as {name}: this user cannot read Namespaces.")
 
 
 def _database(settings: Settings) -> Iterator[Finding]:

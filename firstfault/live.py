@@ -8,15 +8,16 @@ import sys
 import time
 from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
+from correlate.words import listing
 from firstfault.errors import UsageError
 from firstfault.output import remark
 from firstfault.settings import Settings
 from ingest import saved
-from ingest.cluster import ClusterError, Connection, Watcher, connect
+from ingest.cluster import ClusterError, Connection, Watcher, connect, find_namespaces
 from ingest.queue import SignalQueue
-from ingest.signals import LostSight, Signal, Tick
+from ingest.signals import LostSight, Signal, Tick, namespace_shown
 from notify.wording import counted
 
 _LOG_PATIENCE = 15
@@ -38,7 +39,7 @@ class Listing:
 
 async def _list(settings: Settings) -> tuple[str, str | None, list[Signal]]:
     signals: list[Signal] = []
-    async with _watching(settings) as (connection, watcher, batches):
+    async with _watching(settings) as (connection, watcher, batches, unconfirmed):
         deadline = None
         async for batch in batches:
             signals += [each for each in batch if type(each) is not Tick]
@@ -49,11 +50,26 @@ async def _list(settings: Settings) -> tuple[str, str | None, list[Signal]]:
                     break
     if lost := next((each for each in signals if type(each) is LostSight and each.scope.kind == "Pod"), None):
         raise ClusterError(f"Cannot list Pods: {lost.detail}. Name a namespace that you may read with -n.")
+    if empty := sorted(unconfirmed - set(map(namespace_shown, signals))):
+        raise ClusterError(
+            f"Nothing was found in {listing(empty)}, and there may be no such namespace: this account cannot read "
+            "Namespaces. Check the name, or grant it get on that Namespace."
+        )
     return settings.cluster or connection.context or "cluster", connection.context, signals
 
 
+class _Watching(NamedTuple):
+    connection: Connection
+    watcher: Watcher
+    batches: AsyncIterator[list[Signal]]
+    unconfirmed: set[str]
+    """The namespaces asked for of which the account cannot tell whether they exist."""
+
+
 @contextlib.asynccontextmanager
-async def _watching(settings: Settings) -> AsyncIterator[tuple[Connection, Watcher, AsyncIterator[list[Signal]]]]:
+async def _watching(settings: Settings) -> AsyncIterator[_Watching]:
+    """Runs a watcher. Raises `ClusterError` for a namespace that does not exist."""
+
     async def batches() -> AsyncIterator[list[Signal]]:
         while True:
             getting = asyncio.ensure_future(queue.get())
@@ -66,11 +82,14 @@ async def _watching(settings: Settings) -> AsyncIterator[tuple[Connection, Watch
                 getting.cancel()
 
     async with connect(settings.kubeconfig_path, settings.context) as connection:
+        found = await find_namespaces(connection, settings.namespaces)
+        if missing := [name for name in found if found[name] == "missing"]:
+            raise ClusterError(f"There is no such namespace: {listing(missing)}. kubectl get namespaces lists them.")
         queue = SignalQueue()
         watcher = Watcher(connection, queue, settings.catalog, namespaces=settings.namespaces, logs=settings.logs)
         running = asyncio.create_task(watcher.run())
         try:
-            yield connection, watcher, batches()
+            yield _Watching(connection, watcher, batches(), {name for name in found if found[name] == "unknown"})
         finally:
             running.cancel()
             await asyncio.gather(running, return_exceptions=True)
@@ -99,7 +118,9 @@ def record(path: Path, settings: Settings, *, seconds: float | None) -> None:
 
 async def _stream(path: Path, name: str, settings: Settings, seconds: float) -> int:
     objects = 0
-    async with _watching(settings) as (_, _, batches):
+    async with _watching(settings) as (_, _, batches, unconfirmed):
+        for namespace in sorted(unconfirmed):
+            remark(f"There may be no such namespace as {namespace}: this account cannot read Namespaces.")
         with _create(path) as file:
             file.write(saved.header(name, snapshot=False))
             idle: list[Signal] = []

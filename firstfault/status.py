@@ -1,6 +1,6 @@
 """Surveys a live cluster as it is now, or files as of their end. Stores nothing and sends nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from correlate.status import names
@@ -14,12 +14,32 @@ from firstfault.output import print_json, remark
 from firstfault.playing import Source, correlator_for, play
 from firstfault.settings import Settings
 from firstfault.status_views import Detail, Overview
+from ingest.cluster.scopes import is_of_node_events
 from ingest.playback import Playback
-from ingest.signals import LostSight, Ref
+from ingest.signals import ANY, Listed, LostSight, Ref, Signal, namespace_shown
 from notify.wording import by_urgency
 from storage.errors import NotFound
 
 _MOST_CANDIDATES = 10
+
+
+class _Files(Playback):
+    """Plays files, and at their end raises `NotFound` for a namespace that was asked for and is not in them."""
+
+    def __init__(self, paths: Sequence[Path], settings: Settings, namespaces: Sequence[str]) -> None:
+        super().__init__(paths, settings.catalog, remark)
+        self._namespaces = namespaces
+
+    def signals(self, until: float | None = None) -> Iterator[Signal]:
+        shown = set()
+        for signal in super().signals(until):
+            if type(signal) is Listed and signal.scope.kind == "Pod":
+                shown.add(signal.scope.namespace)
+            shown.add(namespace_shown(signal))
+            yield signal
+        if missing := [name for name in dict.fromkeys(self._namespaces) if name not in shown]:
+            known = listing(sorted(shown - {"", ANY}), _MOST_CANDIDATES) or "none"
+            raise NotFound(f"There is no such namespace in the input: {listing(missing)}. It has {known}.")
 
 
 def status(
@@ -32,7 +52,7 @@ def status(
     json: bool,
 ) -> None:
     if paths:
-        survey = survey_of(Playback(paths, settings.catalog, remark), settings)
+        survey = survey_of(_Files(paths, settings, namespaces), settings)
     else:
         from firstfault.live import Listing
 
@@ -115,4 +135,8 @@ def _spelled(survey: Survey, refs: list[Ref]) -> str:
 
 
 def _unreadable(survey: Survey, namespaces: Sequence[str]) -> list[LostSight]:
-    return [loss for scope, loss in sorted(survey.scene.sight.lost.items()) if is_within(scope.namespace, namespaces)]
+    return [
+        loss
+        for scope, loss in sorted(survey.scene.sight.lost.items())
+        if is_within(scope.namespace, namespaces) or is_of_node_events(scope, namespaces)
+    ]

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from ingest.cluster.options import LogOptions
+from ingest.container_output import OutputFilter
 from ingest.files import InputError
 from ingest.intake import Intake, Saved
 from ingest.kinds import Catalog
@@ -21,8 +23,14 @@ _TOO_EARLY = "--now is before the recording starts. Give a later time, or leave 
 
 
 class Playback:
-    def __init__(self, paths: Sequence[Path], catalog: Catalog, warn: Callable[[str], None]) -> None:
-        """Reads snapshots and the start of each recording, and so may raise `InputError`. So may `signals`."""
+    def __init__(
+        self, paths: Sequence[Path], catalog: Catalog, warn: Callable[[str], None], logs: LogOptions | None = None
+    ) -> None:
+        """Reads snapshots and the start of each recording, and so may raise `InputError`. So may `signals`.
+
+        With `logs`, containers' output is kept only where those settings allow it.
+        """
+        self._output_filter = logs and OutputFilter(logs, catalog)
         self._intake = intake = Intake(catalog, warn)
         intake.take(list(paths))
         recordings, saved = intake.recordings, intake.saved
@@ -45,6 +53,9 @@ class Playback:
 
     def signals(self, until: float | None = None) -> Iterator[Signal]:
         """`until` stops a recording early or runs its clock on, and is the moment of a snapshot."""
+        return self._output_filter.stream(self._signals(until)) if self._output_filter else self._signals(until)
+
+    def _signals(self, until: float | None) -> Iterator[Signal]:
         if self._intake.saved:
             yield from self._saved(self._intake.saved[0], until)
         elif self.is_recording:

@@ -312,3 +312,13 @@ class Tick(_Signal, frozen=True, gc=False):
 
 
 Signal = Seen | Gone | Link | Event | LogTail | Listed | LostSight | Tick
+
+
+def namespace_shown(signal: Signal) -> str:
+    """Returns the namespace of the object that a signal is about, or "" if there is none."""
+    match signal:
+        case Seen():
+            return signal.obj.ref.namespace
+        case Gone(ref=ref) | Event(about=ref) | Link(child=ref) | LogTail(pod=ref):
+            return ref.namespace
+    return ""

@@ -19,6 +19,7 @@ __all__ = [
     "Tuning",
     "Watcher",
     "connect",
+    "find_namespaces",
     "has_cluster",
     "probe_access",
 ]
@@ -28,12 +29,14 @@ _MODULES = {
     "probe_access": "access",
     "Connection": "connection",
     "connect": "connection",
+    "find_namespaces": "namespaces",
     "Watcher": "watcher",
 }
 
 if TYPE_CHECKING:
     from ingest.cluster.access import Access, probe_access
     from ingest.cluster.connection import Connection, connect
+    from ingest.cluster.namespaces import find_namespaces
     from ingest.cluster.watcher import Watcher
 else:
 

@@ -9,8 +9,9 @@ from msgspec import Struct
 from ingest.cluster.connection import Connection, Query
 from ingest.cluster.discovery import Served, discover
 from ingest.cluster.errors import RequestError
+from ingest.cluster.namespaces import NOBODY
 from ingest.cluster.options import LogOptions, Tuning
-from ingest.cluster.scopes import kinds_to_read, path_of, scopes_of, selector
+from ingest.cluster.scopes import is_of_node_events, kinds_to_read, path_of, scopes_of, selector
 from ingest.cluster.sight import is_optional
 from ingest.kind_entry import Kind
 from ingest.kinds import POD, Catalog
@@ -18,8 +19,6 @@ from ingest.signals import ANY, Scope
 
 _TIMEOUT = Tuning().answer
 _AT_ONCE = 16
-_NOBODY = "firstfault-access-probe"
-"""The name of no pod and no namespace. The server authorizes a request before it looks for the object."""
 _VERBS: dict[str, dict[str, str | int]] = {
     "list": {"limit": 1},
     "watch": {"watch": "true", "timeoutSeconds": 1},
@@ -37,6 +36,8 @@ class Access(Struct, frozen=True):
     """Whether firstfault is much weaker without it."""
     detail: str = ""
     """What the server said of the first that failed."""
+    of_nodes: bool = False
+    """Whether only the Events about Nodes are read there."""
 
 
 async def probe_access(
@@ -45,7 +46,7 @@ async def probe_access(
     """One entry for each scope of each kind that is served, or whose discovery fails, and then those for logs."""
     kinds = kinds_to_read(catalog)
     served = await discover(connection, {kind.group for kind in kinds}, _TIMEOUT)
-    probe = _Probe(connection, served)
+    probe = _Probe(connection, served, namespaces)
     asked = []
     for kind in kinds:
         resource = served.resources.get((kind.group, kind.plural))
@@ -63,7 +64,8 @@ def _log_namespaces(namespaces: Sequence[str], logs: LogOptions) -> list[str]:
 
 
 class _Probe:
-    def __init__(self, connection: Connection, served: Served) -> None:
+    def __init__(self, connection: Connection, served: Served, namespaces: Sequence[str]) -> None:
+        self._namespaces = namespaces
         self._connection = connection
         self._served = served
         self._turn = asyncio.Semaphore(_AT_ONCE)
@@ -74,19 +76,20 @@ class _Probe:
         for verb, query in _VERBS.items():
             if resource is None:
                 errors[verb] = self._served.unknown[kind.group]
-            elif error := await self._error(path_of(resource, scope), query | selector(scope)):
+            elif error := await self._error(path_of(resource, scope), query | selector(scope, self._namespaces)):
                 errors[verb] = error
         namespace = scope.namespace if scope.namespace != ANY and (resource or kind).namespaced else ""
         needed = kind.role != "part" and not is_optional(scope)
-        return Access(kind.resource, namespace, tuple(errors), needed, str(next(iter(errors.values()), "")))
+        detail, of_nodes = str(next(iter(errors.values()), "")), is_of_node_events(scope, self._namespaces)
+        return Access(kind.resource, namespace, tuple(errors), needed, detail, of_nodes)
 
     async def logs(self, namespace: str) -> Access:
         """Only a role for the whole cluster reaches into a namespace that does not exist."""
         named = "" if namespace == ANY else namespace
-        error = await self._error(f"/api/v1/namespaces/{quote(named or _NOBODY, safe='')}/pods/{_NOBODY}/log", {})
+        error = await self._error(f"/api/v1/namespaces/{quote(named or NOBODY, safe='')}/pods/{NOBODY}/log", {})
         if error is None or error.status == 404:
             return Access("pods/log", named)
-        detail = str(error).replace(f' "{_NOBODY}" is', " is").replace(f'the namespace "{_NOBODY}"', "every namespace")
+        detail = str(error).replace(f' "{NOBODY}" is', " is").replace(f'the namespace "{NOBODY}"', "every namespace")
         return Access("pods/log", named, ("get",), detail=detail)
 
     async def _error(self, path: str, query: Query) -> RequestError | None:

@@ -4,7 +4,7 @@ import asyncio
 import random
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -14,8 +14,9 @@ from ingest.cluster.framing import Lines
 from ingest.cluster.options import Tuning
 from ingest.cluster.reader import Reader
 from ingest.cluster.retry import Retry
-from ingest.cluster.scopes import selector
-from ingest.cluster.sight import Sight, is_of_events, is_optional
+from ingest.cluster.scopes import is_of_events, selector
+from ingest.cluster.sight import Sight, is_optional
+from ingest.container_output import OutputFilter
 from ingest.queue import SignalQueue
 from ingest.signals import Scope, Signal
 
@@ -33,6 +34,8 @@ class Shared:
     tuning: Tuning
     counts: Counter[str]
     rediscover: Callable[[], None]
+    namespaces: Sequence[str]
+    output_filter: OutputFilter
 
 
 class Follower:
@@ -98,7 +101,7 @@ class Follower:
         shared.sight.hold(self._scope)
         self._listed_path = None
         self._reader.begin_list()
-        query = selector(self._scope)
+        query = selector(self._scope, shared.namespaces)
         limit = tuning.page_size
         while True:
             query["limit"] = limit
@@ -132,7 +135,7 @@ class Follower:
         seconds = random.randint((tuning.watch * 3 + 3) // 4, tuning.watch)
         start = reader.version
         query: dict[str, str | int] = {"watch": "true", "allowWatchBookmarks": "true"}
-        query |= {"resourceVersion": start, "timeoutSeconds": seconds, **selector(self._scope)}
+        query |= {"resourceVersion": start, "timeoutSeconds": seconds, **selector(self._scope, shared.namespaces)}
         lines = Lines(tuning.line_bytes)
 
         async def read(chunk: bytes) -> None:
@@ -185,6 +188,7 @@ class Follower:
         await self._shared.sight.listed(self._scope, self._reader.unreadable)
 
     async def _send(self, signals: list[Signal], *, listed: bool) -> None:
+        signals = self._shared.output_filter.apply(signals)
         if self._observe:
             self._observe(signals, listed=listed)
         await self._shared.queue.put(signals)

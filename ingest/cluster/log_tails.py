@@ -23,7 +23,6 @@ class LogTails:
     def __init__(self, shared: Shared, options: LogOptions) -> None:
         self._shared = shared
         self._options = options
-        self._namespaces = frozenset(options.namespaces)
         self._noticed: dict[Ref, dict[str, Exit]] = {}
         # Fresh failures go first: their pods may be deleted any moment, while a list's have lasted so far.
         self._fresh: deque[Run] = deque()
@@ -50,7 +49,7 @@ class LogTails:
                 tasks.create_task(self._work())
 
     def _notice(self, pod: Pod, container: Container, ended: Exit, at: float, listed: bool) -> None:
-        if pod.deleting is not None or (self._namespaces and pod.ref.namespace not in self._namespaces):
+        if pod.deleting is not None or not self._options.allows(pod.ref.namespace):
             return
         noticed = self._noticed.setdefault(pod.ref, {})
         if noticed.get(container.name) == ended:

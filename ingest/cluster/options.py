@@ -6,12 +6,15 @@ from msgspec import Meta, Struct
 
 
 class LogOptions(Struct, frozen=True, forbid_unknown_fields=True):
-    """Which failed containers' logs are read."""
+    """Where failed containers' logs are read. Elsewhere nothing that a container wrote is kept."""
 
     enabled: bool = True
     namespaces: tuple[str, ...] = ()
     """Empty means all."""
     lines: Annotated[int, Meta(ge=1, le=1000)] = 40
+
+    def allows(self, namespace: str) -> bool:
+        return self.enabled and (not self.namespaces or namespace in self.namespaces)
 
 
 class Tuning(Struct, frozen=True, kw_only=True):

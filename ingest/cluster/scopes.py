@@ -3,15 +3,20 @@
 import logging
 import re
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from ingest.cluster.discovery import Resource
 from ingest.kind_entry import Kind
-from ingest.kinds import TENANTS, Catalog
+from ingest.kinds import EVENT, NODE, TENANTS, Catalog
 from ingest.signals import ANY, Scope
+
+if TYPE_CHECKING:  # It loads aiohttp, which `status` on files does not need.
+    from ingest.cluster.discovery import Resource
 
 log = logging.getLogger(__name__)
 
 _NEVER_READ = {("", "secrets"), ("", "configmaps")}
+NODE_EVENT_NAMESPACES = ("default", "kube-system")
+"""Where the API server accepts an Event about an object that has no namespace."""
 
 
 def kinds_to_read(catalog: Catalog) -> list[Kind]:
@@ -26,16 +31,30 @@ def kinds_to_read(catalog: Catalog) -> list[Kind]:
 
 def scopes_of(kind: Kind, namespaced: bool, namespaces: Sequence[str]) -> list[Scope]:
     """No `namespaces` means all. A Namespace or a Profile counts as being in the namespace that it is named after."""
-    is_limited = namespaces and ANY not in namespaces and (namespaced or (kind.group, kind.kind) in TENANTS)
-    return [Scope(kind.group, kind.kind, each) for each in (dict.fromkeys(namespaces) if is_limited else (ANY,))]
+    if not namespaces or ANY in namespaces or not (namespaced or (kind.group, kind.kind) in TENANTS):
+        return [Scope(kind.group, kind.kind)]
+    # Nodes are always watched cluster-wide, so the Events about them are asked for too.
+    of_nodes = NODE_EVENT_NAMESPACES if kind.resource == EVENT.resource else ()
+    return [Scope(kind.group, kind.kind, namespace) for namespace in dict.fromkeys((*namespaces, *of_nodes))]
 
 
-def path_of(resource: Resource, scope: Scope) -> str:
+def is_of_events(scope: Scope) -> bool:
+    return (scope.group, scope.kind) == (EVENT.group, EVENT.kind)
+
+
+def is_of_node_events(scope: Scope, namespaces: Sequence[str]) -> bool:
+    """Whether the scope is read only for its Events about Nodes."""
+    return is_of_events(scope) and scope.namespace in NODE_EVENT_NAMESPACES and scope.namespace not in namespaces
+
+
+def path_of(resource: "Resource", scope: Scope) -> str:
     return resource.path(scope.namespace if resource.namespaced else ANY)
 
 
-def selector(scope: Scope) -> dict[str, str | int]:
+def selector(scope: Scope, namespaces: Sequence[str]) -> dict[str, str | int]:
     """RBAC takes a selector on the name for a request for that object, so a role with `resourceNames` allows it."""
+    if is_of_node_events(scope, namespaces):
+        return {"fieldSelector": f"involvedObject.kind={NODE.kind}"}
     if scope.namespace == ANY or (scope.group, scope.kind) not in TENANTS:
         return {}
     return {"fieldSelector": "metadata.name=" + re.sub(r"[\\,=]", r"\\\g<0>", scope.namespace)}

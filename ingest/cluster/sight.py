@@ -3,12 +3,13 @@
 import asyncio
 import logging
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from math import inf
 
 from ingest.cluster.errors import RequestError
 from ingest.cluster.options import Tuning
-from ingest.kinds import EVENT, TENANTS
+from ingest.cluster.scopes import is_of_events, is_of_node_events
+from ingest.kinds import TENANTS
 from ingest.queue import SignalQueue
 from ingest.signals import ANY, Listed, LostSight, Ref, Scope, Tick
 
@@ -22,7 +23,8 @@ _ASLEEP = 15
 
 
 class Sight:
-    def __init__(self, queue: SignalQueue, tuning: Tuning) -> None:
+    def __init__(self, queue: SignalQueue, tuning: Tuning, namespaces: Sequence[str]) -> None:
+        self._namespaces = namespaces
         self._queue = queue
         self._tuning = tuning
         self._holds: dict[Scope, float] = {}
@@ -63,7 +65,7 @@ class Sight:
         await self._queue.put([Listed(time.time(), scope, tuple(sorted(unreadable)))])
         self.forbidden.discard(scope)
         if self.lost.pop(scope, None) and not is_optional(scope):
-            log.info("Can see %s again", describe(scope))
+            log.info("Can see %s again", self._describe(scope))
         self.release(scope)
 
     async def lose(self, scope: Scope, error: RequestError) -> None:
@@ -83,10 +85,16 @@ class Sight:
         if not (is_optional(scope) and scope in self.forbidden):
             # An outage takes every kind at once, and one warning tells of it.
             news = all(other.detail != loss.detail for other in self.lost.values())
-            log.log(logging.WARNING if news else logging.INFO, "Cannot see %s: %s", describe(scope), loss.detail)
+            log.log(logging.WARNING if news else logging.INFO, "Cannot see %s: %s", self._describe(scope), loss.detail)
         elif scope.kind not in self._named:
             self._named.add(scope.kind)
             log.info("Reading %s objects is forbidden, so they do not say whom to tell", scope.kind)
+
+    def _describe(self, scope: Scope) -> str:
+        if is_of_node_events(scope, self._namespaces):
+            return f"the Events about Nodes, such as XID errors, in {scope.namespace}"
+        kind = f"{scope.kind}.{scope.group}" if scope.group else scope.kind
+        return kind if scope.namespace == ANY else f"{kind} in {scope.namespace}"
 
     async def send_ticks(self) -> None:
         tuning, awake = self._tuning, time.time()
@@ -109,12 +117,3 @@ class Sight:
 def is_optional(scope: Scope) -> bool:
     """Whether judging can do without it."""
     return (scope.group, scope.kind) in TENANTS
-
-
-def is_of_events(scope: Scope) -> bool:
-    return (scope.group, scope.kind) == (EVENT.group, EVENT.kind)
-
-
-def describe(scope: Scope) -> str:
-    kind = f"{scope.kind}.{scope.group}" if scope.group else scope.kind
-    return kind if scope.namespace == ANY else f"{kind} in {scope.namespace}"

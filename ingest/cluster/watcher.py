@@ -18,6 +18,7 @@ from ingest.cluster.reader import Reader
 from ingest.cluster.retry import Retry
 from ingest.cluster.scopes import kinds_to_read, path_of, scopes_of
 from ingest.cluster.sight import Sight, is_optional
+from ingest.container_output import OutputFilter
 from ingest.decode import Decoder
 from ingest.kind_entry import Kind
 from ingest.kinds import POD, Catalog
@@ -56,7 +57,10 @@ class Watcher:
         self._started: float | None = None
         self._undiscovered = [scope for kind in self._kinds for scope in scopes_of(kind, kind.namespaced, namespaces)]
         self._discovery_due = asyncio.Event()
-        self._shared = Shared(connection, queue, Sight(queue, tuning), tuning, self.counts, self._discovery_due.set)
+        sight, output_filter = Sight(queue, tuning, namespaces), OutputFilter(logs, catalog)
+        self._shared = Shared(
+            connection, queue, sight, tuning, self.counts, self._discovery_due.set, namespaces, output_filter
+        )
         self._log_tails = LogTails(self._shared, logs) if logs.enabled else None
         self._followers: dict[Scope, Follower] = {}
         self._decoders: dict[str, Decoder] = {}

@@ -11,7 +11,20 @@ import yaml
 from firstfault.probes import address_of
 from firstfault.settings import Settings, load
 from ingest.kinds import Catalog
-from tests.deploy.tools import CHART, FLEET, MODES, OFF, QUEUE, ROOT, helm, output, parse, render, secrets
+from tests.deploy.tools import (
+    CHART,
+    FLEET,
+    MODES,
+    OFF,
+    QUEUE,
+    ROOT,
+    documented_role,
+    helm,
+    output,
+    parse,
+    render,
+    secrets,
+)
 
 OWN_KINDS = [
     {"group": "example.com", "kind": "EvalRun", "plural": "evalruns"},
@@ -183,11 +196,21 @@ def test_rbac_covers_exactly_the_catalog(settings, logged, home):
         for place in (places if kind.namespaced else [None])
     ]
     read += [(None, kind.group, kind.plural, place) for kind in Catalog.tenants for place in places]
+    read += [(place, "", "events", None) for place in ("default", "kube-system") if "namespaces" in settings]
     assert grants(objects) == {
         *((*each, verb) for each in read for verb in ("list", "watch")),
         *((place, "", "pods/log", None, "get") for place in logged),
         (None, "", "namespaces", "kube-system", "get"),
-    }, "keep deploy/helm/firstfault/kinds.yaml equal to ingest/kinds.py"
+    }, "run make docs"
+
+
+def test_the_manuals_role_grants_what_the_chart_does():
+    assert grants([documented_role()]) == grants(rendered("embedded"))
+
+
+def test_a_watched_default_namespace_has_one_role():
+    roles = of_kind(render({"settings": {"namespaces": ["default"]}}), "Role")
+    assert [role["metadata"]["namespace"] for role in roles] == ["default", "kube-system"]
 
 
 def kind(group, plural):

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from ingest.kinds import BUILT_IN
-from tests.deploy.tools import MODES, install, program
+from tests.deploy.tools import MODES, documented_role, install, program
 from tests.support.control_plane import control_plane
 from tests.support.faults import TIMING, Faults
 from tests.support.kube_servers import write_kubeconfig
@@ -108,3 +108,23 @@ def test_the_service_account_is_enough_for_doctor_and_watch(cluster, namespace, 
     account = f"--as=system:serviceaccount:{namespace}:{pod['serviceAccountName']}"
     elsewhere = cluster.kubectl("auth", "can-i", "list", "pods", "-n", namespace, account, check=False)
     assert elsewhere.stdout.strip() == ("no" if is_limited else "yes")
+
+
+def test_the_manuals_role_is_enough_and_reaches_no_other_kind_of_a_group(cluster, namespace, home):
+    cluster.apply(documented_role())
+    account = f"{namespace}:default"
+    cluster.kubectl("create", "clusterrolebinding", "manual", "--clusterrole=firstfault", f"--serviceaccount={account}")
+
+    def may_list(resource):
+        asked = cluster.kubectl("auth", "can-i", "list", resource, f"--as=system:serviceaccount:{account}", check=False)
+        return asked.returncode == 0
+
+    cluster.install_crd("kubeflow.org", "PodDefault")
+    wait_until(lambda: may_list("pods"), "the role to take effect")
+    assert not may_list("poddefaults.kubeflow.org")
+    kubeconfig = kubeconfig_of(cluster, namespace, "default", home / "kubeconfig")
+    for limit in (), ("-n", namespace):
+        doctor = run("doctor", "--kubeconfig", kubeconfig, "--db", home / "firstfault.db", *limit)
+        assert (doctor.returncode, "Cannot" in doctor.stdout) == (0, False), doctor.stdout
+    status = run("status", "--json", "--kubeconfig", kubeconfig)
+    assert (status.stderr, json.loads(status.stdout)["unreadable"]) == ("", [])

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -77,6 +78,13 @@ def install(cluster, namespace, values):
     """Returns the notes."""
     arguments = "upgrade", "--install", "firstfault", CHART, f"--namespace={namespace}"
     return output(helm(*arguments, values=values, kubeconfig=cluster.kubeconfig))
+
+
+def documented_role():
+    """Returns the ClusterRole as docs/watcher.md prints it."""
+    return yaml.safe_load(
+        re.search(r"(?s)```yaml\n(apiVersion: rbac.*?)```", (ROOT / "docs/watcher.md").read_text())[1]
+    )
 
 
 def compose(**variables):

@@ -1,20 +1,24 @@
 """Fills in the parts of the manual that come from tables in the code. `make docs` runs it, and a test checks the pages.
 
-A part lies between `<!-- make docs: NAME -->` and `<!-- end -->`.
+A part lies between `<!-- make docs: NAME -->` and `<!-- end -->`. The chart's kinds.yaml is written whole.
 """
 
 import re
 from pathlib import Path
 
+import yaml
+
 from correlate import finding
 from correlate.describe import causes
 from correlate.unheard import UNHEARD_CAUSES
-from ingest.kinds import BUILT_IN
+from ingest.cluster.scopes import NODE_EVENT_NAMESPACES
+from ingest.kinds import BUILT_IN, Catalog
 
 ROOT = Path(__file__).parents[2]
 DOCS = ROOT / "docs"
 PAGE = DOCS / "causes.md"
-GENERATED = (PAGE, DOCS / "workloads.md")
+CHART_KINDS = ROOT / "deploy/helm/firstfault/kinds.yaml"
+GENERATED = (PAGE, DOCS / "workloads.md", DOCS / "watcher.md", CHART_KINDS)
 
 PATTERNS = {
     "blind": "Pods cannot be watched, which is an incident on the `Cluster`. Another kind fails or its permission was "
@@ -94,11 +98,47 @@ def _operators():
     return _table(("Operator", "Drives", "Found by label", "Default name"), rows)
 
 
-_PARTS = {"patterns": _patterns, "causes": _causes, "kinds": _kinds, "operators": _operators}
+def _resources(kinds):
+    groups = {}
+    for kind in sorted(kinds, key=lambda kind: (kind.group, kind.plural)):
+        groups.setdefault(kind.group, []).append(kind.plural)
+    return groups
+
+
+def _yaml(document):
+    """PyYAML would write the core group's empty name as a complex key, on a line of its own."""
+    return yaml.safe_dump(document, default_flow_style=None, sort_keys=False, width=100).replace("? ''\n  :", "'':")
+
+
+def _role():
+    rules = [
+        {"apiGroups": [group], "resources": plurals, "verbs": ["list", "watch"]}
+        for group, plurals in _resources((*BUILT_IN, *Catalog.tenants)).items()
+    ]
+    rules += [
+        {"apiGroups": [""], "resources": ["pods/log"], "verbs": ["get"]},
+        {"apiGroups": [""], "resources": ["namespaces"], "resourceNames": ["kube-system"], "verbs": ["get"]},
+    ]
+    role = {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": {"name": "firstfault"}}
+    return f"```yaml\n{_yaml(role | {'rules': rules})}```"
+
+
+def _chart_kinds():
+    document = {
+        "namespaced": _resources(kind for kind in BUILT_IN if kind.namespaced),
+        "cluster": _resources(kind for kind in BUILT_IN if not kind.namespaced),
+        "nodeEvents": list(NODE_EVENT_NAMESPACES),
+    }
+    return f"# Written by `make docs` from ingest/kinds.py: the resources to read, by API group.\n{_yaml(document)}"
+
+
+_PARTS = {"patterns": _patterns, "causes": _causes, "kinds": _kinds, "operators": _operators, "role": _role}
 
 
 def filled(page):
     """The page's text, with its parts as the code now gives them."""
+    if page == CHART_KINDS:
+        return _chart_kinds()
     return re.sub(
         r"(?s)(<!-- make docs: (\w+) -->).*?(<!-- end -->)",
         lambda part: f"{part[1]}\n\n{_PARTS[part[2]]()}\n\n{part[3]}",

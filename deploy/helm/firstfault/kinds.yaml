@@ -1,6 +1,6 @@
-# The resources of ingest/kinds.py, by API group. A test keeps the two equal.
+# Written by `make docs` from ingest/kinds.py: the resources to read, by API group.
 namespaced:
-  "": [events, persistentvolumeclaims, pods, replicationcontrollers]
+  '': [events, persistentvolumeclaims, pods, replicationcontrollers]
   apps: [daemonsets, deployments, replicasets, statefulsets]
   argoproj.io: [cronworkflows, workflows]
   batch: [cronjobs, jobs]
@@ -21,5 +21,6 @@ namespaced:
   tensorboard.kubeflow.org: [tensorboards]
   trainer.kubeflow.org: [trainingruntimes, trainjobs]
 cluster:
-  "": [nodes]
+  '': [nodes]
   trainer.kubeflow.org: [clustertrainingruntimes]
+nodeEvents: [default, kube-system]

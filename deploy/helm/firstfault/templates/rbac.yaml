@@ -56,4 +56,12 @@ subjects:
   {{- if has . $logged }}{{ $rules = append $rules $logs }}{{ end -}}
   {{- include "firstfault.grant" (dict "root" $ "namespace" . "rules" $rules) -}}
 {{- end -}}
+
+{{- /* Events about Nodes are kept in namespaces, and RBAC cannot tell them from the others there. */ -}}
+{{- $events := dict "apiGroups" (list "") "resources" (list "events") "verbs" (list "list" "watch") -}}
+{{- range (.Files.Get "kinds.yaml" | fromYaml).nodeEvents -}}
+  {{- if and $watched (not (has . $watched)) -}}
+    {{- include "firstfault.grant" (dict "root" $ "namespace" . "rules" (list $events)) -}}
+  {{- end -}}
+{{- end -}}
 {{- end }}
