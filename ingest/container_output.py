@@ -113,7 +113,7 @@ _OPERATORS_WORDS = _run_of(
     r"Job entrypoint command|Job submission has failed|The RayJob has passed the activeDeadlineSeconds[^\n]*",
 )
 
-_SUBMISSION_REFUSED = re.compile(rf'failed to run spark-submit(?s:.*?)(pods (?:"{_NAME}" )?is forbidden: [^\n]*)')
+_SUBMISSION_REFUSED = re.compile(rf'pods (?:"{_NAME}" )?is forbidden: [^\n]*')
 """spark-submit prints a whole log, in which one line is the API server's answer."""
 _REISSUED = re.compile(rf"Reissued from (?:pod|statefulset)/{_NAME}: ", re.IGNORECASE)
 _OF_A_REQUEST = re.compile(
@@ -210,8 +210,8 @@ def _message(reason: str, text: str, *, is_trusted: bool) -> str:
     if _OF_A_PROBE_OR_HOOK.fullmatch(reason) and is_trusted:
         opening = _shortened(opening, _KUBELETS_OPENING)
     elif not (is_trusted or _OF_A_REQUEST.fullmatch(reason)):
-        if refused := _SUBMISSION_REFUSED.search(opening):
-            return f"failed to run spark-submit: {refused[1]}"
+        if "failed to run spark-submit" in opening and (refused := _SUBMISSION_REFUSED.search(opening)):
+            return f"failed to run spark-submit: {refused[0]}"
         opening = _shortened(opening, _OPERATORS_WORDS)
     if marker is None:
         return opening
