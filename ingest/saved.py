@@ -12,6 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ingest.kinds import TENANTS
+from ingest.redact.signals import redacted
 from ingest.signals import Event, Gone, Listed, LostSight, Pod, Seen, Signal
 from ingest.times import is_moment
 
@@ -69,7 +70,7 @@ def read(header: dict[str, Any], lines: Iterable[str | bytes]) -> Iterator[Signa
     for number, line in enumerate(lines, 2):
         if line.strip():
             try:
-                yield _checked(_decoder.decode(line))
+                yield redacted(_checked(_decoder.decode(line)))
             except (msgspec.MsgspecError, ValueError, RecursionError) as error:
                 remedy = "Record it again, or remove that line"
                 raise ValueError(f"line {number} is damaged ({error!s:.200}). {remedy}") from None

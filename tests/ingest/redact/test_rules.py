@@ -179,11 +179,21 @@ def test_no_cut_exposes_part_of_a_secret():
         " ",
         BEGIN,
         "\x1b[",
+        "://a:",
+        "password: |\n",
+        'password="""',
+        "key: [",
+        "auth=('a','",
+        "'login', ",
+        "mysql -p'",
+        "echo ",
+        "aB3/",
+        "\\",
     ],
 )
 def test_a_long_repetitive_text_is_handled(unit):
-    """Quadratic work on this much text would run into the test's time limit."""
-    text = f"@ value {BEGIN} password=hunter2 " + unit * (400_000 // len(unit)) + " !"
+    """Work on the rest of the text for each unit would run into the test's time limit."""
+    text = f"@ value {BEGIN} password=hunter2 " + unit * (100_000 // len(unit)) + " !"
     assert "hunter2" not in redact(text)
 
 

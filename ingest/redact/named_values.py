@@ -1,0 +1,255 @@
+"""Finds the values that stand near a secret's name, in any notation.
+
+Error messages are full of the same names ("failed to fetch token: timeout") and are the evidence. So the looser the
+link between a name and a value, the more the value must look like a secret. Prose, code and paths stay.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, cast
+
+from ingest.redact import names
+from ingest.redact.names import Name
+from ingest.redact.random_strings import is_generated, is_labelled, is_plain
+from ingest.redact.syntax import MASK, NEWLINE, OPENING, QUOTE, SPACE, Span, lines_below, value_end
+
+_Link = Literal["equals", "colon", "field", "column", "comma", "call", "space"]
+
+_JUDGED = 200
+"""Judging only this much of a value keeps the time linear where many names share one long line."""
+_GAP = rf"{SPACE}{{0,80}}+"
+_VALUE_FIELD = rf"(?i:(?:parameter|default|string)?_?value|default)(?:{QUOTE})?(?: ?[:=] ?|>)"
+_LINK = re.compile(
+    rf"(?P<closing>(?:{QUOTE}|`)?\]?)(?:"
+    # The name and the value are fields of a record: a container's environment, Hadoop's XML, a validation error.
+    rf"(?P<field>(?:</\w{{1,20}}>|,)?{_GAP}(?:<|{QUOTE})?{_VALUE_FIELD}"
+    rf"|{NEWLINE}[^\n]{{0,300}}?\binput_value="
+    rf"|,?[)\]]?, ?{QUOTE}msg{QUOTE}:[^\n{{}}]{{0,300}}?{QUOTE}input{QUOTE}: ?"
+    rf"|(?<!/)>(?:<!\[CDATA\[|{NEWLINE} {{0,80}}+)?(?=[^<>\s][^<>]{{0,5000}}+(?:</|>)))"
+    r"|(?P<equals>(?:: ?&?[A-Za-z][\w.]{0,40}+(?:\[[\w., |\[\]]{1,60}\])?(?: \| None)? | string | {0,40}+)"
+    r"(?:=>|:=|==?(?= )|=)[ \t]{0,40}+| -> |%3[ADad](?:%20)?)"
+    r"|(?P<colon> {0,40}+:[ \t]{0,40}+)"
+    r"|(?P<column> ?\.{3,100}+ | {0,80}+[|\u2502\u2503] {1,80}+|[ \t]{2,80}+|\t)"
+    rf"|(?P<comma>,{_GAP})|(?P<call>(?=\())|(?P<space> ))"
+)
+# What may wrap a value: a list, a constructor such as SecretStr(...), and a quote.
+_WRAPPING = re.compile(
+    rf"(?P<bracket>(?:(?:[A-Z]\w{{0,30}}+|\[\]string)?[\[({{]{_GAP}(?:default=)?){{1,2}}(?=[bruf]?{QUOTE}))?{OPENING}?"
+)
+_NEXT_ITEM = re.compile(rf",?{_GAP}{OPENING}")
+_BLOCK = re.compile(rf"(?:!!\w{{1,10}} )?(?P<scalar>[|>][-+0-9]{{0,2}})? ?(?={NEWLINE})")
+_BRACKETED = re.compile(r"\{[^\s{}]{1,200}+\}(?=;)|\[(?!redacted\])[^\s\[\]'\"]{1,2000}+\]|[^\s<\]]++(?=</|\]\]>)")
+# A user and a password as a pair: auth=("svc", "..."), HTTPBasicAuth(user, "..."), ftp.login("svc", "...").
+_PAIR = re.compile(
+    rf"(?:[Aa]uth|AUTH|[Cc]redentials?|creds|login|authenticate)(?:{QUOTE})?(?: ?[=:] ?)?[(\[]{_GAP}"
+    rf"(?:b?{QUOTE}[^\s\"'\\]{{0,100}}+{QUOTE}|[\w.]{{1,60}}+),{_GAP}{OPENING}"
+)
+_VALUE_FIRST = re.compile(
+    rf"""(?i)\bvalue{QUOTE}: ?{QUOTE}([^\n"'\\]{{1,2000}}+){QUOTE}, ?{QUOTE}name{QUOTE}: ?{QUOTE}\Z"""
+)
+_NEARBY_WORD = re.compile(r"""(?<=[\s"'`(\[{<,])[\w+/-]{12,}+=*+(?=\.?(?:[\s"'`\\)\]}>,;]|\Z))""")
+_NEARBY = re.compile(r"(?:[^\s]{0,40}+[ \t]{1,80}+){0,8}+[^\s]{0,40}+")
+
+_NO_SECRET = re.compile(
+    r"(?i:none|null|nil|true|false|yes|no|unset|bearer|basic|negotiate)|\*+|%[sv]|\.{3}|[|>][-+]?|[-=]+"
+    r"|\$[A-Z_][A-Z0-9_]*|\$[a-z_]+|\$?\{[\w.]*(?:\}\W*)?|\$[({].*|\{\{.*|<[A-Za-z/|].*>"
+    r"|(?:\.{0,2}|~)/[a-z.][a-z0-9._-]{2,}(?:/[\w.-]*)*"
+)
+_STRUCTURE = re.compile(r"[{\[(][\w.,:/-]*|<[a-z_.]*|<.*>.*|map\[.*|&?[A-Z]\w*[({].*")
+_CODE = re.compile(r"[a-z_][\w.]*[(\[].*|(?:self|args|opts?|os|cfg|conf|config|settings)\.[A-Za-z_.]+")
+_TYPE = re.compile(r"(?:str|bytes|bool|int|Optional|Union|SecretStr|list|List)\b.*")
+_PROSE = re.compile(r"(?:[A-Za-z][a-z]*+(?:[A-Z'-][a-z]++)*+|[A-Z]{2,5}|\d{1,3})[.,]?|\S+:|https?://\S*")
+_AFTER_STRING = re.compile(r"[)\]}]++(?:[,;:]?\s|\Z)|,\s| [+%] ")
+_NUMBER = re.compile(r"-?\d{1,6}(?:\.\d+)?(?:m?s)?")
+_OBJECT_NAME = re.compile(r"[a-z]+|[a-z0-9]{1,15}(?:[-./][a-z0-9]{1,15})+")
+_SETS = re.compile(r"(?:\b(?:set|setenv|config|ENV)|\blogin \S+|\bmachine \S+)(?: --?\w+)? \Z")
+_AFTER_FLAG = frozenset({"is", "was", "must", "flag", "option", "argument", "or", "and", "to", "not", "requires"})
+
+
+def find(text: str, lower: str) -> Iterator[Span]:
+    """Yields each value that its name shows to be secret."""
+    done = 0
+    for name in names.find(text, lower):
+        if name.end > done:
+            spans = [*_linked(text, name)]
+            done = max((end for _, end in spans), default=done)
+            yield from spans or _unlinked(text, name)
+    if "auth" in lower or "cred" in lower or "login" in lower:
+        yield from _pairs(text)
+
+
+def _pairs(text: str) -> Iterator[Span]:
+    position = 0
+    while pair := _PAIR.search(text, position):
+        position = value_end(text, pair.end(), pair["quote"], len(text))
+        value = text[pair.end() : position][:_JUDGED]
+        # "Missing credentials: ['AWS_ACCESS_KEY_ID', 'AWS_SECRET_ACCESS_KEY']" lists names.
+        if not (_NO_SECRET.fullmatch(value) or (is_plain(value) and names.sort_of(value))):
+            yield pair.end(), position
+
+
+def _linked(text: str, name: Name) -> Iterator[Span]:
+    """Yields the value, or each item of the list or line of the block, that some notation ties to the name."""
+    if not (found := _LINK.match(text, name.end)):
+        return
+    link = cast(_Link, found.lastgroup)
+    if link in ("colon", "field") and (block := _BLOCK.match(text, found.end())):
+        key = text.rfind("value", name.end, found.end()) if link == "field" else name.start
+        yield from _block(text, name, lines_below(text, max(key, name.start), block.end()), bool(block["scalar"]))
+        return
+    if text.startswith(MASK, found.end()):
+        yield found.end(), found.end() + len(MASK)
+        return
+    opening = wrapping = _WRAPPING.match(text, found.end())
+    assert wrapping
+    if not wrapping["quote"] and link == "call":
+        return
+    if not wrapping["quote"] and (bracketed := _BRACKETED.match(text, found.end(), found.end() + 5000)):
+        inner = bracketed[0].strip("[]{}")
+        if link in ("equals", "colon", "field") and (link == "field" or not is_plain(inner)):
+            if _is_secret(text, name, found, link, bracketed.start(), inner[:_JUDGED], quoted=True):
+                yield bracketed.span()
+            return
+    while opening:
+        start, quote = opening.end(), opening["quote"]
+        value = text[start : value_end(text, start, quote, start + _JUDGED)]
+        is_key = wrapping["bracket"] and quote and text.startswith(":", start + len(value) + len(quote))
+        if is_key or not _is_secret(text, name, found, link, start, value, quoted=bool(quote)):
+            return
+        end = value_end(text, start, quote, len(text))
+        yield start, end
+        if not quote or not text.startswith(quote, end):
+            return
+        opening = _NEXT_ITEM.match(text, end + len(quote))
+        # Outside a list, only a long string that Python has printed in pieces goes on.
+        if opening and not wrapping["bracket"] and not (opening[0].startswith("\n ") and text[end - 1] in " n"):
+            return
+
+
+def _block(text: str, name: Name, lines: Iterator[Span], is_scalar: bool) -> Iterator[Span]:
+    for start, end in lines:
+        if not is_scalar:
+            start += 2 * text.startswith("- ", start)
+        line = text[start:end][:_JUDGED]
+        if is_scalar and name.sort != "maybe":
+            yield start, end
+        elif " " in line or line.endswith(":") or _NO_SECRET.fullmatch(line):
+            return
+        elif is_generated(line) or name.sort == "password" or (name.sort == "secret" and not is_plain(line)):
+            yield start, end
+        elif line != MASK:
+            return
+
+
+def _unlinked(text: str, name: Name) -> Iterator[Span]:
+    """Yields a generated word among the next few, as in "the API key that you gave, ..., is wrong"."""
+    if text.endswith(("/", "@"), 0, name.start) or text.startswith("/", name.end):
+        return
+    if text.endswith(("'", '"'), 0, name.start) and name.sort != "maybe":
+        lead = text[max(name.start - 30, 0) : name.start].lower()
+        if "name" in lead and (first := _VALUE_FIRST.search(text, max(name.start - 2100, 0), name.start)):
+            yield first.span(1)
+    reach = _NEARBY.match(text, name.end)
+    assert reach
+    for word in _NEARBY_WORD.finditer(text, name.end, reach.end() + _JUDGED):
+        if word.start() > reach.end():
+            return
+        if is_generated(word[0]) and not is_labelled(text, word.start()):
+            is_name = "-" in word[0] and word[0].islower()  # Or a UUID, which is mostly an id.
+            if not is_name and (not word[0].isalpha() or len(word[0]) >= 20):
+                whole = _NEARBY_WORD.match(text, word.start())
+                yield (whole or word).span()
+            return
+
+
+def _is_secret(
+    text: str, name: Name, found: re.Match[str], link: _Link, start: int, value: str, *, quoted: bool
+) -> bool:
+    before, after = text[max(name.start - 60, 0) : name.start], text[start + len(value) : start + len(value) + 20]
+    if value == MASK:
+        return True
+    # In input("Password: "), the quote closes a string.
+    if not value.strip() or value.endswith(MASK) or (quoted and _AFTER_STRING.match(value)):
+        return False
+    if before.endswith("/") and link in ("colon", "space", "column", "comma") and not quoted:
+        return False  # The end of a URL, a path or an image's name.
+    if is_generated(value) and not (_CODE.fullmatch(value) or _STRUCTURE.fullmatch(value) or value[0] == "/"):
+        return not (" " in value and name.sort == "maybe") and not _names_object(name, value)
+    if _NO_SECRET.fullmatch(value) or (not quoted and _STRUCTURE.fullmatch(value)):
+        return False
+    if value.isupper() and "_" in value and is_plain(value) and names.sort_of(value):
+        return False  # The name of a variable that holds the secret.
+    if name.sort == "maybe":
+        return _is_secret_after_common_word(name, link, value, quoted=quoted)
+    if (name.sort == "secret" and _NUMBER.fullmatch(value)) or (
+        _names_object(name, value) and (link != "equals" or not value.isalpha())
+    ):
+        return False
+    if name.text.startswith("-") and link in ("space", "comma", "column"):
+        metavariable = value == name.text.lstrip("-").replace("-", "_").upper()
+        listed = link != "comma" or quoted
+        return listed and not (value.startswith("-") or metavariable or value in _AFTER_FLAG)
+    match link:
+        case "field":
+            return True
+        case "equals":
+            return quoted or not _is_code(name, found[0], value, after)
+        case "colon":
+            return quoted or _is_setting(name, found[0], value, before, after)
+        case "column":
+            ends_cell = quoted or after[:1] in ("", "\n") or after.lstrip(" ")[:1] in ("|", "\u2502", "\u2503")
+            is_variable = name.text.isupper() and "_" in name.text and not value.isupper()
+            return ends_cell and (is_variable or not is_plain(value)) and not _NUMBER.fullmatch(value)
+        case "comma":
+            is_pair = before.rstrip("\\\"'b").endswith(("(", "[")) and after.lstrip("\\\"'").startswith((")", "]"))
+            is_word = is_plain(value) and not (name.sort == "password" and value.isalpha() and "(" in before[-3:])
+            return is_pair and (quoted or found[0] == ",") and not is_word and not names.sort_of(value)
+        case "call":
+            return quoted and name.sort == "password" and " " not in value and "get" not in name.text.lower()
+        case "space":
+            if found["closing"] or _CODE.fullmatch(value):
+                return False
+            if _SETS.search(before) and (quoted or after[:1] in ("", "\n", "'", '"') or after.startswith(" -")):
+                return not _PROSE.fullmatch(value) or "_" in name.text or "login " in before or "machine " in before
+            has_digit = re.search(r"[A-Za-z][^\s.:=-]*\d", value) and not is_plain(value.rstrip(".:])"))
+            return name.sort == "password" and (quoted or bool(has_digit))
+
+
+def _is_secret_after_common_word(name: Name, link: _Link, value: str, *, quoted: bool) -> bool:
+    """Judges a value that does not look generated, after a name such as `auth` or `DB_PASSWORD_PROD`."""
+    if link not in ("equals", "colon", "field"):
+        return False
+    lower = name.text.lower()
+    if lower.endswith("auth"):  # As in Docker's and npm's settings, or user:password.
+        encoded = quoted and len(value) >= 12 and value.rstrip("=").isalnum() and not _PROSE.fullmatch(value)
+        return encoded or bool(re.fullmatch(r"\w+:[^\s/:]{4,}", value))
+    certain = "pass" in lower or (name.text.isupper() and lower.endswith("_key"))
+    return certain and value.isascii() and bool(re.fullmatch(r"[^\s/.(]{6,}", value)) and not is_plain(value)
+
+
+def _is_code(name: Name, link: str, value: str, after: str) -> bool:
+    """Tells whether an unquoted value is a variable or a call, as in the source lines of a traceback."""
+    if "==" in link or "] = " in link:
+        return is_plain(value.rstrip(":")) or bool(_CODE.fullmatch(value))
+    last_word = re.split("[_.-]", name.text)[-1].lower()
+    is_argument = value.replace("_", "").isalpha() and value.lower().endswith(last_word) and after[:1] in (",", ")")
+    return is_argument or bool(_CODE.fullmatch(value))
+
+
+def _is_setting(name: Name, link: str, value: str, before: str, after: str) -> bool:
+    """Tells `name: value` from a sentence, a typed parameter, an image's tag and a port's name."""
+    if _TYPE.fullmatch(value) or _CODE.fullmatch(value):
+        return False
+    if link == ":":
+        return not before.endswith(":") and (name.sort == "password" or not name.text.islower())
+    if not _PROSE.fullmatch(value):
+        return not link.startswith(" ") or name.sort == "password"
+    # One plain word is a value only where the line is a setting, and not a sentence that runs on.
+    runs_on = value.endswith(":") or (after[:1] == " " and after[1:2].strip() != "")
+    return not runs_on and (name.sort == "password" or "_" in name.text or not before.rstrip(" ")[-1:].isalpha())
+
+
+def _names_object(name: Name, value: str) -> bool:
+    """Tells whether this is a Kubernetes object's name, which mostly follows "secret" and may end in any word."""
+    lower = name.text.lower().lstrip("-")
+    return (lower in ("secret", "secrets") or "pull" in lower) and bool(_OBJECT_NAME.fullmatch(value))
