@@ -48,7 +48,7 @@ def kind_names(word: str, catalog: Iterable[Kind] | None = None) -> tuple[str, .
     return tuple(dict.fromkeys(kind.kind for kind in kinds if spells(word, kind))) or (word,)
 
 
-def proper_kinds(words: Words, catalog: Iterable[Kind]) -> tuple[str, ...]:
+def proper_kinds(words: Words, catalog: Iterable[Kind] | None = None) -> tuple[str, ...]:
     """Applies `kind_names` to each value of a setting, keeping its `!`."""
     return tuple(
         "!" * word.startswith("!") + name for word in listed(words) for name in kind_names(word.lstrip("!"), catalog)

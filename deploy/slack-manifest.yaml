@@ -28,12 +28,13 @@ oauth_config:
       - channels:history
       - groups:history
       - im:history
-      # For finding a channel's ID from its name, and for `firstfault doctor`.
-      # Without them, channels are best given by ID, and doctor cannot check them.
+      # For the channels that a person is in, for finding a channel's ID from its name, and for `firstfault doctor`.
+      # Without them, a command shows only the incidents of the channel that it is typed in, channels are best given
+      # by ID, and doctor cannot check them.
       - channels:read
       - groups:read
       # For direct messages to owners, who are found by e-mail address, and for a user's time zone.
-      # Without them, owners get no direct message and no time is in the user's own zone.
+      # Without them, owners get no direct message and typed times are not in the user's own zone.
       - im:write
       - users:read
       - users:read.email

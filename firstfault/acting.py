@@ -7,11 +7,10 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from correlate.incident import Incident
-from correlate.rules import LogSignature
 from firstfault.errors import UsageError
 from firstfault.lookups import Lookups
 from firstfault.routing_checks import check_causes
-from firstfault.times import moment
+from firstfault.settings import Settings
 from notify import times, wording
 from notify.routing import match
 from storage.acts import Act, ActKind, Silence
@@ -20,6 +19,7 @@ from storage.errors import NotFound
 _LONGEST = 366 * 86400
 _LONGEST_TEXT = 500
 _UNWATCHED_AFTER = 120
+_UNCONFIRMED = 86400
 _SILENCE_FORM = "Write: silence namespace=vision kind=TFJob 2h the reason"
 
 
@@ -33,17 +33,41 @@ class Outcome(NamedTuple):
         return f"{self.sentence} {self.caveat}".rstrip()
 
 
-def end_of(text: str, now: float, zone: ZoneInfo) -> float:
-    """From a length of time, a time, or `tomorrow`."""
-    if text.lower() == "tomorrow":
-        return times.next_morning(now, zone)
+class Draft(NamedTuple):
+    """A silence that has been read and checked, and is not stored yet."""
+
+    matchers: tuple[str, ...]
+    until: float
+    reason: str
+
+    def warning(self, now: float, zone: ZoneInfo) -> str | None:
+        """Returns what must be confirmed first, if anything."""
+        severities = match.parse(self.matchers).severity
+        if self.until - now <= _UNCONFIRMED or (severities and not match.allows(severities, "critical")):
+            return None
+        return (
+            f"A silence on {' '.join(self.matchers)} can hide critical incidents for "
+            f"{wording.duration(self.until - now)}, until {wording.moment(self.until, zone)}. "
+            "With severity!=critical it would let those through."
+        )
+
+
+def split_end(words: Sequence[str], now: float, zone: ZoneInfo) -> tuple[float, str]:
+    """Reads the end of a snooze or silence from the first words. Returns it, and the rest as a note."""
     try:
-        length = times.length(text)
-        until = moment(text, "") if length is None else now + length
-    except UsageError:
-        raise UsageError(f"{text!r} does not say for how long. Give 2h, tomorrow or 2026-12-28T09:00Z.") from None
-    if not now < until <= now + _LONGEST:
-        raise UsageError(f"{text} must end in the future, and within a year.")
+        until, rest = times.split_end(words, now, zone)
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+    if until > now + _LONGEST:
+        raise UsageError(f"That would last until {wording.moment(until, zone)}. It must end within a year.")
+    return until, wording.one_line(" ".join(rest))[:_LONGEST_TEXT]
+
+
+def end_of(text: str, now: float, zone: ZoneInfo) -> float:
+    """Reads a text that is nothing but the end of a snooze."""
+    until, rest = split_end([text], now, zone)
+    if rest:
+        raise UsageError(f"{rest!r} is not a part of the time. Give a note with --note.")
     return until
 
 
@@ -61,7 +85,7 @@ class Actor:
         act = Act(self.name, now, until, note=wording.one_line(note)[:_LONGEST_TEXT])
         changed = store.act(incident.id, kind, act, via=self.via, key=self.request)
         view = self.lookups.whole(store.get(incident.id))
-        state = wording.handled(view.handling, view.incident)
+        state = wording.handled(view.handling, view.incident, view.zone)
         if view.incident.state == "resolved" and not view.handling.resolved:
             state.insert(0, "It is over")
         sentence = f"{incident.subject} ({incident.id}): {'. '.join(state) or 'Open, and nobody has taken it on'}."
@@ -71,42 +95,59 @@ class Actor:
             return Outcome(True, sentence, f"Its messages will show this once {incident.cluster} is watched again.")
         return Outcome(True, sentence)
 
-    def silence(self, words: Sequence[str], zone: ZoneInfo, signatures: Sequence[LogSignature]) -> tuple[Silence, str]:
-        """`words` are matchers, then for how long, then the reason."""
-        now = time.time()
+    def draft(self, words: Sequence[str], zone: ZoneInfo, settings: Settings) -> Draft:
+        """Reads a silence: its matchers, then its end, then the reason."""
         count = next((number for number, word in enumerate(words) if "=" not in word), len(words))
         matchers, rest = tuple(words[:count]), [word for word in words[count:] if word]
-        rest = rest[1:] if rest[:1] in (["for"], ["until"]) else rest
         if not matchers or not rest or len(" ".join(matchers)) > _LONGEST_TEXT:
             raise UsageError(f"A silence needs a few matchers, and then an end. {_SILENCE_FORM}.")
         try:
+            matchers = match.with_own_kinds(matchers, settings.kinds)
             selects = match.parse(matchers)
-            check_causes([selects], signatures)
+            selects.check_names()
+            check_causes([selects], settings.signatures)
         except ValueError as error:
             raise UsageError(f"In this silence, {error}.") from None
         if misplaced := next(filter(_is_matcher, rest), None):
             raise UsageError(f"{misplaced} comes too late to count as a matcher. {_SILENCE_FORM}.")
-        if not self.lookups.may_silence(matchers):
-            allowed = ", ".join(self.lookups.within or ["none"])
-            raise UsageError(f"A silence from this channel must have namespace=, with any of its own: {allowed}.")
-        until, reason = end_of(rest[0], now, zone), wording.one_line(" ".join(rest[1:]))[:_LONGEST_TEXT]
-        silence = self.lookups.store.silences.add(matchers, reason, by=self.name, at=now, until=until, key=self.request)
-        covered = sum(selects.fits(view.incident) for view in self.lookups.open())
-        return silence, f"It covers {wording.counted(covered, 'open incident')}."
+        self._check(matchers)
+        return Draft(matchers, *split_end(rest, time.time(), zone))
+
+    def silence(self, draft: Draft) -> tuple[Silence, str]:
+        """Stores a silence. Returns it with a sentence on what it hides."""
+        matchers, until, reason = draft
+        self._check(matchers)
+        lookups = self.lookups
+        silence = lookups.store.silences.add(
+            matchers,
+            reason,
+            by=self.name,
+            at=time.time(),
+            until=until,
+            key=self.request,
+            recipients=lookups.access.recipients,
+            announce=True,
+        )
+        covered = sum(match.parse(matchers).fits(view.incident) for view in lookups.open())
+        only = f", and hides only incidents{lookups.bounds}" if silence.recipients else ""
+        return silence, f"It covers {wording.counted(covered, 'open incident')}{only}."
 
     def end_silence(self, id: str) -> Silence:
-        silences = self.lookups.store.silences
-        if not self.lookups.may_silence(silences.get(id).matchers):
-            raise NotFound(f"No silence has the id {id!r}{self.lookups.bounds}.")
-        return silences.end(id, by=self.name, at=time.time())
+        silences, bounds = self.lookups.store.silences, self.lookups.bounds
+        try:
+            if self.lookups.access.sees_silence(silences.get(id)):
+                return silences.end(id, by=self.name, at=time.time())
+        except NotFound:
+            if not bounds:
+                raise
+        raise NotFound(f"No silence has the id {id!r} among those for incidents{bounds}.")
+
+    def _check(self, matchers: tuple[str, ...]) -> None:
+        if refusal := self.lookups.access.refusal(matchers):
+            raise UsageError(refusal)
 
 
 def _is_matcher(word: str) -> bool:
     """Taken for part of the reason, it would leave the silence wider than was meant."""
     name, equals, _ = word.partition("=")
     return bool(equals) and (name.removesuffix("!") in match.Match.__struct_fields__ or name.startswith("label."))
-
-
-def ending_of(silence: Silence) -> str:
-    how = f"was ended by {silence.ended_by}" if silence.ended_by else "had run out"
-    return f"The silence {silence.id} on {' '.join(silence.matchers)} {how}."

@@ -8,12 +8,14 @@ from typing import Literal
 
 from correlate.finding import PATTERNS
 from firstfault import exports
+from firstfault.filters import unknown_place
 from firstfault.lookups import Lookups
 from firstfault.output import console, print_json, print_lines, print_sections, print_table, remark
 from firstfault.routing_checks import known_causes
 from firstfault.settings import Settings
 from notify import wording
 from notify.presenter import Presenter
+from notify.routing.match import listed
 from notify.terminal import render_incident
 from notify.views import IncidentView
 from storage.deliveries import Delivery
@@ -27,8 +29,8 @@ _EXPORTED_AT_ONCE = 2_000
 
 
 def list_incidents(settings: Settings, wanted: IncidentFilter, form: Form, by: str | None = None) -> None:
-    _remark_on_typos(wanted, settings)
     with Store.open(settings.db, create=False) as store:
+        _remark_on_typos(wanted, settings, store)
         lookups = _lookups(store, settings)
         if by is not None:
             _print_groups(lookups.groups(replace(wanted, limit=None), by), by, form, wanted.limit)
@@ -53,12 +55,14 @@ def _lookups(store: Store, settings: Settings) -> Lookups:
     return Lookups(store, Presenter(links=settings.all_links, zone=settings.zone), zone=settings.zone)
 
 
-def _remark_on_typos(wanted: IncidentFilter, settings: Settings) -> None:
-    """No error, since history may hold the cause of a signature that has been removed."""
-    if wanted.cause and wanted.cause not in known_causes(settings.signatures):
-        remark(f"There is no cause {wanted.cause!r}. docs/causes.md lists them.")
-    if wanted.pattern and wanted.pattern not in PATTERNS:
-        remark(f"There is no pattern {wanted.pattern!r}. They are: {', '.join(PATTERNS)}.")
+def _remark_on_typos(wanted: IncidentFilter, settings: Settings, store: Store) -> None:
+    """Says which values can match nothing. It is no error: history may hold the cause of a removed signature."""
+    for cause in sorted(set(listed(wanted.cause or ())) - set(known_causes(settings.signatures))):
+        remark(f"There is no cause {cause!r}. docs/causes.md lists them.")
+    for pattern in sorted(set(listed(wanted.pattern or ())) - set(PATTERNS)):
+        remark(f"There is no pattern {pattern!r}. They are: {', '.join(PATTERNS)}.")
+    if unknown := unknown_place(store, listed(wanted.cluster or ()), listed(wanted.namespace or ()), suggest=True):
+        remark(unknown)
 
 
 def _export_all(lookups: Lookups, wanted: IncidentFilter) -> None:

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from correlate.incident import Incident
 from correlate.spellings import qualifies, spells
+from firstfault.access import Access
 from firstfault.errors import UsageError
 from ingest.kinds import Catalog
 from ingest.signals import Ref
 from notify import wording
 from notify.presenter import Presenter
-from notify.routing import match
 from notify.views import IncidentView
 from storage.acts import Silence
 from storage.errors import NotFound
@@ -65,18 +65,17 @@ class Handover(NamedTuple):
 class Lookups:
     store: Store
     presenter: Presenter = Presenter()  # noqa: RUF009 (it is frozen)
-    within: tuple[str, ...] | None = None
-    """Globs for the namespaces that the asker may see. None for all."""
+    access: Access = Access()  # noqa: RUF009 (it has no state)
     zone: tzinfo = UTC
 
     def get(self, id: str) -> IncidentView:
         """To the asker, what is out of bounds does not exist."""
         try:
             incident = self.store.get(id)
-            if self.may_see(incident.subject.namespace):
+            if self.access.sees(incident):
                 return self.whole(incident)
         except NotFound:
-            if self.within is None:
+            if not self.bounds:
                 raise
         raise NotFound(f"No incident has the id {id!r}{self.bounds}.")
 
@@ -88,7 +87,7 @@ class Lookups:
         return [self.presenter.incident(each, acts[each.id]) for each in incidents]
 
     def search(self, wanted: IncidentFilter) -> list[IncidentView]:
-        return self.views(self.store.search(replace(wanted, within=self.within)))
+        return self.views(self.store.search(self._narrowed(wanted)))
 
     def page(self, wanted: IncidentFilter) -> Page:
         found = self.search(replace(wanted, limit=wanted.limit and wanted.limit + 1))
@@ -99,7 +98,7 @@ class Lookups:
         """The largest first, or for days, the latest. It has no pages, but keeps to `limit`."""
         if by not in GROUPINGS:
             raise UsageError(f"--by {by!r} is not one of {', '.join(GROUPINGS)}.")
-        found = self.store.groups(replace(wanted, within=self.within), by)
+        found = self.store.groups(self._narrowed(wanted), by)
         if by != "day":
             return sorted(found, key=lambda group: (-group.incidents, group.value))[: wanted.limit]
         days: dict[str, Group] = {}
@@ -144,22 +143,17 @@ class Lookups:
         )
 
     def silences(self, now: float) -> list[Silence]:
-        return [each for each in self.store.silences.active(now) if self.may_silence(each.matchers)]
-
-    def may_see(self, namespace: str) -> bool:
-        return self.within is None or match.allows(self.within, namespace)
-
-    def may_silence(self, matchers: tuple[str, ...]) -> bool:
-        """An asker with bounds must name each namespace in full, or as the bounds do."""
-        if self.within is None:
-            return True
-        names = match.listed(match.parse(matchers).namespace)
-        plain = [name for name in names if not set(name) & set("*?!") and self.may_see(name)]
-        return bool(names) and all(name in (*plain, *self.within) for name in names)
+        return list(filter(self.access.sees_silence, self.store.silences.active(now)))
 
     @property
     def bounds(self) -> str:
-        return "" if self.within is None else " in the namespaces that this channel may query"
+        return self.access.bounds
+
+    def _narrowed(self, wanted: IncidentFilter) -> IncidentFilter:
+        """Limits a search to the incidents and the words that the asker may see."""
+        return replace(
+            wanted, within=self.access.namespaces, recipients=self.access.recipients, logs=self.presenter.logs
+        )
 
     def _involving(self, name: str) -> list[IncidentView]:
         """The latest, and the open ones however old."""

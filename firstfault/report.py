@@ -4,7 +4,9 @@ import time
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+from firstfault.access import Access
 from firstfault.errors import UsageError
+from firstfault.filters import Given, alternatives, only_one, unknown_place
 from firstfault.settings import Settings
 from firstfault.times import moment
 from notify import times
@@ -26,23 +28,28 @@ def report_for(
     store: Store,
     settings: Settings,
     *,
-    week: str | None = None,
-    since: str | None = None,
-    until: str | None = None,
-    cluster: str | None = None,
-    namespace: str | None = None,
-    within: tuple[str, ...] | None = None,
+    week: Given = None,
+    since: Given = None,
+    until: Given = None,
+    cluster: Given = None,
+    namespace: Given = None,
+    access: Access | None = None,
     now: float | None = None,
 ) -> Report:
-    """The last whole week, unless told otherwise. `within` are globs for the namespaces that the asker may see."""
-    now = time.time() if now is None else now
-    period = _period(week, since, until, zone_of(settings), now)
-    scope = Scope(cluster=cluster or None, namespace=namespace or None, within=within)
-    if cluster and cluster not in (known := store.clusters()):
-        raise UsageError(f"There is no cluster {cluster[:80]!r}. The known ones are: {', '.join(known) or 'none'}.")
-    if namespace and not scope.may_see(namespace):
-        raise UsageError(f"The namespace {namespace[:80]!r} is not among those that may be seen here.")
-    return figures.build(store.database, period, scope, settings.report.night_hours(), now)
+    """Builds the report of the last whole week, unless told otherwise."""
+    now, access = time.time() if now is None else now, access or Access()
+    period = _period(only_one(week, "week"), only_one(since, "since"), only_one(until, "until"), zone_of(settings), now)
+    if not access.sees_anything():
+        raise UsageError(f"There is nothing to report on: no incident can be{access.bounds}.")
+    clusters, namespaces = alternatives(cluster), alternatives(namespace)
+    scope = Scope(cluster=",".join(clusters) or None, namespace=",".join(namespaces) or None, within=access.namespaces)
+    for glob in namespaces:
+        if not scope.may_see(glob):
+            raise UsageError(f"The namespace {glob[:80]!r} is not among those that may be seen here.")
+    if unknown := unknown_place(store, clusters, namespaces, suggest=not access.bounds):
+        raise UsageError(unknown)
+    night = settings.report.night_hours()
+    return figures.build(store.database, period, scope, night, now, recipients=access.recipients)
 
 
 def write_report(report: Report, form: Form | None, output: Path | None) -> None:

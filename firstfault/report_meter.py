@@ -1,4 +1,4 @@
-"""Measures, from the signals, what the report cannot learn from incidents: Events seen, and gaps in the watch."""
+"""Measures, from the signals, what the report cannot learn from incidents: Events, namespaces and gaps."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -6,7 +6,7 @@ from hashlib import blake2b
 from itertools import islice
 
 from firstfault.playing import Source
-from ingest.signals import Event, Signal, Tick
+from ingest.signals import Event, Seen, Signal, Tick
 from notify.report.sight import STALL
 from storage.coverage import Coverage, EventCount, Marks
 from storage.grouping import QUARTER_HOUR
@@ -29,6 +29,8 @@ class Meter:
         self._gaps: list[tuple[float, float]] = []
         self._counts: dict[tuple[float, str], list[int]] = {}
         self._marks = _Marks(self._coverage.marks(cluster), most)
+        self._namespaces: set[str] = set()
+        self._saved_namespaces: set[str] = set()
         self._latest = 0.0
         self._saved = -math.inf
 
@@ -42,6 +44,9 @@ class Meter:
                 self._count(signal)
             elif type(signal) is Tick:
                 self._tick(signal.at)
+            elif type(signal) is Seen:
+                ref = signal.obj.ref
+                self._namespaces.add(ref.name if ref.kind == "Namespace" else ref.namespace)
 
     def save(self, *, counts_every: float = 0) -> None:
         """Call it before the commit that moves `watched_until`, so that a crash between the two loses no gap.
@@ -54,6 +59,10 @@ class Meter:
         while self._gaps:
             self._coverage.add_gap(self._cluster, *self._gaps[-1])
             self._gaps.pop()
+        self._namespaces.update(namespace for _, namespace in self._counts)
+        if len(self._namespaces) > len(self._saved_namespaces):
+            self._coverage.add_namespaces(self._cluster, self._namespaces - self._saved_namespaces)
+            self._saved_namespaces = self._namespaces.copy()
         if not self._counts or (counts_every and (self._judged or 0) < self._saved + counts_every):
             return
         counts = [EventCount(*where, seen, warnings) for where, (seen, warnings) in self._counts.items()]

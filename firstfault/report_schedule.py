@@ -2,26 +2,27 @@
 
 import json
 import logging
-import os
 import threading
 import time
 from collections.abc import Callable
 from datetime import time as time_of_day
 
 from firstfault.errors import UsageError
+from firstfault.filters import alternatives, unknown_place
 from firstfault.report import zone_of
 from firstfault.settings import Settings
+from notify.delivery.post_once import Publisher, post_once
 from notify.errors import NotifyError, RateLimited
 from notify.report import figures
 from notify.report.model import Scope
 from notify.report.period import latest_due
-from notify.report.post import BotOutlet, Outlet, WebhookOutlet, post_once
 from notify.report.slack import summary
-from notify.sinks import Sinks, secret
+from notify.sinks import Sinks
+from notify.slack.answers import said
 from notify.slack.blocks import Payload
 from storage.coverage import Coverage
 from storage.errors import StorageError
-from storage.report_posts import ReportPosts
+from storage.posts import report_post
 from storage.store import Store
 
 log = logging.getLogger(__name__)
@@ -36,13 +37,12 @@ class Schedule:
         store: Store,
         settings: Settings,
         weekly: tuple[int, time_of_day],
-        outlet: Outlet,
+        outlet: Publisher,
         clock: Callable[[], float],
     ) -> None:
         self._store, self._settings, self._weekly, self._outlet, self._clock = store, settings, weekly, outlet, clock
         self._scope = Scope(cluster=settings.report.cluster, namespace=settings.report.namespace)
-        series = json.dumps([outlet.describe(), self._scope.cluster, self._scope.namespace])
-        self._posts = ReportPosts(store.database, series)
+        self._series = json.dumps([outlet.describe(), self._scope.cluster, self._scope.namespace])
 
     def run(self, stop: threading.Event) -> None:
         """No failure here may end the watch."""
@@ -63,15 +63,18 @@ class Schedule:
         now, database = self._clock(), self._store.database
         period = latest_due(*self._weekly, zone_of(self._settings), now)
         watched = Coverage(database).watched(now, now)
-        if not any(each.since < period.end for name, each in watched.items() if self._scope.cluster in (None, name)):
+        if not any(each.since < period.end for name, each in watched.items() if self._scope.has_cluster(name)):
             return
 
         def compose() -> Payload:
+            places = alternatives(self._scope.cluster), alternatives(self._scope.namespace)
+            if unknown := unknown_place(self._store, *places, suggest=False):
+                return said(f"There is no failure report for {period.week}. {unknown} It is set under report.")
             report = figures.build(database, period, self._scope, self._settings.report.night_hours(), now)
             return summary(report, self._settings.web.url)
 
         assert period.week is not None
-        if post_once(self._posts, self._outlet, period.week, compose, self._clock):
+        if post_once(report_post(database, self._series, period.week), self._outlet, compose, self._clock):
             log.info("The report for %s is posted to %s.", period.week, self._outlet.describe())
 
 
@@ -83,19 +86,14 @@ def scheduled(
     if weekly is None or sinks.targets.shadow:
         return None
     target = sinks.targets.named(wanted.to)
-    outlet: Outlet
     if target is None:
         raise UsageError(
             f"report.to is {wanted.to}, which only the Slack bot can reach. "
             "Set SLACK_BOT_TOKEN, and a default channel with --slack-channel."
         )
-    if sinks.slack is not None:
-        outlet = BotOutlet(sinks.slack, target.address, buttons=False)
-    elif target.service == "slack-webhook":
-        outlet = WebhookOutlet(secret(os.environ, "SLACK_WEBHOOK_URL"), settings.ca_file)
-    else:
+    if not isinstance(outlet := sinks.open(target), Publisher):
         log.warning("report.schedule is set but Slack is not, so no report is posted. firstfault report prints it.")
         return None
-    if wanted.cluster is not None and wanted.cluster not in store.clusters():
-        log.warning("report.cluster is %s, but no such cluster is watched yet. Check its name.", wanted.cluster)
+    for cluster in sorted(set(alternatives(wanted.cluster)) - set(store.clusters())):
+        log.warning("report.cluster is %s, but no such cluster is watched yet. Check its name.", cluster)
     return Schedule(store, settings, weekly, outlet, clock)

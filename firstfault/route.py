@@ -20,7 +20,8 @@ def print_route(settings: Settings, id: str, *, json: bool) -> None:
     with Store.open(settings.db, create=False) as store:
         incident = store.get(id)
         acts = store.handling([incident.id])[incident.id].at(now)
-        hold = Quiet.at(now, policy, store.silences.active(now)).hold(incident, acts, policy)
+        addresses = routes.addresses(incident, store.placements(incident.id))
+        hold = Quiet.at(now, policy, store.silences.active(now)).routed_to(addresses).hold(incident, acts, policy)
     plan = routes.plan(incident)
     held = wording.spelled(hold.phrase, UTC if json else settings.zone) or (
         wording.part_of(incident) if incident.parent else ""

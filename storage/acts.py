@@ -98,6 +98,10 @@ class Silence(Struct, frozen=True):
     at: float
     until: float
     ended_by: str = ""
+    recipients: tuple[str, ...] | None = None
+    """Slack addresses. If given, it hides only what is routed to one of them."""
+    announce: bool = False
+    """Whether its start and its early end are to be posted."""
 
     def as_json(self) -> dict[str, Any]:
         times = {"at": rfc3339(self.at), "until": rfc3339(self.until)}

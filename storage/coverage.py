@@ -1,7 +1,7 @@
-"""When each cluster was watched, and how many Events were seen meanwhile."""
+"""When each cluster was watched, and how many Events and which namespaces were seen meanwhile."""
 
 import struct
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, func, insert, select, update
@@ -9,7 +9,7 @@ from sqlalchemy import Connection, delete, func, insert, select, update
 from storage import documents
 from storage.database import Database
 from storage.grouping import QUARTER_HOUR
-from storage.tables import clusters, event_counts, event_marks, gaps, incidents
+from storage.tables import clusters, event_counts, event_marks, gaps, incidents, namespaces
 
 _MARK = struct.Struct("<qq")
 
@@ -77,6 +77,18 @@ class Coverage:
             )
             if marks is not None:
                 _save_marks(connection, name, marks)
+
+    def add_namespaces(self, cluster: str, names: Collection[str]) -> None:
+        with self._database.write() as connection:
+            name = self._ensure(connection, cluster)
+            rows = [{"cluster": name, "name": documents.key(namespace)} for namespace in names]
+            connection.execute(self._database.upsert(namespaces).on_conflict_do_nothing(), rows)
+
+    def namespaces(self, among: Collection[str] = ()) -> set[str]:
+        """Returns the namespaces that were ever seen in those clusters, or else in any."""
+        query = select(namespaces.c.name)
+        with self._database.read() as connection:
+            return set(connection.scalars(query.where(namespaces.c.cluster.in_(among)) if among else query)) - {""}
 
     def marks(self, cluster: str) -> Marks:
         """Oldest first."""

@@ -2,7 +2,7 @@
 
 import uuid
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sqlalchemy import CompoundSelect, Connection, and_, case, delete, exc, func, insert, select, union, update
 
 from correlate.incident import SEVERITIES, Incident
-from storage import deliveries, documents, handling, queueing, timeline
+from storage import deliveries, documents, handling, queueing, recipients, timeline
 from storage.acts import Handling, Silence
 from storage.database import Database
 from storage.deliveries import Delivery
@@ -70,6 +70,11 @@ class Intray:
     def needs_routing(self, now: float) -> bool:
         with self._database.read() as connection:
             return connection.scalar(_unrouted(self._cluster, now).limit(1)) is not None
+
+    def without_recipients(self, most: int) -> dict[str, Incident | None]:
+        """Returns the newest incidents whose recipients were never worked out, by id. A damaged one is None."""
+        with self._database.read() as connection:
+            return recipients.unrouted(connection, self._cluster, most)
 
     def targets(self) -> set[str]:
         """Those with rows, due or not."""
@@ -150,6 +155,12 @@ class Desk:
     def place(self, id: str, placement: Placement) -> None:
         self._connection.execute(delete(placements).filter_by(incident=id, target=placement.target))
         self._connection.execute(insert(placements), {"incident": id, **placement.as_row()})
+
+    def placements(self, ids: Collection[str]) -> dict[str, dict[str, Placement]]:
+        return placements_of(self._connection, ids)
+
+    def add_recipients(self, addresses: Mapping[str, Collection[str]], now: float) -> None:
+        recipients.add(self._connection, addresses, now)
 
     def follow_up(self, id: str, followup: Followup) -> None:
         self._connection.execute(delete(followups).filter_by(incident=id))

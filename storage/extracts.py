@@ -9,6 +9,7 @@ import msgspec
 from sqlalchemy import ARRAY, ColumnElement, Connection, Select, Text, any_, exc, func, literal, select
 
 from storage.database import Database
+from storage.recipients import is_routed_to
 from storage.tables import deliveries, digests, event_counts, handling, incidents, parts, placements, timeline
 
 _Query = Select[*tuple[Any, ...]]
@@ -71,6 +72,10 @@ class Extracts:
     def details(self, ids: Collection[str]) -> dict[str, Detail]:
         rows = self._of(select(incidents.c.id, incidents.c.document), incidents.c.id, ids)
         return {id: _detail.decode(document) for id, document in rows}
+
+    def routed_to(self, addresses: Collection[str], ids: Collection[str]) -> set[str]:
+        query = select(incidents.c.id).where(is_routed_to(addresses))
+        return {id for (id,) in self._of(query, incidents.c.id, ids)}
 
     def closed_by_hand(self, ids: Collection[str]) -> set[str]:
         query = select(handling.c.incident).where(handling.c.closed_at.is_not(None))

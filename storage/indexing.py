@@ -1,7 +1,8 @@
 """Keeps the `search` table, which has a narrow row for each top-level incident, in order of time.
 
 A row's `terms` are its words, and a short hash for each value that can be filtered on, so that one inverted index
-answers any mix of them: FTS5 in SQLite, and GIN in PostgreSQL. Its `names` are for globs.
+answers any mix of them: FTS5 in SQLite, and GIN in PostgreSQL. Its `names` are for globs. A word that only a
+container's output has is a term of another form, so that a search can leave those out.
 """
 
 import hashlib
@@ -45,6 +46,11 @@ def term(field: str, value: str) -> str:
     return hashlib.blake2b(f"{field} {documents.key(value).lower()}".encode(), digest_size=6).hexdigest()
 
 
+def log_word(word: str) -> str:
+    """Returns the term for a word of a container's output. FTS5 keeps the mark, and `words` never gives it."""
+    return f"\N{PILCROW SIGN}{word}"
+
+
 def name_entry(role: str, name: str) -> str:
     return f"{role[:2]}:{'_'.join(name.lower().split())}"
 
@@ -63,10 +69,9 @@ def row_of(incident: Incident, number: int, names: Iterable[tuple[str, str]]) ->
         ("own kind", subject.kind),
         *named,
     ]
-    prose = [subject.kind, subject.namespace, incident.cause, incident.title, incident.summary, *incident.evidence]
-    prose += reversed(incident.log.splitlines()[-_LOG_LINES:])
+    plain = dict.fromkeys(_prose(incident.without_logs()) + words(" ".join(name for _, name in named)))
     terms = [term(*pair) for pair in dict.fromkeys(values)]
-    terms += words(" ".join(prose))[:_PROSE_WORDS] + words(" ".join(name for _, name in named))
+    terms += [*plain, *(log_word(word) for word in _prose(incident) if word not in plain)]
     return {
         "key": key_of(incident.opened_at, number),
         "number": number,
@@ -103,6 +108,13 @@ def fill(connection: Connection) -> None:
     missing = ~select(search.c.key).where(search.c.number == incidents.c.number).exists()
     for id in connection.scalars(select(incidents.c.id).where(incidents.c.parent.is_(None), missing)).all():
         refresh(connection, id)
+
+
+def _prose(incident: Incident) -> list[str]:
+    subject = incident.subject
+    texts = [subject.kind, subject.namespace, incident.cause, incident.title, incident.summary, *incident.evidence]
+    texts += reversed(incident.log.splitlines()[-_LOG_LINES:])
+    return words(" ".join(texts))[:_PROSE_WORDS]
 
 
 def _image_forms(image: str) -> Iterator[str]:

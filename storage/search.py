@@ -34,7 +34,7 @@ from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import GenericFunction
 
 from correlate.incident import Incident
-from storage import documents, indexing
+from storage import documents, indexing, recipients
 from storage.errors import NotFound
 from storage.tables import handling, incidents, parts, search
 
@@ -50,25 +50,31 @@ _ORDER = (incidents.c.opened_at, incidents.c.number)
 _fts = table("search_words", column("rowid"), column("search_words"))
 
 
+Values = str | tuple[str, ...] | None
+"""One value, or several of which one must match."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class IncidentFilter:
     """Every field that is given must match. `namespace`, `name`, `node` and `image` may be globs with `*` and `?`."""
 
-    cluster: str | None = None
-    namespace: str | None = None
-    kind: str | None = None
-    name: str | None = None
+    cluster: Values = None
+    namespace: Values = None
+    kind: Values = None
+    name: Values = None
     """Of the subject, or of any part or victim. With it, `namespace` and `kind` can be theirs too."""
-    node: str | None = None
-    image: str | None = None
-    pattern: str | None = None
-    cause: str | None = None
-    severity: str | None = None
-    fixer: str | None = None
+    node: Values = None
+    image: Values = None
+    pattern: Values = None
+    cause: Values = None
+    severity: Values = None
+    fixer: Values = None
     state: str | None = None
     """`open` or `resolved`."""
     text: str | None = None
     """Words, all of which must occur."""
+    logs: bool = True
+    """Whether a word counts where only a container's output has it."""
     since: float | None = None
     """Opened at this time or later."""
     until: float | None = None
@@ -80,6 +86,8 @@ class IncidentFilter:
     """The exact name of the subject or of a part of it. This alone finds absorbed incidents too."""
     within: tuple[str, ...] | None = None
     """Globs for the namespaces that the asker may see."""
+    recipients: tuple[str, ...] | None = None
+    """Slack addresses, to one of which it must be routed."""
     after: str | None = None
     """The id of the last incident on the page before."""
     limit: int | None = None
@@ -150,20 +158,23 @@ def _documents(connection: Connection, numbers: list[int]) -> list[str]:
 class _Query:
     def __init__(self, wanted: IncidentFilter) -> None:
         self._wanted = wanted
-        self._equal = {name: value for name in _EQUAL if (value := getattr(wanted, name)) is not None}
+        self._equal = _given(wanted, {name: name for name in _EQUAL})
         self._namespaces = [] if wanted.within is None else [wanted.within]
-        names = {role: value for field, role in _ROLES.items() if (value := getattr(wanted, field)) is not None}
-        if wanted.name is not None:
+        names = _given(wanted, _ROLES)
+        if "part" in names:
             names |= {field: self._equal.pop(field) for field in _OF_SUBJECT if field in self._equal}
-        elif _is_glob(wanted.namespace or ""):
-            self._namespaces.append((self._equal.pop("namespace"),))
-        self._globs = {role: value for role, value in names.items() if _is_glob(value) and role != "kind"}
-        values = {f"own {name}" if name in _OF_SUBJECT else name: value for name, value in self._equal.items()}
-        values |= {role: value for role, value in names.items() if role not in self._globs}
-        self._terms = [indexing.term(*pair) for pair in values.items()]
+        elif any(map(_is_glob, self._equal.get("namespace", ()))):
+            self._namespaces.append(self._equal.pop("namespace"))
+        self._globs = {role: values for role, values in names.items() if role != "kind" and any(map(_is_glob, values))}
+        exact = {f"own {name}" if name in _OF_SUBJECT else name: values for name, values in self._equal.items()}
+        exact |= {role: values for role, values in names.items() if role not in self._globs}
+        self._terms = [[indexing.term(field, value) for value in values] for field, values in exact.items()]
+        """A row must have one term of each list."""
         if wanted.text is not None:
-            self._terms += indexing.words(documents.storable(wanted.text))[:30] or [indexing.term("no", "word")]
-        self._is_plain = wanted.text is None and not names and not self._namespaces and len(self._equal) <= 1
+            words = indexing.words(documents.storable(wanted.text))[:30] or [indexing.term("no", "word")]
+            self._terms += [[word, indexing.log_word(word)] if wanted.logs else [word] for word in words]
+        is_single = sum(map(len, self._equal.values())) <= 1
+        self._is_plain = wanted.text is None and not names and not self._namespaces and is_single
         is_by_id = wanted.wrong or (wanted.involving, wanted.resolved_since) != (None, None)
         self._is_few = is_by_id or wanted.state == "open"
         # A short list of ids is sorted. With the + 0, the planner does not walk the history in order instead.
@@ -175,7 +186,7 @@ class _Query:
         return self._is_plain or self._is_few
 
     def conditions(self) -> list[ColumnElement[bool]]:
-        wanted, found = self._wanted, self._of_state()
+        wanted, found = self._wanted, self._on_incidents()
         if wanted.since is not None:
             found.append(self.time >= wanted.since)
         if wanted.until is not None:
@@ -183,7 +194,7 @@ class _Query:
         if wanted.involving is None:
             found.append(incidents.c.parent.is_(None))
         if self._is_plain and not self._is_few:
-            for name, value in self._equal.items():
+            for name, (value,) in self._equal.items():
                 held = incidents.c["kind_lower" if name == "kind" else name]
                 found.append(held == documents.key(value if name == "cluster" else value.lower()))
         elif self._terms or self._globs:
@@ -199,7 +210,7 @@ class _Query:
         def sifted(rows: FromClause, key: ColumnElement[Any], *, terms: bool = True) -> Select[Any]:
             query = select(rows.c.number).where(key >= low, key < high)
             query = query.where(*self._in_namespaces(rows), *self._sieves(rows, terms=terms))
-            if state := self._of_state():
+            if state := self._on_incidents():
                 query = query.where(select(incidents.c.id).where(incidents.c.number == rows.c.number, *state).exists())
             return query
 
@@ -208,7 +219,8 @@ class _Query:
 
         has_globs = bool(self._globs or self._namespaces)
         if connection.dialect.name == "sqlite":
-            matches = _fts.c.search_words.match(" ".join(f'"{each}"' for each in self._terms))
+            choices = (" OR ".join(f'"{term}"' for term in terms) for terms in self._terms)
+            matches = _fts.c.search_words.match(" AND ".join(f"({choice})" for choice in choices))
             if not self._terms or (has_globs and _is_most(connection, matches, high)):
                 return first(sifted(search, search.c.key), search.c.key)
             # The + 0 keeps SQLite from starting at the other table.
@@ -228,11 +240,13 @@ class _Query:
         if has_globs or not self._terms or (len(self._equal) > 1 and newest - low < indexing.key_of(_MONTH)):
             return first(sifted(search, search.c.key), search.c.key + 0)
         connection.execute(text("SET LOCAL enable_seqscan = off"))
-        holds = func.string_to_array(search.c.terms, literal_column("' '")).op("@>")(cast(self._terms, ARRAY(Text)))
-        matching = select(search.c.key, search.c.number).where(holds).cte().prefix_with("MATERIALIZED")
+        held = func.string_to_array(search.c.terms, literal_column("' '"))
+        overlaps = (held.bool_op("&&")(cast(terms, ARRAY(Text))) for terms in self._terms)
+        matching = select(search.c.key, search.c.number).where(*overlaps).cte().prefix_with("MATERIALIZED")
         return first(sifted(matching, matching.c.key, terms=False), matching.c.key)
 
-    def _of_state(self) -> list[ColumnElement[bool]]:
+    def _on_incidents(self) -> list[ColumnElement[bool]]:
+        """Returns the conditions that the search table cannot answer."""
         wanted, found = self._wanted, []
         if wanted.state is not None:
             found.append({"open": is_open(), "resolved": ~is_open()}.get(wanted.state, false()))
@@ -251,22 +265,30 @@ class _Query:
             found.append(incidents.c.id.in_(ids.where(incidents.c.resolved_at >= since).union(by_hand)))
         if wanted.wrong:
             found.append(incidents.c.id.in_(select(handling.c.incident).where(handling.c.wrong_at.is_not(None))))
+        if wanted.recipients is not None:
+            found.append(recipients.is_routed_to(wanted.recipients))
         return found
 
     def _sieves(self, rows: FromClause, *, terms: bool) -> list[ColumnElement[bool]]:
         """The quickest first. LIKE can run across two names, so a regular expression confirms what it finds."""
-        entries = [indexing.name_entry(role, documents.key(glob)) for role, glob in self._globs.items()]
-        quick: list[ColumnElement[bool]] = [
-            _holds(rows.c.names, max(re.split(r"[*?]", f"{each[3:]} "), key=len)) for each in entries
+        entries = [
+            [indexing.name_entry(role, documents.key(glob)) for glob in globs] for role, globs in self._globs.items()
         ]
-        quick += [_holds(rows.c.terms, f" {term} ") for term in self._terms if terms]
-        slow = [_like(rows.c.names, f"* {each} *") for each in entries]
-        slow += [rows.c.names.regexp_match(f" {_as_regex(each)} ") for each in entries]
+        quick = [or_(*(_holds(rows.c.names, _longest_literal(entry[3:])) for entry in choice)) for choice in entries]
+        quick += [or_(*(_holds(rows.c.terms, f" {term} ") for term in choice)) for choice in self._terms if terms]
+        slow = [or_(*(_like(rows.c.names, f"* {entry} *") for entry in choice)) for choice in entries]
+        slow += [rows.c.names.regexp_match(f" (?:{'|'.join(map(_as_regex, choice))}) ") for choice in entries]
         # Outside a CASE, PostgreSQL would choose an order of its own.
         return [case((and_(*quick), and_(*slow)), else_=false())] if slow else quick
 
     def _in_namespaces(self, rows: FromClause) -> list[ColumnElement[bool]]:
         return [or_(false(), *(_like(rows.c.namespace, glob.lower()) for glob in globs)) for globs in self._namespaces]
+
+
+def _given(wanted: IncidentFilter, fields: dict[str, str]) -> dict[str, tuple[str, ...]]:
+    """Returns the values of those of the fields that are set, each under the name that `fields` gives it."""
+    found = {name: values for field, name in fields.items() if (values := getattr(wanted, field)) is not None}
+    return {name: (values,) if isinstance(values, str) else values for name, values in found.items()}
 
 
 def _is_most(connection: Connection, matches: ColumnElement[bool], high: int) -> bool:
@@ -291,6 +313,10 @@ def _as_sql(element: _holds, compiler: SQLCompiler, **options: Any) -> str:
     if compiler.dialect.name == "postgresql":
         return f"(strpos({whole}, {part}) > 0)"
     return f"({whole} GLOB '*' || replace({part}, '[', '[[]') || '*')"
+
+
+def _longest_literal(glob: str) -> str:
+    return max(re.split(r"[*?]", f"{glob} "), key=len)
 
 
 def _as_regex(glob: str) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy import Row, select, update
 
+from storage import announcements
 from storage.acts import Silence
 from storage.database import Database
 from storage.documents import storable
@@ -17,19 +18,34 @@ class Silences:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, matchers: tuple[str, ...], reason: str, *, by: str, at: float, until: float, key: str) -> Silence:
-        """`key` names the request, so a repeated one adds nothing."""
+    def add(
+        self,
+        matchers: tuple[str, ...],
+        reason: str,
+        *,
+        by: str,
+        at: float,
+        until: float,
+        key: str,
+        recipients: tuple[str, ...] | None = None,
+        announce: bool = False,
+    ) -> Silence:
+        """Stores a silence. `key` names the request, so a repeated one adds nothing."""
         id = hashlib.sha256(storable(key).encode()).hexdigest()[:8]
         row = {"matchers": json.dumps(matchers), "reason": storable(reason), "actor": storable(by)}
+        limit = None if recipients is None else json.dumps(recipients)
         with self._database.write() as connection:
             add = self._database.upsert(silences).values(id=id, at=at, until=until, **row)
+            add = add.values(recipients=limit, announce=announce)
             connection.execute(add.on_conflict_do_nothing())
         return self.get(id)
 
     def end(self, id: str, *, by: str, at: float) -> Silence:
-        running = update(silences).where(silences.c.id == self.get(id).id, silences.c.until > at)
+        id = self.get(id).id
+        running = update(silences).filter_by(id=id, ended_by="").where(silences.c.until > at)
         with self._database.write() as connection:
-            connection.execute(running.values(until=at, ended_by=storable(by)))
+            if connection.execute(running.values(until=at, ended_by=storable(by))).rowcount:
+                announcements.add_ends(connection, id, at)
         return self.get(id)
 
     def get(self, id: str) -> Silence:
@@ -47,4 +63,6 @@ class Silences:
 
 
 def silence_of(row: Row[*tuple[Any, ...]]) -> Silence:
-    return Silence(row.id, tuple(json.loads(row.matchers)), row.reason, row.actor, row.at, row.until, row.ended_by)
+    matchers = tuple(json.loads(row.matchers))
+    recipients = None if row.recipients is None else tuple(json.loads(row.recipients))
+    return Silence(row.id, matchers, row.reason, row.actor, row.at, row.until, row.ended_by, recipients, row.announce)

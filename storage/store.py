@@ -8,8 +8,9 @@ from typing import Any, Self
 from sqlalchemy import CompoundSelect, Connection, Select, case, false, func, select, union_all, update
 
 from correlate.incident import Change, Incident
-from storage import deliveries, documents, grouping, handling, indexing, names, schema, search, timeline
+from storage import deliveries, documents, grouping, handling, indexing, names, recipients, schema, search, timeline
 from storage.acts import Act, ActKind, Handling
+from storage.announcements import Announcements
 from storage.database import Database
 from storage.deliveries import Delivery
 from storage.desk import Intray
@@ -204,6 +205,15 @@ class Store:
     @property
     def silences(self) -> Silences:
         return Silences(self._database)
+
+    @property
+    def announcements(self) -> Announcements:
+        return Announcements(self._database)
+
+    def is_routed_to(self, addresses: Collection[str], id: str | None = None) -> bool:
+        """Returns whether that incident, or without an id any incident, is routed to one of the Slack addresses."""
+        with self._database.read() as connection:
+            return recipients.includes(connection, addresses, id)
 
     def intray(self, cluster: str) -> Intray:
         return Intray(self._database, cluster)

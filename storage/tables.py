@@ -108,6 +108,9 @@ incidents = Table(
     Column("topic", Text, nullable=False),
     Column("inventory", Text),
     Column("document", Text, nullable=False),
+    # When its recipients were first worked out.
+    Column("routed_at", Double),
+    _partial("ix_incidents_unrouted", "cluster", "number", where="routed_at IS NULL"),
     _partial("ix_incidents_one_open_per_subject", *SUBJECT_COLUMNS, where="resolved_at IS NULL", unique=True),
     _partial("ix_incidents_open", "opened_at", where="resolved_at IS NULL"),
     _partial("ix_incidents_resolved", "resolved_at", "onset", where="resolved_at IS NOT NULL"),
@@ -283,7 +286,7 @@ recipients = Table(
     "recipients",
     metadata,
     _incident(primary_key=True),
-    # A Slack channel or person, as the routes spell it. An empty one marks an incident whose routes lead to none.
+    # A Slack channel or person, as the routes spell it.
     Column("address", Text, primary_key=True),
 )
 

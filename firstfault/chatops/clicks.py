@@ -5,10 +5,11 @@ import time
 
 from firstfault.acting import Outcome
 from firstfault.chatops.asker import Asker
+from firstfault.chatops.silences import confirm_silence
 from firstfault.errors import UsageError
 from notify import times, wording
 from notify.errors import NotifyError
-from notify.slack import controls, details
+from notify.slack import answers, controls, details
 from storage.acts import ActKind
 
 log = logging.getLogger(__name__)
@@ -29,6 +30,10 @@ def answer_click(asker: Asker) -> None:
         _open_details(asker, id)
     elif request.action == "acknowledge_all":
         _acknowledge_all(asker, id)
+    elif request.action == controls.SILENCE:
+        confirm_silence(asker)
+    elif request.action == controls.CANCEL:
+        asker.answer(answers.said("Nothing was changed."), replace=True)
     elif request.action in _ACTS:
         actor, incident = asker.actor(), asker.lookups.get(id).incident
         until = _end_of(choice, asker) if request.action == "snooze" else None
@@ -38,7 +43,7 @@ def answer_click(asker: Asker) -> None:
 
 
 def _end_of(choice: str, asker: Asker) -> float:
-    return times.next_morning(time.time(), asker.zone()) if choice == controls.MORNING else time.time() + int(choice)
+    return times.next_morning(time.time(), asker.zone) if choice == controls.MORNING else time.time() + int(choice)
 
 
 def _open_details(asker: Asker, id: str) -> None:

@@ -9,13 +9,15 @@ from typing import Any
 
 import typer
 
-from firstfault.acting import end_of, ending_of
+from firstfault.acting import split_end
 from firstfault.chatops.asker import Asker
 from firstfault.chatops.report import answer_report
+from firstfault.chatops.silences import answer_silence
 from firstfault.cli import queries
 from firstfault.errors import UsageError
-from firstfault.filters import filter_of
+from firstfault.filters import filter_of, only_one, unknown_place
 from notify import wording
+from notify.routing.match import listed
 from notify.slack import answers, details
 from storage.acts import ActKind
 
@@ -27,7 +29,7 @@ _FORMS = {
     "handover": "the last 12 hours, for whoever is on call next",
     "report": "last week's failure report; also report this, or report 2026-W52 -n vision",
     "ack ID": "take one on; likewise resolve, reopen and wrong, each with an optional note",
-    "snooze ID 4h": "or tomorrow",
+    "snooze ID 4h": "or 30 min, 9am, monday, tomorrow 14:00",
     "silence namespace=vision 2h the reason": "also by cluster, kind, name, node, cause, severity, fixer, label.NAME",
     "silence list": "those in force",
     "silence end ID": "end one early",
@@ -62,15 +64,17 @@ def answer_command(asker: Asker) -> None:
             asker.answer(details.answer(view, asker.timeline(view), preface))
         case "handover", []:
             shift = lookups.handover(time.time())
-            silences = {title: list(map(wording.silence, some)) for title, some in shift.silences.items()}
+            silences = {
+                title: [wording.silence(one, asker.zone) for one in some] for title, some in shift.silences.items()
+            }
             asker.answer(answers.listing(shift.summary, shift.incidents, silences, rest="See firstfault handover."))
         case "report", _:
             answer_report(asker, words)
         case "silence" | "silences", _:
-            _silence(asker, [word.strip("\"'") if "=" in word else word for word in words])
+            answer_silence(asker, [word.strip("\"'") if "=" in word else word for word in words])
         case "snooze", [id, *rest]:
-            actor, until = asker.actor(), end_of(rest[0] if rest else "1h", time.time(), asker.zone())
-            asker.tell(str(actor.act(lookups.get(id).incident, "snoozed", until=until, note=" ".join(rest[1:]))))
+            actor, (until, note) = asker.actor(), split_end(rest or ["1h"], time.time(), asker.zone)
+            asker.tell(str(actor.act(lookups.get(id).incident, "snoozed", until=until, note=note)))
         case name, [id, *rest] if name in _ACTS:
             asker.tell(str(asker.actor().act(lookups.get(id).incident, _ACTS[name], note=" ".join(rest))))
         case name, _:
@@ -92,8 +96,11 @@ def _flags(text: str) -> dict[str, Any]:
 
 
 def _history(asker: Asker, flags: dict[str, Any]) -> None:
-    lookups, wanted = asker.lookups, filter_of(flags, asker.lookups.zone)
-    if by := flags["by"]:
+    lookups, wanted = asker.lookups, filter_of(flags, asker.zone, asker.settings.catalog)
+    places = listed(wanted.cluster or ()), listed(wanted.namespace or ())
+    if lookups.access.sees_anything() and (unknown := unknown_place(lookups.store, *places, suggest=False)):
+        raise UsageError(unknown)
+    if by := only_one(flags["by"], "by"):
         groups = lookups.groups(replace(wanted, limit=None), by)
         lines = [f"{each.value or '(none)'}: {each.incidents:,}, {each.open:,} open" for each in groups[: wanted.limit]]
         heading = f"Incidents by {by}{lookups.bounds}" if lines else f"0 incidents{lookups.bounds}"
@@ -102,17 +109,3 @@ def _history(asker: Asker, flags: dict[str, Any]) -> None:
     views, following = lookups.page(replace(wanted, limit=min(wanted.limit or _MOST, _MOST)))
     heading = f"{'The newest ' if following else ''}{wording.counted(len(views), 'incident')}{lookups.bounds}"
     asker.answer(answers.listing(heading, {"": views}, rest="Add --after and the last id for the next."))
-
-
-def _silence(asker: Asker, words: list[str]) -> None:
-    """The whole channel is told of a change, since it affects everyone there."""
-    match words:
-        case [] | ["list"]:
-            lines = list(map(wording.silence, asker.lookups.silences(time.time())))
-            heading = f"{wording.counted(len(lines), 'silence')} in force{asker.lookups.bounds}"
-            asker.answer(answers.listing(heading, {}, {"": lines}, rest="See firstfault silence list."))
-        case ["end", id]:
-            asker.answer(answers.said(ending_of(asker.actor().end_silence(id))), public=True)
-        case _:
-            silence, covers = asker.actor().silence(words, asker.zone(), asker.settings.signatures)
-            asker.answer(answers.said(f"{wording.silence(silence).removesuffix('.')}. {covers}"), public=True)

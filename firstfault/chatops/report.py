@@ -1,6 +1,7 @@
 """Answers `/firstfault report`."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from firstfault.chatops.asker import Asker
 from firstfault.errors import UsageError
@@ -11,26 +12,19 @@ _FLAGS = {"-n": "namespace", "--namespace": "namespace", "--cluster": "cluster",
 
 
 def answer_report(asker: Asker, words: Sequence[str]) -> None:
-    given, lookups = _options(words), asker.lookups
-    report = report_for(
-        lookups.store,
-        asker.settings,
-        week=given.get("week"),
-        cluster=given.get("cluster"),
-        namespace=given.get("namespace"),
-        within=lookups.within,
-    )
+    lookups = asker.lookups
+    report = report_for(lookups.store, asker.settings, **_options(words), access=lookups.access)
     asker.answer(summary(report, asker.settings.web.url))
 
 
-def _options(words: Sequence[str]) -> dict[str, str]:
-    given, rest = dict[str, str](), iter(words)
+def _options(words: Sequence[str]) -> dict[str, Any]:
+    given, rest = dict[str, list[str]](), iter(words)
     for word in rest:
         flag, _, value = word.partition("=") if word.startswith("-") else ("--week", "", word)
         name, value = _FLAGS.get(flag), (value or next(rest, "")).strip("\"'")
-        if word.lower() == "week" and given.get("week", "").lower() in ("this", "last"):
+        if word.lower() == "week" and "".join(given.get("week", ())).lower() in ("this", "last"):
             continue
-        if name is None or name in given or not value:
+        if name is None or (name == "week" and name in given) or not value:
             raise UsageError(f"{word[:80]!r} is not understood. Type report [WEEK] [-n NAMESPACE] [--cluster NAME].")
-        given[name] = value
+        given.setdefault(name, []).append(value)
     return given

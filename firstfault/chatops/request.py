@@ -25,6 +25,8 @@ class Request:
     is_private: bool = False
     """The control is in an answer that only this user sees."""
     note: str = ""
+    channel_name: str = ""
+    """Empty for a private channel or a direct message, whose name Slack does not give."""
 
 
 def parse(payload: dict[str, Any]) -> Request | None:
@@ -37,7 +39,8 @@ def parse(payload: dict[str, Any]) -> Request | None:
     trigger, url = text("trigger_id"), text("response_url")
     if text("command") and trigger:
         who = text("user_id"), text("user_name") or text("user_id")
-        return Request("command", trigger, *who, text("channel_id"), text("command"), text("text"), trigger, url)
+        what = text("channel_id"), text("command"), text("text")
+        return Request("command", trigger, *who, *what, trigger, url, channel_name=_named(text("channel_name")))
     who = text("user.id"), text("user.username") or text("user.name") or text("user.id")
     if text("type") == "view_submission":
         note = text(f"view.state.values.{REAL_CAUSE}.{REAL_CAUSE}.value")
@@ -58,4 +61,9 @@ def parse(payload: dict[str, Any]) -> Request | None:
         url,
         dialog=text("view.id"),
         is_private=get(payload, "container.is_ephemeral") is True,
+        channel_name=_named(text("channel.name")),
     )
+
+
+def _named(channel: str) -> str:
+    return "" if channel in ("", "privategroup", "directmessage") else f"#{channel}"

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Exit, Option, Typer, confirm
 
 from firstfault.cli.options import Config, Db, Id, Json
 from firstfault.errors import UsageError
@@ -64,6 +64,7 @@ def wrong(id: Id, note: Note = "", actor: As = None, db: Db = None, config: Conf
 def silence(
     words: Annotated[list[str] | None, Argument(metavar="KEY=VALUE... TIME [REASON] | list | end ID")] = None,
     json: Json = False,
+    yes: Annotated[bool, Option("-y", "--yes", help="Do not ask before hiding critical incidents for days.")] = False,
     actor: As = None,
     db: Db = None,
     config: Config = None,
@@ -72,11 +73,12 @@ def silence(
 
     The keys are cluster, namespace, kind, name, node, cause, severity, fixer and label.NAME.
     """
+    import sys
     import time
 
-    from firstfault.acting import ending_of
     from firstfault.output import print_json, print_lines
     from notify import wording
+    from notify.delivery.announcer import ending_of
 
     with _acting(actor, db, config) as (one, settings):
         match words or ["list"]:
@@ -87,7 +89,13 @@ def silence(
                 silences = [one.end_silence(id)]
                 lines = [wording.one_line(ending_of(silences[0]))]
             case given:
-                new, covers = one.silence(given, settings.zone, settings.signatures)
+                draft = one.draft(given, settings.zone, settings)
+                warning = draft.warning(time.time(), settings.zone)
+                # A script has nobody to ask.
+                asks = warning and not yes and sys.stdin.isatty()
+                if asks and not confirm(f"{warning} Silence anyway?", err=True):
+                    raise Exit(1)
+                new, covers = one.silence(draft)
                 silences, lines = [new], [wording.silence(new, settings.zone), covers]
     if json:
         print_json({"silences": [each.as_json() for each in silences]})

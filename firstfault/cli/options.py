@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+Repeated = list[str] | None
+"""For an option of which the parser would otherwise keep the last value without a word."""
 Config = Annotated[
     Path | None, Option(metavar="FILE", help="The settings file. [default: firstfault.yaml, if present]")
 ]

@@ -1,10 +1,10 @@
 """The commands that read the database."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from firstfault.cli.options import Channel, Config, Db, Id, Json
+from firstfault.cli.options import Channel, Config, Db, Id, Json, Repeated
 from firstfault.errors import UsageError
 
 app = Typer()
@@ -13,38 +13,42 @@ app = Typer()
 @app.command()
 def incidents(
     q: Annotated[list[str] | None, Argument(metavar="[WORD]...", help="Words that must all occur.")] = None,
-    state: Annotated[Literal["open", "resolved"] | None, Option()] = None,
-    since: Annotated[str | None, Option(metavar="TIME", help='Opened since: 7d, monday, "21 Dec", 2026-12-21.')] = None,
-    until: Annotated[str | None, Option(metavar="TIME", help="Opened up to then. A date counts in full.")] = None,
-    cluster: Annotated[str | None, Option(metavar="NAME")] = None,
-    namespace: Annotated[list[str] | None, Option("-n", "--namespace", metavar="GLOB")] = None,
-    kind: Annotated[str | None, Option("--kind", metavar="KIND", help="Such as TFJob.")] = None,
-    name: Annotated[str | None, Option("--name", metavar="GLOB", help="Of a workload, Trial or pod.")] = None,
-    node: Annotated[str | None, Option(metavar="GLOB")] = None,
-    image: Annotated[str | None, Option(metavar="GLOB", help="With or without its registry and tag.")] = None,
-    pattern: Annotated[str | None, Option(metavar="NAME", help="Such as crash-loop.")] = None,
-    cause: Annotated[str | None, Option(metavar="NAME", help="Such as oom-killed.")] = None,
-    severity: Annotated[Literal["critical", "warning", "info"] | None, Option()] = None,
-    fixer: Annotated[Literal["owner", "platform"] | None, Option()] = None,
+    state: Annotated[Repeated, Option(metavar="open|resolved")] = None,
+    since: Annotated[Repeated, Option(metavar="TIME", help='Opened since: 7d, monday, "21 Dec", 2026-12-21.')] = None,
+    until: Annotated[Repeated, Option(metavar="TIME", help="Opened up to then. A date counts in full.")] = None,
+    cluster: Annotated[Repeated, Option(metavar="NAME")] = None,
+    namespace: Annotated[Repeated, Option("-n", "--namespace", metavar="GLOB")] = None,
+    kind: Annotated[Repeated, Option("--kind", metavar="KIND", help="Such as TFJob.")] = None,
+    name: Annotated[Repeated, Option("--name", metavar="GLOB", help="Of a workload, Trial or pod.")] = None,
+    node: Annotated[Repeated, Option(metavar="GLOB")] = None,
+    image: Annotated[Repeated, Option(metavar="GLOB", help="With or without its registry and tag.")] = None,
+    pattern: Annotated[Repeated, Option(metavar="NAME", help="Such as crash-loop.")] = None,
+    cause: Annotated[Repeated, Option(metavar="NAME", help="Such as oom-killed.")] = None,
+    severity: Annotated[Repeated, Option(metavar="critical|warning|info")] = None,
+    fixer: Annotated[Repeated, Option(metavar="owner|platform")] = None,
     wrong: Annotated[bool, Option("--wrong", help="Only diagnoses that someone marked wrong.")] = False,
-    by: Annotated[str | None, Option(metavar="FIELD", help="Count by cause, namespace, name, node, day, …")] = None,
+    by: Annotated[Repeated, Option(metavar="FIELD", help="Count by cause, namespace, name, node, day, …")] = None,
     limit: Annotated[int, Option(metavar="N", min=0, max=10**9, help="0 for all.")] = 100,
-    after: Annotated[str | None, Option(metavar="ID", help="The last incident of the page before.")] = None,
+    after: Annotated[Repeated, Option(metavar="ID", help="The last incident of the page before.")] = None,
     json: Json = False,
     csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False,
     db: Db = None,
     config: Config = None,
 ) -> None:
-    """List stored incidents, newest first."""
+    """List stored incidents, newest first.
+
+    Repeat a filter, or use commas, for any of several values: --severity critical,warning.
+    """
     flags = dict(locals())
-    from firstfault.filters import filter_of
+    from firstfault.filters import filter_of, only_one
     from firstfault.history import list_incidents
     from firstfault.settings import load
 
     if (json and csv) or (by and after):
         raise UsageError(f"Give only one of {'--json and --csv' if json and csv else '--by and --after'}.")
     settings = load(config, {"db": db})
-    list_incidents(settings, filter_of(flags, settings.zone), "json" if json else "csv" if csv else "table", by)
+    wanted = filter_of(flags, settings.zone, settings.catalog)
+    list_incidents(settings, wanted, "json" if json else "csv" if csv else "table", only_one(by, "by"))
 
 
 @app.command()

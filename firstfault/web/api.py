@@ -33,7 +33,9 @@ def report(visit: Visit) -> web.Response:
 def csv(visit: Visit) -> Download:
     """Every match, read a page at a time."""
     lookups = visit.lookups
-    wanted = filter_of({**visit.query(FILTERS, strict=True), "limit": _ROWS_AT_ONCE}, lookups.zone)
+    wanted = filter_of(
+        {**visit.query(FILTERS, strict=True), "limit": _ROWS_AT_ONCE}, lookups.zone, visit.settings.catalog
+    )
 
     def pieces() -> Iterator[str]:
         page = lookups.page(wanted)

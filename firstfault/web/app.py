@@ -74,7 +74,8 @@ class _Site:
 
     async def answer(self, handler: _Handler, request: web.Request) -> web.StreamResponse:
         path = request.rel_url.raw_path
-        visit = Visit(self._settings, self._lookups, path, request.query, request.match_info, time.time())
+        parameters = {name: request.query.getall(name) for name in set(request.query)}
+        visit = Visit(self._settings, self._lookups, path, parameters, request.match_info, time.time())
         try:
             self._access.check(request)
             if request.method not in ("GET", "HEAD"):

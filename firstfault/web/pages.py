@@ -112,7 +112,7 @@ def report_file(visit: Visit) -> Download:
 
 def _tidy(visit: Visit, path: str, query: dict[str, str]) -> None:
     """A form also sends its blank fields, which would make the URL a poor one to share."""
-    if "" in visit.parameters.values():
+    if any("" in values for values in visit.parameters.values()):
         raise web.HTTPSeeOther(visit.link(path, **query))
 
 

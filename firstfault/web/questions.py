@@ -58,4 +58,6 @@ def _wanted(visit: Visit, query: Mapping[str, str]) -> IncidentFilter:
     limit = query.get("limit", str(_PAGE))
     if not re.fullmatch(r"[0-9]{1,4}", limit) or not 1 <= int(limit) <= _LARGEST_PAGE:
         raise UsageError(f"limit {limit!r} is not a number from 1 to {_LARGEST_PAGE}.")
-    return filter_of({**query, "limit": None if "by" in query else limit}, visit.lookups.zone)
+    return filter_of(
+        {**query, "limit": None if "by" in query else int(limit)}, visit.lookups.zone, visit.settings.catalog
+    )

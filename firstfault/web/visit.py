@@ -1,6 +1,6 @@
 """One request, as a handler sees it. Handlers run in threads, since they read the database."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 from urllib.parse import quote, urlencode
@@ -8,6 +8,7 @@ from urllib.parse import quote, urlencode
 from aiohttp import web
 
 from firstfault.errors import UsageError
+from firstfault.filters import as_one_text
 from firstfault.lookups import Lookups
 from firstfault.settings import Settings
 
@@ -18,16 +19,19 @@ class Visit:
     lookups: Lookups
     path: str
     """As it was sent."""
-    parameters: Mapping[str, str]
+    parameters: Mapping[str, Sequence[str]]
     parts: Mapping[str, str]
     """The values of the route's placeholders."""
     now: float
 
     def query(self, names: Collection[str], *, strict: bool = False) -> dict[str, str]:
-        """Without blank values. To a program, a mistyped filter must not look like one that matches everything."""
+        """Returns the parameters that are not blank, with a repeated one's values in one text.
+
+        To a program, a mistyped filter must not look like one that matches everything.
+        """
         if strict and (unknown := [name for name in self.parameters if name not in names]):
             raise UsageError(f"There is no parameter {unknown[0]!r}. There are: {', '.join(names)}.")
-        return {name: value for name in names if (value := self.parameters.get(name, "").strip())}
+        return {name: value for name in names if (value := as_one_text(self.parameters.get(name), name))}
 
     def link(self, path: str, /, **query: str | None) -> str:
         """Relative unless `web.url` has a path, so that it holds behind any proxy."""

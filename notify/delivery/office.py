@@ -13,6 +13,7 @@ from functools import cache
 from notify.clock import Clock
 from notify.complaints import Complaints
 from notify.delivery.alerting import AlertDispatcher
+from notify.delivery.announcer import Announcer
 from notify.delivery.courier import FIRST_RETRY, LONGEST_RETRY, Courier
 from notify.delivery.dispatch import MessageDispatcher
 from notify.delivery.pace import Pace
@@ -66,6 +67,9 @@ class Office:
         self._router = Router(store, cluster, policy, sinks.targets)
         self._complaints = Complaints(log, self._clock)
         self._pace_of = pace_of or cache(lambda _service: Pace(self._clock))
+        pace = self._pace_of(sinks.targets.default.group)
+        self._announcer = Announcer(store, policy, sinks, pace, self._complaints, self._clock)
+        self._announcing: Future[None] | None = None
         self._runs: dict[str, _Run] = {}
         self._woken = threading.Event()
         self._renewed_at = -math.inf
@@ -95,6 +99,7 @@ class Office:
                     for run in self._ready(self._clock.now()):
                         run.under_way = pools[run.target.group].submit(self._round, run, stop.is_set)
                         run.under_way.add_done_callback(lambda _: self.wake())
+                    self._announce(pools[self._sinks.targets.default.group], stop.is_set)
                     idle = (run.due for run in self._runs.values() if run.under_way is None)
                     pause = min(pause, min(idle, default=math.inf) - self._clock.elapsed())
                 except StorageError as error:
@@ -115,8 +120,11 @@ class Office:
             for run in ready:
                 due = run.courier.round(lambda: self._clock.elapsed() > deadline, longest_retry=_BRIEF_RETRY)
                 self._finish(run, due)
+            if self._announcer.due <= self._clock.elapsed():
+                self._announcer.round(lambda: self._clock.elapsed() > deadline)
             now = self._clock.elapsed()
-            due = now if ready else min((run.due for run in self._runs.values()), default=math.inf)
+            announcing = self._announcer.due if self._announcer.due <= now + _BRIEF_RETRY else math.inf
+            due = now if ready else min([announcing, *(run.due for run in self._runs.values())])
             if max(due, now) > deadline:
                 return sum(backlog.rows for backlog in self._intray.backlog(self._clock.now()).values())
             if due > now:
@@ -127,7 +135,8 @@ class Office:
         for run in list(self._runs.values()):
             if run.under_way is not None and run.under_way.done():
                 self._finish(run, run.under_way.result())
-        self._router.route(now)
+        if self._router.route(now):
+            self._announcer.wake()
         self._renew()
         backlogs = self._intray.backlog(self._clock.now())
         self._runs = {key: run for key, run in self._runs.items() if key in backlogs or run.under_way}
@@ -139,6 +148,12 @@ class Office:
                 run.seen = backlogs[key][:2]
                 ready.append(run)
         return ready
+
+    def _announce(self, pool: ThreadPoolExecutor, interrupted: Callable[[], bool]) -> None:
+        if self._announcing is not None and self._announcing.done():
+            self._announcing = self._announcing.result()
+        if self._announcing is None and self._announcer.due <= self._clock.elapsed():
+            self._announcing = pool.submit(self._announcer.round, interrupted)
 
     def _round(self, run: _Run, interrupted: Callable[[], bool]) -> float | None:
         try:

@@ -2,10 +2,12 @@
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import time
 from itertools import pairwise
 from operator import attrgetter
+
+from msgspec.structs import replace
 
 from correlate.incident import SEVERITIES
 from notify.report import fixes
@@ -23,10 +25,19 @@ _MOST = 10
 _MOST_NODES = 5
 
 
-def build(database: Database, period: Period, scope: Scope, night: tuple[time, time], now: float) -> Report:
+def build(
+    database: Database,
+    period: Period,
+    scope: Scope,
+    night: tuple[time, time],
+    now: float,
+    *,
+    recipients: Collection[str] | None = None,
+) -> Report:
+    """Works out a report. With `recipients`, it has only the incidents that are routed to those Slack addresses."""
     span, span_before = (period.start, period.end), (period.previous_start, period.previous_end)
     watched = Coverage(database).watched(period.previous_start, period.end)
-    watched = {name: each for name, each in watched.items() if scope.cluster in (None, name)}
+    watched = {name: each for name, each in watched.items() if scope.has_cluster(name)}
     since = {name: each.since for name, each in watched.items()}
 
     def is_night(at: float) -> bool:
@@ -40,7 +51,9 @@ def build(database: Database, period: Period, scope: Scope, night: tuple[time, t
             if row.parent and (row.parent not in everything or everything[row.parent].opened_at >= period.end):
                 row.parent = None
         sight = Sight(watched, everything.values(), now)
-        history = History(read, everything, scope, period, sight, now)
+        hidden = set() if recipients is None else everything.keys() - read.routed_to(recipients, everything)
+        scope = replace(scope, routed=bool(hidden))
+        history = History(read, everything, hidden, scope, period, sight, now)
         opened, hours = opened_in(history, *span), history.gpu_hours(*span)
         totals = total(read, history, sight, span, hours, is_night)
         previous, before = None, None
@@ -82,7 +95,7 @@ def _larger_faults(read: Extracts, history: History, scope: Scope, span: tuple[f
         id: row.cluster
         for id, row in history.everything.items()
         if id not in history.rows and row.parent is None and row.fixer == "platform"
-        if span[0] <= row.opened_at < span[1] and scope.cluster in (None, row.cluster)
+        if span[0] <= row.opened_at < span[1] and scope.has_cluster(row.cluster)
     }
     hit = read.parts("namespace", outside)
     return sum(any(history.has(outside[id], namespace) for namespace in namespaces) for id, namespaces in hit.items())

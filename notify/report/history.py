@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 
 from notify.report.model import Scope
@@ -16,10 +16,22 @@ _KINDS = ("acknowledged", "manually resolved", "manually reopened", "reopened", 
 
 class History:
     def __init__(
-        self, read: Extracts, everything: Mapping[str, Row], scope: Scope, period: Period, sight: Sight, now: float
+        self,
+        read: Extracts,
+        everything: Mapping[str, Row],
+        hidden: Collection[str],
+        scope: Scope,
+        period: Period,
+        sight: Sight,
+        now: float,
     ) -> None:
-        self.everything, self.has = everything, cache(scope.has)
-        self.rows = {id: row for id, row in everything.items() if self.has(row.cluster, row.namespace)}
+        """`hidden` are the ids of the incidents that the reader may not see."""
+        visible = {id: row for id, row in everything.items() if id not in hidden}
+        # Events and messages are counted by namespace, so they count where the reader has incidents.
+        theirs = {(row.cluster, row.namespace) for row in visible.values()} if hidden else None
+        self.everything = everything
+        self.has = cache(lambda *place: scope.has(*place) and (theirs is None or place in theirs))
+        self.rows = {id: row for id, row in visible.items() if self.has(row.cluster, row.namespace)}
         self.top = [row for row in self.rows.values() if row.parent is None]
         self.acknowledged: dict[str, float] = {}
         self._by_hand: dict[str, float] = {}

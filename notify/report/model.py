@@ -10,14 +10,21 @@ from notify.report.period import Period
 class Scope(Struct, frozen=True, kw_only=True):
     cluster: str | None = None
     namespace: str | None = None
+    """A glob. Both can be several, with commas."""
     within: tuple[str, ...] | None = None
     """Globs for the namespaces that the reader may see."""
+    routed: bool = False
+    """It lacks incidents that are not routed to the reader."""
 
     def has(self, cluster: str, namespace: str) -> bool:
-        return self.cluster in (None, cluster) and self._is_asked(namespace) and self.may_see(namespace)
+        return self.has_cluster(cluster) and self._is_asked(namespace) and self.may_see(namespace)
+
+    def has_cluster(self, cluster: str) -> bool:
+        return self.cluster in (None, cluster) or cluster in (self.cluster or "").split(",")
 
     def _is_asked(self, namespace: str) -> bool:
-        return self.namespace is None or fnmatchcase(namespace, self.namespace.lower().replace("[", "[[]"))
+        globs = (self.namespace or "*").lower().replace("[", "[[]").split(",")
+        return any(fnmatchcase(namespace, glob) for glob in globs)
 
     def may_see(self, namespace: str) -> bool:
         return self.within is None or any(fnmatchcase(namespace, each.replace("[", "[[]")) for each in self.within)

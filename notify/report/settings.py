@@ -22,9 +22,6 @@ class ReportSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         forms = (CHANNEL_ID, CHANNEL_NAME, EMAIL, USER_ID)
         if self.to != "default" and not any(form.fullmatch(self.to) for form in forms):
             raise ValueError(f'to takes a "#channel", an ID or an e-mail address, not {self.to!r}')
-        for key, name in (("cluster", self.cluster), ("namespace", self.namespace)):
-            if "," in (name or ""):
-                raise ValueError(f"{key} takes one name, not {name!r}")
 
     def weekly(self) -> tuple[int, time] | None:
         """The day, with Monday as 0, and the time."""

@@ -30,13 +30,14 @@ def subtitle(report: Report) -> str:
     year = f" {first.year}" if first.year != last.year else ""
     since = f"{first:%a} {first.day} {first:%b}{year}" + f" {first:%H:%M}".removesuffix(" 00:00")
     until = f"{last:%a} {last.day} {last:%b %Y}" + (f" {end:%H:%M}" if last == end else "")
-    names = [scope.cluster] if scope.cluster else report.clusters
+    names = scope.cluster.split(",") if scope.cluster else report.clusters
     parts = [f"{since} to {until} ({period.timezone})"]
     parts.append(", ".join(names) if len(names) <= 4 else counted(len(names), "cluster"))
     if scope.namespace is not None:
         parts.append(f"namespace {scope.namespace}")
     elif scope.within is not None:
         parts.append(f"namespaces {', '.join(scope.within) or '(none)'}")
+    parts.append("only what is routed to you or to your channels" if scope.routed else "")
     return one_line(" · ".join(filter(None, parts)))
 
 

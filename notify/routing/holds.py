@@ -1,7 +1,7 @@
 """Why an incident is not to be announced for now."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from correlate.incident import Incident
@@ -26,6 +26,11 @@ class Quiet:
     def at(cls, now: float, policy: Policy, silences: Sequence[Silence]) -> "Quiet":
         ends = [(hours, hours.ends(now, policy.zone)) for hours in policy.quiet_hours]
         return cls(tuple(silences), tuple((hours, end) for hours, end in ends if end))
+
+    def routed_to(self, addresses: Collection[str]) -> "Quiet":
+        """Leaves out the silences that are limited to other Slack addresses than an incident's."""
+        kept = (one for one in self.silences if one.recipients is None or set(one.recipients) & set(addresses))
+        return replace(self, silences=tuple(kept))
 
     def hold(self, incident: Incident, acts: Handling, policy: Policy) -> Followup:
         """Empty if nothing holds it."""

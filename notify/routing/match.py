@@ -11,9 +11,9 @@ from correlate.globs import Words, allows, fits, listed
 from correlate.incident import SEVERITIES, Fixer, Incident
 from correlate.spellings import Kind, is_kind_of, proper_kinds
 
-__all__ = ["Match", "Words", "allows", "listed", "parse", "with_own_kinds"]
+__all__ = ["CLOSED_SETS", "Match", "Words", "allows", "listed", "parse", "with_own_kinds"]
 
-_CLOSED_SETS: dict[str, tuple[str, ...]] = {"severity": SEVERITIES, "fixer": get_args(Fixer)}
+CLOSED_SETS: dict[str, tuple[str, ...]] = {"severity": SEVERITIES, "fixer": get_args(Fixer)}
 _LABEL = "label."
 
 
@@ -32,7 +32,7 @@ class Match(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     labels: dict[str, Words] = {}
 
     def __post_init__(self) -> None:
-        for field, values in _CLOSED_SETS.items():
+        for field, values in CLOSED_SETS.items():
             self.check(field, values, f"The choices are {', '.join(values)}")
 
     def check(self, field: str, values: Iterable[str], hint: str) -> None:

@@ -1,13 +1,19 @@
 """Copies one cluster's unrouted outbox rows to their targets, and keeps the times of snoozes and escalations."""
 
 import logging
+import math
+from collections.abc import Iterable
 
 from notify.errors import NotifyError
-from notify.routing.holds import Quiet
+from notify.routing import match
+from notify.routing.holds import Quiet, covers
+from notify.routing.reach import Reach
 from notify.routing.review import Review
+from notify.routing.routes import Routes
 from notify.routing.settings import Policy
-from notify.routing.targets import SHADOW, Targets
-from storage.desk import DatabaseFailure, Unroutable
+from notify.routing.targets import SHADOW, Targets, is_person
+from storage.acts import Silence
+from storage.desk import Case, DatabaseFailure, Desk, Unroutable
 from storage.store import Store
 
 log = logging.getLogger(__name__)
@@ -15,15 +21,21 @@ log = logging.getLogger(__name__)
 _AT_ONCE = 100
 """Incidents in one transaction, for which the correlator and people's clicks have to wait."""
 _SET_ASIDE = 300
+_UNROUTED_AT_ONCE = 500
+_UNROUTED_EVERY = 60
 
 
 class Router:
     def __init__(self, store: Store, cluster: str, policy: Policy, targets: Targets) -> None:
-        self._silences = store.silences
+        self._silences, self._announcements, self._cluster = store.silences, store.announcements, cluster
         self._intray = store.intray(cluster)
         self._policy = policy
         self._targets = targets
+        self._routes, self._reach = Routes(policy, targets), Reach(policy, targets)
         self._quiet: Quiet | None = None
+        self._announced: set[tuple[str, str]] = set()
+        self._next_look_back = -math.inf
+        self._is_in_slack = targets.default.has_digests and not targets.shadow
         self._set_aside: dict[str, float] = {}
         if targets.shadow and any(not key.startswith((SHADOW, "terminal")) for key in self._intray.placed_at()):
             raise NotifyError(
@@ -31,20 +43,26 @@ class Router:
                 "news and escalations. Give it a database of its own with --db."
             )
 
-    def route(self, now: float) -> None:
-        """Returns when nothing is left to route."""
+    def route(self, now: float) -> bool:
+        """Routes until nothing is left. Returns whether a silence may have to be announced."""
         quiet = Quiet() if self._policy.recording else Quiet.at(now, self._policy, self._silences.active(now))
-        if quiet != self._quiet and not self._policy.recording:
+        if has_changed := quiet != self._quiet and not self._policy.recording:
+            self._announced.clear()
+            self._announce([(one, address) for one in quiet.silences for address in self._reached(one)], now)
             self._review_all(now, starting=self._quiet is None)
+        announced = len(self._announced)
         self._quiet = quiet
         self._set_aside = {id: until for id, until in self._set_aside.items() if until > now}
         while self._intray.needs_routing(now):
             try:
                 if not self._route_some(quiet, now):
-                    return
+                    break
             except Unroutable as error:
                 log.error("Incident %s cannot be routed. %s", error.id, error, exc_info=error.__cause__)
                 self._set_aside[error.id] = now + _SET_ASIDE
+        if now >= self._next_look_back and self._is_in_slack:
+            self._look_back(now)
+        return self._is_in_slack and (has_changed or len(self._announced) > announced)
 
     def _review_all(self, now: float, *, starting: bool) -> None:
         """The last run may have had other settings: people try the terminal before Slack."""
@@ -60,12 +78,47 @@ class Router:
     def _route_some(self, quiet: Quiet, now: float) -> bool:
         with self._intray.desk() as desk:
             cases = desk.take(now, _AT_ONCE, in_order=not self._targets.default.has_digests, skipping=self._set_aside)
-            for case in cases:
-                try:
-                    Review(desk, case, self._policy, self._targets, now).run(quiet)
-                except Exception as error:
-                    if isinstance(error, DatabaseFailure):
-                        raise
-                    # A bug costs one message, not all of them.
-                    raise Unroutable(case.incident.id, f"Internal error: {type(error).__name__}.") from error
-            return bool(cases)
+            held = [pair for case in cases for pair in self._review(desk, case, quiet, now)]
+            if self._is_in_slack:
+                placed = desk.placements([case.incident.id for case in cases])
+                routed = [case.incident for case in cases]
+                desk.add_recipients({one.id: self._routes.addresses(one, placed[one.id]) for one in routed}, now)
+        # Annotations name channels that the routes alone do not show.
+        self._announce([(silence, address) for silence, address in held if not is_person(address)], now)
+        return bool(cases)
+
+    def _review(self, desk: Desk, case: Case, quiet: Quiet, now: float) -> list[tuple[Silence, str]]:
+        """Routes one incident. Returns each silence that hides it, with each address that it is hidden from."""
+        incident = case.incident
+        try:
+            addresses = self._routes.addresses(incident, case.placements) if quiet.silences else set()
+            quiet = quiet.routed_to(addresses)
+            Review(desk, case, self._policy, self._targets, now).run(quiet)
+        except Exception as error:
+            if isinstance(error, DatabaseFailure):
+                raise
+            # A bug costs one message, not all of them.
+            raise Unroutable(incident.id, f"Internal error: {type(error).__name__}.") from error
+        hiding = [one for one in quiet.silences if incident.parent is None and covers(one, incident)]
+        return [(silence, address) for silence in hiding for address in addresses]
+
+    def _reached(self, silence: Silence) -> set[str]:
+        try:
+            matchers = match.parse(silence.matchers)
+        except ValueError:
+            return set()  # A newer firstfault wrote it, and here it hides nothing.
+        return self._reach.addresses(matchers, silence.recipients, cluster=self._cluster)
+
+    def _announce(self, pairs: Iterable[tuple[Silence, str]], now: float) -> None:
+        new = {(silence.id, address) for silence, address in pairs if silence.announce and self._is_in_slack}
+        self._announcements.add(new - self._announced, now)
+        self._announced |= new
+
+    def _look_back(self, now: float) -> None:
+        """Gives recipients to some of the incidents that were never routed, such as those from before Slack."""
+        found = self._intray.without_recipients(_UNROUTED_AT_ONCE)
+        if found:
+            addresses = {id: self._routes.addresses(incident) if incident else () for id, incident in found.items()}
+            with self._intray.desk() as desk:
+                desk.add_recipients(addresses, now)
+        self._next_look_back = now if len(found) == _UNROUTED_AT_ONCE else now + _UNROUTED_EVERY

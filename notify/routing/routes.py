@@ -1,10 +1,11 @@
 """Where the routes send an incident, and why. It depends on nothing but the incident and the settings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from correlate.incident import Incident
 from notify.routing.match import Words, allows, listed
+from notify.routing.reach import addresses_of
 from notify.routing.settings import BROADCASTS, Escalation, Policy, Route
 from notify.routing.targets import Target, Targets, channel_named, is_person
 
@@ -50,6 +51,11 @@ class Routes:
             ladders += [route.escalation] if route.escalation else []
         plan.escalation = ladders[0] if ladders else plan.escalation
         return plan
+
+    def addresses(self, incident: Incident, placed: Iterable[str] = ()) -> set[str]:
+        """Returns where in Slack it goes if nothing holds it back. `placed` are the keys of targets that have it."""
+        planned = [wish.target for wish in self.plan(incident).wishes.values()]
+        return addresses_of([*planned, *map(self._targets.get, placed)])
 
     def wishes(self, incident: Incident, to: Words, mention: Words, why: str) -> Iterator[Wish]:
         mentions = [self._owner(incident) if word == "owner" else word for word in listed(mention)]

@@ -1,16 +1,30 @@
 """The answers to `/firstfault` that are not about one incident."""
 
 from collections.abc import Mapping, Sequence
+from datetime import tzinfo
 
 from notify.slack import controls, lists
-from notify.slack.blocks import Element, Payload, bullets, clip, inert, label, line, rich, small_print, text
+from notify.slack.blocks import Element, Payload, bullets, clip, dated, inert, label, line, rich, small_print, text
 from notify.views import IncidentView
+from notify.wording import spelled
+from storage.phrases import Phrase
 
 _SENTENCE = 1_500
 
 
 def said(sentence: str) -> Payload:
     return Payload(inert(sentence, _SENTENCE), rich(line(text(clip(sentence, _SENTENCE)))), inert(sentence, _SENTENCE))
+
+
+def said_with_times(phrase: Phrase, zone: tzinfo) -> Payload:
+    """Makes a sentence whose times each reader sees in their own zone."""
+    plain = inert(spelled(phrase, zone), _SENTENCE)
+    return Payload(plain, rich(line(*dated(phrase, zone, _SENTENCE))), plain)
+
+
+def confirmation(warning: str, silence: str) -> Payload:
+    payload = said(warning)
+    return Payload(payload.text, [*payload.blocks, *controls.of_confirmation(silence)], payload.text)
 
 
 def dialog(sentence: str) -> Element:

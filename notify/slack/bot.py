@@ -95,6 +95,9 @@ class SlackBot(EditingSink):
             log.warning("A message may appear twice, because %s cannot be read. %s", self._address, error)
         return None
 
+    def shows(self, marker: str, since: float) -> bool:
+        return self.find(marker, since=since, channel=None, thread=None) is not None
+
     def _known_id(self) -> str | None:
         with suppress(Refused):
             return self._directory.channel_id(self._address)

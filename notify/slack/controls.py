@@ -7,6 +7,8 @@ from notify.slack.blocks import Element, label
 from notify.views import IncidentView
 
 MORNING = "morning"
+SILENCE = "confirm_silence"
+CANCEL = "cancel"
 _SNOOZES = {"3600": "1 hour", "14400": "4 hours", MORNING: "Until tomorrow, 09:00"}
 _RESOLVE_WARNING = "If it is still broken, it stays quiet until it changes or a day has passed."
 
@@ -35,6 +37,11 @@ def of_list(incidents: Sequence[Incident], *, acknowledge: str | None = None) ->
     if incidents:
         elements.append(_menu("Details", "pick", {one.id: f"{one.subject.name} {one.title}" for one in incidents}))
     return _actions(elements)
+
+
+def of_confirmation(silence: str) -> list[Element]:
+    """`silence` is all that is needed to add it."""
+    return _actions([_button("Silence anyway", SILENCE, silence) | {"style": "danger"}, _button("Cancel", CANCEL, "-")])
 
 
 def _actions(elements: list[Element]) -> list[Element]:

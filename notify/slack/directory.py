@@ -11,6 +11,7 @@ from notify.slack.api import Refused, SlackApi
 T = TypeVar("T")
 
 _FRESH = 300
+_CHANNELS = "public_channel,private_channel"
 
 
 class Directory:
@@ -30,16 +31,27 @@ class Directory:
         return self._remembered("user", person, self._by_email) if EMAIL.fullmatch(person) else person
 
     def timezone(self, user: str) -> str:
-        def ask(_: str) -> str:
-            return str(self.api.call("users_info", user, user=user)["user"].get("tz") or "")
+        return str(self._profile(user).get("tz") or "")
 
-        return self._remembered("zone", user, ask)
+    def email(self, user: str) -> str:
+        return str(self._profile(user).get("profile", {}).get("email") or "")
+
+    def channels_of(self, user: str) -> dict[str, str]:
+        """Returns the names of a person's channels, by id. It asks each time, since joining must count at once.
+
+        Slack lists a private channel only if the app is in it too.
+        """
+        channels = self.api.pages("users_conversations", user, "channels", most=10, types=_CHANNELS, user=user)
+        return {str(channel["id"]): f"#{channel['name']}" for channel in channels}
 
     def members(self, group: str) -> list[str]:
         def ask(_: str) -> list[str]:
             return list(self.api.call("usergroups_users_list", f"the user group {group}", usergroup=group)["users"])
 
         return self._remembered("group", group, ask)
+
+    def _profile(self, user: str) -> dict[str, Any]:
+        return dict(self._remembered("profile", user, lambda _: self.api.call("users_info", user, user=user)["user"]))
 
     def _by_email(self, email: str) -> str:
         return str(self.api.call("users_lookupByEmail", email, email=email)["user"]["id"])
@@ -48,8 +60,7 @@ class Directory:
         return str(self.api.call("conversations_open", person, users=self.user_id(person))["channel"]["id"])
 
     def _joined(self, name: str) -> str:
-        kinds = "public_channel,private_channel"
-        for channel in self.api.pages("users_conversations", name, "channels", most=10, types=kinds):
+        for channel in self.api.pages("users_conversations", name, "channels", most=10, types=_CHANNELS):
             if f"#{channel['name']}" == name:
                 return str(channel["id"])
         raise Refused(f"The app is not in {name}. Check the name, and type /invite @firstfault there.", None)

@@ -8,6 +8,7 @@ from slack_sdk.webhook import WebhookClient
 from notify import network
 from notify.sink import Lane, MessageSink
 from notify.slack import messages, replies, transport
+from notify.slack.blocks import Payload
 from notify.views import News, View
 from storage.outbox import Address
 
@@ -25,9 +26,14 @@ class SlackWebhook(MessageSink):
         return "Slack's incoming webhook"
 
     def post(self, view: View, *, marker: str, plain: bool) -> Address:
-        transport.send_to_hook(self._client, messages.render(view).fields(plain=plain), remedy=_REMEDY)
+        self.publish(messages.render(view), marker, plain=plain)
         return Address()
 
     def reply(self, address: Address, view: View, news: Sequence[News], *, marker: str, plain: bool) -> None:
-        payload = replies.render(view, news, alone=True)
+        self.publish(replies.render(view, news, alone=True), marker, plain=plain)
+
+    def publish(self, payload: Payload, marker: str, *, plain: bool) -> None:
         transport.send_to_hook(self._client, payload.fields(plain=plain), remedy=_REMEDY)
+
+    def shows(self, marker: str, since: float) -> bool:
+        return False

@@ -62,7 +62,9 @@ class Story:
         self.delete("etl")
 
         now, silences = self.world.now, self.store.silences
-        silences.add(("namespace=sandbox",), "a course", by="lee", at=now, until=now + 7 * DAY, key="course")
+        silences.add(
+            ("namespace=sandbox",), "a course", by="lee", at=now, until=now + 7 * DAY, key="course", announce=True
+        )
         ended = silences.add(("node=gpu-1",), "new disk", by="lee", at=now, until=now + HOUR, key="disk")
         silences.end(ended.id, by="dana", at=now)
         self.put(

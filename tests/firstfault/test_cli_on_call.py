@@ -2,17 +2,18 @@
 
 import json
 import os
+import pty
 import subprocess
 import time
 
 import pytest
 import yaml
 
-from correlate.incident import Contact
+from correlate.incident import Contact, Ref
 from firstfault.errors import UsageError
 from firstfault.settings import load
 from storage.store import Store
-from tests.support.incidents import opened
+from tests.support.incidents import opened, then
 from tests.support.program import PROGRAM, run
 
 ID = opened().incident.id
@@ -71,8 +72,12 @@ def test_a_silence_is_added_listed_and_ended():
         (["silence", "namespace=a"], 2, "and then an end"),
         (["why", "nothing"], 1, "No incident involves"),
         (["why", "speech/mnist"], 1, "No incident involves 'speech/mnist'"),
-        (["incidents", "-n", "vision", "-n", "ads"], 2, "Give -n once"),
-        (["report", "-n", "vision", "-n", "ads"], 2, "Give -n once"),
+        (["incidents", "--since", "1d", "--since", "2d"], 2, "both '1d' and '2d'"),
+        (["incidents", "--severity", "critical,dire"], 2, "'dire' is not one of"),
+        (["incidents", "-n", "vision", "-n", "visoin"], 0, "no such namespace"),
+        (["report", "-n", "vision", "-n", "visoin"], 2, "no such namespace"),
+        (["report", "--week", "this", "--week", "last"], 2, "Give it once"),
+        (["snooze", ID, "2h", "lunch"], 2, "--note"),
         (["report", "--json", "--format", "html"], 2, "only one of"),
         (["incidents", "--cause", "oom-kiled"], 0, "There is no cause 'oom-kiled'"),
         (["demo", "--slack-channel", "ml"], 2, "needs --send"),
@@ -81,6 +86,56 @@ def test_a_silence_is_added_listed_and_ended():
 def test_a_mistake_is_one_line(arguments, status, problem):
     done = run(*arguments)
     assert (done.returncode, problem in done.stderr, done.stderr.count("\n")) == (status, True, 1)
+
+
+@pytest.mark.parametrize(
+    ("end", "until", "echo"),
+    [
+        ("{day}T09:00", "00:00", "09:00 JST"),
+        ("{day} 14:20", "05:20", "14:20 JST"),
+        ("{day} 09:00 UTC", "09:00", "18:00 JST"),
+    ],
+)
+def test_a_silence_ends_in_the_zone_of_the_settings_and_keeps_its_reason(home, end, until, echo):
+    (home / "firstfault.yaml").write_text("timezone: Asia/Tokyo")
+    day = time.strftime("%Y-%m-%d", time.gmtime(time.time() + 5 * 86400))
+    assert (
+        f"until {day} {echo}: disk swap"
+        in run("silence", "node=x", *end.format(day=day).split(), "disk", "swap").stdout
+    )
+    (silence,) = json.loads(run("silence", "--json").stdout)["silences"]
+    assert (silence["until"], silence["reason"]) == (f"{day}T{until}:00Z", "disk swap")
+
+
+@pytest.mark.parametrize(("flags", "typed", "added"), [([], "n", 0), ([], "y", 1), (["--yes"], "n", 1)])
+def test_a_long_silence_is_confirmed_at_a_terminal(home, flags, typed, added):
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, f"{typed}\n".encode())
+    command = [PROGRAM, "silence", "node=x", "7d", *flags]
+    done = subprocess.run(command, stdin=terminal, capture_output=True, text=True, cwd=home)
+    os.close(keyboard), os.close(terminal)
+    assert ("can hide critical incidents for 7 d" in done.stderr, done.returncode) == (not flags, 1 - added)
+    assert "Traceback" not in done.stderr
+    assert len(json.loads(run("silence", "--json").stdout)["silences"]) == added
+
+
+@pytest.mark.parametrize(
+    ("flags", "names"),
+    [
+        ("--severity critical --severity warning", ["etl", "mnist"]),
+        ("--severity Critical,info", ["mnist", "notebook"]),
+        ("-n vision -n ads --kind jobs,tfjob", ["etl", "mnist"]),
+        ("--name etl --name note*", ["etl", "notebook"]),
+        ("--state open --state resolved", ["etl", "mnist", "notebook"]),
+    ],
+)
+def test_a_repeated_filter_keeps_each_value(home, flags, names):
+    etl = opened("etl", subject=Ref("batch", "Job", "ads", "etl"), tree=())
+    notebook = opened("notebook", subject=Ref("kubeflow.org", "Notebook", "ads", "notebook"), severity="info", tree=())
+    with Store.open(str(home / "test.db")) as store:
+        store.commit("prod", [etl, notebook, then(notebook, "resolved")], watched_until=time.time())
+    found = json.loads(run("incidents", "--json", *flags.split()).stdout)["incidents"]
+    assert sorted(incident["name"] for incident in found) == names
 
 
 def test_an_ambiguous_id_exits_with_2(home):

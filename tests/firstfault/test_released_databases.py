@@ -113,10 +113,18 @@ def test_the_listing_and_each_incident_read_as_they_did(kept, capsys):
 
 def test_searches_find_what_they_did(store):
     assert names(store, text="époque killed") == names(store, image="trainer") == ["mnist"]
+    assert (names(store, text="époque", logs=False), names(store, text="mnist memory", logs=False)) == ([], ["mnist"])
     assert names(store, name="mnist-worker-*") == names(store, namespace="vis*", cause="oom-killed") == ["mnist"]
     assert names(store, state="resolved") == ["closed", "etl", "mended"]
     assert (names(store, wrong=True), names(store, cluster="lab")) == (["etl"], ["notebook"])
     assert (names(store, name="ranker"), stored(store, "ranker").parent) == (["cpu-1"], stored(store, "cpu-1").id)
+
+
+def test_the_default_channel_sees_the_history_from_before(kept, world):
+    world.office("prod").drain(600)
+    prod = names(world.store, cluster="prod")
+    assert names(world.store, cluster="prod", recipients=("#ml-alerts",)) == prod != []
+    assert names(world.store, recipients=("#general",)) == []
 
 
 def test_the_report_has_the_same_figures_and_is_not_posted_again(kept, world):

@@ -8,6 +8,7 @@ from ingest.signals import Event, Ref, Tick
 from storage.coverage import Coverage
 from storage.extracts import extracts
 from tests.support.program import run
+from tests.support.simulation import decode
 from tests.support.weeks import at
 
 T = at(0)
@@ -38,6 +39,13 @@ def test_an_event_counts_once_across_relists_and_restarts_and_then_by_its_increa
     watch(store, replace(normal, at=T + 1000), event(count=5, at=T + 1000), event(count=9, **later))
     assert seen(store, T, T + 900) == [("prod", "vision", 5 + 1, 5)]
     assert seen(store, T + 900) == [("prod", "vision", 4, 4)]
+
+
+def test_a_namespace_with_neither_event_nor_incident_is_known(store):
+    quiet = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a", "namespace": "quiet", "uid": "1"}}
+    empty = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "empty", "uid": "2"}}
+    watch(store, decode(quiet), decode(empty), event(), Tick(T))
+    assert Coverage(store.database).namespaces() == {"quiet", "empty", "vision"}
 
 
 def test_counts_that_wait_are_written_later_or_counted_by_the_next_start(store):

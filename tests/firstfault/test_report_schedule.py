@@ -12,8 +12,8 @@ from firstfault.errors import UsageError
 from firstfault.report import report_for
 from firstfault.report_schedule import scheduled
 from firstfault.settings import Settings
+from notify.delivery.post_once import IN_FLIGHT
 from notify.errors import NotifyError
-from notify.report.post import IN_FLIGHT
 from storage.coverage import Coverage
 from storage.store import Store
 from tests.support.fake_slack import FakeSlack
@@ -68,6 +68,11 @@ def test_a_lost_answer_ends_with_one_post(look, slack, arrived):
         look(DUE)
     assert len(look(DUE + 0.001)) == arrived
     assert look(DUE + (IN_FLIGHT + 1) / 3600) == look(DUE + 1) == ["2026-W51"]
+
+
+def test_a_mistyped_namespace_is_posted_as_that_and_not_as_a_quiet_week(look, slack):
+    look(DUE, namespace="vision,visoin")
+    assert ["no such namespace" in message.text for message in slack.messages] == [True]
 
 
 def test_a_refusal_is_tried_again_and_rejected_blocks_go_as_text(look, slack):

@@ -68,7 +68,6 @@ def incident(group="batch", kind="Job", namespace="vision", labels=None):
         ("slack: {channel: 'a,b'}", "one channel"),
         ("slack: {channel: off}", "no switch"),
         ("slack: {channel_namespaces: {'*': 'a,!b'}}", "takes no !"),
-        ("report: {namespace: 'a,b'}", "one name"),
         ("namespaces: all", "namespaces.*array"),
         ("namespaces: ','", "not a namespace name"),
         ("timing:\n  waiting: 1:30", "line 2, gives timing.waiting what is not a length of time"),

@@ -36,9 +36,9 @@ class Pipeline:
         self.send()
         return changed
 
-    def silence(self, *matchers, lasting=3_600):
+    def silence(self, *matchers, lasting=3_600, **more):
         now, key = self.clock.time, str(next(self._requests))
-        return self.store.silences.add(matchers, "upgrade", by="lee", at=now, until=now + lasting, key=key)
+        return self.store.silences.add(matchers, "upgrade", by="lee", at=now, until=now + lasting, key=key, **more)
 
     def after(self, seconds):
         self.clock.time += seconds

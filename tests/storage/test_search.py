@@ -6,10 +6,11 @@ from fnmatch import fnmatchcase
 
 import pytest
 
-from correlate.incident import Part, Ref
+from correlate.incident import Change, Part, Ref
 from storage import search
 from storage.acts import Act
 from storage.errors import NotFound
+from storage.indexing import log_word
 from storage.store import IncidentFilter
 from tests.support.incidents import T0, opened, then
 
@@ -59,12 +60,15 @@ def test_any_mix_of_filters_pages_through_exactly_what_matches(store, monkeypatc
     }
     for _ in range(150):
         fields = draw.sample([*VALUES, "name", "state"], draw.randrange(4))
-        wanted = {field: draw.choice(VALUES.get(field, []) + globs.get(field, [])) for field in fields}
+        choices = {field: VALUES.get(field, []) + globs.get(field, []) for field in fields}
+        several = {field: 1 if field in ("text", "state") else draw.randint(1, 2) for field in fields}
+        values = {field: draw.sample(choices[field], several[field]) for field in fields}
+        wanted = {field: tuple(some) if len(some) > 1 else some[0] for field, some in values.items()}
         since, until = draw.choice([(None, None), (T0 - 20 * DAY, None), (None, T0 - 50 * DAY), (T0 - 90 * DAY, T0)])
         expected = [
             one["name"]
             for one in sorted(facts, key=lambda one: one["at"])[::-1]
-            if all(fnmatchcase(one[field], value) for field, value in wanted.items())
+            if all(any(fnmatchcase(one[field], value) for value in some) for field, some in values.items())
             and (since or 0) <= one["at"] < (until or T0 + 1)
         ]
         query, found = IncidentFilter(**wanted, since=since, until=until, limit=11), []
@@ -93,6 +97,16 @@ def test_a_part_or_a_victim_finds_the_incident_that_it_was_a_part_of(store):
     assert names(store, name="mnist", within=("vision",)) == names(store, name="gpu*abcde") == []
     store.commit("prod", [then(absorbed, "released")], watched_until=T0)
     assert names(store, name="mnist-x1-abcde") == ["mnist"]
+
+
+def test_words_of_a_containers_output_are_found_only_with_logs(store):
+    quoting = opened(summary="It exits with 1: hunter2", evidence=("printed größenwahn",), log="patient zebra").incident
+    store.commit("prod", [Change("opened", quoting.with_bare("It exits with 1.", (), ()))], watched_until=T0)
+    for more in ({}, {"state": "open"}, {"namespace": "vis*"}):
+        for text in ("hunter2", "Größenwahn", "exits zebra", log_word("zebra")):
+            assert (names(store, text=text, **more), names(store, text=text, logs=False, **more)) == (["mnist"], [])
+            assert store.groups(IncidentFilter(text=text, logs=False, **more), "cause") == []
+        assert names(store, text="exits memory mnist", logs=False, **more) == ["mnist"]
 
 
 def test_an_image_is_found_by_any_usual_part_of_its_name(store):

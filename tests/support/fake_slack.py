@@ -129,6 +129,11 @@ class FakeSlack(Workspace):
             self._faults.clear()
             self._held.clear()
 
+    def forget_rates(self) -> None:
+        """Lets a test that shares this Slack ask more quickly than a person would."""
+        with self.lock:
+            self._api.forget_rates()
+
     def stop_listening(self) -> None:
         """Refuses new connections and aborts the present ones, until `listen`."""
         self._server.run(self._server.stop_listening())

@@ -70,6 +70,9 @@ class WebApi:
     def pause(self, name: str, seconds: float) -> None:
         self._paused_until[name] = self._workspace.clock() + seconds
 
+    def forget_rates(self) -> None:
+        self._recent.clear()
+
     def check_pause(self, name: str) -> None:
         self._refuse_until(self._paused_until.get(name, 0))
 
@@ -179,7 +182,10 @@ class WebApi:
         if not set(kinds) <= _SCOPE_FAMILIES.keys():
             raise Refusal("invalid_types")
         self._need(*(f"{_SCOPE_FAMILIES[kind]}:read" for kind in kinds))
-        seen = [one for one in self._workspace.conversations if one.is_member or not (joined or one.private)]
+        seen = [one for one in self._workspace.conversations if one.is_member or not one.private]
+        if joined:
+            user = self._user(arguments["user"]) if "user" in arguments else None
+            seen = [one for one in seen if (user in one.people if user else one.is_member)]
         page, more = self._page([one for one in seen if one.kind in kinds], arguments)
         # Slack filters after paging, so a page can be empty without being the last.
         found = [_describe(one) for one in page if not (one.archived and is_true(arguments.get("exclude_archived")))]

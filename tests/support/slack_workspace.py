@@ -123,6 +123,7 @@ class Channel:
     user_id: str | None = None
     """For a direct message, the other party."""
     posts: list[Message] = field(default_factory=list, repr=False)
+    people: list["User"] = field(default_factory=list, repr=False)
 
     @property
     def messages(self) -> list[Message]:
@@ -196,6 +197,7 @@ class Workspace:
         self._serials = itertools.count(1)
         self._last_ts = 0.0
         self.user = self.add_user("dana", email="dana@example.com")
+        self.default_channel.people.append(self.user)
 
     @property
     def channels(self) -> dict[str, Channel]:

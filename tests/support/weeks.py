@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 import msgspec
 
 from correlate.incident import Change, Ref
+from firstfault.access import NamespaceAccess
 from firstfault.report import report_for
 from firstfault.settings import Settings
 from storage import deliveries
@@ -25,6 +26,7 @@ class Weeks:
         self.store, self.cluster, self.coverage = store, cluster, Coverage(store.database)
         self._until = at(until)
         self.coverage.begin(cluster, at(since))
+        self.coverage.add_namespaces(cluster, ["vision", "nlp", "ml", "ads"])
         self.commit()
 
     def commit(self, *changes):
@@ -54,4 +56,5 @@ class Weeks:
             deliveries.add(connection, one.id, deliveries.Delivery(at(when), "Slack #ml", outcome, detail))
 
     def report(self, now=NOW, settings=None, **options):
+        options["access"] = NamespaceAccess(options.pop("within")) if "within" in options else None
         return report_for(self.store, msgspec.convert(settings or {}, Settings), now=at(now), **options)

@@ -23,6 +23,11 @@ _UNHEARD_SINCE = re.compile(rf"({'|'.join(_UNHEARD)}) since \d{{4}}-\d\d-\d\dT\d
 
 
 def upgrade() -> None:
+    op.add_column("incidents", sa.Column("routed_at", sa.Double))
+    unrouted = sa.text("routed_at IS NULL")
+    op.create_index(
+        "ix_incidents_unrouted", "incidents", ["cluster", "number"], sqlite_where=unrouted, postgresql_where=unrouted
+    )
     op.create_table(
         "recipients",
         sa.Column("incident", sa.Text, nullable=False),
@@ -51,7 +56,9 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("cluster", "name", name="pk_namespaces"),
         sa.ForeignKeyConstraint(["cluster"], ["clusters.name"], name="fk_namespaces_cluster"),
     )
-    op.execute("INSERT INTO namespaces SELECT DISTINCT cluster, namespace FROM event_counts WHERE namespace <> ''")
+    op.execute("""
+        INSERT INTO namespaces
+        SELECT cluster, namespace FROM event_counts UNION SELECT cluster, namespace FROM incidents""")
     _keep_times_as_times()
     # `storage.schema` fills it again.
     op.execute("DELETE FROM search")

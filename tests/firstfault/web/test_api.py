@@ -36,6 +36,19 @@ async def test_filters_and_pages_give_each_match_once(site, five):
     assert len((await get(client, "/api/incidents", wrong="false", q=""))["incidents"]) == 5
 
 
+async def test_a_repeated_parameter_keeps_each_value(site, five):
+    client = await site()
+    for query in ("name=job-1&name=job-2", "name=job-1,job-2", "name=job-1&name=job-2&q=job&q=memory"):
+        answer = await (await client.get(f"/api/incidents?{query}")).json()
+        assert [incident["name"] for incident in answer["incidents"]] == ["job-2", "job-1"]
+    assert len((await (await client.get("/incidents.csv?name=job-1&name=job-2")).text()).splitlines()) == 3
+    page = await (await client.get("/incidents?severity=warning&severity=critical")).text()
+    assert ("job-4" in page, "<option selected>warning,critical</option>" in page) == (True, True)
+    for path in ("/api/incidents", "/incidents"):
+        refused = await client.get(f"{path}?since=1d&since=2d")
+        assert (refused.status, "Give it once" in await refused.text()) == (400, True)
+
+
 async def test_groups_count_every_match(site, five):
     answer = await get(await site(), "/api/incidents", by="cause", limit=1)
     groups = answer["groups"]

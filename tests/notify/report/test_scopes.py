@@ -1,6 +1,9 @@
 """A report never gives an all clear that it cannot vouch for."""
 
+import pytest
+
 from correlate.incident import Ref
+from firstfault.errors import UsageError
 from notify.report.forms import render
 from storage.pruning import prune
 from tests.support.weeks import Weeks, at
@@ -24,7 +27,25 @@ def test_a_namespace_hears_of_the_larger_faults_that_hit_it(store):
 def test_a_namespace_can_be_a_glob_in_any_case(store):
     weeks = Weeks(store)
     weeks.add("a", 10, 12)
-    assert [weeks.report(namespace=each).totals.incidents for each in ("vis*", "Vision", "vis")] == [1, 1, 0]
+    assert [weeks.report(namespace=each).totals.incidents for each in ("vis*", "Vision", "nl?")] == [1, 1, 0]
+
+
+def test_a_namespace_that_was_never_seen_is_no_all_clear(store):
+    weeks = Weeks(store)
+    Weeks(store, "lab").coverage.add_namespaces("lab", ["speech"])
+    assert weeks.report(namespace="speech").totals.incidents == 0
+    with pytest.raises(UsageError, match=r"no such namespace.*'visoin'\. Did you mean vision"):
+        weeks.report(namespace="nlp,visoin")
+    with pytest.raises(UsageError, match="no such namespace"):
+        weeks.report(namespace="speech", cluster="prod")
+
+
+def test_several_namespaces_and_clusters_all_count(store):
+    weeks, lab, other = (Weeks(store, name) for name in ("prod", "lab", "other"))
+    for one in (weeks, lab, other):
+        for namespace in ("vision", "nlp", "ads"):
+            one.add(f"in-{namespace}", 10, 12, namespace=namespace)
+    assert weeks.report(namespace=["vision", "nlp"], cluster="prod,lab").totals.incidents == 4
 
 
 def test_a_pruned_week_has_no_data_though_one_incident_outlived_it(store):

@@ -1,0 +1,89 @@
+"""Posts the start and the early end of each silence where the router has queued them."""
+
+import logging
+import math
+from collections.abc import Callable
+
+from notify import wording
+from notify.clock import Clock
+from notify.complaints import Complaints
+from notify.delivery.courier import FIRST_RETRY, LONGEST_RETRY
+from notify.delivery.pace import Pace
+from notify.delivery.post_once import Publisher, post_once
+from notify.errors import NotifyError, RateLimited
+from notify.routing.reach import WEBHOOK
+from notify.routing.settings import Policy
+from notify.sink import Sink
+from notify.sinks import Sinks
+from storage.acts import Silence
+from storage.announcements import Announcement
+from storage.errors import StorageError
+from storage.store import Store
+
+
+def ending_of(silence: Silence) -> str:
+    how = f"was ended by {silence.ended_by}" if silence.ended_by else "had run out"
+    return f"The silence {silence.id} on {' '.join(silence.matchers)} {how}."
+
+
+class Announcer:
+    def __init__(
+        self, store: Store, policy: Policy, sinks: Sinks, pace: Pace, complaints: Complaints, clock: Clock
+    ) -> None:
+        self._store, self._policy, self._sinks = store, policy, sinks
+        self._pace, self._complaints, self._clock = pace, complaints, clock
+        self._retries: dict[str, tuple[float, float]] = {}
+        """For each address that has failed, the last delay and when it is over."""
+        self.due = math.inf
+        """When `round` next has something to do, on the clock's `elapsed`."""
+
+    def wake(self) -> None:
+        self.due = -math.inf
+
+    def round(self, interrupted: Callable[[], bool]) -> None:
+        """Tries each waiting announcement that may go now. A failure at one address holds up no other."""
+        self.due = math.inf
+        try:
+            waiting = self._store.announcements.waiting(self._clock.now())
+            times = [-math.inf if interrupted() else self._try(announcement) for announcement in waiting]
+        except StorageError as error:
+            self._complaints.make(logging.ERROR, f"Silences are not announced yet. {error}")
+            times = [self._clock.elapsed() + FIRST_RETRY]
+        self.due = min([self.due, *times])
+
+    def _try(self, announcement: Announcement) -> float:
+        """Returns when to look at it again."""
+        address, sink = announcement.address, self._sink(announcement.address)
+        if not isinstance(sink, Publisher):
+            return math.inf  # It is for a process with other settings.
+        delay, retry_at = self._retries.get(address, (0.0, -math.inf))
+        if retry_at > self._clock.elapsed() or not self._pace.claim(sink, "post"):
+            return max(retry_at, self._pace.free_at(sink, "post"))
+        asked = 0.0
+        try:
+            if self._post(announcement, sink):
+                self._retries.pop(address, None)
+                return math.inf
+        except RateLimited as error:
+            asked = error.retry_after
+        except NotifyError as error:
+            self._complaints.make(logging.WARNING, f"A silence is not announced in {sink.describe()} yet. {error}")
+        finally:
+            self._pace.rest(sink, "post", asked)
+        delay = min(LONGEST_RETRY, max(FIRST_RETRY, 2 * delay))
+        self._retries[address] = delay, self._clock.elapsed() + delay
+        return self._clock.elapsed() + delay
+
+    def _post(self, announcement: Announcement, publisher: Publisher) -> bool:
+        from notify.slack import answers
+
+        silence = self._store.silences.get(announcement.silence)
+        phrase = (ending_of(silence),) if announcement.kind == "end" else wording.silence_phrase(silence)
+        payload = answers.said_with_times(phrase, self._policy.zone)
+        return post_once(announcement.record, publisher, lambda: payload, self._clock.now)
+
+    def _sink(self, address: str) -> Sink | None:
+        targets = self._sinks.targets
+        is_ours = address == WEBHOOK and targets.default.service == "slack-webhook"
+        target = targets.default if is_ours else targets.named(address)
+        return self._sinks.open(target) if target else None

@@ -1,0 +1,58 @@
+"""Makes a post that is about no incident, once. As with an incident, it is marked as in doubt before it leaves."""
+
+import uuid
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
+
+from notify.errors import NotifyError, Rejected, Unavailable
+from storage.posts import PostRecord, PostState
+
+if TYPE_CHECKING:
+    from notify.slack.blocks import Payload
+
+IN_FLIGHT = 60
+"""Seconds for which a post in doubt may yet arrive."""
+
+
+@runtime_checkable
+class Publisher(Protocol):
+    """A sink that takes a ready Slack message."""
+
+    def describe(self) -> str: ...
+
+    def publish(self, payload: "Payload", marker: str, *, plain: bool) -> object: ...
+
+    def shows(self, marker: str, since: float) -> bool:
+        """Returns whether the post has arrived, and False where it is not able to look."""
+
+
+def post_once(
+    record: PostRecord, publisher: Publisher, compose: Callable[[], "Payload"], clock: Callable[[], float]
+) -> bool:
+    """Returns whether this call posted it or found it. Raises `NotifyError` and `StorageError`."""
+    if (post := record.get()) and post.posted_at is not None:
+        return False
+    with record.turn() as is_ours:
+        post = record.get() or PostState(uuid.uuid4().hex, clock())
+        if not is_ours or post.posted_at is not None:
+            return False
+        if post.doubted_since is None or not publisher.shows(post.marker, post.doubted_since):
+            if post.doubted_since is not None and clock() < post.doubted_since + IN_FLIGHT:
+                return False
+            payload = compose()
+            record.save(post._replace(doubted_since=clock()))
+            try:
+                _publish(publisher, payload, post.marker)
+            except NotifyError as error:
+                if not isinstance(error, Unavailable):
+                    record.save(post._replace(doubted_since=None))
+                raise
+        record.save(post._replace(doubted_since=None, posted_at=clock()))
+        return True
+
+
+def _publish(publisher: Publisher, payload: "Payload", marker: str) -> None:
+    try:
+        publisher.publish(payload, marker, plain=False)
+    except Rejected:
+        publisher.publish(payload, marker, plain=True)
