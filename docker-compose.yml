@@ -136,6 +136,7 @@ services:
     command: [serve, --listen, "0.0.0.0:8080"]
     environment:
       <<: [*queue, *database]
+      FIRSTFAULT_EXEC: docker compose -p firstfault exec serve
       FIRSTFAULT_WEB_TOKEN: ${FIRSTFAULT_WEB_TOKEN:-development-only-token}
       # Only with a cluster, so that the recording stays out of your Slack.
       FIRSTFAULT_SLACK_CHANNEL: ${FIRSTFAULT_KUBECONFIG:+${FIRSTFAULT_SLACK_CHANNEL:-}}

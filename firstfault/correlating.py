@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from correlate import unheard
+from correlate import own
 from correlate.correlator import Correlator
 from correlate.incident import Incident
 from firstfault.settings import Settings
@@ -32,7 +32,7 @@ class Past(Struct, frozen=True):
 def stored_past(settings: Settings, store: Store, cluster: str) -> Past:
     timing, watched_until = settings.timing, store.watched_until(cluster)
     recent = store.recent(cluster, (watched_until or time.time()) - max(timing.final, timing.reopen))
-    return Past([each for each in recent if each.subject != unheard.subject_of(cluster)], watched_until)
+    return Past([incident for incident in recent if not own.is_own(incident.subject)], watched_until)
 
 
 def correlator_from(past: Past, settings: Settings, cluster: str, kubectl_flags: Sequence[str]) -> Correlator:

@@ -23,6 +23,8 @@ class Health:
     queue: SignalQueue
     office: Office
     targets: Targets
+    capacity: int | None = None
+    """The setting `storage.capacity`, in bytes."""
     is_chatting: Callable[[], bool] | None = None
     """Whether Socket Mode is connected. None where it is not used."""
     signals: int = 0

@@ -12,6 +12,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from firstfault.health import Health
 from notify.routing.targets import Targets
 from storage.errors import StorageError
+from storage.room import measure
 from storage.store import Store
 
 
@@ -24,7 +25,8 @@ class _Scrape:
 
 
 async def scrape(health: Health) -> bytes:
-    return await exposition(_of_process(health), of_database(health.store, [health.cluster], health.targets))
+    stored = of_database(health.store, [health.cluster], health.targets, health.capacity)
+    return await exposition(_of_process(health), stored)
 
 
 async def exposition(at_hand: Iterable[Metric], from_database: Iterator[Metric]) -> bytes:
@@ -54,7 +56,7 @@ def of_delivery(calls: Counter[str], failures: Counter[str], is_chatting: bool |
         yield gauge("slack_connected", "1 while buttons and commands can arrive.", is_chatting)
 
 
-def of_database(store: Store, clusters: Iterable[str], targets: Targets) -> Iterator[Metric]:
+def of_database(store: Store, clusters: Iterable[str], targets: Targets, capacity: int | None) -> Iterator[Metric]:
     now = oldest = time.time()
     rows, still_open = Counter({targets.default.group: 0}), Counter[tuple[str, str]]()
     for cluster in clusters:
@@ -68,6 +70,11 @@ def of_database(store: Store, clusters: Iterable[str], targets: Targets) -> Iter
     for labels, count in sorted(still_open.items()):
         incidents.add_metric(labels, count)
     yield incidents
+    room = measure(store.database, capacity)
+    yield gauge("database_size_bytes", "What the database takes on disk.", room.size)
+    yield gauge("database_used_bytes", "Its size, less the space inside it that new rows will use.", room.used)
+    if room.free is not None:
+        yield gauge("database_free_bytes", "How much more it can take.", room.free)
 
 
 def gauge(name: str, meaning: str, value: float) -> Metric:

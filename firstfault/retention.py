@@ -8,8 +8,9 @@ from firstfault.errors import UsageError
 from firstfault.settings import Settings
 from firstfault.times import seconds
 from notify.wording import counted
+from storage import engines, reserve
 from storage.errors import NotFound, StorageError
-from storage.pruning import prune
+from storage.pruning import count, prune
 from storage.store import Store
 
 log = logging.getLogger(__name__)
@@ -29,15 +30,23 @@ def keep_pruning(store: Store, cluster: str, retention: str, stop: threading.Eve
         stop.wait(_EVERY)
 
 
-def prune_now(settings: Settings, age: str, cluster: str | None) -> None:
+def prune_now(settings: Settings, age: str, cluster: str | None, *, dry_run: bool = False) -> None:
     if (kept := seconds(age, "AGE")) < settings.least_retention:
         raise UsageError(f"firstfault needs the last {settings.least_retention / 86400:g} days. Give a greater AGE.")
+    if not dry_run and (path := engines.file_of(engines.parse(settings.db))):
+        reserve.release(path)  # On a full disk, SQLite cannot even open it.
     with Store.open(settings.db, create=False) as store:
         known = store.clusters()
         if cluster is not None and cluster not in known:
             raise NotFound(f"{store.name} has no cluster {cluster!r}. It has: {', '.join(known) or 'none'}.")
-        deleted = sum(_prune(store, each, kept, threading.Event()) for each in ([cluster] if cluster else known))
-    print(f"Deleted {counted(deleted, 'incident')}.")
+        chosen = [cluster] if cluster else known
+        if dry_run:
+            old = sum(count(store.database, name, time.time() - kept) for name in chosen)
+            print(f"Would delete up to {counted(old, 'incident')}.")
+            return
+        deleted = sum(_prune(store, name, kept, threading.Event()) for name in chosen)
+        print(f"Deleted {counted(deleted, 'incident')}.")
+        store.database.reclaim()
 
 
 def _prune(store: Store, cluster: str, kept: float, stop: threading.Event) -> int:

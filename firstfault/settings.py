@@ -21,6 +21,7 @@ from firstfault.fleet.settings import KafkaSettings, RedisSettings
 from firstfault.routing_checks import check_routing
 from firstfault.settings_values import read_values
 from firstfault.settings_yaml import Misread, parse
+from firstfault.storage_settings import StorageSettings
 from firstfault.web.settings import WebSettings
 from ingest.cluster import LogOptions
 from ingest.kind_entry import Controller, Kind
@@ -104,6 +105,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     web: WebSettings = WebSettings()
     kafka: KafkaSettings = KafkaSettings()
     redis: RedisSettings = RedisSettings()
+    storage: StorageSettings = StorageSettings()
     retention: str | None = None
     timezone: str = "UTC"
     ca_file: str | None = None
@@ -195,6 +197,7 @@ _SECTIONS: dict[str, type[Struct]] = {
     "web": WebSettings,
     "kafka": KafkaSettings,
     "redis": RedisSettings,
+    "storage": StorageSettings,
 }
 
 

@@ -20,6 +20,7 @@ from firstfault.health import Health
 from firstfault.heartbeat import Heartbeat
 from firstfault.report_meter import Meter
 from firstfault.retention import keep_pruning
+from firstfault.room_monitor import RoomMonitor
 from firstfault.settings import Settings
 from ingest.cluster import Connection, Watcher, connect
 from ingest.queue import SignalQueue
@@ -34,7 +35,7 @@ log = logging.getLogger(__name__)
 _RECORD_EVERY = 30
 """Seconds between records that the cluster is still watched, when nothing else is written."""
 _THREADS = 24
-"""Six are taken for good. On one core, the default would leave a single one for commits and the web page."""
+"""Seven are taken for good. On one core, the default would leave a single one for commits and the web page."""
 
 
 def watch(settings: Settings, *, shadow: bool = False) -> None:
@@ -92,7 +93,7 @@ async def _run(
     queue, targets, app_token = SignalQueue(), sinks.targets, destinations.app_token()
     watcher = Watcher(connection, queue, settings.catalog, namespaces=settings.namespaces, logs=settings.logs)
     office = Office(store, cluster, settings.policy(buttons=bool(app_token)), sinks)
-    health = Health(cluster, store, watcher, queue, office, targets)
+    health = Health(cluster, store, watcher, queue, office, targets, settings.storage.capacity_bytes)
     where = f" in {', '.join(settings.namespaces)}" if settings.namespaces else ""
     to = targets.default.description + (" or as routed" if settings.routes else "")
     to = f"would go to {to}, but in shadow mode are not sent," if targets.shadow else f"go to {to}"
@@ -125,6 +126,9 @@ async def _run(
             tasks.create_task(_in_thread(schedule.run))
         if settings.retention is not None:
             tasks.create_task(_in_thread(partial(keep_pruning, store, cluster, settings.retention)))
+        # A watch that sends nothing must not take a shared database's one incident from a watch that does.
+        if not targets.shadow or store.clusters() == [cluster]:
+            tasks.create_task(_in_thread(RoomMonitor(store, settings, lambda: [cluster]).run))
         tasks.create_task(watcher.run())
         tasks.create_task(_correlate(_batches(queue, settings.namespaces), correlator, meter, health))
         tasks.create_task(_in_thread(office.run, office.wake))

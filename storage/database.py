@@ -13,8 +13,9 @@ from sqlalchemy import Connection, Table, exc, func, select
 from sqlalchemy.dialects import postgresql, sqlite
 
 from storage import engines
-from storage.errors import StorageError
+from storage.errors import OutOfSpace, StorageError
 from storage.locks import FileLock, Lock, NoLock, SessionLock
+from storage.tables import metadata
 
 _ADVISORY_LOCK = int.from_bytes(b"1stfault")
 # A process that is frozen in mid-transaction must not keep its locks from the one that takes over.
@@ -69,7 +70,9 @@ class Database:
         parsed = engines.parse(url)
         self.name = engines.display_name(parsed)
         self._engine = engines.build(parsed, create=create)
-        self._postgres = self._engine.dialect.name == "postgresql"
+        self.path = engines.file_of(parsed)
+        """Of a SQLite file."""
+        self.is_postgres = self._engine.dialect.name == "postgresql"
         self._guard: Callable[[Connection], None] = lambda _: None
         self._has_written = threading.Event()
 
@@ -93,7 +96,7 @@ class Database:
         with self._translating(), self._engine.connect() as connection:
             connection.execution_options(writes=True)
             with connection.begin():
-                if self._postgres:
+                if self.is_postgres:
                     # One that is alone may have to wait for another's migration.
                     connection.exec_driver_sql(_LET_GO if alone else f"{_LET_GO}; {_GIVE_UP}")
                     if alone:
@@ -101,6 +104,16 @@ class Database:
                 self._guard(connection)
                 yield connection
         self._has_written.set()
+
+    def reclaim(self) -> None:
+        """Makes the space of deleted rows usable now: vacuums PostgreSQL, or empties SQLite's write-ahead log."""
+        with self._translating(), self._engine.connect() as connection:
+            if self.is_postgres:
+                connection.execution_options(isolation_level="AUTOCOMMIT")
+                connection.exec_driver_sql(f"VACUUM (ANALYZE) {', '.join(metadata.tables)}")
+            else:
+                connection.execution_options(outside_transaction=True)
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").close()
 
     @contextmanager
     def lock(self, key: str) -> Iterator[bool]:
@@ -113,7 +126,7 @@ class Database:
 
     def new_lock(self, key: str) -> Lock:
         digest = hashlib.sha256(key.encode(errors="replace")).digest()[:8]
-        if self._postgres:
+        if self.is_postgres:
             return SessionLock(self._engine, int.from_bytes(digest, signed=True))
         if self.name == ":memory:":
             return NoLock()
@@ -125,7 +138,7 @@ class Database:
 
     def upsert(self, table: Table) -> postgresql.Insert | sqlite.Insert:
         """An insert that can say what to do on conflict."""
-        return postgresql.insert(table) if self._postgres else sqlite.insert(table)
+        return postgresql.insert(table) if self.is_postgres else sqlite.insert(table)
 
     @contextmanager
     def _translating(self) -> Iterator[None]:
@@ -140,7 +153,8 @@ class Database:
     def _error(self, trouble: _Trouble, detail: str) -> StorageError:
         wrong, remedy, transient = trouble
         transient |= trouble in _OF_ACCESS and self._has_written.is_set()
-        return StorageError(f"The database {self.name} {wrong} ({detail}). {remedy}", transient=transient)
+        kind = OutOfSpace if trouble is _FULL else StorageError
+        return kind(f"The database {self.name} {wrong} ({detail}). {remedy}", transient=transient)
 
 
 def _trouble(error: exc.DBAPIError) -> _Trouble:

@@ -4,7 +4,9 @@ import os
 import re
 import sqlite3
 import time
+from contextlib import suppress
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 from sqlalchemy import URL, Connection, Engine, QueuePool, create_engine, event, make_url
 from sqlalchemy.engine import ExceptionContext
@@ -18,6 +20,7 @@ LOCK_WAIT = 10.0
 _FORMS = "Give a file path, or a URL like postgresql://user:password@host/name, with --db or FIRSTFAULT_DB."
 # Taking a mistyped URL for a path would create a file with the password in its name.
 _NOT_A_PATH = re.compile(r"://|^(postgres|sqlite)[\w+]*:|\bpassword=")
+_SECRET_OPTION = re.compile(r"(?i)password|secret|_key$")
 # Without these, a server that vanishes holds a call for as long as the kernel keeps trying.
 _POSTGRES_DEFAULTS = {
     "application_name": "firstfault",
@@ -51,6 +54,21 @@ def display_name(url: URL) -> str:
     return URL.create(url.drivername, url.username, None, url.host, url.port, url.database).render_as_string()
 
 
+def without_password(url: URL) -> URL:
+    """Drops the secrets, and keeps the options that are needed to connect."""
+    query = {key: value for key, value in url.query.items() if not _SECRET_OPTION.search(key)}
+    return URL.create(url.drivername, url.username, None, url.host, url.port, url.database, query)
+
+
+def file_of(url: URL) -> Path | None:
+    """The real path of a SQLite file. None for PostgreSQL and for a database in memory."""
+    name = url.database or ""
+    if "uri" in url.query:
+        name = unquote(urlsplit(name).path)
+    is_file = url.get_backend_name() == "sqlite" and name not in ("", ":memory:") and url.query.get("mode") != "memory"
+    return Path(name).resolve() if is_file else None
+
+
 def build(url: URL, *, create: bool) -> Engine:
     try:
         if url.get_dialect().is_async:
@@ -80,6 +98,14 @@ def _reconnect_if_read_only(context: ExceptionContext) -> None:
         context.is_disconnect = True
 
 
+def _unlock_if_full(context: ExceptionContext) -> None:
+    """Runs one more statement, since SQLite can keep the write lock after a full disk until the next one has failed."""
+    is_full = getattr(context.original_exception, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_FULL
+    if is_full and context.connection is not None:
+        with suppress(sqlite3.Error):
+            context.connection.connection.cursor().execute("SELECT count(*) FROM sqlite_master")
+
+
 def _sqlite(url: URL, *, create: bool) -> Engine:
     in_memory = url.database in (None, "", ":memory:")
     # A database in memory lives in one connection, which the threads then take turns to use.
@@ -92,6 +118,7 @@ def _sqlite(url: URL, *, create: bool) -> Engine:
     )
     if not in_memory and "uri" not in url.query:
         _prepare_file(Path(str(url.database)), create=create)
+    event.listen(engine, "handle_error", _unlock_if_full)
     event.listen(engine, "connect", _configure_sqlite)
     event.listen(engine, "begin", _begin_sqlite)
     return engine
@@ -116,6 +143,8 @@ def _prepare_file(path: Path, *, create: bool) -> None:
 
 def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute("PRAGMA foreign_keys = ON")
+    # Or the write-ahead log would keep, for good, the size that one large transaction or slow reader gave it.
+    connection.execute(f"PRAGMA journal_size_limit = {8 << 20}")
     deadline = time.monotonic() + LOCK_WAIT
     while True:
         try:
@@ -129,5 +158,7 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
 
 
 def _begin_sqlite(connection: Connection) -> None:
+    if connection.get_execution_options().get("outside_transaction"):
+        return
     # In WAL, a transaction that reads first and asks for the write lock later fails rather than waits.
     connection.exec_driver_sql("BEGIN IMMEDIATE" if connection.get_execution_options().get("writes") else "BEGIN")

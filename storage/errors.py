@@ -10,6 +10,10 @@ class StorageError(Exception):
         """The same call may work later: the database is locked, full or out of reach, or has stopped taking writes."""
 
 
+class OutOfSpace(StorageError):
+    """The disk, or another resource of the server, is used up."""
+
+
 class NotFound(StorageError):
     """The id does not name exactly one thing."""
 

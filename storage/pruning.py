@@ -1,11 +1,14 @@
 """Deletes old history in transactions so short that the pipeline's own hardly wait."""
 
+import math
 from collections.abc import Iterator
+from contextlib import suppress
 
-from sqlalchemy import ColumnElement, Connection, Table, delete, select, tuple_, update
+from sqlalchemy import ColumnElement, Connection, Select, Table, delete, func, select, tuple_, update
 
-from storage import documents, queueing
+from storage import documents, queueing, reserve
 from storage.database import Database
+from storage.errors import OutOfSpace
 from storage.tables import (
     clusters,
     deliveries,
@@ -20,30 +23,76 @@ from storage.tables import (
 )
 
 _AT_ONCE = 100
-_SMALL_ROWS_AT_ONCE = 2_000
+_SMALL_ROWS_PER_INCIDENT = 20
+_SMALL_ROWS_AT_ONCE = _SMALL_ROWS_PER_INCIDENT * _AT_ONCE
 
 
 def prune(database: Database, cluster: str, before: float) -> Iterator[int]:
     """Yields between transactions, with the number of incidents that the last one deleted.
 
     An incident stays while it is open, while a message about it is waiting, and while what it absorbed stays.
+    On a full SQLite disk it frees the reserve and the write-ahead log, and then tries smaller transactions.
     """
-    cluster = documents.key(cluster)
+    at_once, was_stuck = _AT_ONCE, False
+    while True:
+        try:
+            for deleted, other_rows in _prune(database, documents.key(cluster), before, at_once):
+                was_stuck = was_stuck and not (deleted or other_rows)
+                yield deleted
+            return
+        except OutOfSpace:
+            if database.path is None or (was_stuck and at_once == 1):
+                raise
+            reserve.release(database.path)
+            with suppress(OutOfSpace):
+                database.reclaim()
+            at_once, was_stuck = math.ceil(at_once / 4) if was_stuck else at_once, True
+
+
+def cutoff(database: Database, share: float, latest: float) -> float | None:
+    """Finds the time up to which pruning deletes about this share of the history, and at least something.
+
+    It is before `latest`. None if nothing is that old.
+    """
+    old = _resolved_before(latest)
+    with database.read() as connection:
+        if prunable := connection.execute(select(func.count()).select_from(old.subquery())).scalar_one():
+            stored = connection.execute(select(func.count()).select_from(incidents).filter_by(parent=None)).scalar_one()
+            last = old.order_by(incidents.c.resolved_at).offset(min(prunable - 1, int(share * stored))).limit(1)
+            at: float = connection.execute(last).scalar_one()
+            return at
+        first = connection.scalar(select(func.min(event_counts.c.at)).where(event_counts.c.at < latest))
+    return None if first is None else first + min(1.0, share) * (latest - first)
+
+
+def count(database: Database, cluster: str, before: float) -> int:
+    """Counts the incidents that are old enough for `prune`, which may have to keep a few of them."""
+    old = _resolved_before(before).filter_by(cluster=documents.key(cluster))
+    with database.read() as connection:
+        return connection.execute(select(func.count()).select_from(old.subquery())).scalar_one()
+
+
+def _resolved_before(before: float) -> Select[float]:
+    return select(incidents.c.resolved_at).where(incidents.c.resolved_at < before, incidents.c.parent.is_(None))
+
+
+def _prune(database: Database, cluster: str, before: float, at_once: int) -> Iterator[tuple[int, int]]:
+    """Yields how many incidents and how many other rows each transaction deleted."""
     with database.write() as connection:
         # First, so that a report calls those weeks "no data" rather than showing what is left of them.
         begins = update(clusters).filter_by(name=cluster).where(clusters.c.watched_since < before)
         connection.execute(begins.values(watched_since=before))
-    yield from _incidents(database, cluster, before)
+    yield from ((deleted, 0) for deleted in _incidents(database, cluster, before, at_once))
     for step in (_digests, _counts):
         while True:
             with database.write() as connection:
                 queueing.take_turn(connection, cluster)
-                if not step(connection, cluster, before):
+                if not (rows := step(connection, cluster, before, at_once)):
                     break
-            yield 0
+            yield 0, rows
 
 
-def _incidents(database: Database, cluster: str, before: float) -> Iterator[int]:
+def _incidents(database: Database, cluster: str, before: float, at_once: int) -> Iterator[int]:
     """One pass from the oldest, so that what has to stay is looked at only once."""
     order = (incidents.c.resolved_at, incidents.c.number)
     old = select(*order, incidents.c.id).filter_by(cluster=cluster).where(incidents.c.resolved_at < before)
@@ -51,7 +100,7 @@ def _incidents(database: Database, cluster: str, before: float) -> Iterator[int]
     while True:
         with database.write() as connection:
             queueing.take_turn(connection, cluster)
-            rows = connection.execute(rest.order_by(*order).limit(_AT_ONCE)).all()
+            rows = connection.execute(rest.order_by(*order).limit(at_once)).all()
             if not rows:
                 return
             deleted = _delete_families(connection, [row.id for row in rows], before)
@@ -78,10 +127,10 @@ def _delete_families(connection: Connection, ids: list[str], before: float) -> i
     return len(heads)
 
 
-def _digests(connection: Connection, cluster: str, before: float) -> int:
+def _digests(connection: Connection, cluster: str, before: float, at_once: int) -> int:
     lists_any = select(placements.c.incident).where(placements.c.digest == digests.c.topic).exists()
     empty = select(digests.c.topic).filter_by(cluster=cluster).where(digests.c.started < before, ~lists_any)
-    topics = list(connection.scalars(empty.limit(_AT_ONCE)))
+    topics = list(connection.scalars(empty.limit(at_once)))
     connection.execute(delete(digests).where(digests.c.topic.in_(topics)))
     _forget_topics(connection, topics)
     return len(topics)
@@ -92,7 +141,7 @@ def _forget_topics(connection: Connection, topics: list[str]) -> None:
         connection.execute(delete(table).where(table.c.topic.in_(topics)))
 
 
-def _counts(connection: Connection, cluster: str, before: float) -> int:
+def _counts(connection: Connection, cluster: str, before: float, at_once: int) -> int:
     old: dict[Table, ColumnElement[bool]] = {
         event_counts: (event_counts.c.cluster == cluster) & (event_counts.c.at < before),
         gaps: (gaps.c.cluster == cluster) & (gaps.c.ended < before),
@@ -100,6 +149,6 @@ def _counts(connection: Connection, cluster: str, before: float) -> int:
     }
     deleted = 0
     for table, condition in old.items():
-        some = select(*table.primary_key).where(condition).limit(_SMALL_ROWS_AT_ONCE).correlate(None)
+        some = select(*table.primary_key).where(condition).limit(_SMALL_ROWS_PER_INCIDENT * at_once).correlate(None)
         deleted += connection.execute(delete(table).where(tuple_(*table.primary_key).in_(some))).rowcount
     return deleted

@@ -13,6 +13,7 @@ app = Typer()
 def prune(
     age: Annotated[str, Argument(metavar="AGE", help="Such as 400d.")],
     cluster: Annotated[str | None, Option(metavar="NAME", help="[default: all]")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Count them, and delete nothing.")] = False,
     db: Db = None,
     config: Config = None,
 ) -> None:
@@ -20,4 +21,4 @@ def prune(
     from firstfault.retention import prune_now
     from firstfault.settings import load
 
-    prune_now(load(config, {"db": db}), age, cluster)
+    prune_now(load(config, {"db": db}), age, cluster, dry_run=dry_run)

@@ -1,4 +1,4 @@
-"""What `serve` does for a fleet besides the web page: delivery, ChatOps, the weekly report and pruning.
+"""What `serve` does for a fleet besides the web page: delivery, ChatOps, the weekly report, pruning and room checks.
 
 One replica at a time holds a cluster's lease and delivers for it. Each of its transactions checks the lease, so one
 that was paused and has lost it can send nothing new.
@@ -24,6 +24,7 @@ from firstfault.health import unheard
 from firstfault.readiness import STUCK
 from firstfault.report_schedule import scheduled
 from firstfault.retention import keep_pruning
+from firstfault.room_monitor import RoomMonitor
 from firstfault.settings import Settings
 from notify.clock import Clock
 from notify.complaints import Complaints
@@ -101,7 +102,8 @@ class FleetDelivery:
 
     def run(self, stop: threading.Event) -> None:
         log.info("Incidents go to %s%s.", self.targets.default.description, " or as routed" * bool(self._policy.routes))
-        others = _Threads(*(each.run for each in (self.chatops, self._schedule) if each is not None))
+        monitor = RoomMonitor(self.store, self._settings, self._live_clusters)
+        others = _Threads(*(job.run for job in (self.chatops, self._schedule, monitor) if job is not None))
         try:
             while others.is_whole:
                 try:
@@ -111,7 +113,7 @@ class FleetDelivery:
                 self._looked_at = time.monotonic()
                 if stop.wait(min(2.0, self._settings.redis.lease / 6)):
                     return
-            raise ServiceError("ChatOps or the weekly report has stopped. The log has the reason.")
+            raise ServiceError("ChatOps, the weekly report or the room check has stopped. The log has the reason.")
         finally:
             self._looked_at = -math.inf
             others.stop.set()
@@ -136,6 +138,10 @@ class FleetDelivery:
         if untold or (stale and stale == live):
             return [f"{(untold or stale)[0]} has not been judged for ten minutes. Check Kafka and the workers."]
         return self.dead() + unheard(self.store, feeds, self.targets)
+
+    def _live_clusters(self) -> list[str]:
+        """Leaves out recordings, whose incidents page nobody."""
+        return sorted(name for name, post in self._posts.copy().items() if not post.is_recording)
 
     def _is_known_silent(self, cluster: str) -> bool:
         return any(each.subject == subject_of(cluster) for each in self.store.recent(cluster, math.inf))

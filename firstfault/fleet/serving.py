@@ -19,6 +19,7 @@ from storage.store import Store
 class Serving:
     def __init__(self, store: Store, settings: Settings) -> None:
         self.delivery = FleetDelivery(store, settings)
+        self._capacity = settings.storage.capacity_bytes
         self._heartbeat = Heartbeat.from_environment(settings.ca_file)
 
     @asynccontextmanager
@@ -50,7 +51,7 @@ class Serving:
     def _stored(self) -> Iterator[Metric]:
         store = self.delivery.store
         feeds = fed_clusters(store.database)
-        yield from metrics.of_database(store, feeds, self.delivery.targets)
+        yield from metrics.of_database(store, feeds, self.delivery.targets, self._capacity)
         ages = GaugeMetricFamily("firstfault_judged_age_seconds", "Since a worker last judged it.", labels=["cluster"])
         for cluster in (name for name, is_recording in feeds.items() if not is_recording):
             ages.add_metric([cluster], max(0.0, time.time() - (store.watched_until(cluster) or time.time())))

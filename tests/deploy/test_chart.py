@@ -1,6 +1,7 @@
 """What the chart renders, and what it refuses to."""
 
 import json
+import os
 import re
 import tomllib
 from functools import cache
@@ -8,6 +9,7 @@ from functools import cache
 import pytest
 import yaml
 
+from firstfault.invocation import Invocation
 from firstfault.probes import address_of
 from firstfault.settings import Settings, load
 from ingest.kinds import Catalog
@@ -250,3 +252,17 @@ def test_wrong_values_are_refused(values, complaint):
 def test_the_manuals_examples_render_and_load(home):
     examples = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/deployment.md").read_text(), re.DOTALL)
     assert [settings_of(render(yaml.safe_load(each)), home).cluster for each in examples] == ["prod", "prod"]
+
+
+@pytest.mark.parametrize(("mode", "role"), [("embedded", "watch"), ("fleet", "serve")])
+def test_the_command_that_makes_room_enters_the_pod_that_has_the_database(mode, role, tmp_path, monkeypatch):
+    settings = settings_of(rendered(mode), tmp_path)
+    for variable in pods(rendered(mode))[role]["containers"][0]["env"]:
+        monkeypatch.setenv(variable["name"], variable.get("value", "secret"))
+    monkeypatch.setattr("sys.argv", ["/opt/firstfault/bin/firstfault", role])
+    deployments = (deployment["metadata"] for deployment in of_kind(rendered(mode), "Deployment"))
+    (ours,) = (metadata for metadata in deployments if metadata["name"].endswith(role))
+    entering = f"kubectl exec deployment/{ours['name']} -c {role} -n {ours['namespace']} --"
+    assert Invocation(settings).firstfault("prune", "30d") == f"{entering} firstfault prune 30d"
+    claims = [claim["metadata"] for claim in of_kind(rendered(mode), "PersistentVolumeClaim")]
+    assert os.environ.get("FIRSTFAULT_CLAIM", "").split() == [f"{one['namespace']}/{one['name']}" for one in claims]

@@ -64,6 +64,15 @@ spec:
           env:
             - name: FIRSTFAULT_CONFIG
               value: /etc/firstfault/firstfault.yaml
+            {{- if has $role (list "watch" "serve") }}
+            # For the commands that are offered when the database runs out of room.
+            - name: FIRSTFAULT_EXEC
+              value: kubectl exec deployment/{{ $name }}-{{ $role }} -c {{ $role }} -n {{ $.Release.Namespace }} --
+            {{- end }}
+            {{- with $claim }}
+            - name: FIRSTFAULT_CLAIM
+              value: {{ printf "%s/%s" $.Release.Namespace . | quote }}
+            {{- end }}
             {{- if $.Values.caFiles.postgres }}
             - name: PGSSLROOTCERT
               value: /etc/firstfault-ca/postgres.pem
