@@ -33,7 +33,7 @@ def keep_pruning(store: Store, cluster: str, retention: str, stop: threading.Eve
 def prune_now(settings: Settings, age: str, cluster: str | None, *, dry_run: bool = False) -> None:
     if (kept := seconds(age, "AGE")) < settings.least_retention:
         raise UsageError(f"firstfault needs the last {settings.least_retention / 86400:g} days. Give a greater AGE.")
-    if not dry_run and (path := engines.file_of(engines.parse(settings.db))):
+    if (path := engines.file_of(engines.parse(settings.db))) and reserve.is_short(path) and not dry_run:
         reserve.release(path)  # On a full disk, SQLite cannot even open it.
     with Store.open(settings.db, create=False) as store:
         known = store.clusters()

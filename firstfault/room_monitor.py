@@ -52,11 +52,11 @@ class RoomMonitor:
     def check(self, now: float) -> None:
         database, clusters = self._store.database, self._clusters()
         self._started = min(self._started, now)
+        room = measure(database, self._settings.storage.capacity_bytes)
         if database.path is not None:
             reserve.adjust(database.path)
         if not clusters:
             return
-        room = measure(database, self._settings.storage.capacity_bytes)
         self._roomy_since = min(self._roomy_since, now) if room.free_share >= RECOVERED else math.inf
         last = own_incidents.latest(database, own.DATABASE)
         if change := self._change(room, last, clusters, now):

@@ -27,6 +27,7 @@ from ingest.queue import SignalQueue
 from ingest.signals import Seen, Signal, Tick
 from notify.delivery.office import Office
 from notify.sinks import Sinks
+from storage import engines, reserve
 from storage.sole_watch import SoleWatch
 from storage.store import Store
 
@@ -59,6 +60,8 @@ async def _watch(settings: Settings, sinks: Sinks, heartbeat: Heartbeat | None) 
         asyncio.get_running_loop().add_signal_handler(number, main.cancel)
     async with connect(settings.kubeconfig_path, settings.context) as connection:
         await asyncio.to_thread(sinks.check)
+        if path := engines.file_of(engines.parse(settings.db)):
+            reserve.adjust(path)  # On a disk that has filled meanwhile, SQLite could not open it.
         with Store.open(settings.db) as store, _claimed(settings, connection, store) as claim:
             try:
                 await _run(settings, connection, claim, sinks, heartbeat)

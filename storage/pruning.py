@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import suppress
+from pathlib import Path
 
 from sqlalchemy import ColumnElement, Connection, Select, Table, delete, func, select, tuple_, update
 
@@ -31,9 +31,11 @@ def prune(database: Database, cluster: str, before: float) -> Iterator[int]:
     """Yields between transactions, with the number of incidents that the last one deleted.
 
     An incident stays while it is open, while a message about it is waiting, and while what it absorbed stays.
-    On a full SQLite disk it frees the reserve and the write-ahead log, and then tries smaller transactions.
+    On a full SQLite disk it empties the write-ahead log, draws on the reserve, and tries smaller transactions.
     """
-    at_once, was_stuck = _AT_ONCE, False
+    at_once, was_stuck, path = _AT_ONCE, False, database.path
+    if path is not None and reserve.is_short(path):
+        _empty_log(database, path)
     while True:
         try:
             for deleted, other_rows in _prune(database, documents.key(cluster), before, at_once):
@@ -41,11 +43,9 @@ def prune(database: Database, cluster: str, before: float) -> Iterator[int]:
                 yield deleted
             return
         except OutOfSpace:
-            if database.path is None or (was_stuck and at_once == 1):
+            if path is None or (was_stuck and not reserve.release(path) and at_once == 1):
                 raise
-            reserve.release(database.path)
-            with suppress(OutOfSpace):
-                database.reclaim()
+            _empty_log(database, path)
             at_once, was_stuck = math.ceil(at_once / 4) if was_stuck else at_once, True
 
 
@@ -70,6 +70,16 @@ def count(database: Database, cluster: str, before: float) -> int:
     old = _resolved_before(before).filter_by(cluster=documents.key(cluster))
     with database.read() as connection:
         return connection.execute(select(func.count()).select_from(old.subquery())).scalar_one()
+
+
+def _empty_log(database: Database, path: Path) -> None:
+    """Copying the write-ahead log into the database may need room, and then frees the log's own."""
+    while True:
+        try:
+            return database.reclaim()
+        except OutOfSpace:
+            if not reserve.release(path):
+                return None
 
 
 def _resolved_before(before: float) -> Select[float]:

@@ -13,6 +13,7 @@ from storage.room import size_of
 _MOST = 32 << 20
 _LEAST = 10 << 20
 """Half of it takes a write-ahead log of 4 MiB, which must be copied into the database before it can be used again."""
+_STEP = 1 << 20
 _NEEDED_BELOW = 4 << 30
 """With more free space than this, no reserve is made."""
 
@@ -34,12 +35,19 @@ def adjust(database: Path) -> None:
 
 
 def release(database: Path) -> bool:
-    """Gives the reserve back if the disk is short of space. Returns whether there was one to give."""
+    """Gives back a part of the reserve, and returns whether there was any. One transaction could use up the whole."""
     path = _path(database)
     with suppress(OSError):
-        if shutil.disk_usage(path.parent).free < _MOST:
-            path.unlink()
+        if held := size_of(path):
+            os.truncate(path, max(0, held - _STEP))
             return True
+    return False
+
+
+def is_short(database: Path) -> bool:
+    """Tells whether the disk may be too full for a write-ahead log."""
+    with suppress(OSError):
+        return shutil.disk_usage(database.parent).free < _LEAST
     return False
 
 
