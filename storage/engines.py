@@ -98,12 +98,14 @@ def _reconnect_if_read_only(context: ExceptionContext) -> None:
         context.is_disconnect = True
 
 
-def _unlock_if_full(context: ExceptionContext) -> None:
-    """Runs one more statement, since SQLite can keep the write lock after a full disk until the next one has failed."""
+def _checkpoint_if_full(context: ExceptionContext) -> None:
+    """Lets a second try succeed if the file has free pages, and only the write-ahead log could not grow."""
     is_full = getattr(context.original_exception, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_FULL
     if is_full and context.connection is not None:
-        with suppress(sqlite3.Error):
-            context.connection.connection.cursor().execute("SELECT count(*) FROM sqlite_master")
+        # SQLite can keep the write lock until one more statement has failed, so the first is only for that.
+        for statement in ("SELECT count(*) FROM sqlite_master", "PRAGMA wal_checkpoint(PASSIVE)"):
+            with suppress(sqlite3.Error):
+                context.connection.connection.cursor().execute(statement)
 
 
 def _sqlite(url: URL, *, create: bool) -> Engine:
@@ -118,7 +120,7 @@ def _sqlite(url: URL, *, create: bool) -> Engine:
     )
     if not in_memory and "uri" not in url.query:
         _prepare_file(Path(str(url.database)), create=create)
-    event.listen(engine, "handle_error", _unlock_if_full)
+    event.listen(engine, "handle_error", _checkpoint_if_full)
     event.listen(engine, "connect", _configure_sqlite)
     event.listen(engine, "begin", _begin_sqlite)
     return engine

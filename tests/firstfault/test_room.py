@@ -239,12 +239,19 @@ def a_database_with_no_reserve_nearly_fills_the_disk(folder):
         add_history(store, time.time(), range(10, 50), log_bytes=50_000)
     fill(folder, leave=MI)
     assert pasted(shlex.join([PROGRAM, "prune", "7d", "--db", path])) == "Deleted 40 incidents.\n"
+    # The file now has free pages, but the disk has less room than the write-ahead log takes between checkpoints.
+    with Store.open(path) as store:
+        for age in range(30):
+            try:
+                add_history(store, 0, [age])
+            except OutOfSpace:
+                add_history(store, 0, [age])
 
 
 def another_file_fills_the_disk(folder):
     sys.argv, now, path = [PROGRAM], time.time(), str(folder / "firstfault.db")
     with Store.open(path) as store:
-        for age in range(1, 301, 20):
+        for age in range(1, 201, 20):
             add_history(store, now, range(age, age + 20), log_bytes=50_000)
         store.database.reclaim()
         monitor(store).check(now)
@@ -262,7 +269,7 @@ def another_file_fills_the_disk(folder):
     "scenario", [history_fills_the_disk, another_file_fills_the_disk, a_database_with_no_reserve_nearly_fills_the_disk]
 )
 def test_the_offered_command_makes_room_after(scenario, tmp_path):
-    on_small_disk(scenario, tmp_path, "32m")
+    on_small_disk(scenario, tmp_path, "24m")
 
 
 def test_watch_posts_it_as_routed_once_and_resolves_it(cluster, tmp_path):
