@@ -8,6 +8,7 @@ from urllib.request import urlopen
 
 import pytest
 
+from correlate.unheard import silent
 from notify.routing.router import Router
 from notify.routing.settings import Policy
 from notify.routing.targets import Targets
@@ -62,6 +63,7 @@ def held(home):
         (["handover"], "Snoozed by {ana} until 2100-01-01 14:20 JST"),
         (["route", SILENCED.incident.id], "by lee until 2100-01-01 14:20 JST: new {disk}"),
         (["silence", "list"], "by lee until 2100-01-01 14:20 JST: new {disk}"),
+        (["ack", SNOOZED.incident.id], "until 2100-01-01 14:20 JST"),
     ],
 )
 def test_stored_times_are_shown_in_the_zone(tokyo, held, command, expected):
@@ -99,6 +101,12 @@ def test_a_schedules_next_run(tokyo, home):
     (path := home / "cron.json").write_text(json.dumps(cron))
     assert "The next is due at 2027-01-16 12:00 JST." in " ".join(tokyo("status", "nightly", "--from", path).split())
     assert "The next is due at 2027-01-16T03:00:00Z." in tokyo("status", "nightly", "--from", path, "--json")
+
+
+@pytest.mark.parametrize("reason", ["gone", "mute", "unlisted", "kafka"])
+def test_a_silent_clusters_time_is_its_onset_and_not_in_its_words(reason):
+    change = silent("prod", reason, T0, T0 + 300, None)
+    assert (change.incident.onset, zones_in(change.incident.summary + change.note)) == (T0, set())
 
 
 def test_the_page_and_the_log_of_its_server(config, held):
