@@ -58,6 +58,11 @@ MIXED: Filters = [
     {"cluster": "prod", "state": "open", "cause": "segfault"},
     {"cause": "oom-killed", "fixer": "platform", "state": "resolved"},
     {"wrong": True, "text": "xid"},
+    {"severity": ("critical", "info")},
+    {"namespace": ("team-198", "team-199"), "cause": ("segfault", "oom-killed")},
+    {"name": ("model-19999", "*nowhere*")},
+    {"text": "memory", "logs": False},
+    *({"recipients": (each,)} for each in ("#team-0", "#team-199", "#nobody")),
 ]
 
 
