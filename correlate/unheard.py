@@ -8,7 +8,6 @@ from ingest.signals import Ref
 
 Reason = Literal["gone", "mute", "unlisted", "kafka"]
 
-UNHEARD_CAUSES = own.OWN_CAUSES
 _SUMMARIES: dict[Reason, str] = {
     "gone": "Nothing comes from this cluster's firstfault ingest.",
     "mute": "This cluster's firstfault ingest runs, but nothing has come from it. It may not reach Kafka.",

@@ -12,6 +12,8 @@ from typing import Literal, NamedTuple
 from firstfault import destinations
 from firstfault.errors import ServiceError, UsageError
 from firstfault.heartbeat import Heartbeat
+from firstfault.room_advice import summary
+from firstfault.room_monitor import WARNING
 from firstfault.settings import Settings
 from ingest.cluster import Access, ClusterError, connect, find_namespaces, probe_access
 from ingest.cluster.namespaces import Existence
@@ -24,6 +26,7 @@ from notify.routing.targets import is_person
 from notify.slack.api import Refused, SlackApi
 from notify.slack.directory import Directory
 from storage.errors import StorageError
+from storage.room import measure
 from storage.store import Store
 
 _LATE = 600
@@ -143,6 +146,8 @@ def _cluster(settings: Settings) -> Iterator[Finding]:
 def _database(settings: Settings) -> Iterator[Finding]:
     with Store.open(settings.db) as store:
         yield Finding("ok", f"{store.name} can be written, and its schema is current.")
+        room = measure(store.database, settings.storage.capacity_bytes)
+        yield Finding("ok" if room.free is not None and room.free_share >= WARNING else "warn", summary(room))
         now = time.time()
         for cluster in store.clusters():
             since = min((each.since for each in store.intray(cluster).backlog(now).values()), default=now)

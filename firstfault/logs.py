@@ -52,10 +52,6 @@ def set_format(log_format: str, zone: tzinfo) -> None:
     _handler.setFormatter(_AsJson() if log_format == "json" else _AsText(zone))
 
 
-def as_json() -> None:
-    _handler.setFormatter(_AsJson())
-
-
 def last_words(problem: str) -> None:
     """Why the program ends."""
     if isinstance(_handler.formatter, _AsJson):

@@ -24,7 +24,7 @@ _PATIENCE = 600
 
 
 def replay(paths: Sequence[Path], settings: Settings, *, db: str | None, send: bool) -> None:
-    playback = Playback(paths, settings.catalog, remark)
+    playback = Playback(paths, settings.catalog, remark, settings.logs)
     sinks = sinks_for(settings, send=send)
     with TemporaryDirectory(prefix="firstfault-") as scratch:
         play(playback, playback.name, settings, sinks, db or str(Path(scratch, "replay.db")))

@@ -33,9 +33,9 @@ def check_causes(matches: Iterable[Match], signatures: Sequence[LogSignature]) -
 
 def known_causes(signatures: Sequence[LogSignature]) -> list[str]:
     from correlate.describe.causes import CAUSES
-    from correlate.unheard import UNHEARD_CAUSES
+    from correlate.own import OWN_CAUSES
 
-    return [*CAUSES, *UNHEARD_CAUSES, *(each.cause for each in signatures)]
+    return [*CAUSES, *OWN_CAUSES, *(each.cause for each in signatures)]
 
 
 def _check_names(destinations: Sequence[str], sinks: Sequence[str]) -> None:

@@ -41,8 +41,7 @@ _THREADS = 24
 
 def watch(settings: Settings, *, shadow: bool = False) -> None:
     """Runs until SIGTERM or SIGINT."""
-    if settings.log_format == "json":
-        logs.as_json()
+    logs.set_format(settings.log_format, settings.zone)
     if settings.web.enabled and settings.listen is None:
         raise UsageError("web.enabled needs an address to serve the page on. Give one with --listen, such as 8080.")
     sinks = destinations.sinks(settings, shadow=shadow, buttons=bool(destinations.app_token()))

@@ -3,14 +3,13 @@
 Custom resources often have open schemas, so a field of the wrong type counts as absent.
 """
 
-import re
 from fnmatch import fnmatchcase
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
-from ingest import wire
+from ingest import lengths, wire
 from ingest.addresses import address
 from ingest.argo_steps import steps
 from ingest.fields import condition, get, identity, intern, seconds, shared, shared_dict, shared_labels, time_of
@@ -21,7 +20,7 @@ from ingest.signals import Condition, Ref, State, Workload
 
 _NO_ANNOTATIONS = wire.Annotations()
 _NOTHING: dict[str, str] = {}
-_UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "": 1}
+_DAY = 86400
 _CLAIMS = ("Suspended", "Restarting", "Running", "Ready", "Ready=False", "Available", "Available=False", "Created")
 
 
@@ -76,7 +75,7 @@ def workload(kind: Kind, raw: wire.Item) -> Workload:
         started=max(
             filter(None, (time_of(get(raw, "status.startTime") or get(raw, "status.startedAt")), resumed)), default=None
         ),
-        expected_duration=_duration(str(annotations.expected_duration)),
+        expected_duration=lengths.seconds(str(annotations.expected_duration)),
         next_run=next_run,
         period=period,
         address=address(annotations),
@@ -128,18 +127,11 @@ def _runtime(value: Any, namespace: str) -> Ref | None:
     return Ref("trainer.kubeflow.org", kind, "" if kind.startswith("Cluster") else namespace, name) if name else None
 
 
-def _duration(text: str) -> float | None:
-    """Such as `90m` or `1h30m`. A bare number is seconds."""
-    if not text or not re.fullmatch(r"(?:\d{1,9}(?:\.\d{1,9})?[dhms]){1,4}|\d{1,9}", text):
-        return None
-    return sum(float(number) * _UNITS[unit] for number, unit in re.findall(r"([\d.]+)([dhms]?)", text))
-
-
 def _next_run(details: dict[str, Any], created: float | None) -> tuple[float | None, float]:
     if not details or details.get("conditional"):
         return NO_RUN
     if stated := time_of(details.get("next_run")):
-        return stated, _UNITS["d"]
+        return stated, _DAY
     given = details.get("cron") or details.get("crons") or []
     crons = [each for each in (given if isinstance(given, list) else [given]) if isinstance(each, str)]
     first = max(filter(None, (created, time_of(details.get("not_before")))), default=None)

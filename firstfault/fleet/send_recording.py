@@ -23,7 +23,7 @@ _PATIENCE = 60
 def send_recording(paths: Sequence[Path], cluster: str | None, settings: Settings) -> None:
     """It is read whole first, so that a damaged file sends nothing and the same content is the same session."""
     sender = Sender(settings.kafka, _PATIENCE)
-    playback = Playback(paths, settings.catalog, remark)
+    playback = Playback(paths, settings.catalog, remark, settings.logs)
     if not playback.is_recording:
         raise UsageError("This is a snapshot, and ingest sends only recordings. Give it to firstfault explain.")
     cluster = cluster or playback.name

@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from correlate.describe.causes import CAUSES
 from correlate.incident import SEVERITIES, Incident, Part
-from correlate.unheard import UNHEARD_CAUSES
+from correlate.own import OWN_CAUSES
 from firstfault.errors import UsageError
 from firstfault.filters import FILTERS
 from firstfault.web import questions
@@ -67,7 +67,7 @@ def history(visit: Visit) -> web.Response:
         groupings=GROUPINGS,
         severities=SEVERITIES[::-1],
         clusters=lookups.store.clusters(),
-        causes=sorted(CAUSES | UNHEARD_CAUSES),
+        causes=sorted(CAUSES | OWN_CAUSES),
         **found,
     )
 

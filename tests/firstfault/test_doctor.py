@@ -33,7 +33,7 @@ def test_a_sound_set_up_passes(cluster, slack, home):
             "doctor"
         )
         assert server.alerts() == []
-    assert (done.returncode, findings(done, "warn"), len(findings(done, "ok"))) == (0, [], 8)
+    assert (done.returncode, findings(done, "warn"), len(findings(done, "ok"))) == (0, [], 9)
 
 
 def test_each_fault_comes_with_its_remedy_and_hides_no_other(cluster, slack, home):

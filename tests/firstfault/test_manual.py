@@ -4,8 +4,8 @@ from urllib.parse import urlsplit
 import pytest
 
 from correlate.describe.causes import CAUSES
+from correlate.own import OWN_CAUSES
 from correlate.timing import Timing
-from correlate.unheard import UNHEARD_CAUSES
 from firstfault.settings import Settings, load
 from ingest.kinds import BUILT_IN
 from tests.support.manual import DOCS, GENERATED, PATTERNS, ROOT, filled
@@ -46,7 +46,7 @@ def test_a_generated_page_is_current(page):
 def test_every_pattern_cause_and_kind_is_listed_once():
     patterns, causes = (DOCS / "causes.md").read_text().split("\n## Causes\n")
     assert names_in(patterns) == sorted(PATTERNS)
-    assert names_in(causes) == sorted(CAUSES | UNHEARD_CAUSES)
+    assert names_in(causes) == sorted(CAUSES | OWN_CAUSES)
     kinds = (DOCS / "workloads.md").read_text().split("<!-- make docs: kinds -->")[1].split("<!-- end -->")[0]
     assert names_in(kinds) == sorted(kind.resource for kind in BUILT_IN)
 

@@ -10,6 +10,7 @@ from ingest.kinds import Catalog
 from ingest.playback import Playback
 from ingest.signals import Condition, Container, Event, Exit, LogTail, Pod, PodSpec, Ref, Seen, Step, Workload
 from tests.support.cases import CASES
+from tests.support.program import run
 
 PRIVATE = "zq7private"
 OUTPUT = f"ValueError: no patient {PRIVATE}"
@@ -126,6 +127,15 @@ def test_a_file_is_played_without_output_if_the_settings_say_so():
     for logs in None, LogOptions(enabled=False):
         played = repr(list(Playback([case.input], Catalog(), print, logs).signals()))
         assert ("ModuleNotFoundError" in played) == (logs is None)
+
+
+@pytest.mark.parametrize("enabled", [True, False])
+def test_replay_stores_output_only_with_logs(home, enabled):
+    case = next(case for case in CASES if case.name == "rayjob-module-missing")
+    (home / "firstfault.yaml").write_text(f"logs: {{enabled: {enabled}}}")
+    assert run("replay", case.input, "--db", "kept.db").returncode == 0
+    stored = b"".join(path.read_bytes() for path in home.glob("kept.db*"))
+    assert (b"RayJob" in stored, b"ModuleNotFoundError" in stored) == (True, enabled)
 
 
 def test_the_labelled_snapshots_lose_no_cause_beyond_what_their_logs_show():

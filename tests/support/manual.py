@@ -10,7 +10,7 @@ import yaml
 
 from correlate import finding
 from correlate.describe import causes
-from correlate.unheard import UNHEARD_CAUSES
+from correlate.own import OWN_CAUSES
 from ingest.cluster.scopes import NODE_EVENT_NAMESPACES
 from ingest.kinds import BUILT_IN, Catalog
 
@@ -27,7 +27,7 @@ PATTERNS = {
     "bad-config": "A container cannot be set up, as when a Secret or a key is missing.",
     "image-pull": "A container's image cannot be pulled.",
     "unschedulable": "A pod has no node, and no scale-up is in progress.",
-    "volume": "A pod's volume cannot be provisioned, attached or mounted.",
+    "volume": "A pod's volume cannot be provisioned, attached or mounted, or firstfault's own database is filling up.",
     "sandbox": "A pod's network or runtime cannot be set up.",
     "evicted": "A run or a pod with no owner has failed for good because a pod was evicted or preempted.",
     "failed": "A run, a schedule's latest run or a pod with no owner has failed for good. The cause comes from the "
@@ -52,7 +52,7 @@ _CAUSES = {
     "A pod gets no node": causes.PLACEMENT,
     "A pod cannot be created or set up": causes.SET_UP,
     "Work does not move on": causes.WAITING,
-    "Nodes, controllers and the watcher": causes.SHARED | UNHEARD_CAUSES,
+    "Nodes, controllers and the watcher": causes.SHARED | OWN_CAUSES,
 }
 
 
