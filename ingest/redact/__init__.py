@@ -7,6 +7,7 @@ bounded, or cannot start again inside its own match.
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import groupby
 
 from ingest.redact import commands, formats, named_values, random_strings
 from ingest.redact.syntax import MASK, Span
@@ -27,6 +28,15 @@ _CONTROL = re.compile(
 _CURLY = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 """An editor's quotes would hide both a secret's name and a message's signature."""
 _WORD = re.compile(r"[\w+/-]{8,}+")
+_FINDERS = (formats, named_values, commands)
+"""Each finds nothing in a text whose lower case holds none of its `HINTS`, and most Events hold none at all."""
+# Grouped by their first character, the hints are searched for twice as fast.
+_ANY_HINT = re.compile(
+    "|".join(
+        f"{re.escape(first)}(?:{'|'.join(re.escape(hint[1:]) for hint in hints)})"
+        for first, hints in groupby(sorted(hint for finder in _FINDERS for hint in finder.HINTS), lambda hint: hint[0])
+    )
+)
 
 
 def redact(text: str) -> str:
@@ -73,8 +83,9 @@ def _printable(text: str) -> str:
 def _masked(text: str, start: int, end: int) -> str:
     """Finds the secrets in the whole text, and returns `text[start:end]` without them."""
     lower = text.replace("\u0130", "i").lower()  # The only letter whose lower case is longer.
-    spans = [*formats.find(text, lower), *named_values.find(text, lower), *commands.find(text, lower)]
-    if spans:
+    spans: list[Span] = []
+    if _ANY_HINT.search(lower):
+        spans += (span for finder in _FINDERS for span in finder.find(text, lower))
         spans += [*_repeats(text, spans)]
     spans += random_strings.find(text)
     if not spans:

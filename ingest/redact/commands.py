@@ -47,6 +47,7 @@ _COMMANDS = (
     _Command("kubectl", user_flags=("--from-literal",)),
 )
 _BY_NAME = {name: command for command in _COMMANDS for name in command.names.split()}
+HINTS = (*_BY_NAME, "echo ", "printf ")
 _NEED_NO_FLAG = [name for name, command in _BY_NAME.items() if command.operands or command.takes_token]
 _PROGRAM = re.compile(
     rf"(?<![\w.-])(?=(?!mc\w|login\w)({'|'.join(_BY_NAME)}))[a-z0-9_-]{{2,20}}+(?= |\t|(?P<listed>{QUOTE},))"

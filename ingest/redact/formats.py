@@ -54,6 +54,7 @@ _FORMATS: list[tuple[tuple[str, ...], str]] = [
     (("eyj",), r"(?:(?<![\w-])|(?<=\\n)|(?<=%3D))(eyJ[\w-]{8,}+(?:\.[\w-]++){1,4})"),
 ]
 _PATTERNS = [(hint, re.compile(pattern)) for hints, pattern in _FORMATS for hint in hints]
+HINTS = (*(hint for hint, _ in _PATTERNS), "input_value=", "private key")
 
 # Pydantic prints both ends of a long input, so the last value comes without its name.
 _SHORTENED_INPUT = re.compile(r"input_value=[^\n]{20,30}?\.\.\.([\w+/=-]{8,}+)")

@@ -15,6 +15,7 @@ from ingest.redact.syntax import MASK, NEWLINE, OPENING, QUOTE, SPACE, Span, lin
 
 _Link = Literal["equals", "colon", "field", "column", "comma", "call", "space"]
 
+HINTS = (*names.HINTS, "login")
 _JUDGED = 200
 """Judging only this much of a value keeps the time linear where many names share one long line."""
 _GAP = rf"{SPACE}{{0,80}}+"

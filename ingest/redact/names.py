@@ -9,8 +9,8 @@ from typing import Literal, NamedTuple
 Sort = Literal["password", "secret", "maybe"]
 """A `password` may be any word. A `secret` may be anything but prose. After a `maybe`, only what looks generated is."""
 
-_HINTS = ("pass", "pw", "secret", "token", "cred", "key", "auth", "dockerconfigjson", "_pat", "jwt", "sess", "salt")
-_HINT = re.compile(rf"(?:{'|'.join(_HINTS)})(?:[a-z0-9_-]|\.(?=\w)){{0,120}}+")
+HINTS = ("pass", "pw", "secret", "token", "cred", "key", "auth", "dockerconfigjson", "_pat", "jwt", "sess", "salt")
+_HINT = re.compile(rf"(?:{'|'.join(HINTS)})(?:[a-z0-9_-]|\.(?=\w)){{0,120}}+")
 _IN_NAME = ascii_letters + digits + "_.-"
 _BOUNDARY = re.compile(r"[_.-]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 
@@ -44,8 +44,6 @@ class Name(NamedTuple):
 
 def find(text: str, lower: str) -> Iterator[Name]:
     """Yields each whole name, such as `--hf-token` or `spark.hadoop.fs.s3a.secret.key`, that may be a secret's."""
-    if not [hint for hint in _HINTS if hint in lower]:
-        return
     for hint in _HINT.finditer(lower):
         before = text[max(hint.start() - 100, 0) : hint.start()]
         start = hint.start() - len(before) + len(before.rstrip(_IN_NAME))
