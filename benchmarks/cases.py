@@ -11,10 +11,10 @@ from sqlalchemy import func, select
 
 from benchmarks.figure import Figure
 from correlate.finding import PATTERNS
-from firstfault.playing import changes_of
+from firstfault.pipeline.playing import changes_of
 from firstfault.settings import Settings
+from ingest.files.source import Playback
 from ingest.kinds import Catalog
-from ingest.playback import Playback
 from storage.store import Store
 from storage.tables import event_counts
 from tests.support.cases import CASES, Case

@@ -20,10 +20,10 @@ from sqlalchemy import create_engine
 
 from benchmarks import year
 from benchmarks.year import BURST_NODE, DAY, END, START
-from firstfault.lookups import Lookups
-from firstfault.report import report_for
+from firstfault.oncall.queries import Lookups
+from firstfault.oncall.report import report_for
 from firstfault.settings import Settings
-from notify.report.forms import render
+from notify.report.render import render
 from storage.store import IncidentFilter, Store
 from tests.support.postgres import postgres_server
 

@@ -18,7 +18,7 @@ from benchmarks.load.cluster import Change, Cluster, Shape
 from benchmarks.load.pipeline import Pipeline, check_incidents, rounds, unreported
 from benchmarks.load.server import Line
 from benchmarks.process import watching_simulated
-from ingest import wire
+from ingest.decode import wire
 from storage.store import Store
 from tests.support.waiting import wait_until
 

@@ -11,10 +11,11 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from correlate.incident import Incident, Part, Ref
-from firstfault.sample_history import sample_faults
-from storage import documents, indexing, parts
-from storage.acts import Act, Handling
-from storage.coverage import Coverage
+from firstfault.commands.demo_history import sample_faults
+from storage.history import index
+from storage.history.coverage import Coverage
+from storage.incidents import documents, parts
+from storage.incidents.actions import Act, Handling
 from storage.store import Store
 
 END = 1_798_156_800.0
@@ -90,7 +91,7 @@ def _add_rows(rows: Rows, number: int, incident: Incident, draw: random.Random) 
         {"number": number, "topic": id, "routed_at": incident.opened_at, **documents.to_row(incident)}
     )
     rows["recipients"].append({"incident": id, "address": f"#{incident.subject.namespace or 'platform'}"})
-    rows["search"].append(indexing.row_of(incident, number, names))
+    rows["search"].append(index.row_of(incident, number, names))
     rows["parts"] += [{"incident": id, "role": role, "name": name} for role, name in names]
     happenings = {"opened": incident.opened_at, "resolved": incident.resolved_at}
     if draw.random() < 0.3:

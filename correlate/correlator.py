@@ -8,23 +8,25 @@ the next state, or the object's deletion, overwrites it.
 
 from collections.abc import Callable, Iterable, Sequence
 
-from correlate.crowds import Crowds
-from correlate.deadlines import Deadlines
 from correlate.describe.incident import Describer
-from correlate.detect import gpus, pods, transitions, workloads
-from correlate.examine import add_late_log, examine
+from correlate.detect import transitions
+from correlate.detect.examine import add_late_log, examine
+from correlate.detect.node import gpu_stack
+from correlate.detect.pod import phases
+from correlate.detect.workload import overall
 from correlate.finding import LATER, NEVER, UNSETTLED, Finding, Suspicion
 from correlate.incident import Change, Incident
 from correlate.lifecycle import Lifecycle
-from correlate.memory.clues import STEPS
-from correlate.merge import Merger, suspicions_of
+from correlate.merge.merger import Merger, suspicions_of
+from correlate.merge.verdict import weigh
 from correlate.recovery import can_judge
-from correlate.relays import child_event
 from correlate.rules import Rules
-from correlate.scene import Scene
-from correlate.status.survey import Survey
+from correlate.state.cluster import Scene
+from correlate.state.events import STEPS
+from correlate.state.relayed_events import child_event
+from correlate.state.work_queue import Crowds, Deadlines
+from correlate.status.health import Survey
 from correlate.timing import Timing
-from correlate.verdict import weigh
 from ingest.kinds import TENANTS, Catalog
 from ingest.signals import (
     ANY,
@@ -202,7 +204,7 @@ class Correlator:
         finding = scene.ledger.findings.get(ref)
         if finding is None or not finding.final or scene.as_shown or self._lifecycle.has_reported(ref, finding):
             return
-        if type(obj) is Pod or (type(obj) is Workload and workloads.has_failed(obj)):
+        if type(obj) is Pod or (type(obj) is Workload and overall.has_failed(obj)):
             scene.unreported.setdefault(ref, obj)
             self._subjects[ref] = None
 
@@ -216,10 +218,10 @@ class Correlator:
     def _needs_a_look(self, pod: Pod, old: AnyObject | None) -> bool:
         scene = self._scene
         if (finding := scene.ledger.findings.get(pod.ref)) is None:
-            return not pods.is_calm(scene, pod) or (pod.owner is None and pod.ref in self._lifecycle.open)
+            return not phases.is_calm(scene, pod) or (pod.owner is None and pod.ref in self._lifecycle.open)
         if finding.pattern != UNSETTLED or pod.ready or old is None or old.owner != pod.owner:
             return True
-        return finding.recheck != pods.grace_until(scene, pod)
+        return finding.recheck != phases.grace_until(scene, pod)
 
     def _gone(self, signal: Gone) -> None:
         scene, ref = self._scene, signal.ref
@@ -279,7 +281,7 @@ class Correlator:
             self._placement_changed |= about.kind == "PersistentVolumeClaim"
             finding = scene.ledger.findings.get(about)
             as_expected = starting and finding and finding.pattern == UNSETTLED and event.reason in STEPS
-            if not (as_expected or (type(obj) is Pod and pods.is_calm(scene, obj))):
+            if not (as_expected or (type(obj) is Pod and phases.is_calm(scene, obj))):
                 self._objects[about] = None
 
     def _tick(self, at: float) -> None:
@@ -372,7 +374,7 @@ class Correlator:
         else:
             self._unplaced.pop(ref, None)
         pod = (new.pod if new else None) or (old.pod if old else None)
-        if pod and gpus.shows_error(old) != gpus.shows_error(new) and gpus.layer(pod.owner) is not None:
+        if pod and gpu_stack.shows_error(old) != gpu_stack.shows_error(new) and gpu_stack.layer(pod.owner) is not None:
             self._node_changed(Ref("", "Node", "", pod.node))
             if not pod.node:  # A table's row. Whatever fails above it in the stack may follow from it.
                 self._objects.update((each, None) for each in self._scene.ledger.findings if each != ref)

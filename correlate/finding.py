@@ -47,7 +47,7 @@ Theory = Literal[
 
 
 class Suspicion(Struct, frozen=True, order=True):
-    """Something shared that could explain a finding. `correlate.merge` decides whether it does."""
+    """Something shared that could explain a finding. `correlate.merge.merger` decides whether it does."""
 
     root: Ref
     theory: Theory

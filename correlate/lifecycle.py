@@ -10,9 +10,9 @@ from correlate.describe.incident import Describer
 from correlate.describe.siblings import revision_of
 from correlate.finding import NEVER, Finding, strength
 from correlate.incident import SEVERITIES, Change, ChangeKind, Incident, Resolution
+from correlate.merge.verdict import Verdict, is_expired
 from correlate.recovery import RESOLUTION_NOTES, how_it_went_away, is_healthy_enough
-from correlate.scene import Scene
-from correlate.verdict import Verdict, is_expired
+from correlate.state.cluster import Scene
 from ingest.signals import Ref
 
 _ENDINGS = ("crash-loop", "failed", "evicted")

@@ -2,11 +2,11 @@
 
 from typing import Literal
 
-from correlate.detect import hardware
+from correlate.detect.node import hardware
 from correlate.finding import NEVER
 from correlate.incident import Incident, Resolution
-from correlate.scene import Scene
-from correlate.verdict import Verdict, is_error
+from correlate.merge.verdict import Verdict, is_error
+from correlate.state.cluster import Scene
 from ingest.signals import Pod, Ref, Workload
 
 RESOLUTION_NOTES: dict[Resolution, str] = {

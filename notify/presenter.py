@@ -9,10 +9,10 @@ from notify import wording
 from notify.links import links_of
 from notify.routing.settings import LinkTemplate
 from notify.views import DigestView, IncidentView, News, View
-from storage.acts import Handling
-from storage.outbox import Member, Topic
-from storage.queueing import Entry
-from storage.timeline import TimelineEntry
+from storage.incidents.actions import Handling
+from storage.incidents.timeline import TimelineEntry
+from storage.outbox.delivery import Member, Topic
+from storage.outbox.queueing import Entry
 
 
 @dataclass(frozen=True)

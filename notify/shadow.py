@@ -8,7 +8,7 @@ from notify import wording
 from notify.routing.targets import Target
 from notify.sink import AlertSink, EditingSink, MessageSink, Sink
 from notify.views import Alert, IncidentView, News, View
-from storage.outbox import Address
+from storage.outbox.delivery import Address
 
 log = logging.getLogger(__name__)
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import ClassVar, Literal
 
 from notify.views import Alert, News, View
-from storage.outbox import Address
-from storage.queueing import NewsKind
+from storage.outbox.delivery import Address
+from storage.outbox.queueing import NewsKind
 
 Lane = Literal["post", "edit", "find"]
 """Calls that share a rate limit. Replies are posts."""

@@ -11,10 +11,10 @@ from notify.errors import NotifyError, RateLimited, Unavailable
 from notify.routing.targets import Target, Targets
 from notify.shadow import shadow_of
 from notify.sink import Sink
-from notify.terminal_sink import TerminalSink
+from notify.terminal.sink import TerminalSink
 
 if TYPE_CHECKING:
-    from notify.slack.directory import Directory
+    from notify.slack.lookup import Directory
 
 log = logging.getLogger(__name__)
 
@@ -92,6 +92,6 @@ class Sinks:
         if not token:
             return None
         from notify.slack.api import SlackApi
-        from notify.slack.directory import Directory
+        from notify.slack.lookup import Directory
 
         return Directory(SlackApi(token, api_url, self._ca_file))

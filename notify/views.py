@@ -5,10 +5,10 @@ from datetime import UTC, tzinfo
 from typing import Literal, NamedTuple
 
 from correlate.incident import Incident, Severity
-from storage.acts import Handling
-from storage.outbox import Address
-from storage.placements import DigestKind
-from storage.queueing import NewsKind
+from storage.incidents.actions import Handling
+from storage.outbox.delivery import Address
+from storage.outbox.placements import DigestKind
+from storage.outbox.queueing import NewsKind
 
 
 class Link(NamedTuple):

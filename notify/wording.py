@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, tzinfo
 
 from correlate.incident import SEVERITIES, Command, Incident, Resolution
-from storage.acts import Act, Handling, Silence
-from storage.phrases import Phrase
+from storage.incidents.actions import Act, Handling, Silence
+from storage.incidents.phrases import Phrase
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
 # Control characters, surrogates, and the invisible marks that reorder or hide text.

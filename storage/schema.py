@@ -6,9 +6,9 @@ from pathlib import Path
 
 from sqlalchemy import Connection, column, inspect, select, table
 
-from storage import indexing
-from storage.database import Database
+from storage.db.database import Database
 from storage.errors import StorageError
+from storage.history import index
 
 REVISION = "0006"
 """The newest migration. Knowing it here spares every ordinary start the import of Alembic."""
@@ -51,4 +51,4 @@ def _migrate(connection: Connection) -> None:
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     command.upgrade(config, "head")
     # It follows from the rest, so a migration that changes its meaning need only empty it.
-    indexing.fill(connection)
+    index.fill(connection)

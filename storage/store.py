@@ -8,22 +8,25 @@ from typing import Any, Self
 from sqlalchemy import CompoundSelect, Connection, Select, case, false, func, select, union_all, update
 
 from correlate.incident import Change, Incident
-from storage import deliveries, documents, grouping, handling, indexing, names, recipients, schema, search, timeline
-from storage.acts import Act, ActKind, Handling
-from storage.announcements import Announcements
-from storage.database import Database
-from storage.deliveries import Delivery
-from storage.desk import Intray
+from storage import schema
+from storage.coordination.watch_lock import SoleWatch
+from storage.db.database import Database
 from storage.errors import Ambiguous, NotFound
-from storage.grouping import Group
-from storage.outbox import Outbox
-from storage.placements import Placement, placements_of
-from storage.recorder import Recorder
-from storage.search import IncidentFilter
-from storage.silences import Silences
-from storage.sole_watch import SoleWatch
+from storage.history import grouping, index, search
+from storage.history.grouping import Group
+from storage.history.search import IncidentFilter
+from storage.incidents import cluster_names, documents, handling, recipients, timeline
+from storage.incidents.actions import Act, ActKind, Handling
+from storage.incidents.silences import Silences
+from storage.incidents.timeline import TimelineEntry
+from storage.incidents.writer import Recorder
+from storage.outbox import delivery_log
+from storage.outbox.announcements import Announcements
+from storage.outbox.delivery import Outbox
+from storage.outbox.delivery_log import Delivery
+from storage.outbox.placements import Placement, placements_of
+from storage.outbox.routing import Intray
 from storage.tables import clusters, incidents, placements
-from storage.timeline import TimelineEntry
 
 __all__ = ["Delivery", "IncidentFilter", "Store", "TimelineEntry"]
 
@@ -72,15 +75,15 @@ class Store:
         if not keys:
             return proposed
         with self._database.write(alone=True) as connection:
-            name = names.known_name(connection, keys)
+            name = cluster_names.known_name(connection, keys)
             if chosen:
                 old, name = name, documents.key(proposed)
-                names.choose(connection, name, old)
+                cluster_names.choose(connection, name, old)
                 if old not in (None, name):
                     for id in connection.scalars(select(incidents.c.id).filter_by(cluster=name)).all():
-                        indexing.refresh(connection, id)
-            name = name or names.add_default(connection, proposed)
-            names.remember(connection, keys, name)
+                        index.refresh(connection, id)
+            name = name or cluster_names.add_default(connection, proposed)
+            cluster_names.remember(connection, keys, name)
             return name
 
     @contextmanager
@@ -187,7 +190,7 @@ class Store:
     def deliveries(self, id: str) -> list[Delivery]:
         """Where and when it was sent, or why not, oldest first. Edits that carry no news are not listed."""
         with self._database.read() as connection:
-            return deliveries.of(connection, id)
+            return delivery_log.of(connection, id)
 
     def placements(self, id: str) -> dict[str, Placement]:
         with self._database.read() as connection:

@@ -53,7 +53,7 @@ def _text(name: str) -> Column[str]:
 
 
 def _until() -> Column[float]:
-    # The time that the row's sentence speaks of. See `storage.phrases`.
+    # The time that the row's sentence speaks of. See `storage.incidents.phrases`.
     return Column("until", Double)
 
 

@@ -10,11 +10,10 @@ import msgspec
 
 from benchmarks.load.cluster import Change, Cluster
 from correlate.correlator import Correlator
-from firstfault.report_meter import Meter
-from ingest.cluster.framing import Lines
+from firstfault.pipeline.event_counts import Meter
 from ingest.cluster.options import Tuning
-from ingest.cluster.reader import Reader
-from ingest.decode import Decoder
+from ingest.cluster.stream import Lines, Reader
+from ingest.decode.objects import Decoder
 from ingest.kinds import Catalog
 from ingest.queue import SignalQueue
 from ingest.signals import Listed, Scope, Tick

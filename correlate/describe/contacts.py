@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from correlate.incident import Contact, Incident
-from correlate.scene import Scene
-from correlate.verdict import is_error
+from correlate.merge.verdict import is_error
+from correlate.state.cluster import Scene
 from ingest.kinds import NAMESPACE, PROFILE
 from ingest.signals import Address
 

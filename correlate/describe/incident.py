@@ -4,19 +4,19 @@ from collections.abc import Callable, Iterable, Sequence
 
 from msgspec.structs import replace
 
-from correlate.describe import commands, contacts, delays, facts, leftovers, steps, urgency
-from correlate.describe.causes import OWN_TITLES, cause_of
+from correlate.causes import OWN_TITLES, cause_of, kubectl
+from correlate.describe import classify, command_values, commands, contacts, controller_lag
 from correlate.describe.siblings import Contrast, contrast, revision_of
-from correlate.detect import parameters
-from correlate.detect.culprit import came_first
-from correlate.detect.gpus import gpus_of
+from correlate.detect.node.gpu_stack import gpus_of
+from correlate.detect.workload import katib
+from correlate.detect.workload.failed_runs import came_first
 from correlate.finding import Finding
 from correlate.incident import SEVERITIES, Command, Incident, Part
-from correlate.merge import Merger, Victims
+from correlate.merge.merger import Merger, Victims
+from correlate.merge.verdict import Verdict, is_error
 from correlate.quotes import shown, withheld
-from correlate.scene import Scene
-from correlate.verdict import Verdict, is_error
-from correlate.words import count, listing
+from correlate.state.cluster import Scene
+from correlate.text import count, listing
 from ingest.signals import Pod, Ref, Workload
 
 _MOST_NAMED = 20
@@ -53,14 +53,14 @@ class Describer:
         harmed = failing + [each.pod for found in victims.values() for each in found if each.pod]
         gpus = self._gpus_held(subject, pods, failing, victims)
         obj, cause = scene.world.last_seen(subject), cause_of(scene.rules, lead.cause)
-        severity = max(old.severity, urgency.severity(scene, subject, lead, victims, healthy), key=SEVERITIES.index)
+        severity = max(old.severity, classify.severity(scene, subject, lead, victims, healthy), key=SEVERITIES.index)
         new = replace(
             old,
             pattern=lead.pattern,
             cause=lead.cause,
             severity=severity,
             critical_since=scene.now if old.severity != severity == "critical" else old.critical_since,
-            fixer=urgency.fixer(scene, subject, lead),
+            fixer=classify.fixer(scene, subject, lead),
             updated_at=scene.now,
             title=OWN_TITLES.get((subject.kind, lead.cause)) or OWN_TITLES.get((subject.kind, "*"), cause.title),
             summary=summary,
@@ -114,7 +114,7 @@ class Describer:
         sentences, evidence = [lead.what], list(lead.evidence)
         alike = [each for each in verdict.alike if each.about.kind == lead.about.kind]
         if lead.pattern == "controller":
-            extent, measured = delays.measure(self._scene, affected)
+            extent, measured = controller_lag.measure(self._scene, affected)
             sentences.append(extent or f"{count(len(affected), 'workload')} wait for it.")
             evidence[:0] = measured
         elif (
@@ -128,8 +128,8 @@ class Describer:
             sentences.append(f"This hits {len(alike):,} of {count(total, 'pod')}." if total > 1 else "")
         elif len(alike) > 1 and lead.pattern == "stuck":
             sentences.append(f"{count(len(alike), lead.about.kind)} are in this state.")
-        sentences += [parameters.to_blame(self._scene, subject), self._first_rank(subject, lead)]
-        if urgency.is_out_of_service(self._scene, subject, lead, healthy):
+        sentences += [katib.to_blame(self._scene, subject), self._first_rank(subject, lead)]
+        if classify.is_out_of_service(self._scene, subject, lead, healthy):
             sentences.append("No replica is ready.")
         if lead.pod and lead.pod.ref != subject and lead.pod.ref.name not in lead.what:
             evidence.append(f"Seen in pod {lead.pod.ref.name}" + (f" on {lead.pod.node}." if lead.pod.node else "."))
@@ -150,8 +150,8 @@ class Describer:
     def _facts(
         self, subject: Ref, lead: Finding, pods: list[Pod], affected: tuple[Ref, ...], difference: Contrast
     ) -> dict[str, str]:
-        known = facts.gather(self._scene, subject, lead, pods, affected)
-        known |= leftovers.facts(self._scene, subject, lead, affected)
+        known = command_values.gather(self._scene, subject, lead, pods, affected)
+        known |= command_values.facts(self._scene, subject, lead, affected)
         if difference.older:
             replica_set = self._scene.world.objects.get(difference.older.owner or subject)
             number = replica_set.revision if type(replica_set) is Workload and replica_set.ref != subject else ""
@@ -160,14 +160,14 @@ class Describer:
 
     def _commands(self, subject: Ref, lead: Finding, known: dict[str, str]) -> tuple[Command, ...]:
         wanted = commands.offered(cause_of(self._scene.rules, lead.cause).steps, known)
-        if "pod" in known and not lead.container and steps.LOGS in cause_of(self._scene.rules, lead.cause).steps:
-            wanted.insert(0, steps.ALL_LOGS)
-        if steps.ROLL_BACK in wanted and not known["old_revision"].isdigit():
-            wanted.insert(1, steps.REVISIONS)
-        if subject.kind == "StatefulSet" and any(each in steps.TEMPLATE_CHANGES for each in wanted):
-            wanted.append(steps.REPLACE_POD)
+        if "pod" in known and not lead.container and kubectl.LOGS in cause_of(self._scene.rules, lead.cause).steps:
+            wanted.insert(0, kubectl.ALL_LOGS)
+        if kubectl.ROLL_BACK in wanted and not known["old_revision"].isdigit():
+            wanted.insert(1, kubectl.REVISIONS)
+        if subject.kind == "StatefulSet" and any(each in kubectl.TEMPLATE_CHANGES for each in wanted):
+            wanted.append(kubectl.REPLACE_POD)
         if all(each.mutates for each in wanted):
-            wanted.append(steps.SUBJECT if "subject" in known else steps.EVENTS)
+            wanted.append(kubectl.SUBJECT if "subject" in known else kubectl.EVENTS)
         return commands.build(wanted, known | {"name": subject.name}, self._flags)
 
     def _gpus_held(self, subject: Ref, pods: list[Pod], failing: list[Pod], victims: Victims) -> float:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from correlate.detect.containers import spec_of
+from correlate.detect.pod.containers import spec_of
 from correlate.finding import Finding
-from correlate.words import amount, listing
+from correlate.text import amount, listing
 from ingest.signals import Pod
 
 _REVISION_LABELS = ("pod-template-hash", "controller-revision-hash")

@@ -1,8 +1,8 @@
 """What firstfault cannot see. Without Pods the cluster is out of sight; without another kind, only that kind is."""
 
 from correlate.finding import Finding, unsettled
-from correlate.scene import Scene
-from correlate.words import excerpt, listing
+from correlate.state.cluster import Scene
+from correlate.text import excerpt, listing
 from ingest.signals import ANY, Ref
 
 

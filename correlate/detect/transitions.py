@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
-from correlate.detect.pods import AHEAD, ON_ITS_WAY
-from correlate.detect.workloads import has_failed
+from correlate.detect.pod.phases import AHEAD, ON_ITS_WAY
+from correlate.detect.workload.overall import has_failed
 from ingest.signals import AnyObject, Container, Pod, Workload
 
 _STOP_CODES = (137, 143)

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
-from correlate.scene import Scene
+from correlate.state.cluster import Scene
+from correlate.status.health import Survey
 from correlate.status.model import HEALTHS, Family
-from correlate.status.survey import Survey
 from ingest.signals import ANY, Ref
 
 _ORDER = ("notebooks", "pipelines", "katib", "training", "serving", "spark", "ray")

@@ -1,12 +1,12 @@
 """What a pod is waiting for."""
 
-from correlate.detect import containers, pods, scheduling
+from correlate.detect.pod import containers, phases, scheduling
 from correlate.finding import Finding
-from correlate.memory.clues import first_of, last_of
-from correlate.scene import Scene
+from correlate.merge.verdict import is_error
+from correlate.state.cluster import Scene
+from correlate.state.events import first_of, last_of
 from correlate.status.model import Reason
-from correlate.verdict import is_error
-from correlate.words import listing, sentence
+from correlate.text import listing, sentence
 from ingest.signals import Claim, Event, Pod, Ref
 
 _OF_A_VOLUME = ("missing-pvc", "unbound-pvc", "provisioning-failed")
@@ -75,7 +75,7 @@ def _setting_up(scene: Scene, pod: Pod) -> Reason:
             return Reason("init", ref, f"Init container {which} is running.", each.running_since or placed)
     if pull := _pull_in_progress(scene, pod):
         return Reason("pulling", ref, sentence(pull.message), last_of(pull))
-    errors = pods.setup_errors(scene, pod)
+    errors = phases.setup_errors(scene, pod)
     if errors and ("Mount" in errors[0].reason or "Volume" in errors[0].reason):
         return Reason("volume", ref, sentence(errors[0].message), first_of(errors[0]))
     return Reason("starting", ref, f"The kubelet of {pod.node or 'its node'} is setting it up.", placed)

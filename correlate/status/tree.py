@@ -4,9 +4,9 @@ from collections.abc import Collection, Hashable
 
 from msgspec.structs import replace
 
-from correlate.detect import nodes
+from correlate.detect.node import conditions
+from correlate.status.health import Survey
 from correlate.status.model import Branch
-from correlate.status.survey import Survey
 from ingest.signals import Node, Pod, Ref, Workload
 
 _MOST_ALIKE = 10
@@ -105,4 +105,4 @@ def _workload_state(workload: Workload) -> str:
 
 
 def _node_state(node: Node | None) -> str:
-    return "" if node is None else "not ready" if nodes.down(node) else "cordoned" if node.cordoned else ""
+    return "" if node is None else "not ready" if conditions.down(node) else "cordoned" if node.cordoned else ""

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from correlate.scene import Scene
+from correlate.merge.verdict import is_error
+from correlate.state.cluster import Scene
 from correlate.status.model import Reason
-from correlate.verdict import is_error
-from correlate.words import count, sentence
+from correlate.text import count, sentence
 from ingest.signals import Ref, Workload
 
 _QUEUE_LABEL = "kueue.x-k8s.io/queue-name"

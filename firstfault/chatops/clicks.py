@@ -1,16 +1,16 @@
-"""Answers the buttons and menus of `notify.slack.controls`."""
+"""Answers the buttons and menus of `notify.slack.render.controls`."""
 
 import logging
 import time
 
-from firstfault.acting import Outcome
-from firstfault.chatops.asker import Asker
+from firstfault.chatops.caller import Asker
 from firstfault.chatops.silences import confirm_silence
 from firstfault.errors import UsageError
+from firstfault.oncall.actions import Outcome
 from notify import times, wording
 from notify.errors import NotifyError
-from notify.slack import answers, controls, details
-from storage.acts import ActKind
+from notify.slack.render import answers, controls, details
+from storage.incidents.actions import ActKind
 
 log = logging.getLogger(__name__)
 

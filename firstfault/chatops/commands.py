@@ -9,17 +9,17 @@ from typing import Any
 
 import typer
 
-from firstfault.acting import split_end
-from firstfault.chatops.asker import Asker
+from firstfault.chatops.caller import Asker
 from firstfault.chatops.report import answer_report
 from firstfault.chatops.silences import answer_silence
 from firstfault.cli import queries
 from firstfault.errors import UsageError
-from firstfault.filters import filter_of, only_one, unknown_place
+from firstfault.oncall.actions import split_end
+from firstfault.oncall.filters import filter_of, only_one, unknown_place
 from notify import wording
 from notify.routing.match import listed
-from notify.slack import answers, details
-from storage.acts import ActKind
+from notify.slack.render import answers, details
+from storage.incidents.actions import ActKind
 
 _FORMS = {
     "": "the open incidents",

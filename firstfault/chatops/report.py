@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from firstfault.chatops.asker import Asker
+from firstfault.chatops.caller import Asker
 from firstfault.errors import UsageError
-from firstfault.report import report_for
+from firstfault.oncall.report import report_for
 from notify.report.slack import summary
 
 _FLAGS = {"-n": "namespace", "--namespace": "namespace", "--cluster": "cluster", "--week": "week"}

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ingest.fields import get
-from notify.slack.details import REAL_CAUSE
+from ingest.decode.fields import get
+from notify.slack.render.details import REAL_CAUSE
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from firstfault.chatops.asker import Asker
+from firstfault.chatops.caller import Asker
 from firstfault.chatops.clicks import answer_click
 from firstfault.chatops.commands import answer_command
 from firstfault.chatops.request import Request, parse
@@ -16,7 +16,7 @@ from firstfault.errors import UsageError
 from firstfault.settings import Settings
 from notify.errors import NotifyError
 from notify.slack.api import SlackApi
-from notify.slack.directory import Directory
+from notify.slack.lookup import Directory
 from notify.slack.socket_mode import SocketMode
 from storage.errors import NotFound, StorageError
 from storage.store import Store

@@ -2,12 +2,12 @@
 
 import time
 
-from firstfault.acting import Actor, Draft
-from firstfault.chatops.asker import Asker
+from firstfault.chatops.caller import Asker
 from firstfault.errors import UsageError
+from firstfault.oncall.actions import Actor, Draft
 from notify import wording
 from notify.delivery.announcer import ending_of
-from notify.slack import answers
+from notify.slack.render import answers
 
 
 def answer_silence(asker: Asker, words: list[str]) -> None:

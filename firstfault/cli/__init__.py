@@ -8,9 +8,9 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from firstfault import logs
-from firstfault.cli import acts, ingest, pipeline, prune, queries, report, serve, status, worker
+from firstfault.cli import actions, ingest, inputs, prune, queries, report, serve, status, worker
 from firstfault.errors import ServiceError, UsageError
+from firstfault.runtime import logs
 
 app = typer.Typer(
     help="One message per fault, with its cause and a command, for Kubernetes clusters that run ML workloads.",
@@ -19,7 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (pipeline, status, queries, report, serve, acts, prune, ingest, worker):
+for commands in (inputs, status, queries, report, serve, actions, prune, ingest, worker):
     app.add_typer(commands.app)
 
 
@@ -63,7 +63,7 @@ def main() -> None:
 def _status_of(error: Exception) -> int:
     """Anything else is a bug, and keeps its traceback."""
     from ingest.cluster import ClusterError
-    from ingest.files import InputError
+    from ingest.files.opening import InputError
     from notify.errors import NotifyError
     from storage.errors import Ambiguous, StorageError
 

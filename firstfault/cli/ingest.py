@@ -5,10 +5,10 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from firstfault import logs as own_log
 from firstfault.cli.options import Config, Context, Kubeconfig, Listen, LogFormat, Logs, Namespaces, reach
 from firstfault.cli.stopping import exit_at_sigterm
 from firstfault.errors import UsageError
+from firstfault.runtime import logs as own_log
 
 app = Typer()
 
@@ -41,11 +41,11 @@ def ingest(
     settings = load(config, reach(kubeconfig, context, namespace, logs) | given)
     own_log.set_format(settings.log_format, settings.zone)
     if files:
-        from firstfault.fleet.send_recording import send_recording
+        from firstfault.roles.ingest_recording import send_recording
 
         # Only the flag renames it: under the name in the settings, it would displace a live cluster.
         send_recording(files, cluster, settings)
     else:
-        from firstfault.fleet.ingester import ingest
+        from firstfault.roles.ingest import ingest
 
         ingest(settings)

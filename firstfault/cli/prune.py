@@ -18,7 +18,7 @@ def prune(
     config: Config = None,
 ) -> None:
     """Delete the incidents that were resolved longer ago than this."""
-    from firstfault.retention import prune_now
+    from firstfault.runtime.retention import prune_now
     from firstfault.settings import load
 
     prune_now(load(config, {"db": db}), age, cluster, dry_run=dry_run)

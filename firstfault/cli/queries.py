@@ -40,8 +40,8 @@ def incidents(
     Repeat a filter, or use commas, for any of several values: --severity critical,warning.
     """
     flags = dict(locals())
-    from firstfault.filters import filter_of, only_one
-    from firstfault.history import list_incidents
+    from firstfault.commands.history import list_incidents
+    from firstfault.oncall.filters import filter_of, only_one
     from firstfault.settings import load
 
     if (json and csv) or (by and after):
@@ -54,7 +54,7 @@ def incidents(
 @app.command()
 def show(id: Id, json: Json = False, db: Db = None, config: Config = None) -> None:
     """Print one incident with its evidence, log, commands and timeline."""
-    from firstfault.history import show_incident
+    from firstfault.commands.history import show_incident
     from firstfault.settings import load
 
     show_incident(load(config, {"db": db}), id, json=json)
@@ -71,7 +71,7 @@ def why(
     config: Config = None,
 ) -> None:
     """Print the incident that something is or was a part of."""
-    from firstfault.history import print_why
+    from firstfault.commands.history import print_why
     from firstfault.settings import load
 
     print_why(load(config, {"db": db}), name, json=json)
@@ -80,7 +80,7 @@ def why(
 @app.command()
 def handover(json: Json = False, db: Db = None, config: Config = None) -> None:
     """Sum up the last 12 hours for whoever is on call next."""
-    from firstfault.history import print_handover
+    from firstfault.commands.history import print_handover
     from firstfault.settings import load
 
     print_handover(load(config, {"db": db}), json=json)
@@ -89,7 +89,7 @@ def handover(json: Json = False, db: Db = None, config: Config = None) -> None:
 @app.command()
 def route(id: Id, json: Json = False, db: Db = None, slack_channel: Channel = None, config: Config = None) -> None:
     """Show where the settings would send an incident, and why."""
-    from firstfault.route import print_route
+    from firstfault.commands.route import print_route
     from firstfault.settings import load
 
     print_route(load(config, {"db": db, "slack.channel": slack_channel}), id, json=json)

@@ -28,7 +28,7 @@ def report(
     config: Config = None,
 ) -> None:
     """Say what broke in a week, what it cost, and what to fix first."""
-    from firstfault.report import report_for, write_report
+    from firstfault.oncall.report import report_for, write_report
     from firstfault.settings import load
     from storage.store import Store
 

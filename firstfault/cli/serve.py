@@ -24,6 +24,6 @@ def serve(
     from firstfault.settings import load
 
     settings = load(config, {"listen": listen, "db": db, "log_format": log_format})
-    from firstfault.web.server import serve
+    from firstfault.roles.serve import serve
 
     serve(settings)

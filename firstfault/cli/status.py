@@ -29,8 +29,8 @@ def status(
     config: Config = None,
 ) -> None:
     """List ML workloads with their real health, or say why one is not running."""
+    from firstfault.commands.status.run import status
     from firstfault.settings import load
-    from firstfault.status import status
 
     if files and (kubeconfig or context or logs is not None):
         raise UsageError("--kubeconfig, --context and --logs are for a live cluster. Leave them out, or --from.")

@@ -2,9 +2,9 @@
 
 from typer import Typer
 
-from firstfault import logs
 from firstfault.cli.options import Config, Db, Listen, LogFormat
 from firstfault.cli.stopping import exit_at_sigterm
+from firstfault.runtime import logs
 
 app = Typer()
 
@@ -22,6 +22,6 @@ def worker(
 
     settings = load(config, {"db": db, "listen": listen, "log_format": log_format})
     logs.set_format(settings.log_format, settings.zone)
-    from firstfault.fleet.worker import work
+    from firstfault.roles.worker import work
 
     work(settings)

@@ -14,23 +14,23 @@ from contextlib import suppress
 from functools import cache, partial
 from typing import NamedTuple
 
-from correlate.unheard import subject_of
-from firstfault import destinations
+from correlate.own.silent_cluster import subject_of
 from firstfault.chatops.service import ChatOps
 from firstfault.errors import ServiceError
-from firstfault.fleet.redis_client import Redis
-from firstfault.fleet.shared_pace import SharedPace
-from firstfault.health import unheard
-from firstfault.readiness import STUCK
-from firstfault.report_schedule import scheduled
-from firstfault.retention import keep_pruning
-from firstfault.room_monitor import RoomMonitor
+from firstfault.fleet.redis.client import Redis
+from firstfault.fleet.redis.rate_limit import SharedPace
+from firstfault.runtime import destinations
+from firstfault.runtime.database_space.monitor import RoomMonitor
+from firstfault.runtime.health import unheard
+from firstfault.runtime.readiness import STUCK
+from firstfault.runtime.report_schedule import scheduled
+from firstfault.runtime.retention import keep_pruning
 from firstfault.settings import Settings
 from notify.clock import Clock
-from notify.complaints import Complaints
-from notify.delivery.office import Office
+from notify.delivery.service import Office
+from notify.log_throttle import Complaints
+from storage.coordination.leases import Lease, fed_clusters
 from storage.errors import StorageError
-from storage.leases import Lease, fed_clusters
 from storage.store import Store
 
 log = logging.getLogger(__name__)

@@ -12,7 +12,7 @@ from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.conn import create_conn
 
 from firstfault.errors import Refusal, ServiceError, UsageError
-from firstfault.fleet.settings import KafkaSettings
+from firstfault.settings.fleet import KafkaSettings
 
 if TYPE_CHECKING:
     from faust.types.auth import CredentialsT

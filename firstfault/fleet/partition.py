@@ -10,15 +10,15 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple, Protocol, TypeVar
 
-from correlate import unheard
-from firstfault.correlating import patiently
+from correlate.own import silent_cluster
 from firstfault.fleet import snapshots
-from firstfault.fleet.cluster_feed import Feed
+from firstfault.fleet.cluster_stream import Feed
+from firstfault.pipeline.correlating import patiently
 from firstfault.settings import Settings
-from ingest import batches
-from ingest.batches import Batch
-from storage import documents
-from storage.partitions import Claim
+from ingest.kafka import batches
+from ingest.kafka.batches import Batch
+from storage.coordination.partitions import Claim
+from storage.incidents import documents
 from storage.store import Store
 
 log = logging.getLogger(__name__)
@@ -224,11 +224,11 @@ class Partition:
         if feed.cluster not in self._patiently(self._claim.clusters):
             del self._feeds[feed.cluster]  # It has moved to another partition.
             return
-        reason: unheard.Reason = "kafka"
+        reason: silent_cluster.Reason = "kafka"
         if not is_deaf:
             is_alive = self._context.board.is_alive(feed.cluster)
             reason = "unlisted" if not feed.progress.complete else "mute" if is_alive else "gone"
-        if change := unheard.silent(feed.cluster, reason, feed.progress.heard_at, now, feed.silence):
+        if change := silent_cluster.silent(feed.cluster, reason, feed.progress.heard_at, now, feed.silence):
             feed.add(change)
 
     def _commit_if_due(self, now: float) -> None:

@@ -8,11 +8,11 @@ from contextlib import asynccontextmanager
 
 from prometheus_client.core import GaugeMetricFamily, Metric
 
-from firstfault import metrics
 from firstfault.fleet.delivery import FleetDelivery
-from firstfault.heartbeat import Heartbeat
+from firstfault.runtime import metrics
+from firstfault.runtime.heartbeat import Heartbeat
 from firstfault.settings import Settings
-from storage.leases import fed_clusters
+from storage.coordination.leases import fed_clusters
 from storage.store import Store
 
 

@@ -7,10 +7,10 @@ import uuid
 from msgspec.structs import replace
 
 from firstfault.fleet.batching import paced, pieces
-from firstfault.fleet.sender import Sender
+from firstfault.fleet.producer import Sender
 from firstfault.settings import Settings
-from ingest.batches import Batch
 from ingest.cluster import Connection, Watcher
+from ingest.kafka.batches import Batch
 from ingest.queue import SignalQueue
 from ingest.signals import Seen, Tick
 

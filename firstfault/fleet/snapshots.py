@@ -14,7 +14,7 @@ import msgspec
 import correlate
 import ingest
 from correlate.correlator import Correlator
-from firstfault.correlating import BugLog
+from firstfault.pipeline.correlating import BugLog
 from firstfault.settings import Settings
 
 _DATA_MODULES = ("ingest.signals", "ingest.kinds", "ingest.kind_entry")

@@ -5,29 +5,29 @@ from dataclasses import replace
 
 from aiohttp import web
 
-from firstfault import exports
-from firstfault.filters import FILTERS, filter_of
-from firstfault.web import questions
-from firstfault.web.visit import Download, Visit
-from notify.report.forms import render
+from firstfault.oncall import exports
+from firstfault.oncall.filters import FILTERS, filter_of
+from firstfault.web import queries
+from firstfault.web.request import Download, Visit
+from notify.report.render import render
 
 _ROWS_AT_ONCE = 1000
 
 
 def incidents(visit: Visit) -> web.Response:
-    query = visit.query(questions.HISTORY, strict=True)
+    query = visit.query(queries.HISTORY, strict=True)
     if "by" in query:
-        return web.json_response({"by": query["by"], "groups": exports.groups_as_json(questions.groups(visit, query))})
-    page = questions.page(visit, query)
+        return web.json_response({"by": query["by"], "groups": exports.groups_as_json(queries.groups(visit, query))})
+    page = queries.page(visit, query)
     return web.json_response({"incidents": exports.as_json(visit.lookups.store, page.views), "next": page.next})
 
 
 def incident(visit: Visit) -> web.Response:
-    return web.json_response(exports.in_full(visit.lookups, questions.incident(visit)))
+    return web.json_response(exports.in_full(visit.lookups, queries.incident(visit)))
 
 
 def report(visit: Visit) -> web.Response:
-    return web.json_response(text=render(questions.report(visit, visit.query(questions.REPORT, strict=True)), "json"))
+    return web.json_response(text=render(queries.report(visit, visit.query(queries.REPORT, strict=True)), "json"))
 
 
 def csv(visit: Visit) -> Download:

@@ -11,13 +11,13 @@ from http import HTTPStatus
 from aiohttp import web
 
 from firstfault.errors import UsageError
-from firstfault.lookups import Lookups
+from firstfault.oncall.queries import Lookups
 from firstfault.settings import Settings
-from firstfault.web import api, assets, pages, questions
+from firstfault.web import api, assets, pages, queries
 from firstfault.web.access import Access
 from firstfault.web.rendering import page
-from firstfault.web.visit import Answer, Download, Visit
-from notify.complaints import Complaints
+from firstfault.web.request import Answer, Download, Visit
+from notify.log_throttle import Complaints
 from notify.presenter import Presenter
 from storage.errors import StorageError
 from storage.store import Store
@@ -88,7 +88,7 @@ class _Site:
         except web.HTTPException:
             raise
         except UsageError as error:
-            return _failure(visit, 400, questions.complaint(error))
+            return _failure(visit, 400, queries.complaint(error))
         except Exception as error:
             return _failure(visit, *self._noted(error))
 

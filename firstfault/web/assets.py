@@ -5,7 +5,7 @@ from importlib import resources
 
 from aiohttp import web
 
-from firstfault.web.visit import Visit
+from firstfault.web.request import Visit
 from notify.report.html import STYLE
 
 _TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}

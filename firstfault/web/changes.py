@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from correlate.incident import Incident, bare_note
-from storage.timeline import TimelineEntry
+from storage.incidents.timeline import TimelineEntry
 
 _REVISION = re.compile(r"An earlier revision still runs(?:; this one changes [^\n]+)?\.$")
 

@@ -6,19 +6,19 @@ from typing import Any, NamedTuple
 from aiohttp import web
 from markupsafe import Markup
 
-from correlate.describe.causes import CAUSES
+from correlate.causes import CAUSES
 from correlate.incident import SEVERITIES, Incident, Part
-from correlate.own import OWN_CAUSES
+from correlate.own.incidents import OWN_CAUSES
 from firstfault.errors import UsageError
-from firstfault.filters import FILTERS
-from firstfault.web import questions
+from firstfault.oncall.filters import FILTERS
+from firstfault.web import queries
 from firstfault.web.changes import what_changed
 from firstfault.web.rendering import page
-from firstfault.web.visit import Download, Visit
-from notify.report.forms import render
+from firstfault.web.request import Download, Visit
 from notify.report.html import fragment
+from notify.report.render import render
 from storage.errors import NotFound
-from storage.grouping import GROUPINGS
+from storage.history.grouping import GROUPINGS
 
 _STALE = 180
 """A running `watch` records that it runs twice a minute."""
@@ -46,16 +46,16 @@ def open_incidents(visit: Visit) -> web.Response:
 
 
 def history(visit: Visit) -> web.Response:
-    query, lookups = visit.query(questions.HISTORY), visit.lookups
+    query, lookups = visit.query(queries.HISTORY), visit.lookups
     _tidy(visit, "incidents", query)
     found: dict[str, Any] = {"page": None, "groups": None, "problem": ""}
     try:
         if "by" in query:
-            found["groups"] = questions.groups(visit, query)
+            found["groups"] = queries.groups(visit, query)
         else:
-            found["page"] = questions.page(visit, query)
+            found["page"] = queries.page(visit, query)
     except UsageError as error:
-        found["problem"] = questions.complaint(error)
+        found["problem"] = queries.complaint(error)
     return page(
         visit,
         "history.html",
@@ -73,7 +73,7 @@ def history(visit: Visit) -> web.Response:
 
 
 def incident(visit: Visit) -> web.Response:
-    view, lookups, store = questions.incident(visit), visit.lookups, visit.lookups.store
+    view, lookups, store = queries.incident(visit), visit.lookups, visit.lookups.store
     one = view.incident
     timeline, watched_until = store.timeline(one.id), store.watched_until(one.cluster)
     return page(
@@ -94,19 +94,19 @@ def incident(visit: Visit) -> web.Response:
 
 
 def report(visit: Visit) -> web.Response:
-    query = visit.query(questions.REPORT)
+    query = visit.query(queries.REPORT)
     _tidy(visit, "report", query)
     form: dict[str, Any] = {"query": query, "clusters": visit.lookups.store.clusters()}
     try:
-        found = questions.report(visit, query)
+        found = queries.report(visit, query)
     except UsageError as error:
-        return page(visit, "report.html", status=400, problem=questions.complaint(error), **form)
+        return page(visit, "report.html", status=400, problem=queries.complaint(error), **form)
     body = Markup(fragment(found, incident_url=visit.incident_link))
     return page(visit, "report.html", problem="", period=found.period, body=body, **form)
 
 
 def report_file(visit: Visit) -> Download:
-    found = questions.report(visit, visit.query(questions.REPORT))
+    found = queries.report(visit, visit.query(queries.REPORT))
     return Download("firstfault-report.html", "text/html", iter([render(found, "html")]))
 
 

@@ -8,7 +8,7 @@ from jinja2.runtime import Context
 from markupsafe import Markup
 
 from firstfault.web import assets
-from firstfault.web.visit import Visit
+from firstfault.web.request import Visit
 from notify import wording
 
 

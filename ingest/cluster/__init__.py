@@ -7,8 +7,8 @@ import than most commands take to run.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from ingest.cluster.auth.locate import has_cluster
 from ingest.cluster.errors import ClusterError
-from ingest.cluster.locate import has_cluster
 from ingest.cluster.options import LogOptions, Tuning
 
 __all__ = [

@@ -12,7 +12,7 @@ from ingest.cluster.errors import RequestError
 from ingest.cluster.namespaces import NOBODY
 from ingest.cluster.options import LogOptions, Tuning
 from ingest.cluster.scopes import is_of_node_events, kinds_to_read, path_of, scopes_of, selector
-from ingest.cluster.sight import is_optional
+from ingest.cluster.sync_state import is_optional
 from ingest.kind_entry import Kind
 from ingest.kinds import POD, Catalog
 from ingest.signals import ANY, Scope

@@ -15,12 +15,12 @@ import msgspec
 from kubernetes.client.rest import should_bypass_proxies
 from yarl import URL
 
-from ingest import wire
-from ingest.cluster.credentials import Credentials
-from ingest.cluster.entries import is_loopback
+from ingest.cluster.auth.credentials import Credentials
+from ingest.cluster.auth.kubeconfig import Profile, find_files
+from ingest.cluster.auth.restrictions import is_loopback
 from ingest.cluster.errors import ClusterError, RequestError
-from ingest.cluster.kubeconfig import Profile, find_files
-from ingest.decode import UNREADABLE
+from ingest.decode import wire
+from ingest.decode.objects import UNREADABLE
 
 JSON = "application/json"
 _LONGEST_RETRY_AFTER = 300

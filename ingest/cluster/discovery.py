@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from ingest.cluster.connection import JSON, Connection
 from ingest.cluster.errors import RequestError
-from ingest.decode import UNREADABLE
+from ingest.decode.objects import UNREADABLE
 from ingest.signals import ANY
 
 # A server that knows neither aggregated form answers in the last, the old one.

@@ -12,7 +12,7 @@ from ingest.cluster.connection import Connection, Query
 from ingest.cluster.errors import RequestError
 from ingest.cluster.options import Tuning
 from ingest.cluster.scopes import selector
-from ingest.decode import UNREADABLE
+from ingest.decode.objects import UNREADABLE
 from ingest.kinds import NAMESPACE
 from ingest.signals import Scope
 

@@ -10,16 +10,15 @@ from contextlib import suppress
 from ingest.cluster.connection import Connection
 from ingest.cluster.discovery import Resource, Served, discover
 from ingest.cluster.errors import RequestError
-from ingest.cluster.follower import Follower, Shared
-from ingest.cluster.log_tails import LogTails
+from ingest.cluster.keepalive import take_pulse
+from ingest.cluster.list_watch import Follower, Retry, Shared
+from ingest.cluster.logs import LogTails
 from ingest.cluster.options import LogOptions, Tuning
-from ingest.cluster.pulse import take_pulse
-from ingest.cluster.reader import Reader
-from ingest.cluster.retry import Retry
 from ingest.cluster.scopes import kinds_to_read, path_of, scopes_of
-from ingest.cluster.sight import Sight, is_optional
+from ingest.cluster.stream import Reader
+from ingest.cluster.sync_state import Sight, is_optional
 from ingest.container_output import OutputFilter
-from ingest.decode import Decoder
+from ingest.decode.objects import Decoder
 from ingest.kind_entry import Kind
 from ingest.kinds import POD, Catalog
 from ingest.queue import SignalQueue

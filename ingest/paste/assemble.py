@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from ingest.fields import get
+from ingest.decode.fields import get
 from ingest.kinds import EVENT, POD
-from ingest.paste.ages import Ago, stamp
-from ingest.paste.found import Body, Detail, Findings, Log, Report, Sighting, Target, put
 from ingest.paste.merge import merged
+from ingest.paste.model import Body, Detail, Findings, Log, Report, Sighting, Target, put
 from ingest.paste.names import Names, api_version, owner_reference
 from ingest.paste.owners import Owners
+from ingest.paste.times import Ago, stamp
 from ingest.redact import clean_tail
 from ingest.signals import AnyObject, Event, Link, LogTail, Pod, Ref, Seen, Signal
 

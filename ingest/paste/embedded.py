@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from textwrap import dedent
 from typing import Any
 
-from ingest import saved
-from ingest.documents import MOST_NESTING, yaml_documents
-from ingest.files import InputError
-from ingest.paste.tidy import CLOSE, OPEN, indent, is_elision
+from ingest.files import recording
+from ingest.files.documents import MOST_NESTING, yaml_documents
+from ingest.files.opening import InputError
+from ingest.paste.normalize import CLOSE, OPEN, indent, is_elision
 
 _JSON = re.compile(r"\{ *+(?:$|\"(?:apiVersion|kind|type|metadata|items)\")|\[ *+(?:$|\{)")
-_RECORDED = re.compile(rf' *+\{{ *+"(?:at|{saved.KEY})":')
+_RECORDED = re.compile(rf' *+\{{ *+"(?:at|{recording.KEY})":')
 _YAML = re.compile(r"(?:- )?(?:apiVersion: ++\S++|kind: ++[A-Z]\w*+|action: \w++|items:|metadata:|status:|spec:)")
 _YAML_KEY = re.compile(r"([a-z]\w*+):(?: |$)|- |#")
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
@@ -24,7 +24,7 @@ def starts_json(line: str) -> bool:
 
 def is_recorded(line: str) -> bool:
     """Whether it is from a recording, whose times a paste has no place for."""
-    return _RECORDED.match(line) is not None and ('"object":' in line or saved.KEY in line)
+    return _RECORDED.match(line) is not None and ('"object":' in line or recording.KEY in line)
 
 
 def starts_yaml(line: str) -> bool:

@@ -7,7 +7,7 @@ from ingest.kind_entry import Kind
 from ingest.kinds import POD
 from ingest.paste.commands import Command
 from ingest.paste.events import Row, kind_reported, pod_named
-from ingest.paste.found import Target
+from ingest.paste.model import Target
 from ingest.paste.names import Names
 
 

@@ -6,9 +6,9 @@ Each layout has `Normal` or `Warning` among fields of fixed shape, so a row is k
 import re
 from typing import NamedTuple
 
-from ingest.paste.ages import AGE, WHEN, when
-from ingest.paste.found import Body
+from ingest.paste.model import Body
 from ingest.paste.names import NAME
+from ingest.paste.times import AGE, WHEN, when
 
 _TYPE = r"(?P<type>Normal|Warning) ++(?P<reason>[A-Za-z][\w.:/-]{0,127}+)"
 _LAST = rf"(?P<last>{WHEN})(?: ++\(x(?P<count>\d{{1,9}}) over (?P<first>{AGE})\))?"

@@ -7,11 +7,11 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from ingest.fields import get
+from ingest.decode.fields import get
 from ingest.kinds import POD, Catalog
-from ingest.paste.found import Body, number, put
+from ingest.paste.model import Body, number, put
 from ingest.paste.nesting import Entry, by_order
-from ingest.paste.tidy import indent, is_elision
+from ingest.paste.normalize import indent, is_elision
 
 _KEYED = re.compile(r"(?:- )?([\w./-]++):(?: ++(.*))?")
 _AFTER_MESSAGE = {"reason", "state", "name", "nodes", "phase", "observedGeneration", "modelRevisionName", "status"}

@@ -5,9 +5,9 @@ from textwrap import dedent
 
 from ingest.kinds import POD
 from ingest.paste.commands import Section
-from ingest.paste.found import Log, Target
+from ingest.paste.model import Log, Target
 from ingest.paste.names import NAME, Names
-from ingest.paste.tidy import CLOSE, OPEN
+from ingest.paste.normalize import CLOSE, OPEN
 
 PREFIXED = re.compile(rf" *+\[pod/({NAME})/({NAME})\](?: (.*))?")
 

@@ -3,9 +3,9 @@
 from functools import reduce
 from typing import Any
 
-from ingest.fields import get
+from ingest.decode.fields import get
 from ingest.kinds import POD
-from ingest.paste.found import Body, Detail, Sighting, put
+from ingest.paste.model import Body, Detail, Sighting, put
 
 _STARTING = (None, "ContainerCreating", "PodInitializing")
 _MOST_ALIKE = 50

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from ingest.kind_entry import Kind
 from ingest.kinds import INSTALLERS, Catalog
-from ingest.paste.found import Body
+from ingest.paste.model import Body
 
 NAME = r"[a-z0-9][a-z0-9.:-]{0,252}+"
 

@@ -6,9 +6,9 @@ kubectl sorts each map's keys, so a map has ended where the order starts again. 
 from dataclasses import dataclass, field
 from typing import Any
 
-from ingest.fields import get
+from ingest.decode.fields import get
 from ingest.kind_entry import Kind
-from ingest.paste.found import Body, number, put
+from ingest.paste.model import Body, number, put
 
 _MOST_DEPTH = 40
 _CONDITION = "lastHeartbeatTime lastProbeTime lastTransitionTime lastUpdateTime message observedGeneration reason"

@@ -4,17 +4,19 @@ import re
 from collections.abc import Callable
 from itertools import count
 
-from ingest import dump
-from ingest.fields import get
+from ingest.decode.fields import get
+from ingest.files import documents
+from ingest.files.objects import items, kind_named
 from ingest.kinds import EVENT, POD
-from ingest.paste import cells, descriptions, embedded, events, flat_yaml, logs, tables
+from ingest.paste import embedded, events, flat_yaml, logs
 from ingest.paste.commands import Section, sections
+from ingest.paste.describe import detect
+from ingest.paste.describe.key_values import split
 from ingest.paste.event_targets import Clues, targets
-from ingest.paste.found import Body, Detail, Findings, Log, Report, Sighting, Target
-from ingest.paste.keyed import split
+from ingest.paste.model import Body, Detail, Findings, Log, Report, Sighting, Target
 from ingest.paste.names import Names
-from ingest.paste.tidy import CLOSE, OPEN, lines_of
-from ingest.records import items, kind_named
+from ingest.paste.normalize import CLOSE, OPEN, lines_of
+from ingest.paste.tables import cells, workload_rows
 
 _NO_OBJECTS = re.compile(r"No (?:resources|events) found|Events: +<none>|No events\.")
 _HOME = re.compile(r'(?:(?:Now u|U)sing project|Already on project|Active namespace is) "([a-z0-9-]{1,63})"')
@@ -87,7 +89,7 @@ class _Pass:
 
     def _starts_output(self, index: int) -> bool:
         line = self._lines[index]
-        return bool(descriptions.starts_named(self._lines, index) or cells.header(line) or _starts_events(line))
+        return bool(detect.starts_named(self._lines, index) or cells.header(line) or _starts_events(line))
 
     def _end(self, start: int, *marks: str) -> int:
         """Where text that has no end of its own gives way to something else."""
@@ -111,11 +113,11 @@ class _Pass:
         return index + 1 if match else None
 
     def _dumped_log(self, index: int) -> int | None:
-        if not (start := dump.START.match(self._lines[index].strip())):
+        if not (start := documents.START.match(self._lines[index].strip())):
             return None
         rest = range(index + 1, len(self._lines))
-        end = next((each for each in rest if dump.END in self._lines[each]), len(self._lines))
-        if log := dump.log_of(start, "\n".join(self._lines[index + 1 : end + 1])):
+        end = next((each for each in rest if documents.END in self._lines[each]), len(self._lines))
+        if log := documents.log_of(start, "\n".join(self._lines[index + 1 : end + 1])):
             self._found.logs.append(Log(self._note(Target(POD, log.pod, log.namespace)), log.container, log.text))
         return end + 1
 
@@ -153,7 +155,11 @@ class _Pass:
         if line in (OPEN, CLOSE) or self._starts_output(index) or logs.PREFIXED.fullmatch(line):
             return True
         is_document = line.lstrip().startswith("apiVersion:") or line.strip() == "{"
-        return is_document or split(line)[0] == "Name" or tables.unheaded(line, self._command, self._names) is not None
+        return (
+            is_document
+            or split(line)[0] == "Name"
+            or workload_rows.unheaded(line, self._command, self._names) is not None
+        )
 
     def _report(self, rows: list[tuple[events.Row, int]]) -> None:
         clues = Clues(self._names, self._command, self._subject, self._scanner.placeholder)
@@ -164,22 +170,22 @@ class _Pass:
     def _row(self, index: int) -> int | None:
         line, command = self._lines[index], self._command
         if header := cells.header(line):
-            self._table = header, tables.kind_of(header)
+            self._table = header, workload_rows.kind_of(header)
             return index + 1
         table = self._table
         row = _POD_ROW.match(line) if table else None
         if row:  # People hide a name as `<my-pod>` or `api-XXXXX`.
             line = line[: row.start(1)] + re.sub(r"[<>]", "", row[1]).lower().replace("*", "x") + line[row.end(1) :]
         found = table[0].cells(line) if table else None
-        if found is None and (table := tables.unheaded(line, command, self._names)):
+        if found is None and (table := workload_rows.unheaded(line, command, self._names)):
             found = table[0].cells(line)
         if found is None or table is None:
             if row:
                 self._warn(self._section.numbers[index], "a table's row")
             return None
-        kind = tables.resolve(found, table[1], command, self._names)
+        kind = workload_rows.resolve(found, table[1], command, self._names)
         if kind and kind != EVENT and found.get("EVENT") != "DELETED":
-            self._add(tables.sighting(kind, table[0], found, command), index)
+            self._add(workload_rows.sighting(kind, table[0], found, command), index)
         elif kind is None and not (command.resource or "/" in found["NAME"] or self._understood):
             self._warn(self._section.numbers[index], "a table whose kind no command gives")
         self._understood = self._understood or kind is None
@@ -192,10 +198,10 @@ class _Pass:
 
     def _description(self, start: int) -> int | None:
         lines = self._lines
-        if not descriptions.may_start(lines[start]):
+        if not detect.may_start(lines[start]):
             return None
         end = self._end(start)
-        if sighting := descriptions.described(lines[start:end], self._command, self._names):
+        if sighting := detect.described(lines[start:end], self._command, self._names):
             target, subject = sighting.target, self._subject
             if not target.name and subject and subject.kind == target.kind:
                 sighting.target = subject

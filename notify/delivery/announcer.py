@@ -6,18 +6,18 @@ from collections.abc import Callable
 
 from notify import wording
 from notify.clock import Clock
-from notify.complaints import Complaints
-from notify.delivery.courier import FIRST_RETRY, LONGEST_RETRY
-from notify.delivery.pace import Pace
 from notify.delivery.post_once import Publisher, post_once
+from notify.delivery.rate_limit import Pace
+from notify.delivery.target_worker import FIRST_RETRY, LONGEST_RETRY
 from notify.errors import NotifyError, RateLimited
+from notify.log_throttle import Complaints
 from notify.routing.reach import WEBHOOK
 from notify.routing.settings import Policy
 from notify.sink import Sink
 from notify.sinks import Sinks
-from storage.acts import Silence
-from storage.announcements import Announcement
 from storage.errors import StorageError
+from storage.incidents.actions import Silence
+from storage.outbox.announcements import Announcement
 from storage.store import Store
 
 
@@ -75,7 +75,7 @@ class Announcer:
         return self._clock.elapsed() + delay
 
     def _post(self, announcement: Announcement, publisher: Publisher) -> bool:
-        from notify.slack import answers
+        from notify.slack.render import answers
 
         silence = self._store.silences.get(announcement.silence)
         phrase = (ending_of(silence),) if announcement.kind == "end" else wording.silence_phrase(silence)

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from notify.errors import NotifyError, Rejected, Unavailable
-from storage.posts import PostRecord, PostState
+from storage.outbox.posts import PostRecord, PostState
 
 if TYPE_CHECKING:
-    from notify.slack.blocks import Payload
+    from notify.slack.render.blocks import Payload
 
 IN_FLIGHT = 60
 """Seconds for which a post in doubt may yet arrive."""

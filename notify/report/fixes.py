@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from notify.report.model import Fix
 from notify.report.subjects import commonest, subject, workload
-from storage.extracts import Detail, Extracts, Row
+from storage.history.report_queries import Detail, Extracts, Row
 
 _Key = tuple[str, ...]
 

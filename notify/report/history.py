@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 
+from notify.report.coverage import Sight
 from notify.report.model import Scope
 from notify.report.period import Period
-from notify.report.sight import Sight
-from storage.acts import MUTED_AFTER_RESOLVE
-from storage.extracts import Extracts, Row
+from storage.history.report_queries import Extracts, Row
+from storage.incidents.actions import MUTED_AFTER_RESOLVE
 
 _KINDS = ("acknowledged", "manually resolved", "manually reopened", "reopened", "absorbed")
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from notify.report import tables, words
+from notify.report import sentences, tables
 from notify.report.model import Report, Totals
 from notify.wording import one_line
 
@@ -51,7 +51,7 @@ def fragment(report: Report, *, incident_url: Callable[[str], str] | None = None
     bars, labels = _chart(report)
     return _templates.get_template("report.html").render(
         report=report,
-        words=words,
+        words=sentences,
         tiles=_tiles(report) if report.has_data else [],
         tables=tables.every(report),
         headings=tables.headings(report),
@@ -64,7 +64,9 @@ def fragment(report: Report, *, incident_url: Callable[[str], str] | None = None
 
 def page(report: Report) -> str:
     """One file that needs nothing else."""
-    return _templates.get_template("page.html").render(title=words.title(report), style=STYLE, body=fragment(report))
+    return _templates.get_template("page.html").render(
+        title=sentences.title(report), style=STYLE, body=fragment(report)
+    )
 
 
 def _tiles(report: Report) -> list[_Tile]:
@@ -74,7 +76,7 @@ def _tiles(report: Report) -> list[_Tile]:
         if then is None:
             return _Tile(label, value, f"no data for {earlier}", "")
         is_level = (
-            now is None or abs(now - then) <= then / 10 or value == shown(then) or not words.is_comparable(report)
+            now is None or abs(now - then) <= then / 10 or value == shown(then) or not sentences.is_comparable(report)
         )
         return _Tile(
             label, value, f"{shown(then)} in {earlier}", "" if is_level else "up" if (now or 0) > then else "down"
@@ -84,10 +86,10 @@ def _tiles(report: Report) -> list[_Tile]:
     whole = "{:,.0f}".format
     return [
         tile("Incidents", lambda each: each.incidents, whole),
-        tile("GPU-hours lost", lambda each: each.gpu_hours, words.hours),
+        tile("GPU-hours lost", lambda each: each.gpu_hours, sentences.hours),
         tile("Pages at night", lambda each: each.night_pages, whole),
-        tile("Median to acknowledge", lambda each: each.acknowledge.median_seconds, words.span),
-        tile("Median to resolve", lambda each: each.resolve.median_seconds, words.span),
+        tile("Median to acknowledge", lambda each: each.acknowledge.median_seconds, sentences.span),
+        tile("Median to resolve", lambda each: each.resolve.median_seconds, sentences.span),
         tile("Open at the end", lambda each: each.still_open, whole),
     ]
 

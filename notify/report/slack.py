@@ -3,16 +3,18 @@
 from urllib.parse import urlencode
 
 from correlate.incident import rfc3339
-from notify.report import words
+from notify.report import sentences
 from notify.report.model import Report
-from notify.slack.blocks import Payload, bullets, clip, inert, line, link, rich, small_print, text
+from notify.slack.render.blocks import Payload, bullets, clip, inert, line, link, rich, small_print, text
 
 
 def summary(report: Report, web_url: str | None) -> Payload:
-    title, subtitle, answers = words.title(report), words.subtitle(report), words.answers(report)
-    fixes = [(clip(fix.action, 300), f"{words.saving(fix, report)} · incident {fix.incident}") for fix in report.fixes]
+    title, subtitle, answers = sentences.title(report), sentences.subtitle(report), sentences.answers(report)
+    fixes = [
+        (clip(fix.action, 300), f"{sentences.saving(fix, report)} · incident {fix.incident}") for fix in report.fixes
+    ]
     url = web_url and _url(report, web_url)
-    remarks = [words.caveat(report), words.noise(report.totals) if report.has_data else ""]
+    remarks = [sentences.caveat(report), sentences.noise(report.totals) if report.has_data else ""]
     if not url and report.period.week:
         remarks.append(f"In full: firstfault report --week {report.period.week}")
     blocks = rich(line(text(title, "bold"))) + small_print(subtitle)

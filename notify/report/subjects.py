@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from correlate.incident import Ref
-from storage.extracts import Row
+from storage.history.report_queries import Row
 
 # What generateName adds, or a date or a timestamp.
 _GENERATED = re.compile(r"-(?:[bcdfghjklmnpqrstvwxz2456789]{5}|[0-9]{6,})$")

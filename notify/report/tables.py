@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from notify.report import words
+from notify.report import sentences
 from notify.report.model import Day, Report, Share, Totals
 from notify.wording import duration, one_line
 
@@ -64,14 +64,14 @@ def _figures(report: Report) -> Table:
         "Platform faults": lambda each: f"{each.platform:,}",
         "Owner faults": lambda each: f"{each.owner:,}",
         "Absorbed by a larger fault": lambda each: f"{each.absorbed:,}",
-        "GPU-hours lost": lambda each: words.hours(each.gpu_hours),
+        "GPU-hours lost": lambda each: sentences.hours(each.gpu_hours),
         f"Pages at night ({report.night})": lambda each: f"{each.night_pages:,}",
         "Acknowledged": lambda each: f"{each.acknowledge.count:,}",
-        "Time to acknowledge, median": lambda each: words.span(each.acknowledge.median_seconds),
-        "Time to acknowledge, p90": lambda each: words.span(each.acknowledge.p90_seconds),
+        "Time to acknowledge, median": lambda each: sentences.span(each.acknowledge.median_seconds),
+        "Time to acknowledge, p90": lambda each: sentences.span(each.acknowledge.p90_seconds),
         "Fixed": lambda each: f"{each.resolve.count:,}",
-        "Time to resolve, median": lambda each: words.span(each.resolve.median_seconds),
-        "Time to resolve, p90": lambda each: words.span(each.resolve.p90_seconds),
+        "Time to resolve, median": lambda each: sentences.span(each.resolve.median_seconds),
+        "Time to resolve, p90": lambda each: sentences.span(each.resolve.p90_seconds),
         "Deleted, stopped or expired": lambda each: f"{each.closed_unfixed:,}",
         "Open at the end": lambda each: f"{each.still_open:,}",
         "Events seen": lambda each: f"{each.events:,}",
@@ -102,7 +102,7 @@ def _shares(report: Report, what: str, shares: Sequence[Share], unnamed: str) ->
         sums = sum(each.incidents for each in rest), previous, sum(each.gpu_hours for each in rest)
         shown[_MOST - 1 :] = [Share(f"({len(rest):,} others)", *sums)]
     rows = [
-        (each.name or unnamed, f"{each.incidents:,}", _number(each.previous), words.hours(each.gpu_hours))
+        (each.name or unnamed, f"{each.incidents:,}", _number(each.previous), sentences.hours(each.gpu_hours))
         for each in shown
     ]
     bars = [(each.incidents, each.previous) for each in shown[: _MOST - 1 if len(rest) > 1 else None]]
@@ -114,7 +114,7 @@ def _offenders(report: Report) -> Table:
         (
             _at(report, one.cluster, one.subject),
             f"{one.incidents:,}",
-            words.hours(one.gpu_hours),
+            sentences.hours(one.gpu_hours),
             one.cause,
             one.incident,
         )

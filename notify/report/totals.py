@@ -4,10 +4,10 @@ import math
 import statistics
 from collections.abc import Callable, Mapping, Sequence
 
+from notify.report.coverage import Sight, length
 from notify.report.history import History
 from notify.report.model import Durations, Totals
-from notify.report.sight import Sight, length
-from storage.extracts import Extracts, Row, Sent
+from storage.history.report_queries import Extracts, Row, Sent
 
 _FIXES = ("recovered", "succeeded", "superseded", "manual")
 

@@ -6,14 +6,14 @@ from collections.abc import Iterable
 
 from notify.errors import NotifyError
 from notify.routing import match
-from notify.routing.holds import Quiet, covers
+from notify.routing.mutes import Quiet, covers
 from notify.routing.reach import Reach
-from notify.routing.review import Review
+from notify.routing.route_incident import Review
 from notify.routing.routes import Routes
 from notify.routing.settings import Policy
 from notify.routing.targets import SHADOW, Targets, is_person
-from storage.acts import Silence
-from storage.desk import Case, DatabaseFailure, Desk, Unroutable
+from storage.incidents.actions import Silence
+from storage.outbox.routing import Case, DatabaseFailure, Desk, Unroutable
 from storage.store import Store
 
 log = logging.getLogger(__name__)

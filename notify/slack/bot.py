@@ -11,12 +11,13 @@ from typing import Any, ClassVar
 from notify.errors import Gone
 from notify.routing.targets import is_person
 from notify.sink import EditingSink, Lane
-from notify.slack import messages, replies, transport
+from notify.slack import transport
 from notify.slack.api import Refused
-from notify.slack.blocks import Payload
-from notify.slack.directory import Directory
+from notify.slack.lookup import Directory
+from notify.slack.render import messages, replies
+from notify.slack.render.blocks import Payload
 from notify.views import DigestView, IncidentView, News, View
-from storage.outbox import Address
+from storage.outbox.delivery import Address
 
 log = logging.getLogger(__name__)
 

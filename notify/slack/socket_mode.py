@@ -16,8 +16,8 @@ from urllib.request import proxy_bypass
 import aiohttp
 
 from notify import network
-from notify.complaints import Complaints
 from notify.errors import NotifyError, RateLimited, Unavailable
+from notify.log_throttle import Complaints
 from notify.slack.api import SlackApi
 
 log = logging.getLogger(__name__)

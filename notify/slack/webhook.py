@@ -7,10 +7,11 @@ from slack_sdk.webhook import WebhookClient
 
 from notify import network
 from notify.sink import Lane, MessageSink
-from notify.slack import messages, replies, transport
-from notify.slack.blocks import Payload
+from notify.slack import transport
+from notify.slack.render import messages, replies
+from notify.slack.render.blocks import Payload
 from notify.views import News, View
-from storage.outbox import Address
+from storage.outbox.delivery import Address
 
 _REMEDY = "Add a new incoming webhook for a channel that is in use, and set SLACK_WEBHOOK_URL to it."
 

@@ -4,10 +4,10 @@ import shlex
 
 import pytest
 
-from correlate.describe import commands, steps
-from correlate.describe.causes import CAUSES
+from correlate.causes import CAUSES, kubectl
+from correlate.describe import commands
 
-STEPS = {name: step for name, step in vars(steps).items() if isinstance(step, commands.Step)}
+STEPS = {name: step for name, step in vars(kubectl).items() if isinstance(step, commands.Step)}
 VALUES = {
     "<IMAGE>": "repo/app:3",
     "<AMOUNT>": "1Gi",

@@ -3,7 +3,7 @@
 import pytest
 
 from correlate.incident import Contact
-from ingest import saved
+from ingest.files import recording
 from ingest.signals import Listed, LostSight, Scope
 from tests.support.objects import (
     HOUR,
@@ -146,9 +146,9 @@ def test_a_saved_recording_holds_no_address():
     kept = [api(**ana), crashing(**ana), dead("b", **ana), obj("PersistentVolumeClaim", "c", **ana)]
     tenants = [namespace(**ana), profile(name="ana@example.com"), event(profile(), "Failed", "ana@example.com", START)]
     refusal = LostSight(START, Scope("", "Node"), "access-denied", 'HTTP 403: User "ana@example.com" cannot list')
-    data = saved.encode([*map(decode, kept + tenants), Listed(START, NAMESPACES), refusal])
+    data = recording.encode([*map(decode, kept + tenants), Listed(START, NAMESPACES), refusal])
     assert b"ana@" not in data
-    *objects, lost = saved.read({saved.KEY: saved.VERSION}, data.splitlines())
+    *objects, lost = recording.read({recording.KEY: recording.VERSION}, data.splitlines())
     assert [each.obj.ref for each in objects] == [decode(each).obj.ref for each in kept]
     assert lost.detail == "HTTP 403: this user cannot list"
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from correlate.describe.causes import CAUSES
+from correlate.causes import CAUSES
 from ingest.signals import Listed, LostSight, Scope
 from tests.support.objects import (
     HOUR,

@@ -1,8 +1,8 @@
 import random
 
-from correlate.memory import clues as clues_module
-from correlate.memory.clues import Clues
-from correlate.memory.index import Index
+from correlate.state import events as clues_module
+from correlate.state.events import Clues
+from correlate.state.index import Index
 from ingest.signals import Event, Ref
 from tests.support.objects import START, event, node, obj, pod
 from tests.support.simulation import Simulation

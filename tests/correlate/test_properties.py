@@ -12,11 +12,12 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from correlate import signatures
+from correlate.causes import CAUSES
 from correlate.correlator import Correlator
-from correlate.describe.causes import CAUSES
-from correlate.detect import containers, pods
+from correlate.detect.pod import containers
+from correlate.detect.pod import phases as pods
+from ingest.files.source import Playback
 from ingest.kinds import Catalog
-from ingest.playback import Playback
 from ingest.signals import Event, Seen, Signal, Tick
 from tests.support.cases import CASES
 from tests.support.objects import START, backing_off, condition, finished, obj, pod, waiting, with_conditions

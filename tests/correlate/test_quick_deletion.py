@@ -6,10 +6,10 @@ from itertools import product
 
 import pytest
 
-from firstfault.playing import correlator_for, diagnose
+from firstfault.pipeline.playing import correlator_for, diagnose
 from firstfault.settings import Settings
+from ingest.files.source import Playback
 from ingest.kinds import Catalog
-from ingest.playback import Playback
 from ingest.signals import Gone, LogTail, Tick
 from tests.support.cases import CASES
 from tests.support.objects import (

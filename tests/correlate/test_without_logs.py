@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from correlate.correlator import Correlator
 from correlate.incident import Incident, bare_note
 from correlate.rules import LogSignature, Rules
+from ingest.files.source import Playback
 from ingest.kinds import Catalog
-from ingest.playback import Playback
 from ingest.signals import LogTail, Pod, Seen
 from tests.support.cases import CASES
 from tests.support.objects import (

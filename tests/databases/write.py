@@ -14,12 +14,12 @@ from tempfile import TemporaryDirectory
 from sqlalchemy import func, select
 
 from correlate.correlator import Correlator
-from firstfault import exports
-from firstfault.lookups import Lookups
+from firstfault.oncall import exports
+from firstfault.oncall.queries import Lookups
 from ingest.signals import Gone, LogTail, Tick
 from storage import tables
-from storage.acts import Act
-from storage.leases import Lease
+from storage.coordination.leases import Lease
+from storage.incidents.actions import Act
 from storage.store import IncidentFilter, Store
 from tests.support.objects import DAY, GPU, HOUR, backing_off, dead, event, node, obj, pod, running, server, waiting
 from tests.support.postgres import postgres_server

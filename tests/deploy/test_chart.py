@@ -9,8 +9,8 @@ from functools import cache
 import pytest
 import yaml
 
-from firstfault.invocation import Invocation
-from firstfault.probes import address_of
+from firstfault.runtime.database_space.invocation import Invocation
+from firstfault.runtime.probes import address_of
 from firstfault.settings import Settings, load
 from ingest.kinds import Catalog
 from tests.deploy.tools import (

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from firstfault.probes import address_of
+from firstfault.runtime.probes import address_of
 from firstfault.settings import load
 from firstfault.web.access import Access
 from tests.deploy.tools import CHART, ROOT, compose, output, parse

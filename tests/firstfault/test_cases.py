@@ -2,10 +2,10 @@ from functools import cache
 
 import pytest
 
-from firstfault.playing import diagnose
+from firstfault.pipeline.playing import diagnose
 from firstfault.settings import Settings
+from ingest.files.source import Playback
 from ingest.kinds import Catalog
-from ingest.playback import Playback
 from tests.support.cases import CASES, Case
 from tests.support.simulation import text_of
 

@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from firstfault import doctor
+from firstfault.commands import doctor
 from firstfault.settings import Settings
 from tests.support.alertmanager import alertmanager
 from tests.support.fake_slack import FakeSlack

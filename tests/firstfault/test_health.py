@@ -5,10 +5,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from firstfault.endpoints import address_of
 from firstfault.errors import UsageError
-from firstfault.health import Health
-from firstfault.heartbeat import Heartbeat
+from firstfault.runtime.endpoints import address_of
+from firstfault.runtime.health import Health
+from firstfault.runtime.heartbeat import Heartbeat
 from ingest.signals import Scope
 from notify.routing.targets import Targets
 from storage.store import Store

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from firstfault import history
+from firstfault.commands import history
 from firstfault.settings import load
 from storage.store import IncidentFilter, Store
 from tests.support.incidents import T0, opened, then

@@ -8,7 +8,7 @@ import pytest
 # Typer, with what it needs. Anything else, ours included, waits until a command runs.
 FOR_HELP = {"typer", "annotated_doc", "shellingham", "firstfault"}
 FOR_OPTIONS = {"pydantic", "pydantic_core", "annotated_types", "typing_extensions", "typing_inspection"}
-OURS_FOR_HELP = ("firstfault.cli", "firstfault.errors", "firstfault.logs")
+OURS_FOR_HELP = ("firstfault.cli", "firstfault.errors", "firstfault.runtime.logs")
 
 
 def loaded_by(code, *arguments):
@@ -41,5 +41,5 @@ def test_a_commands_help_adds_only_what_typer_reads_options_with():
 
 def test_each_command_imports_only_the_fleets_clients_that_it_uses():
     clients = {"aiokafka", "faust", "redis"}
-    assert loaded_by("import firstfault.cli, firstfault.watch, firstfault.replay") & clients == set()
-    assert loaded_by("import firstfault.fleet.ingester") & (clients | {"sqlalchemy"}) == {"aiokafka", "redis"}
+    assert loaded_by("import firstfault.cli, firstfault.roles.watch, firstfault.roles.replay") & clients == set()
+    assert loaded_by("import firstfault.roles.ingest") & (clients | {"sqlalchemy"}) == {"aiokafka", "redis"}

@@ -1,6 +1,6 @@
 import pytest
 
-from firstfault.lookups import Lookups
+from firstfault.oncall.queries import Lookups
 from ingest.signals import Ref
 from storage.errors import NotFound
 from storage.store import Store

@@ -3,8 +3,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from correlate.describe.causes import CAUSES
-from correlate.own import OWN_CAUSES
+from correlate.causes import CAUSES
+from correlate.own.incidents import OWN_CAUSES
 from correlate.timing import Timing
 from firstfault.settings import Settings, load
 from ingest.kinds import BUILT_IN

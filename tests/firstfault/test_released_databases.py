@@ -14,14 +14,14 @@ from alembic.migration import MigrationContext
 from sqlalchemy import create_engine, func, select, text, update
 
 from correlate.incident import Change
-from firstfault.correlating import Past
-from firstfault.fleet.cluster_feed import Progress
-from firstfault.history import show_incident
+from firstfault.commands.history import show_incident
+from firstfault.fleet.cluster_stream import Progress
+from firstfault.pipeline.correlating import Past
 from firstfault.settings import Settings
 from ingest.signals import Gone
 from storage import schema, tables
-from storage.coverage import Coverage
-from storage.partitions import Claim
+from storage.coordination.partitions import Claim
+from storage.history.coverage import Coverage
 from storage.store import IncidentFilter, Store
 from tests.support.objects import HOUR
 from tests.support.program import run

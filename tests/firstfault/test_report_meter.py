@@ -3,10 +3,10 @@ from importlib import resources
 
 from msgspec.structs import replace
 
-from firstfault.report_meter import Meter
+from firstfault.pipeline.event_counts import Meter
 from ingest.signals import Event, Ref, Tick
-from storage.coverage import Coverage
-from storage.extracts import extracts
+from storage.history.coverage import Coverage
+from storage.history.report_queries import extracts
 from tests.support.program import run
 from tests.support.simulation import decode
 from tests.support.weeks import at

@@ -4,17 +4,17 @@ from concurrent.futures import ThreadPoolExecutor
 import msgspec
 import pytest
 
-from firstfault import destinations
-from firstfault.chatops.asker import Asker
+from firstfault.chatops.caller import Asker
 from firstfault.chatops.report import answer_report
 from firstfault.chatops.request import Request
 from firstfault.errors import UsageError
-from firstfault.report import report_for
-from firstfault.report_schedule import scheduled
+from firstfault.oncall.report import report_for
+from firstfault.runtime import destinations
+from firstfault.runtime.report_schedule import scheduled
 from firstfault.settings import Settings
 from notify.delivery.post_once import IN_FLIGHT
 from notify.errors import NotifyError
-from storage.coverage import Coverage
+from storage.history.coverage import Coverage
 from storage.store import Store
 from tests.support.fake_slack import FakeSlack
 from tests.support.on_call import OnCall

@@ -14,18 +14,19 @@ from types import SimpleNamespace
 import pytest
 from sqlalchemy import insert
 
-from correlate.unheard import silent
-from firstfault import metrics, room_advice
-from firstfault.correlating import stored_past
+from correlate.own.silent_cluster import silent
 from firstfault.errors import UsageError
-from firstfault.invocation import Invocation
-from firstfault.room_monitor import RoomMonitor
+from firstfault.pipeline.correlating import stored_past
+from firstfault.runtime import metrics
+from firstfault.runtime.database_space import advice
+from firstfault.runtime.database_space.invocation import Invocation
+from firstfault.runtime.database_space.monitor import RoomMonitor
 from firstfault.settings import Settings, load
-from firstfault.storage_settings import StorageSettings
+from firstfault.settings.storage import StorageSettings
 from notify.routing.targets import Targets
 from storage import tables
+from storage.db.space import Room, measure
 from storage.errors import OutOfSpace
-from storage.room import Room, measure
 from storage.store import IncidentFilter, Store
 from tests.support.fake_slack import FakeSlack
 from tests.support.fed import feed
@@ -53,7 +54,7 @@ def disk(monkeypatch):
     """What the file system is said to have, for sizes that a test cannot make."""
     usage = SimpleNamespace(total=2 * GI, free=2 * GI)
     monkeypatch.setattr(shutil, "disk_usage", lambda _path: usage)
-    monkeypatch.setattr("storage.reserve._MOST", 4096)
+    monkeypatch.setattr("storage.db.reserve._MOST", 4096)
     return usage
 
 
@@ -140,7 +141,7 @@ def test_the_offered_commands_make_room_and_nothing_goes_unasked(store, url, hom
 
 def test_pruning_is_offered_only_where_it_deletes_something(sqlite, monkeypatch):
     def offered():
-        found = room_advice.commands(sqlite.database, Room(GI, GI, 0, GI), Settings(db=sqlite.name), now)
+        found = advice.commands(sqlite.database, Room(GI, GI, 0, GI), Settings(db=sqlite.name), now)
         return [shlex.split(command.command)[1:3] for command in found if command.mutates]
 
     add_history(sqlite, now := time.time(), [1, 2, 3, 6.9])

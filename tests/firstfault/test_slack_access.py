@@ -13,7 +13,7 @@ import pytest
 from correlate.incident import Change, Contact, Ref
 from firstfault.chatops.service import ChatOps
 from firstfault.settings import Settings
-from notify.delivery.office import Office
+from notify.delivery.service import Office
 from storage.store import Store
 from tests.support.fake_slack import FakeSlack
 from tests.support.incidents import incident

@@ -8,13 +8,13 @@ from typing import get_args
 import pytest
 
 from correlate.status.model import HEALTHS, State
-from firstfault import status_json, status_text
+from firstfault.commands.status import as_json, as_text
+from firstfault.commands.status.run import detail, overview, survey_of
+from firstfault.commands.status.views import PHRASES
 from firstfault.errors import UsageError
 from firstfault.settings import Settings
-from firstfault.status import detail, overview, survey_of
-from firstfault.status_views import PHRASES
+from ingest.files.source import Playback
 from ingest.kinds import Catalog
-from ingest.playback import Playback
 from ingest.signals import LostSight, Scope
 from storage.errors import NotFound
 from tests.support.cases import CASES, Case
@@ -50,12 +50,12 @@ def tfjob(name, word="Running", at=START, **options):
 
 def listed(sim, **options):
     """By family."""
-    shown = status_json.overview(overview(sim.correlator.survey(), **options))
+    shown = as_json.overview(overview(sim.correlator.survey(), **options))
     return {each["name"]: each for each in shown["families"]}
 
 
 def named(sim, name, **options):
-    return status_json.detail(detail(sim.correlator.survey(), name, **options))
+    return as_json.detail(detail(sim.correlator.survey(), name, **options))
 
 
 @pytest.fixture
@@ -63,9 +63,9 @@ def text(capsys):
     def printed(sim, name=None):
         survey = sim.correlator.survey()
         if name is None:
-            status_text.print_overview(overview(survey))
+            as_text.print_overview(overview(survey))
         else:
-            status_text.print_detail(detail(survey, name))
+            as_text.print_detail(detail(survey, name))
         return capsys.readouterr().out
 
     return printed
@@ -232,8 +232,8 @@ def test_the_work_grows_with_the_cluster_and_no_faster(capsys):
         sim = Simulation(dead("down"), *jobs, *pods, *victims, *sweep(size, "Running")).wait(600)
 
         def show():
-            status_text.print_overview(overview(sim.correlator.survey()))
-            status_text.print_detail(detail(sim.correlator.survey(), "sweep"))
+            as_text.print_overview(overview(sim.correlator.survey()))
+            as_text.print_detail(detail(sim.correlator.survey(), "sweep"))
 
         return sim.calls_made(show)
 
@@ -244,8 +244,8 @@ def test_the_work_grows_with_the_cluster_and_no_faster(capsys):
 def test_every_labelled_input_agrees_with_the_correlator(case, capsys):
     survey = survey_of(Playback([case.input], Catalog(), lambda _: None), Settings())
     view = overview(survey, everything=True)
-    status_text.print_overview(view)
-    json.dumps(status_json.overview(view))
+    as_text.print_overview(view)
+    json.dumps(as_json.overview(view))
     rows = {each.ref: each for family in view.families for each in family.workloads}
     faulty = {each.subject for each in survey.incidents} | {ref for each in survey.incidents for ref in each.affected}
     broken = {ref for ref, each in rows.items() if each.incident or each.part_of}
@@ -253,7 +253,7 @@ def test_every_labelled_input_agrees_with_the_correlator(case, capsys):
     assert faulty & rows.keys() <= broken
     assert case.expected or not broken
     for ref in rows:
-        status_text.print_detail(detail(survey, f"{ref.namespace}/{ref.kind}/{ref.name}"))
+        as_text.print_detail(detail(survey, f"{ref.namespace}/{ref.kind}/{ref.name}"))
         assert f"{ref}: " in capsys.readouterr().out
 
 

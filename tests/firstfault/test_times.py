@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from firstfault.errors import UsageError
-from firstfault.times import moment
+from firstfault.oncall.times import moment
 
 BERLIN = ZoneInfo("Europe/Berlin")
 

@@ -8,11 +8,11 @@ from urllib.request import urlopen
 
 import pytest
 
-from correlate.unheard import silent
+from correlate.own.silent_cluster import silent
 from notify.routing.router import Router
 from notify.routing.settings import Policy
 from notify.routing.targets import Targets
-from storage.acts import Act
+from storage.incidents.actions import Act
 from storage.store import Store
 from tests.support.browser import Serve
 from tests.support.incidents import T0, opened, then

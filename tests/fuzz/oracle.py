@@ -8,12 +8,12 @@ import signal
 import time
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 
-from firstfault.explain import show
-from firstfault.output import remark
-from firstfault.playing import diagnose
+from firstfault.commands.explain import show
+from firstfault.commands.output import remark
+from firstfault.pipeline.playing import diagnose
 from firstfault.settings import Settings
-from ingest.files import InputError
-from ingest.playback import Playback
+from ingest.files.opening import InputError
+from ingest.files.source import Playback
 from tests.support.objects import START
 
 MOST_SECONDS = 10

@@ -6,10 +6,10 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from ingest import saved
-from ingest.files import InputError
+from ingest.files import recording
+from ingest.files.opening import InputError
+from ingest.files.source import Playback
 from ingest.kinds import Catalog
-from ingest.playback import Playback
 
 LARGEST = 2**16
 
@@ -52,8 +52,8 @@ def signals():
     for path in _files("input.*", "recording.*"):
         with suppress(InputError):
             playback = Playback([path], Catalog(), lambda _: None)
-            header = saved.header("prod", snapshot=not playback.is_recording)
-            found.append(header + saved.encode(playback.signals()))
+            header = recording.header("prod", snapshot=not playback.is_recording)
+            found.append(header + recording.encode(playback.signals()))
     return _small(found)
 
 

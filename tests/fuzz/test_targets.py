@@ -24,6 +24,6 @@ def test_a_repeated_piece_makes_the_input_grow():
 
 
 def test_the_oracle_notices_a_control_character(tmp_path, monkeypatch):
-    monkeypatch.setattr("notify.terminal.one_line", lambda text: text + "\x9b")
+    monkeypatch.setattr("notify.terminal.render.one_line", lambda text: text + "\x9b")
     with pytest.raises(oracle.FindingError, match="control character"):
         oracle.check(b"web 0/1 ImagePullBackOff 0 5m\n", tmp_path / "input")

@@ -6,8 +6,8 @@ from msgspec.structs import replace
 from correlate.correlator import Correlator
 from ingest.cluster import LogOptions
 from ingest.container_output import LEFT_OUT, OutputFilter
+from ingest.files.source import Playback
 from ingest.kinds import Catalog
-from ingest.playback import Playback
 from ingest.signals import Condition, Container, Event, Exit, LogTail, Pod, PodSpec, Ref, Seen, Step, Workload
 from tests.support.cases import CASES
 from tests.support.program import run

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from ingest.decode import UNREADABLE, Decoder
-from ingest.fields import quantity
+from ingest.decode.fields import quantity
+from ingest.decode.objects import UNREADABLE, Decoder
 from ingest.kind_entry import Kind
 from ingest.signals import Ref
 from tests.support.objects import START, backing_off, condition, event, obj, pod, stamp, with_conditions

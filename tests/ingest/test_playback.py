@@ -7,12 +7,12 @@ import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from firstfault.playing import diagnose
+from firstfault.pipeline.playing import diagnose
 from firstfault.settings import Settings
-from ingest import saved
-from ingest.files import InputError
+from ingest.files import recording as saved
+from ingest.files.opening import InputError
+from ingest.files.source import Playback
 from ingest.kinds import Catalog
-from ingest.playback import Playback
 from ingest.signals import Condition, Gone, Listed, Node, Ref, Scope, Seen, Tick
 from tests.support.cases import Case
 from tests.support.objects import START, backing_off, event, obj, pod, stamp

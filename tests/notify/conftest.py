@@ -4,8 +4,8 @@ import itertools
 import pytest
 from rich.console import Console
 
-from notify.delivery.office import Office
-from storage.acts import Act
+from notify.delivery.service import Office
+from storage.incidents.actions import Act
 from storage.store import Store
 from tests.support.clock import VirtualClock
 from tests.support.fake_slack import FakeSlack

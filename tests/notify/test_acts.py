@@ -2,7 +2,7 @@
 
 import pytest
 
-from storage.acts import Act
+from storage.incidents.actions import Act
 from storage.store import IncidentFilter
 from tests.support.incidents import T0, opened, then
 

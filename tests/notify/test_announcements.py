@@ -3,7 +3,7 @@
 import pytest
 
 from correlate.incident import Contact, Ref
-from notify.delivery.office import Office
+from notify.delivery.service import Office
 from notify.routing import match
 from notify.routing.reach import Reach
 from tests.support.incidents import opened

@@ -6,13 +6,13 @@ from contextlib import contextmanager
 
 import pytest
 
-from notify.delivery import courier, office
-from notify.delivery.office import Office
+from notify.delivery import service, target_worker
+from notify.delivery.service import Office
 from notify.routing import router
-from notify.routing.review import Review
-from storage.desk import Intray
+from notify.routing.route_incident import Review
 from storage.errors import StorageError
-from storage.outbox import Outbox
+from storage.outbox.delivery import Outbox
+from storage.outbox.routing import Intray
 from tests.support.fake_receiver import FakeReceiver
 from tests.support.fake_slack import FakeSlack
 from tests.support.incidents import T0, opened
@@ -74,7 +74,7 @@ def test_it_outlives_a_failing_database_without_repeating_itself(store, live, mo
         return works(*arguments, **keywords)
 
     monkeypatch.setattr(owner, method, flaky)
-    for module in (courier, office):
+    for module in (target_worker, service):
         monkeypatch.setattr(module, "FIRST_RETRY", 0.01)
         monkeypatch.setattr(module, "LONGEST_RETRY", 0.01)
     commit(store, opened())

@@ -57,5 +57,5 @@ def test_check_only_warns_when_slack_is_out_of_reach(caplog):
 
 
 def test_slack_sdk_is_not_loaded_until_it_is_used():
-    program = "import sys, notify.delivery.office; sys.exit('slack_sdk' in sys.modules)"
+    program = "import sys, notify.delivery.service; sys.exit('slack_sdk' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0

@@ -5,8 +5,8 @@ import math
 
 import pytest
 
-from notify.slack import messages
-from storage.outbox import Outbox
+from notify.slack.render import messages
+from storage.outbox.delivery import Outbox
 from tests.support.incidents import LOGS, opened, then
 
 

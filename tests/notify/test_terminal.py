@@ -4,7 +4,7 @@ import pytest
 from rich.console import Console
 
 from correlate.incident import Command, Ref
-from notify.terminal import render_incident
+from notify.terminal.render import render_incident
 from notify.wording import counted, duration
 from tests.support.incidents import LOGS, RAISE, incident, opened, then
 

@@ -10,10 +10,10 @@ from msgspec import structs
 from rich.console import Console
 
 from correlate.incident import Command, Part, Ref
-from notify.slack import answers, details, messages, replies
-from notify.terminal import render_incident
+from notify.slack.render import answers, details, messages, replies
+from notify.terminal.render import render_incident
 from notify.views import DigestView, IncidentView, Link, News
-from storage.acts import Act, Handling
+from storage.incidents.actions import Act, Handling
 from storage.store import TimelineEntry
 from tests.support.incidents import LOGS, RAISE, T0, incident
 from tests.support.slack_rules import Refusal, alerts_in, check_content, check_view, code_blocks, visible_text

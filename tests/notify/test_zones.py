@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import select
 
 from notify.presenter import Presenter
-from notify.slack import details
+from notify.slack.render import details
 from storage import tables
 from tests.support.fake_pagerduty import FakePagerDuty
 from tests.support.incidents import T0, opened, then

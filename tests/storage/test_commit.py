@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from msgspec.structs import replace
 
-from storage.recorder import Recorder
+from storage.incidents.writer import Recorder
 from storage.store import IncidentFilter, Store
 from tests.support.incidents import T0, opened, then
 

@@ -1,8 +1,8 @@
 import pytest
 from sqlalchemy import update
 
+from storage.coordination.leases import Lease
 from storage.errors import StorageError
-from storage.leases import Lease
 from storage.store import Store
 from storage.tables import leases
 from tests.support.incidents import T0, opened

@@ -7,7 +7,8 @@ from sqlalchemy import MetaData, create_engine, insert
 from notify.routing.router import Router
 from notify.routing.settings import Policy
 from notify.routing.targets import Targets
-from storage import documents, schema
+from storage import schema
+from storage.incidents import documents
 from storage.store import IncidentFilter, Store
 from tests.support.incidents import T0, incident
 

@@ -9,9 +9,9 @@ from contextlib import closing
 import pytest
 from sqlalchemy import make_url
 
-from storage import engines
+from storage.db import engines
+from storage.db.paths import data_dir, default_url
 from storage.errors import StorageError
-from storage.locations import data_dir, default_url
 from storage.store import Store
 from tests.support.incidents import T0, opened
 from tests.support.postgres import PASSWORD
@@ -42,7 +42,7 @@ def test_the_default_is_in_the_users_data_directory(home):
 
 
 def test_the_light_modules_do_not_load_sqlalchemy():
-    program = "import sys, storage.errors, storage.locations; sys.exit('sqlalchemy' in sys.modules)"
+    program = "import sys, storage.errors, storage.db.paths; sys.exit('sqlalchemy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
 
 

@@ -6,7 +6,7 @@ import uuid
 import pytest
 from sqlalchemy import make_url
 
-from storage import sole_watch
+from storage.coordination import watch_lock
 from storage.errors import StorageError
 from storage.store import Store
 from tests.support.waiting import wait_until
@@ -24,7 +24,7 @@ def commits(store):
 
 @pytest.fixture
 def lapse(request, url, tmp_path, monkeypatch):
-    monkeypatch.setattr(sole_watch, "_LOOK_EVERY", 0.01)
+    monkeypatch.setattr(watch_lock, "_LOOK_EVERY", 0.01)
     if url.startswith("sqlite"):
         return lambda: [path.unlink() for path in tmp_path.glob("*.lock")]
     return lambda: request.getfixturevalue("postgres").end_sessions(url)

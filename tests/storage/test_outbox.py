@@ -1,8 +1,8 @@
 from notify.routing.router import Router
 from notify.routing.settings import Policy, Route
 from notify.routing.targets import Targets
-from storage.deliveries import Delivery
-from storage.outbox import Address, Message
+from storage.outbox.delivery import Address, Message
+from storage.outbox.delivery_log import Delivery
 from tests.support.incidents import T0, opened, then
 
 HERE = Address("C1", "1.000001")

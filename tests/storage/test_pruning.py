@@ -3,10 +3,11 @@ from sqlalchemy import func, insert, select
 from notify.routing.router import Router
 from notify.routing.settings import Policy
 from notify.routing.targets import Targets
-from storage import pruning, tables
-from storage.acts import Act
-from storage.deliveries import Delivery
-from storage.outbox import Address, Message
+from storage import tables
+from storage.incidents import retention
+from storage.incidents.actions import Act
+from storage.outbox.delivery import Address, Message
+from storage.outbox.delivery_log import Delivery
 from storage.store import IncidentFilter
 from tests.support.incidents import T0, opened, then
 
@@ -27,7 +28,7 @@ def left(store):
 
 
 def test_nothing_of_an_old_incident_is_left_in_any_table(store, monkeypatch):
-    monkeypatch.setattr(pruning, "_AT_ONCE", 3)
+    monkeypatch.setattr(retention, "_AT_ONCE", 3)
     changes = [opened(f"job-{number}", nodes=("gpu-1",)) for number in range(8)]
     deliver(store, *changes, child := opened("child", parent=changes[0].incident.id))
     store.act(changes[0].incident.id, "acknowledged", Act("dana", T0), via="a test", key="1")
@@ -36,7 +37,7 @@ def test_nothing_of_an_old_incident_is_left_in_any_table(store, monkeypatch):
     with store.database.write() as connection:
         connection.execute(insert(tables.gaps), {"cluster": "prod", "started": T0, "ended": T0 + 1})
         connection.execute(insert(tables.event_counts).values(at=T0, cluster="prod", namespace="a", seen=1, warnings=1))
-    assert [count for count in pruning.prune(store.database, "prod", LATER) if count] == [3, 3, 2]
+    assert [count for count in retention.prune(store.database, "prod", LATER) if count] == [3, 3, 2]
     with store.database.read() as connection:
         rows = {
             name: connection.scalar(select(func.count()).select_from(t)) for name, t in tables.metadata.tables.items()
@@ -58,13 +59,13 @@ def test_what_is_open_recent_unsent_needed_or_another_clusters_stays(store):
     deliver(store, *ended, then(first["recent"], "resolved", after=90_000))
     deliver(store, other := opened("other"), then(other, "resolved"), cluster="lab")
     store.commit("prod", [then(first["unsent"], "resolved")], watched_until=T0)
-    assert sum(pruning.prune(store.database, "prod", LATER)) == 1
+    assert sum(retention.prune(store.database, "prod", LATER)) == 1
     assert left(store) == ["lasting", "of-open", "open", "other", "parent", "recent", "unsent"]
 
 
 def test_the_pipeline_can_commit_between_any_two_steps(store, monkeypatch):
-    monkeypatch.setattr(pruning, "_AT_ONCE", 1)
+    monkeypatch.setattr(retention, "_AT_ONCE", 1)
     deliver(store, *(change for name in "abc" for change in (opened(name), then(opened(name), "resolved"))))
-    for number, _ in enumerate(pruning.prune(store.database, "prod", LATER)):
+    for number, _ in enumerate(retention.prune(store.database, "prod", LATER)):
         store.commit("prod", [opened(f"new-{number}")], watched_until=T0)
     assert left(store) == ["new-0", "new-1", "new-2"]

@@ -8,8 +8,9 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import create_engine, exc, insert, inspect, text
 
-from storage import documents, schema, tables
+from storage import schema, tables
 from storage.errors import StorageError
+from storage.incidents import documents
 from storage.store import Store
 from tests.support.incidents import T0, incident, opened
 

@@ -7,10 +7,10 @@ from fnmatch import fnmatchcase
 import pytest
 
 from correlate.incident import Change, Part, Ref
-from storage import search
-from storage.acts import Act
 from storage.errors import NotFound
-from storage.indexing import log_word
+from storage.history import search
+from storage.history.index import log_word
+from storage.incidents.actions import Act
 from storage.store import IncidentFilter
 from tests.support.incidents import T0, opened, then
 

@@ -13,7 +13,7 @@ from typing import Any
 import pytest
 import urllib3
 
-from ingest.cluster.kubeconfig import read_profile
+from ingest.cluster.auth.kubeconfig import read_profile
 from tests.support import kube_servers
 from tests.support.waiting import wait_until
 

@@ -10,12 +10,12 @@ from pathlib import Path
 from aiokafka import AIOKafkaProducer
 from prometheus_client.parser import text_string_to_metric_families
 
-from firstfault.playing import changes_of
+from firstfault.pipeline.playing import changes_of
 from firstfault.settings import Settings
-from ingest import batches
-from ingest.batches import Batch
+from ingest.files.source import Playback
+from ingest.kafka import batches
+from ingest.kafka.batches import Batch
 from ingest.kinds import Catalog
-from ingest.playback import Playback
 from storage.store import IncidentFilter, Store
 from tests.support.cases import Case
 from tests.support.program import start

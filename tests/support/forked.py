@@ -17,7 +17,7 @@ _CONTEXT.set_forkserver_preload(
     [
         *("aiohttp.web", "aiokafka", "alembic.command", "faust", "jinja2", "prometheus_client", "psycopg", "redis"),
         *("slack_sdk", "sqlalchemy.dialects.postgresql", "sqlalchemy.dialects.sqlite"),
-        *("firstfault.cli", "firstfault.watch", "ingest.cluster.watcher", "ingest.playback", __name__),
+        *("firstfault.cli", "firstfault.roles.watch", "ingest.cluster.watcher", "ingest.files.source", __name__),
     ]
 )
 # An exit code can be read only once, and starting one process reads those of the others.

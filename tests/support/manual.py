@@ -8,9 +8,8 @@ from pathlib import Path
 
 import yaml
 
-from correlate import finding
-from correlate.describe import causes
-from correlate.own import OWN_CAUSES
+from correlate import causes, finding
+from correlate.own.incidents import OWN_CAUSES
 from ingest.cluster.scopes import NODE_EVENT_NAMESPACES
 from ingest.kinds import BUILT_IN, Catalog
 

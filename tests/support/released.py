@@ -6,17 +6,17 @@ from pathlib import Path
 
 import msgspec
 
-from firstfault.correlating import correlator_from, stored_past
 from firstfault.fleet.partition import Context, Extent, Partition
-from firstfault.report import report_for
-from firstfault.report_meter import Meter
-from firstfault.report_schedule import scheduled
+from firstfault.oncall.report import report_for
+from firstfault.pipeline.correlating import correlator_from, stored_past
+from firstfault.pipeline.event_counts import Meter
+from firstfault.runtime.report_schedule import scheduled
 from firstfault.settings import Settings
-from ingest import batches
+from ingest.kafka import batches
 from ingest.kinds import BUILT_IN
 from ingest.signals import Listed, Scope, Tick
-from notify.delivery.office import Office
-from notify.report.forms import render
+from notify.delivery.service import Office
+from notify.report.render import render
 from tests.support.clock import VirtualClock
 from tests.support.fake_pagerduty import FakePagerDuty
 from tests.support.fake_slack import FakeSlack

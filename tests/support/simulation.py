@@ -5,8 +5,8 @@ import sys
 import msgspec
 
 from correlate.correlator import Correlator
-from ingest.decode import Decoder
-from ingest.fields import group_of
+from ingest.decode.fields import group_of
+from ingest.decode.objects import Decoder
 from ingest.kinds import BUILT_IN, Catalog
 from ingest.signals import Gone, Listed, LogTail, LostSight, Scope, Tick
 from tests.support.objects import START, event

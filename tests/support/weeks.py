@@ -5,12 +5,12 @@ from datetime import UTC, datetime
 import msgspec
 
 from correlate.incident import Change, Ref
-from firstfault.access import NamespaceAccess
-from firstfault.report import report_for
+from firstfault.oncall.access import NamespaceAccess
+from firstfault.oncall.report import report_for
 from firstfault.settings import Settings
-from storage import deliveries
-from storage.acts import Act
-from storage.coverage import Coverage
+from storage.history.coverage import Coverage
+from storage.incidents.actions import Act
+from storage.outbox import delivery_log
 from tests.support.incidents import incident
 
 MONDAY = datetime(2026, 12, 14, tzinfo=UTC).timestamp()
@@ -53,7 +53,7 @@ class Weeks:
 
     def sent(self, one, when, outcome="posted", detail=""):
         with self.store.database.write() as connection:
-            deliveries.add(connection, one.id, deliveries.Delivery(at(when), "Slack #ml", outcome, detail))
+            delivery_log.add(connection, one.id, delivery_log.Delivery(at(when), "Slack #ml", outcome, detail))
 
     def report(self, now=NOW, settings=None, **options):
         options["access"] = NamespaceAccess(options.pop("within")) if "within" in options else None

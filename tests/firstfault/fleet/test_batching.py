@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from firstfault.fleet.batching import PIECE_BYTES, paced, pieces
-from ingest.batches import decode, encode
+from ingest.kafka.batches import decode, encode
 from ingest.queue import SignalQueue
 from ingest.signals import Gone, LogTail, Ref, Tick
 

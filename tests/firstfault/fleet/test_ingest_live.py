@@ -8,10 +8,10 @@ from contextlib import ExitStack
 
 import pytest
 
-from firstfault.fleet.redis_client import Redis
-from firstfault.fleet.settings import RedisSettings
-from firstfault.fleet.watchers import ask_to_list, is_alive
-from ingest.batches import decode
+from firstfault.fleet.redis.client import Redis
+from firstfault.fleet.redis.ingest_lease import ask_to_list, is_alive
+from firstfault.settings.fleet import RedisSettings
+from ingest.kafka.batches import decode
 from ingest.signals import Seen, Tick
 from tests.support.program import start
 from tests.support.waiting import wait_until

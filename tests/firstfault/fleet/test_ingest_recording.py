@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 
 import firstfault
-from ingest.batches import decode
+from ingest.files.source import Playback
+from ingest.kafka.batches import decode
 from ingest.kinds import Catalog
-from ingest.playback import Playback
 from tests.support.cases import CASES
 from tests.support.program import run
 

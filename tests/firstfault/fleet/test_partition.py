@@ -12,11 +12,11 @@ from correlate.timing import Timing
 from firstfault.fleet import snapshots
 from firstfault.fleet.partition import ASK_EVERY, COMMIT_EVERY, Context, Extent, Partition
 from firstfault.settings import Settings
-from ingest import batches
-from ingest.batches import Batch
+from ingest.kafka import batches
+from ingest.kafka.batches import Batch
 from ingest.signals import Listed, Tick
-from storage.coverage import Coverage
-from storage.partitions import Fenced
+from storage.coordination.partitions import Fenced
+from storage.history.coverage import Coverage
 from storage.store import IncidentFilter, Store
 from storage.tables import event_counts
 from tests.support.cases import CASES

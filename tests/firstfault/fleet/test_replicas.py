@@ -10,9 +10,9 @@ from aiokafka.errors import KafkaError
 
 from firstfault.errors import ServiceError
 from firstfault.fleet.kafka_client import dead_letter_topic, ensure_topics
-from firstfault.fleet.sender import Sender
-from firstfault.fleet.settings import KafkaSettings
-from ingest.batches import Batch, decode
+from firstfault.fleet.producer import Sender
+from firstfault.settings.fleet import KafkaSettings
+from ingest.kafka.batches import Batch, decode
 from ingest.signals import Tick
 from tests.support.kafka import extra_brokers, kafka_server
 from tests.support.waiting import wait_until

@@ -4,7 +4,7 @@ import json
 import shlex
 import time
 
-from storage.room import measure
+from storage.db.space import measure
 from storage.store import IncidentFilter, Store
 from tests.support.browser import Serve
 from tests.support.fake_slack import FakeSlack

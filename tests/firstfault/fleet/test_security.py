@@ -13,11 +13,11 @@ from psycopg import sql
 
 from firstfault.errors import Refusal, UsageError
 from firstfault.fleet.kafka_client import aiokafka_options, ensure_topics, faust_credentials
-from firstfault.fleet.redis_client import Redis
-from firstfault.fleet.sender import Sender
-from firstfault.fleet.settings import KafkaSettings, RedisSettings
-from firstfault.fleet.watchers import Lease, is_alive
-from ingest.batches import Batch, encode
+from firstfault.fleet.producer import Sender
+from firstfault.fleet.redis.client import Redis
+from firstfault.fleet.redis.ingest_lease import Lease, is_alive
+from firstfault.settings.fleet import KafkaSettings, RedisSettings
+from ingest.kafka.batches import Batch, encode
 from ingest.signals import Tick
 from storage.errors import StorageError
 from storage.store import Store

@@ -9,9 +9,9 @@ from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 
 from firstfault.errors import ServiceError
 from firstfault.fleet.kafka_client import ensure_topics
-from firstfault.fleet.sender import Sender
-from firstfault.fleet.settings import KafkaSettings
-from ingest.batches import Batch, decode
+from firstfault.fleet.producer import Sender
+from firstfault.settings.fleet import KafkaSettings
+from ingest.kafka.batches import Batch, decode
 from ingest.signals import LogTail, Ref, Tick
 
 

@@ -9,12 +9,12 @@ from urllib.request import urlopen
 
 import pytest
 
-from correlate.unheard import silent
+from correlate.own.silent_cluster import silent
 from firstfault.fleet.delivery import FleetDelivery
-from firstfault.fleet.redis_client import Redis
-from firstfault.fleet.settings import RedisSettings
-from firstfault.fleet.shared_pace import SharedPace
+from firstfault.fleet.redis.client import Redis
+from firstfault.fleet.redis.rate_limit import SharedPace
 from firstfault.settings import Settings
+from firstfault.settings.fleet import RedisSettings
 from notify.clock import Clock
 from notify.slack.bot import SlackBot
 from storage.store import Store

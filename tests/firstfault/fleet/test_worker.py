@@ -6,7 +6,7 @@ import signal
 import pytest
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 
-from ingest.batches import Batch
+from ingest.kafka.batches import Batch
 from ingest.signals import Tick
 from storage.store import IncidentFilter
 from tests.support.fake_slack import FakeSlack

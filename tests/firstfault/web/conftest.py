@@ -5,9 +5,9 @@ import msgspec
 import pytest
 from aiohttp.test_utils import TestClient, TestServer
 
+from firstfault.roles.serve import application
 from firstfault.settings import Settings
 from firstfault.web.access import Access
-from firstfault.web.server import application
 from storage.store import Store
 from tests.support.incidents import opened
 

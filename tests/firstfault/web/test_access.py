@@ -4,8 +4,8 @@ import pytest
 
 from firstfault.errors import UsageError
 from firstfault.settings import load
+from firstfault.settings.web import WebSettings
 from firstfault.web.access import TOKEN, Access
-from firstfault.web.settings import WebSettings
 
 SECRET = "secret-0123456789-abcdefghij"
 BEARER = {"Authorization": f"Bearer {SECRET}"}

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from correlate.incident import Change, Command, Part, Ref
 from firstfault.web.access import TOKEN
-from storage.acts import Act
+from storage.incidents.actions import Act
 from storage.store import Store
 from tests.support.browser import PHONE, PLAIN_HOST, Serve, chromium, tab
 from tests.support.incidents import LOGS, RAISE, T0, incident, opened

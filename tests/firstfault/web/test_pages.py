@@ -10,7 +10,7 @@ from yarl import URL
 
 from correlate.incident import Command, Ref
 from firstfault.web import pages
-from storage.acts import Act
+from storage.incidents.actions import Act
 from tests.support.incidents import T0, opened, then
 from tests.support.program import run
 

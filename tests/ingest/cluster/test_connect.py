@@ -13,7 +13,8 @@ import pytest
 from aiohttp import web
 from yarl import URL
 
-from ingest.cluster import ClusterError, connect, credentials, has_cluster, locate
+from ingest.cluster import ClusterError, connect, has_cluster
+from ingest.cluster.auth import credentials, locate
 from tests.support.api_proxy import entries, serve
 from tests.support.kube_servers import self_signed, write_kubeconfig
 from tests.support.watching import kubeconfig_for, token

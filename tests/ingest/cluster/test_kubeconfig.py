@@ -8,7 +8,7 @@ import pytest
 from aiohttp import web
 
 from ingest.cluster import ClusterError, connect
-from ingest.cluster.kubeconfig import read_profile
+from ingest.cluster.auth.kubeconfig import read_profile
 from ingest.kinds import EVENT, NODE, POD
 from ingest.signals import Event, Listed, LostSight, Scope, Seen
 from tests.support.api_proxy import entries, serve

@@ -8,9 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ingest.cluster.errors import RequestError
-from ingest.cluster.framing import Lines
-from ingest.cluster.reader import Reader
-from ingest.decode import Decoder
+from ingest.cluster.stream import Lines, Reader
+from ingest.decode.objects import Decoder
 from ingest.kinds import EVENT, POD
 from ingest.signals import Gone, Seen
 

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from ingest.decode import Decoder
+from ingest.decode.objects import Decoder
 from ingest.kind_entry import Kind
 from ingest.kinds import CLAIM, EVENT, NODE, POD, Catalog
 from ingest.signals import ANY, Event, Gone, Listed, LostSight, Scope, Seen, Tick

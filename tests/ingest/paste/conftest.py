@@ -2,8 +2,8 @@ from textwrap import dedent
 
 import pytest
 
+from ingest.files.source import Playback
 from ingest.kinds import Catalog
-from ingest.playback import Playback
 from ingest.signals import Event, Link, Listed, LogTail, Seen
 from tests.support.objects import START
 

@@ -8,12 +8,12 @@ import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from firstfault.playing import diagnose
+from firstfault.pipeline.playing import diagnose
 from firstfault.settings import Settings
-from ingest import documents
-from ingest.files import InputError
+from ingest.files import documents
+from ingest.files.opening import InputError
+from ingest.files.source import Playback
 from ingest.kinds import Catalog
-from ingest.playback import Playback
 from tests.support.objects import START, backing_off, pod
 
 SESSION = Path(__file__).with_name("session.txt").read_text()

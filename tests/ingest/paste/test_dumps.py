@@ -9,8 +9,8 @@ import zipfile
 
 import pytest
 
-from ingest import archives
-from ingest.files import InputError
+from ingest.files import archives
+from ingest.files.opening import InputError
 from tests.support.objects import START, backing_off, event, pod
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from ingest.files import InputError
+from ingest.files.opening import InputError
 from ingest.signals import Exit
 from tests.support.objects import START
 

@@ -1,7 +1,7 @@
 import pytest
 
 from correlate.incident import Ref
-from storage.acts import Act, Handling
+from storage.incidents.actions import Act, Handling
 from tests.notify.alerts.samples import alert, alertmanager_sink, pagerduty_sink, webhook_sink
 from tests.support.fake_pagerduty import FakePagerDuty
 from tests.support.fake_receiver import FakeReceiver

@@ -7,7 +7,7 @@ from correlate.incident import as_json
 from notify.alerts.webhook import signature
 from notify.errors import NotifyError
 from notify.views import Link
-from storage.acts import Act, Handling
+from storage.incidents.actions import Act, Handling
 from tests.notify.alerts.samples import alert, webhook_sink
 from tests.support.fake_receiver import FakeReceiver
 from tests.support.incidents import T0

@@ -2,10 +2,10 @@ import pytest
 from msgspec.structs import asdict, astuple
 
 from firstfault.errors import UsageError
-from notify.delivery.office import Office
-from notify.report import words
+from notify.delivery.service import Office
+from notify.report import sentences
 from notify.report.model import Durations
-from storage.coverage import EventCount
+from storage.history.coverage import EventCount
 from tests.support.incidents import opened
 from tests.support.weeks import Weeks, at
 from tests.support.wiring import wire
@@ -151,7 +151,7 @@ def test_an_open_incident_costs_nothing_once_no_watcher_runs(store):
     weeks.add("train", 10, gpus=2)
     totals = weeks.report().totals
     assert (totals.gpu_hours, totals.blind_seconds) == (2 * 10, (168 - 20) * HOUR)
-    assert words.answers(weeks.report())["Is it getting better?"].startswith("Too little was watched")
+    assert sentences.answers(weeks.report())["Is it getting better?"].startswith("Too little was watched")
     assert not weeks.report(week="this").has_data
 
 
@@ -190,13 +190,13 @@ def test_a_real_digest_is_one_message(store, slack):
 def test_an_empty_week_differs_from_one_that_was_not_watched(store):
     weeks = Weeks(store, since=0)
     quiet, unwatched = weeks.report(), weeks.report(week="2026-W50")
-    assert (quiet.has_data, quiet.previous, quiet.fixes, words.caveat(quiet)) == (True, None, [], "")
-    assert list(words.answers(quiet).values()) == [
+    assert (quiet.has_data, quiet.previous, quiet.fixes, sentences.caveat(quiet)) == (True, None, [], "")
+    assert list(sentences.answers(quiet).values()) == [
         "No new fault was seen.",
         "There is no data for the week before to compare with.",
         "No GPU time was lost. Nothing paged at night.",
     ]
-    assert words.answers(unwatched)["What broke?"].startswith("No data")
+    assert sentences.answers(unwatched)["What broke?"].startswith("No data")
 
 
 def test_hours_split_at_local_midnight_after_the_clocks_go_back(store):

@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 from slack_sdk import WebClient
 
 from notify.report import html
-from notify.report.forms import render
+from notify.report.render import render
 from notify.report.slack import summary
 from storage.store import Store
 from tests.support.program import run

@@ -4,8 +4,8 @@ import pytest
 
 from correlate.incident import Ref
 from firstfault.errors import UsageError
-from notify.report.forms import render
-from storage.pruning import prune
+from notify.report.render import render
+from storage.incidents.retention import prune
 from tests.support.weeks import Weeks, at
 
 

@@ -1,0 +1,105 @@
+"""The names that commands need, taken from what was actually seen.
+
+Finished and unused objects that are part of the trouble, as facts for the commands that remove them.
+"""
+
+from correlate.detect.pod.containers import main_container
+from correlate.finding import Finding
+from correlate.state.cluster import Scene
+from correlate.text import count
+from ingest.kinds import KATIB
+from ingest.signals import Pod, Ref, Workload
+
+_MANY = 20
+_SERVICE, _ROUTING = "serving.knative.dev/service", "serving.knative.dev/routingState"
+
+
+def facts(scene: Scene, subject: Ref, lead: Finding, affected: tuple[Ref, ...]) -> dict[str, str]:
+    """They load a controller, and count against a quota on the number of objects."""
+    counted = lead.cause == "quota-exceeded" and any(
+        word in " ".join(lead.evidence) for word in ("count/", "pods=", "services=")
+    )
+    if not counted and lead.cause != "controller-backlog":
+        return {}
+    found: dict[str, str] = {}
+    for workload in affected[:1] or (subject,):
+        if workload.kind == "Workflow" or scene.kind(workload).family == "pipelines":
+            done = _finished(scene, "argoproj.io", "Workflow", workload.namespace)
+            if len(done) >= _MANY:
+                found |= {"done_workflows": count(len(done), "Workflow"), "done_namespace": workload.namespace}
+        elif workload.kind == "Experiment" and (
+            done := _finished(scene, "kubeflow.org", "Experiment", workload.namespace)
+        ):
+            oldest = min(done, key=lambda each: (each.ended or 0, each.ref))
+            found |= {"done_experiment": oldest.ref.name, "done_namespace": workload.namespace}
+    parts = (scene.world.objects.get(each) for each in scene.world.descendants(subject) if each.kind == "Revision")
+    services = sorted(
+        each.labels.get(_SERVICE, "") for each in parts if each and each.labels.get(_ROUTING) == "reserve"
+    )
+    if services and services[0]:
+        found |= {"service": services[0], "reserve": count(services.count(services[0]), "Revision")}
+    return found
+
+
+def _finished(scene: Scene, group: str, kind: str, namespace: str) -> list[Workload]:
+    everywhere = scene.world.of_kind(group, kind)
+    return [each for each in everywhere if each.ref.namespace == namespace and each.state == "succeeded"]
+
+
+_EDITABLE = {("apps", "Deployment"), ("apps", "StatefulSet"), ("apps", "DaemonSet"), ("batch", "CronJob")}
+"""Kinds whose pod template `kubectl set` can change, and that then make new pods from it."""
+
+
+def gather(scene: Scene, subject: Ref, lead: Finding, pods: list[Pod], affected: tuple[Ref, ...]) -> dict[str, str]:
+    """Leaves out whatever is gone, so that no command names it."""
+    kind, obj = scene.kind(subject), scene.world.objects.get(subject)
+    facts = {"namespace": subject.namespace, "container": lead.container}
+    if subject not in scene.own_subjects and subject.kind not in ("Registry", "Webhook") and not scene.is_gone(subject):
+        facts["subject"] = facts["source"] = _named(scene, subject)
+    if lead.about in scene.world.objects or (lead.about != subject and not scene.is_gone(lead.about)):
+        facts["source"] = _named(scene, lead.about)
+    if (subject.group, subject.kind) in _EDITABLE:
+        facts["editable"] = _named(scene, subject)
+    if type(obj) is Workload and obj.state == "active" and kind.role == "run" and not lead.final:
+        # Kueue would only start it again.
+        facts["suspend_patch"] = "" if "kueue.x-k8s.io/queue-name" in obj.labels else kind.suspend_patch
+    flags = {
+        "seen": obj is not None,
+        "fixed_template": "editable" not in facts and not lead.final,
+        "experiment": subject.kind == "Experiment" and obj is not None,
+        "katib": any(scene.kind(each).controller == KATIB for each in (subject, *affected)),
+        "queue": lead.about.group == "kueue.x-k8s.io",
+    }
+    facts |= {name: "yes" for name, holds in flags.items() if holds}
+    if kind.controller:
+        controller = scene.world.controller(kind.controller)
+        if not scene.is_gone(controller):
+            facts |= {"controller": _named(scene, controller), "controller_namespace": controller.namespace}
+    if affected:
+        facts["victim_namespace"] = affected[0].namespace
+    facts["selector"] = _selector(scene, subject, pods)
+    return facts | _of_pod(scene, lead) | lead.facts
+
+
+def _named(scene: Scene, ref: Ref) -> str:
+    return f"{scene.kind(ref).resource}/{ref.name}"
+
+
+def _of_pod(scene: Scene, lead: Finding) -> dict[str, str]:
+    pod = lead.pod
+    if pod is None:
+        return {"pod": lead.about.name} if lead.about.kind == "Pod" else {}
+    facts = {} if scene.is_gone(Ref("", "Node", "", pod.node)) else {"node": pod.node}
+    current = scene.world.objects.get(pod.ref)
+    if current is not None and current.uid == pod.uid:
+        facts["pod"] = pod.ref.name
+    return facts | {"main": main_container(scene, pod)}
+
+
+def _selector(scene: Scene, subject: Ref, pods: list[Pod]) -> str:
+    """Operators have renamed their labels between versions, so the one on the pods decides."""
+    for label in scene.kind(subject).pod_labels:
+        if any(pod.labels.get(label) == subject.name for pod in pods):
+            return f"{label}={subject.name}"
+    obj = scene.world.objects.get(subject)
+    return ",".join(f"{key}={value}" for key, value in sorted(obj.selector.items())) if type(obj) is Workload else ""

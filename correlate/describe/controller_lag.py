@@ -1,0 +1,52 @@
+"""Measures how far behind a controller is, from the objects that wait for it."""
+
+from collections.abc import Iterable
+from statistics import median
+
+from correlate.detect.workload.controller_lag import job_of
+from correlate.state.cluster import Scene
+from correlate.text import count, duration
+from ingest.signals import Ref, Workload
+
+
+def measure(scene: Scene, subjects: Iterable[Ref]) -> tuple[str, tuple[str, ...]]:
+    """A sentence and lines of evidence. A Trial whose job is long deleted no longer tells its delays."""
+    starts: list[float] = []
+    finishes: list[float] = []
+    late: dict[Ref, int] = {}
+    waiting = 0
+    noun = "object"
+    for subject in subjects:
+        for each in (scene.world.objects.get(subject), *scene.world.children(subject)):
+            if type(each) is not Workload or each.created is None or not scene.kind(each.ref).wraps:
+                continue
+            start, finish = _delays(scene, each, each.created)
+            starts += [] if start is None else [start]
+            finishes += [] if finish is None else [finish]
+            if max(start or 0, finish or 0) >= scene.timing.stuck / 2:
+                late[subject] = late.get(subject, 0) + 1
+                waiting += each.ref in scene.ledger.findings
+                noun = each.ref.kind
+    if not late:
+        return "", ()
+    owner = next(iter(late)).kind
+    where = f" in {count(len(late), owner)}" if owner != noun else ""
+    words = f"{count(sum(late.values()), noun)}{where} ran late, and {waiting:,} of them still wait."
+    measured = (
+        (f"From a {noun}'s creation to its job", starts),
+        (f"From a job's end to its {noun}'s status", finishes),
+    )
+    return words, tuple(
+        f"{label}: median {duration(median(values))}, longest {duration(max(values))}, of {count(len(values), noun)}."
+        for label, values in measured
+        if values
+    )
+
+
+def _delays(scene: Scene, wrapper: Workload, created: float) -> tuple[float | None, float | None]:
+    """A wait that is not over counts with its length so far."""
+    job = job_of(scene, wrapper)
+    if job is None:
+        return (scene.now - created if wrapper.state == "new" else None), None
+    start = None if job.created is None else max(0.0, job.created - created)
+    return start, None if job.ended is None else max(0.0, (wrapper.ended or scene.now) - job.ended)

@@ -1,0 +1,197 @@
+"""Objects known only from Events, as in a paste that holds nothing else. With no status to ask, the Events decide."""
+
+import re
+
+from msgspec.structs import replace
+
+from correlate import signatures
+from correlate.detect.node import gpu_stack, hardware
+from correlate.detect.pod import containers, phases, scheduling
+from correlate.detect.workload import conditions, create_refused, failed_runs, messages
+from correlate.finding import Finding
+from correlate.state.cluster import Scene
+from correlate.state.events import EVENT_LIFE, PROGRESS, first_of, last_of
+from correlate.text import excerpt, sentence
+from ingest.signals import Claim, Event, Ref, Workload
+
+_GAVE_UP = re.compile(r"BackoffLimitExceeded|DeadlineExceeded|(?:Job|Application|Workflow)Failed|MetricsUnavailable")
+_FIRST_STEPS = frozenset({"Scheduled", "SuccessfulCreate", "SuccessfulCreatePod"})
+_STATING = frozenset(
+    {"Pending", "Unschedulable", "InternalError", "LatestCreatedFailed", "SparkApplicationSubmissionFailed"}
+    | {"ValidationError", "InvalidRayJobSpec", "InvalidRayClusterSpec", "ServerlessModeRejected", "ReconcileError"}
+)
+"""Events whose message may name a fault that has no pod."""
+_STILL_GOING = 600
+"""The kubelet reports a lasting fault at least every five minutes."""
+
+
+def examine(scene: Scene, ref: Ref) -> Finding | None:
+    events = scene.clues.events(ref)
+    if not events or (not scene.as_shown and last_of(events[0]) + EVENT_LIFE <= scene.now):
+        return None
+    if scene.as_shown and _has_status_instead(scene, ref):
+        return None
+    if ref.kind == "Pod":
+        found = (
+            _looping(scene, ref, events) or _not_started(scene, ref, _unanswered(events)) or _unwell(scene, ref, events)
+        )
+    elif ref.kind == "Node":
+        found = _node(scene, ref, events)
+    elif ref.kind == "PersistentVolumeClaim":
+        found = scheduling.unused_claim(scene, Claim(ref=ref)) if _unanswered(events) else None
+    else:
+        found = of_workload(scene, Workload(ref=ref))
+    found = found and gpu_stack.in_gpu_stack(scene, found)
+    expiry = last_of(events[0]) + EVENT_LIFE
+    return replace(found, recheck=min(found.recheck, expiry)) if found and expiry > scene.now else found
+
+
+def _has_status_instead(scene: Scene, ref: Ref) -> bool:
+    """Events outlive their objects. Beside others of its kind, one that is missing from the input is gone."""
+    if ref.kind == "Pod":
+        return scene.sight.complete(ref) or any(scene.world.pods_of(scene.world.top(ref)))
+    return (ref.kind, ref.namespace) in scene.kinds_shown and scene.sight.complete(Ref("", "Pod", ref.namespace, ""))
+
+
+def _unanswered(events: list[Event]) -> list[Event]:
+    """Those that no progress has followed. Ages in a paste are rounded, so progress at the same time counts."""
+    progress = max((last_of(each) for each in events if each.reason in PROGRESS - _FIRST_STEPS), default=0.0)
+    placed = max((last_of(each) for each in events if each.reason in _FIRST_STEPS), default=0.0)
+    early = ("FailedScheduling", *create_refused.REFUSAL_REASONS)
+    return [each for each in events if last_of(each) > max(progress, placed if each.reason in early else 0)]
+
+
+def _having(events: list[Event], *reasons: str) -> list[Event]:
+    return [each for each in events if each.reason in reasons]
+
+
+def _looping(scene: Scene, ref: Ref, events: list[Event]) -> Finding | None:
+    """A container is started at every turn of its loop, so only a start well after the last sign ends it."""
+    back_offs = [each for each in _having(events, "BackOff") if "restarting" in each.message]
+    kills = [each for each in _having(events, "Killing") if " probe" in each.message]
+    signs = back_offs + kills
+    if not signs or last_of(events[0]) > max(map(last_of, signs)) + _STILL_GOING:
+        return None
+    # A table shows no counts. There a back-off that no start has followed, or such a kill, has to do.
+    is_latest = (
+        scene.as_shown and max(map(last_of, signs)) >= max(map(last_of, _having(events, "Started")), default=0) - 5
+    )
+    if max(each.count for each in signs) < scene.timing.crashes - bool(kills) and not is_latest:
+        return None
+    start = signatures.START.match(*(each.message for each in _having(events, "Failed")))
+    probes = [each for each in _having(events, "Unhealthy") if not each.message.startswith("Readiness")]
+    if start:
+        cause, what, evidence = start.cause, "A container cannot start.", start.line
+    elif hooks := _having(events, "FailedPostStartHook"):
+        cause, what, evidence = (
+            "hook-failed",
+            "A container is stopped because its postStart hook fails.",
+            hooks[0].message,
+        )
+    elif kills:
+        cause, what, evidence = (
+            "liveness-kill",
+            "A container is killed because a probe fails.",
+            (probes or kills)[0].message,
+        )
+    else:
+        cause, what, evidence = (
+            "crash-loop",
+            "A container keeps restarting; the Events do not say why.",
+            signs[0].message,
+        )
+    since = min(map(first_of, signs))
+    return Finding(
+        about=ref,
+        pattern="crash-loop",
+        cause=cause,
+        since=since,
+        due=since,
+        what=what,
+        evidence=(excerpt(evidence),),
+        container=signs[0].container,
+    )
+
+
+def _not_started(scene: Scene, ref: Ref, events: list[Event]) -> Finding | None:
+    since = min(map(first_of, events), default=scene.now)
+    said = [each.message for each in _having(events, "Failed", "BackOff", "InspectFailed", "ErrImageNeverPull")]
+    if config := next((each for each in said if signatures.CONFIG.match(each)), None):
+        return containers.bad_config(scene, ref, config, since)
+    if image := re.search(r'(?:pull(?:ing)? image|image tag|Container image) "([^"]+)"', "\n".join(said)):
+        return containers.pull_failure(scene, ref, image[1], said, since)
+    if start := next((each for each in said if signatures.START.match(each)), None):
+        return messages.read(scene, ref, start, since)
+    if setup := _having(events, *phases.SETUP_REASONS):
+        return phases.setup_failure(scene, ref, setup)
+    if unplaced := _having(events, "FailedScheduling"):
+        message = scheduling.schedulers_message(unplaced)
+        return scheduling.unplaced(scene, ref, scheduling.placement_obstacle(scene, None, message), message, since)
+    return None
+
+
+def _unwell(scene: Scene, ref: Ref, events: list[Event]) -> Finding | None:
+    """A probe that has failed for minutes and still does, or the end of a pod that nothing will replace."""
+    for each in _having(events, "Unhealthy"):
+        lasted = last_of(each) - first_of(each) >= scene.timing.not_ready
+        # Without a count, the pod's own start tells how long it has gone on.
+        lasted |= any(
+            each.count == 1 and last_of(each) - last_of(one) >= scene.timing.not_ready
+            for one in _having(events, "Started")
+        )
+        if each.message.startswith("Readiness") and lasted and last_of(each) > scene.now - _STILL_GOING / 2:
+            what, since = "A container's readiness probe does not pass.", first_of(each)
+            return Finding(
+                about=ref,
+                pattern="not-ready",
+                cause="readiness-failing",
+                since=since,
+                due=since,
+                what=what,
+                evidence=(excerpt(each.message),),
+            )
+    ended = _having(events, "Evicted", "UnexpectedAdmissionError")
+    is_replaced = scene.kind(scene.world.top(ref)).role in ("server", "notebook")
+    if ended and (ended[0].reason != "Evicted" or not is_replaced):
+        return messages.read(scene, ref, ended[0].message, first_of(ended[0]))
+    return None
+
+
+def _node(scene: Scene, ref: Ref, events: list[Event]) -> Finding | None:
+    changes = _having(events, "NodeNotReady", "NodeReady", "NodeNotSchedulable", "RemovingNode")
+    if changes and changes[0].reason == "NodeNotReady" and not _having(events, "NodeNotSchedulable"):
+        cause, what, event = "node-not-ready", "The node controller has marked it as not ready.", changes[0]
+    elif errors := hardware.xid_errors(events):
+        cause, what, event = "gpu-unhealthy", "One of its GPUs reports a hardware error.", errors[0]
+    else:
+        return None
+    since = last_of(event)
+    return Finding(
+        about=ref,
+        pattern="node",
+        cause=cause,
+        since=since,
+        due=scene.after(since, scene.timing.node),
+        what=what,
+        evidence=(excerpt(event.message),),
+        facts={"node": ref.name, "schedulable": "yes"},
+    )
+
+
+def of_workload(scene: Scene, workload: Workload) -> Finding | None:
+    """Also for one that was pasted, since neither a table nor every `describe` shows conditions."""
+    ref = workload.ref
+    events = create_refused.complaints(_unanswered(scene.clues.events(ref)))
+    if refused := _having(events, *create_refused.REFUSAL_REASONS):
+        return create_refused.refusal(scene, ref, refused[0].message, min(map(first_of, refused)))
+    if ended := next((each for each in events if _GAVE_UP.search(each.reason)), None):
+        run = replace(
+            workload, state="failed", reason=ended.reason, message=sentence(ended.message), ended=last_of(ended)
+        )
+        return failed_runs.failed(scene, ref, run)
+    stated = (
+        conditions.stated(scene, ref, f"{each.reason}: {each.message}", first_of(each))
+        for each in events
+        if each.reason in _STATING
+    )
+    return conditions.relayed(scene, ref, events) or next(filter(None, stated), None)

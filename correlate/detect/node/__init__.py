@@ -1,0 +1,1 @@
+"""Detects the faults of nodes."""

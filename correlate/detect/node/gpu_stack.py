@@ -1,0 +1,81 @@
+"""The software that makes a node offer its GPUs."""
+
+from msgspec.structs import replace
+
+from correlate.finding import Finding, Suspicion
+from correlate.signatures import GPU_STACK
+from correlate.state.cluster import Scene
+from ingest.signals import Node, Pod, Ref
+
+
+def is_gpu(resource: str) -> bool:
+    return "gpu" in resource or resource.startswith("nvidia.com/")
+
+
+def gpus_of(pod: Pod) -> float:
+    """Whole GPUs only: slices and GPU memory have other units."""
+    return sum(amount for resource, amount in pod.spec.requests.items() if resource.endswith("/gpu"))
+
+
+def layer(ref: Ref | None) -> int | None:
+    """Its place in the GPU stack, if it is one of those DaemonSets."""
+    if ref is None or ref.kind != "DaemonSet":
+        return None
+    return next((index for index, pattern in enumerate(GPU_STACK) if pattern.search(ref.name)), None)
+
+
+def broken_stack(scene: Scene, node: str, below: int = len(GPU_STACK)) -> Ref | None:
+    """The lowest DaemonSet of the GPU stack that shows an error on this node."""
+    broken = [
+        (place, scene.world.top(pod.ref))
+        for pod in scene.world.pods_on(node)
+        if (place := layer(pod.owner)) is not None and place < below and shows_error(scene.ledger.findings.get(pod.ref))
+    ]
+    return min(broken)[1] if broken else None
+
+
+def shows_error(finding: Finding | None) -> bool:
+    return finding is not None and finding.pattern in ("crash-loop", "image-pull", "bad-config")
+
+
+def has_gpu_hardware(node: Node) -> bool:
+    """As far as its labels, taints and resources tell while it offers none."""
+    marks = (*node.labels, *node.labels.values(), *node.allocatable, *(taint.key for taint in node.taints))
+    return any(word in mark for mark in marks for word in ("gpu", "nvidia", "accelerator"))
+
+
+def _is_installing(scene: Scene, pod: Pod, place: int) -> bool:
+    """The upper layers fail by design until the driver is installed, which takes minutes on a new node."""
+    node = scene.world.nodes.get(pod.node)
+    if node and node.created and scene.now < node.created + scene.timing.planned_node:
+        return True
+    lower = (each for each in scene.world.pods_on(pod.node) if layer(each.owner) in range(place))
+    return any(not each.ready and not any(one.restarts for one in each.containers) for each in lower)
+
+
+def any_broken_stack(scene: Scene) -> Ref | None:
+    """For when the nodes cannot be seen: the lowest DaemonSet of the GPU stack that shows an error anywhere."""
+    broken = [
+        (place, subject)
+        for subject, findings in scene.ledger.by_subject.items()
+        if (place := layer(subject)) is not None and any(map(shows_error, findings.values()))
+    ]
+    return min(broken)[1] if broken else None
+
+
+def in_gpu_stack(scene: Scene, finding: Finding) -> Finding:
+    """A crash in the stack is a driver fault, and whatever fails above a broken layer follows from that layer."""
+    pod = finding.pod
+    place = layer(scene.world.top(finding.about))
+    if place is None and finding.cause != "gpu-driver":
+        return finding
+    if finding.cause in ("app-error", "crash-loop"):
+        finding = replace(finding, cause="gpu-driver", suspicion=None)
+    if pod is None or not pod.node:
+        lower = any_broken_stack(scene)
+        is_lower = lower is not None and (place is None or (layer(lower) or 0) < place)
+        return replace(finding, suspicion=Suspicion(lower, "gpu-driver")) if lower and is_lower else finding
+    if place and _is_installing(scene, pod, place):
+        finding = replace(finding, due=max(finding.due, finding.since + scene.timing.planned_node))
+    lower = broken_stack(scene, pod.node, len(GPU_STACK) if place is None else place)
+    return replace(finding, suspicion=Suspicion(lower, "gpu-driver")) if lower else finding

@@ -1,0 +1,223 @@
+"""Containers that cannot start, keep failing, or never get ready."""
+
+import re
+
+from msgspec.structs import replace
+
+from correlate import signatures
+from correlate.detect.pod.exits import diagnose
+from correlate.finding import NEVER, Finding, Suspicion, Theory
+from correlate.state.cluster import Scene
+from correlate.state.events import first_of
+from correlate.state.objects import node_ref
+from correlate.text import count, excerpt, sentence
+from ingest.signals import Container, ContainerSpec, Event, Pod, Ref
+
+_PULLING = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "RegistryUnavailable")
+_MISCONFIGURED = ("CreateContainerConfigError", "CreateContainerError")
+_NOT_STARTING = ("CrashLoopBackOff", "RunContainerError", "PostStartHookError")
+_THEORIES: dict[str, Theory] = {
+    "illegal-instruction": "node-cpu",
+    "gpu-unhealthy": "gpu-hardware",
+    **dict.fromkeys(("app-error", "aborted", "segfault", "killed", "gpu-driver", "crash-loop"), "node-alone"),
+}
+_OF_THE_REGISTRY = ("registry-unreachable", "registry-tls", "registry-rate-limit")
+_PULL_PHRASES = {
+    "image-not-found": "the registry has no such image or tag",
+    "registry-auth": "{registry} refuses access",
+    "registry-unreachable": "{registry} does not answer",
+    "registry-tls": "the node has no trusted TLS connection to {registry}",
+    "registry-rate-limit": "{registry} is limiting pulls",
+    "invalid-image-name": "that is not a valid image name",
+    "image-never-pull": "it is not on the node, and imagePullPolicy is Never",
+    "wrong-architecture": "it is not built for the node's platform",
+}
+
+
+def spec_of(pod: Pod, name: str) -> ContainerSpec:
+    return next((each for each in pod.spec.containers if each.name == name), None) or ContainerSpec(name)
+
+
+def main_container(scene: Scene, pod: Pod) -> str:
+    """The one that its operator names, or else the first."""
+    names = [each.name for each in pod.spec.containers if not each.init]
+    expected = {name for ref in scene.world.chain(pod.ref) for name in scene.kind(ref).main_containers}
+    return next((each for each in names if each in expected), names[0] if names else "")
+
+
+def examine(scene: Scene, pod: Pod, container: Container) -> Finding | None:
+    if container.reason in _PULLING:
+        events = scene.clues.about(
+            pod, "Failed", "InspectFailed", "ErrImageNeverPull", "BackOff", container=container.name
+        )
+        since = _waiting_since(scene, pod, "image-pull", events)
+        texts = [container.message, *(each.message for each in events), container.reason]
+        named = re.search(r'image "([^"]+)"', "\n".join(texts))
+        found = pull_failure(
+            scene, pod.ref, spec_of(pod, container.name).image or (named[1] if named else ""), texts, since
+        )
+        return replace(found, pod=pod, container=container.name)
+    if container.reason in _MISCONFIGURED:
+        events = scene.clues.about(pod, "Failed", container=container.name)
+        since = _waiting_since(scene, pod, "bad-config", events)
+        message = container.message or next((each.message for each in events), "")
+        return replace(bad_config(scene, pod.ref, message, since), pod=pod, container=container.name)
+    return _crash_loop(scene, pod, container) or _not_ready(scene, pod, container)
+
+
+def unready_since(pod: Pod) -> float | None:
+    return next((each.since for each in pod.conditions if each.type == "Ready"), None)
+
+
+def _waiting_since(scene: Scene, pod: Pod, pattern: str, events: list[Event]) -> float:
+    """A waiting state has no time. Of a pod first seen in it, the whole wait is assumed to have been this error."""
+    unseen = None if pod.ref in scene.ledger.findings else unready_since(pod) or pod.created
+    return scene.began(pod.ref, pattern, min(map(first_of, events), default=None), unseen)
+
+
+def pull_failure(scene: Scene, about: Ref, image: str, texts: list[str], since: float) -> Finding:
+    """`texts` come newest first. A back-off message often lacks the reason, which an older one has."""
+    # An image may be called anything, "unauthorized" included.
+    matches = ((signatures.PULL.match(text.replace(image, "") if image else text), text) for text in texts)
+    match, text = next(((match, text) for match, text in matches if match), (None, texts[0]))
+    cause = match.cause if match else "image-pull"
+    host = image.partition("/")[0]
+    registry = host if "/" in image and ("." in host or ":" in host or host == "localhost") else "docker.io"
+    why = _PULL_PHRASES.get(cause, "the reason is not recorded").format(registry=registry)
+    lasting = cause not in ("registry-unreachable", "registry-rate-limit", "image-pull")
+    return Finding(
+        about=about,
+        pattern="image-pull",
+        cause=cause,
+        since=since,
+        due=scene.after(since, scene.timing.misconfigured if lasting else scene.timing.transient),
+        what=f"Cannot pull {image or 'the image'}: {why}.",
+        evidence=(_pull_error(text, image),) if text else (),
+        facts={"registry": registry},
+        suspicion=Suspicion(Ref("", "Registry", "", registry), "service")
+        if image and cause in _OF_THE_REGISTRY
+        else None,
+    )
+
+
+def _pull_error(text: str, image: str) -> str:
+    """Each layer of the runtime repeats the image's name before the reason. Only the reason is kept."""
+    return excerpt(text.rpartition(f'"{image}": ')[2])
+
+
+def bad_config(scene: Scene, about: Ref, message: str, since: float) -> Finding:
+    match = signatures.CONFIG.match(message) or signatures.START.match(message)
+    cause, facts = (match.cause, match.facts) if match else ("bad-config", {})
+    holder = f"Secret {facts['secret']}" if "secret" in facts else f"ConfigMap {facts.get('configmap', 'in a volume')}"
+    what = {
+        "missing-secret": f"{holder} does not exist.",
+        "missing-configmap": f"{holder} does not exist.",
+        "missing-key": f"{holder} has no key {facts.get('key')}." if len(facts) > 1 else sentence(message),
+        "run-as-root": "The pod sets runAsNonRoot, and the image does not run as a numeric non-root user.",
+    }.get(cause, "The kubelet cannot create the container.")
+    return Finding(
+        about=about,
+        pattern="bad-config",
+        cause=cause,
+        since=since,
+        due=scene.after(since, scene.timing.misconfigured if match else scene.timing.transient),
+        what=what,
+        evidence=(excerpt(message),) if message else (),
+        facts=facts,
+    )
+
+
+def _crash_loop(scene: Scene, pod: Pod, container: Container) -> Finding | None:
+    if not _failed_and_restarts(pod, container):
+        return None
+    if container.running_since is not None and container.exit:
+        last_run = (container.exit.finished or 0) - (container.exit.started or container.exit.finished or 0)
+        # The running moments of a loop are not recovery: it must outlive its last run by a good margin.
+        recovered = container.running_since + max(scene.timing.recovery, min(2 * last_run, 3600))
+        if recovered <= scene.now:
+            return None
+    elif container.state == "running":
+        return None
+    else:
+        recovered = NEVER
+    streak = scene.streaks.update(pod, container, scene.now)
+    due = streak.looping_since or NEVER
+    if scene.as_shown and container.reason in _NOT_STARTING:
+        due = streak.since
+    failure = died(scene, pod, container, "crash-loop", streak.since)
+    if container.restarts or (container.state == "waiting" and container.exit):
+        failure = replace(failure, facts=failure.facts | {"previous": "--previous"})
+    restarts = (f"It has restarted {count(container.restarts, 'time')}.",) if container.restarts else ()
+    return replace(failure, due=due, evidence=failure.evidence + restarts, recheck=recovered)
+
+
+def restart_policy(pod: Pod) -> str:
+    """`kubectl describe` does not show it, so there it is told by what has happened and by the owner."""
+    if pod.spec.restart_policy:
+        return pod.spec.restart_policy
+    if pod.owner and pod.owner.kind in ("ReplicaSet", "StatefulSet", "DaemonSet", "ReplicationController"):
+        return "Always"
+    restarted = [each for each in pod.containers if each.restarts or each.reason in _NOT_STARTING]
+    return (
+        "Never" if not restarted else "Always" if all(each.state != "terminated" for each in restarted) else "OnFailure"
+    )
+
+
+def _failed_and_restarts(pod: Pod, container: Container) -> bool:
+    sidecar = container.init and spec_of(pod, container.name).sidecar
+    policy = restart_policy(pod)
+    if policy == "Never" and not sidecar:
+        return False
+    if container.reason in _NOT_STARTING:
+        return True
+    if container.exit is None or container.reason in ("ContainerCreating", "PodInitializing"):
+        return False
+    should_stay_up = sidecar or (policy == "Always" and not container.init)
+    was_restarted = container.state == "running" and not container.init
+    return container.exit.code != 0 or should_stay_up or was_restarted
+
+
+def died(scene: Scene, pod: Pod, container: Container, pattern: str, since: float) -> Finding:
+    if not container.name and (tail := scene.clues.log(pod, container)):
+        container = replace(container, name=tail.container)  # A table does not name it, but `logs -c` does.
+    death = diagnose(scene, pod, container)
+    theory = _THEORIES.get(death.cause) if pod.node else None
+    return Finding(
+        about=pod.ref,
+        pattern=pattern,
+        cause=pattern if death.cause == "crash-loop" else death.cause,
+        since=since,
+        due=since,
+        what=death.what,
+        evidence=death.evidence,
+        log=death.log,
+        pod=pod,
+        container=container.name,
+        facts=death.facts | ({"sigill": "yes"} if death.cause == "illegal-instruction" else {}),
+        suspicion=Suspicion(node_ref(pod.node), theory) if theory else None,
+    )
+
+
+def _not_ready(scene: Scene, pod: Pod, container: Container) -> Finding | None:
+    spec = spec_of(pod, container.name)
+    if container.state != "running" or container.ready or (container.init and not spec.sidecar):
+        return None
+    if spec.has_startup_probe and container.started is False:
+        return None  # The startup probe has its own deadline, and ends in a kill.
+    started = (
+        container.running_since or scene.began(pod.ref, "not-ready", pod.created if scene.as_shown else None)
+    ) + spec.readiness_delay
+    since = max(started, min(unready_since(pod) or 0, scene.now))
+    who = f"Container {container.name}" if container.name else "A container"
+    probes = [each for each in scene.clues.about(pod, "Unhealthy", container=container.name) if "Readi" in each.message]
+    return Finding(
+        about=pod.ref,
+        pattern="not-ready",
+        cause="readiness-failing",
+        since=since,
+        due=since + scene.timing.not_ready,
+        what=f"{who} runs, but its readiness probe does not pass.",
+        evidence=tuple(excerpt(each.message) for each in probes[:1]),
+        pod=pod,
+        container=container.name,
+    )

@@ -1,0 +1,151 @@
+"""Why a container ended."""
+
+import re
+
+from msgspec import Struct
+
+from correlate import signatures
+from correlate.quotes import quoted
+from correlate.state.cluster import Scene
+from correlate.state.events import last_of
+from correlate.text import amount, duration, excerpt, sentence
+from ingest.signals import Container, Event, Exit, Pod
+
+_STOPPED = (-1, 0, 137, 143)
+"""How a container ends when the kubelet stops it: cleanly, by SIGKILL or by SIGTERM. A paste may not say."""
+_EXCEPTION = re.compile(r"(?:Error|Exception|Exit|Interrupt)(?::|$)|^panic:|^fatal error:")
+_ERROR = re.compile(r"\b(?:error|fatal|failed|cannot|could not|unable to|denied|not found)\b", re.IGNORECASE)
+_LAUNCHER = re.compile(r'ChildFailedError|: exit status \d+$|msg="sub-process exited"')
+"""What torchrun, Argo's executor and the Pipelines launcher add after the program's own error."""
+_SIGNALS = {132: "SIGILL", 134: "SIGABRT", 135: "SIGBUS", 136: "SIGFPE", 137: "SIGKILL", 139: "SIGSEGV", 143: "SIGTERM"}
+
+
+class Death(Struct, frozen=True):
+    cause: str
+    what: str
+    evidence: tuple[str, ...] = ()
+    log: str = ""
+    facts: dict[str, str] = {}
+
+
+def diagnose(scene: Scene, pod: Pod, container: Container) -> Death:
+    """The kubelet's own acts come first, since a container that it stops can end with any code."""
+    noun = "init container" if container.init else "container"
+    who = f"{noun.capitalize()} {container.name}" if container.name else f"{'An' if container.init else 'A'} {noun}"
+    ended = container.exit
+    tail = scene.clues.log(pod, container)
+    if (refusal := _start_error(scene, pod, container)) is not None:
+        return _not_started(who, refusal)
+    log = (tail.text if tail else "") or (ended.message if ended else "")
+    if ended and ended.reason == "OOMKilled":
+        return _out_of_memory(who, pod, container, log)
+    if hook := _failed_hook(scene, pod, container):
+        return Death("hook-failed", f"{who} is stopped because its postStart hook fails.", (excerpt(hook),), log)
+    if ended is None:
+        ended = Exit(-1)
+        if not log and not _probe_kill(scene, pod, container, ended):
+            return Death("crash-loop", f"{who} keeps restarting; how it ends is not recorded.")
+    if probe := _probe_kill(scene, pod, container, ended):
+        which = "startup" if "startup" in probe[0].message.lower() else "liveness"
+        what = f"{who} is killed because its {which} probe fails."
+        details = [excerpt(each.message) for each in probe if each.reason == "Unhealthy"][:1]
+        return Death("liveness-kill", what, (*details, *_run_length(ended)), log)
+    return _exited(scene, who, container, ended, log, log_is_empty=tail is not None and not log)
+
+
+def _start_error(scene: Scene, pod: Pod, container: Container) -> str | None:
+    """What the runtime said, if the program never ran. Of a table's row, only an Event can tell."""
+    ended = container.exit
+    said = [container.message, *(each.message for each in scene.clues.about(pod, "Failed", container=container.name))]
+    if ended and ended.reason in ("StartError", "ContainerCannotRun"):
+        return ended.message or next(filter(None, said), "")
+    if ended and (ended.code >= 0 or ended.reason):
+        return None
+    known = next(filter(signatures.START.match, said), None)
+    if known or ended or container.reason in ("PostStartHookError", "CrashLoopBackOff"):
+        return known
+    return next(filter(None, said), "")
+
+
+def _not_started(who: str, message: str) -> Death:
+    match = signatures.START.match(message)
+    program = quoted(match.facts.get("program", "its command"), "its command") if match else ""
+    what = {
+        "command-not-found": f"{who} cannot start: {program} is not in the image.",
+        "not-executable": f"{who} cannot start: {program} is not executable.",
+    }.get(match.cause if match else "", f"{who} cannot start.")
+    return Death(match.cause if match else "crash-loop", what, (quoted(excerpt(message)),) if message else ())
+
+
+def _out_of_memory(who: str, pod: Pod, container: Container, log: str) -> Death:
+    spec = next((each for each in pod.spec.containers if each.name == container.name), None)
+    limit = spec.memory_limit if spec else None
+    evidence = _run_length(container.exit)
+    if limit is None and not (spec and spec.name):  # A table does not show whether there is one.
+        return Death("oom-killed", f"{who} is OOM-killed.", evidence, log)
+    if limit is None:
+        return Death("oom-killed", f"{who} is OOM-killed. It has no memory limit, so the node ran out.", evidence, log)
+    what = f"{who} is OOM-killed at its memory limit of {amount('memory', limit)}."
+    return Death("oom-killed", what, evidence, log, {"more_memory": amount("memory", 2 * limit)})
+
+
+def _failed_hook(scene: Scene, pod: Pod, container: Container) -> str:
+    if container.reason == "PostStartHookError":
+        return container.message or container.reason
+    events = scene.clues.about(pod, "FailedPostStartHook", container=container.name)
+    return next((each.message for each in events if _ended_by(each, container.exit)), "")
+
+
+def _probe_kill(scene: Scene, pod: Pod, container: Container, ended: Exit) -> list[Event]:
+    """A failed probe alone proves little, since it also fails while a program dies of something else."""
+    events = [
+        each
+        for each in scene.clues.about(pod, "Killing", "Unhealthy", container=container.name)
+        if re.search(r"(?:liveness|startup) probe", each.message, re.IGNORECASE)
+    ]
+    killed = any(each.reason == "Killing" and _ended_by(each, ended) for each in events)
+    likely = ended.code in _STOPPED and any(each.count >= 3 and _during(each, ended) for each in events)
+    return events if killed or likely else []
+
+
+def _ended_by(event: Event, ended: Exit | None) -> bool:
+    """The kubelet's Events are throttled, so one from an earlier run counts if this run also ended as if stopped."""
+    if ended is None or _during(event, ended):
+        return True
+    return ended.code in _STOPPED and last_of(event) > (ended.started or 0) - 3600
+
+
+def _during(event: Event, ended: Exit) -> bool:
+    return (ended.started or 0) <= last_of(event) <= (ended.finished or last_of(event)) + 5
+
+
+def _exited(scene: Scene, who: str, container: Container, ended: Exit, log: str, *, log_is_empty: bool) -> Death:
+    evidence = (*(["Its log is empty."] if log_is_empty else []), *_run_length(ended))
+    if ended.code == 0:
+        return Death("exits-immediately", f"{who} exits with 0, and is restarted each time.", evidence, log)
+    cause, line = signatures.EXIT_CODES.get(ended.code, "app-error"), telling_line(log)
+    match = scene.output.match("\n".join(log.splitlines()[-25:]), ended.message)
+    if ended.code < 0 and not (ended.reason or match or line):
+        return Death("crash-loop", f"{who} keeps restarting; how it ends is not shown.", evidence, log)
+    if match and cause != "illegal-instruction":
+        cause, line = match.cause, match.line
+    elif container.name in signatures.MODEL_LOADERS and cause == "app-error":
+        cause = "model-load-failed"
+    code = f"{ended.code} ({_SIGNALS[ended.code]})" if ended.code in _SIGNALS else str(ended.code)
+    how = "fails" if ended.code < 0 else f"exits with {code}"
+    return Death(cause, f"{who} {how}" + (quoted(f": {sentence(line)}", ".") if line else "."), evidence, log)
+
+
+def telling_line(log: str) -> str:
+    """The last exception, or else the last line that speaks of an error."""
+    lines = [line.rstrip() for line in reversed(log.splitlines())]
+    outer = [line for line in lines if not line.startswith((" ", "\t")) and not _LAUNCHER.search(line)]
+    found = next(filter(_EXCEPTION.search, outer), "") or next(filter(_ERROR.search, outer), "")
+    return found.strip()
+
+
+def _run_length(ended: Exit | None) -> tuple[str, ...]:
+    if ended is None or ended.started is None or ended.finished is None:
+        return ()
+    run = ended.finished - ended.started
+    return ("Its last run ended within a second." if run <= 1 else f"Its last run lasted {duration(run)}.",)

@@ -1,0 +1,229 @@
+"""Why no node takes a pod, worked out from the Node objects.
+
+The scheduler's message lists one objection per node, names no taint, and cannot tell "never" from "not now". This
+repeats its first checks (labels, taints, size) to find the objection that decides.
+"""
+
+from collections import Counter, defaultdict
+
+from msgspec import msgpack
+from msgspec.structs import replace
+
+from correlate.detect.node import conditions, gpu_stack
+from correlate.finding import Obstacle, Suspicion
+from correlate.signatures import PLANNED_TAINTS, Match
+from correlate.state.cluster import Scene
+from correlate.state.objects import node_ref
+from correlate.text import amount, count, listing
+from ingest.signals import Node, Pod, PodSpec, Requirement, Taint
+
+_SHORTAGES = {"memory": "insufficient-memory", "cpu": "insufficient-cpu", "ephemeral-storage": "insufficient-storage"}
+_PASSING = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/")
+"""Prefixes of the taints that report a node's state, as opposed to reserving it."""
+_MOST_SUMMED = 50
+
+
+def obstacle(scene: Scene, pod: Pod, said: Match | None) -> Obstacle | None:
+    """None where a node passes these checks and the scheduler's objection is one that they do not cover."""
+    spec = pod.spec
+    resource = said.facts.get("resource") if said else None
+    shape = msgpack.encode((spec.requests, spec.node_selector, spec.node_affinity, spec.tolerations, resource))
+    found = scene.obstacles.get(shape, lambda: _survey(scene, spec, resource))
+    # In a busy cluster every waiting pod could have used a dead node. Only one that replaces a pod there is its victim.
+    for name in found.dead_nodes if found else ():
+        if found and scene.world.top(pod.ref) in (scene.world.top(each.ref) for each in scene.world.pods_on(name)):
+            return replace(found, suspicion=Suspicion(node_ref(name), "node-down"))
+    return found
+
+
+def _survey(scene: Scene, spec: PodSpec, named: str | None) -> Obstacle | None:
+    """`named` is the resource that the scheduler finds short, if any."""
+    selected = [node for _, node in sorted(scene.world.nodes.items()) if _selects(spec, node)]
+    if not selected:
+        return _unselected(scene, spec)
+    allowed = [node for node in selected if not _reservations(spec, node)]
+    large = [node for node in allowed if not _lacking(spec, node.allocatable)]
+    usable = [node for node in large if not _unavailable(spec, node)]
+    if usable and not named:
+        return None
+    if driver := _broken_driver(scene, spec, allowed, selected):
+        return driver
+    if usable and named:
+        return _full(scene, spec, usable, large, named)
+    if large:
+        return _all_unavailable(spec, large)
+    reserved = [node for node in selected if not _lacking(spec, node.allocatable)]
+    # A GPU node's memory is no answer for a pod that wants no GPU.
+    wants_device = any("/" in name for node in allowed for name in _lacking(spec, node.allocatable))
+    if reserved and (wants_device or not allowed):
+        return _tainted(spec, reserved)
+    return _too_small(spec, allowed or selected, everywhere=len(allowed or selected) == len(scene.world.nodes))
+
+
+def candidates(scene: Scene, spec: PodSpec) -> list[Node]:
+    """The nodes that its selector and tolerations allow, whatever their size and state."""
+    return [node for node in scene.world.nodes.values() if _selects(spec, node) and not _reservations(spec, node)]
+
+
+def shortage(resource: str) -> str:
+    return "insufficient-gpu" if gpu_stack.is_gpu(resource) else _SHORTAGES.get(resource, "unschedulable")
+
+
+def request(spec: PodSpec, resource: str) -> str:
+    unit = {"cpu": "CPU", "memory": "of memory", "ephemeral-storage": "of local disk"}.get(resource, resource)
+    return f"{amount(resource, spec.requests.get(resource, 0))} {unit}"
+
+
+def _selects(spec: PodSpec, node: Node) -> bool:
+    if not spec.node_selector.items() <= node.labels.items():
+        return False
+    return not spec.node_affinity or any(all(_meets(node, each) for each in term) for term in spec.node_affinity)
+
+
+def _meets(node: Node, requirement: Requirement) -> bool:
+    value = node.ref.name if requirement.key == "metadata.name" else node.labels.get(requirement.key)
+    operator, values = requirement.operator, requirement.values
+    if operator in ("Gt", "Lt"):
+        try:
+            difference = int(value or "") - int(values[0])
+        except (ValueError, IndexError):
+            return False
+        return difference > 0 if operator == "Gt" else difference < 0
+    if operator in ("In", "NotIn"):
+        return (value in values) == (operator == "In")
+    return (value is not None) == (operator == "Exists")
+
+
+def _untolerated(spec: PodSpec, node: Node) -> list[Taint]:
+    return [
+        taint
+        for taint in node.taints
+        if taint.effect != "PreferNoSchedule"
+        and not any(
+            each.effect in ("", taint.effect)
+            and each.key in ("", taint.key)
+            and (each.operator == "Exists" or each.value == taint.value)
+            for each in spec.tolerations
+        )
+    ]
+
+
+def _reservations(spec: PodSpec, node: Node) -> list[Taint]:
+    return [each for each in _untolerated(spec, node) if not each.key.startswith(_PASSING) and not _is_leaving(each)]
+
+
+def _is_leaving(taint: Taint) -> bool:
+    return taint.key in PLANNED_TAINTS
+
+
+def _unavailable(spec: PodSpec, node: Node) -> bool:
+    tolerates_cordon = any(each.key in ("", "node.kubernetes.io/unschedulable") for each in spec.tolerations)
+    return bool(_untolerated(spec, node) or conditions.down(node) or (node.cordoned and not tolerates_cordon))
+
+
+def _lacking(spec: PodSpec, available: dict[str, float]) -> list[str]:
+    """GPUs first, since they are what a node is chosen for."""
+    short = [name for name, wanted in spec.requests.items() if wanted > available.get(name, 0) + 1e-9]
+    return (
+        sorted(short, key=lambda name: (not gpu_stack.is_gpu(name), name != "memory", name))
+        if len(short) > 1
+        else short
+    )
+
+
+def _unselected(scene: Scene, spec: PodSpec) -> Obstacle:
+    everything = scene.world.nodes.values()
+    for key, value in spec.node_selector.items():
+        values = sorted({node.labels[key] for node in everything if key in node.labels})
+        if value not in values:
+            seen = f"Nodes have {key}={listing(values, 5)}." if values else "No node has that label with any value."
+            return Obstacle("node-affinity", f"No node has the label {key}={value}.", (seen,), facts={"label": key})
+    wanted = [f"{key}={value}" for key, value in spec.node_selector.items()]
+    wanted += [f"{each.key} {each.operator} {','.join(each.values)}" for term in spec.node_affinity for each in term]
+    return Obstacle("node-affinity", f"No node meets the pod's node selector and affinity: {listing(wanted, 5)}.")
+
+
+def _broken_driver(scene: Scene, spec: PodSpec, allowed: list[Node], selected: list[Node]) -> Obstacle | None:
+    for resource in filter(gpu_stack.is_gpu, spec.requests):
+        most = max(node.allocatable.get(resource, 0) for node in selected)
+        if 0 < most < spec.requests[resource]:
+            continue  # It asks for more than a working node has, so a mended driver might not help.
+        for node in allowed:
+            only_gpus = _lacking(spec, node.allocatable) == [resource]
+            # A device plugin that was put on every node also fails on those without a GPU.
+            if (
+                only_gpus
+                and (not most or gpu_stack.has_gpu_hardware(node))
+                and (root := gpu_stack.broken_stack(scene, node.ref.name))
+            ):
+                what = f"The pod needs {request(spec, resource)}. {node.ref.name} offers none while {root} fails."
+                return Obstacle("insufficient-gpu", what, fixer="platform", suspicion=Suspicion(root, "gpu-driver"))
+    return None
+
+
+def _full(scene: Scene, spec: PodSpec, usable: list[Node], large: list[Node], named: str) -> Obstacle:
+    short: Counter[str] = Counter()
+    held: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for node in usable[:_MOST_SUMMED]:
+        free = dict(node.allocatable)
+        for other in scene.world.pods_on(node.ref.name):
+            holder = scene.world.top(other.ref)
+            for name, used in other.spec.requests.items():
+                free[name] = free.get(name, 0) - used
+                held[name][f"{holder.namespace}/{holder.name}"] += round(used * 1000)
+        short.update(_lacking(spec, free)[:1])
+    resource = short.most_common(1)[0][0] if short else named
+    holders = sorted(held[resource].items(), key=lambda item: (-item[1], item[0]))
+    shares = [f"{name} ({amount(resource, share / 1000)})" for name, share in holders]
+    return Obstacle(
+        shortage(resource),
+        f"The pod needs {request(spec, resource)}, and that is not free on the {count(len(usable), 'node')} it fits.",
+        (f"Held by {listing(shares)}.",) if shares else (),
+        fixer="platform",
+        passing=True,
+        dead_nodes=tuple(node.ref.name for node in large if conditions.down(node)),
+    )
+
+
+def _all_unavailable(spec: PodSpec, large: list[Node]) -> Obstacle:
+    states = []
+    suspicion = None
+    for node in large:
+        taints = listing(each.key for each in _untolerated(spec, node))
+        state = "not ready" if conditions.down(node) else "cordoned" if node.cordoned else f"tainted {taints}"
+        states.append(f"{node.ref.name} is {state}")
+        if conditions.down(node) and not node.cordoned:
+            suspicion = suspicion or Suspicion(node.ref, "node-down")
+        elif "-pressure" in taints:
+            suspicion = suspicion or Suspicion(node.ref, "node-pressure")
+    what = f"Every node that fits the pod is out of service: {listing(states)}."
+    return Obstacle("nodes-unavailable", what, passing=True, suspicion=suspicion)
+
+
+def _tainted(spec: PodSpec, reserved: list[Node]) -> Obstacle:
+    """Suggests a control plane's taint only when there is no other."""
+    taints = min(
+        (_reservations(spec, node) for node in reserved),
+        key=lambda found: (any(each.key.startswith("node-role.") for each in found), len(found)),
+    )
+    names = listing(node.ref.name for node in reserved if _reservations(spec, node) == taints)
+    shown = listing(f"{each.key}{'=' if each.value else ''}{each.value}:{each.effect}" for each in taints)
+    toleration = f'{{"key":"{taints[0].key}","operator":"Exists","effect":"{taints[0].effect}"}}'
+    what = f"The pod would fit on {names}, but does not tolerate the taint {shown}."
+    return Obstacle("untolerated-taint", what, (f"It needs the toleration {toleration}",))
+
+
+def _too_small(spec: PodSpec, candidates: list[Node], *, everywhere: bool) -> Obstacle:
+    closest = min(candidates, key=lambda node: len(_lacking(spec, node.allocatable)))
+    largest = {name: max(node.allocatable.get(name, 0) for node in candidates) for name in spec.requests}
+    which = "node" if everywhere else "node that it may use"
+    beyond_all = _lacking(spec, largest)
+    resource = (beyond_all or _lacking(spec, closest.allocatable))[0]
+    asks = f"The pod asks for {request(spec, resource)}"
+    if not beyond_all:
+        what = f"{asks}, and no {which} has that together with the rest of its requests."
+    elif largest[resource]:
+        what = f"{asks}; the largest {which} has {amount(resource, largest[resource])}."
+    else:
+        return Obstacle(shortage(resource), f"{asks}, and no {which} offers any.", fixer="platform")
+    return Obstacle(shortage(resource), what, fixer="owner", facts={"resource": resource})

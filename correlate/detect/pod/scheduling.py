@@ -1,0 +1,172 @@
+"""Pods that have no node."""
+
+import re
+
+from msgspec.structs import replace
+
+from correlate import signatures
+from correlate.detect.node import gpu_stack
+from correlate.detect.pod import node_fit
+from correlate.finding import NEVER, Finding, Obstacle, Suspicion, unsettled
+from correlate.state.cluster import Scene
+from correlate.state.events import last_of
+from correlate.text import excerpt, sentence
+from ingest.signals import Claim, Event, Pod, Ref
+
+_SUFFIX = re.compile(r"\s*(?:no new claims to deallocate,|still not schedulable,|preemption:|(?<=\.) not found$)")
+_NODE_COUNT = re.compile(r"0/(\d{1,6}) nodes are available")
+_POOL_TAINT = re.compile(signatures.POOL_TAINT + r"[^}]{1,400}\}")
+_ABOUT_THE_POD = ("missing-pvc", "unbound-pvc", "gang-unschedulable")
+"""Objections that the Node objects cannot improve on."""
+_WORDS = {
+    "pod-affinity": "No node that fits the pod meets its affinity or anti-affinity to other pods.",
+    "topology-spread": "No node that fits the pod meets its topology spread constraints.",
+    "volume-zone-conflict": "The pod's volume is in a zone where no node fits the pod.",
+    "host-port": "The pod's host port is taken on every node that fits it.",
+    "too-many-pods": "The nodes that fit the pod already run as many pods as they may.",
+    "node-affinity": "No available node meets the pod's node selector or affinity.",
+    "untolerated-taint": "The nodes have taints that the pod does not tolerate.",
+    "nodes-unavailable": "The nodes are cordoned or not ready.",
+    "gang-unschedulable": "The pods must be placed together, and there is no room for all of them.",
+    "unbound-pvc": "A volume claim of the pod is not bound.",
+}
+
+
+def examine(scene: Scene, pod: Pod) -> Finding | None:
+    refusal = next((each for each in pod.conditions if each.type == "PodScheduled"), None)
+    if refusal and refusal.reason == "SchedulingGated":
+        return None
+    since = min((refusal.since if refusal else None) or pod.created or scene.began(pod.ref, "unschedulable"), scene.now)
+    first_look = scene.after(since, min(scene.timing.misconfigured, scene.timing.unschedulable))
+    if scene.now < first_look:
+        return unsettled(pod.ref, since, first_look)  # Most pods are placed by then, which spares the analysis.
+    message = objection(scene, pod)
+    found = obstacle_of(scene, pod, message)
+    finding = replace(unplaced(scene, pod.ref, found, message, since), pod=pod)
+    if not message and found.cause == "unschedulable":
+        what = (
+            "No scheduler has looked at the pod." if pod.uid else "The pod is Pending, and the input does not say why."
+        )
+        return replace(finding, what=what, due=since + scene.timing.waiting)
+    if pod.nominated_node:  # Others are being preempted for it.
+        return replace(finding, due=max(finding.due, since + scene.timing.scale_up))
+    return finding
+
+
+def objection(scene: Scene, pod: Pod) -> str:
+    said = next((each.message for each in pod.conditions if each.type == "PodScheduled"), "")
+    return said or schedulers_message(scene.clues.about(pod, "FailedScheduling"))
+
+
+def obstacle_of(scene: Scene, pod: Pod, message: str) -> Obstacle:
+    return _volume_obstacle(scene, pod, message) or placement_obstacle(scene, pod, message)
+
+
+def schedulers_message(events: list[Event]) -> str:
+    """The latest. Karpenter gives its own verdict under the same reason."""
+    return min((each.message for each in events), key=lambda each: each.startswith("Failed to schedule"), default="")
+
+
+def unplaced(scene: Scene, about: Ref, found: Obstacle, message: str, since: float) -> Finding:
+    timing = scene.timing
+    grace = timing.misconfigured if found.cause == "missing-pvc" else timing.unschedulable
+    due = scene.after(since, timing.waiting if found.passing else grace)
+    evidence = [*found.evidence, *([f"Scheduler: {excerpt(_SUFFIX.split(message)[0])}"] if message else [])]
+    pod = scene.world.last_seen(about)
+    reasons = ("TriggeredScaleUp", "Nominated", "NotTriggerScaleUp", "FailedScaleUp")
+    verdicts = [each for each in scene.clues.events(about, pod.uid if pod else "") if each.reason in reasons]
+    karpenter = [each for each in scene.clues.events(about) if each.message.startswith("Failed to schedule pod")]
+    if verdicts or karpenter:
+        evidence.append(f"Autoscaler: {excerpt((verdicts or karpenter)[0].message)}")
+    # While a node boots the autoscaler also says that it will add no other, so only a failure ends the wait.
+    latest = next((each for each in verdicts if each.reason != "NotTriggerScaleUp"), None)
+    if latest and latest.reason != "FailedScaleUp":
+        due = max(due, min(last_of(latest) + timing.scale_up, since + timing.scale_up_limit))
+    return Finding(
+        about=about,
+        pattern="volume" if found.cause == "provisioning-failed" else "unschedulable",
+        cause=found.cause,
+        since=since,
+        due=due,
+        what=found.what,
+        evidence=tuple(evidence),
+        facts=found.facts,
+        fixer=found.fixer,
+        queued=found.passing and found.cause in ("insufficient-gpu", "gang-unschedulable"),
+        suspicion=found.suspicion,
+        recheck=due if due > scene.now else NEVER,
+    )
+
+
+def placement_obstacle(scene: Scene, pod: Pod | None, message: str) -> Obstacle:
+    said = signatures.SCHEDULER.match(_SUFFIX.split(message)[0])
+    total = _NODE_COUNT.search(message)
+    sees_every_node = total is not None and len(scene.world.nodes) >= int(total[1]) > 0
+    if pod and sees_every_node and not (said and said.cause in _ABOUT_THE_POD):
+        found = node_fit.obstacle(scene, pod, said)
+        if found:
+            return found
+    if said is None:
+        return Obstacle("unschedulable", "The scheduler finds no node for the pod.")
+    if said.cause == "missing-pvc":
+        return Obstacle(said.cause, f"The volume claim {said.facts['claim']} does not exist.", facts=said.facts)
+    if resource := said.facts.get("resource"):
+        wanted = node_fit.request(pod.spec, resource) if pod and resource in pod.spec.requests else f"enough {resource}"
+        # The scheduler looks for pods to preempt only on nodes that would be large enough without them.
+        too_large = "is not helpful" in message and "No preemption victims" not in message
+        what = f"No node that the pod may use has {wanted}{'' if too_large else ' free'}."
+        is_busy = "victims" in message
+        root = gpu_stack.any_broken_stack(scene) if said.cause == "insufficient-gpu" else None
+        if root and not (is_busy and any(each.ready for each in scene.world.pods_of(root))):
+            return Obstacle(said.cause, f"{what} {root} is failing.", suspicion=Suspicion(root, "gpu-driver"))
+        return Obstacle(said.cause, what, fixer="owner" if too_large else None, passing=is_busy)
+    if said.cause == "node-affinity" and (taint := _POOL_TAINT.search(message)):
+        # The scheduler gives only its first objection to each node, so the tainted ones may well match.
+        what = f"The pod's selector matches no untainted node. It may lack a toleration for the {taint[0]}."
+        return Obstacle(said.cause, what)
+    passing = said.cause in ("nodes-unavailable", "gang-unschedulable", "too-many-pods", "unbound-pvc")
+    return Obstacle(said.cause, _WORDS[said.cause], passing=passing)
+
+
+def unused_claim(scene: Scene, claim: Claim) -> Finding | None:
+    """For a snapshot of a claim without its pod. Live, a claim that no pod waits for troubles nobody."""
+    pods = (
+        each for each in scene.world.objects.values() if type(each) is Pod and each.ref.namespace == claim.ref.namespace
+    )
+    found = claim_obstacle(scene, claim, said_unbound=False)
+    if found is None or any(claim.ref.name in each.spec.claims or _might_wait(each) for each in pods):
+        return None
+    return unplaced(scene, claim.ref, found, "", claim.created or scene.now)
+
+
+def _might_wait(pod: Pod) -> bool:
+    """A table's row shows no volumes."""
+    return not pod.node and not pod.containers and not any(each.image for each in pod.spec.containers)
+
+
+def claim_obstacle(scene: Scene, claim: Claim, *, said_unbound: bool) -> Obstacle | None:
+    """A claim that waits for its first consumer is Pending by design, so only its own warnings count."""
+    name = claim.ref.name
+    if claim.phase == "Bound":
+        return None
+    if failures := scene.clues.about(claim, "ProvisioningFailed"):
+        what = f"No volume can be made for the claim {name}: {sentence(failures[0].message)}"
+        no_class = re.search(r"storageclass\S* .* not found", failures[0].message)
+        return Obstacle("provisioning-failed", what, fixer="owner" if no_class else None, facts={"claim": name})
+    if not said_unbound and not scene.clues.about(claim, "FailedBinding"):
+        return None
+    of_class = f" of class {claim.storage_class}" if claim.storage_class else ", which names no class,"
+    return Obstacle(
+        "unbound-pvc", f"The volume claim {name}{of_class} is not bound.", passing=True, facts={"claim": name}
+    )
+
+
+def _volume_obstacle(scene: Scene, pod: Pod, message: str) -> Obstacle | None:
+    namespace = pod.ref.namespace
+    refs = [Ref("", "PersistentVolumeClaim", namespace, name) for name in pod.spec.claims]
+    if scene.as_shown and _might_wait(pod) and (not message or "unbound" in message):
+        refs = refs or sorted(
+            each for each in scene.world.objects if each.kind == "PersistentVolumeClaim" and each.namespace == namespace
+        )
+    claims = (claim for ref in refs if type(claim := scene.world.objects.get(ref)) is Claim)
+    return next(filter(None, (claim_obstacle(scene, each, said_unbound="unbound" in message) for each in claims)), None)

@@ -1,0 +1,1 @@
+"""Detects the faults that a workload shows apart from any one pod."""

@@ -1,0 +1,92 @@
+"""Reads a fault out of a message in which an operator passes on what happened to a pod, or why there is none."""
+
+import re
+from itertools import chain
+
+from msgspec.structs import replace
+
+from correlate import signatures
+from correlate.detect.pod import containers, exits, scheduling
+from correlate.detect.workload import create_refused
+from correlate.finding import Finding
+from correlate.quotes import quoted
+from correlate.state.cluster import Scene
+from correlate.text import excerpt, sentence
+from ingest.signals import Ref
+
+_IMAGE = re.compile(r'(?:fetch|pull(?:ing)?) image "([^"]+)"|(?:image tag|Container image) "([^"]+)"|Image ?Pull')
+_EXIT = re.compile(r"exit ?code:? ?\(?(\d{1,3})|exited with code (\d{1,3})", re.IGNORECASE)
+_UNPLACED = re.compile(r"nodes are (?:un)?available|no nodes available|Unschedulable|unbound immediate")
+_LOOPING = re.compile(r"CrashLoopBackOff|back-off \S+ restarting failed container|Container failed with")
+_LEFT_OUT = "Its controller's message is left out, since it may quote a container's output."
+
+
+def read(scene: Scene, about: Ref, text: str, since: float) -> Finding | None:
+    """The finding is second-hand, so any that a pod shows itself comes before it."""
+    found = _not_started(scene, about, text, since) or _ended(scene, about, text, since)
+    return passed_on(scene, found) if found else None
+
+
+def passed_on(scene: Scene, found: Finding) -> Finding:
+    """For a finding whose every word was taken from a controller's message."""
+    if not may_quote_output(scene, found.about):
+        return replace(found, secondhand=True)
+    return replace(
+        found,
+        secondhand=True,
+        what=quoted(found.what, _LEFT_OUT),
+        evidence=tuple(map(quoted, found.evidence)),
+        facts={name: quoted(value) for name, value in found.facts.items()},
+    )
+
+
+def may_quote_output(scene: Scene, ref: Ref) -> bool:
+    """Argo, Knative, Ray and others copy a log or a termination message into a status, often with no sign of it.
+
+    Kubernetes' own controllers and the queues never do.
+    """
+    return any(
+        each.group not in ("", "apps", "batch") and scene.kind(each).family != "queues"
+        for each in chain((ref,), scene.world.descendants(ref))
+    )
+
+
+def _not_started(scene: Scene, about: Ref, text: str, since: float) -> Finding | None:
+    if signatures.REFUSAL.match(text):
+        return create_refused.refusal(scene, about, text, since)
+    if image := _IMAGE.search(text):
+        return containers.pull_failure(scene, about, image[1] or image[2] or "", [text], since)
+    if signatures.CONFIG.match(text):
+        return containers.bad_config(scene, about, text, since)
+    if _UNPLACED.search(text):
+        return scheduling.unplaced(scene, about, scheduling.placement_obstacle(scene, None, text), text, since)
+    return None
+
+
+def _ended(scene: Scene, about: Ref, text: str, since: float) -> Finding | None:
+    exit = _EXIT.search(text)
+    code = int(exit[1] or exit[2]) if exit else 0
+    looping = _LOOPING.search(text) is not None
+    pattern = "crash-loop" if looping else "failed"
+    if eviction := signatures.EVICTION.match(text):
+        pattern, cause = "evicted", eviction.cause
+    elif "OOMKilled" in text:
+        cause = "oom-killed"
+    elif match := scene.output.match(text) or signatures.START.match(text) or signatures.FAILURE.match(text):
+        cause = match.cause
+    elif code or "Container failed with" in text:
+        cause = signatures.EXIT_CODES.get(code, "app-error")
+    elif looping:
+        cause = "crash-loop"
+    else:
+        return None
+    line = exits.telling_line(text) if "\n" in text else ""
+    return Finding(
+        about=about,
+        pattern=pattern,
+        cause=cause,
+        since=since,
+        due=scene.after(since, scene.timing.transient),
+        what=sentence(line or text),
+        evidence=(excerpt(text),) if line else (),
+    )

@@ -1,0 +1,1 @@
+"""Blames shared causes for the faults that they explain, and picks the leading finding of each subject."""

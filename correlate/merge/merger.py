@@ -1,0 +1,63 @@
+"""Decides whether a node, a controller or something else shared explains the findings that suspect it.
+
+A finding suspects something only through a link in the evidence (it is on that node, it needs that node's GPUs, it
+waits for that controller), so faults that merely happen together are never merged.
+"""
+
+from correlate.finding import Finding, Suspicion
+from correlate.merge.shared_causes import BY_KIND, NARROWERS, THEORIES, Victims
+from correlate.state.cluster import Scene
+from ingest.signals import Ref
+
+__all__ = ["Merger", "Victims", "suspicions_of"]
+
+
+class Merger:
+    def __init__(self, scene: Scene) -> None:
+        self._scene = scene
+        self._upheld: dict[Suspicion, Finding] = {}
+        self._blamed: dict[Suspicion, set[Ref]] = {}
+
+    def review(self, suspicion: Suspicion, open_cause: str | None) -> tuple[list[Ref], list[Ref]]:
+        """`open_cause` is that of the root's open incident. Returns the subjects newly explained, and those let go."""
+        victims = self._scene.ledger.suspecting(suspicion)
+        if suspicion.root.kind == "Node" and self._was_removed(suspicion.root):
+            victims = {}
+        if suspicion.theory in NARROWERS and victims:
+            victims = NARROWERS[suspicion.theory](self._scene, suspicion.root, victims, open_cause)
+        finding = THEORIES[suspicion.theory](self._scene, suspicion.root, victims, open_cause) if victims else None
+        self._upheld.pop(suspicion, None)
+        before = self._blamed.pop(suspicion, set())
+        if finding is None:
+            return [], sorted(before)
+        self._upheld[suspicion] = finding
+        self._blamed[suspicion] = set(victims)
+        return sorted(victims.keys() - before), sorted(before - victims.keys())
+
+    def _was_removed(self, node: Ref) -> bool:
+        """An input with no Node at all says nothing about this one."""
+        world = self._scene.world
+        return self._scene.is_gone(node) and bool(world.nodes or world.last_seen(node))
+
+    def root_of(self, finding: Finding, subject: Ref) -> Ref | None:
+        suspicion = finding.suspicion
+        return suspicion.root if suspicion and subject in self._blamed.get(suspicion, ()) else None
+
+    def findings_against(self, root: Ref) -> list[Finding]:
+        return [self._upheld[each] for each in suspicions_of(root) if each in self._upheld]
+
+    def victims(self, root: Ref) -> Victims:
+        """Including the victims of its victims: a dead node may have run the controller."""
+        found: Victims = {}
+        roots = [root]
+        while roots:
+            for suspicion in filter(self._upheld.__contains__, suspicions_of(roots.pop())):
+                for subject, findings in self._scene.ledger.suspecting(suspicion).items():
+                    if subject != root and subject not in found and subject in self._blamed[suspicion]:
+                        found[subject] = findings
+                        roots.append(subject)
+        return dict(sorted(found.items()))
+
+
+def suspicions_of(root: Ref) -> list[Suspicion]:
+    return [Suspicion(root, theory) for theory in BY_KIND[root.kind]] if root.kind in BY_KIND else []

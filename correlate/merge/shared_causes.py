@@ -1,0 +1,283 @@
+"""When a suspicion holds. A theory gives the root's finding, and a narrower first says which victims it may claim."""
+
+from collections import Counter
+from collections.abc import Callable
+from itertools import chain, islice
+from operator import attrgetter
+
+from msgspec.structs import replace
+
+from correlate.detect.node import conditions, gpu_stack
+from correlate.detect.pod.containers import spec_of
+from correlate.finding import UNSETTLED, Finding, Suspicion, Theory, strength
+from correlate.state.cluster import Scene
+from correlate.state.events import last_of
+from correlate.state.objects import node_ref
+from correlate.text import count, listing
+from ingest.signals import Ref, Workload
+
+Victims = dict[Ref, list[Finding]]
+_MOST_COMPARED = 20_000
+
+
+def _node_facts(scene: Scene, root: Ref) -> dict[str, str]:
+    node = scene.world.nodes.get(root.name)
+    return conditions.facts(node) if node else {"node": root.name, "schedulable": "yes"}
+
+
+def _first(victims: Victims) -> Finding:
+    return min(
+        chain.from_iterable(victims.values()), key=lambda each: (each.cause == each.pattern, each.since, each.about)
+    )
+
+
+def _alike(victims: Victims, key: Callable[[Finding], str], least: int) -> Victims:
+    """The largest group that fails in one way, if it is large enough."""
+    keys = {subject: key(min(found, key=attrgetter("since", "about"))) for subject, found in sorted(victims.items())}
+    common, size = next(iter(Counter(keys.values()).most_common(1)), ("", 0))
+    return {subject: victims[subject] for subject in keys if keys[subject] == common} if size >= least else {}
+
+
+def _derived(root: Ref, victims: Victims, pattern: str, cause: str, what: str) -> Finding:
+    findings = list(chain.from_iterable(victims.values()))
+    since, due = min(map(attrgetter("since"), findings)), min(map(attrgetter("due"), findings))
+    return Finding(about=root, pattern=pattern, cause=cause, since=since, due=due, what=what)
+
+
+def _node_down(scene: Scene, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
+    if root in scene.world.objects or scene.is_gone(root):
+        own = scene.ledger.findings.get(root)
+        return own if own and own.cause == "node-not-ready" else None
+    if not any(each.pattern == "node" for found in victims.values() for each in found):
+        return None
+    what = "The node controller has marked its pods as not ready. The Node object itself cannot be read."
+    return replace(_derived(root, victims, "node", "node-not-ready", what), facts={"node": root.name})
+
+
+def _node_pressure(scene: Scene, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
+    own = scene.ledger.findings.get(root)
+    return own if own and own.cause.endswith("-pressure") else None
+
+
+def _node_cpu(scene: Scene, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
+    """One workload may be at fault itself. Several, with an image that runs elsewhere, convict the node."""
+    unexplained = _unexplained(scene, root)
+    convicted = open_cause == "node-specific" or bool(unexplained)
+    if len(victims) < 2 and not convicted:
+        return None
+    crashes = [each for found in victims.values() for each in found]
+    images = sorted({spec_of(each.pod, each.container).image for each in crashes if each.pod})
+    elsewhere = _runs_elsewhere(scene, root.name, set(images), victims)
+    if not elsewhere and not convicted:
+        return None
+    what = f"Pods of {count(len(victims), 'workload')} exit with 132 (SIGILL) on {root.name}."
+    if unexplained:
+        what += f" Those of {count(len(unexplained), 'other')} crash there too, and run elsewhere."
+    if elsewhere:
+        what += f" {elsewhere[0]} runs on {elsewhere[1]}."
+    first = min(crashes, key=lambda each: (each.since, each.about))
+    return replace(
+        _derived(root, victims, "node", "node-specific", what),
+        evidence=(
+            "132 is an illegal instruction: this node's CPU probably lacks AVX.",
+            *([f"Failing here: {listing(images)}."] if any(images) else []),
+            *(each for each in first.evidence if "log is empty" in each),
+        ),
+        facts=_node_facts(scene, root) | {"sigill": "yes"},
+    )
+
+
+def _runs_elsewhere(scene: Scene, node: str, images: set[str], victims: Victims) -> tuple[str, str] | None:
+    """An image and another node that runs it well. The victims' own pods are the likeliest, so they come first."""
+    world = scene.world
+    siblings = [pod for subject in sorted(victims) for pod in world.pods_of(subject)]
+    others = islice((pod for name in world.busy_nodes() for pod in world.pods_on(name)), _MOST_COMPARED)
+    for candidates in (siblings, others):
+        proofs = [
+            (each.image, pod.node)
+            for pod in candidates
+            if pod.ready and pod.node != node and pod.ref not in scene.ledger.findings
+            for each in pod.spec.containers
+            if each.image in images
+        ]
+        if proofs:
+            return min(proofs)
+    return None
+
+
+def _gpu_driver(scene: Scene, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
+    return min(
+        filter(gpu_stack.shows_error, scene.ledger.of(root)), key=lambda each: (each.due, each.about), default=None
+    )
+
+
+def _controller(scene: Scene, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
+    """A controller that is down explains even one late object. One that is up must be late for several workloads."""
+    controller = scene.kind(victims[min(victims)][0].about).controller
+    title = controller.title if controller else "controller"
+    workload = scene.world.objects.get(root)
+    own = [each for each in scene.ledger.of(root) if each.pattern != UNSETTLED]
+    crashing = any(each.pattern == "crash-loop" and each.due <= scene.now for each in own)
+    if crashing or (type(workload) is Workload and not workload.counts.get("ready")):
+        found = _derived(root, victims, "controller", "controller-down", f"The {title} is not running.")
+        stopped = type(workload) is Workload and not workload.counts.get("desired")
+        return replace(found, suspicion=own[0].suspicion if own else None, facts={"stopped": "yes"} if stopped else {})
+    if len(victims) < 2 and open_cause != "controller-backlog":
+        return None
+    found = _derived(root, victims, "controller", "controller-backlog", f"The {title} is behind.")
+    unseen = (f"The {title} itself was not seen; {root.namespace}/{root.name} is where it usually runs.",)
+    advice = (controller.advice,) if controller and controller.advice else ()
+    return replace(found, evidence=advice if workload else advice + unseen)
+
+
+def _only_here(scene: Scene, root: Ref, victims: Victims, open_cause: str | None) -> Victims:
+    """Workloads whose pods fail on this node, while identical pods are healthy on another and none fails there."""
+    if scene.ledger.suspecting(Suspicion(root, "node-cpu")) and (unexplained := _unexplained(scene, root)):
+        return unexplained
+    least = 1 if open_cause == "node-specific" else 3
+    if len(victims) < least:
+        return {}
+
+    return _alike(
+        {each: found for each, found in victims.items() if _has_healthy_twin(scene, root, each, found)},
+        attrgetter("cause"),
+        least,
+    )
+
+
+def _has_healthy_twin(scene: Scene, root: Ref, subject: Ref, found: list[Finding]) -> bool:
+    templates = {(each.pod.owner, each.pod.spec.fingerprint) for each in found if each.pod}
+    twins = [
+        pod
+        for pod in scene.world.pods_of(subject)
+        if pod.node not in ("", root.name) and (pod.owner, pod.spec.fingerprint) in templates
+    ]
+    signs = [scene.ledger.findings.get(pod.ref) for pod in twins]
+    return any(pod.ready for pod in twins) and not any(each and each.cause == found[0].cause for each in signs)
+
+
+def _unexplained(scene: Scene, root: Ref) -> Victims:
+    """Loops on this node alone whose exit a paste does not show. Beside a 132 there, they count as more of it."""
+    suspects = scene.ledger.suspecting(Suspicion(root, "node-alone"))
+    loops = {subject: found for subject, found in suspects.items() if found[0].cause == "crash-loop"}
+    return {subject: found for subject, found in loops.items() if _has_healthy_twin(scene, root, subject, found)}
+
+
+def _node_alone(scene: Scene, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
+    first = _first(victims)
+    what = f"Pods of {count(len(victims), 'workload')} fail on {root.name} and run elsewhere. {first.what}"
+    return replace(
+        _derived(root, victims, "node", "node-specific", what),
+        evidence=first.evidence,
+        log=first.log,
+        facts=_node_facts(scene, root),
+    )
+
+
+def _gpu_hardware(scene: Scene, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
+    """The error itself names the hardware, so one victim is enough."""
+    own, first = scene.ledger.findings.get(root), _first(victims)
+    if own and own.cause == "gpu-unhealthy":
+        return own
+    found = _derived(root, victims, "node", "gpu-unhealthy", f"A GPU of {root.name} has a hardware fault. {first.what}")
+    return replace(found, log=first.log, facts=_node_facts(scene, root))
+
+
+def _service(scene: Scene, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
+    """A registry, a webhook or a queue. For one workload, a mistyped host is as likely as an outage."""
+    if len(victims) < 2 and open_cause is None:
+        return None
+    first = _first(victims)
+    return _as_root(root, victims, first, f"{count(len(victims), 'workload')} cannot use it. {first.what}")
+
+
+def _as_root(root: Ref, victims: Victims, sample: Finding, what: str) -> Finding:
+    """The sample's pod stays with it, so that the commands have one to look at."""
+    found = _derived(root, victims, sample.pattern, sample.cause, what)
+    facts = sample.facts | {"namespace": sample.about.namespace}
+    return replace(
+        found,
+        evidence=sample.evidence,
+        log=sample.log,
+        pod=sample.pod,
+        container=sample.container,
+        facts=facts,
+        fixer="platform",
+    )
+
+
+def _since_the_change(scene: Scene, root: Ref, victims: Victims, open_cause: str | None) -> Victims:
+    """The runtime has changed, and the TrainJobs since then all fail with one and the same error.
+
+    Without the change it could be one person's mistake, submitted twice.
+    """
+    runtime = scene.world.objects.get(root)
+    changed = scene.edited.get(root)
+    if scene.as_shown and type(runtime) is Workload and runtime.generation > 1:
+        changed = 0.0
+    if open_cause:
+        changed = changed or 0.0
+    users = [each for each in scene.world.of_kind("trainer.kubeflow.org", "TrainJob") if each.runtime == root]
+    since = {each.ref for each in users if changed is not None and (each.created or 0) >= changed - 1}
+    telling = {
+        ref: found
+        for ref, found in victims.items()
+        if ref in since and (found[0].log or strength(found[0].pattern, found[0].cause) > 2)
+    }
+    alike = _alike(telling, attrgetter("what"), 1 if open_cause else 2)
+    start = changed or min((each.created or 0.0 for each in users if each.ref in alike), default=0.0)
+    newer = (each for each in users if each.ref not in victims and (each.created or 0) > start)
+    return (
+        {}
+        if any(each.state == "succeeded" or any(pod.ready for pod in scene.world.pods_of(each.ref)) for each in newer)
+        else alike
+    )
+
+
+def _since_the_reboot(scene: Scene, root: Ref, victims: Victims, open_cause: str | None) -> Victims:
+    rebooted = max((last_of(each) for each in scene.clues.events(root) if each.reason == "Rebooted"), default=0.0)
+    return {
+        ref: found for ref, found in victims.items() if any(not each.final or each.due > rebooted for each in found)
+    }
+
+
+def _from_everywhere(scene: Scene, root: Ref, victims: Victims, open_cause: str | None) -> Victims:
+    """When only one node fails to reach it, and pods start on others, the fault is that node's."""
+    places = {each.pod.node if each.pod else "" for found in victims.values() for each in found}
+    if len(places) > 1 or "" in places:
+        return victims
+    node = node_ref(min(places))
+    return {} if all(_has_healthy_twin(scene, node, ref, found) for ref, found in victims.items()) else victims
+
+
+def _runtime(scene: Scene, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
+    first = _first(victims)
+    return _as_root(
+        root, victims, first, f"Every new TrainJob that uses this runtime fails in the same way. {first.what}"
+    )
+
+
+THEORIES: dict[Theory, Callable[[Scene, Ref, Victims, str | None], Finding | None]] = {
+    "node-down": _node_down,
+    "node-pressure": _node_pressure,
+    "node-cpu": _node_cpu,
+    "node-alone": _node_alone,
+    "gpu-hardware": _gpu_hardware,
+    "gpu-driver": _gpu_driver,
+    "controller": _controller,
+    "service": _service,
+    "runtime": _runtime,
+}
+NARROWERS: dict[Theory, Callable[[Scene, Ref, Victims, str | None], Victims]] = {
+    "node-alone": _only_here,
+    "runtime": _since_the_change,
+    "gpu-hardware": _since_the_reboot,
+    "service": _from_everywhere,
+}
+BY_KIND: dict[str, tuple[Theory, ...]] = {
+    "Node": ("node-down", "node-pressure", "gpu-hardware", "node-cpu", "node-alone"),
+    "DaemonSet": ("gpu-driver",),
+    **dict.fromkeys(("Deployment", "StatefulSet"), ("controller",)),
+    **dict.fromkeys(("Registry", "Webhook", "ClusterQueue"), ("service",)),
+    **dict.fromkeys(("TrainingRuntime", "ClusterTrainingRuntime"), ("runtime",)),
+}

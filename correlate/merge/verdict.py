@@ -1,0 +1,75 @@
+"""Weighs a subject's findings, and picks the one that its incident should tell."""
+
+from msgspec import Struct
+
+from correlate.finding import NEVER, PATTERNS, UNSETTLED, Finding, strength
+from correlate.merge.merger import Merger
+from correlate.state.cluster import Scene
+from ingest.signals import Ref
+
+_AFTER_A_LOST_POD = ("multi-attach", "attach-failed", "peer-timeout")
+"""A dead node does not let go of its pod's disks, and the other ranks wait for that pod in vain."""
+
+
+class Verdict(Struct, frozen=True):
+    lead: Finding | None
+    """The fault to report, if one is due and nothing shared explains it."""
+    alike: list[Finding]
+    """Every finding with the lead's cause, due or not."""
+    explained: dict[str, Ref]
+    """Patterns that something shared explains, each with that root."""
+    explained_pods: set[str]
+    doubts: list[Finding]
+    """Findings that are not due. They open nothing, but the subject is not healthy either."""
+    wake: float
+    """When the next of them is due."""
+
+
+def weigh(scene: Scene, merger: Merger, subject: Ref, current_cause: str | None) -> Verdict:
+    findings = scene.ledger.of(subject) + merger.findings_against(subject)
+    # An owner that repeats its pod's trouble knows nothing of that pod's grace period, or of what explains it.
+    if any(
+        not each.secondhand and each.cause != each.pattern and (each.due <= scene.now or is_error(each))
+        for each in findings
+    ):
+        findings = [each for each in findings if not each.secondhand]
+    lost_node = next((merger.root_of(each, subject) for each in findings if each.pattern == "node"), None)
+    explained: dict[str, Ref] = {}
+    explained_pods = set()
+    due, doubts = [], []
+    for each in findings:
+        root = merger.root_of(each, subject) or (lost_node if each.cause in _AFTER_A_LOST_POD else None)
+        if root:
+            explained[each.pattern] = min(root, explained.get(each.pattern, root))
+            explained_pods.add(each.about.name)
+        elif each.due <= scene.now:
+            due.append(each)
+        else:
+            doubts.append(each)
+    live = [each for each in due if not is_expired(scene, each)]
+    lead = min(live or due, key=lambda each: _rank(each, current_cause), default=None)
+    alike = [each for each in due + doubts if lead and (each.pattern, each.cause) == (lead.pattern, lead.cause)]
+    wake = min((each.due for each in doubts), default=NEVER)
+    return Verdict(lead, sorted(alike, key=lambda each: each.about), explained, explained_pods, doubts, wake)
+
+
+def is_expired(scene: Scene, finding: Finding) -> bool:
+    return finding.final and not scene.as_shown and finding.due + scene.timing.final <= scene.now
+
+
+def is_error(finding: Finding) -> bool:
+    """As opposed to a pod that is starting or stopping, which a busy workload always has."""
+    return finding.pattern not in (UNSETTLED, "stuck", "not-ready")
+
+
+def _rank(finding: Finding, current_cause: str | None) -> tuple[object, ...]:
+    """Among equals the incident keeps its cause, so that two pods that fail differently do not take turns."""
+    return (
+        not finding.final,
+        PATTERNS.index(finding.pattern),
+        -strength(finding.pattern, finding.cause),
+        finding.cause != current_cause,
+        not finding.log,
+        finding.since,
+        finding.about,
+    )

@@ -1,0 +1,1 @@
+"""Builds firstfault's incidents about itself."""

@@ -1,0 +1,70 @@
+"""Everything that a detector may look at."""
+
+from correlate.rules import Rules
+from correlate.signatures import OUTPUT, Signatures
+from correlate.state.events import Clues
+from correlate.state.findings import Ledger
+from correlate.state.namespace_contacts import Tenants
+from correlate.state.node_fit_cache import Obstacles
+from correlate.state.objects import World
+from correlate.state.pod_failures import Remains, Streaks
+from correlate.state.visibility import Sight
+from correlate.timing import Timing
+from ingest.kind_entry import Kind
+from ingest.kinds import Catalog
+from ingest.signals import AnyObject, Ref
+
+
+class Scene:
+    def __init__(self, cluster: str, catalog: Catalog, timing: Timing, rules: Rules, *, as_shown: bool) -> None:
+        self.cluster = Ref("", "Cluster", "", cluster)
+        self.watcher = Ref("", "Watcher", "", cluster)
+        self.own_subjects = (self.cluster, self.watcher)
+        """Those that stand for firstfault's sight, and for no object."""
+        self.timing = timing
+        self.grace = min(
+            timing.misconfigured,
+            timing.transient,
+            timing.unschedulable,
+            timing.waiting,
+            timing.not_ready,
+            timing.never_started,
+        )
+        """No pod is at fault merely for not being ready when it is younger than this."""
+        self.rules = rules
+        self.output = Signatures(*((each.cause, each.match) for each in rules.signatures), *OUTPUT.sources)
+        self.edited: dict[Ref, float] = {}
+        """When a schedule's next run became known, or a training runtime was seen to change."""
+        self.as_shown = as_shown
+        """The input is one moment, so there is no waiting to see whether an error lasts."""
+        self.kinds_shown: set[tuple[str, str]] = set()
+        """For a snapshot, each kind and namespace of which it holds a workload."""
+        self.now = 0.0
+        self.world = World(catalog)
+        self.ledger = Ledger()
+        self.clues = Clues(self.ledger.findings)
+        self.sight = Sight()
+        self.streaks = Streaks(timing.crashes)
+        self.remains = Remains()
+        self.unreported: dict[Ref, AnyObject] = {}
+        """Subjects that failed for good, and were deleted, replaced or retried before their incident could open."""
+        self.tenants = Tenants()
+        self.obstacles = Obstacles()
+        self.catalog = catalog
+
+    def kind(self, ref: Ref) -> Kind:
+        return self.catalog.get(ref.group, ref.kind)
+
+    def is_gone(self, ref: Ref) -> bool:
+        """Whether the object is known not to exist, as opposed to not having been seen."""
+        return ref not in self.world.objects and (self.world.last_seen(ref) is not None or self.sight.complete(ref))
+
+    def began(self, ref: Ref, pattern: str, *hints: float | None) -> float:
+        """When a sign began: as already found, or else the first hint that is known, or else now."""
+        prior = self.ledger.findings.get(ref)
+        known = min(next((hint for hint in hints if hint is not None), self.now), self.now)
+        return prior.since if prior and prior.pattern == pattern else known
+
+    def after(self, since: float, grace: float) -> float:
+        """When an error that is stated outright becomes a fault."""
+        return since if self.as_shown else since + grace

@@ -1,0 +1,179 @@
+"""Events and log tails: they say why something is broken, where status says whether."""
+
+from collections import OrderedDict
+from collections.abc import Collection, Iterable
+
+from msgspec.structs import replace
+
+from correlate.state.pod_failures import LONG_RUN
+from ingest.signals import AnyObject, Container, Event, LogTail, Pod, Ref
+
+_TELLING = frozenset(
+    {
+        "BackOff",
+        "Killing",
+        "Preempted",
+        "Evicted",
+        "TriggeredScaleUp",
+        "NotTriggerScaleUp",
+        "Nominated",
+        "FailedBinding",
+        "NodeNotReady",
+        "NodeReady",
+        "NodeNotSchedulable",
+        "RemovingNode",
+    }
+)
+"""Normal Events that matter."""
+PROGRESS = frozenset(
+    {
+        "Scheduled",
+        "Started",
+        "SuccessfulCreate",
+        "SuccessfulCreatePod",
+        "Completed",
+        "RevisionReady",
+        "InferenceServiceReady",
+        "SparkApplicationCompleted",
+        "SparkApplicationSubmitted",
+        "WorkflowSucceeded",
+        "Admitted",
+        "ProvisioningSucceeded",
+    }
+)
+_SET_UP = frozenset({"SuccessfulAttachVolume", "Pulling", "Pulled"})
+"""These and `PROGRESS` matter only where status does not tell: for an unseen object, or a pod that has not started."""
+STEPS = PROGRESS | _SET_UP
+EVENT_LIFE = 3600
+"""How long Kubernetes keeps an Event."""
+_MOST_OBJECTS = 20_000
+_MOST_SPARED = 200
+_MOST_EACH = 12
+_MOST_LOGS = 2_000
+_EPISODE_GAP = 1200
+"""Longer than a controller's slowest retry. An Event that returns after such a pause starts a new episode."""
+
+
+class Clues:
+    """Keeps the latest Event of each sort for each object, also after Kubernetes has expired it."""
+
+    def __init__(self, suspects: Collection[Ref] = ()) -> None:
+        """The Events of `suspects`, which may change, are the last to make room: they may be a fault's only sign."""
+        self._suspects = suspects
+        self._events: dict[Ref, dict[tuple[str, str, str], Event]] = {}
+        self._touched: OrderedDict[Ref, float] = OrderedDict()
+        self._logs: OrderedDict[tuple[Ref, str], LogTail] = OrderedDict()
+
+    def add_event(self, event: Event, *, status_known: bool) -> bool:
+        """Returns whether it is worth a new look at the object."""
+        if not event.warning:
+            wanted = (
+                event.reason in _TELLING
+                or event.reason.endswith("JobFailed")
+                or (not status_known and event.reason in STEPS)
+                or (not status_known and event.reason == "ExitedWithCode" and not event.message.endswith(" code 0"))
+            )
+            if not wanted or event.message.startswith("Stopping container"):
+                return False
+        # One reason covers several sorts of message, and their openings tell them apart.
+        key = (event.reason, event.container, event.message[:16] if event.about.kind != "Node" else event.message[:80])
+        events = self._events.setdefault(event.about, {})
+        if not (event.first and event.last and event.first <= event.last <= event.at):
+            last = min(event.last or event.at, event.at)
+            event = replace(event, first=min(event.first or last, last), last=last)
+        prior = events.get(key)
+        events[key] = _merged(prior, event) if prior and prior.uid == event.uid else event
+        if len(events) > _MOST_EACH:
+            del events[min(events, key=lambda each: last_of(events[each]))]
+        self._touch(event.about, event.at)
+        if len(self._events) > _MOST_OBJECTS:
+            self._make_room(event.at)
+        return True
+
+    def events(self, about: Ref, uid: str = "") -> list[Event]:
+        """Newest first. With a uid, those about an earlier object of the same name are left out."""
+        return _newest_first(self._events.get(about, {}).values(), uid)
+
+    def about(self, obj: AnyObject, *reasons: str, container: str = "") -> list[Event]:
+        if obj.ref not in self._events:
+            return []
+        found = [
+            each
+            for each in self._events[obj.ref].values()
+            if each.reason in reasons and (not container or each.container in ("", container))
+        ]
+        return found and _newest_first(found, obj.uid)
+
+    def add_log(self, tail: LogTail) -> None:
+        key = (tail.pod, tail.container)
+        self._logs[key] = tail
+        self._logs.move_to_end(key)
+        if len(self._logs) > _MOST_LOGS:
+            self._logs.popitem(last=False)
+
+    def log(self, pod: Pod, container: Container) -> LogTail | None:
+        """Fetching is rationed, so the log may be that of an earlier turn of the same loop."""
+        tail = self._logs.get((pod.ref, container.name)) or self._logs.get((pod.ref, ""))
+        if tail is None and not container.name:  # A pasted table does not name containers.
+            tail = next((each for key, each in self._logs.items() if key[0] == pod.ref), None)
+        if tail is None or tail.uid not in ("", pod.uid):
+            return None
+        ended = container.exit.finished if container.exit else None
+        return None if ended and tail.finished and tail.finished < ended - LONG_RUN else tail
+
+    def forget_steps(self, pod: Ref) -> None:
+        """For a pod that has started. Most have no other Events."""
+        if events := self._events.get(pod):
+            if rest := {key: each for key, each in events.items() if each.warning or each.reason not in STEPS}:
+                self._events[pod] = rest
+            else:
+                self.forget(pod)
+
+    def forget(self, ref: Ref) -> None:
+        self._events.pop(ref, None)
+        self._touched.pop(ref, None)
+
+    def expire(self, now: float, live: Collection[Ref]) -> None:
+        """Drops old Events about objects that were never seen, whose deletion will not be seen either."""
+        while self._touched:
+            ref, touched = next(iter(self._touched.items()))
+            if touched > now - EVENT_LIFE:
+                break
+            if ref in live:
+                self._touch(ref, now)
+            else:
+                self.forget(ref)
+
+    def _make_room(self, now: float) -> None:
+        for _ in range(_MOST_SPARED):
+            if (oldest := next(iter(self._touched))) not in self._suspects:
+                break
+            self._touch(oldest, now)
+        self.forget(next(iter(self._touched)))
+
+    def _touch(self, ref: Ref, now: float) -> None:
+        self._touched[ref] = now
+        self._touched.move_to_end(ref)
+
+
+def _newest_first(events: Iterable[Event], uid: str) -> list[Event]:
+    found = (each for each in events if not (uid and each.uid) or each.uid == uid)
+    return sorted(found, key=lambda each: (last_of(each), each.reason, each.message), reverse=True)
+
+
+def _merged(prior: Event, event: Event) -> Event:
+    """The later of the two, with the start of its episode as its first time."""
+    older, newer = (event, prior) if last_of(event) < last_of(prior) else (prior, event)
+    repeats = first_of(newer) <= last_of(older)
+    resumed = last_of(newer) if repeats else first_of(newer)
+    # A repeat of one Event object still carries the first time of episodes that are over.
+    start = first_of(prior) if repeats and newer is event else min(first_of(older), first_of(newer))
+    return replace(newer, first=resumed if resumed - last_of(older) > _EPISODE_GAP else start)
+
+
+def first_of(event: Event) -> float:
+    return event.first or event.at
+
+
+def last_of(event: Event) -> float:
+    return event.last or event.at

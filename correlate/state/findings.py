@@ -1,0 +1,40 @@
+"""The current findings, by object, by subject, and by what they suspect."""
+
+from correlate.finding import Finding, Suspicion
+from correlate.state.index import discard
+from ingest.signals import Ref
+
+
+class Ledger:
+    def __init__(self) -> None:
+        self.findings: dict[Ref, Finding] = {}
+        self._subjects: dict[Ref, Ref] = {}
+        self.by_subject: dict[Ref, dict[Ref, Finding]] = {}
+        self._by_suspicion: dict[Suspicion, dict[Ref, dict[Ref, Finding]]] = {}
+
+    def put(self, about: Ref, subject: Ref, finding: Finding | None) -> None:
+        old = self.findings.pop(about, None)
+        if old is not None:
+            old_subject = self._subjects.pop(about)
+            discard(self.by_subject, old_subject, about)
+            if old.suspicion:
+                discard(self._by_suspicion[old.suspicion], old_subject, about)
+                if not self._by_suspicion[old.suspicion]:
+                    del self._by_suspicion[old.suspicion]
+        if finding is not None:
+            self.findings[about] = finding
+            self._subjects[about] = subject
+            self.by_subject.setdefault(subject, {})[about] = finding
+            if finding.suspicion:
+                self._by_suspicion.setdefault(finding.suspicion, {}).setdefault(subject, {})[about] = finding
+
+    def subject_of(self, about: Ref) -> Ref | None:
+        return self._subjects.get(about)
+
+    def of(self, subject: Ref) -> list[Finding]:
+        return list(self.by_subject.get(subject, {}).values())
+
+    def suspecting(self, suspicion: Suspicion) -> dict[Ref, list[Finding]]:
+        """By subject. A root's own findings are not its victims."""
+        by_subject = self._by_suspicion.get(suspicion, {})
+        return {subject: list(found.values()) for subject, found in by_subject.items() if subject != suspicion.root}

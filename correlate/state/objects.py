@@ -1,0 +1,230 @@
+"""The cluster's objects as last seen, and who owns whom."""
+
+from collections import OrderedDict
+from collections.abc import Collection, Container, Iterable, Iterator
+
+from correlate.state.index import Index, discard
+from correlate.state.label_owners import StandIns
+from ingest.kind_entry import Controller
+from ingest.kinds import Catalog
+from ingest.signals import AnyObject, Node, Pod, Ref, Workload
+
+_REMEMBER = 600
+"""Seconds for which a deleted object still links its children to the top, and can receive its log."""
+_MOST_DEPARTED = 20_000
+_DEEPEST = 20
+"""Owners above an object that are followed. No real chain comes near it, and every link walks the whole chain."""
+_INDEXED = ("PodDisruptionBudget", "TrainJob", "Workflow", "Experiment")
+
+
+def node_ref(name: str) -> Ref:
+    return Ref("", "Node", "", name)
+
+
+class World:
+    def __init__(self, catalog: Catalog) -> None:
+        self.objects: dict[Ref, AnyObject] = {}
+        self.nodes: dict[str, Node] = {}
+        self._departed: OrderedDict[Ref, tuple[float, AnyObject]] = OrderedDict()
+        self._parents: dict[Ref, Ref] = {}
+        self._children: Index[Ref] = Index()
+        self._indexed: dict[tuple[str, str], dict[Ref, Workload]] = {}
+        self._unsucceeded: Index[Ref] = Index()
+        self._failed: Index[Ref] = Index()
+        self._guessed: set[Ref] = set()
+        self._most_gpus: dict[str, dict[str, float]] = {}
+        self._on_node: Index[str] = Index()
+        self._stand_ins = StandIns(catalog)
+        self._known_controllers = {kind.controller: None for kind in catalog if kind.controller}
+        self._controllers: dict[Controller, Ref] = {}
+
+    def put(self, obj: AnyObject) -> None:
+        ref = obj.ref
+        old = self.objects.get(ref)
+        self.objects[ref] = obj
+        if old is None:
+            self._departed.pop(ref, None)
+        if type(obj) is Pod:
+            was = old.node if type(old) is Pod else ""
+            if was != obj.node:
+                self._on_node.discard(was, ref)
+                if obj.node:
+                    self._on_node.add(obj.node, ref)
+            if old is None or old.owner != obj.owner:
+                self._adopt(obj)
+        elif type(obj) is Node:
+            self.nodes[ref.name] = obj
+            self._note_gpus(obj, old)
+        elif type(obj) is Workload:
+            if obj.uid or obj.owner or ref not in self._parents:  # A table row does not know that it has no owner.
+                self._link(ref, obj.owner or self._stand_ins.owner_of(obj))
+            self._index_run(ref)
+            if ref.kind in _INDEXED:
+                self._indexed.setdefault((ref.group, ref.kind), {})[ref] = obj
+            if ref.group == "apps" and ref.kind in ("Deployment", "StatefulSet"):
+                self._note_controller(obj)
+
+    def link_unseen(self, child: Ref, owner: Ref) -> None:
+        """What an object says of its own owner comes first, and what its pods' labels say comes second."""
+        obj = self.objects.get(child)
+        if child not in self._parents and not (obj and obj.uid):
+            self._link(child, owner)
+            self._guessed.add(child)
+
+    def remove(self, ref: Ref, now: float) -> None:
+        obj = self.objects.pop(ref)
+        self._departed[ref] = (now, obj)
+        if type(obj) is Pod:
+            self._on_node.discard(obj.node, ref)
+        elif type(obj) is Node:
+            del self.nodes[ref.name], self._most_gpus[ref.name]
+        else:
+            discard(self._indexed, (ref.group, ref.kind), ref)
+
+    def forget_departed(self, now: float, keep: Container[Ref] = ()) -> list[Ref]:
+        """Returns what was forgotten: long-deleted objects, and unseen owners that have no children left."""
+        forgotten = []
+        for _ in range(len(self._departed)):
+            ref, (left, obj) = next(iter(self._departed.items()))
+            if left > now - _REMEMBER and len(self._departed) <= _MOST_DEPARTED:
+                break
+            del self._departed[ref]
+            if ref in keep:
+                self._departed[ref] = (now, obj)
+                continue
+            chain = self.chain(ref)
+            self._link(ref, None)
+            forgotten += [ref, *(each for each in chain[1:] if not (each in self._children or self.last_seen(each)))]
+        return forgotten
+
+    def last_seen(self, ref: Ref) -> AnyObject | None:
+        """The live object, or one deleted a short while ago."""
+        obj = self.objects.get(ref)
+        if obj is None and ref in self._departed:
+            return self._departed[ref][1]
+        return obj
+
+    def chain(self, ref: Ref) -> list[Ref]:
+        """From the object up to its topmost owner. Owners that form a cycle have their least member as the top."""
+        chain = [ref]
+        while len(chain) <= _DEEPEST and (parent := self._parents.get(chain[-1])) is not None:
+            if parent in chain:
+                top = min(chain[chain.index(parent) :])
+                return chain[: chain.index(top) + 1]
+            chain.append(parent)
+        return chain
+
+    def top(self, ref: Ref) -> Ref:
+        return self.chain(ref)[-1]
+
+    def children(self, ref: Ref) -> Iterator[AnyObject]:
+        """Including those deleted a short while ago."""
+        return filter(None, map(self.last_seen, self._children.get(ref, ())))
+
+    def below(self, ref: Ref) -> Collection[Ref]:
+        """Its children's names, be they live, deleted or never seen."""
+        return self._children.get(ref, ())
+
+    def unsucceeded(self, ref: Ref) -> Iterator[Workload]:
+        """Its child workloads, without the thousands that may have succeeded."""
+        return (obj for each in self._unsucceeded.get(ref, ()) if type(obj := self.last_seen(each)) is Workload)
+
+    def has_failed(self, ref: Ref) -> bool:
+        """Whether one of its child workloads has."""
+        return ref in self._failed
+
+    def has_succeeded(self, ref: Ref) -> bool:
+        return any(type(each) is Workload and each.state == "succeeded" for each in self.children(ref))
+
+    def descendants(self, ref: Ref) -> Iterator[Ref]:
+        stack = [(ref, 1)]
+        while stack:
+            parent, depth = stack.pop()
+            for child in self._children.get(parent, ()):
+                if child != ref:
+                    yield child
+                    if depth < _DEEPEST:
+                        stack.append((child, depth + 1))
+
+    def pods_of(self, ref: Ref) -> Iterator[Pod]:
+        if type(own := self.objects.get(ref)) is Pod:
+            yield own
+        yield from (pod for each in self.descendants(ref) if type(pod := self.objects.get(each)) is Pod)
+
+    def pods_on(self, node: str) -> Iterator[Pod]:
+        """Those that have not finished."""
+        for ref in self._on_node.get(node, ()):
+            if type(pod := self.objects[ref]) is Pod and pod.phase not in ("Succeeded", "Failed"):
+                yield pod
+
+    def of_kind(self, group: str, kind: str) -> Iterable[Workload]:
+        """For one of the `_INDEXED` kinds."""
+        return self._indexed.get((group, kind), {}).values()
+
+    def gpus_seen(self, node: Node) -> dict[str, float]:
+        """The most whole GPUs that it has had."""
+        return self._most_gpus[node.ref.name]
+
+    def _note_gpus(self, node: Node, old: AnyObject | None) -> None:
+        """Slicing or sharing GPUs changes their labels, or their number by a whole factor, and starts afresh."""
+        before = self._most_gpus[node.ref.name] if old is not None and _gpu_labels(old) == _gpu_labels(node) else {}
+        most = self._most_gpus[node.ref.name] = {}
+        for name in (each for each in node.allocatable if each.endswith("/gpu")):
+            has, had = max(node.allocatable[name], node.devices.get(name, 0)), before.get(name, 0)
+            most[name] = has if has and had % has == 0 else max(has, had)
+
+    def busy_nodes(self) -> Iterator[str]:
+        return iter(self._on_node)
+
+    def controller(self, controller: Controller) -> Ref:
+        """Where it runs, or where upstream installs it if it has not been seen."""
+        return self._controllers.get(controller) or Ref("apps", "Deployment", controller.namespace, controller.name)
+
+    def is_controller(self, ref: Ref) -> bool:
+        return any(self.controller(each) == ref for each in self._known_controllers)
+
+    def _note_controller(self, obj: Workload) -> None:
+        labels = {f"{key}={value}" for key, value in (obj.labels | obj.selector).items()}
+        for controller in self._known_controllers:
+            if obj.ref.name == controller.name or not labels.isdisjoint(controller.labels):
+                self._controllers[controller] = obj.ref
+
+    def _adopt(self, pod: Pod) -> None:
+        owner = pod.owner
+        self._link(pod.ref, owner or self._stand_ins.workload_of(pod))
+        if owner is None or (owner in self._parents and owner not in self._guessed):
+            return
+        seen = self.last_seen(owner)
+        if (seen is None or not (seen.uid or seen.owner)) and (guess := self._stand_ins.workload_of(pod)):
+            self._link(owner, guess)
+
+    def _link(self, child: Ref, parent: Ref | None) -> None:
+        old = self._parents.get(child)
+        if old == parent:
+            return
+        if old is not None:
+            for index in (self._children, self._unsucceeded, self._failed):
+                index.discard(old, child)
+            del self._parents[child]
+            if old not in self._children and not self.last_seen(old):
+                self._link(old, None)
+        if parent is not None:
+            self._parents[child] = parent
+            self._children.add(parent, child)
+            if child.kind != "Pod":
+                self._index_run(child)
+
+    def _index_run(self, ref: Ref) -> None:
+        obj, parent = self.last_seen(ref), self._parents.get(ref)
+        if parent is None:
+            return
+        state = obj.state if type(obj) is Workload else "succeeded"
+        for index, belongs in ((self._unsucceeded, state != "succeeded"), (self._failed, state == "failed")):
+            if belongs:
+                index.add(parent, ref)
+            else:
+                index.discard(parent, ref)
+
+
+def _gpu_labels(node: AnyObject) -> dict[str, str]:
+    return {key: value for key, value in node.labels.items() if "mig" in key or "sharing" in key or "replicas" in key}

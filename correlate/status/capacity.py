@@ -1,0 +1,49 @@
+"""A pod's request beside what the nodes have."""
+
+from correlate.detect.node import conditions, gpu_stack
+from correlate.detect.pod import node_fit
+from correlate.state.cluster import Scene
+from correlate.text import amount, count, listing
+from ingest.signals import Node, Pod, Scope
+
+
+def room_for(scene: Scene, pod: Pod) -> str:
+    wanted = {name: value for name, value in sorted(pod.spec.requests.items()) if value}
+    if not wanted:
+        return ""
+    asks = f"Its requests: {_amounts(wanted)}."
+    allowed = node_fit.candidates(scene, pod.spec)
+    if not allowed:
+        return (
+            f"{asks} Its selector and tolerations allow no node." if scene.world.nodes else f"{asks} No node is seen."
+        )
+    # What is free follows only from the pods of every namespace.
+    sees_all = Scope("", "Pod") in scene.sight.listed
+
+    def has(node: Node) -> dict[str, float]:
+        return {name: node.allocatable.get(name, 0) for name in wanted}
+
+    def free(node: Node) -> dict[str, float]:
+        held = [each.spec.requests for each in scene.world.pods_on(node.ref.name)]
+        return {name: max(0, value - sum(each.get(name, 0) for each in held)) for name, value in has(node).items()}
+
+    def met(available: dict[str, float]) -> float:
+        return sum(min(1, available[name] / wanted[name]) * (1 + gpu_stack.is_gpu(name)) for name in wanted)
+
+    best = min(allowed, key=lambda one: (-met(has(one)), _is_out(one), -met(free(one)) if sees_all else 0, one.ref))
+    name = best.ref.name + (" (out of service)" if _is_out(best) else "")
+    which = f"The closest of the {count(len(allowed), 'node')}" if len(allowed) > 1 else "The one node"
+    spare = f", with {_amounts(free(best))} free" if sees_all else ""
+    return f"{asks} {which} that it may use, {name}, has {_amounts(has(best))}{spare}."
+
+
+def _is_out(node: Node) -> bool:
+    return node.cordoned or conditions.down(node) is not None
+
+
+def _amounts(values: dict[str, float]) -> str:
+    units = {"cpu": "CPU", "memory": "of memory", "ephemeral-storage": "of local disk"}
+    words = (
+        f"{amount(name, round(value, 3)) if value else 0} {units.get(name, name)}" for name, value in values.items()
+    )
+    return listing(words, 6)

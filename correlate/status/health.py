@@ -1,0 +1,219 @@
+"""The health of a workload: the correlator's verdict on it, and failing that, what it is waiting for."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
+
+from correlate.detect.node.gpu_stack import gpus_of
+from correlate.finding import NEVER, Finding
+from correlate.incident import Incident
+from correlate.lifecycle import Lifecycle
+from correlate.merge.merger import Merger
+from correlate.merge.verdict import Verdict, is_error, weigh
+from correlate.quotes import shown
+from correlate.state.cluster import Scene
+from correlate.status import pod_reasons, workload_reasons
+from correlate.status.capacity import room_for
+from correlate.status.model import STATES, Health, Reason, Standing, State, Usage
+from correlate.status.pod_reasons import is_live
+from ingest.signals import Pod, Ref, Workload
+
+_HEALTH: dict[State, Health] = {
+    "erroring": "suspect",
+    "unseen": "unknown",
+    "failed": "failed",
+    "finished": "finished",
+    **dict.fromkeys(("suspended", "stopped", "scaled-to-zero"), "stopped"),
+    **dict.fromkeys(("parallelism", "finishing", "terminating", "recovering", "idle"), "no-fault-seen"),
+}
+"""Any other state is `waiting`."""
+_OF_NO_PODS = ("controller", "unseen", "scaled-to-zero", "idle")
+"""These only say that there is no pod, which a fault explains better."""
+_ALL_IS_WELL = ("running", "ready", "available")
+
+
+class Survey:
+    def __init__(self, scene: Scene, merger: Merger, lifecycle: Lifecycle) -> None:
+        self.scene = scene
+        self._merger = merger
+        self._lifecycle = lifecycle
+        self._faults: dict[Ref, tuple[Incident | None, Incident | None]] = {}
+        scene.obstacles.pods_changed()
+
+    @property
+    def incidents(self) -> list[Incident]:
+        """Those that are open and stand alone."""
+        return [each for each in self._lifecycle.open.values() if each.parent is None]
+
+    def chain(self, ref: Ref) -> list[Ref]:
+        """From an object up to its workload, which is the topmost owner that is not known to be gone."""
+        chain = self.scene.world.chain(ref)
+        while len(chain) > 1 and self.scene.is_gone(chain[-1]):
+            chain.pop()
+        return chain
+
+    def fault_in(self, ref: Ref) -> Finding | None:
+        """The object's finding, if that is due or something shared explains it."""
+        finding, subject = self.scene.ledger.findings.get(ref), self.scene.ledger.subject_of(ref)
+        if finding is None or subject is None:
+            return None
+        root = self._merger.root_of(finding, subject)
+        return finding if finding.due <= self.scene.now or (root and any(self._fault(root))) else None
+
+    def standing(self, ref: Ref, family: str = "") -> Standing:
+        scene = self.scene
+        obj = scene.world.objects.get(ref)
+        incident, part_of = self._fault(ref)
+        reasons = self.reasons(ref)
+        verdict = self._verdict(ref)
+        health: Health
+        if scene.sight.is_stale(ref) or scene.sight.is_lost(Ref("", "Pod", ref.namespace, "")):
+            health, reasons = "unknown", [Reason("unseen", ref, "It is out of sight, so this may be out of date.")]
+        elif verdict.lead and verdict.lead.queued and incident and incident.severity == "info" and not part_of:
+            health = "waiting"
+        elif incident and incident.final and scene.kind(ref).role != "schedule":
+            health = "failed"
+        elif incident or part_of:
+            health = "failed" if reasons and reasons[0].state == "failed" else "broken"
+        else:
+            if healing := self._lifecycle.open.get(ref):
+                text = f"Its fault ({healing.cause}) is no longer seen. The incident closes once that has lasted."
+                reasons = sorted([*reasons, Reason("recovering", ref, text)], key=lambda each: STATES.index(each.state))
+            health = self._health(ref, reasons)
+        if health in ("broken", "failed"):
+            reasons = [each for each in reasons if each.state not in _OF_NO_PODS]
+        usage = _usage(scene.world.pods_of(ref))
+        claimed = obj.claimed if type(obj) is Workload else ""
+        is_over = workload_reasons.is_over(scene, obj) if type(obj) is Workload else health in ("failed", "finished")
+        failed_lately = (
+            health == "failed" and ((incident and incident.failed_at) or NEVER) + scene.timing.final > scene.now
+        )
+        return Standing(
+            ref=ref,
+            family=family or scene.kind(ref).family,
+            health=health,
+            claimed=claimed,
+            belied=self._is_belied(ref, claimed, health),
+            created=obj.created if obj else None,
+            usage=usage,
+            runs=self._runs(ref),
+            reasons=tuple(reasons),
+            incident=incident,
+            part_of=part_of,
+            is_past=is_over and not usage.pods and not failed_lately,
+        )
+
+    def reasons(self, ref: Ref) -> list[Reason]:
+        """For a workload or any part of one. Objects of one kind in one state share a reason."""
+        scene = self.scene
+        obj = scene.world.objects.get(ref)
+        if type(obj) is Workload and workload_reasons.is_over(scene, obj):
+            return [workload_reasons.ending(obj)]
+        if type(obj) is Pod and not is_live(obj):
+            ended = max((each.exit.finished or 0 for each in obj.containers if each.exit), default=0) or None
+            state: State = "failed" if obj.phase == "Failed" else "finished"
+            return [Reason(state, ref, f"It has {state}.", ended)]
+        unfinished = list(self._unfinished(ref))
+        parts = [each for each in unfinished if isinstance(each, Workload)]
+        has_pods = len(parts) < len(unfinished)
+        found: list[Reason] = []
+        for each in unfinished:
+            diagnosed = self.fault_in(each.ref) is not None
+            if isinstance(each, Pod):
+                found += filter(None, [pod_reasons.reason_of(scene, each, diagnosed=diagnosed)])
+            else:
+                found += workload_reasons.reasons_of(scene, each, diagnosed=diagnosed, has_pods=has_pods)
+        is_told = any(each.state != "parallelism" for each in found) or any(self.fault_in(each.ref) for each in parts)
+        if not has_pods and not is_told:
+            found.append(workload_reasons.without_pods(scene, ref, parts))
+        return _ranked(found)
+
+    def with_room(self, reasons: Iterable[Reason]) -> tuple[Reason, ...]:
+        """Adds what the nodes have, which takes a pass over them and their pods."""
+        return tuple(
+            replace(each, room=room_for(self.scene, pod))
+            if each.state in ("node", "scale-up") and type(pod := self.scene.world.objects.get(each.about)) is Pod
+            else each
+            for each in reasons
+        )
+
+    def _unfinished(self, ref: Ref) -> Iterator[Pod | Workload]:
+        """Leaves out what is below a workload that is over or suspended."""
+        world, stack = self.scene.world, [ref]
+        while stack:
+            obj = world.objects.get(current := stack.pop())
+            if type(obj) is Workload:
+                if workload_reasons.is_over(self.scene, obj):
+                    continue
+                yield obj
+                if obj.state == "suspended" and self.scene.kind(current).role != "schedule":
+                    continue
+            elif type(obj) is Pod and is_live(obj):
+                yield obj
+            stack += (each for each in world.below(current) if each != ref)
+
+    def _verdict(self, subject: Ref) -> Verdict:
+        incident = self._lifecycle.open.get(subject)
+        return weigh(self.scene, self._merger, subject, incident.cause if incident else None)
+
+    def _fault(self, subject: Ref) -> tuple[Incident | None, Incident | None]:
+        """Its own incident, and that of the larger fault which explains it."""
+        if subject not in self._faults:
+            self._faults[subject] = None, None  # Roots may blame each other.
+            verdict, own = self._verdict(subject), self._lifecycle.open.get(subject)
+            roots = (self._fault(root) for root in sorted(set(verdict.explained.values())))
+            larger = next((above or its for its, above in roots if its or above), None)
+            if verdict.lead is not None:
+                own = own if own and not own.parent else self._lifecycle.preview(subject, verdict.lead, verdict)
+            elif own and (own.parent or not any(map(is_error, verdict.doubts))):
+                own = None
+            self._faults[subject] = own, larger
+        return self._faults[subject]
+
+    def _health(self, ref: Ref, reasons: list[Reason]) -> Health:
+        if not reasons:
+            return "no-fault-seen"
+        lead = reasons[0]
+        health = _HEALTH.get(lead.state, "waiting")
+        if health == "stopped" and lead.state == "suspended":
+            obj = self.scene.world.objects.get(ref)
+            return "stopped" if type(obj) is Workload and obj.state == "suspended" else "waiting"
+        return health
+
+    def _is_belied(self, ref: Ref, claimed: str, health: Health) -> bool:
+        if health == "waiting":
+            return claimed.lower() in _ALL_IS_WELL
+        kind = self.scene.kind(ref)
+        admits = claimed in (*kind.failed, *kind.problems, "FAILING") or claimed.startswith("Not")
+        return bool(claimed) and health in ("broken", "failed", "suspect") and not admits
+
+    def _runs(self, ref: Ref) -> dict[str, int]:
+        scene = self.scene
+        below = (scene.world.objects.get(each) for each in scene.world.below(ref) if each.kind != "Suggestion")
+        runs = (each for each in below if type(each) is Workload and scene.kind(each.ref).role == "run")
+        over = Counter(each.state for each in runs if workload_reasons.is_over(scene, each))
+        return {"succeeded": over["succeeded"], "failed": over["failed"], "stopped": over["suspended"]}
+
+
+def _ranked(reasons: list[Reason]) -> list[Reason]:
+    groups: dict[tuple[State, str], list[Reason]] = {}
+    for each in reasons:
+        groups.setdefault((each.state, each.about.kind), []).append(each)
+    leads = []
+    for group in groups.values():
+        first = min(group, key=lambda each: (each.since or NEVER, each.about))
+        leads.append(replace(first, text=shown(first.text), count=len({each.about for each in group})))
+    return sorted(leads, key=lambda each: (STATES.index(each.state), each.about.kind == "Pod", each.about))
+
+
+def _usage(pods: Iterable[Pod]) -> Usage:
+    live = list(filter(is_live, pods))
+    return Usage(
+        len(live),
+        sum(pod.ready for pod in live),
+        sum(each.restarts for pod in live for each in pod.containers),
+        sum(pod.spec.requests.get("cpu", 0) for pod in live),
+        sum(pod.spec.requests.get("memory", 0) for pod in live),
+        sum(map(gpus_of, live)),
+    )

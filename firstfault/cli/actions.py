@@ -1,0 +1,146 @@
+"""The commands that act on incidents. A running `watch` shows each act in the incident's messages within a second."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option, Typer, confirm
+
+from firstfault.cli.options import Config, Db, Id, Json
+from firstfault.errors import UsageError
+
+if TYPE_CHECKING:
+    from firstfault.oncall.actions import Actor
+    from firstfault.settings import Settings
+    from storage.incidents.actions import ActKind
+
+app = Typer()
+
+As = Annotated[str | None, Option("--as", metavar="NAME", help="Who acts. [default: your login name]")]
+Note = Annotated[str, Option(metavar="TEXT", help="For the timeline.", show_default=False)]
+
+
+@app.command()
+def ack(id: Id, note: Note = "", actor: As = None, db: Db = None, config: Config = None) -> None:
+    """Take an incident on, which stops its escalation."""
+    _act(id, "acknowledged", note, actor, db, config)
+
+
+@app.command()
+def snooze(
+    id: Id,
+    end: Annotated[
+        list[str] | None, Argument(metavar="[TIME]", help="Such as 30 min, 9am or tomorrow 14:00. [default: 1h]")
+    ] = None,
+    note: Note = "",
+    actor: As = None,
+    db: Db = None,
+    config: Config = None,
+) -> None:
+    """Hear nothing of an incident for a while."""
+    _act(id, "snoozed", note, actor, db, config, " ".join(end or ["1h"]))
+
+
+@app.command()
+def resolve(id: Id, note: Note = "", actor: As = None, db: Db = None, config: Config = None) -> None:
+    """Close an incident by hand. If still broken, it is quiet for a day."""
+    _act(id, "resolved", note, actor, db, config)
+
+
+@app.command()
+def reopen(id: Id, note: Note = "", actor: As = None, db: Db = None, config: Config = None) -> None:
+    """Take back an ack, a snooze or a resolve."""
+    _act(id, "reopened", note, actor, db, config)
+
+
+@app.command()
+def wrong(id: Id, note: Note = "", actor: As = None, db: Db = None, config: Config = None) -> None:
+    """Mark an incident's diagnosis wrong. Give the real cause as --note."""
+    _act(id, "wrong", note, actor, db, config)
+
+
+@app.command()
+def silence(
+    words: Annotated[list[str] | None, Argument(metavar="KEY=VALUE... TIME [REASON] | list | end ID")] = None,
+    json: Json = False,
+    yes: Annotated[bool, Option("-y", "--yes", help="Do not ask before hiding critical incidents for days.")] = False,
+    actor: As = None,
+    db: Db = None,
+    config: Config = None,
+) -> None:
+    """Hold back the incidents that match: silence node=gpu-7 2h new disk.
+
+    The keys are cluster, namespace, kind, name, node, cause, severity, fixer and label.NAME.
+    """
+    import sys
+    import time
+
+    from firstfault.commands.output import print_json, print_lines
+    from notify import wording
+    from notify.delivery.announcer import ending_of
+
+    with _acting(actor, db, config) as (one, settings):
+        match words or ["list"]:
+            case ["list"]:
+                silences = one.lookups.silences(time.time())
+                lines = [wording.silence(each, settings.zone) for each in silences] or ["No silence is in force."]
+            case ["end", id]:
+                silences = [one.end_silence(id)]
+                lines = [wording.one_line(ending_of(silences[0]))]
+            case given:
+                draft = one.draft(given, settings.zone, settings)
+                warning = draft.warning(time.time(), settings.zone)
+                # A script has nobody to ask.
+                asks = warning and not yes and sys.stdin.isatty()
+                if asks and not confirm(f"{warning} Silence anyway?", err=True):
+                    raise Exit(1)
+                new, covers = one.silence(draft)
+                silences, lines = [new], [wording.silence(new, settings.zone), covers]
+    if json:
+        print_json({"silences": [each.as_json() for each in silences]})
+    else:
+        print_lines(lines)
+
+
+def _act(
+    id: str,
+    kind: "ActKind",
+    note: str,
+    name: str | None,
+    db: str | None,
+    config: Path | None,
+    end: str | None = None,
+) -> None:
+    import time
+
+    from firstfault.oncall.actions import end_of
+    from notify.wording import one_line
+
+    with _acting(name, db, config) as (actor, settings):
+        until = None if end is None else end_of(end, time.time(), settings.zone)
+        print(one_line(str(actor.act(actor.lookups.get(id).incident, kind, until=until, note=note))))
+
+
+@contextmanager
+def _acting(name: str | None, db: str | None, config: Path | None) -> Iterator[tuple["Actor", "Settings"]]:
+    import getpass
+    import uuid
+
+    from firstfault.oncall.actions import Actor
+    from firstfault.oncall.queries import Lookups
+    from firstfault.settings import load
+    from notify.presenter import Presenter
+    from notify.wording import one_line
+    from storage.store import Store
+
+    try:
+        name = one_line(getpass.getuser() if name is None else name)[:80]
+    except (KeyError, OSError):
+        name = "someone"  # A container may run as a user with no name.
+    if not name:
+        raise UsageError("--as is empty. Give your name, or leave it out.")
+    settings = load(config, {"db": db})
+    with Store.open(settings.db, create=False) as store:
+        lookups = Lookups(store, Presenter(zone=settings.zone), zone=settings.zone)
+        yield Actor(lookups, name, "command line", uuid.uuid4().hex), settings

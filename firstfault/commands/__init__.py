@@ -1,0 +1,1 @@
+"""Holds the bodies of the short commands, which `firstfault.cli` imports only to run one."""

@@ -1,0 +1,91 @@
+"""Makes up a few weeks of history for the demo. The diagnoses are real ones of the model-written pastes in `samples/`;
+their times, GPUs, acts and Event counts are drawn at random."""
+
+import random
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from correlate.incident import Change, Incident, Resolution
+from firstfault.pipeline.playing import diagnose
+from firstfault.settings import Settings
+from ingest.files.source import Playback
+from storage.history.coverage import Coverage, EventCount
+from storage.incidents.actions import Act
+from storage.store import Delivery, Store
+
+_HOUR, _DAY = 3600, 86400
+_DAYS = 22
+_SAMPLES = Path(__file__).parents[1] / "samples"
+_TRAINING = ("PyTorchJob", "TFJob", "MPIJob", "RayJob", "Experiment")
+_ENDINGS: dict[Resolution, str] = {
+    "recovered": "It has recovered and stayed healthy.",
+    "superseded": "A later run has succeeded.",
+    "deleted": "It was deleted.",
+}
+_ACTOR = "sample on-call"
+
+
+def sample_faults() -> list[Incident]:
+    settings = Settings(db="")
+    pastes = [Playback([path], settings.catalog, print) for path in sorted(_SAMPLES.glob("*.txt"))]
+    return [incident for paste in pastes for incident in diagnose(paste, settings)]
+
+
+def add_sample_history(store: Store, cluster: str, now: float) -> None:
+    """All of it is over by now."""
+    draw, start = random.Random(7), (now // _DAY - _DAYS) * _DAY
+    gap = (start + 12 * _DAY + 14 * _HOUR, start + 12 * _DAY + 14.7 * _HOUR)
+    lives = [life for life in _lives(draw, start, now) if not gap[0] <= life[0].opened_at < gap[1]]
+    for opened, resolved in lives:
+        store.commit(cluster, [Change("opened", opened, opened.summary)], watched_until=opened.opened_at)
+        if opened.severity == "critical" or draw.random() < 0.5:
+            at = opened.opened_at + min(draw.lognormvariate(6, 0.8), (resolved.updated_at - opened.opened_at) / 2)
+            store.act(opened.id, "acknowledged", Act(_ACTOR, at), via="made up", key="sample")
+        note = _ENDINGS[resolved.resolution or "recovered"]
+        store.commit(cluster, [Change("resolved", resolved, note)], watched_until=resolved.updated_at)
+    with store.intray(cluster).desk() as desk:
+        desk.take(now, len(lives), in_order=True, skipping=())
+        for opened, resolved in lives:
+            desk.record(opened.id, Delivery(opened.opened_at, "a sample channel", "posted", "Made up for the demo."))
+            desk.record(
+                opened.id, Delivery(resolved.updated_at, "a sample channel", "replied", "Made up for the demo.")
+            )
+    coverage = Coverage(store.database)
+    coverage.begin(cluster, start)
+    coverage.add_gap(cluster, *gap)
+    warnings = [(opened, draw.randrange(20, 400)) for opened, _ in lives]
+    for opened, number in warnings:
+        coverage.add_events(cluster, [EventCount(opened.opened_at, opened.subject.namespace, 6 * number, number)])
+    store.commit(cluster, [], watched_until=now)
+
+
+def _lives(draw: random.Random, start: float, now: float) -> Iterator[tuple[Incident, Incident]]:
+    """Each incident as it opened and as it ended. A few faults keep coming back, and the weeks slowly get better."""
+    faults = sample_faults()
+    draw.shuffle(faults)
+    weights = [(0.5 if each.severity == "critical" else 1) / (rank + 2) for rank, each in enumerate(faults)]
+    free_at, at = {each.subject: start for each in faults}, start
+    while (at := at + draw.expovariate(1 / _HOUR) * (2.6 + (at - start) / _DAY / 9)) < now:
+        (fault,) = draw.choices(faults, weights)
+        is_day = 7 <= at % _DAY / _HOUR < 20
+        ends = at + draw.lognormvariate(7.6 if fault.severity == "critical" else 8.5, 0.8)
+        if at < free_at[fault.subject] or ends > now or not (is_day or draw.random() < 0.35):
+            continue
+        free_at[fault.subject] = ends + _HOUR
+        gpus = draw.choice([2, 4, 8]) if fault.subject.kind in _TRAINING else fault.gpus
+        opened = replace(
+            fault,
+            id=f"{draw.getrandbits(40):010x}",
+            onset=at - draw.uniform(45, 180),
+            opened_at=at,
+            updated_at=at,
+            failed_at=at if fault.final else None,
+            critical_since=at if fault.severity == "critical" else None,
+            gpus=0 if fault.final else gpus,
+            gpu_hours=0,
+        )
+        ending: Resolution = "deleted" if draw.random() < 0.2 else "superseded" if fault.final else "recovered"
+        lost = gpus * (draw.uniform(0.1, 0.5) if fault.final else (ends - opened.onset) / _HOUR)
+        yield opened, replace(opened, updated_at=ends, resolved_at=ends, resolution=ending, gpus=0, gpu_hours=lost)

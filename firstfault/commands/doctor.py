@@ -1,0 +1,238 @@
+"""Tries everything that `watch` depends on, and says how to mend what fails. It sends no message."""
+
+import asyncio
+import os
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from queue import SimpleQueue
+from typing import Literal, NamedTuple
+
+from firstfault.errors import ServiceError, UsageError
+from firstfault.runtime import destinations
+from firstfault.runtime.database_space.advice import summary
+from firstfault.runtime.database_space.monitor import WARNING
+from firstfault.runtime.heartbeat import Heartbeat
+from firstfault.settings import Settings
+from ingest.cluster import Access, ClusterError, connect, find_namespaces, probe_access
+from ingest.cluster.namespaces import Existence
+from notify import wording
+from notify.alerts.build import build_sink
+from notify.errors import NotifyError
+from notify.routing.match import listed
+from notify.routing.settings import EMAIL, GROUP_ID
+from notify.routing.targets import is_person
+from notify.slack.api import Refused, SlackApi
+from notify.slack.lookup import Directory
+from storage.db.space import measure
+from storage.errors import StorageError
+from storage.store import Store
+
+_LATE = 600
+_SCOPES = {
+    "chat:write": "nothing can be posted",
+    "commands": "/firstfault does not work",
+    **dict.fromkeys(
+        ("channels:history", "groups:history", "im:history", "channels:read", "groups:read"),
+        "a post whose answer was lost may appear twice",
+    ),
+    **dict.fromkeys(("im:write", "users:read", "users:read.email"), "owners get no direct message"),
+    "usergroups:read": "slack.allowed_users cannot name a user group",
+}
+
+
+class Finding(NamedTuple):
+    verdict: Literal["ok", "warn", "FAIL"]
+    text: str
+
+
+def doctor(settings: Settings) -> bool:
+    """Returns whether nothing failed."""
+    checks: dict[str, Callable[[Settings], Iterator[Finding]]] = {
+        "Cluster": _cluster,
+        "Database": _database,
+        "Slack": _slack,
+        "Sinks": _sinks,
+        "Kafka": _kafka,
+        "Redis": _redis,
+    }
+    # All at once, so that servers that do not answer cost one time-out rather than one each.
+    running = {title: _started(check(settings)) for title, check in checks.items()}
+    failures = 0
+    for title, findings in running.items():
+        for number, finding in enumerate(findings):
+            if number == 0:
+                print(title)
+            print(f"  {finding.verdict:4}  {wording.one_line(finding.text)}", flush=True)
+            failures += finding.verdict == "FAIL"
+    print(f"\n{wording.counted(failures, 'check')} failed." if failures else "\nNothing failed.")
+    return not failures
+
+
+def _started(findings: Iterator[Finding]) -> Iterator[Finding]:
+    """Works through them in a thread, which is a daemon so that Ctrl-C does not wait for it."""
+    found: SimpleQueue[Finding | Exception | None] = SimpleQueue()
+
+    def work() -> None:
+        try:
+            for finding in _guarded(findings):
+                found.put(finding)
+        except Exception as bug:
+            found.put(bug)
+        finally:
+            found.put(None)
+
+    def results() -> Iterator[Finding]:
+        while (each := found.get()) is not None:
+            if isinstance(each, Exception):
+                raise each
+            yield each
+
+    threading.Thread(target=work, daemon=True).start()
+    return results()
+
+
+def _guarded(findings: Iterator[Finding]) -> Iterator[Finding]:
+    try:
+        yield from findings
+    except (ClusterError, StorageError, NotifyError, ServiceError, UsageError) as error:
+        yield Finding("FAIL", str(error))
+
+
+def _attempt(fine: str, call: Callable[..., object], *arguments: object) -> Finding:
+    try:
+        call(*arguments)
+    except NotifyError as error:
+        if isinstance(error, Refused) and error.code == "missing_scope" and arguments:
+            return Finding("warn", f"{arguments[-1]} cannot be checked. {error}")
+        return Finding("FAIL", str(error))
+    return Finding("ok", fine)
+
+
+def _cluster(settings: Settings) -> Iterator[Finding]:
+    async def probe() -> tuple[str | None, list[Access], dict[str, Existence]]:
+        async with connect(settings.kubeconfig_path, settings.context) as connection:
+            found = await probe_access(connection, settings.catalog, namespaces=settings.namespaces, logs=settings.logs)
+            named = (*settings.namespaces, *(settings.logs.namespaces if settings.logs.enabled else ()))
+            return connection.context, found, await find_namespaces(connection, named)
+
+    context, probed, namespaces = asyncio.run(probe())
+    accesses = [access for access in probed if not access.of_nodes]
+    readable = {each.resource for each in accesses} - {each.resource for each in accesses if each.verbs}
+    yield Finding("ok", f"{context or 'The cluster'} answers, and {len(readable)} kinds of resource can be read.")
+    refused = defaultdict(list)
+    for each in (each for each in accesses if each.verbs):
+        refused[each.needed, each.verbs, each.namespace].append(each)
+    for (needed, verbs, namespace), some in refused.items():
+        names, where = ", ".join(each.resource for each in some), namespace or "the whole cluster"
+        # Without the others, faults are still seen in their pods.
+        is_vital = any(each.resource in ("pods", "events") for each in some)
+        remedy = "Grant that to this user" + ("" if namespace else ", or name the namespaces that it may read with -n")
+        loss = "" if needed else " Only some details depend on these."
+        text = f"Cannot {' or '.join(verbs)} {names} in {where} ({some[0].detail}). {remedy}.{loss}"
+        yield Finding("FAIL" if is_vital else "warn", text)
+    for access in probed:
+        if access.of_nodes and access.verbs:
+            text = f"Cannot {' or '.join(access.verbs)} events in {access.namespace} ({access.detail})."
+            yield Finding("warn", f"{text} Grant that, or Events about Nodes, such as XID errors, are missed.")
+    for name, existence in namespaces.items():
+        if existence == "missing":
+            yield Finding("FAIL", f"There is no such namespace: {name}. Check its name, or create it.")
+        elif existence == "unknown":
+            yield Finding("warn", f"There may be no such namespace as {name}: this user cannot read Namespaces.")
+
+
+def _database(settings: Settings) -> Iterator[Finding]:
+    with Store.open(settings.db) as store:
+        yield Finding("ok", f"{store.name} can be written, and its schema is current.")
+        room = measure(store.database, settings.storage.capacity_bytes)
+        yield Finding("ok" if room.free is not None and room.free_share >= WARNING else "warn", summary(room))
+        now = time.time()
+        for cluster in store.clusters():
+            since = min((each.since for each in store.intray(cluster).backlog(now).values()), default=now)
+            if now - since > _LATE:
+                waited = wording.duration(now - since)
+                yield Finding("warn", f"Messages about {cluster} have waited for {waited}. See its watch's log.")
+
+
+def _slack(settings: Settings) -> Iterator[Finding]:
+    sinks = destinations.only_slack(settings, buttons=bool(destinations.app_token()))
+    destinations.check_reach(settings, destinations.targets(settings))
+    if sinks.targets.default.service == "terminal":
+        yield Finding("warn", "It is not set up, so incidents go to the terminal. See docs/slack.md.")
+    elif sinks.slack is None:
+        yield Finding("ok", "SLACK_WEBHOOK_URL is well-formed. A webhook cannot be tried without posting.")
+    else:
+        yield from _bot(sinks.slack.api)
+        yield from _addresses(settings, sinks.slack)
+        yield _socket_mode(settings)
+
+
+def _bot(api: SlackApi) -> Iterator[Finding]:
+    answer = api.call("auth_test")
+    yield Finding("ok", f"SLACK_BOT_TOKEN is that of {answer['user']} in {answer['team']}.")
+    granted = next((value for name, value in answer.headers.items() if name.lower() == "x-oauth-scopes"), None)
+    missing = defaultdict(list)
+    for scope, loss in _SCOPES.items():
+        if granted is not None and scope not in granted.replace(",", " ").split():
+            missing[loss].append(scope)
+    for loss, scopes in missing.items():
+        text = f"Without {', '.join(scopes)}, {loss}. Update the app from deploy/slack-manifest.yaml, and reinstall it."
+        yield Finding("FAIL" if "chat:write" in scopes else "warn", text)
+
+
+def _addresses(settings: Settings, slack: Directory) -> Iterator[Finding]:
+    targets, policy = destinations.targets(settings), settings.policy()
+    named = filter(None, map(targets.named, ["default", *policy.destinations]))
+    for address in dict.fromkeys(target.address for target in named if target.service == "slack"):
+        yield _attempt(f"{address} can be reached.", _reach, slack, address)
+    for word in dict.fromkeys([*policy.mentions, *listed(settings.slack.allowed_users or ())]):
+        if EMAIL.fullmatch(word):
+            yield _attempt(f"{word} is in the workspace.", slack.user_id, word)
+    for word in filter(GROUP_ID.fullmatch, listed(settings.slack.allowed_users or ())):
+        yield _attempt(f"The members of {word} can be read.", slack.members, word)
+
+
+def _reach(slack: Directory, address: str) -> None:
+    if is_person(address):
+        slack.api.call("users_info", address, user=slack.user_id(address))
+        return
+    channel = slack.api.call("conversations_info", address, channel=slack.channel_id(address))["channel"]
+    if channel.get("is_archived"):
+        raise NotifyError(f"{address} is archived. Unarchive it, or choose another channel.")
+    if not channel.get("is_member"):
+        raise NotifyError(f"The app is not in {address}. Type /invite @firstfault there.")
+
+
+def _socket_mode(settings: Settings) -> Finding:
+    if not (token := destinations.app_token()):
+        return Finding("warn", "SLACK_APP_TOKEN is not set, so there are no buttons or commands. See docs/slack.md.")
+    api = SlackApi(token, settings.slack.api_url, settings.ca_file, "SLACK_APP_TOKEN")
+    return _attempt("SLACK_APP_TOKEN can open Socket Mode connections.", api.socket_url)
+
+
+def _sinks(settings: Settings) -> Iterator[Finding]:
+    for each in settings.sinks:
+        fine = f"{each.describe()} is set up, as far as can be told without sending an alert."
+        yield _attempt(fine, lambda sink: build_sink(sink, os.environ, ca_file=settings.ca_file).check(), each)
+    if Heartbeat.from_environment(settings.ca_file):
+        yield Finding("ok", "The heartbeat URL is well-formed. It is not called, as that would count as a beat.")
+
+
+def _kafka(settings: Settings) -> Iterator[Finding]:
+    if settings.kafka.brokers:
+        from firstfault.fleet.kafka_client import ensure_topics
+
+        asyncio.run(ensure_topics(settings.kafka))
+        yield Finding("ok", f"{settings.kafka.brokers} has the topic {settings.kafka.topic} and its dead letters.")
+
+
+def _redis(settings: Settings) -> Iterator[Finding]:
+    if settings.redis.url:
+        from firstfault.fleet.redis.client import Redis
+
+        redis = Redis(settings.redis)
+        with redis.using() as client:
+            client.ping()
+        yield Finding("ok", f"{redis.name} answers.")

@@ -1,0 +1,46 @@
+"""Diagnoses files, or a live cluster as it is now. Stores nothing and sends nothing."""
+
+from collections.abc import Sequence
+from datetime import UTC, tzinfo
+from pathlib import Path
+
+from correlate.incident import Incident, as_json
+from firstfault.commands.output import console, print_json, remark
+from firstfault.pipeline.playing import Source, diagnose
+from firstfault.settings import Settings
+from ingest.files.source import Playback
+from notify import wording
+from notify.terminal.render import render_incident
+
+
+def explain(paths: Sequence[Path], settings: Settings, until: float | None, *, json: bool) -> None:
+    skipped = 0
+
+    def skip(reason: str) -> None:
+        nonlocal skipped
+        skipped += 1
+        remark(reason)
+
+    playback: Source
+    if paths:
+        playback = Playback(paths, settings.catalog, skip)
+        incidents = diagnose(playback, settings, until)
+    else:
+        from firstfault.roles.record import Listing
+
+        playback = Listing(settings)
+        incidents = diagnose(playback, settings, flags=settings.command_flags(playback.context, here=True))
+    show(incidents, playback.now, skipped, settings.zone, json=json)
+
+
+def show(incidents: Sequence[Incident], now: float, skipped: int, zone: tzinfo = UTC, *, json: bool) -> None:
+    if json:
+        print_json({"incidents": [as_json(each, now) for each in incidents]})
+        return
+    out = console()
+    for incident in incidents:
+        out.print(render_incident(incident, zone))
+        out.print()
+    found = wording.counted(len(incidents), "incident") if incidents else "No fault seen"
+    unread = f" {wording.counted(skipped, 'part')} of the input could not be read." if skipped else ""
+    out.print(f"{found}, as of {wording.moment(now, zone, seconds=True)}.{unread}", soft_wrap=True)

@@ -1,0 +1,173 @@
+"""Prints stored incidents."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import tzinfo
+from typing import Literal
+
+from correlate.finding import PATTERNS
+from firstfault.commands.output import console, print_json, print_lines, print_sections, print_table, remark
+from firstfault.oncall import exports
+from firstfault.oncall.filters import unknown_place
+from firstfault.oncall.queries import Lookups
+from firstfault.settings import Settings
+from firstfault.settings.routing import known_causes
+from notify import wording
+from notify.presenter import Presenter
+from notify.routing.match import listed
+from notify.terminal.render import render_incident
+from notify.views import IncidentView
+from storage.history.grouping import Group
+from storage.incidents.timeline import TimelineEntry
+from storage.outbox.delivery_log import Delivery
+from storage.store import IncidentFilter, Store
+
+Form = Literal["table", "json", "csv"]
+
+_EXPORTED_AT_ONCE = 2_000
+
+
+def list_incidents(settings: Settings, wanted: IncidentFilter, form: Form, by: str | None = None) -> None:
+    with Store.open(settings.db, create=False) as store:
+        _remark_on_typos(wanted, settings, store)
+        lookups = _lookups(store, settings)
+        if by is not None:
+            _print_groups(lookups.groups(replace(wanted, limit=None), by), by, form, wanted.limit)
+            return
+        if form == "csv" and wanted.limit is None:
+            _export_all(lookups, wanted)
+            return
+        views, following = lookups.page(wanted)
+        if form == "json":
+            print_json({"incidents": exports.as_json(store, views), "next": following})
+        elif form == "csv":
+            print(exports.as_csv(store, views), end="")
+        elif views:
+            _print_table(views)
+        else:
+            print_lines(["No incident matches."])
+    if following:
+        remark(f"There are more than these {len(views):,}. Add --after {following} for the next, or --limit 0 for all.")
+
+
+def _lookups(store: Store, settings: Settings) -> Lookups:
+    return Lookups(store, Presenter(links=settings.all_links, zone=settings.zone), zone=settings.zone)
+
+
+def _remark_on_typos(wanted: IncidentFilter, settings: Settings, store: Store) -> None:
+    """Says which values can match nothing. It is no error: history may hold the cause of a removed signature."""
+    for cause in sorted(set(listed(wanted.cause or ())) - set(known_causes(settings.signatures))):
+        remark(f"There is no cause {cause!r}. docs/causes.md lists them.")
+    for pattern in sorted(set(listed(wanted.pattern or ())) - set(PATTERNS)):
+        remark(f"There is no pattern {pattern!r}. They are: {', '.join(PATTERNS)}.")
+    if unknown := unknown_place(store, listed(wanted.cluster or ()), listed(wanted.namespace or ()), suggest=True):
+        remark(unknown)
+
+
+def _export_all(lookups: Lookups, wanted: IncidentFilter) -> None:
+    """Page by page, since a year of incidents need not fit in memory."""
+    after, is_first = wanted.after, True
+    while after or is_first:
+        views, after = lookups.page(replace(wanted, after=after, limit=_EXPORTED_AT_ONCE))
+        print(exports.as_csv(lookups.store, views, header=is_first), end="")
+        is_first = False
+
+
+def _print_groups(every: Sequence[Group], by: str, form: Form, limit: int | None) -> None:
+    groups = every[:limit]
+    if form == "json":
+        print_json({"by": by, "groups": exports.groups_as_json(groups)})
+    elif form == "csv":
+        print(exports.groups_as_csv(by, groups), end="")
+    elif groups:
+        rows = [
+            (each.value or "(none)", str(each.incidents), str(each.open), f"{each.gpu_hours:.1f}") for each in groups
+        ]
+        print_table([(by.upper(), "INCIDENTS", "OPEN", "GPU-HOURS"), *rows])
+    else:
+        print_lines(["No incident matches."])
+    if len(every) > len(groups):
+        remark(f"These are {len(groups):,} of {len(every):,} groups. Give --limit 0 for all.")
+
+
+def show_incident(settings: Settings, id: str, *, json: bool) -> None:
+    with Store.open(settings.db, create=False) as store:
+        lookups = _lookups(store, settings)
+        _show(lookups, lookups.get(id), json=json)
+
+
+def print_why(settings: Settings, name: str, *, json: bool) -> None:
+    with Store.open(settings.db, create=False) as store:
+        lookups = _lookups(store, settings)
+        view, preface = lookups.why(name)
+        if preface:
+            remark(preface)
+        _show(lookups, view, json=json)
+
+
+def print_handover(settings: Settings, *, json: bool) -> None:
+    with Store.open(settings.db, create=False) as store:
+        shift = _lookups(store, settings).handover(time.time())
+        if json:
+            incidents = {name: exports.as_json(store, getattr(shift, name)) for name in ("open", "snoozed", "resolved")}
+            print_json(incidents | {"silences": [each.as_json() for each in shift.ending + shift.lasting]})
+            return
+    print_lines([shift.summary])
+    print_sections(
+        {title: [_line(view) for view in views] for title, views in shift.incidents.items()}
+        | {title: [wording.silence(one, settings.zone) for one in some] for title, some in shift.silences.items()}
+    )
+
+
+def _show(lookups: Lookups, view: IncidentView, *, json: bool) -> None:
+    if json:
+        print_json(exports.in_full(lookups, view))
+        return
+    store, incident, zone = lookups.store, view.incident, view.zone
+    timeline, deliveries = store.timeline(incident.id), store.deliveries(incident.id)
+    console().print(render_incident(incident, zone, full=True))
+    print_sections(
+        {
+            "Links": [f"{title}: {url}" for title, url in view.links],
+            "Handling": wording.handled(view.handling, incident, zone),
+            "Absorbed": [f"{each.id}  {wording.headline(each)}" for each in store.children(incident.id)],
+            "Timeline": [_happened(entry, zone) for entry in timeline],
+            "Deliveries": [_delivered(delivery, zone) for delivery in deliveries],
+            "Earlier incidents like it": [_earlier(each) for each in lookups.similar(incident)],
+        }
+    )
+
+
+def _line(view: IncidentView) -> str:
+    incident = view.incident
+    phrases = [wording.headline(incident), wording.facts(incident)]
+    phrases += wording.handled(view.handling, incident, view.zone)
+    return f"{incident.id} {' · '.join(phrases)}"
+
+
+def _happened(entry: TimelineEntry, zone: tzinfo) -> str:
+    return f"{wording.moment(entry.at, zone, seconds=True)} {entry.kind}: {wording.spelled(entry.phrase, zone)}"
+
+
+def _delivered(delivery: Delivery, zone: tzinfo) -> str:
+    what = ". ".join(filter(None, (delivery.destination, wording.spelled(delivery.phrase, zone))))
+    return f"{wording.moment(delivery.at, zone, seconds=True)} {delivery.outcome}: {what}"
+
+
+def _earlier(view: IncidentView) -> str:
+    one = view.incident
+    ending = wording.status(one) if one.state == "resolved" else "still open"
+    return f"{one.id} {wording.moment(one.opened_at, view.zone)} {wording.headline(one)}; {ending}"
+
+
+def _print_table(views: Sequence[IncidentView]) -> None:
+    """Names the zone in the header, or in each row if the clocks were changed between them."""
+    times = [wording.moment(view.incident.opened_at, view.zone) for view in views]
+    header, zone_name = "OPENED", times[0].rpartition(" ")[2]
+    if all(opened.endswith(f" {zone_name}") for opened in times):
+        header, times = f"OPENED ({zone_name})", [opened.rpartition(" ")[0] for opened in times]
+    rows = [("ID", header, "STATE", "SEVERITY", "CAUSE", "CLUSTER", "SUBJECT")]
+    for one, opened in zip((view.incident for view in views), times, strict=True):
+        rows.append((one.id, opened, one.state, one.severity, one.cause, one.cluster, str(one.subject)))
+    print_table(rows)

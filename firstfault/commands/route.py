@@ -1,0 +1,72 @@
+"""Says where the present settings would send a stored incident, and why."""
+
+import time
+from datetime import UTC
+
+from firstfault.commands.output import print_json, print_lines, print_sections
+from firstfault.runtime import destinations
+from firstfault.settings import Settings
+from notify import wording
+from notify.routing.escalation import ladder
+from notify.routing.mutes import Quiet
+from notify.routing.routes import Routes, Wish
+from storage.store import Store
+
+
+def print_route(settings: Settings, id: str, *, json: bool) -> None:
+    policy, targets = settings.policy(buttons=bool(destinations.app_token())), destinations.targets(settings)
+    destinations.check_reach(settings, targets)
+    routes, now = Routes(policy, targets), time.time()
+    with Store.open(settings.db, create=False) as store:
+        incident = store.get(id)
+        acts = store.handling([incident.id])[incident.id].at(now)
+        addresses = routes.addresses(incident, store.placements(incident.id))
+        hold = Quiet.at(now, policy, store.silences.active(now)).routed_to(addresses).hold(incident, acts, policy)
+    plan = routes.plan(incident)
+    held = wording.spelled(hold.phrase, UTC if json else settings.zone) or (
+        wording.part_of(incident) if incident.parent else ""
+    )
+    steps = []
+    if incident.severity == "critical" and any(wish.target.pages for wish in plan.wishes.values()):
+        steps.append("It is left to the pager.")
+    elif incident.severity == "critical" and plan.wishes:
+        for after, step in ladder(plan.escalation, buttons=policy.buttons):
+            wishes = routes.wishes(incident, step.to, step.mention, "") if step else ()
+            steps.append(f"After {wording.duration(after)}: {'; '.join(map(_where, wishes)) or 'a reminder'}.")
+    if json:
+        wanted = [
+            {
+                "target": each.target.description,
+                "why": each.reason,
+                "mentions": each.mentions,
+                "digest": _in_digest(each),
+            }
+            for each in plan.wishes.values()
+        ]
+        print_json(
+            {"id": incident.id, "rules": plan.trace, "targets": wanted, "held": held or None, "escalation": steps}
+        )
+        return
+    print_lines([f"{wording.headline(incident)} ({wording.facts(incident)} · {incident.cause})"])
+    print_sections(
+        {
+            "Rules": plan.trace,
+            "Goes to": [f"{_where(wish)}. {wish.reason}" for wish in plan.wishes.values()] or ["Nowhere."],
+            "Held back for now": [held] if held else [],
+            "Unless acknowledged": steps,
+        }
+    )
+
+
+def _in_digest(wish: Wish) -> bool:
+    return wish.digest and wish.target.has_digests
+
+
+def _where(wish: Wish) -> str:
+    ways = [
+        wish.target.description,
+        "in the day's digest" if _in_digest(wish) else "",
+        wish.mentions and f"mentioning {' and '.join(wish.mentions)}",
+        "" if wish.target.logs else "without log text",
+    ]
+    return ", ".join(way for way in ways if way)

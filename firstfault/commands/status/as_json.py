@@ -1,0 +1,108 @@
+"""The public JSON form of `status`. Fields may be added; none is renamed or removed."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from msgspec import to_builtins
+
+from correlate.incident import as_json, rfc3339
+from correlate.status.model import Branch, Reason, Standing, Usage, total
+from firstfault.commands.status.views import Detail, Overview, gist, told
+from ingest.signals import LostSight
+
+
+def overview(view: Overview) -> dict[str, Any]:
+    return {
+        "cluster": view.cluster,
+        "as_of": rfc3339(view.now),
+        "families": [
+            {
+                "name": family.name,
+                "workloads": [_workload(each, each.reasons, view.now) for each in view.listed(family)],
+                "not_listed": {each: view.left_out(family)[each] for each in ("finished", "failed", "stopped")},
+                **_usage(total(each.usage for each in family.workloads)),
+                "unreadable": _unreadable(family.unreadable),
+            }
+            for family in view.families
+        ],
+        "other_faults": [{**to_builtins(each.subject), "cause": each.cause} for each in view.others],
+        "unreadable": _unreadable(view.unreadable),
+    }
+
+
+def detail(view: Detail) -> dict[str, Any]:
+    part = {**to_builtins(view.named), "why": [_reason(each) for each in view.named_reasons]}
+    return {
+        "cluster": view.cluster,
+        "as_of": rfc3339(view.now),
+        "workload": _workload(view.standing, view.reasons, view.now),
+        "named": None if view.named == view.standing.ref else part,
+        "tree": _branch(view.tree),
+        "larger_fault": as_json(view.standing.part_of, view.now) if view.standing.part_of else None,
+        "unreadable": _unreadable(view.unreadable),
+    }
+
+
+def _workload(one: Standing, reasons: Iterable[Reason], now: float) -> dict[str, Any]:
+    reason, since = gist(one)
+    larger = one.part_of
+    return {
+        **to_builtins(one.ref),
+        "family": one.family or None,
+        "health": one.health,
+        "reason": reason,
+        "since": _time(since),
+        "claimed": one.claimed or None,
+        "claim_differs": one.belied,
+        "created": _time(one.created),
+        **_usage(one.usage),
+        "finished_runs": one.runs,
+        "why": [_reason(each) for each in reasons],
+        "incident": as_json(one.incident, now) if one.incident else None,
+        "part_of": {**to_builtins(larger.subject), "cause": larger.cause, "title": larger.title} if larger else None,
+    }
+
+
+def _usage(usage: Usage) -> dict[str, Any]:
+    return {
+        "pods": {"live": usage.pods, "ready": usage.ready, "restarts": usage.restarts},
+        "requests": {"cpu": round(usage.cpu, 3), "memory": round(usage.memory), "gpu": round(usage.gpus, 3)},
+    }
+
+
+def _reason(one: Reason) -> dict[str, Any]:
+    return {
+        "state": one.state,
+        "text": told(one, rfc3339),
+        "since": _time(one.since),
+        "about": to_builtins(one.about),
+        "count": one.count,
+        "room": one.room or None,
+    }
+
+
+def _branch(one: Branch) -> dict[str, Any]:
+    return {
+        **to_builtins(one.ref),
+        "state": one.state,
+        "created": _time(one.created),
+        "failing": one.failing,
+        "cause": one.cause or None,
+        "node": one.node or None,
+        "node_state": one.node_state or None,
+        "restarts": one.restarts,
+        "more_alike": one.more,
+        "children": [_branch(each) for each in one.children],
+    }
+
+
+def _unreadable(losses: Iterable[LostSight]) -> list[dict[str, Any]]:
+    return [{**to_builtins(each.scope), "cause": each.cause, "detail": each.detail} for each in losses]
+
+
+def _time(at: float | None) -> str | None:
+    """A time is the cluster's word, and can be any number."""
+    try:
+        return None if at is None else rfc3339(at)
+    except (OverflowError, OSError, ValueError):
+        return None

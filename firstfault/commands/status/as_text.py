@@ -1,0 +1,208 @@
+"""`status` for a terminal."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import UTC, tzinfo
+
+from msgspec.structs import replace
+
+from correlate.status.model import HEALTHS, Branch, Family, Health, Reason, Standing, Usage, total
+from correlate.text import count, listing
+from firstfault.commands.output import aligned, console, print_lines
+from firstfault.commands.status.views import PHRASES, Detail, Overview, gist, told
+from ingest.signals import ANY, LostSight, Ref
+from notify.terminal.render import render_incident
+from notify.wording import counted, duration, headline, moment, one_line
+
+_HEADER = ("NAMESPACE", "WORKLOAD", "HEALTH", "READY", "AGE", "CPU", "MEMORY", "GPU", "REASON")
+_TREE_HEADER = ("OBJECT", "STATE", "RESTARTS", "AGE", "NODE", "")
+_ENDS: dict[Health, str] = {"finished": "succeeded", "failed": "failed", "stopped": "stopped"}
+
+
+def print_overview(view: Overview, zone: tzinfo = UTC) -> None:
+    rows = {each.name: [_row(one, view.now) for one in view.listed(each)] for each in view.families}
+    header, *body = aligned([_HEADER, *(row for each in rows.values() for row in each)])
+    table = iter(body)
+    lines = []
+    for family in view.families:
+        lines.append(_heading(view, family))
+        if rows[family.name]:
+            lines += [f"  {line}" for line in (header, *(next(table) for _ in rows[family.name]))]
+            lines += [f"  {one_line(note)}" for note in _notes(view, family)] + [""]
+    if not view.families:
+        lines.append("No ML workloads seen.")
+    if lines[-1]:
+        lines.append("")
+    if view.others:
+        faults = f"{count(len(view.others), 'fault')} outside the ML families"
+        if len(view.others) == 1:
+            lines.append(f"{faults}: {headline(view.others[0])}.")
+        else:
+            lines.append(f"{faults}. firstfault explain lists them.")
+    lines += _blind_spots(view.unreadable)
+    first = next((each.ref for family in view.families for each in view.listed(family)), None)
+    hint = f" For one workload, add its name, such as {first.namespace}/{first.name}." if first else ""
+    print_lines([*lines, one_line(f"As of {moment(view.now, zone, seconds=True)}.{hint}")])
+
+
+def print_detail(view: Detail, zone: tzinfo = UTC) -> None:
+    one, out = view.standing, console()
+    print(one_line(f"{one.ref}: {_health(one)}"))
+    facts = [f"{one.usage.ready:,} of {count(one.usage.pods, 'pod')} ready" if one.usage.pods else "no live pod seen"]
+    facts += [_requests(one.usage), _runs(one), f"{duration(view.now - one.created)} old" if one.created else ""]
+    paragraphs = [" · ".join(filter(None, facts))]
+    if one.health in ("broken", "failed") and (one.incident or one.part_of):
+        paragraphs.append(f"It {'' if one.incident else 'is '}{gist(one)[0]}. The diagnosis is below.")
+    elif not view.reasons and 0 < one.usage.ready == one.usage.pods:
+        paragraphs.append("Every pod is running and ready.")
+    if view.named != one.ref:
+        paragraphs.append(f"{view.named.kind} {view.named.name} belongs to it.")
+    for each in paragraphs:
+        print_lines(_wrapped(each, "  ", out.width))
+    for reason in _named_first(view):
+        print_lines(_wrapped(_reason(reason, one.ref, view.now, zone), "  - ", out.width))
+    print_lines(["", *aligned([_TREE_HEADER, *_branches(view.tree, 0, view)])])
+    for incident in filter(None, (one.incident, one.part_of)):
+        print()
+        out.print(render_incident(incident, zone))
+    print_lines(["", *_blind_spots(view.unreadable), f"As of {moment(view.now, zone, seconds=True)}."])
+
+
+def _named_first(view: Detail) -> list[Reason]:
+    """The named part speaks for the siblings that share its reason."""
+    others = {(each.state, each.text, each.about.kind): each for each in view.reasons}
+    first = [
+        replace(each, count=others.pop((each.state, each.text, each.about.kind), each).count)
+        for each in view.named_reasons
+    ]
+    return [*first, *others.values()]
+
+
+def _heading(view: Overview, family: Family) -> str:
+    title, listed = family.name.capitalize(), view.listed(family)
+    if listed:
+        healths = Counter(each.health for each in listed)
+        tally = ", ".join(f"{healths[each]:,} {_word(each)}" for each in HEALTHS if healths[each])
+        usage = total(each.usage for each in listed)
+        ready = f"{usage.ready:,} of {count(usage.pods, 'pod')} ready" if usage.pods else ""
+        return one_line(" · ".join(filter(None, (f"{title}: {tally}", ready, _requests(usage)))))
+    state = "unreadable." if family.unreadable else "nothing is running." if family.workloads else "no workloads."
+    return one_line(" ".join((f"{title}: {state}", *_notes(view, family))))
+
+
+def _notes(view: Overview, family: Family) -> Iterator[str]:
+    if past := view.left_out(family):
+        tally = ", ".join(f"{past[health]:,} {words}" for health, words in _ENDS.items() if past[health])
+        yield f"Not listed without --all: {count(past.total(), 'finished run')} ({tally})."
+    yield from _blind_spots(family.unreadable)
+
+
+def _blind_spots(losses: Sequence[LostSight]) -> Iterator[str]:
+    for cause, why in (("access-denied", "access is denied"), ("api-unreachable", "the API server does not answer")):
+        if scopes := [each.scope for each in losses if each.cause == cause]:
+            namespaces = sorted({each.namespace for each in scopes})
+            where = "" if ANY in namespaces else f" in {listing(namespaces)}"
+            yield one_line(f"Cannot read {listing(sorted({each.kind for each in scopes}), 5)} objects{where}: {why}.")
+
+
+def _row(one: Standing, now: float) -> tuple[str, ...]:
+    usage, (reason, since) = one.usage, gist(one)
+    if reason in ("finished", "stopped", "failed"):
+        reason = f"{reason} {duration(now - since)} ago" if since else ""
+    elif since and one.health in ("waiting", "suspect", "stopped"):
+        reason += f", for {duration(now - since)}"
+    cells = (
+        one.ref.namespace,
+        f"{one.ref.kind}/{one.ref.name}",
+        _health(one),
+        f"{usage.ready}/{usage.pods}" if usage.pods else "",
+        _age(one.created, now),
+        _number(usage.cpu),
+        _bytes(usage.memory),
+        _number(usage.gpus),
+    )
+    return *(one_line(each) or "-" for each in cells), one_line("; ".join(filter(None, (reason, _runs(one)))))
+
+
+def _health(one: Standing) -> str:
+    return _word(one.health) + (f" (says {one.claimed})" if one.belied else "")
+
+
+def _word(health: str) -> str:
+    return health.replace("-", " ")
+
+
+def _runs(one: Standing) -> str:
+    noun = "Trial" if one.ref.kind == "Experiment" else "run"
+    ended = [(number, how) for how, number in one.runs.items() if number]
+    return ", ".join(
+        f"{f'{number:,}' if index else count(number, noun)} {how}" for index, (number, how) in enumerate(ended)
+    )
+
+
+def _requests(usage: Usage) -> str:
+    amounts = (
+        usage.cpu and f"{_number(usage.cpu)} CPU",
+        usage.memory and f"{_bytes(usage.memory)} of memory",
+        usage.gpus and counted(usage.gpus, "GPU"),
+    )
+    return f"requests {listing(each for each in amounts if each)}" if any(amounts) else ""
+
+
+def _reason(one: Reason, top: Ref, now: float, zone: tzinfo) -> str:
+    phrase = PHRASES[one.state]
+    more = f" and {one.count - 1:,} more" if one.count > 1 else ""
+    lead = phrase[0].upper() + phrase[1:] if one.about == top else f"{one.about.kind} {one.about.name}{more}: {phrase}"
+    if one.state in ("finished", "failed"):
+        said = one.text.partition(": ")[2]
+        when = f" at {moment(one.since, zone)} ({duration(now - one.since)} ago)" if one.since else ""
+        return f"{lead}{when}. {said}"
+    return f"{lead}{_since(one.since, now, zone)}. {told(one, lambda at: moment(at, zone))} {one.room}"
+
+
+def _since(at: float | None, now: float, zone: tzinfo) -> str:
+    return f", since {moment(at, zone)} ({duration(now - at)})" if at else ""
+
+
+def _branches(branch: Branch, depth: int, view: Detail) -> Iterator[tuple[str, ...]]:
+    indent = "  " * depth
+    marks = [f"<- failing: {branch.cause}".removesuffix(": failed")] if branch.failing else []
+    marks += ["<- the one you named"] if depth and branch.ref == view.named else []
+    cells = (
+        branch.state,
+        "" if branch.restarts is None else str(branch.restarts),
+        _age(branch.created, view.now),
+        branch.node + (f" ({branch.node_state})" if branch.node_state else ""),
+        " ".join(marks),
+    )
+    yield indent + one_line(f"{branch.ref.kind} {branch.ref.name}"), *map(one_line, cells)
+    for each in branch.children:
+        yield from _branches(each, depth + 1, view)
+    if branch.more:
+        alike = one_line(f"and {count(branch.more, f'more {branch.ref.kind}')} alike")
+        yield indent + alike, one_line(branch.state), "", "", "", ""
+
+
+def _wrapped(text: str, first: str, width: int) -> list[str]:
+    lines = textwrap.wrap(one_line(text), max(20, width - len(first)), break_long_words=False, break_on_hyphens=False)
+    return [(" " * len(first) if number else first) + line for number, line in enumerate(lines)]
+
+
+def _age(created: float | None, now: float) -> str:
+    if created is None:
+        return ""
+    age = max(0, int(now - created))
+    size, unit = next(
+        ((size, unit) for size, unit in ((86400, "d"), (3600, "h"), (60, "m")) if age >= 2 * size), (1, "s")
+    )
+    return f"{age // size}{unit}"
+
+
+def _number(value: float) -> str:
+    return f"{value:,.3f}".rstrip("0").rstrip(".") if value else ""
+
+
+def _bytes(value: float) -> str:
+    size, unit = (2**40, "Ti") if value >= 2**40 else (2**30, "Gi") if value >= 2**30 else (2**20, "Mi")
+    return f"{value / size:.1f}".removesuffix(".0") + unit if value else ""

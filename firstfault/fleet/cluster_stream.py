@@ -1,0 +1,227 @@
+"""One cluster's stream of batches, as a worker follows it: its session, its correlator and what is not stored yet."""
+
+import logging
+import math
+import secrets
+from typing import TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from correlate.correlator import Correlator
+from correlate.incident import Change, Incident
+from correlate.own import silent_cluster
+from firstfault.fleet.snapshots import Snapshot
+from firstfault.pipeline.correlating import Past, correlator_from, stored_past
+from firstfault.pipeline.event_counts import Meter
+from firstfault.settings import Settings
+from ingest.kafka.batches import Batch
+from ingest.signals import Tick
+from notify.report.coverage import STALL
+from storage.coordination.partitions import Claim, FeedUpdate
+
+log = logging.getLogger(__name__)
+
+_MOST_FORMER = 20
+_FURTHEST_BACK = 10_000
+"""Records. A live session that began earlier is quicker to list again than to fold again."""
+_OUTLIVED = 30
+"""Seconds. A former session that still speaks so long after the current one has stopped is the real watcher's."""
+_SKEW = 60
+_Stored = TypeVar("_Stored")
+
+
+class Progress(Struct, kw_only=True):
+    """Stored with each commit. Other releases read it, so every field has a default."""
+
+    session: str = ""
+    sequence: int = -1
+    start: int = 0
+    """The offset of the session's first batch."""
+    version: str = ""
+    """Of the code and settings that the session began under."""
+    context: str | None = None
+    recording: bool = False
+    complete: bool = False
+    """No batch of the session is missing, so that it can be judged."""
+    ended: bool = False
+    counted_until: float = 0.0
+    """A recording's Events up to here were counted when it was sent before."""
+    heard_at: float = 0.0
+    """When its last tick came."""
+    key: bytes = b""
+    """Signs the session's snapshots, so that Redis need not be trusted."""
+    former: tuple[str, ...] = ()
+
+
+class Feed:
+    """A method that reads the database may be called again after it fails."""
+
+    def __init__(self, cluster: str, claim: Claim, settings: Settings, version: str, now: float) -> None:
+        self.cluster, self._claim, self._settings, self._version = cluster, claim, settings, version
+        self.progress = _decoded(claim.progress(cluster), Progress) or Progress(heard_at=now)
+        still_open = claim.store.recent(cluster, math.inf)
+        self.silence: Incident | None = next(
+            (i for i in still_open if i.subject == silent_cluster.subject_of(cluster)), None
+        )
+        self.changes: list[Change] = []
+        self.is_dirty = self.is_urgent = False
+        self.asked_at = self.saved_at = self._fed_at = -math.inf
+        self._correlator: Correlator | None = None
+        self._meter: Meter | None = None
+        self._folded = -1
+        self._judged: float | None = None
+        self._origin: bytes | None = None
+
+    @property
+    def is_judged(self) -> bool:
+        return self.progress.complete and not self.progress.ended
+
+    def recover(self, snapshot: Snapshot | None, earliest: int) -> int | None:
+        """Gives the offset from which `refold` must be fed, or None if the session's memory cannot be had back."""
+        progress, stored = self.progress, self._claim.position
+        if snapshot is not None and snapshot.session == progress.session and snapshot.sequence == progress.sequence:
+            position, folded, correlator = stored, snapshot.sequence, snapshot.correlator
+        elif snapshot is not None and self._leads_here(snapshot, earliest):
+            position, folded, correlator = snapshot.position, snapshot.sequence, snapshot.correlator
+        elif self._can_start_over(earliest) and (past := _decoded(self._claim.origin(self.cluster), Past)):
+            # Today's stored incidents would make it fold differently from the first time.
+            position, folded, correlator = progress.start, -1, self._new_correlator(past, progress.context)
+        else:
+            return None
+        self._meter = self._new_meter(progress.recording)
+        self._meter.carry_on()
+        self._correlator, self._folded = correlator, folded
+        return position
+
+    def refold(self, batch: Batch) -> None:
+        """For a batch whose incidents are stored already."""
+        is_next = batch.session == self.progress.session and batch.sequence == self._folded + 1
+        if self._correlator is not None and is_next and batch.sequence <= self.progress.sequence:
+            self._correlator.feed(batch.signals)
+            self._folded = batch.sequence
+
+    def end_refolding(self) -> None:
+        if self._correlator is None or self._folded != self.progress.sequence:
+            self.lose("What was known of it could not be rebuilt")
+
+    def begins_with(self, batch: Batch) -> bool:
+        """A recording is the same session each time it is sent, so its first batch also mends a broken one."""
+        progress = self.progress
+        if batch.recording and batch.sequence == 0:
+            return batch.session != progress.session or not progress.complete
+        return batch.session != progress.session and batch.session not in progress.former
+
+    def is_outdated(self, batch: Batch) -> bool:
+        """A session from long before what is stored would undo it. Such ones come when a topic is read again."""
+        if batch.recording or self.progress.recording or not batch.signals:
+            return False
+        return batch.signals[-1].at < (self._claim.store.watched_until(self.cluster) or 0) - _SKEW
+
+    def quiet_since(self, patience: float) -> float:
+        """A long listing has no ticks, and gets some time. A watcher that dies in every listing does not for ever."""
+        return max(self.progress.heard_at, min(self._fed_at, self.progress.heard_at + 4 * patience))
+
+    def begin(self, batch: Batch, offset: int) -> None:
+        """A new session is a restart."""
+        old, past = self.progress, stored_past(self._settings, self._claim.store, self.cluster)
+        counted_until = (past.watched_until or 0.0) if batch.recording else 0.0
+        if batch.recording and (not counted_until or any(each.at <= counted_until for each in batch.signals[:1])):
+            past = Past([], 0.0)  # As in a replay: the stored incidents may lie in its future.
+        self._meter = self._new_meter(batch.recording)
+        self._correlator, self._origin = self._new_correlator(past, batch.context), msgspec.json.encode(past)
+        self.progress = Progress(
+            session=batch.session,
+            start=offset,
+            version=self._version,
+            context=batch.context,
+            recording=batch.recording,
+            complete=True,
+            counted_until=counted_until,
+            heard_at=old.heard_at,
+            key=secrets.token_bytes(32),
+            former=(*old.former, old.session)[-_MOST_FORMER:] if old.session else (),
+        )
+        self.is_dirty = self.is_urgent = True
+        self.saved_at = -math.inf
+        log.info("%s begins a new %s.", self.cluster, "recording" if batch.recording else "listing")
+
+    def fold(self, batch: Batch, now: float) -> None:
+        progress = self.progress
+        if batch.session != progress.session:
+            if not batch.recording and now > progress.heard_at + _OUTLIVED:
+                self.lose("Only a former watcher is heard")
+            return
+        if batch.sequence <= progress.sequence or not self.is_judged:
+            return
+        if batch.sequence != progress.sequence + 1 or self._correlator is None or self._meter is None:
+            self.lose("Some of its signals are missing")
+            return
+        changes = self._correlator.feed(batch.signals)
+        self._meter.feed(batch.signals, progress.counted_until)
+        tick = next((each.at for each in reversed(batch.signals) if type(each) is Tick), None)
+        progress.sequence, self._fed_at, self.is_dirty = batch.sequence, now, True
+        if tick is not None:
+            self._judged, progress.heard_at = tick, now
+        if batch.last:
+            changes += self._correlator.flush()
+            progress.ended, self._correlator, self.is_urgent = True, None, True
+        for change in changes:
+            self.add(change)
+        if self.silence is not None and tick is not None:
+            self.add(silent_cluster.heard(self.silence, now))
+
+    def add(self, change: Change) -> None:
+        if change.incident.subject == silent_cluster.subject_of(self.cluster):
+            self.silence = change.incident if change.incident.state == "open" else None
+        self.changes.append(change)
+        self.is_dirty = self.is_urgent = True
+
+    def lose(self, why: str) -> None:
+        """Nothing more is judged in this session."""
+        if self.is_judged:
+            remedy = "the recording is sent again" if self.progress.recording else "it is listed again"
+            log.warning("%s: %s, so it is not judged until %s.", self.cluster, why[0].lower() + why[1:], remedy)
+            self.progress.complete, self._correlator = False, None
+            self.is_dirty = self.is_urgent = True
+
+    def save_counts(self) -> None:
+        if self._meter is not None:
+            self._meter.save()
+
+    def update(self) -> FeedUpdate:
+        progress = msgspec.json.encode(self.progress)
+        return FeedUpdate(self.cluster, self.progress.recording, progress, self._origin, self.changes, self._judged)
+
+    def committed(self) -> None:
+        self.changes, self._origin, self.is_dirty, self.is_urgent = [], None, False, False
+        if not self.is_judged:
+            self._meter = None
+
+    def snapshot(self, position: int) -> Snapshot | None:
+        if self._correlator is None:
+            return None
+        return Snapshot(self.progress.session, self.progress.sequence, position, self._correlator)
+
+    def _leads_here(self, snapshot: Snapshot, earliest: int) -> bool:
+        is_earlier = snapshot.session == self.progress.session and snapshot.sequence < self.progress.sequence
+        return is_earlier and earliest <= snapshot.position < self._claim.position
+
+    def _can_start_over(self, earliest: int) -> bool:
+        """Other code or settings may come to other incidents than the stored ones, which only a listing reconciles."""
+        progress, stored = self.progress, self._claim.position
+        is_near = progress.version == self._version and stored - progress.start <= _FURTHEST_BACK
+        return earliest <= progress.start < stored and (progress.recording or is_near)
+
+    def _new_correlator(self, past: Past, context: str | None) -> Correlator:
+        return correlator_from(past, self._settings, self.cluster, self._settings.command_flags(context, here=False))
+
+    def _new_meter(self, recording: bool) -> Meter:
+        return Meter(self._claim.store, self.cluster, stall=math.inf if recording else STALL)
+
+
+def _decoded(stored: bytes | None, kind: type[_Stored]) -> _Stored | None:
+    try:
+        return msgspec.json.decode(stored or b"", type=kind)
+    except msgspec.DecodeError:
+        return None

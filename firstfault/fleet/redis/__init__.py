@@ -1,0 +1,1 @@
+"""Keeps a fleet's leases, snapshots and rate limits in Redis."""

@@ -1,0 +1,1 @@
+"""Answers queries and takes actions, for the command line, Slack and the web page."""

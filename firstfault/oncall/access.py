@@ -1,0 +1,89 @@
+"""Says which incidents and silences someone may see and act on."""
+
+from correlate.incident import Incident
+from notify.routing import match
+from notify.routing.reach import Reach
+from notify.routing.targets import is_person
+from storage.incidents.actions import Silence
+from storage.store import IncidentFilter, Store
+
+
+class Access:
+    """Allows everything, as on the command line and the web page."""
+
+    namespaces: tuple[str, ...] | None = None
+    """Globs, one of which an incident's namespace must fit."""
+    recipients: tuple[str, ...] | None = None
+    """Slack addresses, to one of which an incident must be routed."""
+    bounds: str = ""
+    """Follows "incidents" in an answer, to say which ones it is about."""
+
+    def sees(self, incident: Incident) -> bool:
+        return True
+
+    def sees_anything(self) -> bool:
+        return True
+
+    def sees_silence(self, silence: Silence) -> bool:
+        """Whoever sees a silence may end it."""
+        return True
+
+    def refusal(self, matchers: tuple[str, ...]) -> str | None:
+        """Returns why they may not add this silence, or None if they may."""
+        return None
+
+
+class NamespaceAccess(Access):
+    """Allows the namespaces that `slack.channel_namespaces` gives a channel."""
+
+    namespaces: tuple[str, ...]
+    bounds = " in the namespaces that this channel may query"
+
+    def __init__(self, namespaces: tuple[str, ...]) -> None:
+        self.namespaces = namespaces
+
+    def sees(self, incident: Incident) -> bool:
+        return match.allows(self.namespaces, incident.subject.namespace)
+
+    def sees_silence(self, silence: Silence) -> bool:
+        return self.refusal(silence.matchers) is None
+
+    def refusal(self, matchers: tuple[str, ...]) -> str | None:
+        """Each namespace must be named in full, or as the setting names it."""
+        names = match.listed(match.parse(matchers).namespace)
+        plain = [name for name in names if not set(name) & set("*?!") and match.allows(self.namespaces, name)]
+        if names and all(name in (*plain, *self.namespaces) for name in names):
+            return None
+        allowed = ", ".join(self.namespaces) or "none"
+        return f"A silence from this channel must have namespace=, with any of its own: {allowed}."
+
+
+class RecipientAccess(Access):
+    """Allows what is routed to a person, or to a channel that they are in. Their silences hide nothing else."""
+
+    recipients: tuple[str, ...]
+
+    def __init__(self, store: Store, reach: Reach, recipients: tuple[str, ...], *, is_complete: bool) -> None:
+        self._store, self._reach, self.recipients = store, reach, recipients
+        where = "your channels" if is_complete else "this channel (Slack does not say which others you are in)"
+        self.bounds = f" routed to you or to {where}"
+
+    def sees(self, incident: Incident) -> bool:
+        return self._store.is_routed_to(self.recipients, incident.id)
+
+    def sees_anything(self) -> bool:
+        return bool(self._reach.addresses(match.Match(), self.recipients)) or self._store.is_routed_to(self.recipients)
+
+    def sees_silence(self, silence: Silence) -> bool:
+        """They see the silences that can hide their incidents, and those that they have added."""
+        addresses = self._reach.addresses(match.parse(silence.matchers), silence.recipients)
+        addresses |= self._store.announcements.addresses(silence.id) | set(filter(is_person, silence.recipients or ()))
+        return not addresses.isdisjoint(self.recipients)
+
+    def refusal(self, matchers: tuple[str, ...]) -> str | None:
+        selects = match.parse(matchers)
+        # Another cluster that shares the database may have other routes.
+        theirs = IncidentFilter(state="open", recipients=self.recipients)
+        if self._reach.may_include(selects, self.recipients) or any(map(selects.fits, self._store.search(theirs))):
+            return None
+        return f"This silence fits no incident that can be{self.bounds}, and you can silence only those."

@@ -1,0 +1,86 @@
+"""Stored incidents as JSON and CSV. Fields and columns may be added; none is renamed or removed."""
+
+import csv
+import io
+import time
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from datetime import UTC
+from functools import cache
+from typing import Any
+
+from correlate import incident
+from correlate.incident import rfc3339
+from firstfault.oncall.queries import Lookups
+from notify.views import IncidentView
+from notify.wording import one_line, spelled
+from storage.history.grouping import Group
+from storage.incidents.timeline import TimelineEntry
+from storage.outbox.delivery_log import Delivery
+from storage.store import Store
+
+_COLUMNS = (
+    *("id", "cluster", "kind", "namespace", "name", "pattern", "cause", "severity", "fixer", "state", "resolution"),
+    *("onset", "opened_at", "resolved_at", "acknowledged_at", "acknowledged_by", "gpu_hours", "nodes", "images"),
+    *("title", "summary"),
+)
+
+
+def as_json(store: Store, views: Sequence[IncidentView]) -> list[dict[str, Any]]:
+    """An open incident's GPU-hours run on only for as long as its cluster was watched."""
+    watched_until = cache(store.watched_until)
+    return [
+        incident.as_json(view.incident, watched_until(view.incident.cluster) or time.time())
+        | {"nodes": list(view.incident.nodes), "images": list(view.incident.images)}
+        | view.handling.as_json()
+        for view in views
+    ]
+
+
+def in_full(lookups: Lookups, view: IncidentView) -> dict[str, Any]:
+    store, id = lookups.store, view.incident.id
+    return as_json(store, [view])[0] | {
+        "timeline": [_record(entry, "note") for entry in store.timeline(id)],
+        "deliveries": [_record(delivery, "detail") for delivery in store.deliveries(id)],
+        "absorbed": [each.id for each in store.children(id)],
+        "recurrence": view.recurrence,
+        "similar": [each.incident.id for each in lookups.similar(view.incident)],
+    }
+
+
+def _record(record: TimelineEntry | Delivery, sentence: str) -> dict[str, Any]:
+    """Returns its fields with every time in UTC, also in the field that is named by `sentence`."""
+    until = None if record.until is None else rfc3339(record.until)
+    return asdict(record) | {"at": rfc3339(record.at), "until": until, sentence: spelled(record.phrase, UTC)}
+
+
+def as_csv(store: Store, views: Sequence[IncidentView], *, header: bool = True) -> str:
+    rows = []
+    for one in as_json(store, views):
+        one |= {f"acknowledged_{name}": (one["acknowledged"] or {}).get(name) for name in ("at", "by")}
+        rows.append([" ".join(one[name]) if isinstance(one[name], list) else one[name] for name in _COLUMNS])
+    return _csv([_COLUMNS, *rows] if header else rows)
+
+
+def groups_as_json(groups: Sequence[Group]) -> list[dict[str, Any]]:
+    return [each._asdict() | {"gpu_hours": round(each.gpu_hours, 3)} for each in groups]
+
+
+def groups_as_csv(by: str, groups: Sequence[Group]) -> str:
+    return _csv([(by, *Group._fields[1:]), *(tuple(each.values()) for each in groups_as_json(groups))])
+
+
+def _csv(rows: Iterable[Sequence[object]]) -> str:
+    output = io.StringIO()
+    # Quoted throughout, so that a spreadsheet that splits at semicolons does not start a cell inside a text.
+    csv.writer(output, quoting=csv.QUOTE_NONNUMERIC).writerows([_cell(value) for value in row] for row in rows)
+    return output.getvalue()
+
+
+def _cell(value: object) -> object:
+    """A spreadsheet runs a cell that starts like a formula, and shows one that starts with an apostrophe."""
+    if not isinstance(value, str):
+        return value
+    text = one_line(value)
+    return f"'{text}" if unicodedata.normalize("NFKC", text[:1]).startswith(("=", "+", "-", "@")) else text

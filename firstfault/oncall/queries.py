@@ -1,0 +1,184 @@
+"""The questions that people ask of the database, whether in Slack or on the command line."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, tzinfo
+from typing import NamedTuple
+
+from correlate.incident import Incident
+from correlate.spellings import qualifies, spells
+from firstfault.errors import UsageError
+from firstfault.oncall.access import Access
+from ingest.kinds import Catalog
+from ingest.signals import Ref
+from notify import wording
+from notify.presenter import Presenter
+from notify.views import IncidentView
+from storage.errors import NotFound
+from storage.history.grouping import GROUPINGS, QUARTER_HOUR, Group
+from storage.incidents.actions import Silence
+from storage.store import IncidentFilter, Store
+
+SHIFT = 12 * 3600
+_SIMILAR = 5
+
+
+class Page(NamedTuple):
+    views: list[IncidentView]
+    next: str | None
+    """What to give as `after` for the next page, if there is one."""
+
+
+class Why(NamedTuple):
+    view: IncidentView
+    preface: str
+    """How the name leads to this incident, where that is not plain."""
+
+
+class Handover(NamedTuple):
+    open: list[IncidentView]
+    snoozed: list[IncidentView]
+    resolved: list[IncidentView]
+    ending: list[Silence]
+    """Within the next shift."""
+    lasting: list[Silence]
+
+    @property
+    def summary(self) -> str:
+        waiting = sum(not view.handling.acknowledged for view in self.open)
+        return (
+            f"{len(self.open):,} open ({waiting:,} not acknowledged), {len(self.snoozed):,} snoozed, "
+            f"{len(self.resolved):,} resolved in the last 12 hours; "
+            f"{wording.counted(len(self.ending), 'silence')} about to end."
+        )
+
+    @property
+    def incidents(self) -> dict[str, list[IncidentView]]:
+        return {"Open": self.open, "Snoozed": self.snoozed, "Resolved in the last 12 hours": self.resolved}
+
+    @property
+    def silences(self) -> dict[str, list[Silence]]:
+        return {"Silences that end within 12 hours": self.ending, "Other silences": self.lasting}
+
+
+@dataclass(frozen=True)
+class Lookups:
+    store: Store
+    presenter: Presenter = Presenter()  # noqa: RUF009 (it is frozen)
+    access: Access = Access()  # noqa: RUF009 (it has no state)
+    zone: tzinfo = UTC
+
+    def get(self, id: str) -> IncidentView:
+        """To the asker, what is out of bounds does not exist."""
+        try:
+            incident = self.store.get(id)
+            if self.access.sees(incident):
+                return self.whole(incident)
+        except NotFound:
+            if not self.bounds:
+                raise
+        raise NotFound(f"No incident has the id {id!r}{self.bounds}.")
+
+    def whole(self, incident: Incident) -> IncidentView:
+        return replace(self.views([incident])[0], recurrence=self.store.recurrence(incident))
+
+    def views(self, incidents: Sequence[Incident]) -> list[IncidentView]:
+        acts = self.store.handling([each.id for each in incidents])
+        return [self.presenter.incident(each, acts[each.id]) for each in incidents]
+
+    def search(self, wanted: IncidentFilter) -> list[IncidentView]:
+        return self.views(self.store.search(self._narrowed(wanted)))
+
+    def page(self, wanted: IncidentFilter) -> Page:
+        found = self.search(replace(wanted, limit=wanted.limit and wanted.limit + 1))
+        shown = found[: wanted.limit]
+        return Page(shown, shown[-1].incident.id if len(found) > len(shown) else None)
+
+    def groups(self, wanted: IncidentFilter, by: str) -> list[Group]:
+        """The largest first, or for days, the latest. It has no pages, but keeps to `limit`."""
+        if by not in GROUPINGS:
+            raise UsageError(f"--by {by!r} is not one of {', '.join(GROUPINGS)}.")
+        found = self.store.groups(self._narrowed(wanted), by)
+        if by != "day":
+            return sorted(found, key=lambda group: (-group.incidents, group.value))[: wanted.limit]
+        days: dict[str, Group] = {}
+        for quarter, count, still, hours in found:
+            day = f"{datetime.fromtimestamp(int(quarter) * QUARTER_HOUR, self.zone):%Y-%m-%d}"
+            so_far = days.get(day, Group(day, 0, 0, 0.0))
+            days[day] = Group(day, so_far.incidents + count, so_far.open + still, so_far.gpu_hours + hours)
+        return sorted(days.values(), reverse=True)[: wanted.limit]
+
+    def similar(self, incident: Incident) -> list[IncidentView]:
+        """They are all in its namespace."""
+        return self.views(self.store.similar(incident, _SIMILAR))
+
+    def open(self) -> list[IncidentView]:
+        return sorted(self.search(IncidentFilter(state="open")), key=lambda view: wording.urgency(view.incident))
+
+    def why(self, asked: str) -> Why:
+        """Takes `[NAMESPACE/][KIND/]NAME`. An open incident comes before a newer one that is over."""
+        *qualifiers, name = asked.strip().split("/")
+        found = [view for view in self._involving(name) if _fits(view.incident, qualifiers, name)]
+        how = f"{name} is a part of this incident."
+        stem = name
+        while not found and "-" in stem:
+            stem = stem.rpartition("-")[0]
+            found = self.search(IncidentFilter(state="open", involving=stem))
+            found = [view for view in found if view.incident.subject.name == stem]
+            found = [view for view in found if _fits(view.incident, qualifiers, name)]
+            how = f"No incident names {name}, but by its name it may belong to this one."
+        if not found:
+            raise NotFound(f"No incident involves {asked.strip()!r}{self.bounds}. That does not prove it healthy.")
+        view = min(found, key=lambda view: (view.incident.state != "open", view.incident.subject.name != name))
+        return self._to_the_top(view.incident, "" if view.incident.subject.name == name else how, found)
+
+    def handover(self, now: float) -> Handover:
+        still, silences = self.open(), self.silences(now)
+        return Handover(
+            [view for view in still if not view.handling.at(now).snoozed],
+            [view for view in still if view.handling.at(now).snoozed],
+            self.search(IncidentFilter(resolved_since=now - SHIFT)),
+            [each for each in silences if each.until <= now + SHIFT],
+            [each for each in silences if each.until > now + SHIFT],
+        )
+
+    def silences(self, now: float) -> list[Silence]:
+        return list(filter(self.access.sees_silence, self.store.silences.active(now)))
+
+    @property
+    def bounds(self) -> str:
+        return self.access.bounds
+
+    def _narrowed(self, wanted: IncidentFilter) -> IncidentFilter:
+        """Limits a search to the incidents and the words that the asker may see."""
+        return replace(
+            wanted, within=self.access.namespaces, recipients=self.access.recipients, logs=self.presenter.logs
+        )
+
+    def _involving(self, name: str) -> list[IncidentView]:
+        """The latest, and the open ones however old."""
+        either = (IncidentFilter(involving=name, state="open", limit=50), IncidentFilter(involving=name, limit=50))
+        return list({view.incident.id: view for wanted in either for view in self.search(wanted)}.values())
+
+    def _to_the_top(self, incident: Incident, how: str, found: list[IncidentView]) -> Why:
+        others = [view.incident.id for view in found if view.incident.id not in (incident.id, incident.parent)]
+        also = f"Others that involve it: {', '.join(others[:5])}." if others else ""
+        try:
+            top = self.get(incident.parent or incident.id)
+        except NotFound:
+            top = self.get(incident.id)
+        if top.incident.id != incident.id:
+            how = f"{how} {wording.headline(incident)} ({incident.id}), because of this larger fault."
+        return Why(top, f"{how} {also}".strip())
+
+
+def _fits(incident: Incident, qualifiers: Sequence[str], name: str) -> bool:
+    """Whether the incident's `name` is of that kind and namespace. Of a part that has gone, any kind is believed."""
+    subject, catalog = incident.subject, Catalog()
+    refs = [subject, *(part.ref for part in incident.tree), *incident.affected]
+    refs += [Ref("", "Node", "", each) for each in incident.nodes]
+    refs += [Ref("", "Pod", subject.namespace, each) for each in incident.pods if subject.namespace]
+    if named := [ref for ref in refs if ref.name == name]:
+        return any(all(qualifies(word, ref, catalog.get(ref.group, ref.kind)) for word in qualifiers) for ref in named)
+    namespaces = {ref.namespace for ref in refs}
+    return all(word in namespaces or any(spells(word, kind) for kind in catalog) for word in qualifiers)

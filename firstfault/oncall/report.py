@@ -1,0 +1,75 @@
+"""From what someone asks for to a report."""
+
+import time
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from firstfault.errors import UsageError
+from firstfault.oncall.access import Access
+from firstfault.oncall.filters import Given, alternatives, only_one, unknown_place
+from firstfault.oncall.times import moment
+from firstfault.settings import Settings
+from notify import times
+from notify.report import build
+from notify.report.model import Report, Scope
+from notify.report.period import Period, between, week_named
+from notify.report.render import Form, render
+from storage.store import Store
+
+_SUFFIXES: dict[str, Form] = {".md": "markdown", ".markdown": "markdown", ".html": "html", ".htm": "html"}
+_SUFFIXES |= {".json": "json"}
+
+
+def zone_of(settings: Settings) -> ZoneInfo:
+    return times.zone(settings.report.timezone or settings.timezone)
+
+
+def report_for(
+    store: Store,
+    settings: Settings,
+    *,
+    week: Given = None,
+    since: Given = None,
+    until: Given = None,
+    cluster: Given = None,
+    namespace: Given = None,
+    access: Access | None = None,
+    now: float | None = None,
+) -> Report:
+    """Builds the report of the last whole week, unless told otherwise."""
+    now, access = time.time() if now is None else now, access or Access()
+    period = _period(only_one(week, "week"), only_one(since, "since"), only_one(until, "until"), zone_of(settings), now)
+    if not access.sees_anything():
+        raise UsageError(f"There is nothing to report on: no incident can be{access.bounds}.")
+    clusters, namespaces = alternatives(cluster), alternatives(namespace)
+    scope = Scope(cluster=",".join(clusters) or None, namespace=",".join(namespaces) or None, within=access.namespaces)
+    for glob in namespaces:
+        if not scope.may_see(glob):
+            raise UsageError(f"The namespace {glob[:80]!r} is not among those that may be seen here.")
+    if unknown := unknown_place(store, clusters, namespaces, suggest=not access.bounds):
+        raise UsageError(unknown)
+    night = settings.report.night_hours()
+    return build.build(store.database, period, scope, night, now, recipients=access.recipients)
+
+
+def write_report(report: Report, form: Form | None, output: Path | None) -> None:
+    if output is None or str(output) == "-":
+        print(render(report, form or "text"), end="")
+        return
+    try:
+        output.write_text(render(report, form or _SUFFIXES.get(output.suffix.lower(), "text")), encoding="utf-8")
+    except OSError as error:
+        raise UsageError(f"Cannot write {output}: {error.strerror}. Choose another place with --output.") from None
+
+
+def _period(week: str | None, since: str | None, until: str | None, zone: ZoneInfo, now: float) -> Period:
+    if week and (since or until):
+        raise UsageError("A week and a range exclude each other. Give --week, or --since and --until.")
+    if until and not since:
+        raise UsageError("The range has no start. Give --since too.")
+    start = moment(since, "--since", now, zone=zone) if since else None
+    end = moment(until, "--until", now, zone=zone, end=True) if until else now
+    try:
+        return week_named(week or "last", zone, now) if start is None else between(start, end, zone, now)
+    except ValueError as error:
+        raise UsageError(str(error)) from None

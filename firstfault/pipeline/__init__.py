@@ -1,0 +1,1 @@
+"""Correlates signals and commits the changes."""

@@ -1,0 +1,1 @@
+"""Wires up each kind of process."""

@@ -1,0 +1,46 @@
+"""`firstfault ingest FILE...`: sends a recording to Kafka, as a watcher would have."""
+
+import asyncio
+from collections.abc import Sequence
+from hashlib import sha256
+from pathlib import Path
+
+import msgspec
+
+from firstfault.commands.output import remark
+from firstfault.errors import UsageError
+from firstfault.fleet.batching import pieces
+from firstfault.fleet.producer import Sender
+from firstfault.settings import Settings
+from ingest.files.source import Playback
+from ingest.kafka.batches import Batch
+from ingest.signals import Signal
+from notify.wording import counted
+
+_PATIENCE = 60
+
+
+def send_recording(paths: Sequence[Path], cluster: str | None, settings: Settings) -> None:
+    """It is read whole first, so that a damaged file sends nothing and the same content is the same session."""
+    sender = Sender(settings.kafka, _PATIENCE)
+    playback = Playback(paths, settings.catalog, remark, settings.logs)
+    if not playback.is_recording:
+        raise UsageError("This is a snapshot, and ingest sends only recordings. Give it to firstfault explain.")
+    cluster = cluster or playback.name
+    asyncio.run(_send(sender, cluster, list(pieces(playback.signals()))))
+    print(f"Sent {counted(sender.signals, 'signal')} of {cluster} to {settings.kafka.topic}.")
+
+
+async def _send(sender: Sender, cluster: str, parts: list[list[Signal]]) -> None:
+    digest, sequence = sha256(), 0
+    for signals in parts:
+        digest.update(msgspec.json.encode(signals, order="deterministic"))
+    session = digest.hexdigest()[:32]
+    try:
+        for signals in parts:
+            last = signals is parts[-1]
+            sequence = await sender.send(
+                Batch(cluster=cluster, session=session, sequence=sequence, recording=True, last=last, signals=signals)
+            )
+    finally:
+        await sender.close()

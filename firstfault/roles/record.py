@@ -1,0 +1,153 @@
+"""One look at a live cluster, or a recording of it, without a database."""
+
+import asyncio
+import contextlib
+import gzip
+import signal
+import sys
+import time
+from collections.abc import AsyncIterator, Iterator
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from correlate.text import listing
+from firstfault.commands.output import remark
+from firstfault.errors import UsageError
+from firstfault.settings import Settings
+from ingest.cluster import ClusterError, Connection, Watcher, connect, find_namespaces
+from ingest.files import recording
+from ingest.queue import SignalQueue
+from ingest.signals import LostSight, Signal, Tick, namespace_shown
+from notify.wording import counted
+
+_LOG_PATIENCE = 15
+"""Seconds that a snapshot waits for log tails after the listing."""
+
+
+class Listing:
+    """A live cluster at one moment, in the shape of a `Playback`."""
+
+    is_recording = False
+
+    def __init__(self, settings: Settings) -> None:
+        self.name, self.context, self._signals = asyncio.run(_list(settings))
+        self.now = self._signals[-1].at
+
+    def signals(self, until: float | None = None) -> Iterator[Signal]:
+        return iter(self._signals)
+
+
+async def _list(settings: Settings) -> tuple[str, str | None, list[Signal]]:
+    signals: list[Signal] = []
+    async with _watching(settings) as (connection, watcher, batches, unconfirmed):
+        deadline = None
+        async for batch in batches:
+            signals += [each for each in batch if type(each) is not Tick]
+            if any(type(each) is Tick for each in batch):
+                deadline = deadline or time.monotonic() + _LOG_PATIENCE
+                if type(batch[-1]) is Tick and (not watcher.logs_pending or time.monotonic() > deadline):
+                    signals.append(batch[-1])
+                    break
+    if lost := next((each for each in signals if type(each) is LostSight and each.scope.kind == "Pod"), None):
+        raise ClusterError(f"Cannot list Pods: {lost.detail}. Name a namespace that you may read with -n.")
+    if empty := sorted(unconfirmed - set(map(namespace_shown, signals))):
+        raise ClusterError(
+            f"Nothing was found in {listing(empty)}, and there may be no such namespace: this account cannot read "
+            "Namespaces. Check the name, or grant it get on that Namespace."
+        )
+    return settings.cluster or connection.context or "cluster", connection.context, signals
+
+
+class _Watching(NamedTuple):
+    connection: Connection
+    watcher: Watcher
+    batches: AsyncIterator[list[Signal]]
+    unconfirmed: set[str]
+    """The namespaces asked for of which the account cannot tell whether they exist."""
+
+
+@contextlib.asynccontextmanager
+async def _watching(settings: Settings) -> AsyncIterator[_Watching]:
+    """Runs a watcher. Raises `ClusterError` for a namespace that does not exist."""
+
+    async def batches() -> AsyncIterator[list[Signal]]:
+        while True:
+            getting = asyncio.ensure_future(queue.get())
+            try:
+                await asyncio.wait((getting, running), return_when=asyncio.FIRST_COMPLETED)
+                if running.done():
+                    running.result()
+                yield getting.result()
+            finally:
+                getting.cancel()
+
+    async with connect(settings.kubeconfig_path, settings.context) as connection:
+        found = await find_namespaces(connection, settings.namespaces)
+        if missing := [name for name in found if found[name] == "missing"]:
+            raise ClusterError(f"There is no such namespace: {listing(missing)}. kubectl get namespaces lists them.")
+        queue = SignalQueue()
+        watcher = Watcher(connection, queue, settings.catalog, namespaces=settings.namespaces, logs=settings.logs)
+        running = asyncio.create_task(watcher.run())
+        try:
+            yield _Watching(connection, watcher, batches(), {name for name in found if found[name] == "unknown"})
+        finally:
+            running.cancel()
+            await asyncio.gather(running, return_exceptions=True)
+
+
+def record(path: Path, settings: Settings, *, seconds: float | None) -> None:
+    """A snapshot, or with `seconds`, a stream that also ends at SIGTERM or Ctrl-C."""
+    if str(path) != "-" and path.exists():
+        raise UsageError(f"{path} exists already. Remove it, or name another file.")
+    # The file is for sharing, so it does not carry the context's name, which often holds an account's.
+    name = f"recording-{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}"
+    try:
+        if seconds is None:
+            signals = list(Listing(settings).signals())
+            with _create(path) as file:
+                file.write(recording.header(name, snapshot=True) + recording.encode(signals))
+            objects = recording.objects_in(signals)
+        else:
+            objects = asyncio.run(_stream(path, name, settings, seconds))
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror}. Name another file.") from None
+    remark(
+        f"Saved {counted(objects, 'object state')}. Secrets are masked by pattern; read the file before you share it."
+    )
+
+
+async def _stream(path: Path, name: str, settings: Settings, seconds: float) -> int:
+    objects = 0
+    async with _watching(settings) as (_, _, batches, unconfirmed):
+        for namespace in sorted(unconfirmed):
+            remark(f"There may be no such namespace as {namespace}: this account cannot read Namespaces.")
+        with _create(path) as file:
+            file.write(recording.header(name, snapshot=False))
+            idle: list[Signal] = []
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(seconds) as timer:
+                    for number in (signal.SIGTERM, signal.SIGINT):
+                        asyncio.get_running_loop().add_signal_handler(number, timer.reschedule, 0)
+                    remark("Recording. Ctrl-C stops it.")
+                    judged = False
+                    async for batch in batches:
+                        # Of a run of ticks only the first and the last mean anything.
+                        if judged and all(type(each) is Tick for each in batch):
+                            idle = batch[-1:]
+                            continue
+                        file.write(recording.encode(idle + batch))
+                        file.flush()
+                        idle, judged = [], type(batch[-1]) is Tick
+                        objects += recording.objects_in(batch)
+            file.write(recording.encode(idle))
+    return objects
+
+
+@contextlib.contextmanager
+def _create(path: Path) -> Iterator[IO[bytes] | gzip.GzipFile]:
+    if str(path) == "-":
+        yield sys.stdout.buffer
+        return
+    path.touch(mode=0o600, exist_ok=False)
+    with gzip.open(path, "wb") if path.suffix == ".gz" else path.open("wb") as file:
+        yield file

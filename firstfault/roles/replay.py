@@ -1,0 +1,63 @@
+"""Sends a recording through the whole pipeline, in the recording's own time."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from correlate.incident import Incident
+from firstfault.commands.output import console, remark
+from firstfault.errors import UsageError
+from firstfault.pipeline.event_counts import Metered
+from firstfault.pipeline.playing import changes_of
+from firstfault.runtime import destinations
+from firstfault.settings import Settings
+from ingest.files.source import Playback
+from notify.delivery.service import Office
+from notify.errors import NotifyError
+from notify.routing.targets import Targets
+from notify.sinks import Sinks
+from notify.wording import counted
+from storage.store import IncidentFilter, Store
+
+_PATIENCE = 600
+"""Seconds to wait for the last messages, which Slack's rate limits may hold up."""
+
+
+def replay(paths: Sequence[Path], settings: Settings, *, db: str | None, send: bool) -> None:
+    playback = Playback(paths, settings.catalog, remark, settings.logs)
+    sinks = sinks_for(settings, send=send)
+    with TemporaryDirectory(prefix="firstfault-") as scratch:
+        play(playback, playback.name, settings, sinks, db or str(Path(scratch, "replay.db")))
+
+
+def sinks_for(settings: Settings, *, send: bool) -> Sinks:
+    """A recording goes to the default target alone: it must not page anyone, or write to a namespace's owner."""
+    if not send:
+        return Sinks(Targets(), {}, console())
+    sinks = destinations.only_slack(settings)
+    if sinks.targets.default.service == "terminal":
+        raise UsageError("--send has nowhere to send to. Set SLACK_BOT_TOKEN and a channel, or SLACK_WEBHOOK_URL.")
+    sinks.check()
+    return sinks
+
+
+def play(playback: Playback, cluster: str, settings: Settings, sinks: Sinks, url: str) -> tuple[list[Incident], str]:
+    with Store.open(url) as store:
+        if store.watched_until(cluster) is not None:
+            remark(f"{store.name} already holds this recording, so what it has announced is not announced again.")
+        office = Office(store, cluster, settings.recording_policy(has_page=False), sinks)
+        flowing, metered = True, Metered(playback, store, cluster)
+        for changes in changes_of(metered, cluster, settings):
+            metered.meter.save()
+            store.commit(cluster, changes, watched_until=playback.now)
+            if flowing and any(change.kind != "updated" for change in changes):
+                flowing = office.drain(_PATIENCE, at=playback.now) == 0
+        metered.meter.save()
+        store.commit(cluster, [], watched_until=playback.now)
+        if office.drain(_PATIENCE, at=playback.now):
+            where = sinks.targets.default.description
+            raise NotifyError(f"Some messages did not reach {where}. Mend what is logged above, and try again.")
+        incidents = store.search(IncidentFilter(cluster=cluster))
+        still_open = sum(each.state == "open" for each in incidents)
+        print(f"{counted(len(incidents), 'incident')}, {still_open} still open." if incidents else "No fault seen.")
+        return incidents, store.name

@@ -1,0 +1,1 @@
+"""Warns before the database is full."""

@@ -1,0 +1,99 @@
+"""Posts the weekly report from `watch` when it is due, or as soon afterwards as possible."""
+
+import json
+import logging
+import threading
+import time
+from collections.abc import Callable
+from datetime import time as time_of_day
+
+from firstfault.errors import UsageError
+from firstfault.oncall.filters import alternatives, unknown_place
+from firstfault.oncall.report import zone_of
+from firstfault.settings import Settings
+from notify.delivery.post_once import Publisher, post_once
+from notify.errors import NotifyError, RateLimited
+from notify.report import build
+from notify.report.model import Scope
+from notify.report.period import latest_due
+from notify.report.slack import summary
+from notify.sinks import Sinks
+from notify.slack.render.answers import said
+from notify.slack.render.blocks import Payload
+from storage.errors import StorageError
+from storage.history.coverage import Coverage
+from storage.outbox.posts import report_post
+from storage.store import Store
+
+log = logging.getLogger(__name__)
+
+_LOOK_EVERY = 15
+_LONGEST_RETRY = 900
+
+
+class Schedule:
+    def __init__(
+        self,
+        store: Store,
+        settings: Settings,
+        weekly: tuple[int, time_of_day],
+        outlet: Publisher,
+        clock: Callable[[], float],
+    ) -> None:
+        self._store, self._settings, self._weekly, self._outlet, self._clock = store, settings, weekly, outlet, clock
+        self._scope = Scope(cluster=settings.report.cluster, namespace=settings.report.namespace)
+        self._series = json.dumps([outlet.describe(), self._scope.cluster, self._scope.namespace])
+
+    def run(self, stop: threading.Event) -> None:
+        """No failure here may end the watch."""
+        delay: float = 0
+        while not stop.wait(delay):
+            try:
+                self.look()
+                delay = _LOOK_EVERY
+            except (NotifyError, StorageError) as error:
+                asked = error.retry_after if isinstance(error, RateLimited) else 0
+                delay = max(asked, min(2 * delay or 2, _LONGEST_RETRY))
+                log.error("The weekly report is not posted yet. %s Trying again in %g s.", error, delay)
+            except Exception:
+                delay = _LONGEST_RETRY
+                log.exception("A bug in firstfault keeps the weekly report from being posted. Please report it.")
+
+    def look(self) -> None:
+        now, database = self._clock(), self._store.database
+        period = latest_due(*self._weekly, zone_of(self._settings), now)
+        watched = Coverage(database).watched(now, now)
+        if not any(each.since < period.end for name, each in watched.items() if self._scope.has_cluster(name)):
+            return
+
+        def compose() -> Payload:
+            places = alternatives(self._scope.cluster), alternatives(self._scope.namespace)
+            if unknown := unknown_place(self._store, *places, suggest=False):
+                return said(f"There is no failure report for {period.week}. {unknown} It is set under report.")
+            report = build.build(database, period, self._scope, self._settings.report.night_hours(), now)
+            return summary(report, self._settings.web.url)
+
+        assert period.week is not None
+        if post_once(report_post(database, self._series, period.week), self._outlet, compose, self._clock):
+            log.info("The report for %s is posted to %s.", period.week, self._outlet.describe())
+
+
+def scheduled(
+    store: Store, settings: Settings, sinks: Sinks, clock: Callable[[], float] = time.time
+) -> Schedule | None:
+    """None without a schedule, and in shadow mode."""
+    weekly, wanted = settings.report.weekly(), settings.report
+    if weekly is None or sinks.targets.shadow:
+        return None
+    target = sinks.targets.named(wanted.to)
+    if target is None:
+        raise UsageError(
+            f"report.to is {wanted.to}, which only the Slack bot can reach. "
+            "Set SLACK_BOT_TOKEN, and a default channel with --slack-channel."
+        )
+    if not isinstance(outlet := sinks.open(target), Publisher):
+        log.warning("report.schedule is set but Slack is not, so no report is posted. firstfault report prints it.")
+        return None
+    for cluster in sorted(set(alternatives(wanted.cluster)) - set(store.clusters())):
+        log.warning("report.cluster is %s, but no such cluster is watched yet. Check its name.", cluster)
+    return Schedule(store, settings, weekly, outlet, clock)

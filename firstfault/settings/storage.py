@@ -1,0 +1,23 @@
+"""The settings under `storage:`."""
+
+from msgspec import Struct
+
+from ingest.decode.fields import quantity
+
+
+class StorageSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    capacity: str | int | None = None
+    """How large the database may grow, as a Kubernetes quantity. PostgreSQL does not tell what its disk has left."""
+
+    def __post_init__(self) -> None:
+        try:
+            # A bare 20 was meant as 20Gi, and 500m as 500Mi.
+            is_size = self.capacity_bytes is None or self.capacity_bytes >= 1_000_000
+        except ValueError:
+            is_size = False
+        if not is_size:
+            raise ValueError(f"capacity must be a size of at least 1M, such as 20Gi or 500Mi, not {self.capacity!r}")
+
+    @property
+    def capacity_bytes(self) -> int | None:
+        return None if self.capacity is None else int(quantity(self.capacity))

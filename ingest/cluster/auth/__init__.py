@@ -1,0 +1,1 @@
+"""Finds the cluster and logs in to it, as kubectl would."""

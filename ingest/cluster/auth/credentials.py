@@ -1,0 +1,76 @@
+"""Keeps credentials fresh: before they expire, as their file rotates, and after the server refuses them."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from math import inf
+from pathlib import Path
+
+from ingest.cluster.auth.kubeconfig import Profile, read_profile
+from ingest.cluster.errors import ClusterError
+from ingest.decode.fields import seconds
+
+log = logging.getLogger(__name__)
+
+REREAD = 60.0
+"""How often a rotating token is read, and how long before its expiry a plugin's is renewed."""
+PAUSE = 5.0
+"""Between attempts that did not help, so that dozens of failing watches do not each run the plugin."""
+
+
+class Credentials:
+    """Expiry follows the wall clock, which unlike the monotonic one runs on while a laptop sleeps."""
+
+    def __init__(self, files: Sequence[Path], context: str | None, plugin_timeout: float) -> None:
+        self._files = files
+        self._context = context
+        self._plugin_timeout = plugin_timeout
+        self._lock = asyncio.Lock()
+        self._profile: Profile | None = None
+        self._renew_at = self._expires_at = -inf
+        self._failure: ClusterError | None = None
+        self._failed_at = self._refused_at = -inf
+
+    async def current(self) -> Profile:
+        async with self._lock:
+            if time.time() >= self._renew_at and time.monotonic() >= self._failed_at + PAUSE:
+                await self._renew()
+            if self._failure and time.time() >= self._expires_at:
+                raise ClusterError(str(self._failure))
+            assert self._profile
+            return self._profile
+
+    def refused(self, profile: Profile) -> None:
+        """Reports a 401, after which `current` looks for other credentials."""
+        if profile is self._profile and time.monotonic() >= self._refused_at + PAUSE:
+            self._refused_at = time.monotonic()
+            self._renew_at = self._expires_at = -inf
+
+    async def _renew(self) -> None:
+        try:
+            profile, self._expires_at = await self._read()
+        except ClusterError as error:
+            if self._profile and not self._failure:
+                log.warning("Cannot renew the cluster credentials. %s", error)
+            self._failure, self._failed_at = error, time.monotonic()
+            return
+        self._profile, self._context, self._failure = profile, profile.context, None
+        now = time.time()
+        # A token that lives only briefly, or seems expired on a skewed clock, must not be renewed for every request.
+        left = self._expires_at - now
+        self._renew_at = now + (REREAD if profile.rotates else max(left - REREAD, left / 2) if left > 0 else PAUSE)
+
+    async def _read(self) -> tuple[Profile, float]:
+        profile = await asyncio.to_thread(read_profile, self._files, self._context)
+        if self._profile and profile.server != self._profile.server:
+            raise ClusterError(f"The context {profile.context} now names another server. Restart to watch that one.")
+        expires_at = None
+        if profile.plugin:
+            grant = await profile.plugin.log_in(profile.tls, self._plugin_timeout)
+            profile = replace(profile, authorization=f"Bearer {grant.token.strip()}" if grant.token else None)
+            expires_at = seconds(grant.expiration_timestamp)
+        if profile.authorization and not (profile.authorization.isascii() and profile.authorization.isprintable()):
+            raise ClusterError("The cluster token holds a line break or another stray character. Copy it again.")
+        return profile, expires_at or inf

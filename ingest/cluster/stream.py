@@ -1,0 +1,264 @@
+"""Turns one scope's list pages and watch lines into signals, and remembers what exists there.
+
+Bytes are parsed once, straight into the kind's own struct. Only what that refuses is taken apart piece by piece, so
+that one malformed object costs neither its neighbours nor its own place among the living.
+
+Cuts a watch's bytes into lines, and takes apart the JSON that the fast decoders refuse.
+"""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterable
+from functools import cache
+from io import BytesIO
+from typing import Any, Generic, TypeVar
+
+import msgspec
+from msgspec import Raw, Struct
+
+from ingest.cluster.connection import Status
+from ingest.cluster.errors import RequestError
+from ingest.decode import wire
+from ingest.decode.objects import UNREADABLE, Decoder
+from ingest.kinds import EVENT
+from ingest.redact import clean
+from ingest.signals import Gone, Ref, Seen, Signal
+
+T = TypeVar("T")
+
+_TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
+_DEEPEST = 64
+
+
+class Lines:
+    """A line over the limit comes out cut short, so it is unreadable, and its neighbours are unharmed."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._pending = bytearray()
+
+    def feed(self, chunk: bytes) -> list[bytes]:
+        """The lines that it completes, with their line ends."""
+        lines = BytesIO(chunk).readlines()  # several times faster than `split`
+        rest = lines.pop() if lines and not chunk.endswith(b"\n") else b""
+        if lines and self._pending:
+            self._keep(lines[0])
+            lines[0] = bytes(self._pending)
+            self._pending.clear()
+        if rest:
+            self._keep(rest)
+        return lines
+
+    def _keep(self, part: bytes) -> None:
+        self._pending += part[: self._limit - len(self._pending)]
+
+
+def decode_leniently(data: bytes | bytearray | msgspec.Raw, shape: type[T]) -> T:
+    """Bears invalid UTF-8, and the nesting that an open schema allows but Python's recursion limit does not."""
+    repaired = bytes(data).decode(errors="replace").encode()
+    try:
+        return msgspec.json.decode(repaired, type=shape)
+    except RecursionError:
+        return msgspec.json.decode(_prune(repaired), type=shape)
+
+
+def _prune(data: bytes) -> bytes:
+    """Replaces whatever lies deeper than any field that is read with null."""
+    kept, start, depth = [], 0, 0
+    for token in _TOKEN.finditer(data):
+        if token[0] in (b"{", b"["):
+            depth += 1
+            if depth == _DEEPEST:
+                kept += [data[start : token.start()], b"null"]
+                start = len(data)
+        elif token[0] in (b"}", b"]"):
+            if depth == _DEEPEST:
+                start = token.end()
+            depth -= 1
+    return b"".join([*kept, data[start:]])
+
+
+log = logging.getLogger(__name__)
+
+
+class _ListMetadata(Struct, rename="camel"):
+    resource_version: str
+    next: str | None = msgspec.field(default=None, name="continue")
+
+
+class _Page(Struct, Generic[T]):
+    metadata: _ListMetadata
+    items: list[T] | None
+
+
+class _Line(Struct, Generic[T], gc=False):
+    type: str
+    object: T
+
+
+class _Identity(Struct, rename="camel"):
+    name: str
+    namespace: str = ""
+    uid: str = ""
+    resource_version: str = ""
+
+
+class _Identified(Struct):
+    metadata: _Identity
+
+
+@cache
+def _decoders(item: Any) -> tuple[msgspec.json.Decoder[_Page[Any]], msgspec.json.Decoder[_Line[Any]]]:
+    return msgspec.json.Decoder(_Page[item]), msgspec.json.Decoder(_Line[item])
+
+
+class Reader:
+    def __init__(self, decoder: Decoder, counts: Counter[str]) -> None:
+        self._decoder = decoder
+        self._counts = counts
+        self._page, self._line = _decoders(decoder.wire_type)
+        # An Event's expiry means nothing, so Events are not remembered.
+        self._remembers = (decoder.kind.group, decoder.kind.kind) != (EVENT.group, EVENT.kind)
+        self._uids: dict[Ref, str] = {}
+        self._unlisted: set[Ref] = set()
+        self._skipped = 0
+        self.version = ""
+        """Where a watch resumes."""
+        self.missed = False
+        """Whether something without a readable name came since the list began. It may have been a deletion."""
+        self.unreadable: set[Ref] = set()
+        """Those that exist, but whose latest state was skipped."""
+        self.more_unreadable = False
+        """Set when one is added."""
+
+    def begin_list(self) -> None:
+        self.unreadable = set()
+        self._unlisted = set(self._uids)
+        self.missed = False
+
+    def page(self, body: bytes | bytearray, at: float) -> tuple[list[Signal], str | None]:
+        """The page's signals, and the token for the next page."""
+        out: list[Signal] = []
+        try:
+            page = self._page.decode(body)
+        except UNREADABLE:
+            try:
+                page = decode_leniently(body, _Page[Raw])
+            except UNREADABLE:
+                raise RequestError("the answer is not a list of objects") from None
+            for raw in page.items or ():
+                self._read_alone("ADDED", raw, at, out)
+        else:
+            for item in page.items or ():
+                self._read("ADDED", item, at, out)
+        self.version = page.metadata.resource_version
+        self._counts["objects_listed"] += len(page.items or ())
+        return out, page.metadata.next
+
+    def end_list(self, at: float) -> list[Signal]:
+        """What vanished unseen. An object without a readable name could be any of those, so then nothing did."""
+        vanished, self._unlisted = () if self.missed else sorted(self._unlisted), set()
+        return [Gone(at, ref, self._uids.pop(ref)) for ref in vanished]
+
+    def forget_all(self, at: float) -> list[Signal]:
+        self.begin_list()
+        return self.end_list(at)
+
+    def lines(self, lines: Iterable[bytes], at: float) -> tuple[list[Signal], RequestError | None]:
+        """The lines' signals, up to the error that ends the watch, if there is one."""
+        out: list[Signal] = []
+        decode, read = self._line.decode, 0
+        try:
+            for data in lines:
+                read += 1
+                try:
+                    line = decode(data)
+                except UNREADABLE:
+                    line = None
+                if line is None or line.type == "ERROR":
+                    self._read_odd_line(data, at, out)
+                else:
+                    self._read(line.type, line.object, at, out)
+        except RequestError as error:
+            return out, error
+        finally:
+            self._counts["watch_lines"] += read
+        return out, None
+
+    def _read(self, change: str, item: wire.Item, at: float, out: list[Signal]) -> None:
+        self.version = item.metadata.resource_version or self.version
+        if change == "BOOKMARK" or (change == "DELETED" and not self._remembers):
+            return
+        try:
+            signal = self._decoder.signal(item, at)
+        except UNREADABLE as error:
+            self._skip(change, item.metadata, error, at, out)
+            return
+        if type(signal) is Seen:
+            ref, uid = signal.obj.ref, signal.obj.uid
+            self._exists(ref, uid, at, out)
+            # A deletion carries the object's last state, which may not have been sent before.
+            out.append(signal)
+            if change == "DELETED":
+                out.append(Gone(at, ref, self._uids.pop(ref)))
+        else:
+            out.append(signal)
+
+    def _exists(self, ref: Ref, uid: str, at: float, out: list[Signal]) -> None:
+        if self._unlisted:
+            self._unlisted.discard(ref)
+        if self.unreadable:
+            self.unreadable.discard(ref)
+        before = self._uids.setdefault(ref, uid)
+        if before != uid:
+            out.append(Gone(at, ref, before))
+            self._uids[ref] = uid
+
+    def _read_odd_line(self, data: bytes, at: float, out: list[Signal]) -> None:
+        if not data.strip():
+            return
+        try:
+            line = decode_leniently(data, _Line[Raw])
+            status = decode_leniently(line.object, Status) if line.type == "ERROR" else None
+        except UNREADABLE as error:
+            self._skip("", None, error, at, out)
+            return
+        if status:
+            raise RequestError(f"the watch ended with {status.code}: {status.message}", status.code)
+        self._read_alone(line.type, line.object, at, out)
+
+    def _read_alone(self, change: str, raw: Raw, at: float, out: list[Signal]) -> None:
+        try:
+            item = self._decoder.parse(raw)
+        except UNREADABLE as error:
+            try:
+                identity = decode_leniently(raw, _Identified).metadata
+            except UNREADABLE:
+                identity = None
+            self._skip(change, identity, error, at, out)
+        else:
+            self._read(change, item, at, out)
+
+    def _skip(
+        self, change: str, meta: wire.Metadata | _Identity | None, error: Exception, at: float, out: list[Signal]
+    ) -> None:
+        kind = self._decoder.kind
+        ref = Ref(kind.group, kind.kind, meta.namespace, meta.name) if meta and meta.name else None
+        if meta and ref:
+            self.version = meta.resource_version or self.version
+            if self._remembers:
+                self._exists(ref, meta.uid, at, out)
+                if change == "DELETED":
+                    out.append(Gone(at, ref, self._uids.pop(ref)))
+                elif ref not in self.unreadable:
+                    self.unreadable.add(ref)
+                    self.more_unreadable = True
+        elif self._remembers:
+            self.missed = True
+        self._counts["objects_unreadable"] += 1
+        self._skipped += 1
+        # Ever more rarely, because such an object may change every second.
+        if self._skipped.bit_count() == 1:
+            what = clean(f"{ref or kind.kind}: {error}")
+            log.warning("Skipped an unreadable %s (%d of this kind so far)", what, self._skipped)

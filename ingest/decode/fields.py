@@ -1,0 +1,148 @@
+"""Conversions that every kind's decoder shares."""
+
+import re
+import sys
+from collections.abc import Callable, Hashable
+from datetime import UTC, datetime
+from functools import cache, lru_cache
+from typing import Any, TypeVar
+
+import msgspec
+
+from ingest.decode import wire
+from ingest.kind_entry import Kind
+from ingest.kinds import INSTALLERS, POD
+from ingest.redact import clean
+from ingest.signals import Condition, Ref
+
+_Value = TypeVar("_Value", bound=Hashable)
+_QUANTITY = re.compile(r"(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?([KMGTPE]i|[numkMGTPE])?")
+_SCALE = {
+    **{unit: 1000.0**power for power, unit in enumerate(("n", "u", "m", "", "k", "M", "G", "T", "P", "E"), -3)},
+    **{unit: 1024.0**power for power, unit in enumerate(("Ki", "Mi", "Gi", "Ti", "Pi", "Ei"), 1)},
+}
+
+
+@lru_cache(maxsize=1024, typed=True)
+def quantity(value: str | float) -> float:
+    """A Kubernetes quantity in cores, bytes or pieces."""
+    if not isinstance(value, str):
+        return value
+    match = _QUANTITY.fullmatch(value)
+    if not match or len(value) > 40:
+        raise ValueError(f"{value[:40]!r} is not a quantity")
+    return float(match[1] + (match[2] or "")) * _SCALE[match[3] or ""]
+
+
+def quantities(values: wire.Quantities | None) -> dict[str, float]:
+    return {intern(name): quantity(value) for name, value in (values or {}).items()}
+
+
+def seconds(moment: datetime | None) -> float | None:
+    """None also for the start of 1970, which is how a runtime says "never"."""
+    if moment is None or moment.year <= 1970:
+        return None
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+
+def time_of(value: Any) -> float | None:
+    """For a field of an open schema, which may hold anything."""
+    if value is None:
+        return None
+    try:
+        return seconds(msgspec.convert(value, datetime))
+    except msgspec.ValidationError:
+        return None
+
+
+def condition(raw: wire.Condition) -> Condition:
+    return Condition(
+        intern(raw.type),
+        intern(str(raw.status)),
+        clean(raw.reason or ""),
+        clean(raw.message or ""),
+        seconds(raw.last_transition_time),
+    )
+
+
+@lru_cache(maxsize=1024)
+def group_of(api_version: str) -> str:
+    return intern(api_version.rpartition("/")[0])
+
+
+def identity(kind: Kind, meta: wire.Metadata) -> dict[str, Any]:
+    """The fields of `signals.Object`."""
+    if not meta.name:
+        raise ValueError("it has no name")
+    namespace = intern(meta.namespace)
+    return {
+        "ref": Ref(kind.group, kind.kind, namespace, meta.name if kind is POD else intern(meta.name)),
+        "uid": meta.uid,
+        "created": seconds(meta.creation_timestamp),
+        "deleting": seconds(meta.deletion_timestamp),
+        "owner": _owner(namespace, meta.owner_references) if meta.owner_references else None,
+        "labels": shared_labels(tuple(meta.labels.items()) if meta.labels else ()),
+        "finalizers": meta.finalizers or (),
+    }
+
+
+def _owner(namespace: str, owners: list[wire.OwnerReference]) -> Ref | None:
+    """The controller, or failing that the first owner: a scheduled Spark run has only a plain reference."""
+    chosen = owners[0] if len(owners) == 1 else next((owner for owner in owners if owner.controller), owners[0])
+    return _shared_owner(chosen.api_version, chosen.kind, namespace, chosen.name)
+
+
+@lru_cache(maxsize=4096)
+def _shared_owner(api_version: str, kind: str, namespace: str, name: str) -> Ref | None:
+    group = group_of(api_version)
+    if group == "extensions":  # where the apps kinds lived before Kubernetes 1.16
+        group = "apps"
+    return None if (group, kind) in INSTALLERS else reference(group, kind, namespace, intern(name))
+
+
+def reference(group: str, kind: str, namespace: str, name: str) -> Ref:
+    """To another object, whose name nothing has checked. It must read back from the database as the same subject."""
+    if "\0" in f"{group}{kind}{namespace}{name}":
+        return reference(*(each.replace("\0", "\N{REPLACEMENT CHARACTER}") for each in (group, kind, namespace, name)))
+    return Ref(intern(group), intern(kind), intern(namespace), name)
+
+
+@lru_cache(maxsize=2048)
+def shared_labels(pairs: tuple[tuple[str, str], ...]) -> dict[str, str]:
+    return {intern(key): intern(value) for key, value in pairs}
+
+
+@lru_cache(maxsize=4096)
+def shared(value: _Value) -> _Value:
+    """An equal value that is in use already, if there is one. A cluster has few distinct tolerations, for example."""
+    return value
+
+
+intern: Callable[[str], str] = shared if sys.version_info[:2] == (3, 12) else sys.intern
+"""Early releases of Python 3.12 never free an interned string, and a cluster makes up names without end."""
+
+
+def shared_dict(values: dict[str, _Value]) -> dict[str, _Value]:
+    return _dict_of(tuple(values), *values.values())
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _dict_of(keys: tuple[str, ...], *values: _Value) -> dict[str, _Value]:
+    return dict(zip(keys, values, strict=True))
+
+
+def get(value: Any, path: str) -> Any:
+    """What is at a dotted path, or None."""
+    for key in _keys(path):
+        if type(value) is dict:
+            value = value.get(key)
+        elif isinstance(value, msgspec.Struct):
+            value = getattr(value, key, None)
+        else:
+            return None
+    return value
+
+
+@cache
+def _keys(path: str) -> tuple[str, ...]:
+    return tuple(map(intern, path.split(".")))

@@ -1,0 +1,112 @@
+"""Turns one object's JSON into a signal, whichever source it came from."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from ingest.decode import wire
+from ingest.decode.contacts import address, of_namespace, of_profile
+from ingest.decode.fields import condition, group_of, identity, intern, quantities, reference, seconds
+from ingest.decode.pods import pod
+from ingest.decode.workloads import wire_type, workload
+from ingest.kind_entry import Kind
+from ingest.kinds import CLAIM, EVENT, NAMESPACE, NODE, POD, PROFILE
+from ingest.redact import clean
+from ingest.signals import AnyObject, Claim, Event, Node, Seen, Taint, Tenant
+
+UNREADABLE = (msgspec.MsgspecError, ValueError, RecursionError)
+"""What decoding a malformed object raises."""
+
+
+class Decoder:
+    """Decodes one kind.
+
+    `wire_type` is there to be embedded in a list's or a watch line's own struct, so that the bytes are parsed once.
+    """
+
+    def __init__(self, kind: Kind) -> None:
+        self.kind = kind
+        self.wire_type: type[wire.Item]
+        self._convert: Callable[[Any], AnyObject] | None
+        core = _CORE.get((kind.group, kind.kind))
+        self.wire_type, self._convert = core or (wire_type(kind), partial(workload, kind))
+        self._json = msgspec.json.Decoder(self.wire_type)
+
+    def parse(self, data: bytes | msgspec.Raw) -> wire.Item:
+        try:
+            return self._json.decode(data)
+        except UnicodeDecodeError:
+            return self._json.decode(bytes(data).decode(errors="replace"))
+
+    def signal(self, item: Any, at: float) -> Seen | Event:
+        """`item` is a `wire_type`."""
+        return Seen(at, self._convert(item)) if self._convert else _event(item, at)
+
+
+def _node(raw: wire.Node) -> Node:
+    spec, status = raw.spec or wire.NodeSpec(), raw.status or wire.NodeStatus()
+    taints = spec.taints or ()
+    return Node(
+        **identity(NODE, raw.metadata),
+        cordoned=spec.unschedulable,
+        cordoned_since=next((seconds(each.time_added) for each in taints if each.key.endswith("/unschedulable")), None),
+        taints=tuple(Taint(each.key, each.value, each.effect) for each in taints),
+        devices={name: amount for name, amount in quantities(status.capacity).items() if "/" in name},
+        allocatable=quantities(status.allocatable),
+        conditions=tuple(
+            condition(each)
+            for each in status.conditions or ()
+            if (str(each.status) == "True") != each.type.endswith("Ready")
+        ),
+        address=address(raw.metadata.annotations),
+    )
+
+
+def _claim(raw: wire.Claim) -> Claim:
+    return Claim(
+        **identity(CLAIM, raw.metadata),
+        phase=intern(raw.status.phase) if raw.status else "Pending",
+        storage_class=(raw.spec.storage_class_name if raw.spec else None) or "",
+        address=address(raw.metadata.annotations),
+    )
+
+
+def _namespace(raw: wire.Item) -> Tenant:
+    return Tenant(**identity(NAMESPACE, raw.metadata), address=of_namespace(raw.metadata.annotations))
+
+
+def _profile(raw: wire.Profile) -> Tenant:
+    return Tenant(**identity(PROFILE, raw.metadata), address=of_profile(raw))
+
+
+def _event(raw: wire.Event, at: float) -> Event:
+    target = raw.involved_object or raw.regarding
+    if target is None:
+        raise ValueError("the Event is about no object")
+    created = raw.event_time or raw.metadata.creation_timestamp
+    last = (raw.series and raw.series.last_observed_time) or raw.last_timestamp or raw.deprecated_last_timestamp
+    namespace = "" if target.kind == "Node" else target.namespace or raw.metadata.namespace
+    return Event(
+        at,
+        reference(group_of(target.api_version), target.kind, namespace, target.name),
+        target.uid,
+        intern(clean(raw.reason)),
+        clean((raw.message or raw.note or "").removeprefix("(combined from similar events): ")),
+        raw.type != "Normal",
+        target.field_path.partition("{")[2].removesuffix("}"),
+        raw.series.count if raw.series else raw.count or raw.deprecated_count or 1,
+        seconds(raw.first_timestamp or raw.deprecated_first_timestamp or created),
+        seconds(last or created),
+    )
+
+
+_CORE: dict[tuple[str, str], tuple[type[wire.Item], Callable[[Any], AnyObject] | None]] = {
+    (POD.group, POD.kind): (wire.Pod, pod),
+    (NODE.group, NODE.kind): (wire.Node, _node),
+    (CLAIM.group, CLAIM.kind): (wire.Claim, _claim),
+    (EVENT.group, EVENT.kind): (wire.Event, None),
+    (NAMESPACE.group, NAMESPACE.kind): (wire.Item, _namespace),
+    (PROFILE.group, PROFILE.kind): (wire.Profile, _profile),
+}

@@ -1,0 +1,142 @@
+"""Decodes Pods, the bulk of any cluster. Siblings share one `PodSpec`, and healthy conditions are dropped."""
+
+from functools import lru_cache
+from hashlib import blake2b
+
+import msgspec
+from msgspec.structs import replace
+
+from ingest.decode import wire
+from ingest.decode.contacts import address
+from ingest.decode.fields import condition, identity, intern, quantities, seconds, shared, shared_dict
+from ingest.kinds import POD
+from ingest.redact import clean, clean_tail
+from ingest.signals import Address, Container, ContainerSpec, Exit, Pod, PodSpec, Requirement
+
+_pack = msgspec.msgpack.Encoder().encode
+_NO_STATE = wire.ContainerState()
+
+
+def pod(raw: wire.Pod) -> Pod:
+    spec, status = raw.spec or wire.PodSpec(), raw.status or wire.PodStatus()
+    node, spec.node_name = spec.node_name, ""
+    for container in (spec.init_containers or []) + (spec.containers or []):
+        if container.command or container.args:  # Only a digest may reach the cache.
+            container.command, container.args = [_digest((container.command, container.args))], None
+    ready = False
+    telling = []
+    for each in status.conditions or ():
+        true = each.status == "True" or each.status is True
+        if each.type == "Ready" and true:
+            ready = True
+        elif each.type == "DisruptionTarget" if true else each.type in ("Ready", "PodScheduled"):
+            telling.append(condition(each))
+    containers = [_container(each, init=True) for each in status.init_container_statuses or ()]
+    containers += [_container(each, init=False) for each in status.container_statuses or ()]
+    said = raw.metadata.annotations and address(raw.metadata.annotations)
+    return Pod(
+        **identity(POD, raw.metadata),
+        spec=_addressed_spec(_pack(spec), said) if said else _shared_spec(_pack(spec)),
+        node=intern(node),
+        nominated_node=status.nominated_node_name,
+        phase=intern(status.phase),
+        reason=status.reason and clean(status.reason),
+        message=status.message and clean(status.message),
+        ready=ready,
+        conditions=tuple(telling),
+        containers=tuple(containers),
+    )
+
+
+def _container(raw: wire.ContainerStatus, *, init: bool) -> Container:
+    state = raw.state or _NO_STATE
+    ended = state.terminated or (raw.last_state or _NO_STATE).terminated
+    waiting = state.waiting
+    return Container(
+        intern(raw.name),
+        "running" if state.running else "terminated" if state.terminated else "waiting",
+        init,
+        raw.ready,
+        raw.started,
+        raw.restart_count,
+        intern(clean(waiting.reason)) if waiting else "",
+        clean(waiting.message) if waiting else "",
+        seconds(state.running.started_at) if state.running else None,
+        _exit(ended) if ended else None,
+    )
+
+
+def _exit(raw: wire.Terminated) -> Exit:
+    message = raw.message and clean_tail(raw.message)
+    return Exit(raw.exit_code, intern(clean(raw.reason)), message, seconds(raw.started_at), seconds(raw.finished_at))
+
+
+@lru_cache(maxsize=4096)
+def _shared_spec(packed: bytes) -> PodSpec:
+    raw = msgspec.msgpack.decode(packed, type=wire.PodSpec)
+    inits, mains = raw.init_containers or [], raw.containers or []
+    return PodSpec(
+        containers=tuple(_container_spec(each, init=index < len(inits)) for index, each in enumerate(inits + mains)),
+        restart_policy=intern(raw.restart_policy),
+        requests=shared_dict(_pod_requests(raw)),
+        node_selector=shared_dict(raw.node_selector or {}),
+        node_affinity=shared(_required_terms(raw.affinity)),
+        tolerations=shared(raw.tolerations or ()),
+        claims=tuple(v.persistent_volume_claim.claim_name for v in raw.volumes or () if v.persistent_volume_claim),
+        runtime_class=raw.runtime_class_name or "",
+        gates=tuple(clean(each.name) for each in raw.scheduling_gates or ()),
+        fingerprint=_digest([(each.image, each.command, each.resources) for each in inits + mains]),
+    )
+
+
+@lru_cache(maxsize=4096)
+def _addressed_spec(packed: bytes, said: Address) -> PodSpec:
+    return replace(_shared_spec(packed), address=said)
+
+
+def _container_spec(raw: wire.Container, *, init: bool) -> ContainerSpec:
+    return ContainerSpec(
+        name=intern(raw.name),
+        image=intern(clean(raw.image)),
+        init=init,
+        sidecar=init and raw.restart_policy == "Always",
+        memory_limit=quantities(raw.resources.limits if raw.resources else None).get("memory"),
+        readiness_delay=raw.readiness_probe.initial_delay_seconds if raw.readiness_probe else 0,
+        has_startup_probe=raw.startup_probe is not None,
+        command="".join(raw.command or ()),
+    )
+
+
+def _digest(value: object) -> str:
+    return blake2b(_pack(value), digest_size=4).hexdigest()
+
+
+def _pod_requests(raw: wire.PodSpec) -> dict[str, float]:
+    """As the scheduler counts: what runs together adds up, and an init container may need more than that alone."""
+    total: dict[str, float] = {}
+    sidecars = [each for each in raw.init_containers or () if each.restart_policy == "Always"]
+    for each in sidecars + (raw.containers or []):
+        for name, amount in _requests(each).items():
+            total[name] = total.get(name, 0) + amount
+    for each in raw.init_containers or ():
+        for name, amount in _requests(each).items():
+            total[name] = max(total.get(name, 0), amount)
+    for name, amount in quantities(raw.overhead).items():
+        total[name] = total.get(name, 0) + amount
+    return total
+
+
+def _requests(raw: wire.Container) -> dict[str, float]:
+    """A limit with no request is also the request."""
+    return quantities(raw.resources.limits) | quantities(raw.resources.requests) if raw.resources else {}
+
+
+def _required_terms(affinity: wire.Affinity | None) -> tuple[tuple[Requirement, ...], ...]:
+    required = affinity.node_affinity.required if affinity and affinity.node_affinity else None
+    return tuple(
+        tuple(
+            Requirement(each.key, each.operator, each.values or ())
+            for each in (term.match_expressions or []) + (term.match_fields or [])
+        )
+        for term in (required.node_selector_terms if required else None) or ()
+    )

@@ -1,0 +1,188 @@
+"""Decodes every kind that has no decoder of its own, following the paths in its catalog entry.
+
+Custom resources often have open schemas, so a field of the wrong type counts as absent.
+"""
+
+from fnmatch import fnmatchcase
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from ingest import lengths
+from ingest.decode import wire
+from ingest.decode.argo import steps
+from ingest.decode.contacts import address
+from ingest.decode.cron import NO_RUN, upcoming
+from ingest.decode.fields import condition, get, identity, intern, seconds, shared, shared_dict, shared_labels, time_of
+from ingest.kind_entry import Kind
+from ingest.redact import clean
+from ingest.signals import Condition, Ref, State, Workload
+
+_NO_ANNOTATIONS = wire.Annotations()
+_NOTHING: dict[str, str] = {}
+_DAY = 86400
+_CLAIMS = ("Suspended", "Restarting", "Running", "Ready", "Ready=False", "Available", "Available=False", "Created")
+
+
+def wire_type(kind: Kind) -> type[wire.Item]:
+    """A struct with just the parts of `spec` and `status` that the entry names, so pod templates are skipped."""
+    paths = ["spec.selector", "status.conditions", kind.phase, kind.message, kind.ended]
+    paths += [*kind.stopped_by, *kind.counts.values(), *kind.details.values(), "status.startTime", "status.startedAt"]
+    sections: dict[str, set[str]] = {"spec": set(), "status": set()}
+    for section, _, rest in (path.partition(".") for path in paths if path):
+        sections[section].add(rest.partition(".")[0])
+    fields: list[Any] = [
+        (section, msgspec.defstruct(section, [(key, Any, None) for key in sorted(keys)]) | None, None)
+        for section, keys in sections.items()
+    ]
+    struct = msgspec.defstruct(kind.kind, fields, bases=(wire.Item,), rename={})
+    assert issubclass(struct, wire.Item)
+    return struct
+
+
+def workload(kind: Kind, raw: wire.Item) -> Workload:
+    conditions = _conditions(kind, get(raw, "status.conditions"))
+    true = {each.type: each for each in conditions if each.status == "True"}
+    if kind.phase:
+        word = _text(get(raw, kind.phase))
+        words = {word: Condition(word, "True", "", _text(get(raw, kind.message)), time_of(get(raw, kind.ended)))}
+    else:
+        words = true | {f"{each.type}=False": each for each in conditions if each.status == "False"}
+    state, deciding = _state(kind, words, stopped=any(get(raw, path) for path in kind.stopped_by))
+    counts = {name: _count(get(raw, path)) for name, path in kind.counts.items()}
+    details = {name: get(raw, path) for name, path in kind.details.items()}
+    annotations = raw.metadata.annotations or _NO_ANNOTATIONS
+    resumed = next((each.since for each in conditions if (each.type, each.status) == ("Suspended", "False")), None)
+    next_run, period = _next_run(details, seconds(raw.metadata.creation_timestamp))
+    return Workload(
+        **identity(kind, raw.metadata),
+        state=state,
+        reason=deciding.reason if deciding else "",
+        message=deciding.message if deciding else "",
+        ended=deciding.since if deciding else None,
+        counts=shared_dict(counts),
+        refusal=true.get("ReplicaFailure"),
+        ready=next(
+            ({"True": True, "False": False}.get(each.status) for each in conditions if each.type == "Ready"), None
+        ),
+        selector=_selector(get(raw, "spec.selector")),
+        revision=str(annotations.revision),
+        problems=_problems(kind, conditions, words, details),
+        steps=steps(details.get("steps"), details.get("compressed_steps")),
+        parameters=_parameters(details.get("parameters")) or _NOTHING,
+        runtime=_runtime(details.get("runtime"), raw.metadata.namespace),
+        generation=raw.metadata.generation,
+        started=max(
+            filter(None, (time_of(get(raw, "status.startTime") or get(raw, "status.startedAt")), resumed)), default=None
+        ),
+        expected_duration=lengths.seconds(str(annotations.expected_duration)),
+        next_run=next_run,
+        period=period,
+        address=address(annotations),
+        claimed=intern(_claimed(kind, words)),
+        hold=Condition("Suspended", "True") if details.get("paused") else _hold(kind, words, state),
+    )
+
+
+def _claimed(kind: Kind, words: dict[str, Condition]) -> str:
+    if kind.phase:
+        return next(iter(words))
+    telling = (*kind.succeeded, *kind.failed, *kind.suspended, *_CLAIMS)
+    word = next((each for each in telling if each in words), "")
+    word = word.replace("FailureTarget", "Failed")  # A Job's, while its last pods stop.
+    return "Not" + word.removesuffix("=False") if word.endswith("=False") else word
+
+
+def _hold(kind: Kind, words: dict[str, Condition], state: State) -> Condition | None:
+    if state == "suspended":
+        return next((words[word] for word in (*kind.suspended, "Suspended") if word in words), None)
+    pending = words.get("Pending")
+    return pending if pending and pending.message else None
+
+
+def _problems(
+    kind: Kind, conditions: list[Condition], words: dict[str, Condition], details: dict[str, Any]
+) -> tuple[Condition, ...]:
+    if not kind.problems:
+        return ()
+    named = {each.type if each.status == "True" else f"{each.type}={each.status}": each for each in conditions} | words
+    if stage := _text(details.get("stage")):
+        named[stage] = Condition(stage, "True")
+    found = [each for name, each in named.items() if any(fnmatchcase(name, wanted) for wanted in kind.problems)]
+    # The last failure stays on record after a recovery.
+    is_current = not stage or stage in kind.problems
+    if (reason := _text(get(details, "failure.reason"))) and found and is_current:
+        found.insert(0, Condition("Failure", "True", reason, _text(get(details, "failure.message")), found[0].since))
+    return tuple(each if each.reason else replace(each, reason=each.type) for each in found)
+
+
+def _parameters(value: Any) -> dict[str, str]:
+    pairs = (each for each in value if isinstance(each, dict)) if isinstance(value, list) else ()
+    named = (f"{each.get('name')}={each.get('value')}" for each in pairs)
+    return {intern(name): shared(text) for name, _, text in (clean(each).partition("=") for each in named)}
+
+
+def _runtime(value: Any, namespace: str) -> Ref | None:
+    name, kind = _text(get(value, "name")), _text(get(value, "kind")) or "ClusterTrainingRuntime"
+    return Ref("trainer.kubeflow.org", kind, "" if kind.startswith("Cluster") else namespace, name) if name else None
+
+
+def _next_run(details: dict[str, Any], created: float | None) -> tuple[float | None, float]:
+    if not details or details.get("conditional"):
+        return NO_RUN
+    if stated := time_of(details.get("next_run")):
+        return stated, _DAY
+    given = details.get("cron") or details.get("crons") or []
+    crons = [each for each in (given if isinstance(given, list) else [given]) if isinstance(each, str)]
+    first = max(filter(None, (created, time_of(details.get("not_before")))), default=None)
+    return upcoming(crons, _text(details.get("zone")), time_of(details.get("last_run")), first)
+
+
+def _state(kind: Kind, words: dict[str, Condition], *, stopped: bool) -> tuple[State, Condition | None]:
+    """Terminal words come first, because operators leave Created and Running true beside them."""
+    if done := next((words[word] for word in kind.succeeded if word in words), None):
+        return "succeeded", done
+    if stopped or any(word in words for word in kind.suspended):
+        return "suspended", None
+    if failure := next((words[word] for word in kind.failed if word in words), None):
+        return "failed", failure
+    if kind.started and not any(word in words for word in kind.started):
+        return "new", None
+    return "active", None
+
+
+def _conditions(kind: Kind, value: Any) -> list[Condition]:
+    if value and not isinstance(value, list):
+        if kind.phase:
+            return []
+        raise ValueError("its conditions are not a list")  # Taken for absent, they would end a failure's incident.
+    found = []
+    for each in value or ():
+        try:
+            found.append(condition(msgspec.convert(each, wire.Condition)))
+        except msgspec.ValidationError:
+            if type(word := get(each, "type")) is str and type(status := get(each, "status")) in (str, bool):
+                reason, message = _text(each.get("reason")), _text(each.get("message"))
+                found.append(Condition(word, str(status), reason, message, time_of(each.get("lastTransitionTime"))))
+    return found
+
+
+def _text(value: Any) -> str:
+    return clean(value) if isinstance(value, str) else ""
+
+
+def _selector(value: Any) -> dict[str, str]:
+    """A ReplicationController's selector is the bare map that others keep under `matchLabels`."""
+    labels = value.get("matchLabels", value) if isinstance(value, dict) else None
+    if not isinstance(labels, dict):
+        return _NOTHING
+    return shared_labels(tuple(each for each in labels.items() if isinstance(each[1], str)))
+
+
+def _count(value: object) -> int:
+    """A converter may have made `2.0` or `"2"` of it."""
+    if value is None:
+        return 0
+    digits = str(value).removesuffix(".0")
+    return int(digits) if digits.isdecimal() and len(digits) < 19 else 0

@@ -1,0 +1,1 @@
+"""Reads recordings, dumps and snapshots as a source of signals."""

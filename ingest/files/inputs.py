@@ -1,0 +1,185 @@
+"""Sorts the files that the user named into recordings, saved signals, and the parts of a snapshot."""
+
+import json
+from collections.abc import Callable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ingest.decode.fields import get
+from ingest.files import recording
+from ingest.files.documents import Document, EmptyError, Text, parts
+from ingest.files.objects import Record, RecordReader, UnreadableError, items
+from ingest.files.opening import InputError, Source, label, sources
+from ingest.files.snapshot import Snapshot
+from ingest.files.times import is_moment
+from ingest.kinds import Catalog
+from ingest.signals import Event, Seen, Signal
+
+MOST_WARNINGS = 50
+
+
+class Recording(NamedTuple):
+    name: str
+    first: Record
+    records: Iterator[Record]
+    """All of them, read as they are asked for."""
+
+
+class Saved(NamedTuple):
+    name: str
+    header: dict[str, Any]
+    signals: Iterator[Signal]
+
+
+class Intake:
+    def __init__(self, catalog: Catalog, warn: Callable[[str], None]) -> None:
+        self._report = warn
+        self._warnings = 0
+        self._reader = RecordReader(catalog)
+        self._held: list[str] = []
+        """Problems wait until something has been read. If nothing is, the first of them goes into the error."""
+        self._found = False
+        self.snapshot = Snapshot(catalog, self._reader, self._warn)
+        self.snapshot_name = ""
+        """Of a file that is part of the snapshot, if any is."""
+        self.recordings: list[Recording] = []
+        self.saved: list[Saved] = []
+
+    def take(self, paths: list[Path]) -> None:
+        """A file with nothing to judge is named and passed over. Input with nothing at all is an error."""
+        for path in paths:
+            for source in sources(path):
+                try:
+                    self._take(source)
+                except InputError as error:
+                    if source.member is None and not (isinstance(error, EmptyError) and len(paths) > 1):
+                        raise
+                    self._warn(f"Skipped a file: {error}")
+        if not self._found:
+            reason = (
+                f" ({self._held[0].rstrip('.')})" if self._held and self._held[0] != _passed(label(paths[0])) else ""
+            )
+            raise InputError(
+                f"{', '.join(map(label, paths))} holds no workload, Pod, Node or Event that can be read{reason}. "
+                "Give a recording, or the output of kubectl get, describe or events."
+            )
+
+    def _warn(self, problem: str) -> None:
+        self._warnings += 1
+        if self._warnings <= MOST_WARNINGS:
+            self._held.append(problem)
+        elif self._warnings == MOST_WARNINGS + 1:
+            self._held.append("More could not be read; the rest is not listed.")
+        if self._found:
+            self._release()
+
+    def _release(self) -> None:
+        self._found = True
+        for problem in self._held:
+            self._report(problem)
+        self._held.clear()
+
+    def _take(self, source: Source) -> None:
+        line = next(source.lines, "")
+        if header := _saved_header(line):
+            self.saved.append(Saved(source.name, header, _saved_signals(source, header)))
+            self._release()
+            return
+        records = self._records(source._replace(lines=chain([line], source.lines)))
+        first = next(records, None)
+        if first and first.at is not None:
+            self.recordings.append(Recording(source.name, first, chain([first], records)))
+            return
+        for record in chain(filter(None, [first]), records):
+            self.snapshot.add(record)
+            self._include(source)
+
+    def _include(self, source: Source) -> None:
+        self.snapshot_name = source.name
+        if is_moment(source.saved):
+            self.snapshot.saved = max(self.snapshot.saved, source.saved)
+        self._release()
+
+    def _records(self, source: Source) -> Iterator[Record]:
+        """Whatever else the file holds goes straight to the snapshot."""
+        recognised = timed = False
+        namespace = source.member.parent.name if source.member and source.member.stem == "pods" else ""
+        warnings = self._warnings
+        for part in parts(source):
+            if isinstance(part, Document):
+                kind = part.value.get("kind") if isinstance(part.value, dict) else None
+                for record in self._decoded(part):
+                    recognised, timed = True, timed or record.at is not None
+                    namespace = _namespace(record) or namespace
+                    self._release()
+                    yield record
+                # A dump lists each kind of a namespace in turn, and ends with the pods, even if there are none.
+                recognised = recognised or (source.member is not None and isinstance(kind, str))
+                if kind == "PodList":
+                    self.snapshot.listed.update(filter(None, [namespace]))
+                    namespace = ""
+            elif timed:
+                complaint = part.complaint if isinstance(part, Text) else None
+                where = f"{source.name}, line {part.first_line}" if isinstance(part, Text) else source.name
+                raise complaint or InputError(f"{where}: this is not valid JSON. Remove what is not the recording.")
+            elif isinstance(part, Text):
+                useful, problems = self.snapshot.add_text(source.name, part)
+                for problem in problems:
+                    self._warn(problem)
+                if useful:
+                    recognised = True
+                    self._include(source)
+            else:
+                recognised = True
+                self.snapshot.add_log(part)
+        is_log = source.member is not None and source.member.name == "logs.txt"
+        if not (recognised or is_log) and warnings == self._warnings:
+            self._warn(_passed(source.name))
+
+    def _decoded(self, document: Document) -> Iterator[Record]:
+        try:
+            found = list(items(document.value))
+        except RecursionError:
+            raise InputError(f"{document.where} is nested too deeply to be Kubernetes objects.") from None
+        for item, hints in found:
+            try:
+                record = self._reader.record(item, hints)
+            except UnreadableError as error:
+                self._warn(f"Skipped an object in {document.where}: {error}")
+                continue
+            if record and record.at is None and type(record.signal) is Seen and _is_manifest(item):
+                self._warn(f"Skipped an object in {document.where}: it is a manifest, with no status.")
+            elif record:
+                yield from record.in_order()
+
+
+def _is_manifest(item: dict[str, Any]) -> bool:
+    """As someone wrote it. It would pass for a Pending pod, or for a healthy workload."""
+    return not (item.get("status") or any(get(item, f"metadata.{key}") for key in ("uid", "creationTimestamp")))
+
+
+def _passed(name: str) -> str:
+    return f"Found no workload, Pod, Node or Event in {name}."
+
+
+def _namespace(record: Record) -> str:
+    signal = record.signal
+    return signal.about.namespace if type(signal) is Event else signal.obj.ref.namespace if type(signal) is Seen else ""
+
+
+def _saved_header(line: str) -> dict[str, Any] | None:
+    if recording.KEY not in line[:200]:
+        return None
+    try:
+        header = json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+    return header if isinstance(header, dict) and recording.KEY in header else None
+
+
+def _saved_signals(source: Source, header: dict[str, Any]) -> Iterator[Signal]:
+    try:
+        yield from recording.read(header, source.lines)
+    except ValueError as error:
+        raise InputError(f"Cannot read {source.name}: {error}.") from None

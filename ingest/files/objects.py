@@ -1,0 +1,108 @@
+"""Finds the Kubernetes objects in a document, and decodes each."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import msgspec
+
+from ingest.decode.fields import group_of, time_of
+from ingest.decode.objects import UNREADABLE, Decoder
+from ingest.files.times import is_moment
+from ingest.kinds import EVENT, Catalog
+from ingest.redact import clean
+from ingest.signals import Event, Gone, Seen
+
+_NEVER_READ = {("", "Secret"), ("", "ConfigMap")}
+
+
+class Record(NamedTuple):
+    signal: Seen | Gone | Event
+    """Not yet stamped."""
+    at: float | None
+    """The time of receipt, which only a recording has."""
+    listed: bool
+    """It came in a list or a watch, and so with all the others of its kind and namespace."""
+    last_state: Seen | None = None
+    """What a deletion carried, which may not have been sent before."""
+
+    def in_order(self) -> tuple["Record", ...]:
+        """Returns the record, after one for its last state if it is a deletion."""
+        return (self,) if self.last_state is None else (Record(self.last_state, self.at, self.listed), self)
+
+
+class UnreadableError(Exception):
+    """Says what is wrong with one object."""
+
+
+class RecordReader:
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._decoders: dict[tuple[str, str], Decoder] = {}
+
+    def record(self, item: Any, hints: dict[str, Any]) -> Record | None:
+        """None for an object that is of no use. Raises `UnreadableError`."""
+        try:
+            return self._record(item, hints)
+        except (*UNREADABLE, TypeError, OverflowError) as error:
+            raise UnreadableError(clean(str(error))) from None
+
+    def _record(self, item: Any, hints: dict[str, Any]) -> Record | None:
+        if not isinstance(item, dict):
+            raise ValueError("it is not a Kubernetes object")
+        key = kind_named(item, hints)
+        if key is None:
+            raise ValueError("it has no kind and apiVersion")
+        metadata = item.get("metadata")
+        is_owned = isinstance(metadata, dict) and "ownerReferences" in metadata
+        if key in _NEVER_READ or not (self._catalog.find(*key) or is_owned):
+            return None  # An object of an unknown kind matters only as a link in an owner chain.
+        if key not in self._decoders:
+            self._decoders[key] = Decoder(self._catalog.get(*key))
+        decoder = self._decoders[key]
+        signal = decoder.signal(decoder.parse(_encode(item)), 0.0)
+        at = None if hints.get("at") is None else _time_of_receipt(hints["at"])
+        if hints.get("type") != "DELETED":
+            return Record(signal, at, bool(hints.get("listed")))
+        return Record(Gone(0.0, signal.obj.ref, signal.obj.uid), at, True, signal) if type(signal) is Seen else None
+
+
+def kind_named(item: dict[str, Any], hints: dict[str, Any]) -> tuple[str, str] | None:
+    """The group and kind."""
+    api_version, kind = item.get("apiVersion", hints.get("apiVersion")), item.get("kind", hints.get("kind"))
+    if not isinstance(api_version, str) or not isinstance(kind, str):
+        return None
+    group = group_of(api_version)
+    # `extensions` is where the apps kinds lived before Kubernetes 1.16.
+    return {"events.k8s.io": EVENT.group, "extensions": "apps"}.get(group, group), kind
+
+
+def items(value: Any) -> Iterator[tuple[Any, dict[str, Any]]]:
+    """Each object, with what its wrapper says of it: a watch line its type and time, a typed list its kind."""
+    if isinstance(value, list):
+        for each in value:
+            yield from ((item, hints | {"listed": True}) for item, hints in items(each))
+    elif isinstance(value, dict) and "object" in value and "kind" not in value:
+        if value.get("type") not in ("BOOKMARK", "ERROR"):
+            watched = {"at": value.get("at"), "type": value.get("type"), "listed": True}
+            yield from ((item, hints | watched) for item, hints in items(value["object"]))
+    elif isinstance(value, dict) and "items" in value and isinstance(value["items"], list | None):
+        kind = str(value.get("kind", "")).removesuffix("List")
+        typed = {"kind": kind, "apiVersion": value.get("apiVersion")} if kind else {}
+        yield from ((each, typed | {"listed": True}) for each in value["items"] or ())
+    else:
+        yield value, {}
+
+
+def _encode(item: dict[str, Any]) -> bytes:
+    try:
+        return msgspec.json.encode(item)
+    except UnicodeEncodeError:  # A lone surrogate, which JSON can spell and UTF-8 cannot.
+        return json.dumps(item, ensure_ascii=False, default=str).encode(errors="replace")
+
+
+def _time_of_receipt(value: Any) -> float:
+    at = time_of(value)
+    if at is None or not is_moment(at):
+        raise ValueError(f"its time {str(value)[:40]!r} is not like 2026-12-25T03:06:38Z")
+    return at

@@ -1,0 +1,170 @@
+"""Opens what a path names as text: a file, standard input, or the files in a folder or archive. All go by content."""
+
+import codecs
+import gzip
+import io
+import os
+import re
+import sys
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from typing import IO, Any, NamedTuple
+
+from ingest.files import archives
+
+MOST_CHARACTERS = 512 * 2**20
+"""In one line, JSON document or YAML file. A recording, which is read line by line, may be of any length."""
+_SNIFFED = 512
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_OTHER_COMPRESSION = re.compile(rb"\xfd7zXZ\0|BZh[1-9]1AY|\x28\xb5\x2f\xfd")
+_WINDOWS = "firstfault-windows-1252"
+
+
+def _as_windows(error: UnicodeError) -> tuple[str, int]:
+    """What is not UTF-8 is most often from Notepad, where a non-breaking space or a curly quote is a single byte."""
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error(_WINDOWS, _as_windows)
+
+
+class InputError(Exception):
+    """One line that names the file, what is wrong with it, and the remedy."""
+
+
+class Source(NamedTuple):
+    name: str
+    lines: Iterator[str]
+    """Raises `InputError`."""
+    saved: float
+    member: PurePosixPath | None = None
+    """Its path in the folder or archive that holds it."""
+
+
+def label(path: Path) -> str:
+    return "standard input" if str(path) == "-" else str(path)
+
+
+def sources(path: Path) -> Iterator[Source]:
+    """`-` is standard input."""
+    name = label(path)
+    with _explained(name):
+        if str(path) != "-" and path.is_dir():
+            yield from _folder(path)
+            return
+        saved = time.time() if str(path) == "-" else path.stat().st_mtime
+        stream = _Stream(sys.stdin.buffer if str(path) == "-" else path.open("rb"), owned=str(path) != "-")
+        if not (archives.is_tar(stream.start) or archives.is_zip(stream.start)):
+            yield Source(name, _lines(name, stream), saved)
+            return
+        with io.BufferedReader(stream) as data:
+            for inner, content, saved in archives.members(data, stream.start):
+                member, title = PurePosixPath(inner), f"{name}: {_printable(inner)}"
+                if not _is_hidden(member):
+                    yield Source(title, _lines(title, _Stream(io.BytesIO(content), unzip=False)), saved, member)
+
+
+def _folder(root: Path) -> Iterator[Source]:
+    paths: list[Path] = []
+    for folder, folders, files in os.walk(root, onerror=_raise):
+        folders[:] = [each for each in folders if not _is_hidden(PurePosixPath(each))]
+        paths += (Path(folder, each) for each in files if not _is_hidden(PurePosixPath(each)))
+        if len(paths) > archives.MOST_FILES:
+            raise archives.TooLargeError
+    for path in sorted(filter(Path.is_file, paths)):
+        name = _printable(str(path))
+        yield Source(name, _file_lines(name, path), path.stat().st_mtime, PurePosixPath(path.absolute().as_posix()))
+
+
+def _raise(error: OSError) -> None:
+    raise error
+
+
+def _is_hidden(member: PurePosixPath) -> bool:
+    return any((part.startswith(".") and part != "..") or part == "__MACOSX" for part in member.parts)
+
+
+def _printable(name: str) -> str:
+    return "".join(each if each.isprintable() else "?" for each in name[-200:])
+
+
+class _Stream(io.RawIOBase):
+    """A file's bytes, gunzipped if need be, whose start is known before reading. A pipe's `peek` promises one byte."""
+
+    def __init__(self, file: IO[bytes], *, owned: bool = True, unzip: bool = True) -> None:
+        self._owned = file if owned else None
+        self._data: Any = file
+        self.start = self._held = file.read(_SNIFFED)
+        if unzip and self.start.startswith(archives.GZIP):
+            packed = _Stream(io.BytesIO(), unzip=False)
+            packed._held, packed._data = self.start, file
+            self._data = gzip.GzipFile(fileobj=io.BufferedReader(packed))
+            self.start = self._held = self._data.read(_SNIFFED)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        chunk = self._held[: len(buffer)] or self._data.read(len(buffer))
+        self._held = self._held[len(chunk) :]
+        buffer[: len(chunk)] = chunk
+        return len(chunk)
+
+    def close(self) -> None:
+        if self._owned:
+            self._owned.close()
+        super().close()
+
+
+def _file_lines(name: str, path: Path) -> Iterator[str]:
+    with _explained(name):
+        yield from _lines(name, _Stream(path.open("rb")))
+
+
+def _lines(name: str, stream: _Stream) -> Iterator[str]:
+    encoding = _encoding(stream.start)
+    errors = _WINDOWS if encoding == "utf-8-sig" else "replace"
+    with _explained(name), io.TextIOWrapper(io.BufferedReader(stream, 2**16), encoding, errors) as text:
+        if archives.is_tar(stream.start) or archives.is_zip(stream.start) or stream.start.startswith(archives.GZIP):
+            raise InputError(f"{name} is an archive inside a folder or another archive. Give it by itself.")
+        if _OTHER_COMPRESSION.match(stream.start):
+            raise InputError(f"{name} is compressed with xz, bzip2 or zstd, and only gzip is read. Unpack it first.")
+        yield from iter(lambda: text.readline(MOST_CHARACTERS), "")
+
+
+def _encoding(start: bytes) -> str:
+    """PowerShell's redirection writes UTF-16. Without a mark, it shows in that every other byte is zero."""
+    if marked := next((encoding for mark, encoding in _MARKS if start.startswith(mark)), None):
+        return marked
+    even, odd = start[::2].count(0), start[1::2].count(0)
+    if max(even, odd) > len(start) / 3 > 3 * min(even, odd):
+        return "utf-16-be" if even > odd else "utf-16-le"
+    return "utf-8-sig"
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{name} is a damaged or cut-off gzip file ({error}). Copy or record it again.") from None
+    except archives.DamagedError as error:
+        raise InputError(
+            f"{name} is an archive that cannot be read ({error}). Unpack it and give the folder."
+        ) from None
+    except archives.TooLargeError:
+        raise InputError(
+            f"{name} holds over {archives.MOST_BYTES >> 20} MiB or {archives.MOST_FILES:,} files. "
+            "Dump fewer namespaces at a time."
+        ) from None
+    except OSError as error:
+        raise InputError(f"Cannot read {name}: {error.strerror}. Check the path and its permissions.") from None

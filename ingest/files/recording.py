@@ -1,0 +1,94 @@
+"""The files that `firstfault record` writes: a header line, then one signal a line.
+
+Signals hold only what diagnosis reads, and their text is already redacted, which is what makes such a file fit to
+share. Every later release must read it, so a signal may gain a field with a default, and may not lose or rename one.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from ingest.files.times import is_moment
+from ingest.kinds import TENANTS
+from ingest.redact.signals import redacted
+from ingest.signals import Event, Gone, Listed, LostSight, Pod, Seen, Signal
+
+KEY = "firstfault_recording"
+VERSION = 1
+
+_USER = re.compile(r'User "[^"]*"')
+_TIMES = {"since", "created", "deleting", "started", "finished", "ended", "first", "last", "next_run"}
+_TIMES |= {"running_since", "cordoned_since"}
+_LATEST = 1e12
+"""Past any date that a cluster can give."""
+_encoder = msgspec.json.Encoder()
+_decoder: msgspec.json.Decoder[Signal] = msgspec.json.Decoder(Signal)
+
+
+def header(cluster: str, *, snapshot: bool) -> bytes:
+    return _encoder.encode({KEY: VERSION, "cluster": cluster, "snapshot": snapshot}) + b"\n"
+
+
+def encode(signals: Iterable[Signal]) -> bytes:
+    """Leaves out whom to tell, and who recorded it: those are people's addresses."""
+    return _encoder.encode_lines(_anonymous(each) for each in signals if not _is_of_tenant(each))
+
+
+def objects_in(signals: Iterable[Signal]) -> int:
+    """The object states among them that `encode` keeps."""
+    return sum(type(each) is Seen and not _is_of_tenant(each) for each in signals)
+
+
+def _is_of_tenant(signal: Signal) -> bool:
+    match signal:
+        case Seen():
+            return (signal.obj.ref.group, signal.obj.ref.kind) in TENANTS
+        case Gone(ref=ref) | Event(about=ref):
+            return (ref.group, ref.kind) in TENANTS
+        case Listed(scope=scope) | LostSight(scope=scope):
+            return (scope.group, scope.kind) in TENANTS
+    return False
+
+
+def _anonymous(signal: Signal) -> Signal:
+    if type(signal) is LostSight:
+        return replace(signal, detail=_USER.sub("this user", signal.detail))
+    if type(signal) is not Seen or (obj := signal.obj).address is None:
+        return signal
+    if isinstance(obj, Pod):
+        return Seen(signal.at, replace(obj, spec=replace(obj.spec, address=None)))
+    return Seen(signal.at, replace(obj, address=None))
+
+
+def read(header: dict[str, Any], lines: Iterable[str | bytes]) -> Iterator[Signal]:
+    """Raises `ValueError`, with a sentence for the user."""
+    if header.get(KEY) != VERSION:
+        raise ValueError("it was recorded by a newer firstfault. Upgrade to read it")
+    for number, line in enumerate(lines, 2):
+        if line.strip():
+            try:
+                yield redacted(_checked(_decoder.decode(line)))
+            except (msgspec.MsgspecError, ValueError, RecursionError) as error:
+                remedy = "Record it again, or remove that line"
+                raise ValueError(f"line {number} is damaged ({error!s:.200}). {remedy}") from None
+
+
+def _checked(signal: Signal) -> Signal:
+    """The types allow any number, where a cluster's dates have a range."""
+    parts: list[Any] = [signal]
+    for part in parts:
+        if type(part) is tuple:
+            parts += part
+        elif isinstance(part, msgspec.Struct):
+            for name in part.__struct_fields__:
+                value = getattr(part, name)
+                if type(value) is tuple or isinstance(value, msgspec.Struct):
+                    parts.append(value)
+                elif name in _TIMES and value and not 0 < value < _LATEST:
+                    raise ValueError(f"`{name}` is not a time in seconds")
+    if not is_moment(signal.at):
+        raise ValueError("`at` is not a time in seconds")
+    return signal

@@ -1,0 +1,116 @@
+"""Gathers documents, dumps and pastes into the signals of one moment."""
+
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
+from ingest.decode.fields import get
+from ingest.files.documents import DumpedLog, Text
+from ingest.files.objects import Record, RecordReader, UnreadableError
+from ingest.files.opening import InputError
+from ingest.files.times import is_moment
+from ingest.kinds import Catalog
+from ingest.paste import paste_time
+from ingest.paste.assemble import Assembly
+from ingest.paste.model import Detail
+from ingest.paste.names import Names
+from ingest.paste.scan import Scanner
+from ingest.redact import clean_tail
+from ingest.signals import Event, Gone, Link, Listed, LogTail, Node, Pod, Ref, Scope, Seen, Signal
+
+_EVENT_LIFE = 3600
+
+
+class Snapshot:
+    def __init__(self, catalog: Catalog, reader: RecordReader, warn: Callable[[str], None]) -> None:
+        self._reader, self._warn = reader, warn
+        self._catalog = catalog
+        self._problems: list[str] = []
+        self._scanner = Scanner(Names(catalog), self._problems.append)
+        self._signals: list[Seen | Gone | Event] = []
+        self._tails: dict[tuple[Ref, str], str] = {}
+        self.listed: set[str] = set()
+        """The namespaces whose pods are all there."""
+        self.saved = 0.0
+        """The newest file's date, or 0 if none has one."""
+
+    def add(self, record: Record) -> None:
+        signal = record.signal
+        self._signals.append(signal)
+        if record.listed and type(signal) is Seen and type(signal.obj) is Pod:
+            self.listed.add(signal.obj.ref.namespace)
+
+    def add_log(self, log: DumpedLog) -> None:
+        self._tails[Ref("", "Pod", log.namespace, log.pod), log.container] = clean_tail(log.text)
+
+    def add_text(self, name: str, text: Text) -> tuple[bool, list[str]]:
+        """Whether it holds anything to judge, and what could not be read."""
+        found = self._scanner.findings
+        sightings, others = len(found.sightings), len(found.reports) + len(found.logs)
+        self._problems.clear()
+        self._scanner.read(name, text.text, text.first_line)
+        useful = len(found.reports) + len(found.logs) > others or any(
+            each.detail > Detail.MENTION
+            and (
+                self._catalog.find(each.target.kind.group, each.target.kind.kind)
+                or get(each.body, "metadata.ownerReferences")
+            )
+            for each in found.sightings[sightings:]
+        )
+        if text.complaint and not useful:
+            raise text.complaint
+        return useful, list(self._problems)
+
+    def signals(self, until: float | None) -> tuple[float, list[Signal]]:
+        """The moment, which is `until` if that is given, and the signals."""
+        found = self._scanner.findings
+        objects = {each.obj.ref: each.obj for each in self._signals if type(each) is Seen}
+        assembly = Assembly(found, self._scanner.names, list(objects.values()))
+        # Whole seconds, as in Kubernetes' own times, so that an age comes back from a date exactly.
+        now = float(int(self._moment())) if until is None else until
+        signals: list[Signal] = [
+            replace(each, at=now) for each in (*self._signals, *assembly.signals(now, self._decode))
+        ]
+        if not signals and not self._tails:
+            raise InputError("No object in the input can be read. Save it again with kubectl get -o json.")
+        if all(type(each) in (Link, LogTail) for each in signals) and found.logs:
+            raise InputError("The input holds only logs, which do not show that a pod failed. Add kubectl get pods.")
+        for (ref, name), text in self._tails.items():
+            pod = objects.get(ref)
+            # A dump has each container's current log, which is a failed run's only if the container is not running.
+            running = isinstance(pod, Pod) and any(
+                each.name == name and each.state == "running" for each in pod.containers
+            )
+            if not running:
+                signals.append(LogTail(now, ref, pod.uid if pod else "", name, text))
+        # Where pods were listed, an Event about a pod that is not among them is about one that is gone. Nothing else
+        # is taken as complete: a missing owner was probably just not asked for.
+        return now, signals + [Listed(now, Scope("", "Pod", each)) for each in sorted(self.listed | found.listed)]
+
+    def _decode(self, body: dict[str, Any], where: str) -> Seen | Event | None:
+        try:
+            record = self._reader.record(body, {})
+        except UnreadableError as error:
+            self._warn(f"Skipped an object in {where}: {error}")
+            return None
+        return record.signal if record and not isinstance(record.signal, Gone) else None
+
+    def _moment(self) -> float:
+        """When the file was saved, unless its Events show that it was saved well before its date, and then copied."""
+        times = (each for signal in self._signals for each in _times(signal))
+        newest = max((each for each in times if each and is_moment(each)), default=0.0)
+        if pasted := paste_time.moment(self._scanner.findings, self.saved):
+            return max(pasted, newest)
+        copied = self.saved > newest + _EVENT_LIFE and any(type(signal) is Event for signal in self._signals)
+        return newest if newest and (copied or newest > self.saved) else self.saved or time.time()
+
+
+def _times(signal: Seen | Gone | Event) -> Iterator[float | None]:
+    if type(signal) is Event:
+        yield signal.last
+    elif type(signal) is Seen:
+        yield signal.obj.created
+        if isinstance(signal.obj, Pod | Node):
+            yield from (each.since for each in signal.obj.conditions)

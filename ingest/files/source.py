@@ -1,0 +1,117 @@
+"""Plays files as the signals that a watcher would have sent.
+
+A recording has a time of receipt on each line and plays in its own time. Anything else is a snapshot: one moment.
+"""
+
+import heapq
+from collections.abc import Callable, Iterator, Sequence
+from hashlib import sha256
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ingest.cluster.options import LogOptions
+from ingest.container_output import OutputFilter
+from ingest.files.inputs import Intake, Saved
+from ingest.files.objects import Record
+from ingest.files.opening import InputError
+from ingest.kinds import Catalog
+from ingest.signals import ANY, Event, Gone, Listed, Ref, Scope, Seen, Signal, Tick
+
+_TICK = 0.25
+_TOO_EARLY = "--now is before the recording starts. Give a later time, or leave it out."
+
+
+class Playback:
+    def __init__(
+        self, paths: Sequence[Path], catalog: Catalog, warn: Callable[[str], None], logs: LogOptions | None = None
+    ) -> None:
+        """Reads snapshots and the start of each recording, and so may raise `InputError`. So may `signals`.
+
+        With `logs`, containers' output is kept only where those settings allow it.
+        """
+        self._output_filter = logs and OutputFilter(logs, catalog)
+        self._intake = intake = Intake(catalog, warn)
+        intake.take(list(paths))
+        recordings, saved = intake.recordings, intake.saved
+        if saved and (len(saved) > 1 or recordings or intake.snapshot_name):
+            raise InputError(
+                f"{saved[0].name} was written by firstfault record, and is read alone. Give it separately."
+            )
+        if recordings and intake.snapshot_name:
+            raise InputError(
+                f"{recordings[0].name} is a recording and {intake.snapshot_name} is a snapshot. Give them separately."
+            )
+        openings = sha256("".join(repr((each.first.at, _ref(each.first.signal))) for each in recordings).encode())
+        self.is_recording = not saved[0].header.get("snapshot") if saved else bool(recordings)
+        self.name = f"recording-{openings.hexdigest()[:6]}" if self.is_recording else "snapshot"
+        """Stands for the cluster's name. It comes from how a recording starts, so renaming the file keeps it."""
+        if saved and (cluster := saved[0].header.get("cluster")):
+            self.name = str(cluster)
+        self.now = 0.0
+        """The time of the latest signal."""
+
+    def signals(self, until: float | None = None) -> Iterator[Signal]:
+        """`until` stops a recording early or runs its clock on, and is the moment of a snapshot."""
+        return self._output_filter.stream(self._signals(until)) if self._output_filter else self._signals(until)
+
+    def _signals(self, until: float | None) -> Iterator[Signal]:
+        if self._intake.saved:
+            yield from self._saved(self._intake.saved[0], until)
+        elif self.is_recording:
+            yield from self._recording(until)
+        else:
+            self.now, signals = self._intake.snapshot.signals(until)
+            yield from signals
+        yield Tick(self.now)
+
+    def _saved(self, file: Saved, until: float | None) -> Iterator[Signal]:
+        started = False
+        for signal in file.signals:
+            if until is not None and not self.is_recording:
+                signal = replace(signal, at=until)
+            elif until is not None and signal.at > until:
+                if not started:
+                    raise InputError(_TOO_EARLY)
+                break
+            started = True
+            self.now = max(self.now, signal.at)
+            yield signal
+        if not started:
+            raise InputError(f"{file.name} ends before its first signal. Record it again.")
+        self.now = max(self.now, until or 0.0)
+
+    def _recording(self, until: float | None) -> Iterator[Signal]:
+        listed: set[Scope] = set()
+        ticked = None
+        streams = (_stamped(each.records) for each in self._intake.recordings)
+        for at, signal in heapq.merge(*streams, key=lambda pair: pair[0]):
+            if until is not None and at > until:
+                if ticked is None:
+                    raise InputError(_TOO_EARLY)
+                break
+            if ticked is None:
+                ticked = at
+            elif at >= ticked + _TICK:
+                ticked = at
+                yield Tick(at)
+            self.now = at
+            ref = _ref(signal)
+            # A namespace is held whole if it has objects; Events alone say nothing of what exists.
+            scope = Scope(ANY, ANY, ref.namespace) if ref.namespace else Scope(ref.group, ref.kind)
+            if type(signal) is Seen and scope not in listed:
+                listed.add(scope)
+                yield Listed(at, scope)
+            yield replace(signal, at=at)
+        self.now = max(self.now, until or 0.0)
+
+
+def _stamped(records: Iterator[Record]) -> Iterator[tuple[float, Seen | Gone | Event]]:
+    latest = 0.0
+    for record in records:
+        latest = max(latest, record.at or 0.0)
+        yield latest, record.signal
+
+
+def _ref(signal: Seen | Gone | Event) -> Ref:
+    return signal.obj.ref if isinstance(signal, Seen) else signal.ref if isinstance(signal, Gone) else signal.about

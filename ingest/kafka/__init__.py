@@ -1,0 +1,1 @@
+"""Defines what travels through Kafka from `ingest` to a worker."""

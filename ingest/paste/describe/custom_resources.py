@@ -1,0 +1,85 @@
+"""Rebuilds a custom resource from the outline that `kubectl describe` prints for any kind it has no layout for.
+
+kubectl turns `lastTransitionTime` into `Last Transition Time`, and prints a list's items one after another with no
+mark between them.
+"""
+
+import re
+from collections.abc import Iterator
+
+from ingest.kind_entry import Kind
+from ingest.paste.describe.key_values import split
+from ingest.paste.model import Body
+from ingest.paste.nesting import Entry, by_depth, by_order
+from ingest.paste.normalize import indent, is_elision
+
+SECTIONS = ("Metadata", "Spec", "Status")
+
+_TITLE = re.compile(r"[A-Z][\w-]*+(?: [A-Z\d./-][\w.-]*+)*+")
+_VERBATIM = re.compile(r"[\w./-]++")
+
+
+def outline(kind: Kind, lines: list[str]) -> Body:
+    """`lines` start at the first of `SECTIONS`."""
+    lines = [line for line in lines if not is_elision(line)]
+    margin = min((indent(line) for line in lines if line.strip()[:-1] in SECTIONS), default=0)
+    keyed = [(indent(line), text) for line in lines for label, text in [split(line)] if _TITLE.fullmatch(label)]
+    depths = {depth for depth, _ in keyed if depth > margin}
+    # Some editors squeeze every indent to one space or tab. Then a key with things under it has them beside it.
+    squeezed = len(depths) == 1 and any(depth > margin and not text for depth, text in keyed)
+    indented = bool(depths) and not squeezed
+    body: Body = {}
+    for name, part in _sections(lines, margin, indented):
+        entries = list(_entries(part, margin if indented else None))
+        body[name] = by_depth(entries) if indented else by_order(kind, name, entries)
+    return body
+
+
+def _sections(lines: list[str], margin: int, indented: bool) -> Iterator[tuple[str, list[str]]]:
+    """Templates have a Metadata and a Spec of their own, which come after the real ones, and before the real Status."""
+    starts: dict[str, int] = {}
+    for index, line in enumerate(lines):
+        word = line.strip()[:-1]
+        is_heading = word in SECTIONS and line.endswith(":") and (not indented or indent(line) <= margin)
+        if is_heading and (word == "Status" or starts.keys().isdisjoint((word, "Spec", "Status"))):
+            starts[word] = index
+    ordered = sorted(starts.items(), key=lambda each: each[1])
+    for (word, start), end in zip(ordered, [*(each[1] for each in ordered[1:]), None], strict=False):
+        yield word.lower(), lines[start + 1 : end]
+
+
+def _entries(lines: list[str], margin: int | None) -> Iterator[Entry]:
+    """kubectl does not indent the further lines of a value, so they are whatever is no key after a key with a value."""
+    last: Entry | None = None
+    more: list[str] = []
+    for line in [*lines, "End:"]:
+        label, text = split(line)
+        titled = _TITLE.fullmatch(label) is not None
+        is_key = titled or _VERBATIM.fullmatch(label) is not None
+        if last and last.key and last.text and line != "End:":
+            if margin is None:
+                spills = not is_key or (last.key.endswith("essage") and not _follows_message(label))
+            else:
+                spills = not (titled if more else is_key) or not margin < indent(line) <= last.depth
+            if spills:
+                more.append(line)
+                continue
+        if last:
+            last.text = "\n".join([last.text, *more]).strip() if last.key.endswith("essage") else last.text
+            yield last
+        more = []
+        last = Entry(_camel(label), text, indent(line)) if is_key else Entry("", line.strip(), indent(line))
+        last = last if line.strip() else None
+
+
+def _follows_message(label: str) -> bool:
+    """In a flat outline, `ValueError: ...` inside a message looks like a key. A real key is of plain words."""
+    return _TITLE.fullmatch(label) is not None and label.istitle() and label not in ("Error", "Exception", "Warning")
+
+
+def _camel(label: str) -> str:
+    """kubectl leaves a key as it is if it has a digit or a dot. Before 1.14 it spaced those out too."""
+    if not label[:1].isupper():
+        return label
+    first, *others = label.split(" ")
+    return "".join([first.lower(), *others]).lower() if "-" in label else first.lower() + "".join(others)

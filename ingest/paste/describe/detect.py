@@ -1,0 +1,117 @@
+"""Finds where a `kubectl describe` starts, and what kind of object it is about."""
+
+import re
+from textwrap import dedent
+
+from ingest.decode.fields import get
+from ingest.kind_entry import Kind
+from ingest.kinds import CLAIM, NODE, POD
+from ingest.paste.commands import Command
+from ingest.paste.describe.built_in import claim_description, node_description, workload_description
+from ingest.paste.describe.custom_resources import SECTIONS, outline
+from ingest.paste.describe.key_values import METADATA, Fields, metadata, split
+from ingest.paste.describe.pod import pod_description
+from ingest.paste.model import Body, Detail, Sighting, Target
+from ingest.paste.names import NAME, Names
+from ingest.paste.normalize import is_elision
+
+_AFTER_NAME = {"Labels", "Roles", "Role", "Priority", "Node", "Selector", "CreationTimestamp", "StorageClass"}
+_AFTER_NAME |= {"Service Account", "PriorityClassName", "Min available", "Max unavailable", "Start Time"}
+_FRAGMENT = re.compile(
+    r"(?:Init )?Containers:|(?:Last )?State: +(?:Waiting|Running|Terminated)|Controlled By: +\S+|Container ID:.*"
+    r"|Status:(?: +(?:Pending|Running|Succeeded|Failed|Terminating.*))?|Conditions:|Metadata:|Spec:|API Version: +\S+"
+    r"|Namespace: +\S+|Node: +\S+/\S*|Taints: +\S+|Capacity:|Allocatable:|QoS Class: +\w+|Image: +\S+"
+)
+_TELLING = (
+    ("node", {"Roles", "Taints", "Unschedulable", "System Info", "Allocatable", "Non-terminated Pods"}),
+    ("pvc", {"Used By", "Mounted By"}),
+    ("cronjob", {"Concurrency Policy"}),
+    ("job", {"Pods Statuses"}),
+    ("daemonset", {"Desired Number of Nodes Scheduled"}),
+    ("deployment", {"StrategyType", "NewReplicaSet"}),
+    ("statefulset", {"Volume Claims", "Update Strategy"}),
+    ("pdb", {"Allowed disruptions"}),
+    ("pod", {"QoS Class", "Restart Count", "Last State"}),
+)
+"""Keys that only one kind's description has."""
+_SUGGESTIVE = (
+    ("replicaset", {"Pods Status"}),
+    ("pvc", {"Volume"}),
+    ("pod", {"Containers", "Init Containers", "State", "Node", "Controlled By", "Container ID", "Start Time", "IP"}),
+)
+_POD_PHASE = re.compile(r"Status: +(?:Pending|Running|Succeeded|Failed|Terminating)")
+_NAME = re.compile(NAME)
+
+
+def starts_named(lines: list[str], index: int) -> bool:
+    """Whether a description surely starts here. Volumes and templates have a `Name:` too, with other keys after it."""
+    if not lines[index].lstrip().startswith("Name:"):
+        return False
+    second, third = (split(each)[0] for each in [*lines[index + 1 : index + 3], "", ""][:2])
+    if second == "Namespace":
+        return third in _AFTER_NAME or index == 0 or not lines[index - 1]
+    return second in ("Roles", "Role", "Labels")
+
+
+def may_start(line: str) -> bool:
+    """Whether a description, or a piece of one, can start here when none is under way."""
+    key, value = split(line)
+    return bool(_NAME.fullmatch(value) if key == "Name" else _FRAGMENT.fullmatch(line.strip()[:400]))
+
+
+def described(lines: list[str], command: Command, names: Names) -> Sighting | None:
+    """The name is empty if neither the text nor the command gives it. None if the kind cannot be told."""
+    lines = dedent("\n".join(lines)).split("\n")
+    top = next((index for index, line in enumerate(lines) if line.strip()[:-1] in SECTIONS), len(lines))
+    head = Fields(lines[:top], (*METADATA, "API Version", "Kind"))
+    asked = names.find(command.resource) if command.verb == "describe" else None
+    kind = _kind(head, {split(line)[0] for line in lines}, command, asked, names)
+    if kind is None and "Namespace" in head and any(_POD_PHASE.match(line.strip()) for line in lines):
+        kind = POD
+    if kind is None:
+        return None
+    name = head.value("Name") if split(lines[0])[0] == "Name" else ""
+    if not _NAME.fullmatch(name):
+        name = command.name if kind == asked else ""
+    namespace = head.value("Namespace") if _NAME.fullmatch(head.value("Namespace")) else command.namespace
+    whole = not any(map(is_elision, lines))
+
+    body: Body
+    if kind == POD:
+        body = pod_description(lines, names)
+    elif kind == NODE:
+        body = node_description(lines, names)
+    elif kind == CLAIM:
+        body = claim_description(lines, names)
+    elif kind.group in ("", "apps", "batch", "policy") and "Kind" not in head:
+        body = workload_description(kind, lines, names)
+    else:
+        body = outline(kind, lines[top:] if top < len(lines) else ["Status:", *lines] * ("Conditions:" in lines[0]))
+        body["metadata"] = _usable(body.get("metadata", {})) | metadata(head, names)
+        if whole and "spec" in body and get(body, "metadata.creationTimestamp") and not command.filtered:
+            body.setdefault("status", {})  # That its controller has written none is worth knowing.
+    owner_shown = whole and "Labels" in head and "status" in body and not command.filtered
+    detail = Detail.DESCRIPTION if "status" in body else Detail.MENTION
+    return Sighting(Target(kind, name, namespace), body, detail, owner_shown=owner_shown)
+
+
+def _kind(head: Fields, keys: set[str], command: Command, asked: Kind | None, names: Names) -> Kind | None:
+    if "API Version" in head and head.value("Kind").isalnum():
+        return names.catalog.get(head.value("API Version").rpartition("/")[0], head.value("Kind"))
+    if asked and not keys.isdisjoint(("Spec", "Metadata")):
+        return asked
+    if word := next((word for word, telling in _TELLING if not keys.isdisjoint(telling)), None):
+        return names.get(word)
+    if command.verb == "describe" and command.resource:
+        return asked or names.get(command.resource)
+    word = next((word for word, telling in _SUGGESTIVE if not keys.isdisjoint(telling)), None)
+    return names.get(word) if word and "Spec" not in keys else None
+
+
+def _usable(meta: Body) -> Body:
+    """What a cut or a lost indent has left incomplete must not cost the whole object."""
+    shapes = {"uid": str, "creationTimestamp": str, "deletionTimestamp": str, "generation": int, "finalizers": list}
+    kept = {key: meta[key] for key, shape in shapes.items() if isinstance(meta.get(key), shape)}
+    listed = meta["ownerReferences"] if isinstance(meta.get("ownerReferences"), list) else []
+    owners = [each for each in listed if get(each, "kind") and get(each, "name")]
+    return kept | ({"ownerReferences": owners} if owners else {})

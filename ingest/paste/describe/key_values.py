@@ -1,0 +1,91 @@
+"""The `Key: value` lines that every description is made of. They are read by key name, since indentation gets lost."""
+
+import re
+from collections.abc import Collection, Iterable
+
+from ingest.decode.fields import quantity
+from ingest.paste.model import Body, put
+from ingest.paste.names import NAME, Names, owner_reference
+from ingest.paste.times import Ago, when
+
+NOTHING = ("", "<none>", "<unset>", "<nil>")
+
+_KEYED = re.compile(r"([^\s:][^:]{0,320}+):(?: ++(.*))?")
+_LABEL = re.compile(r"([\w./-]{1,317}+)=([\w.-]{0,63}+)")
+_ANNOTATION = re.compile(r"([\w./-]{1,317}+)(?:=|: ++|:$)(.*)")
+_OWNER = re.compile(rf"([A-Z]\w{{1,62}})/({NAME})")
+_CONDITION = re.compile(r"([A-Za-z][\w./-]{0,316}+) ++(True|False|Unknown)(?: ++(\w++))?")
+_TERMINATING = re.compile(r"Terminating(?: \((?:lasts|since|expires) ([^)]{1,40})\))?")
+
+
+def split(line: str) -> tuple[str, str]:
+    """The key is empty if the line has none."""
+    match = _KEYED.fullmatch(line.strip())
+    return (match[1], match[2] or "") if match else ("", line.strip())
+
+
+class Fields:
+    """Groups lines under the given keys. A key counts once: met again, it belongs to something nested."""
+
+    def __init__(self, lines: Iterable[str], keys: Collection[str]) -> None:
+        self.head: list[str] = []
+        """The lines before any of the keys."""
+        self._groups: dict[str, list[str]] = {}
+        group = self.head
+        for line in lines:
+            key, value = split(line)
+            if key in keys and key not in self._groups:
+                group = self._groups[key] = [value]
+            else:
+                group.append(line)
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._groups
+
+    def value(self, key: str) -> str:
+        """What stands on the key's own line."""
+        value = self._groups.get(key, [""])[0]
+        return "" if value in NOTHING else value
+
+    def raw(self, key: str) -> list[str]:
+        return self._groups.get(key, [])
+
+    def lines(self, key: str) -> list[str]:
+        return [bare for line in self.raw(key) if (bare := line.strip()) not in NOTHING]
+
+    def labels(self, key: str) -> dict[str, str]:
+        pairs = (_LABEL.fullmatch(each) for line in self.lines(key) for each in line.split(","))
+        return {each[1]: each[2] for each in pairs if each}
+
+    def quantities(self, key: str) -> dict[str, str]:
+        return {name: amount for name, amount in map(split, self.lines(key)) if name and _is_quantity(amount)}
+
+    def conditions(self) -> list[Body]:
+        rows = filter(None, map(_CONDITION.fullmatch, self.lines("Conditions")))
+        return [{"type": each[1], "status": each[2], "reason": each[3]} for each in rows]
+
+
+METADATA = ("Name", "Namespace", "Labels", "Annotations", "CreationTimestamp", "Controlled By", "Controllers")
+
+
+def metadata(fields: Fields, names: Names) -> Body:
+    body: Body = {}
+    labels = fields.labels("Labels")
+    annotations = filter(None, map(_ANNOTATION.fullmatch, fields.lines("Annotations")))
+    put(body, "labels", labels or None)
+    put(body, "annotations", {each[1]: each[2] for each in annotations} or None)
+    put(body, "creationTimestamp", when(fields.value("CreationTimestamp")))
+    if owner := _OWNER.match(fields.value("Controlled By") or fields.value("Controllers")):
+        body["ownerReferences"] = [owner_reference(names.get(owner[1], labels), owner[2])]
+    if terminating := _TERMINATING.match(fields.value("Status")):
+        # "lasts <invalid>" is a grace period that has yet to end.
+        body["deletionTimestamp"] = when(terminating[1] or "") or Ago(0)
+    return body
+
+
+def _is_quantity(text: str) -> bool:
+    try:
+        quantity(text)
+    except ValueError:
+        return False
+    return True

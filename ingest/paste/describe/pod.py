@@ -1,0 +1,210 @@
+"""Reads `kubectl describe pod`, or any part of it."""
+
+import re
+
+from ingest.decode.fields import get
+from ingest.paste.describe.key_values import METADATA, Fields, metadata, split
+from ingest.paste.model import Body, number, put
+from ingest.paste.names import Names
+from ingest.paste.tables.pod_rows import UNKNOWN_CODE
+from ingest.paste.times import when
+
+_SECTIONS = (
+    "Init Containers",
+    "Containers",
+    "Ephemeral Containers",
+    "Readiness Gates",
+    "Conditions",
+    "Volumes",
+    "QoS Class",
+    "Node-Selectors",
+    "Tolerations",
+    "Topology Spread Constraints",
+)
+_HEAD = (
+    *METADATA,
+    "Priority",
+    "Runtime Class Name",
+    "Service Account",
+    "Node",
+    "Start Time",
+    "Status",
+    "Reason",
+    "Message",
+    "IP",
+    "IPs",
+    "Termination Grace Period",
+    "SeccompProfile",
+    "Created By",
+    "NominatedNodeName",
+    "Resources",
+)
+_OPENING = ("Container ID", "Image", "State", "Last State")
+_CONTAINER = (
+    *_OPENING,
+    "Image ID",
+    "Port",
+    "Ports",
+    "Host Port",
+    "Host Ports",
+    "SeccompProfile",
+    "Command",
+    "Args",
+    "Ready",
+    "Restart Count",
+    "Limits",
+    "Requests",
+    "Liveness",
+    "Readiness",
+    "Startup",
+    "Mounts",
+    "Devices",
+)
+_STATE = ("Reason", "Message", "Exit Code", "Signal", "Started", "Finished")
+_PHASES = ("Pending", "Running", "Succeeded", "Failed", "Unknown")
+_CONTAINER_NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,62}:")
+_DELAY = re.compile(r" delay=(\d{1,9})s ")
+_EFFECT = "NoSchedule|PreferNoSchedule|NoExecute"
+_TOLERATION = re.compile(rf"(?:op=Exists|([\w./-]*+)(?:=([\w.-]*+))?(?::({_EFFECT}))?(?: ++op=Exists)?)(?: for \d++s)?")
+
+
+def pod_description(lines: list[str], names: Names) -> Body:
+    """It has a `status` only if the text shows one."""
+    sections = Fields(_without_environment(lines), _SECTIONS)
+    # A fragment may start in the middle of a container.
+    cut = next((index for index, line in enumerate(sections.head) if split(line)[0] in _OPENING), len(sections.head))
+    cut -= 0 < cut < len(sections.head) and _CONTAINER_NAME.fullmatch(sections.head[cut - 1].strip()) is not None
+    head = Fields(sections.head[:cut], _HEAD)
+    stray = _containers(sections.head[cut:])
+    inits, mains = _containers(sections.raw("Init Containers")[1:]), _containers(sections.raw("Containers")[1:])
+    (inits if "Containers" in sections else mains).extend(stray)
+
+    body: Body = {"metadata": metadata(head, names)}
+    # Creation is not shown, and the kubelet's start follows it by as long as scheduling took.
+    put(body, "metadata.creationTimestamp", when(head.value("Start Time")))
+    put(body, "spec.nodeName", head.value("Node").partition("/")[0] or None)
+    put(body, "spec.runtimeClassName", head.value("Runtime Class Name") or None)
+    put(body, "spec.initContainers", [spec for spec, _ in inits] or None)
+    put(body, "spec.containers", [spec for spec, _ in mains] or None)
+    put(body, "spec.nodeSelector", sections.labels("Node-Selectors") or None)
+    put(body, "spec.tolerations", _tolerations(sections.lines("Tolerations")) or None)
+    claims = [value for key, value in map(split, sections.lines("Volumes")) if key == "ClaimName"]
+    put(body, "spec.volumes", [{"persistentVolumeClaim": {"claimName": each}} for each in claims] or None)
+
+    init_states, states = ([status for _, status in group if status] for group in (inits, mains))
+    if any(map(_has_run, states)):
+        # Only a sidecar is still going once the main containers have started.
+        for spec, status in inits:
+            if status and "terminated" not in status["state"]:
+                spec["restartPolicy"] = "Always"
+    word = head.value("Status").partition(" ")[0]
+    if word in (*_PHASES, "Terminating") or init_states or states:
+        put(body, "status.phase", word if word in _PHASES else _phase(states))
+        put(body, "status.reason", head.value("Reason") or None)
+        put(body, "status.message", "\n".join(head.lines("Message")) or None)
+        put(body, "status.nominatedNodeName", head.value("NominatedNodeName") or None)
+        put(body, "status.conditions", sections.conditions() or _readiness(states))
+        put(body, "status.initContainerStatuses", init_states or None)
+        put(body, "status.containerStatuses", states or None)
+    return body
+
+
+def _without_environment(lines: list[str]) -> list[str]:
+    """A value can run over several lines and look like anything, so all up to the next certain key is dropped."""
+    kept, inside = [], False
+    for index, line in enumerate(lines):
+        key, value = split(line)
+        if key in ("Environment", "Environment Variables from"):
+            inside = value != "<none>"
+            kept.append("Mounts:")
+            continue
+        inside = inside and not (key == "Mounts" or (key in _SECTIONS and not value) or _starts_container(lines, index))
+        if not inside:
+            kept.append(line)
+    return kept
+
+
+def _starts_container(lines: list[str], index: int) -> bool:
+    following = lines[index + 1] if index + 1 < len(lines) else ""
+    return _CONTAINER_NAME.fullmatch(lines[index].strip()) is not None and split(following)[0] in _OPENING
+
+
+def _containers(lines: list[str]) -> list[tuple[Body, Body | None]]:
+    lines = [line for line in lines if line.strip(" .\u2026") or not line]
+    groups: list[tuple[str, list[str]]] = []
+    has_state = False
+    for index, line in enumerate(lines):
+        key = split(line)[0]
+        if _starts_container(lines, index):
+            groups.append((key, []))
+            has_state = False
+            continue
+        if (key in _OPENING and not groups) or (key == "State" and has_state):
+            groups.append(("", []))  # grep, or a cut, took the name.
+        has_state = has_state or key == "State"
+        if groups:
+            groups[-1][1].append(line)
+    return [_container(name, Fields(group, _CONTAINER)) for name, group in groups]
+
+
+def _container(name: str, fields: Fields) -> tuple[Body, Body | None]:
+    spec: Body = {"name": name, "image": fields.value("Image")}
+    put(spec, "command", fields.lines("Command") or None)
+    put(spec, "args", fields.lines("Args") or None)
+    put(spec, "resources.limits", fields.quantities("Limits") or None)
+    put(spec, "resources.requests", fields.quantities("Requests") or None)
+    for probe in ("Liveness", "Readiness", "Startup"):
+        if delay := _DELAY.search(" ".join(fields.lines(probe))):
+            spec[f"{probe.lower()}Probe"] = {"initialDelaySeconds": int(delay[1])}
+    state, last = _state(fields.raw("State")), _state(fields.raw("Last State"))
+    if not state and not last:
+        return spec, None
+    restarts = number(fields.value("Restart Count")) or 0
+    ready = fields.value("Ready") == "True"
+    return spec, {"name": name, "state": state, "lastState": last, "ready": ready, "restartCount": restarts}
+
+
+def _state(lines: list[str]) -> Body:
+    word, fields = lines[0].lower() if lines else "", Fields(lines[1:], _STATE)
+    state: Body = {"reason": fields.value("Reason"), "message": "\n".join(fields.raw("Message")).strip()}
+    if word == "running":
+        state = {"startedAt": when(fields.value("Started"))}
+    elif word == "terminated":
+        code = number(fields.value("Exit Code"))
+        state["exitCode"] = code if code is not None else 0 if state["reason"] == "Completed" else UNKNOWN_CODE
+        state |= {"startedAt": when(fields.value("Started")), "finishedAt": when(fields.value("Finished"))}
+    return {word: state} if word in ("waiting", "running", "terminated") else {}
+
+
+def _has_run(status: Body) -> bool:
+    return bool(status["lastState"] or "waiting" not in status["state"])
+
+
+def _phase(states: list[Body]) -> str:
+    """As the kubelet derives it, for a text that hides the phase behind Terminating or has lost that line."""
+    if not states or not all(map(_has_run, states)):
+        return (
+            "Running" if get(states[0] if states else None, "state.waiting.reason") == "CrashLoopBackOff" else "Pending"
+        )
+    if any("terminated" not in each["state"] or each["lastState"] for each in states):
+        return "Running"
+    return "Failed" if any(each["state"]["terminated"]["exitCode"] for each in states) else "Succeeded"
+
+
+def _readiness(states: list[Body]) -> list[Body] | None:
+    return [{"type": "Ready", "status": str(all(each["ready"] for each in states))}] if states else None
+
+
+def _tolerations(lines: list[str]) -> list[Body]:
+    """Before 1.19, `op=Exists` was not printed. A toleration with no value nearly always has it."""
+    matches = filter(None, map(_TOLERATION.fullmatch, lines))
+    return [
+        {
+            "key": each[1] or "",
+            "value": each[2] or "",
+            "effect": each[3] or "",
+            "operator": "Equal" if each[2] else "Exists",
+        }
+        for each in matches
+        if each[0].strip(".")
+    ]

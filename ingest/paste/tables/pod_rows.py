@@ -1,0 +1,80 @@
+"""Turns a pod's table row back into the status that kubectl's printer made it from.
+
+A row speaks of one container without naming it, so that container's name is empty. A failure's exit code, where the
+row does not give it, is `UNKNOWN_CODE`.
+"""
+
+import re
+
+from ingest.paste.model import Body, number, put
+from ingest.paste.times import Ago, when
+
+UNKNOWN_CODE = -1
+
+_WAITING = re.compile(
+    r"ContainerCreating|PodInitializing|\w*BackOff|Err[A-Z]\w+|Invalid\w+|Image\w+|Registry\w+|Signature\w+"
+    r"|(?:Create|Run|Pre|Post|Kill)\w+Error(?::.*)?|rpc error.*"
+)
+_ENDED = re.compile(
+    r"Completed|Error|OOMKilled|StartError|Container(?:CannotRun|StatusUnknown)|(ExitCode|Signal):(\d{1,3})"
+)
+_PHASES = ("Pending", "Succeeded", "Failed", "Unknown")
+
+
+def pod_row(cells: dict[str, str]) -> Body | None:
+    word = cells.get("STATUS") or cells.get("PHASE")
+    if not word:
+        return None
+    ready, _, total = cells.get("READY", "").partition("/")
+    all_ready = ready == total and ready not in ("", "0")
+    count, _, since = cells.get("RESTARTS", "0").partition(" ")
+    container: Body = {"name": "", "ready": all_ready, "restartCount": number(count) or 0}
+    restarted = when(since.strip(" ()").removesuffix(" ago"))
+    if restarted or word.endswith("CrashLoopBackOff"):
+        container["lastState"] = {"terminated": {"exitCode": UNKNOWN_CODE, "finishedAt": restarted}}
+
+    status = _status(word, container, some_ready=ready not in ("", "0"))
+    if total:
+        status["conditions"] = [*status.get("conditions", ()), {"type": "Ready", "status": str(all_ready)}]
+    body: Body = {"status": status}
+    put(body, "spec.nodeName", cells.get("NODE"))
+    put(body, "status.nominatedNodeName", cells.get("NOMINATED NODE"))
+    if word == "Terminating":
+        # The row does not say since when. The paste's own moment claims no delay.
+        put(body, "metadata.deletionTimestamp", Ago(0))
+    return body
+
+
+def _status(word: str, container: Body, *, some_ready: bool) -> Body:
+    init, word = word.startswith("Init:"), word.removeprefix("Init:")
+    key = "initContainerStatuses" if init else "containerStatuses"
+    has_run = container["restartCount"] > 0 or word == "CrashLoopBackOff"
+    if init and word[:1].isdigit():
+        # kubectl prints Init:0/2 both while an init container runs and while it waits for the pod's volumes.
+        waiting = {"name": "", "state": {"waiting": {"reason": "PodInitializing"}}}
+        inits: list[Body] = [container | {"state": {"running": {}}}] if has_run else []
+        return {"phase": "Pending", key: inits, "containerStatuses": [waiting]}
+    if word == "Running" or (word == "Terminating" and some_ready):
+        return {"phase": "Running", key: [container | {"state": {"running": {}}}]}
+    if word == "NotReady":
+        # What kubectl prints when one container has completed and another still runs.
+        done = {"name": "", "state": {"terminated": {"exitCode": 0, "reason": "Completed"}}}
+        return {"phase": "Running", key: [done, container | {"ready": some_ready, "state": {"running": {}}}]}
+    if word == "SchedulingGated":
+        return {"phase": "Pending", "conditions": [{"type": "PodScheduled", "status": "False", "reason": word}]}
+    if word in _PHASES or word == "Terminating":
+        return {"phase": "Unknown" if word == "Terminating" else word}
+    if ended := _ENDED.fullmatch(word):
+        code = 0 if word == "Completed" else UNKNOWN_CODE
+        if ended[1]:
+            code, word = int(ended[2]) + 128 * (ended[1] == "Signal"), ""
+        if code and (has_run or some_ready):
+            phase = "Pending" if init else "Running"
+        else:
+            phase = "Failed" if code else "Running" if some_ready else "Succeeded"
+        return {"phase": phase, key: [container | {"state": {"terminated": {"exitCode": code, "reason": word}}}]}
+    if init or _WAITING.fullmatch(word[:200]):
+        phase = "Running" if has_run and not init else "Pending"
+        return {"phase": phase, key: [container | {"state": {"waiting": {"reason": word}}}]}
+    # Any other word is the pod's own reason, which the kubelet gives when it ends or refuses a pod: Evicted, OutOfcpu.
+    return {"phase": "Unknown" if word == "NodeLost" else "Failed", "reason": word}

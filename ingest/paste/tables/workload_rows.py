@@ -1,0 +1,145 @@
+"""Turns the rows of `kubectl get` into objects. A workload's columns go to the paths in its catalog entry."""
+
+import re
+
+from ingest.kind_entry import Kind
+from ingest.kinds import CLAIM, NODE, POD
+from ingest.paste.commands import Command
+from ingest.paste.model import Body, Detail, Sighting, Target, number, put
+from ingest.paste.names import NAME, Names
+from ingest.paste.tables.cells import Header
+from ingest.paste.tables.pod_rows import pod_row
+from ingest.paste.times import AGE, when
+
+_TELLING = (
+    ("pod", {"READY", "STATUS", "RESTARTS"}),
+    ("node", {"STATUS", "VERSION"}),
+    ("pvc", {"STATUS", "VOLUME", "CAPACITY"}),
+    ("daemonset", {"DESIRED", "NODE SELECTOR"}),
+    ("deployment", {"UP-TO-DATE", "AVAILABLE"}),
+    ("replicaset", {"DESIRED", "CURRENT", "READY"}),
+    ("job", {"COMPLETIONS", "DURATION"}),
+    ("job", {"DESIRED", "SUCCESSFUL"}),
+    ("cronjob", {"SCHEDULE", "SUSPEND", "ACTIVE"}),
+    ("inferenceservice", {"URL", "LATESTREADYREVISION"}),
+    ("ksvc", {"URL", "LATESTCREATED"}),
+    ("revision", {"CONFIG NAME", "GENERATION"}),
+    ("rayjob", {"JOB STATUS", "DEPLOYMENT STATUS"}),
+    ("sparkapplication", {"STATUS", "ATTEMPTS", "FINISH"}),
+    ("workflow", {"STATUS", "AGE", "MESSAGE"}),
+)
+"""The columns that give a table's kind away when no command does. The first match wins."""
+
+_STATES = ("DEPLOYMENT STATUS", "TYPE", "STATE", "PHASE", "TERMINALSTATE", "STATUS")
+_POD_COLUMNS = "READY STATUS RESTARTS AGE IP NODE"
+_UNHEADED = tuple(
+    (re.compile(rf"(?:({NAME}) ++)??(?:[a-z.\d-]{{1,200}}+/)?{NAME} ++(?:{shape})"), kind, columns)
+    for shape, kind, columns in (
+        (rf"\d++/\d++ ++[A-Z]\S*+ ++\d++(?: \({AGE} ago\))? ++{AGE}(?: |$)", "pod", _POD_COLUMNS),
+        (rf"(?:Not)?Ready\S*+ ++\S++ ++{AGE} ++v\d", "node", "STATUS ROLES AGE VERSION"),
+        (rf"\d++/\d++ ++\d++ ++\d++ ++{AGE}(?: |$)", "deployment", "READY UP-TO-DATE AVAILABLE AGE"),
+        (
+            rf"(?:\d++ ++){{5}}\S++ ++{AGE}(?: |$)",
+            "daemonset",
+            "DESIRED CURRENT READY UP-TO-DATE AVAILABLE SELECTOR AGE",
+        ),
+        (rf"(?:\d++ ++){{3}}{AGE}$", "replicaset", "DESIRED CURRENT READY AGE"),
+        (rf"(?:[A-Z]\w++ ++)?\d++/\d++ ++{AGE} ++{AGE}$", "job", "STATUS COMPLETIONS DURATION AGE"),
+        (rf"\d++/\d++ ++{AGE}$", "", "READY AGE"),
+        (rf"[A-Z]\w++ ++(?:True|False) ++{AGE}$", "", "TYPE STATUS AGE"),
+        (rf"(?:\S++ ++)?(?:True|False|Unknown) (?:.* )?{AGE}$", "", "URL READY AGE"),
+        (rf"[A-Z]\w++ (?:.* )?{AGE}(?: |$)", "", "STATUS AGE MESSAGE"),
+    )
+)
+"""Rows that lost their header to grep. Those with no kind are read only when a command or a prefix gives one."""
+
+
+def unheaded(line: str, command: Command, names: Names) -> tuple[Header, str] | None:
+    """The header that a lone row must have had, and the kind that its shape suggests."""
+    line = line.strip()[:2000]
+    for shape, kind, columns in _UNHEADED:
+        if match := shape.match(line):
+            named = "/" in "".join(line.split()[:2]).rstrip("/0123456789")
+            if kind or named or (command.verb == "get" and names.find(command.resource)):
+                return Header(("NAMESPACE",) * bool(match[1]) + ("NAME", *columns.split())), kind
+    return None
+
+
+def kind_of(header: Header) -> str:
+    return next((kind for kind, columns in _TELLING if columns.issubset(header.columns)), "")
+
+
+def resolve(cells: dict[str, str], suggested: str, command: Command, names: Names) -> Kind | None:
+    """A row's prefix decides. The command may be an earlier one than the table's, so telling columns outrank it."""
+    prefix = cells["NAME"].rpartition("/")[0]
+    asked = command.resource if command.verb == "get" else ""
+    if prefix or not suggested or (asked and suggested in ("replicaset", "inferenceservice", "workflow")):
+        return names.find(prefix or asked)
+    return names.find(suggested)
+
+
+def sighting(kind: Kind, header: Header, cells: dict[str, str], command: Command) -> Sighting:
+    reader = {POD.kind: pod_row, NODE.kind: _node, CLAIM.kind: _claim}.get(kind.kind)
+    shown = reader(cells) if reader else _workload(kind, cells)
+    if kind.started and set(_STATES).isdisjoint(header.columns):
+        shown = None  # With no column for its state, it would pass for one that its controller has not touched.
+    body = shown or {}
+    put(body, "metadata.creationTimestamp", when(cells.get("AGE", "")))
+    pairs = (each.partition("=") for each in cells.get("LABELS", "").split(","))
+    put(body, "metadata.labels", command.labels | {key: value for key, sign, value in pairs if sign} or None)
+    target = Target(kind, cells["NAME"].rpartition("/")[2], cells.get("NAMESPACE", command.namespace))
+    return Sighting(target, body, Detail.MENTION if shown is None else Detail.ROW)
+
+
+def _node(cells: dict[str, str]) -> Body | None:
+    words = cells.get("STATUS", "").split(",")
+    # NotReady stands for both False and Unknown.
+    ready = {"Ready": "True", "NotReady": "False", "Unknown": "Unknown"}.get(words[0])
+    spec = {"unschedulable": "SchedulingDisabled" in words}
+    return {"spec": spec, "status": {"conditions": [{"type": "Ready", "status": ready}]}} if ready else None
+
+
+def _claim(cells: dict[str, str]) -> Body | None:
+    if "STATUS" not in cells:
+        return None
+    body: Body = {"status": {"phase": cells["STATUS"]}}
+    put(body, "spec.storageClassName", cells.get("STORAGECLASS"))
+    return body
+
+
+def _workload(kind: Kind, cells: dict[str, str]) -> Body:
+    body: Body = {}
+    conditions = []
+    ready, slash, desired = cells.get("READY", "").partition("/")
+    counts = {"desired": desired or cells.get("DESIRED", ""), "ready": ready or cells.get("AVAILABLE", "")}
+    # Where the row does not say how many pods exist, a count of zero would claim that none does.
+    counts["current"] = cells.get("CURRENT") or (
+        max(ready, cells.get("UP-TO-DATE", desired), key=_size) if slash else ""
+    )
+    done, _, wanted = cells.get("COMPLETIONS", "").partition("/")
+    if "SUCCESSFUL" in cells:
+        done, wanted = cells["SUCCESSFUL"], cells.get("DESIRED", "")
+    for name, text in (counts | {"succeeded": done}).items():
+        put(body, kind.counts.get(name, ""), number(text))
+
+    word = next((cells[each] for each in _STATES if each in cells), "Complete" if done and done == wanted else "")
+    if kind.phase:
+        put(body, kind.phase, word or None)
+        put(body, kind.message, cells.get("MESSAGE"))
+    elif word:
+        conditions.append({"type": word, "status": cells.get("STATUS", "True") if "TYPE" in cells else "True"})
+    if ready in ("True", "False", "Unknown"):
+        conditions.append({"type": "Ready", "status": ready, "reason": cells.get("REASON", "")})
+    conditions += [{"type": each.title(), "status": cells[each]} for each in ("ADMITTED", "FINISHED") if each in cells]
+    put(body, "status.conditions", conditions or None)
+    put(body, kind.counts.get("allowed", ""), number(cells.get("ALLOWED DISRUPTIONS", "")))
+    put(body, kind.details.get("last_run", ""), when(cells.get("LAST SCHEDULE", "")))
+    put(body, kind.details.get("cron", ""), cells.get("SCHEDULE"))
+    put(body, kind.details.get("zone", ""), cells.get("TIMEZONE"))
+    if word == "Suspended" or cells.get("SUSPEND", cells.get("SUSPENDED", "")).lower() == "true":
+        put(body, "spec.suspend", True)
+    return body
+
+
+def _size(text: str) -> int:
+    return number(text) or 0

@@ -1,0 +1,63 @@
+"""When firstfault could see, and when it could not."""
+
+from collections.abc import Iterable, Mapping
+
+from notify.report.model import Blind
+from storage.history.coverage import Watched
+from storage.history.report_queries import Row
+
+Span = tuple[float, float]
+
+STALL = 120
+"""Seconds without a judgement that count as not watching. A running `watch` records itself every 30."""
+
+
+class Sight:
+    def __init__(self, clusters: Mapping[str, Watched], rows: Iterable[Row], now: float) -> None:
+        self._clusters = clusters
+        self._now = now
+        self._gaps = {name: [*each.gaps, *self._tail(each)] for name, each in clusters.items()}
+        self._blind = [Blind(name, *span, "not watched") for name, spans in self._gaps.items() for span in spans]
+        self._blind += [
+            Blind(row.cluster, row.onset, row.resolved_at or min(now, clusters[row.cluster].until + STALL), row.cause)
+            for row in rows
+            if row.pattern == "blind" and row.cluster in clusters
+        ]
+
+    def watched(self, start: float, end: float, cluster: str | None = None) -> float:
+        """Seconds in which a watcher ran, for this cluster or for any."""
+        names = self._clusters.keys() if cluster is None else self._clusters.keys() & {cluster}
+        return length(span for name in names for span in self._running(name, start, end))
+
+    def blind(self, start: float, end: float) -> list[Blind]:
+        """In order. What overlaps within a cluster is one stretch."""
+        merged: list[Blind] = []
+        for each in sorted(self._blind, key=lambda each: (each.cluster, each.start)):
+            first, last = max(each.start, start, self._clusters[each.cluster].since), min(each.end, end)
+            if first >= last:
+                continue
+            if merged and (old := merged[-1]).cluster == each.cluster and first <= old.end:
+                reasons = dict.fromkeys([*old.reason.split(", "), each.reason])
+                merged[-1] = Blind(old.cluster, old.start, max(old.end, last), ", ".join(reasons))
+            else:
+                merged.append(Blind(each.cluster, first, last, each.reason))
+        return sorted(merged, key=lambda each: each.start)
+
+    def _tail(self, watched: Watched) -> list[Span]:
+        return [(watched.until, self._now)] if self._now - watched.until > STALL else []
+
+    def _running(self, cluster: str, start: float, end: float) -> Iterable[Span]:
+        start = max(start, self._clusters[cluster].since)
+        for first, last in sorted(self._gaps[cluster]):
+            yield start, min(first, end)
+            start = max(start, last)
+        yield start, end
+
+
+def length(spans: Iterable[Span]) -> float:
+    """Of their union."""
+    total, reached = 0.0, float("-inf")
+    for start, end in sorted(spans):
+        if end > (start := max(start, reached)):
+            total, reached = total + end - start, end
+    return total

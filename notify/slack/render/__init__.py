@@ -1,0 +1,1 @@
+"""Renders messages, dialogs and answers in Slack's Block Kit."""

@@ -1,0 +1,57 @@
+"""Buttons and menus. Their action ids and values stay in channels for good, so none changes its meaning."""
+
+from collections.abc import Sequence
+
+from correlate.incident import Incident
+from notify.slack.render.blocks import Element, label
+from notify.views import IncidentView
+
+MORNING = "morning"
+SILENCE = "confirm_silence"
+CANCEL = "cancel"
+_SNOOZES = {"3600": "1 hour", "14400": "4 hours", MORNING: "Until tomorrow, 09:00"}
+_RESOLVE_WARNING = "If it is still broken, it stays quiet until it changes or a day has passed."
+
+
+def of_incident(view: IncidentView, *, in_details: bool = False) -> list[Element]:
+    incident, acts, id = view.incident, view.handling, view.incident.id
+    elements = []
+    if incident.state == "open":
+        if not acts.acknowledged:
+            elements.append(_button("Acknowledge", "acknowledge", id) | {"style": "primary"})
+        elements.append(_menu("Snooze", "snooze", {f"{id} {length}": name for length, name in _SNOOZES.items()}))
+        texts = {"title": "Resolve it?", "text": _RESOLVE_WARNING, "confirm": "Resolve", "deny": "Cancel"}
+        elements.append(_button("Resolve", "resolve", id) | {"confirm": {k: label(v, 100) for k, v in texts.items()}})
+    if acts.resolved or (incident.state == "open" and (acts.acknowledged or acts.snoozed)):
+        elements.append(_button("Reopen" if acts.resolved else "Hand back", "reopen", id))
+    if not in_details:
+        elements.append(_button("Details", "details", id))
+    elif not (acts.wrong and acts.wrong.about == incident.cause):
+        elements.append(_button("Mark diagnosis wrong", "wrong", id))
+    return _actions(elements)
+
+
+def of_list(incidents: Sequence[Incident], *, acknowledge: str | None = None) -> list[Element]:
+    """`acknowledge` is the name of a digest whose incidents can all be taken on at once."""
+    elements = [_button("Acknowledge all", "acknowledge_all", acknowledge)] if acknowledge else []
+    if incidents:
+        elements.append(_menu("Details", "pick", {one.id: f"{one.subject.name} {one.title}" for one in incidents}))
+    return _actions(elements)
+
+
+def of_confirmation(silence: str) -> list[Element]:
+    """`silence` is all that is needed to add it."""
+    return _actions([_button("Silence anyway", SILENCE, silence) | {"style": "danger"}, _button("Cancel", CANCEL, "-")])
+
+
+def _actions(elements: list[Element]) -> list[Element]:
+    return [{"type": "actions", "elements": elements}] if elements else []
+
+
+def _button(name: str, action: str, value: str) -> Element:
+    return {"type": "button", "text": label(name, 75), "action_id": action, "value": value}
+
+
+def _menu(name: str, action: str, choices: dict[str, str]) -> Element:
+    options = [{"text": label(text, 60), "value": value} for value, text in choices.items()]
+    return {"type": "static_select", "placeholder": label(name, 75), "action_id": action, "options": options}

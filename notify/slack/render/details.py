@@ -1,0 +1,91 @@
+"""All that is known of an incident, as a dialog or as an answer."""
+
+from collections.abc import Sequence
+
+from notify import wording
+from notify.slack.render import controls, parts
+from notify.slack.render.blocks import (
+    Element,
+    Payload,
+    bullets,
+    clip,
+    code,
+    dated,
+    inert,
+    label,
+    line,
+    rich,
+    small_print,
+    text,
+)
+from notify.slack.render.parts import LINE, PARAGRAPH
+from notify.views import IncidentView
+from storage.incidents.timeline import TimelineEntry
+
+REAL_CAUSE = "real_cause"
+"""The id of the dialog's one input, and of its block."""
+
+_IN_ANSWER = 8_000
+_IN_DIALOG = 30_000
+"""Characters for the commands, the evidence, the log and the timeline, which take them in that order."""
+_COMMANDS = 20
+_TIMELINE = 8
+
+
+def answer(view: IncidentView, timeline: Sequence[TimelineEntry], preface: str = "") -> Payload:
+    notice = f"{parts.mark(view.incident)} {parts.in_short(view.incident)}."
+    blocks = rich(line(text(clip(preface, PARAGRAPH), "italic"))) + _blocks(view, timeline, _IN_ANSWER)
+    return Payload(notice, blocks, f"{notice} {inert(view.incident.summary, PARAGRAPH)} {parts.show(view.incident)}")
+
+
+def dialog(view: IncidentView, timeline: Sequence[TimelineEntry], remark: str = "") -> Element:
+    blocks = rich(line(text(clip(remark, PARAGRAPH), "italic"))) + _blocks(view, timeline, _IN_DIALOG)
+    modal = {"type": "modal", "title": label(f"Incident {view.incident.id}", 24), "close": label("Close", 24)}
+    if (wrong := view.handling.wrong) and not wrong.note:
+        field = {"type": "plain_text_input", "action_id": REAL_CAUSE, "max_length": 500}
+        question = label("What was the real cause?", 100)
+        blocks.insert(
+            0, {"type": "input", "block_id": REAL_CAUSE, "label": question, "element": field, "optional": True}
+        )
+        modal["submit"] = label("Save", 24)
+    return modal | {"blocks": blocks, "private_metadata": view.incident.id}
+
+
+class _Room:
+    def __init__(self, characters: int) -> None:
+        self._left = characters
+        self.is_short = False
+
+    def takes(self, content: str) -> bool:
+        fits = len(content) <= self._left
+        self._left -= len(content) if fits else 0
+        self.is_short |= not fits
+        return fits
+
+
+def _blocks(view: IncidentView, timeline: Sequence[TimelineEntry], characters: int) -> list[Element]:
+    incident, room = view.incident, _Room(characters - sum(len(url) for _, url in view.links))
+    usable = [each for each in incident.commands[:_COMMANDS] if wording.can_show(each)]
+    commands = [each for each in usable if room.takes(f"{clip(each.why, LINE)}{parts.MUTATES}{each.command}")]
+    evidence = [item for item in (clip(each, PARAGRAPH) for each in incident.evidence[:40]) if room.takes(item)]
+    printed = [each.rstrip()[:LINE] for each in wording.printable(incident.log).split("\n") if each.strip()]
+    log = [each for each in reversed(printed) if room.takes(f"{each}\n")][::-1]
+    told = [(entry.at, ": ", *(entry.phrase if entry.note else (entry.kind,))) for entry in timeline[-_TIMELINE:]]
+    told = [phrase for phrase in reversed(told) if room.takes(clip(wording.spelled(phrase, view.zone), LINE))]
+    events = [line(*dated(phrase, view.zone, LINE)) for phrase in reversed(told)]
+    affected = clip(wording.affected(incident, most=20), PARAGRAPH)
+    is_whole = not room.is_short and (len(commands), len(evidence)) == (len(incident.commands), len(incident.evidence))
+    return [
+        *rich(parts.headline(incident, f"{parts.mark(incident)} ")),
+        *parts.status(view, f"part of {incident.parent}" if incident.parent else ""),
+        *parts.handled(view),
+        *controls.of_incident(view, in_details=True),
+        *rich(line(text(clip(incident.summary, PARAGRAPH))), bullets([line(text(item)) for item in evidence])),
+        *rich(line(text(affected and f"Affected ({len(incident.affected):,}): ", "bold"), text(affected))),
+        *rich(line(text(clip(incident.explanation, PARAGRAPH)))),
+        *(rich(line(text("End of the log", "bold")), code("\n".join(log))) if log else []),
+        *(block for each in commands for block in parts.command(each)),
+        *parts.links(view),
+        *(rich(line(text("Timeline", "bold")), bullets(events)) if events else []),
+        *small_print(f"{'On the command line' if is_whole else 'Shortened. In full'}: {parts.show(incident)}"),
+    ]

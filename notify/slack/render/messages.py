@@ -1,0 +1,101 @@
+"""An incident's message. Nothing here depends on the present time, so the same state always renders the same.
+
+Every part has a size of its own, and together they stay under the 13,000 characters or so that Slack accepts.
+"""
+
+from notify import wording
+from notify.slack.render import controls, lists, parts
+from notify.slack.render.blocks import (
+    Element,
+    Payload,
+    bullets,
+    clip,
+    escape,
+    inert,
+    line,
+    link,
+    quote,
+    rich,
+    small_print,
+    text,
+)
+from notify.slack.render.parts import LINE, MUTATES, PARAGRAPH, RESOLVED, SUBJECT, TITLE
+from notify.views import DigestView, IncidentView, View
+
+_EVIDENCE_LINES = 3
+_LOG_LINES = 3
+_LOG_LINE = 160
+_AFFECTED = 8
+
+
+def render(view: View, *, buttons: bool = False, parent_link: str | None = None) -> Payload:
+    if isinstance(view, DigestView):
+        return lists.digest(view, buttons=buttons)
+    if view.incident.state == "open" and view.incident.parent is not None:
+        return _absorbed(view, parent_link)
+    footer = parts.handled(view)
+    footer += controls.of_incident(view) if buttons else []
+    return (_open if view.incident.state == "open" else _resolved)(view, footer)
+
+
+def _open(view: IncidentView, footer: list[Element]) -> Payload:
+    incident, mark = view.incident, parts.mark(view.incident)
+    evidence = incident.evidence[:_EVIDENCE_LINES]
+    commands = parts.chosen(incident.commands)
+    log = [each for each in wording.printable(incident.log).split("\n") if each.strip()]
+    affected = clip(wording.affected(incident, most=_AFFECTED), PARAGRAPH)
+    people, pings = parts.mentions(view.mentions)
+    blocks = [
+        *rich(parts.headline(incident, f"{mark} "), people, line(text(clip(view.notice, LINE), "italic"))),
+        *parts.status(view),
+        *rich(
+            line(text(clip(incident.summary, PARAGRAPH))),
+            bullets([line(text(clip(item, LINE))) for item in evidence]),
+            quote("\n".join(clip(each, _LOG_LINE) for each in log[-_LOG_LINES:])),
+        ),
+        *rich(line(text(affected and f"Affected ({len(incident.affected):,}): ", "bold"), text(affected))),
+        *rich(line(text(clip(incident.explanation, PARAGRAPH)))),
+        *(block for command in commands for block in parts.command(command)),
+        *parts.links(view),
+    ]
+    left_out = {
+        "more command": len(incident.commands) - len(commands),
+        "more fact": len(incident.evidence) - len(evidence),
+        "more log line": len(log[:-_LOG_LINES]),
+    }
+    rest, show = [wording.counted(number, noun) for noun, number in left_out.items() if number], parts.show(incident)
+    pointer = f"Not shown: {', '.join(rest)}. See {show}" if rest else f"In full: {show}"
+
+    notice = f"{pings}{mark} {parts.in_short(incident)} ({inert(f'{incident.severity}, {incident.cluster}', 100)})."
+    notice = f"{notice} {inert(incident.summary, LINE)}".rstrip()
+    fallback = [notice, *(f"• {inert(item, LINE)}" for item in evidence)]
+    for command in commands[:1]:
+        # Markup cannot hold every command unchanged.
+        if inert(command.command, 1_200) == escape(command.command):
+            fallback.append(f"{MUTATES if command.mutates else ''}{inert(wording.purpose(command), LINE)}:")
+            fallback.append(f"```{escape(command.command)}```")
+    fallback.append(f"Shortened. In full: {show}")
+    return Payload(notice, blocks + small_print(pointer) + footer, "\n".join(fallback))
+
+
+def _resolved(view: IncidentView, footer: list[Element]) -> Payload:
+    incident = view.incident
+    ending = [wording.status(incident), wording.recurrence(view.recurrence), incident.cluster, parts.show(incident)]
+    subject, title = clip(str(incident.subject), SUBJECT), clip(incident.title, TITLE)
+    blocks = rich(line(text(f"{RESOLVED} Resolved: {subject} {title}"))) + small_print(" · ".join(filter(None, ending)))
+    notice = f"{RESOLVED} Resolved: {parts.in_short(incident)} ({inert(wording.status(incident), 100)})."
+    return Payload(notice, blocks + footer, f"{notice} {parts.show(incident)}")
+
+
+def _absorbed(view: IncidentView, parent_link: str | None) -> Payload:
+    incident = view.incident
+    cause = clip(wording.headline(view.parent) if view.parent else f"incident {incident.parent}", SUBJECT + TITLE)
+    blocks = rich(
+        line(
+            text(f"↪️ {clip(str(incident.subject), SUBJECT)} is part of a larger fault: "),
+            link(parent_link, cause) if parent_link else text(cause, "bold"),
+        )
+    )
+    pointer = f"firstfault show {incident.parent}"
+    notice = f"↪️ {inert(str(incident.subject), SUBJECT)} is part of a larger fault: {inert(cause, SUBJECT)}."
+    return Payload(notice, blocks + small_print(pointer), f"{notice} {pointer}")

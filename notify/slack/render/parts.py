@@ -1,0 +1,94 @@
+"""What an incident's message, its replies, digests and answers have in common."""
+
+from collections.abc import Iterable
+
+from correlate.incident import Command, Incident
+from notify import wording
+from notify.routing.settings import BROADCASTS, GROUP_ID, USER_ID
+from notify.slack.render.blocks import Element, clip, code, facts, inert, line, link, rich, text
+from notify.views import IncidentView
+
+MARKS = {"critical": "🔴", "warning": "🟠", "info": "🔵"}
+RESOLVED = "✅"
+MUTATES = "⚠️ Changes the cluster. "
+
+SUBJECT = 350
+TITLE = 150
+PARAGRAPH = 700
+LINE = 300
+_READING_COMMANDS = 3
+_MUTATING_COMMANDS = 2
+_COMMAND = 2_500
+_ALL_COMMANDS = 4_000
+_MENTIONS = 10
+
+
+def mark(incident: Incident) -> str:
+    return RESOLVED if incident.state == "resolved" else MARKS[incident.severity]
+
+
+def headline(incident: Incident, lead: str) -> Element:
+    subject, title = clip(str(incident.subject), SUBJECT), clip(incident.title, TITLE)
+    return line(text(lead), text(f"{subject} {title}".strip(), "bold"))
+
+
+def in_short(incident: Incident) -> str:
+    """For a notification."""
+    return f"{inert(str(incident.subject), SUBJECT)} {inert(incident.title, TITLE)}"
+
+
+def show(incident: Incident) -> str:
+    return f"firstfault show {incident.id}"
+
+
+def status(view: IncidentView, more: str = "") -> list[Element]:
+    incident = view.incident
+    phrases = (wording.facts(incident), wording.status_phrase(incident), wording.recurrence(view.recurrence), more)
+    return facts(wording.joined(phrases), view.zone)
+
+
+def handled(view: IncidentView) -> list[Element]:
+    return facts(wording.joined(wording.handled_phrases(view.handling, view.incident)), view.zone)
+
+
+def chosen(commands: tuple[Command, ...]) -> list[Command]:
+    """Those that fit whole. A long list of things to look at must not crowd out the remedy."""
+    places = {False: _READING_COMMANDS, True: _MUTATING_COMMANDS}
+    room = _ALL_COMMANDS
+    found = []
+    for each in commands:
+        if places[each.mutates] and len(each.command) <= min(room, _COMMAND) and wording.can_show(each):
+            places[each.mutates] -= 1
+            room -= len(each.command)
+            found.append(each)
+    return found
+
+
+def command(one: Command) -> list[Element]:
+    why = line(text(MUTATES if one.mutates else "", "bold"), text(f"{clip(wording.purpose(one), LINE)}:"))
+    return rich(why, code(one.command))
+
+
+def links(view: IncidentView) -> list[Element]:
+    separated = [part for title, url in view.links for part in (text(" · "), link(url, clip(title, 75)))]
+    return rich(line(*separated[1:]))
+
+
+def mentions(words: Iterable[str]) -> tuple[Element, str]:
+    """A line of them, and the same for the start of a notification. The settings name or allow each."""
+    elements, markup = [], ""
+    for word in list(dict.fromkeys(words))[:_MENTIONS]:
+        element, tag = _mention(word)
+        elements += [element, text(" ")]
+        markup += tag and f"<{tag}> "
+    return line(*elements[:-1]), markup
+
+
+def _mention(word: str) -> tuple[Element, str]:
+    if word in BROADCASTS:
+        return {"type": "broadcast", "range": word[1:]}, f"!{word[1:]}"
+    if USER_ID.fullmatch(word):
+        return {"type": "user", "user_id": word}, f"@{word}"
+    if GROUP_ID.fullmatch(word):
+        return {"type": "usergroup", "usergroup_id": word}, f"!subteam^{word}"
+    return text(clip(word, 100)), ""

@@ -1,0 +1,67 @@
+"""News of an incident or a digest that has been posted."""
+
+from collections.abc import Sequence
+
+from notify import wording
+from notify.slack.render import lists, parts
+from notify.slack.render.blocks import Payload, clip, inert, line, rich, small_print, text
+from notify.slack.render.parts import PARAGRAPH, RESOLVED, SUBJECT
+from notify.views import DigestView, News, View
+
+_LABELS = {"resolved": "Resolved: ", "reopened": "Back again: ", "worsened": "Back again: "}
+_LABELS |= {"reminded": "Reminder: ", "unmuted": "Still broken: "}
+
+
+def render(view: View, news: Sequence[News], *, alone: bool) -> Payload:
+    """What stands `alone` shows in the channel, so it cannot lean on the message above it."""
+    latest = list({each.incident.id: each for each in news}.values())
+    if isinstance(view, DigestView) and len(latest) > 1:
+        return _several(view, latest)
+    return _follow_up(latest[0]) if alone or isinstance(view, DigestView) else _in_thread(latest[0])
+
+
+def _in_thread(news: News) -> Payload:
+    notice = _notification(news)
+    return Payload(notice, rich(line(text(f"{_mark(news)} {clip(_note(news), PARAGRAPH)}"))), notice)
+
+
+def _follow_up(news: News) -> Payload:
+    """The first message may not be editable, so a new diagnosis brings its own command."""
+    incident = news.incident
+    people, pings = parts.mentions(news.view.mentions if news.is_urgent else ())
+    lead = f"{_mark(news)} {_LABELS.get(news.kind, '' if news.kind == 'opened' else 'Update: ')}"
+    blocks = rich(parts.headline(incident, lead), people, line(text(clip(_note(news), PARAGRAPH))))
+    if news.kind != "resolved" and incident.state == "open":
+        for command in parts.chosen(incident.commands)[:1]:
+            blocks += parts.command(command)
+    blocks += parts.status(news.view, parts.show(incident))
+    notice = pings + _notification(news)
+    return Payload(notice, blocks, notice)
+
+
+def _several(digest: DigestView, news: list[News]) -> Payload:
+    views = sorted((each.view for each in news), key=lambda view: wording.urgency(view.incident))
+    ended = sum(view.incident.state == "resolved" for view in views)
+    if all(each.is_urgent for each in news):
+        heading = f"{len(news):,} critical faults in the digest are waiting for someone"
+    else:
+        heading = f"News of {len(news):,} faults in the digest: {len(news) - ended:,} open, {ended:,} resolved"
+    people, pings = parts.mentions(word for each in news if each.is_urgent for word in each.view.mentions)
+    mark, more = parts.mark(views[0].incident), len(views[lists.LINES :])
+    blocks = rich(line(text(f"{mark} {heading}", "bold")), people) + lists.lines(views[: lists.LINES])
+    blocks += small_print(digest.cluster + (f" · Not shown: {more:,} more. See firstfault incidents" if more else ""))
+    notice = f"{pings}{mark} {heading} ({inert(digest.cluster, 100)})."
+    return Payload(notice, blocks, lists.plain(notice, views))
+
+
+def _note(news: News) -> str:
+    otherwise = news.incident.summary if news.kind == "opened" else f"{news.kind.capitalize()}."
+    return wording.one_line(news.note or otherwise)
+
+
+def _mark(news: News) -> str:
+    return RESOLVED if news.kind == "resolved" else parts.MARKS[news.incident.severity]
+
+
+def _notification(news: News) -> str:
+    return f"{_mark(news)} {inert(str(news.incident.subject), SUBJECT)}: {inert(_note(news), PARAGRAPH)}"

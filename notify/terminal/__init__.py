@@ -1,0 +1,1 @@
+"""Prints incidents to a terminal."""

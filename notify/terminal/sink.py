@@ -1,0 +1,50 @@
+"""The sink of last resort: prints each incident when it opens, and a line for each piece of news."""
+
+from collections.abc import Sequence
+from datetime import tzinfo
+
+from rich.console import Console
+from rich.text import Text
+
+from notify import wording
+from notify.sink import MessageSink
+from notify.terminal.render import render_incident
+from notify.views import IncidentView, News, View
+from storage.outbox.delivery import Address
+
+
+class TerminalSink(MessageSink):
+    tells = MessageSink.tells | {"absorbed"}
+    writes_here = True
+
+    def __init__(self, console: Console) -> None:
+        self._console = console
+
+    def describe(self) -> str:
+        return "the terminal"
+
+    def post(self, view: View, *, marker: str, plain: bool) -> Address:
+        # The console holds the output back until the block ends, so no log line lands inside an incident.
+        with self._console as console:
+            if isinstance(view, IncidentView):
+                members, times = [view], wording.recurrence(view.recurrence)
+                self._line(view.incident.opened_at, view.zone, ("opened", "bold"), times and f", the {times}")
+            else:
+                members, headline = view.members, wording.digest_headline(view.kind, view.incidents)
+                self._line(members[0].incident.opened_at, members[0].zone, (headline, "bold"))
+            for member in members:
+                console.print(render_incident(member.incident, member.zone))
+                for line in filter(None, [member.notice, *(f"{title}: {url}" for title, url in member.links)]):
+                    console.print(Text(f"  {wording.one_line(line)}"), soft_wrap=True)
+                console.print()
+        return Address()
+
+    def reply(self, address: Address, view: View, news: Sequence[News], *, marker: str, plain: bool) -> None:
+        for each in news:
+            about = wording.one_line(f"{each.incident.subject} ({each.incident.id}): {each.note}").rstrip(":")
+            style = "bold green" if each.kind == "resolved" else "bold"
+            self._line(each.at, each.view.zone, (each.kind, style), f" {about}")
+
+    def _line(self, at: float, zone: tzinfo, *parts: str | tuple[str, str]) -> None:
+        when = wording.moment(at, zone, seconds=True)
+        self._console.print(Text.assemble((when, "dim"), " ", *parts), soft_wrap=True)

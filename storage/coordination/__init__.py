@@ -1,0 +1,1 @@
+"""Lets several processes share a database, through locks, leases and fencing."""

@@ -1,0 +1,60 @@
+"""Keeps a cluster to one `watch`. Two would take each other's messages out of the outbox."""
+
+import logging
+import threading
+
+from sqlalchemy import Connection
+
+from storage.db.database import Database
+from storage.errors import StorageError
+
+log = logging.getLogger(__name__)
+
+_LOOK_EVERY = 1.0
+_REFUSALS = 3
+"""In a row, before another holder is believed in. A session that is ending lets go of its locks one by one."""
+
+
+class SoleWatch:
+    def __init__(self, database: Database, key: str) -> None:
+        self._database = database
+        self._lock = database.new_lock(key)
+
+    def take(self) -> None:
+        if not self._database.take(self._lock):
+            raise self._refusal()
+
+    def release(self) -> None:
+        self._lock.release()
+
+    def check(self, connection: Connection) -> None:
+        """For `Database.guarded`: nothing is written, and so nothing is sent, while the lock has lapsed."""
+        if not self._lock.is_held(connection):
+            raise StorageError(f"The lock on this cluster in {self._database.name} has lapsed.", transient=True)
+
+    def keep(self, stop: threading.Event) -> None:
+        """Takes the lock again whenever it lapses. Raises if another process was quicker."""
+        refusals = 0
+        while not stop.wait(_LOOK_EVERY):
+            try:
+                refusals = 0 if self._renew() else refusals + 1
+            except StorageError as error:
+                # The writers complain of an outage, and do so less often than this looks.
+                if not error.transient:
+                    raise
+            if refusals == _REFUSALS:
+                raise self._refusal()
+
+    def _renew(self) -> bool:
+        with self._database.read() as connection:
+            if self._lock.is_held(connection):
+                return True
+        if is_taken := self._database.take(self._lock):
+            log.info("A lock on this cluster in %s had lapsed, and has been taken again.", self._database.name)
+        return is_taken
+
+    def _refusal(self) -> StorageError:
+        return StorageError(
+            f"Another firstfault watch already keeps this cluster, or one of the same name, in {self._database.name}. "
+            "Stop it first, or give this one another database with --db."
+        )

@@ -1,0 +1,1 @@
+"""Opens SQLite and PostgreSQL, and runs transactions."""

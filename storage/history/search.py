@@ -1,0 +1,333 @@
+"""Queries over the history. An incident that someone has resolved by hand counts as resolved in all of them.
+
+Left to themselves, both databases sometimes read a year of wide rows to fill one page. So each kind of query has its
+own way in, and `benchmarks/history.py` times them.
+"""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sqlalchemy import (
+    Boolean,
+    ColumnElement,
+    Connection,
+    FromClause,
+    Select,
+    Text,
+    and_,
+    case,
+    cast,
+    column,
+    false,
+    func,
+    literal_column,
+    or_,
+    select,
+    table,
+    text,
+    tuple_,
+)
+from sqlalchemy.dialects.postgresql import ARRAY
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import GenericFunction
+
+from correlate.incident import Incident
+from storage.errors import NotFound
+from storage.history import index
+from storage.incidents import documents, recipients
+from storage.tables import handling, incidents, parts, search
+
+_WEEK = 7 * 86400
+_EQUAL = ("cluster", "namespace", "kind", "pattern", "cause", "severity", "fixer")
+_OF_SUBJECT = ("namespace", "kind")
+_ROLES = {"name": "part", "node": "node", "image": "image"}
+_SCANNED_FIRST, _SCANNED_AT_MOST = 4_000, 40_000
+_MONTH = 32 * 86400
+# Compiling a query takes longer than a page takes to read, and a generic plan cannot tell a rare value.
+_FOR_A_PAGE = {"jit": "off", "plan_cache_mode": "force_custom_plan"}
+_ORDER = (incidents.c.opened_at, incidents.c.number)
+_fts = table("search_words", column("rowid"), column("search_words"))
+
+
+Values = str | tuple[str, ...] | None
+"""One value, or several of which one must match."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class IncidentFilter:
+    """Every field that is given must match. `namespace`, `name`, `node` and `image` may be globs with `*` and `?`."""
+
+    cluster: Values = None
+    namespace: Values = None
+    kind: Values = None
+    name: Values = None
+    """Of the subject, or of any part or victim. With it, `namespace` and `kind` can be theirs too."""
+    node: Values = None
+    image: Values = None
+    pattern: Values = None
+    cause: Values = None
+    severity: Values = None
+    fixer: Values = None
+    state: str | None = None
+    """`open` or `resolved`."""
+    text: str | None = None
+    """Words, all of which must occur."""
+    logs: bool = True
+    """Whether a word counts where only a container's output has it."""
+    since: float | None = None
+    """Opened at this time or later."""
+    until: float | None = None
+    """Opened before this time."""
+    resolved_since: float | None = None
+    wrong: bool = False
+    """Only those whose diagnosis someone has marked wrong."""
+    involving: str | None = None
+    """The exact name of the subject or of a part of it. This alone finds absorbed incidents too."""
+    within: tuple[str, ...] | None = None
+    """Globs for the namespaces that the asker may see."""
+    recipients: tuple[str, ...] | None = None
+    """Slack addresses, to one of which it must be routed."""
+    after: str | None = None
+    """The id of the last incident on the page before."""
+    limit: int | None = None
+
+
+def page(connection: Connection, wanted: IncidentFilter) -> list[str]:
+    """The documents, newest first."""
+    query, cursor = _Query(wanted), None
+    if connection.dialect.name == "postgresql":
+        connection.execute(select(*(func.set_config(name, value, True) for name, value in _FOR_A_PAGE.items())))
+    if wanted.after is not None:
+        cursor = connection.execute(select(*_ORDER).filter_by(id=documents.key(wanted.after))).first()
+        if cursor is None:
+            raise NotFound(f"No incident has the id {wanted.after!r}, so no page follows it.")
+    if query.is_direct:
+        found = select(incidents.c.number).where(*query.conditions())
+        if cursor is not None:
+            found = found.where(query.time <= cursor[0], tuple_(query.time, incidents.c.number) < tuple(cursor))
+        numbers = list(
+            connection.scalars(found.order_by(query.time.desc(), incidents.c.number.desc()).limit(wanted.limit))
+        )
+    else:
+        numbers = query.through_index(connection, cursor and index.key_of(*cursor))
+    return _documents(connection, numbers)
+
+
+def conditions(wanted: IncidentFilter) -> list[ColumnElement[bool]]:
+    """On `incidents`, for a query that reads all that match."""
+    return _Query(wanted).conditions()
+
+
+def is_open() -> ColumnElement[bool]:
+    closed = select(handling.c.incident).where(handling.c.incident == incidents.c.id, handling.c.closed_at.is_not(None))
+    return incidents.c.resolved_at.is_(None) & ~closed.exists()
+
+
+def recurrence(connection: Connection, incident: Incident) -> int:
+    """How often its subject has had this fault in the seven days up to its opening, counting that one."""
+    alike = (incidents.c.cause == incident.cause) | (incidents.c.pattern == incident.pattern)
+    query = _earlier(incident, func.count()).where(alike, incidents.c.opened_at > incident.opened_at - _WEEK)
+    return 1 + (connection.scalar(query) or 0)
+
+
+def similar(connection: Connection, incident: Incident, most: int) -> list[str]:
+    """Earlier incidents of its subject, and then those with its cause in its namespace."""
+    own = _earlier(incident, incidents.c.document).order_by(incidents.c.opened_at.desc()).limit(most)
+    place = IncidentFilter(cluster=incident.cluster, namespace=incident.subject.namespace, until=incident.opened_at)
+    near = page(connection, replace(place, cause=incident.cause, limit=most))
+    return list(dict.fromkeys([*connection.scalars(own), *near]))[:most]
+
+
+def _earlier(incident: Incident, what: ColumnElement[Any]) -> Select[Any]:
+    subject = documents.subject_columns(incident)
+    # Of the subject's columns, only the name's index is selective.
+    same = [incidents.c.name == subject.pop("name"), *(incidents.c[each] + "" == to for each, to in subject.items())]
+    return select(what).select_from(incidents).where(*same, incidents.c.opened_at < incident.opened_at)
+
+
+def _documents(connection: Connection, numbers: list[int]) -> list[str]:
+    found: dict[int, str] = {}
+    for start in range(0, len(numbers), 5_000):
+        some = incidents.c.number.in_(numbers[start : start + 5_000])
+        for row in connection.execute(select(incidents.c.number, incidents.c.document).where(some)):
+            found[row.number] = row.document
+    return [found[number] for number in numbers if number in found]
+
+
+class _Query:
+    def __init__(self, wanted: IncidentFilter) -> None:
+        self._wanted = wanted
+        self._equal = _given(wanted, {name: name for name in _EQUAL})
+        self._namespaces = [] if wanted.within is None else [wanted.within]
+        names = _given(wanted, _ROLES)
+        if "part" in names:
+            names |= {field: self._equal.pop(field) for field in _OF_SUBJECT if field in self._equal}
+        elif any(map(_is_glob, self._equal.get("namespace", ()))):
+            self._namespaces.append(self._equal.pop("namespace"))
+        self._globs = {role: values for role, values in names.items() if role != "kind" and any(map(_is_glob, values))}
+        exact = {f"own {name}" if name in _OF_SUBJECT else name: values for name, values in self._equal.items()}
+        exact |= {role: values for role, values in names.items() if role not in self._globs}
+        self._terms = [[index.term(field, value) for value in values] for field, values in exact.items()]
+        """A row must have one term of each list."""
+        if wanted.text is not None:
+            words = index.words(documents.storable(wanted.text))[:30] or [index.term("no", "word")]
+            self._terms += [[word, index.log_word(word)] if wanted.logs else [word] for word in words]
+        is_single = sum(map(len, self._equal.values())) <= 1
+        self._is_plain = wanted.text is None and not names and not self._namespaces and is_single
+        is_by_id = wanted.wrong or (wanted.involving, wanted.resolved_since) != (None, None)
+        self._is_few = is_by_id or wanted.state == "open"
+        # A short list of ids is sorted. With the + 0, the planner does not walk the history in order instead.
+        self.time = incidents.c.opened_at + 0 if is_by_id else incidents.c.opened_at
+
+    @property
+    def is_direct(self) -> bool:
+        """An index of `incidents` gives the page, or else a short list to sift."""
+        return self._is_plain or self._is_few
+
+    def conditions(self) -> list[ColumnElement[bool]]:
+        wanted, found = self._wanted, self._on_incidents()
+        if wanted.since is not None:
+            found.append(self.time >= wanted.since)
+        if wanted.until is not None:
+            found.append(self.time < wanted.until)
+        if wanted.involving is None:
+            found.append(incidents.c.parent.is_(None))
+        if self._is_plain and not self._is_few:
+            for name, (value,) in self._equal.items():
+                held = incidents.c["kind_lower" if name == "kind" else name]
+                found.append(held == documents.key(value if name == "cluster" else value.lower()))
+        elif self._terms or self._globs:
+            row = select(search.c.key).where(search.c.number == incidents.c.number)
+            found.append(row.where(*self._sieves(search, terms=True)).exists())
+        return found + self._in_namespaces(incidents)
+
+    def through_index(self, connection: Connection, before: int | None) -> list[int]:
+        wanted = self._wanted
+        low = index.key_of(wanted.since or 0)
+        high = min(index.key_of(wanted.until) if wanted.until is not None else 2**63 - 1, before or 2**63 - 1)
+
+        def sifted(rows: FromClause, key: ColumnElement[Any], *, terms: bool = True) -> Select[Any]:
+            query = select(rows.c.number).where(key >= low, key < high)
+            query = query.where(*self._in_namespaces(rows), *self._sieves(rows, terms=terms))
+            if state := self._on_incidents():
+                query = query.where(select(incidents.c.id).where(incidents.c.number == rows.c.number, *state).exists())
+            return query
+
+        def first(query: Select[Any], order: ColumnElement[Any]) -> list[int]:
+            return list(connection.scalars(query.order_by(order.desc()).limit(wanted.limit)))
+
+        has_globs = bool(self._globs or self._namespaces)
+        if connection.dialect.name == "sqlite":
+            choices = (" OR ".join(f'"{term}"' for term in terms) for terms in self._terms)
+            matches = _fts.c.search_words.match(" AND ".join(f"({choice})" for choice in choices))
+            if not self._terms or (has_globs and _is_most(connection, matches, high)):
+                return first(sifted(search, search.c.key), search.c.key)
+            # The + 0 keeps SQLite from starting at the other table.
+            joined = sifted(search, _fts.c.rowid, terms=False).where(search.c.key == _fts.c.rowid + 0, matches)
+            return first(joined, _fts.c.rowid)
+
+        # PostgreSQL is quick only where it may read in any order. So what is common fills the page from the newest
+        # rows, and for the rest, all matches are found and then sorted.
+        scanned = _SCANNED_FIRST
+        while wanted.limit and scanned <= _SCANNED_AT_MOST:
+            recent = select(search).where(search.c.key < high).order_by(search.c.key.desc()).limit(scanned).subquery()
+            if len(found := first(sifted(recent, recent.c.key), recent.c.key)) == wanted.limit:
+                return found
+            scanned = 3 * scanned * wanted.limit // (2 * len(found)) if found else _SCANNED_AT_MOST + 1
+        newest = connection.scalar(select(func.max(search.c.key)).where(search.c.key < high)) or 0
+        # Crossing the index's long lists takes longer than reading a month.
+        if has_globs or not self._terms or (len(self._equal) > 1 and newest - low < index.key_of(_MONTH)):
+            return first(sifted(search, search.c.key), search.c.key + 0)
+        connection.execute(text("SET LOCAL enable_seqscan = off"))
+        held = func.string_to_array(search.c.terms, literal_column("' '"))
+        overlaps = (held.bool_op("&&")(cast(terms, ARRAY(Text))) for terms in self._terms)
+        matching = select(search.c.key, search.c.number).where(*overlaps).cte().prefix_with("MATERIALIZED")
+        return first(sifted(matching, matching.c.key, terms=False), matching.c.key)
+
+    def _on_incidents(self) -> list[ColumnElement[bool]]:
+        """Returns the conditions that the search table cannot answer."""
+        wanted, found = self._wanted, []
+        if wanted.state is not None:
+            found.append({"open": is_open(), "resolved": ~is_open()}.get(wanted.state, false()))
+        ids = select(incidents.c.id).correlate(None)
+        if wanted.involving is not None:
+            name = documents.key(wanted.involving)
+            found.append(
+                incidents.c.id.in_(
+                    ids.filter_by(name=name).union(
+                        select(parts.c.incident).filter_by(name=name).where(parts.c.role.in_(("part", "node")))
+                    )
+                )
+            )
+        if (since := wanted.resolved_since) is not None:
+            by_hand = select(handling.c.incident).where(handling.c.closed_at >= since)
+            found.append(incidents.c.id.in_(ids.where(incidents.c.resolved_at >= since).union(by_hand)))
+        if wanted.wrong:
+            found.append(incidents.c.id.in_(select(handling.c.incident).where(handling.c.wrong_at.is_not(None))))
+        if wanted.recipients is not None:
+            found.append(recipients.is_routed_to(wanted.recipients))
+        return found
+
+    def _sieves(self, rows: FromClause, *, terms: bool) -> list[ColumnElement[bool]]:
+        """The quickest first. LIKE can run across two names, so a regular expression confirms what it finds."""
+        entries = [
+            [index.name_entry(role, documents.key(glob)) for glob in globs] for role, globs in self._globs.items()
+        ]
+        quick = [or_(*(_holds(rows.c.names, _longest_literal(entry[3:])) for entry in choice)) for choice in entries]
+        quick += [or_(*(_holds(rows.c.terms, f" {term} ") for term in choice)) for choice in self._terms if terms]
+        slow = [or_(*(_like(rows.c.names, f"* {entry} *") for entry in choice)) for choice in entries]
+        slow += [rows.c.names.regexp_match(f" (?:{'|'.join(map(_as_regex, choice))}) ") for choice in entries]
+        # Outside a CASE, PostgreSQL would choose an order of its own.
+        return [case((and_(*quick), and_(*slow)), else_=false())] if slow else quick
+
+    def _in_namespaces(self, rows: FromClause) -> list[ColumnElement[bool]]:
+        return [or_(false(), *(_like(rows.c.namespace, glob.lower()) for glob in globs)) for globs in self._namespaces]
+
+
+def _given(wanted: IncidentFilter, fields: dict[str, str]) -> dict[str, tuple[str, ...]]:
+    """Returns the values of those of the fields that are set, each under the name that `fields` gives it."""
+    found = {name: values for field, name in fields.items() if (values := getattr(wanted, field)) is not None}
+    return {name: (values,) if isinstance(values, str) else values for name, values in found.items()}
+
+
+def _is_most(connection: Connection, matches: ColumnElement[bool], high: int) -> bool:
+    """Whether half of the newest rows match, so that going through the index would only slow a scan down."""
+
+    def nth(key: ColumnElement[Any], number: int, *more: ColumnElement[bool]) -> int:
+        return connection.scalar(select(key).where(key < high, *more).order_by(key.desc()).offset(number).limit(1)) or 0
+
+    return nth(_fts.c.rowid, _SCANNED_FIRST // 8, matches) > nth(search.c.key, _SCANNED_FIRST // 4)
+
+
+class _holds(GenericFunction[bool]):
+    """Each database's quickest search for a part, which must hold no `*` or `?`."""
+
+    inherit_cache = True
+    type = Boolean()
+
+
+@compiles(_holds)
+def _as_sql(element: _holds, compiler: SQLCompiler, **options: Any) -> str:
+    whole, part = (compiler.process(each, **options) for each in element.clauses)
+    if compiler.dialect.name == "postgresql":
+        return f"(strpos({whole}, {part}) > 0)"
+    return f"({whole} GLOB '*' || replace({part}, '[', '[[]') || '*')"
+
+
+def _longest_literal(glob: str) -> str:
+    return max(re.split(r"[*?]", f"{glob} "), key=len)
+
+
+def _as_regex(glob: str) -> str:
+    return "".join({"*": "[^ ]*", "?": "[^ ]"}.get(each, re.escape(each)) for each in re.sub(r"\*+", "*", glob))
+
+
+def _is_glob(value: str) -> bool:
+    return "*" in value or "?" in value
+
+
+def _like(text: ColumnElement[str], glob: str) -> ColumnElement[bool]:
+    literal = re.sub(r"[%_\\]", r"\\\g<0>", documents.key(glob))
+    return text.like(literal.replace("*", "%").replace("?", "_"), escape="\\")

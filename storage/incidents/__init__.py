@@ -1,0 +1,1 @@
+"""Writes incidents, their timelines, and what people do about them."""

@@ -1,0 +1,67 @@
+"""What each cluster is called. A name follows the cluster's identity, not the kubeconfig context."""
+
+from collections.abc import Sequence
+from itertools import chain, count
+
+from msgspec.structs import replace
+from sqlalchemy import Connection, delete, insert, select, update
+
+from storage.incidents import documents
+from storage.tables import (
+    aliases,
+    clusters,
+    digests,
+    event_counts,
+    event_marks,
+    feeds,
+    gaps,
+    identities,
+    incidents,
+    namespaces,
+    outbox,
+)
+
+
+def known_name(connection: Connection, keys: Sequence[str]) -> str | None:
+    """Behind a tunnel, or from inside, many clusters have one address. So an address never overrules a uid."""
+    rows = connection.execute(select(identities).where(identities.c.identity.in_(keys)))
+    known: dict[str, str] = {row.identity: row.cluster for row in rows}
+    key = next((key for key in keys if key in known), None)
+    if key is not None and not key.startswith("uid:") and keys[0].startswith("uid:"):
+        uids = select(identities.c.identity).filter_by(cluster=known[key]).where(identities.c.identity.like("uid:%"))
+        if connection.scalar(uids) is not None:
+            return None
+    return key and known[key]
+
+
+def add_default(connection: Connection, proposed: str) -> str:
+    taken = set(connection.scalars(select(clusters.c.name)))
+    stem = documents.key(proposed)[:240]
+    name = next(name for name in chain([stem], (f"{stem}-{n}" for n in count(2))) if name not in taken)
+    connection.execute(insert(clusters), {"name": name, "chosen": False})
+    return name
+
+
+def choose(connection: Connection, name: str, old: str | None) -> None:
+    """A default name gives way to a chosen one, with its history. One chosen earlier stays a history of its own."""
+    if connection.execute(update(clusters).filter_by(name=name).values(chosen=True)).rowcount:
+        return
+    # A name that workers keep was chosen too, for `ingest`, which goes on sending under it.
+    is_fed = select(feeds.c.cluster).filter_by(cluster=old).exists()
+    default = connection.execute(select(clusters).filter_by(name=old, chosen=False).where(~is_fed)).first()
+    connection.execute(insert(clusters), {**(default._asdict() if default else {}), "name": name, "chosen": True})
+    if default is None:
+        return
+    for row in connection.execute(select(incidents.c.id, incidents.c.document).filter_by(cluster=old)).all():
+        renamed = replace(documents.from_document(row.document), cluster=name)
+        connection.execute(update(incidents).filter_by(id=row.id), documents.to_row(renamed))
+    for table in (identities, aliases, outbox, digests, event_counts, event_marks, gaps, namespaces):
+        connection.execute(update(table).filter_by(cluster=old).values(cluster=name))
+    connection.execute(delete(clusters).filter_by(name=old))
+
+
+def remember(connection: Connection, keys: Sequence[str], name: str) -> None:
+    known = set(connection.scalars(select(identities.c.identity).where(identities.c.identity.in_(keys))))
+    for key in keys:
+        if key not in known:
+            connection.execute(insert(identities), {"identity": key, "cluster": name})

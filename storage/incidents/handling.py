@@ -1,0 +1,72 @@
+"""Keeps people's acts, and queues the messages that are to show them."""
+
+from collections.abc import Collection
+
+import msgspec
+from msgspec.structs import replace
+from sqlalchemy import Connection, delete, insert, select
+
+from correlate.incident import Incident
+from storage.incidents import documents, timeline
+from storage.incidents.actions import Act, ActKind, Handling
+from storage.incidents.phrases import packed
+from storage.outbox import queueing
+from storage.tables import handling, incidents
+
+_decoder = msgspec.json.Decoder(Handling)
+_AT_ONCE = 5_000
+_IN_TIMELINE: dict[ActKind, tuple[str, str]] = {
+    "acknowledged": ("acknowledged", "Acknowledged by {by}"),
+    "snoozed": ("snoozed", "Snoozed by {by}"),
+    "resolved": ("manually resolved", "Resolved by {by}"),
+    "wrong": ("marked wrong", "The diagnosis {cause} was marked wrong by {by}"),
+    "reopened": ("manually reopened", "Handed back by {by}"),
+}
+
+
+def decode(document: str | None) -> Handling:
+    return _decoder.decode(document) if document else Handling()
+
+
+def of(connection: Connection, ids: Collection[str]) -> dict[str, Handling]:
+    found = dict.fromkeys(ids, Handling())
+    wanted = list(found)
+    for start in range(0, len(wanted), _AT_ONCE):
+        rows = connection.execute(select(handling).where(handling.c.incident.in_(wanted[start : start + _AT_ONCE])))
+        found |= {row.incident: decode(row.document) for row in rows}
+    return found
+
+
+def save(connection: Connection, id: str, new: Handling) -> None:
+    connection.execute(delete(handling).filter_by(incident=id))
+    times = {"closed_at": new.resolved and new.resolved.at, "wrong_at": new.wrong and new.wrong.at}
+    connection.execute(insert(handling), {"incident": id, "document": msgspec.json.encode(new).decode(), **times})
+
+
+def outdate(connection: Connection, old: Incident, new: Incident) -> None:
+    before = of(connection, [new.id])[new.id]
+    if (after := before.following(old, new)) != before:
+        save(connection, new.id, after)
+
+
+def apply(connection: Connection, id: str, kind: ActKind, act: Act, *, via: str, key: str) -> bool:
+    """Returns whether it changed anything. `key` names the request, which therefore acts once however late it comes."""
+    queueing.take_turn(connection, connection.execute(select(incidents.c.cluster).filter_by(id=id)).scalar_one())
+    incident = documents.from_document(connection.execute(select(incidents.c.document).filter_by(id=id)).scalar_one())
+    act = replace(act, by=documents.storable(act.by), note=documents.storable(act.note))
+    before = of(connection, [id])[id].at(act.at)
+    after = before.after(kind, act, incident)
+    if after == before or timeline.has(connection, id, key):
+        return False
+    save(connection, id, after)
+    name, sentence = _IN_TIMELINE[kind]
+    sentence = sentence.format(by=act.by, cause=incident.cause)
+    because = f": {act.note}" if act.note else "."
+    end = (" until ", act.until or 0) if kind == "snoozed" else ()
+    note, until = packed((sentence, *end, f" ({via}){because}"))
+    timeline.add(connection, id, timeline.TimelineEntry(act.at, name, note, act.by, until), key)
+    if kind == "resolved":
+        queueing.enqueue(connection, incident, "resolved", sentence + because, at=act.at)
+    else:
+        queueing.enqueue(connection, incident, "updated", at=act.at)
+    return True

@@ -1,0 +1,43 @@
+"""What has happened to an incident, and who did it."""
+
+from dataclasses import dataclass, fields
+
+from sqlalchemy import Connection, bindparam, insert, select
+
+from storage.incidents.documents import storable
+from storage.incidents.phrases import Phrase, unpacked
+from storage.tables import timeline
+
+_SEEN = select(timeline.c.number).filter_by(incident=bindparam("incident"), fingerprint=bindparam("fingerprint"))
+
+
+@dataclass(frozen=True)
+class TimelineEntry:
+    at: float
+    kind: str
+    note: str
+    """The stored words. Show `phrase`."""
+    actor: str = "firstfault"
+    until: float | None = None
+    """The end of the snooze or silence that the note tells of."""
+
+    @property
+    def phrase(self) -> Phrase:
+        return unpacked(self.note, self.until)
+
+
+def has(connection: Connection, incident: str, fingerprint: str) -> bool:
+    return connection.scalar(_SEEN, {"incident": incident, "fingerprint": storable(fingerprint)}) is not None
+
+
+def add(connection: Connection, incident: str, entry: TimelineEntry, fingerprint: str) -> None:
+    """Adding the same happening again changes nothing. The caller holds the cluster's turn."""
+    if not has(connection, incident, fingerprint):
+        texts = {"note": storable(entry.note), "actor": storable(entry.actor), "fingerprint": storable(fingerprint)}
+        times = {"at": entry.at, "until": entry.until}
+        connection.execute(insert(timeline), {"incident": incident, "kind": entry.kind, **times, **texts})
+
+
+def of(connection: Connection, incident: str) -> list[TimelineEntry]:
+    query = select(*(timeline.c[field.name] for field in fields(TimelineEntry))).filter_by(incident=incident)
+    return [TimelineEntry(*row) for row in connection.execute(query.order_by(timeline.c.number))]

@@ -1,0 +1,179 @@
+"""Writes the correlator's changes, within one transaction, so that writing them again changes nothing.
+
+News is recognised by its fingerprint in the timeline rather than by its time, so none is lost when a clock is set
+back between two runs. An `updated` leaves no trace there, and counts only if it is not older than what is stored.
+"""
+
+import hashlib
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+from sqlalchemy import Connection, Select, bindparam, insert, select, update
+
+from correlate.incident import SEVERITIES, Change, ChangeKind, Incident
+from storage.history import index
+from storage.incidents import documents, handling, parts, timeline
+from storage.outbox import queueing
+from storage.tables import aliases, deliveries, incidents
+
+# Built once, since building a statement costs several times as much as running it.
+_MEANT = select(aliases.c.incident).filter_by(cluster=bindparam("cluster"), alias=bindparam("alias"))
+_OF_SUBJECT = select(incidents.c.document, incidents.c.topic).filter_by(
+    **{name: bindparam(name) for name in ("cluster", "api_group", "kind", "namespace", "name")}
+)
+_OPEN = _OF_SUBJECT.where(incidents.c.resolved_at.is_(None))
+_AMONG = _OF_SUBJECT.where(incidents.c.id.in_(bindparam("ids", expanding=True)))
+_NUMBER = select(incidents.c.number).filter_by(id=bindparam("id"))
+_UPDATE = update(incidents).filter_by(id=bindparam("stored_id"))
+
+
+class _Stored(NamedTuple):
+    incident: Incident
+    topic: str
+
+
+class Recorder:
+    def __init__(self, connection: Connection, cluster: str, *, send: bool) -> None:
+        self._connection = connection
+        self._cluster = cluster
+        self._send = send
+        self._inventory: str | None = None
+        self._touched: set[str | None] = set()
+
+    def record(self, changes: Sequence[Change]) -> None:
+        # Parents go first, so that their stored ids are known to their children. Each subject keeps its order.
+        parent_ids = {change.incident.parent for change in changes}
+        parents = {change.incident.subject for change in changes if change.incident.id in parent_ids}
+        for change in sorted(changes, key=lambda change: change.incident.subject not in parents):
+            self._record(documents.storable_change(change))
+        for id in sorted(filter(None, self._touched)):
+            index.refresh(self._connection, id)
+
+    def _record(self, change: Change) -> None:
+        incident = replace(change.incident, cluster=self._cluster, parent=self._stored_parent(change.incident.parent))
+        change = replace(change, incident=incident)
+        known = self._known(incident)
+        if any(self._is_repeat(change, stored.incident) for stored in known):
+            return
+        target = next((stored for stored in known if stored.incident.state == "open"), None)
+        # What ended long ago says nothing about a fault that the same subject has now.
+        if target is None and (incident.state == "open" or (change.kind == "resolved" and not known)):
+            target = next(iter(self._of_subject(incident, _OPEN)), None)
+            if target is not None:
+                self._alias(incident.id, target.incident.id)
+        if target is None and not known:
+            self._insert(change)
+        else:
+            self._update(change, target or known[0])
+
+    def _stored_parent(self, parent: str | None) -> str | None:
+        if parent is None:
+            return None
+        return self._connection.scalar(_MEANT, {"cluster": self._cluster, "alias": parent}) or parent
+
+    def _known(self, incident: Incident) -> list[_Stored]:
+        """The stored incidents that this id has stood for, the latest first."""
+        meant = self._connection.scalars(_MEANT, {"cluster": self._cluster, "alias": incident.id})
+        known = self._of_subject(incident, _AMONG, ids=[incident.id, *meant])
+        return sorted(known, key=lambda stored: -stored.incident.updated_at)
+
+    def _of_subject(self, incident: Incident, query: Select[str, str], **values: object) -> list[_Stored]:
+        rows = self._connection.execute(query, documents.subject_columns(incident) | values)
+        return [_Stored(documents.from_document(row.document), row.topic) for row in rows]
+
+    def _alias(self, alias: str, stored_id: str) -> None:
+        self._connection.execute(insert(aliases), {"cluster": self._cluster, "alias": alias, "incident": stored_id})
+
+    def _is_repeat(self, change: Change, old: Incident) -> bool:
+        new = change.incident
+        if change.kind == "opened":
+            return new.updated_at <= old.updated_at or new.state == old.state == "resolved"
+        if change.kind == "updated":
+            if new.updated_at != old.updated_at:
+                return new.updated_at < old.updated_at
+            return _stage(new) != _stage(old) or _in_place_of(old, new) == old
+        return timeline.has(self._connection, old.id, _fingerprint(change))
+
+    def _insert(self, change: Change) -> None:
+        incident = change.incident
+        # Ids are short, and among a million incidents two subjects are likely to share one.
+        while self._connection.scalar(_NUMBER, {"id": incident.id}) is not None:
+            incident = replace(incident, id=_digest(incident.id, incident.subject)[:10])
+        inventory = None
+        if change.audience == "inventory":
+            inventory = self._inventory = self._inventory or f"inventory-{incident.id}"
+        topic = inventory or incident.id
+        row = {**documents.to_row(incident), "topic": topic, "inventory": inventory}
+        self._connection.execute(insert(incidents), row)
+        parts.remember(self._connection, incident)
+        self._touched |= {incident.id, incident.parent}
+        if incident.id != change.incident.id:
+            self._alias(change.incident.id, incident.id)
+        change = replace(change, incident=incident)
+        self._add_to_timeline(change, change.kind)
+        if change.audience == "history" or not self._send:
+            why = "It ended before firstfault began to watch." if self._send else "Sending was turned off."
+            row = {"topic": topic, "at": incident.updated_at, "destination": "", "outcome": "withheld", "detail": why}
+            self._connection.execute(insert(deliveries), row)
+        self._enqueue(change, change.kind, topic)
+
+    def _update(self, change: Change, stored: _Stored) -> None:
+        old = stored.incident
+        new = _in_place_of(old, change.incident)
+        change = replace(change, incident=new)
+        kind = change.kind
+        # The correlator did not know the stored incident, so what it calls an opening may be no news at all.
+        if kind == "opened" or (kind == "reopened" and old.state == "open"):
+            kind = _kind_between(old, new)
+        topic = new.id if kind == "reopened" or (kind == "refined" and _is_worse(old, new)) else stored.topic
+        self._connection.execute(_UPDATE, {**documents.to_row(new), "topic": topic, "stored_id": new.id})
+        parts.remember(self._connection, new, before=old)
+        self._touched |= {new.id, new.parent, old.parent}
+        if kind != "updated":
+            handling.outdate(self._connection, old, new)
+        self._add_to_timeline(change, kind)
+        if change.kind == "opened":
+            change = replace(change, audience="alert")
+        self._enqueue(change, kind, topic)
+
+    def _add_to_timeline(self, change: Change, kind: ChangeKind) -> None:
+        if change.kind == "updated" or (kind == "updated" and change.kind == "opened"):
+            return
+        entry = timeline.TimelineEntry(change.incident.updated_at, change.kind, change.note)
+        timeline.add(self._connection, change.incident.id, entry, _fingerprint(change))
+
+    def _enqueue(self, change: Change, kind: ChangeKind, topic: str) -> None:
+        if self._send and change.audience != "history":
+            incident = change.incident
+            queueing.enqueue(self._connection, incident, kind, change.note, at=incident.updated_at, topic=topic)
+
+
+def _in_place_of(old: Incident, new: Incident) -> Incident:
+    return replace(new, id=old.id, opened_at=old.opened_at)
+
+
+def _stage(incident: Incident) -> tuple[object, ...]:
+    """What only news can change."""
+    return incident.pattern, incident.cause, incident.severity, incident.parent, incident.state, incident.reopenings
+
+
+def _kind_between(old: Incident, new: Incident) -> ChangeKind:
+    if old.state != new.state:
+        return "reopened" if new.state == "open" else "resolved"
+    if old.parent != new.parent:
+        return "released" if new.parent is None else "absorbed"
+    return "refined" if old.cause != new.cause or _is_worse(old, new) else "updated"
+
+
+def _is_worse(old: Incident, new: Incident) -> bool:
+    """A better diagnosis of the same pattern is not worse."""
+    return new.pattern != old.pattern or SEVERITIES.index(new.severity) > SEVERITIES.index(old.severity)
+
+
+def _fingerprint(change: Change) -> str:
+    return _digest(change.kind, change.incident.updated_at, *_stage(change.incident))
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256("\n".join(map(str, parts)).encode()).hexdigest()[:16]

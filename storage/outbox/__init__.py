@@ -1,0 +1,1 @@
+"""Keeps what is still to be routed or sent, and what has been."""

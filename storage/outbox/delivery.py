@@ -1,0 +1,249 @@
+"""The courier's side of the database: what is waiting for one target, and which messages exist there.
+
+A *topic* is what one message is about: an incident, named by its id, or a digest.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from typing import NamedTuple
+
+from sqlalchemy import Connection, and_, bindparam, case, delete, func, select, update
+
+from correlate.incident import SEVERITIES, Incident
+from storage import tables
+from storage.db.database import Database
+from storage.history import search
+from storage.incidents import documents, handling
+from storage.incidents.actions import Handling
+from storage.outbox import delivery_log, queueing
+from storage.outbox.delivery_log import Delivery
+from storage.outbox.placements import DigestKind, Followup, Placement, followups_of, placement_of, placements_of
+from storage.outbox.queueing import Entry
+from storage.tables import digests, followups, incidents, messages, outbox, placements
+
+
+class Address(NamedTuple):
+    """Where a sink put a message, in its own terms. Both parts are empty for a sink that does not say."""
+
+    channel: str = ""
+    reference: str = ""
+
+
+@dataclass(frozen=True)
+class Message:
+    topic: str
+    destination: str
+    marker: str
+    """Travels with the post, so that it can be found again."""
+    address: Address | None = None
+    """None until the post is known to have arrived."""
+    fingerprint: str = ""
+    """Of what the message shows."""
+    covers: int = 0
+    """The last outbox row that the latest post or reply took into account."""
+    doubted_since: float | None = None
+    """Set before a post or reply leaves, and cleared once its fate is known."""
+    written_at: float | None = None
+    told: str = ""
+    """The incident's state as it was last announced there."""
+
+
+class Waiting(NamedTuple):
+    """A topic's rows, summed up for deciding whose turn it is."""
+
+    topic: str
+    first: int
+    last: int
+    news: int
+    severity: int
+    """The highest index in `SEVERITIES` among its open incidents, or -1."""
+    written_at: float | None
+
+
+class Member(NamedTuple):
+    incident: Incident
+    handling: Handling
+    placement: Placement
+
+
+class Parent(NamedTuple):
+    incident: Incident
+    is_here: bool
+    """It is placed at the same target."""
+    address: Address | None
+
+
+@dataclass(frozen=True)
+class Topic:
+    name: str
+    entries: list[Entry]
+    members: list[Member]
+    message: Message | None
+    digest: DigestKind | None = None
+    followup: Followup = Followup()  # noqa: RUF009 (it is frozen)
+    parent: Parent | None = None
+    recurrence: int = 1
+    held: frozenset[str] = frozenset()
+    """Of a digest, the incidents with news that are now held back."""
+
+
+class Outbox:
+    """One cluster's rows for one target."""
+
+    def __init__(self, database: Database, cluster: str, target: str) -> None:
+        self._database = database
+        self._cluster = documents.key(cluster)
+        self._target = target
+
+    def waiting(self, now: float) -> list[Waiting]:
+        ranks = [(incidents.c.severity == name, rank) for rank, name in enumerate(SEVERITIES)]
+        query = (
+            select(
+                outbox.c.topic,
+                func.min(outbox.c.number),
+                func.max(outbox.c.number),
+                func.count().filter(outbox.c.kind != "updated"),
+                func.max(case((incidents.c.resolved_at.is_not(None), -1), *ranks, else_=0)),
+                func.max(messages.c.written_at),
+            )
+            .join_from(outbox, incidents, outbox.c.incident == incidents.c.id)
+            .outerjoin(messages, and_(messages.c.topic == outbox.c.topic, messages.c.sink == self._target))
+            .where(outbox.c.cluster == self._cluster, outbox.c.target == self._target, outbox.c.due <= now)
+            .group_by(outbox.c.topic)
+        )
+        with self._database.read() as connection:
+            return [Waiting(*row) for row in connection.execute(query)]
+
+    def load(self, name: str) -> Topic:
+        with self._database.read() as connection:
+            # The rows are read before the incidents, so the state is never older than the rows that it settles.
+            rows = connection.execute(queueing.ENTRY.filter_by(topic=name, target=self._target))
+            entries = [Entry(*row) for row in rows]
+            members, message = self._members(connection, name), self._message(connection, name)
+            if digest := connection.scalar(select(digests.c.kind).filter_by(topic=name, target=self._target)):
+                theirs = select(outbox.c.incident).filter_by(topic=name, target=self._target)
+                held = select(followups.c.incident).where(followups.c.hold != "", followups.c.incident.in_(theirs))
+                return Topic(name, entries, members, message, digest, held=frozenset(connection.scalars(held)))
+            incident = members[0].incident
+            followup, times = followups_of(connection, [name])[name], search.recurrence(connection, incident)
+            return Topic(name, entries, members, message, None, followup, self._parent(connection, incident), times)
+
+    def channel_of(self, destination: str) -> str | None:
+        """What the sink called this destination when it last posted there."""
+        query = select(messages.c.channel).filter_by(destination=destination).where(messages.c.written_at.is_not(None))
+        with self._database.read() as connection:
+            channel: str | None = connection.scalar(query.order_by(messages.c.written_at.desc()).limit(1))
+            return channel
+
+    def save(self, message: Message) -> None:
+        with self._database.write() as connection:
+            self._save(connection, message)
+
+    def settle(
+        self, topic: str, entries: Sequence[Entry], message: Message | None = None, delivery: Delivery | None = None
+    ) -> None:
+        """Removes rows that need nothing more, together with recording what was done about them."""
+        with self._turn() as connection:
+            is_first = message and message.address and not self._address(connection, topic)
+            self._remove(connection, entries)
+            if message is not None:
+                self._save(connection, message)
+                troubled = update(placements).filter_by(incident=topic, target=self._target)
+                connection.execute(troubled.where(placements.c.trouble != "").values(trouble=""))
+            self._note(connection, topic, delivery)
+            if is_first:
+                self._refresh_children(connection, topic, delivery.at if delivery else 0.0)
+
+    def withhold(self, topic: str, entries: Sequence[Entry], delivery: Delivery) -> None:
+        """Also forgets any attempt at a post, so that later rows do not take it up again."""
+        with self._turn() as connection:
+            self._remove(connection, entries)
+            connection.execute(delete(messages).filter_by(topic=topic, sink=self._target, channel=None))
+            self._note(connection, topic, delivery)
+
+    def divert(self, topic: Topic, delivery: Delivery) -> None:
+        """Has the router tell the default target, once for each incident."""
+        waiting = {entry.incident for entry in topic.entries}
+        untold = [each.incident for each in topic.members if not each.placement.trouble]
+        with self._turn() as connection:
+            for incident in untold:
+                ours = update(placements).filter_by(incident=incident.id, target=self._target)
+                connection.execute(ours.values(trouble=documents.storable(delivery.detail)))
+                if incident.state == "open" or incident.id in waiting:
+                    queueing.enqueue(connection, incident, "diverted", delivery.detail, at=delivery.at)
+                    delivery_log.add(connection, incident.id, delivery, self._target)
+
+    def renew(self, written_before: float, now: float) -> None:
+        """Queues the alerts that are still in force and were last sent before this time."""
+        ours = and_(messages.c.topic == incidents.c.id, messages.c.sink == self._target)
+        ageing = select(messages.c.topic).where(ours, messages.c.written_at < written_before)
+        queued = select(outbox.c.number).where(outbox.c.incident == incidents.c.id, outbox.c.target == self._target)
+        which = [incidents.c.cluster == self._cluster, incidents.c.resolved_at.is_(None), ~queued.exists()]
+        which.append(ageing.where(~messages.c.told.startswith("resolved")).exists())
+        with self._turn() as connection:
+            queueing.enqueue_all(connection, "updated", *which, at=now, target=self._target)
+
+    @contextmanager
+    def _turn(self) -> Iterator[Connection]:
+        with self._database.write() as connection:
+            queueing.take_turn(connection, self._cluster)
+            yield connection
+
+    def _members(self, connection: Connection, topic: str) -> list[Member]:
+        query = (
+            select(placements, incidents.c.document, tables.handling.c.document.label("acts"))
+            .join_from(placements, incidents)
+            .outerjoin(tables.handling, tables.handling.c.incident == incidents.c.id)
+            .where(
+                placements.c.target == self._target, (placements.c.incident == topic) | (placements.c.digest == topic)
+            )
+        )
+        return [
+            Member(documents.from_document(row.document), handling.decode(row.acts), placement_of(row))
+            for row in connection.execute(query.order_by(incidents.c.number))
+        ]
+
+    def _parent(self, connection: Connection, child: Incident) -> Parent | None:
+        document = child.parent and connection.scalar(select(incidents.c.document).filter_by(id=child.parent))
+        if not document:
+            return None
+        parent = documents.from_document(document)
+        placed = placements_of(connection, [parent.id])[parent.id].get(self._target)
+        topic = placed and (parent.id if placed.own else placed.digest)
+        return Parent(parent, bool(topic), self._address(connection, topic) if topic else None)
+
+    def _address(self, connection: Connection, topic: str) -> Address | None:
+        message = self._message(connection, topic)
+        return message.address if message else None
+
+    def _message(self, connection: Connection, topic: str) -> Message | None:
+        row = connection.execute(select(messages).filter_by(topic=topic, sink=self._target)).first()
+        if row is None:
+            return None
+        fields = {name: getattr(row, name) for name in Message.__dataclass_fields__ if name != "address"}
+        return Message(address=None if row.channel is None else Address(row.channel, row.reference), **fields)
+
+    def _save(self, connection: Connection, message: Message) -> None:
+        row = asdict(message)
+        row["channel"], row["reference"] = row.pop("address") or (None, None)
+        upsert = self._database.upsert(messages).values(sink=self._target, **row)
+        connection.execute(upsert.on_conflict_do_update(index_elements=["topic", "sink"], set_=row))
+
+    def _remove(self, connection: Connection, entries: Sequence[Entry]) -> None:
+        if entries:
+            done = [{"done": entry.number} for entry in entries]
+            connection.execute(delete(outbox).where(outbox.c.number == bindparam("done")), done)
+
+    def _note(self, connection: Connection, topic: str, delivery: Delivery | None) -> None:
+        # A failure is kept only while it is the latest word, so an outage leaves one row and not thousands.
+        connection.execute(delete(tables.deliveries).filter_by(topic=topic, target=self._target, outcome="failing"))
+        if delivery is not None:
+            delivery_log.add(connection, topic, delivery, self._target)
+
+    def _refresh_children(self, connection: Connection, topic: str, now: float) -> None:
+        """Their messages can now point to the parent's."""
+        listed = select(placements.c.incident).filter_by(digest=topic, target=self._target)
+        posted = select(messages.c.topic).where(messages.c.topic == incidents.c.id, messages.c.sink == self._target)
+        is_child = incidents.c.parent.in_([topic, *connection.scalars(listed)])
+        queueing.enqueue_all(connection, "updated", is_child, posted.exists(), at=now, target=self._target)

@@ -1,0 +1,47 @@
+"""The record of why each message was sent or withheld."""
+
+from dataclasses import asdict, dataclass, fields
+from typing import Literal
+
+from sqlalchemy import Connection, and_, func, insert, or_, select
+
+from storage.incidents.documents import storable
+from storage.incidents.phrases import Phrase, unpacked
+from storage.tables import deliveries, outbox, placements
+
+Outcome = Literal["queued", "posted", "edited", "replied", "sent", "listed", "withheld", "diverted", "failing"]
+
+
+@dataclass(frozen=True)
+class Delivery:
+    at: float
+    destination: str
+    """Such as "Slack #ml-alerts". Empty where no sink was involved."""
+    outcome: Outcome
+    detail: str = ""
+    """The stored words. Show `phrase`."""
+    until: float | None = None
+    """The end of the hold that the detail tells of."""
+
+    @property
+    def phrase(self) -> Phrase:
+        return unpacked(self.detail, self.until)
+
+
+def add(connection: Connection, topic: str, delivery: Delivery, target: str = "") -> None:
+    row = {**asdict(delivery), "topic": topic, "target": target, "detail": storable(delivery.detail)}
+    connection.execute(insert(deliveries), row)
+
+
+def of(connection: Connection, id: str) -> list[Delivery]:
+    """Its own and those of the digests that list it."""
+    listed = select(placements.c.digest, placements.c.target).filter_by(incident=id).where(placements.c.digest != "")
+    theirs = [and_(deliveries.c.topic == topic, deliveries.c.target == at) for topic, at in connection.execute(listed)]
+    query = select(*(deliveries.c[field.name] for field in fields(Delivery)))
+    query = query.where(or_(deliveries.c.topic == id, *theirs)).order_by(deliveries.c.number)
+    found = [Delivery(*row) for row in connection.execute(query)]
+    queued = select(func.min(outbox.c.at)).where(outbox.c.incident == id, outbox.c.kind != "updated")
+    since = connection.scalar(queued)
+    if since is not None and not any(delivery.outcome == "failing" for delivery in found):
+        found.append(Delivery(since, "", "queued", "Waiting for a running firstfault watch to send it."))
+    return found

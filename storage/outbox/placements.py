@@ -1,0 +1,85 @@
+"""Where an incident has been sent, and what the router has to remember about it."""
+
+from collections.abc import Collection
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from sqlalchemy import Connection, Row, select
+
+from correlate.incident import Severity
+from storage.incidents.phrases import Phrase, unpacked
+from storage.tables import followups, placements
+
+DigestKind = Literal["inventory", "storm", "info"]
+HoldKind = Literal["", "silence", "snooze", "resolve", "quiet hours", "opt-out"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Placement:
+    """An incident at one target. It stays there for good, so that whatever was announced is also closed."""
+
+    target: str
+    own: bool
+    """It has a message of its own. At a sink: its alert is to follow it, rather than stay resolved."""
+    digest: str | None = None
+    severity: Severity
+    """When it was placed."""
+    at: float
+    reason: str = ""
+    """For the record."""
+    mentions: tuple[str, ...] = ()
+    notice: str = ""
+    """For the message."""
+    trouble: str = ""
+    """Why the target cannot be told, once the courier has asked for the default one to stand in."""
+
+    def as_row(self) -> dict[str, Any]:
+        return asdict(self) | {"mentions": " ".join(self.mentions)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Followup:
+    """Kept for an open incident that is held back or is waiting for an acknowledgement."""
+
+    hold: HoldKind = ""
+    reason: str = ""
+    """The stored words. Show `phrase`."""
+    until: float | None = None
+    """The end of the hold, where the reason tells of one."""
+    silence: str = ""
+    came_back: bool = False
+    """It has reopened under the hold, which kept that from being told."""
+    waiting_since: float | None = None
+    steps_taken: int = 0
+    due: float | None = None
+    """When the router must look at it again though nothing has changed."""
+
+    @property
+    def phrase(self) -> Phrase:
+        return unpacked(self.reason, self.until)
+
+    @property
+    def is_deliberate(self) -> bool:
+        """Someone asked for this hold, knowing of the fault or expecting it. So its end is news."""
+        return self.hold in ("silence", "snooze", "resolve")
+
+
+def placement_of(row: Row[*tuple[Any, ...]]) -> Placement:
+    fields = {name: getattr(row, name) for name in Placement.__dataclass_fields__}
+    fields["mentions"] = tuple(row.mentions.split())
+    return Placement(**fields)
+
+
+def placements_of(connection: Connection, ids: Collection[str]) -> dict[str, dict[str, Placement]]:
+    """By incident, and then by target."""
+    found: dict[str, dict[str, Placement]] = {id: {} for id in ids}
+    query = select(placements).where(placements.c.incident.in_(ids)).order_by(placements.c.at, placements.c.target)
+    for row in connection.execute(query):
+        found[row.incident][row.target] = placement_of(row)
+    return found
+
+
+def followups_of(connection: Connection, ids: Collection[str]) -> dict[str, Followup]:
+    rows = connection.execute(select(followups).where(followups.c.incident.in_(ids)))
+    kept = {row.incident: {name: getattr(row, name) for name in Followup.__dataclass_fields__} for row in rows}
+    return {id: Followup(**kept.get(id, {})) for id in ids}

@@ -1,0 +1,64 @@
+"""What everything that writes to the outbox shares."""
+
+from typing import Literal, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, delete, insert, literal, select
+
+from correlate.incident import ChangeKind, Incident
+from storage.incidents.documents import storable
+from storage.tables import clusters, incidents, outbox
+
+NewsKind = ChangeKind | Literal["worsened", "unmuted", "reminded", "diverted"]
+"""`worsened`: it has reopened as critical for the first time. `unmuted`: it has outlasted a snooze or a silence.
+`diverted`: another target could not be told."""
+
+UNROUTED = ""
+
+
+class Entry(NamedTuple):
+    """One outbox row."""
+
+    number: int
+    incident: str
+    at: float
+    kind: NewsKind
+    note: str
+    due: float = 0.0
+    """Not to be told before this time."""
+
+
+ENTRY = select(*(outbox.c[field] for field in Entry._fields)).order_by(outbox.c.number)
+
+
+def take_turn(connection: Connection, cluster: str) -> None:
+    """Waits for the cluster's other writers, in any process. In SQLite, a writing transaction has done so already."""
+    connection.execute(select(clusters.c.name).filter_by(name=cluster).with_for_update(key_share=True))
+
+
+def enqueue(
+    connection: Connection,
+    incident: Incident,
+    kind: NewsKind,
+    note: str = "",
+    *,
+    at: float,
+    topic: str | None = None,
+    target: str = UNROUTED,
+    due: float = 0.0,
+) -> None:
+    row = {"incident": incident.id, "topic": topic or incident.id, "kind": kind, "target": target}
+    if kind == "updated":
+        # One row says as much as many, and the outbox stays small through an outage.
+        connection.execute(delete(outbox).filter_by(**row))
+    rest = {"cluster": incident.cluster, "at": at, "note": storable(note), "due": due}
+    connection.execute(insert(outbox), row | rest)
+
+
+def enqueue_all(
+    connection: Connection, kind: NewsKind, *which: ColumnElement[bool], at: float, target: str = UNROUTED
+) -> None:
+    """A row for each incident that meets the conditions."""
+    row = {"cluster": incidents.c.cluster, "incident": incidents.c.id, "topic": incidents.c.id}
+    same = {"at": at, "kind": kind, "note": "", "target": target}
+    rows = select(*row.values(), *map(literal, same.values())).where(*which)
+    connection.execute(insert(outbox).from_select([*row, *same], rows))

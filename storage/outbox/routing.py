@@ -1,0 +1,224 @@
+"""The router's side of the database. A `Desk` is one transaction, in which the cluster's other writers wait."""
+
+import uuid
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from typing import NamedTuple
+
+from sqlalchemy import CompoundSelect, Connection, and_, case, delete, exc, func, insert, select, union, update
+
+from correlate.incident import SEVERITIES, Incident
+from storage.db.database import Database
+from storage.errors import StorageError
+from storage.incidents import documents, handling, recipients, timeline
+from storage.incidents.actions import Handling, Silence
+from storage.incidents.silences import silence_of
+from storage.outbox import delivery_log, queueing
+from storage.outbox.delivery_log import Delivery
+from storage.outbox.placements import DigestKind, Followup, Placement, followups_of, placements_of
+from storage.outbox.queueing import UNROUTED, Entry, NewsKind
+from storage.tables import digests, followups, incidents, messages, outbox, placements, silences
+
+_STALE = 30 * 86400
+"""A message whose incident was resolved longer ago is left as it is."""
+
+DatabaseFailure = exc.DBAPIError
+"""What a desk's methods raise. It becomes a `StorageError` as it leaves the transaction."""
+
+
+@dataclass(frozen=True)
+class Case:
+    """An incident that has changed or is due, with all that routing depends on."""
+
+    incident: Incident
+    handling: Handling
+    entries: list[Entry]
+    inventory: str | None
+    """The first start's list, for as long as a line there is enough."""
+    placements: dict[str, Placement]
+    followup: Followup
+
+
+class Routed(NamedTuple):
+    kind: NewsKind
+    note: str
+    at: float
+
+
+class Backlog(NamedTuple):
+    rows: int
+    last: int
+    since: float
+
+
+class Intray:
+    """One cluster's outbox as a whole."""
+
+    def __init__(self, database: Database, cluster: str) -> None:
+        self._database = database
+        self._cluster = documents.key(cluster)
+
+    def backlog(self, now: float) -> dict[str, Backlog]:
+        """The rows that are due, by target."""
+        since = func.min(case((outbox.c.due > outbox.c.at, outbox.c.due), else_=outbox.c.at))
+        query = select(outbox.c.target, func.count(), func.max(outbox.c.number), since).group_by(outbox.c.target)
+        with self._database.read() as connection:
+            rows = connection.execute(query.where(outbox.c.cluster == self._cluster, outbox.c.due <= now))
+            return {target: Backlog(*rest) for target, *rest in rows}
+
+    def needs_routing(self, now: float) -> bool:
+        with self._database.read() as connection:
+            return connection.scalar(_unrouted(self._cluster, now).limit(1)) is not None
+
+    def without_recipients(self, most: int) -> dict[str, Incident | None]:
+        """Returns the newest incidents whose recipients were never worked out, by id. A damaged one is None."""
+        with self._database.read() as connection:
+            return recipients.unrouted(connection, self._cluster, most)
+
+    def targets(self) -> set[str]:
+        """Those with rows, due or not."""
+        query = select(outbox.c.target).filter_by(cluster=self._cluster).distinct()
+        with self._database.read() as connection:
+            return set(connection.scalars(query)) - {UNROUTED}
+
+    def placed_at(self) -> set[str]:
+        """The targets that have heard of an incident that is still open."""
+        query = select(placements.c.target).join(incidents).filter_by(cluster=self._cluster, resolved_at=None)
+        with self._database.read() as connection:
+            return set(connection.scalars(query.distinct()))
+
+    @contextmanager
+    def desk(self) -> Iterator["Desk"]:
+        with self._database.write() as connection:
+            queueing.take_turn(connection, self._cluster)
+            yield Desk(connection, self._cluster)
+
+
+def _unrouted(cluster: str, now: float) -> CompoundSelect[str]:
+    due = select(followups.c.incident).join(incidents).where(followups.c.due <= now, incidents.c.cluster == cluster)
+    return union(select(outbox.c.incident).filter_by(cluster=cluster, target=UNROUTED), due)
+
+
+class Desk:
+    def __init__(self, connection: Connection, cluster: str) -> None:
+        self._connection = connection
+        self._cluster = cluster
+
+    def take(self, now: float, most: int, *, in_order: bool, skipping: Collection[str]) -> list[Case]:
+        """Removes unrouted rows, and returns their cases: the most urgent first, or else as they happened."""
+        rank = case(*((incidents.c.severity == name, -rank) for rank, name in enumerate(SEVERITIES)), else_=0)
+        query = select(incidents.c.id, incidents.c.document, incidents.c.topic).limit(most)
+        query = query.where(incidents.c.id.in_(_unrouted(self._cluster, now)), incidents.c.id.not_in(skipping))
+        urgency = () if in_order else (incidents.c.resolved_at.is_not(None), rank)
+        rows = self._connection.execute(query.order_by(*urgency, incidents.c.number)).all()
+        ids = [row.id for row in rows]
+        theirs = and_(outbox.c.incident.in_(ids), outbox.c.target == UNROUTED)
+        entries = defaultdict(list)
+        for entry in self._connection.execute(queueing.ENTRY.where(theirs)):
+            entries[entry.incident].append(Entry(*entry))
+        self._connection.execute(delete(outbox).where(theirs))
+        acts, placed = handling.of(self._connection, ids), placements_of(self._connection, ids)
+        kept = followups_of(self._connection, ids)
+        return [
+            Case(_readable(id, document), acts[id], entries[id], None if topic == id else topic, placed[id], kept[id])
+            for id, document, topic in rows
+        ]
+
+    def review_open(self, now: float) -> None:
+        """Has every open incident routed again."""
+        still_open = (incidents.c.cluster == self._cluster, incidents.c.resolved_at.is_(None))
+        queueing.enqueue_all(self._connection, "updated", *still_open, at=now)
+
+    def review_unclosed(self, now: float) -> None:
+        """Queues the resolutions that a target has missed, as when it was out of the settings for a while."""
+        topic = case((placements.c.own, placements.c.incident), else_=placements.c.digest)
+        message = and_(messages.c.topic == topic, messages.c.sink == placements.c.target)
+        behind = select(messages.c.topic).join_from(placements, messages, message)
+        behind = behind.where(placements.c.incident == incidents.c.id, messages.c.written_at < incidents.c.resolved_at)
+        recent = (incidents.c.cluster == self._cluster, incidents.c.resolved_at >= now - _STALE)
+        queueing.enqueue_all(self._connection, "resolved", *recent, behind.exists(), at=now)
+
+    def retire(self, target: str, *, reroute: bool, now: float) -> None:
+        """Gives up a target that is no longer in the settings. What was never announced there can go elsewhere."""
+        rows = and_(outbox.c.cluster == self._cluster, outbox.c.target == target)
+        unsaid = select(outbox.c.incident).where(rows, outbox.c.kind == "opened")
+        if reroute:
+            queueing.enqueue_all(self._connection, "opened", incidents.c.id.in_(unsaid), at=now)
+        self._connection.execute(delete(placements).filter_by(target=target).where(placements.c.incident.in_(unsaid)))
+        self._connection.execute(delete(outbox).where(rows))
+
+    def enqueue(self, incident: Incident, target: str, topic: str, news: Routed, due: float = 0.0) -> None:
+        kind, note, at = news
+        queueing.enqueue(self._connection, incident, kind, note, at=at, topic=topic, target=target, due=due)
+
+    def place(self, id: str, placement: Placement) -> None:
+        self._connection.execute(delete(placements).filter_by(incident=id, target=placement.target))
+        self._connection.execute(insert(placements), {"incident": id, **placement.as_row()})
+
+    def placements(self, ids: Collection[str]) -> dict[str, dict[str, Placement]]:
+        return placements_of(self._connection, ids)
+
+    def add_recipients(self, addresses: Mapping[str, Collection[str]], now: float) -> None:
+        recipients.add(self._connection, addresses, now)
+
+    def follow_up(self, id: str, followup: Followup) -> None:
+        self._connection.execute(delete(followups).filter_by(incident=id))
+        if followup != Followup():
+            self._connection.execute(insert(followups), {"incident": id, **asdict(followup)})
+
+    def save_handling(self, id: str, acts: Handling) -> None:
+        handling.save(self._connection, id, acts)
+
+    def record(self, id: str, delivery: Delivery) -> None:
+        delivery_log.add(self._connection, id, delivery)
+
+    def add_to_timeline(self, id: str, entry: timeline.TimelineEntry, fingerprint: str) -> None:
+        timeline.add(self._connection, id, entry, fingerprint)
+
+    def silence(self, id: str) -> Silence | None:
+        row = self._connection.execute(select(silences).filter_by(id=id)).first()
+        return None if row is None else silence_of(row)
+
+    def own_messages(self, target: str, since: float, *, only_critical: bool) -> int:
+        query = select(func.count()).select_from(placements).join(incidents)
+        query = query.where(placements.c.target == target, placements.c.at > since, placements.c.own)
+        if only_critical:
+            query = query.where(placements.c.severity == "critical")
+        return self._connection.scalar(query.where(incidents.c.cluster == self._cluster)) or 0
+
+    def digest(self, target: str, kind: DigestKind, *, now: float, since: float = 0.0, named: str | None = None) -> str:
+        """The digest of that name, or one of this kind that was started since then, or else a new one."""
+        ours = {"target": target, "cluster": self._cluster, "kind": kind}
+        fits = digests.c.topic == named if named else digests.c.started > since
+        query = select(digests.c.topic).filter_by(**ours).where(fits).order_by(digests.c.started.desc())
+        topic: str | None = self._connection.scalar(query.limit(1))
+        if topic is None:
+            topic = named or f"{kind}-{uuid.uuid4().hex[:10]}"
+            self._connection.execute(insert(digests), {**ours, "topic": topic, "started": now, "called_at": now})
+        return topic
+
+    def next_call(self, target: str, topic: str, *, now: float, interval: float) -> float:
+        """When a digest may next speak up. All news until then shares that one time."""
+        ours = and_(digests.c.topic == topic, digests.c.target == target)
+        last: float = self._connection.execute(select(digests.c.called_at).where(ours)).scalar_one()
+        if last >= now:
+            return last
+        self._connection.execute(update(digests).where(ours).values(called_at=max(now, last + interval)))
+        return max(now, last + interval)
+
+
+class Unroutable(Exception):
+    """One incident cannot be routed. The transaction is rolled back, and can be tried again without it."""
+
+    def __init__(self, id: str, why: str) -> None:
+        super().__init__(why)
+        self.id = id
+
+
+def _readable(id: str, document: str) -> Incident:
+    try:
+        return documents.from_document(document)
+    except StorageError as error:
+        raise Unroutable(id, str(error)) from None
