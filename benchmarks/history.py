@@ -20,7 +20,7 @@ from sqlalchemy import create_engine
 
 from benchmarks import year
 from benchmarks.year import BURST_NODE, DAY, END, START
-from firstfault.oncall.queries import Lookups
+from firstfault.oncall.queries import IncidentQueries
 from firstfault.oncall.report import report_for
 from firstfault.settings import Settings
 from notify.report.render import render
@@ -68,7 +68,7 @@ MIXED: Filters = [
 
 def cases(store: Store) -> Iterator[tuple[str, float, dict[str, Callable[[], object]]]]:
     """Each with its target in seconds."""
-    lookups = Lookups(store)
+    lookups = IncidentQueries(store)
     deep = store.search(IncidentFilter(until=START + 60 * DAY, limit=1))[0].id
 
     def pages(filters: Filters, **more: Any) -> dict[str, Callable[[], object]]:

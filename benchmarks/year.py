@@ -15,7 +15,7 @@ from firstfault.commands.demo_history import sample_faults
 from storage.history import index
 from storage.history.coverage import Coverage
 from storage.incidents import documents, parts
-from storage.incidents.actions import Act, Handling
+from storage.incidents.actions import Action, ActiveActions
 from storage.store import Store
 
 END = 1_798_156_800.0
@@ -95,9 +95,9 @@ def _add_rows(rows: Rows, number: int, incident: Incident, draw: random.Random) 
     rows["parts"] += [{"incident": id, "role": role, "name": name} for role, name in names]
     happenings = {"opened": incident.opened_at, "resolved": incident.resolved_at}
     if draw.random() < 0.3:
-        act = Act("on-call", incident.opened_at + 50)
+        act = Action("on-call", incident.opened_at + 50)
         wrong = act if draw.random() < 0.01 else None
-        document = msgspec.json.encode(Handling(acknowledged=act, wrong=wrong)).decode()
+        document = msgspec.json.encode(ActiveActions(acknowledged=act, wrong=wrong)).decode()
         rows["handling"].append({"incident": id, "document": document, "wrong_at": wrong and wrong.at})
         happenings["acknowledged"] = act.at
     for kind, at in ((kind, at) for kind, at in happenings.items() if at is not None):

@@ -14,18 +14,18 @@ from correlate.detect.examine import add_late_log, examine
 from correlate.detect.node import gpu_stack
 from correlate.detect.pod import phases
 from correlate.detect.workload import overall
-from correlate.finding import LATER, NEVER, UNSETTLED, Finding, Suspicion
+from correlate.finding import LATER, NEVER, UNSETTLED, Finding, SuspectedRoot
 from correlate.incident import Change, Incident
 from correlate.lifecycle import Lifecycle
 from correlate.merge.merger import Merger, suspicions_of
 from correlate.merge.verdict import weigh
 from correlate.recovery import can_judge
 from correlate.rules import Rules
-from correlate.state.cluster import Scene
+from correlate.state.cluster import ClusterState
 from correlate.state.events import STEPS
 from correlate.state.relayed_events import child_event
 from correlate.state.work_queue import Crowds, Deadlines
-from correlate.status.health import Survey
+from correlate.status.health import HealthReport
 from correlate.timing import Timing
 from ingest.kinds import TENANTS, Catalog
 from ingest.signals import (
@@ -64,28 +64,30 @@ class Correlator:
         kubectl_flags: Sequence[str] = (),
         known: Iterable[Incident] = (),
         watched_until: float | None = 0.0,
-        as_shown: bool = False,
+        is_snapshot: bool = False,
         on_bug: Callable[[Ref, Exception], None] | None = None,
     ) -> None:
         """
         `known` are the stored open and recent incidents, and `watched_until` is when the last process stopped, or None
-        on a first start. `as_shown` is for a snapshot: an error counts at once.
+        on a first start. `is_snapshot` is for a snapshot: an error counts at once.
         With `on_bug`, an exception while judging one object is handed to it, and the other objects are still judged.
         """
-        self._scene = Scene(cluster, catalog or Catalog(), timing or Timing(), rules or Rules(), as_shown=as_shown)
-        self._merger = Merger(self._scene)
-        self._lifecycle = Lifecycle(
-            self._scene, Describer(self._scene, self._merger, kubectl_flags), known, watched_until
+        self._view = ClusterState(
+            cluster, catalog or Catalog(), timing or Timing(), rules or Rules(), is_snapshot=is_snapshot
         )
-        if blind := self._lifecycle.open.get(self._scene.watcher):
-            self._scene.sight.missed = blind.out_of_sight
+        self._merger = Merger(self._view)
+        self._lifecycle = Lifecycle(
+            self._view, Describer(self._view, self._merger, kubectl_flags), known, watched_until
+        )
+        if blind := self._lifecycle.open.get(self._view.watcher):
+            self._view.sight.missed = blind.out_of_sight
         self.on_bug = on_bug
         self._objects: dict[Ref, None] = {}
-        self._suspicions: dict[Suspicion, None] = {}
+        self._suspicions: dict[SuspectedRoot, None] = {}
         self._subjects: dict[Ref, None] = dict.fromkeys(self._lifecycle.open)
         self._rechecks = Deadlines()
         self._wakes = Deadlines()
-        self._crowds = Crowds(self._scene.ledger)
+        self._crowds = Crowds(self._view.ledger)
         self._unplaced: dict[Ref, None] = {}
         self._placement_changed = False
         self._surveyed = 0.0
@@ -98,7 +100,7 @@ class Correlator:
         return self.__dict__ | {"on_bug": None}
 
     def feed(self, signals: Iterable[Signal]) -> list[Change]:
-        scene = self._scene
+        view = self._view
         for signal in signals:
             if type(signal) is Seen:
                 self._seen(signal.obj, signal.at)
@@ -109,20 +111,20 @@ class Correlator:
             elif type(signal) is Link:
                 self._link(signal.child, signal.owner)
             elif type(signal) is LogTail:
-                scene.clues.add_log(signal)
+                view.clues.add_log(signal)
                 self._late_log(signal)
                 self._objects[signal.pod] = None
             elif isinstance(signal, _OF_SIGHT) and (signal.scope.group, signal.scope.kind) in TENANTS:
-                scene.tenants.sight(signal)
+                view.tenants.sight(signal)
             elif type(signal) is Listed:
                 self._listed(signal)
             elif type(signal) is LostSight:
-                scene.sight.lose(signal)
-                self._objects.update(dict.fromkeys(scene.own_subjects))
+                view.sight.lose(signal)
+                self._objects.update(dict.fromkeys(view.own_subjects))
             else:
                 self._tick(signal.at)
-            if signal.at > scene.now:
-                scene.now = signal.at
+            if signal.at > view.now:
+                view.now = signal.at
         return self._take_changes()
 
     def flush(self) -> list[Change]:
@@ -131,37 +133,37 @@ class Correlator:
             self._step(subject, force=True)
         return self._take_changes()
 
-    def survey(self) -> Survey:
+    def survey(self) -> HealthReport:
         """How every workload stands as of the last tick. It holds until the next signal, and changes no incident."""
-        return Survey(self._scene, self._merger, self._lifecycle)
+        return HealthReport(self._view, self._merger, self._lifecycle)
 
     def _take_changes(self) -> list[Change]:
         changes, self._lifecycle.changes = self._lifecycle.changes, []
         return changes
 
     def _seen(self, obj: AnyObject, at: float) -> None:
-        scene, ref = self._scene, obj.ref
-        if scene.sight.unreadable:
-            scene.sight.unreadable.discard(ref)
+        view, ref = self._view, obj.ref
+        if view.sight.unreadable:
+            view.sight.unreadable.discard(ref)
         if type(obj) is Tenant:
-            scene.tenants.put(obj)
+            view.tenants.put(obj)
             return
-        old = scene.world.objects.get(ref)
+        old = view.world.objects.get(ref)
         if old is None:
-            if ref in self._objects and scene.world.last_seen(ref) is not None:
+            if ref in self._objects and view.world.last_seen(ref) is not None:
                 self._examine(ref)  # A log or an Event has come for the deleted object that had this name.
         elif old.uid != obj.uid:
-            self._gone(Gone(scene.now, ref))
+            self._gone(Gone(view.now, ref))
             old = None
         elif old == obj:
             return
         elif obj.deleting is not None or ref in self._objects or type(obj) is Workload:
             self._before_overwriting(old, obj, at)
-        scene.world.put(obj)
-        findings = scene.ledger.findings
+        view.world.put(obj)
+        findings = view.ledger.findings
         if type(obj) is Pod:
-            if obj.phase != "Pending" and not scene.as_shown:
-                scene.clues.forget_steps(ref)
+            if obj.phase != "Pending" and not view.is_snapshot:
+                view.clues.forget_steps(ref)
             if self._needs_a_look(obj, old):
                 self._objects[ref] = None
             if obj.owner is not None and old is None and obj.owner in findings:
@@ -172,144 +174,144 @@ class Correlator:
             self._node_changed(ref)
         elif type(obj) is Workload:
             self._objects[ref] = None
-            if scene.as_shown:
-                scene.kinds_shown.add((ref.kind, ref.namespace))
-            _note_edits(scene, old, obj, at)
-            self._objects.update(dict.fromkeys(scene.world.chain(ref)[1:2]))  # Its owner, be it only by a label.
+            if view.is_snapshot:
+                view.kinds_shown.add((ref.kind, ref.namespace))
+            _note_edits(view, old, obj, at)
+            self._objects.update(dict.fromkeys(view.world.chain(ref)[1:2]))  # Its owner, be it only by a label.
         else:
             self._objects[ref] = None
             self._placement_changed = True
-        if scene.world.below(ref) and (old is None or _standing(old) != _standing(obj)):
-            self._objects.update(dict.fromkeys(scene.world.descendants(ref)))
+        if view.world.below(ref) and (old is None or _standing(old) != _standing(obj)):
+            self._objects.update(dict.fromkeys(view.world.descendants(ref)))
 
     def _before_overwriting(self, old: AnyObject, new: AnyObject, at: float) -> None:
         """Examines whatever failure `new` would hide, as a tick between the two states would have."""
-        scene, ref = self._scene, old.ref
+        view, ref = self._view, old.ref
         if transitions.may_hide_failure(old, new):
             if ref in self._objects:
                 self._examine(ref)
             # An operator may call a run failed for a moment, and then retry it.
-            if type(old) is Workload and (old.ended or at) + scene.timing.settle <= at:
+            if type(old) is Workload and (old.ended or at) + view.timing.settle <= at:
                 self._keep_until_reported(old)
-        if type(old) is Pod and type(new) is Pod and not scene.as_shown:
+        if type(old) is Pod and type(new) is Pod and not view.is_snapshot:
             skipped = transitions.failed_before_deletion(old, new, last_tick=self._last_tick, at=at)
             if skipped is not None:
-                scene.now = max(scene.now, at)
-                scene.world.put(skipped)
+                view.now = max(view.now, at)
+                view.world.put(skipped)
                 self._examine(ref)
 
     def _keep_until_reported(self, obj: AnyObject) -> None:
         """Keeps a subject that has failed for good until its incident opens, even if another object takes its name."""
-        scene, ref = self._scene, obj.ref
-        finding = scene.ledger.findings.get(ref)
-        if finding is None or not finding.final or scene.as_shown or self._lifecycle.has_reported(ref, finding):
+        view, ref = self._view, obj.ref
+        finding = view.ledger.findings.get(ref)
+        if finding is None or not finding.final or view.is_snapshot or self._lifecycle.has_reported(ref, finding):
             return
         if type(obj) is Pod or (type(obj) is Workload and overall.has_failed(obj)):
-            scene.unreported.setdefault(ref, obj)
+            view.unreported.setdefault(ref, obj)
             self._subjects[ref] = None
 
     def _late_log(self, tail: LogTail) -> None:
         try:
-            if subject := add_late_log(self._scene, tail):
+            if subject := add_late_log(self._view, tail):
                 self._objects[subject] = None
         except Exception as error:
             self._contain(tail.pod, error)
 
     def _needs_a_look(self, pod: Pod, old: AnyObject | None) -> bool:
-        scene = self._scene
-        if (finding := scene.ledger.findings.get(pod.ref)) is None:
-            return not phases.is_calm(scene, pod) or (pod.owner is None and pod.ref in self._lifecycle.open)
+        view = self._view
+        if (finding := view.ledger.findings.get(pod.ref)) is None:
+            return not phases.is_calm(view, pod) or (pod.owner is None and pod.ref in self._lifecycle.open)
         if finding.pattern != UNSETTLED or pod.ready or old is None or old.owner != pod.owner:
             return True
-        return finding.recheck != phases.grace_until(scene, pod)
+        return finding.recheck != phases.grace_until(view, pod)
 
     def _gone(self, signal: Gone) -> None:
-        scene, ref = self._scene, signal.ref
-        scene.sight.unreadable.discard(ref)
-        obj = scene.world.objects.get(ref)
+        view, ref = self._view, signal.ref
+        view.sight.unreadable.discard(ref)
+        obj = view.world.objects.get(ref)
         if obj is None and (ref.group, ref.kind) in TENANTS:
-            scene.tenants.remove(ref)
+            view.tenants.remove(ref)
         if obj is None or (signal.uid and obj.uid and signal.uid != obj.uid):
             return
         if ref in self._objects:
             del self._objects[ref]
             self._examine(ref)  # Its last state may be the only one that shows the failure.
-        scene.world.remove(ref, max(scene.now, signal.at))
-        scene.streaks.forget(ref)
-        scene.edited.pop(ref, None)
+        view.world.remove(ref, max(view.now, signal.at))
+        view.streaks.forget(ref)
+        view.edited.pop(ref, None)
         self._examine(ref)
         self._keep_until_reported(obj)
-        if scene.world.below(ref):
-            self._objects.update(dict.fromkeys(scene.world.descendants(ref)))
+        if view.world.below(ref):
+            self._objects.update(dict.fromkeys(view.world.descendants(ref)))
         if type(obj) is Node:
             self._node_changed(ref)
-        elif obj.owner is not None and obj.owner in scene.ledger.findings:
+        elif obj.owner is not None and obj.owner in view.ledger.findings:
             self._objects[obj.owner] = None
 
     def _listed(self, signal: Listed) -> None:
-        scene = self._scene
+        view = self._view
         for ref in signal.unreadable:
-            if ref not in scene.sight.unreadable:
-                self._objects.update(dict.fromkeys(scene.world.descendants(ref)))
-        scene.sight.regain(signal)
-        self._objects.update(dict.fromkeys(scene.own_subjects))
+            if ref not in view.sight.unreadable:
+                self._objects.update(dict.fromkeys(view.world.descendants(ref)))
+        view.sight.regain(signal)
+        self._objects.update(dict.fromkeys(view.own_subjects))
         self._subjects |= self._out_of_sight | dict.fromkeys(self._lifecycle.open)
         self._out_of_sight = {}
 
     def _link(self, child: Ref, owner: Ref) -> None:
-        self._scene.world.link_unseen(child, owner)
-        self._objects.update(dict.fromkeys((child, *self._scene.world.descendants(child))))
+        self._view.world.link_unseen(child, owner)
+        self._objects.update(dict.fromkeys((child, *self._view.world.descendants(child))))
 
     def _node_changed(self, ref: Ref) -> None:
         self._objects[ref] = None
-        self._objects.update((pod.ref, None) for pod in self._scene.world.pods_on(ref.name))
-        self._scene.obstacles.nodes_changed()
+        self._objects.update((pod.ref, None) for pod in self._view.world.pods_on(ref.name))
+        self._view.obstacles.nodes_changed()
         self._placement_changed = True
 
     def _event(self, event: Event) -> None:
-        scene, about = self._scene, event.about
+        view, about = self._view, event.about
         if (about.group, about.kind) in TENANTS:
             return
-        if scene.as_shown and (relayed := child_event(event)) and relayed.about != about:
+        if view.is_snapshot and (relayed := child_event(event)) and relayed.about != about:
             self._link(relayed.about, about)
             if relayed.reason:
                 self._event(relayed)
-        obj = scene.world.objects.get(about)
+        obj = view.world.objects.get(about)
         starting = type(obj) is Pod and obj.phase == "Pending"
-        known = not (starting or scene.as_shown) and (obj is not None or (not event.warning and scene.is_gone(about)))
-        if scene.clues.add_event(event, status_known=known):
+        known = not (starting or view.is_snapshot) and (obj is not None or (not event.warning and view.is_gone(about)))
+        if view.clues.add_event(event, status_known=known):
             self._placement_changed |= about.kind == "PersistentVolumeClaim"
-            finding = scene.ledger.findings.get(about)
+            finding = view.ledger.findings.get(about)
             as_expected = starting and finding and finding.pattern == UNSETTLED and event.reason in STEPS
-            if not (as_expected or (type(obj) is Pod and phases.is_calm(scene, obj))):
+            if not (as_expected or (type(obj) is Pod and phases.is_calm(view, obj))):
                 self._objects[about] = None
 
     def _tick(self, at: float) -> None:
         """Deadlines that fell since the last signal are met at their own times, so a replay keeps the live timing."""
-        scene = self._scene
-        if scene.now == 0:
-            scene.now = at
+        view = self._view
+        if view.now == 0:
+            view.now = at
         self._last_tick = at
         while True:
             self._judge()
             deadline = min(
                 self._rechecks.earliest(), self._wakes.earliest(), self._crowds.earliest(), self._next_survey()
             )
-            if deadline > at or scene.now >= at:
+            if deadline > at or view.now >= at:
                 break
-            scene.now = min(max(deadline, scene.now + _STEP), at)
-        scene.clues.expire(at, scene.world.objects)
-        for ref in scene.world.forget_departed(at, keep=scene.unreported):
-            scene.clues.forget(ref)
-            scene.remains.forget(ref)
+            view.now = min(max(deadline, view.now + _STEP), at)
+        view.clues.expire(at, view.world.objects)
+        for ref in view.world.forget_departed(at, keep=view.unreported):
+            view.clues.forget(ref)
+            view.remains.forget(ref)
             self._objects[ref] = None
 
     def _judge(self) -> None:
-        now = self._scene.now
+        now = self._view.now
         self._lifecycle.begin()
         self._objects.update(dict.fromkeys(self._rechecks.take(now)))
         self._subjects.update(dict.fromkeys(self._wakes.take(now)))
-        if changed := self._scene.tenants.take_changed():
+        if changed := self._view.tenants.take_changed():
             self._subjects.update(
                 (each, None) for each in self._lifecycle.open if each.namespace in changed or ANY in changed
             )
@@ -317,11 +319,11 @@ class Correlator:
             if not self._objects:
                 self._placement_changed, self._surveyed = False, now
                 self._objects.update(self._unplaced)
-            self._scene.obstacles.pods_changed()
+            self._view.obstacles.pods_changed()
             marked, self._objects = self._objects, {}
             for ref in marked:
                 self._examine(ref)
-        if not self._scene.as_shown:
+        if not self._view.is_snapshot:
             self._crowds.admit(self._subjects, self._lifecycle.open, now)
         self._review_suspicions()
         self._crowds.hold_back(self._subjects)
@@ -336,13 +338,13 @@ class Correlator:
         """When to look again at the pods that have no node. In a large cluster some node is always changing."""
         if not (self._placement_changed and self._unplaced):
             return NEVER
-        return self._scene.now if self._scene.as_shown else self._surveyed + _SURVEY
+        return self._view.now if self._view.is_snapshot else self._surveyed + _SURVEY
 
     def _examine(self, ref: Ref) -> None:
-        scene = self._scene
-        old, old_subject = scene.ledger.findings.get(ref), scene.ledger.subject_of(ref)
+        view = self._view
+        old, old_subject = view.ledger.findings.get(ref), view.ledger.subject_of(ref)
         try:
-            subject, new, owner_has_news = examine(scene, ref)
+            subject, new, owner_has_news = examine(view, ref)
         except Exception as error:
             self._contain(ref, error)
             return
@@ -355,7 +357,7 @@ class Correlator:
             new = None
         if new == old and (old is None or subject == old_subject):
             return
-        scene.ledger.put(ref, subject, new)
+        view.ledger.put(ref, subject, new)
         for finding, its_subject in ((old, old_subject), (new, subject)):
             if finding is not None and its_subject is not None:
                 self._mark(its_subject)
@@ -377,12 +379,12 @@ class Correlator:
         if pod and gpu_stack.shows_error(old) != gpu_stack.shows_error(new) and gpu_stack.layer(pod.owner) is not None:
             self._node_changed(Ref("", "Node", "", pod.node))
             if not pod.node:  # A table's row. Whatever fails above it in the stack may follow from it.
-                self._objects.update((each, None) for each in self._scene.ledger.findings if each != ref)
+                self._objects.update((each, None) for each in self._view.ledger.findings if each != ref)
 
     def _review_suspicions(self) -> None:
         for subject in self._subjects:  # A sibling that turns healthy is evidence too.
-            doubts = (each.suspicion for each in self._scene.ledger.of(subject) if each.suspicion)
-            self._suspicions.update((each, None) for each in doubts if each.theory in ("service", "node-alone"))
+            not_yet_due = (each.suspicion for each in self._view.ledger.of(subject) if each.suspicion)
+            self._suspicions.update((each, None) for each in not_yet_due if each.theory in ("service", "node-alone"))
         suspicions, self._suspicions = sorted(self._suspicions), {}
         for suspicion in suspicions:
             incident = self._lifecycle.open.get(suspicion.root)
@@ -390,29 +392,29 @@ class Correlator:
             further = [each.suspicion.root for each in self._merger.findings_against(suspicion.root) if each.suspicion]
             self._subjects.update(dict.fromkeys((suspicion.root, *further, *explained, *let_go)))
             for subject in let_go:
-                self._reprieves[subject] = self._scene.now + self._scene.timing.recovery
+                self._reprieves[subject] = self._view.now + self._view.timing.recovery
 
     def _step(self, subject: Ref, *, force: bool = False) -> None:
-        scene, lifecycle = self._scene, self._lifecycle
-        if not can_judge(scene, subject):
+        view, lifecycle = self._view, self._lifecycle
+        if not can_judge(view, subject):
             self._out_of_sight[subject] = None
             return
         before = lifecycle.open.get(subject)
         reprieve = self._reprieves.get(subject, 0.0)
         try:
-            verdict = weigh(scene, self._merger, subject, before.cause if before else None)
+            verdict = weigh(view, self._merger, subject, before.cause if before else None)
             wake = min(verdict.wake, lifecycle.step(subject, verdict, not_before=reprieve, force=force))
         except Exception as error:
             self._contain(subject, error)
             return
-        if reprieve > scene.now:
+        if reprieve > view.now:
             wake = min(wake, reprieve)
         else:
             self._reprieves.pop(subject, None)
         self._wakes.set(subject, wake)
-        if subject in scene.unreported and not lifecycle.is_settling(subject):
-            del scene.unreported[subject]
-            self._rechecks.set(subject, scene.now)
+        if subject in view.unreported and not lifecycle.is_settling(subject):
+            del view.unreported[subject]
+            self._rechecks.set(subject, view.now)
         if before is None and subject in lifecycle.open:
             self._subjects.update(dict.fromkeys(self._merger.victims(subject)))
 
@@ -422,12 +424,12 @@ class Correlator:
         self.on_bug(ref, error)
 
 
-def _note_edits(scene: Scene, old: AnyObject | None, new: Workload, at: float) -> None:
+def _note_edits(view: ClusterState, old: AnyObject | None, new: Workload, at: float) -> None:
     before = old if type(old) is Workload else None
     is_rescheduled = before is None or (before.next_run, before.state) != (new.next_run, new.state)
     is_rewritten = before is not None and before.generation != new.generation
     if (new.next_run is not None and is_rescheduled) or (new.ref.kind.endswith("Runtime") and is_rewritten):
-        scene.edited[new.ref] = at
+        view.edited[new.ref] = at
 
 
 def _standing(obj: AnyObject) -> tuple[object, ...]:

@@ -33,7 +33,7 @@ UNSETTLED = "unsettled"
 LATER = "later"
 """The pattern of something healthy that must be looked at again. Only its `recheck` is kept."""
 
-Theory = Literal[
+SharedCause = Literal[
     "node-down",
     "node-pressure",
     "node-cpu",
@@ -46,11 +46,11 @@ Theory = Literal[
 ]
 
 
-class Suspicion(Struct, frozen=True, order=True):
+class SuspectedRoot(Struct, frozen=True, order=True):
     """Something shared that could explain a finding. `correlate.merge.merger` decides whether it does."""
 
     root: Ref
-    theory: Theory
+    theory: SharedCause
 
 
 class Finding(Struct, frozen=True, kw_only=True):
@@ -72,14 +72,14 @@ class Finding(Struct, frozen=True, kw_only=True):
     """Where the evidence overrules the cause's usual fixer."""
     queued: bool = False
     """It only waits its turn."""
-    secondhand: bool = False
+    from_owner_status: bool = False
     """Read from an operator's message, rather than from the pod that it is about."""
     ended: bool = False
     """The pod is over. Its owner decides whether that is a fault."""
     planned: bool = False
     final: bool = False
     """The subject failed for good at `due`."""
-    suspicion: Suspicion | None = None
+    suspicion: SuspectedRoot | None = None
     recheck: float = NEVER
     """When it may change though no signal arrives."""
 
@@ -93,7 +93,7 @@ class Obstacle(Struct, frozen=True):
     fixer: Fixer | None = None
     passing: bool = False
     """Time alone may remove it."""
-    suspicion: Suspicion | None = None
+    suspicion: SuspectedRoot | None = None
     facts: dict[str, str] = {}
     dead_nodes: tuple[str, ...] = ()
     """Nodes that would have had room."""

@@ -43,7 +43,7 @@ class Contact(Struct, frozen=True, omit_defaults=True):
     """The e-mail address of the user whose Kubeflow Profile the namespace is."""
 
 
-class Bare(Struct, frozen=True, omit_defaults=True):
+class TextWithoutLogs(Struct, frozen=True, omit_defaults=True):
     """An incident's words without a container's output. None where they quote none."""
 
     summary: str | None = None
@@ -106,7 +106,7 @@ class Incident(Struct, frozen=True, kw_only=True):
     contact: Contact = Contact()
     contact_sources: dict[str, Address] = {}
     """What `contact` is made from, so that a source that is deleted or out of sight still counts."""
-    bare: Bare | None = None
+    bare: TextWithoutLogs | None = None
     """For `without_logs`. None in a document that does not say what it quotes."""
 
     @property
@@ -122,19 +122,19 @@ class Incident(Struct, frozen=True, kw_only=True):
 
     def without_logs(self) -> "Incident":
         """With nothing that was read from a container's log or termination message, but for the cause that it shows."""
-        bare = self.bare or Bare(f"{self.subject} {self.title}.", (), ())
+        bare = self.bare or TextWithoutLogs(f"{self.subject} {self.title}.", (), ())
         return replace(
             self,
             log="",
             summary=self.summary if bare.summary is None else bare.summary,
             evidence=self.evidence if bare.evidence is None else bare.evidence,
             commands=self.commands if bare.commands is None else bare.commands,
-            bare=Bare(),
+            bare=TextWithoutLogs(),
         )
 
     def with_bare(self, summary: str, evidence: tuple[str, ...], commands: tuple[Command, ...]) -> "Incident":
         """Sets what `without_logs` gives."""
-        bare = Bare(
+        bare = TextWithoutLogs(
             None if summary == self.summary else summary,
             None if evidence == self.evidence else evidence,
             None if commands == self.commands else commands,

@@ -12,7 +12,7 @@ from correlate.finding import NEVER, Finding, strength
 from correlate.incident import SEVERITIES, Change, ChangeKind, Incident, Resolution
 from correlate.merge.verdict import Verdict, is_expired
 from correlate.recovery import RESOLUTION_NOTES, how_it_went_away, is_healthy_enough
-from correlate.state.cluster import Scene
+from correlate.state.cluster import ClusterState
 from ingest.signals import Ref
 
 _ENDINGS = ("crash-loop", "failed", "evicted")
@@ -27,9 +27,9 @@ _CATCHING_UP = 600
 
 class Lifecycle:
     def __init__(
-        self, scene: Scene, describer: Describer, known: Iterable[Incident], watched_until: float | None
+        self, view: ClusterState, describer: Describer, known: Iterable[Incident], watched_until: float | None
     ) -> None:
-        self._scene = scene
+        self._view = view
         self._describer = describer
         self._watched_until = watched_until
         self._started: float | None = None
@@ -46,7 +46,7 @@ class Lifecycle:
 
     def begin(self) -> None:
         """Call before each round of steps."""
-        now, timing = self._scene.now, self._scene.timing
+        now, timing = self._view.now, self._view.timing
         if self._started is None:
             self._started = now
         while self._resolved:
@@ -64,14 +64,14 @@ class Lifecycle:
             return self._open(subject, lead, verdict, not_before)
         if incident is None:
             return NEVER
-        if (readdressed := addressed(self._scene, incident)) is not incident:
+        if (readdressed := addressed(self._view, incident)) is not incident:
             self._emit("updated", incident := readdressed)
-        if lead is not None and not is_expired(self._scene, lead):
+        if lead is not None and not is_expired(self._view, lead):
             self._clear_since.pop(subject, None)
             self._healthy_since.pop(subject, None)
-            if lead.final and self._scene.is_gone(subject):
+            if lead.final and self._view.is_gone(subject):
                 return self._resolve(incident, "deleted")
-            if incident.parent and self._scene.now < not_before:
+            if incident.parent and self._view.now < not_before:
                 return not_before
             return self._revise(incident, lead, verdict, force=force)
         if incident.pattern in verdict.explained or not verdict.explained_pods.isdisjoint(incident.pods):
@@ -90,28 +90,28 @@ class Lifecycle:
     def preview(self, subject: Ref, lead: Finding, verdict: Verdict) -> Incident:
         """The incident of a fault that has none open, because it is settling or too old. Nothing is filed."""
         incident = self._describer.describe(self._blank(subject, lead, None), lead, verdict)
-        if not is_expired(self._scene, lead):
+        if not is_expired(self._view, lead):
             return incident
-        closed = lead.due + self._scene.timing.final
+        closed = lead.due + self._view.timing.final
         return replace(incident, opened_at=lead.due, resolved_at=closed, resolution="expired", gpus=0)
 
     def _open(self, subject: Ref, lead: Finding, verdict: Verdict, not_before: float) -> float:
-        scene, now = self._scene, self._scene.now
+        view, now = self._view, self._view.now
         last = self._resolved.get(subject)
         if lead.final and self.has_reported(subject, lead):
             self._due_since.pop(subject, None)
             return NEVER  # Already told, and closed since.
-        if is_expired(scene, lead):
+        if is_expired(view, lead):
             return self._record_history(subject, lead, verdict)
         due_since = self._due_since.setdefault(subject, now)
         old = last is None and self._was_overlooked(lead)
         # The inventory does not wait, so that it is stored by the same commit that ends the first start.
         settled = old or self._has_watched_it_loop(lead)
-        opening = max(due_since if settled else scene.after(due_since, scene.timing.settle), not_before)
+        opening = max(due_since if settled else view.after(due_since, view.timing.settle), not_before)
         if now < opening:
             return opening
         del self._due_since[subject]
-        if last and now - last.updated_at < scene.timing.reopen and _same_fault(last.pattern, lead.pattern):
+        if last and now - last.updated_at < view.timing.reopen and _same_fault(last.pattern, lead.pattern):
             again = replace(last, resolved_at=None, resolution=None, parent=None, reopenings=last.reopenings + 1)
             incident = self._describer.describe(replace(again, severity="info"), lead, verdict)
             self._emit("reopened", incident, f"It is back. {incident.summary}")
@@ -120,26 +120,26 @@ class Lifecycle:
             self._file(incident)
             self.changes.append(Change("opened", incident, incident.summary, "inventory" if old else "alert"))
         self._described[subject] = now
-        return self._resolve(incident, "deleted") if lead.final and scene.is_gone(subject) else NEVER
+        return self._resolve(incident, "deleted") if lead.final and view.is_gone(subject) else NEVER
 
     def _has_watched_it_loop(self, lead: Finding) -> bool:
         """From its first crash. Then its log has been read and its siblings are known, as settling would ensure."""
         assert self._started is not None
         is_restarting = lead.pattern == "crash-loop" and lead.pod is not None and lead.about == lead.pod.ref
-        return is_restarting and self._started <= lead.since < lead.due - self._scene.timing.settle
+        return is_restarting and self._started <= lead.since < lead.due - self._view.timing.settle
 
     def _was_overlooked(self, lead: Finding) -> bool:
         """Long broken when first seen, and not because of downtime: this is a first start, or a new namespace."""
         assert self._started is not None
         last_look = self._started if self._watched_until is None else self._watched_until
-        is_early = self._scene.now < self._started + _CATCHING_UP
-        return is_early and lead.due < min(last_look, self._started) - self._scene.timing.long_broken
+        is_early = self._view.now < self._started + _CATCHING_UP
+        return is_early and lead.due < min(last_look, self._started) - self._view.timing.long_broken
 
     def _blank(self, subject: Ref, lead: Finding, last: Incident | None) -> Incident:
         """A fault that outlives an incident, as a crash loop outlives a node's outage, begins anew when that ended."""
-        now = self._scene.now
+        now = self._view.now
         onset = min(max(lead.since, last.updated_at if last else 0.0), now)
-        cluster = self._scene.cluster.name
+        cluster = self._view.cluster.name
         parts = (cluster, subject.group, subject.kind, subject.namespace, subject.name, f"{onset:.0f}")
         return Incident(
             id=sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:10],
@@ -158,19 +158,19 @@ class Lifecycle:
 
     def _record_history(self, subject: Ref, lead: Finding, verdict: Verdict) -> float:
         assert self._started is not None
-        unseen = self._watched_until is None or lead.due > self._watched_until - self._scene.timing.settle
-        if unseen and self._scene.now < self._started + _CATCHING_UP:
+        unseen = self._watched_until is None or lead.due > self._watched_until - self._view.timing.settle
+        if unseen and self._view.now < self._started + _CATCHING_UP:
             incident = self.preview(subject, lead, verdict)
             self._file(incident)
             self.changes.append(Change("opened", incident, incident.summary, "history"))
         return NEVER
 
     def _revise(self, old: Incident, lead: Finding, verdict: Verdict, *, force: bool) -> float:
-        subject, now = old.subject, self._scene.now
+        subject, now = old.subject, self._view.now
         weaker = _is_weaker(old, lead)
         pattern = old.pattern if weaker and (lead.cause == "stuck" or old.final) else lead.pattern
         differs = (pattern, lead.final) != (old.pattern, old.final) or (lead.cause != old.cause and not weaker)
-        refresh = self._described.get(subject, -NEVER) + self._scene.timing.refresh
+        refresh = self._described.get(subject, -NEVER) + self._view.timing.refresh
         if now < refresh and not (differs or old.parent or force):
             return refresh
         self._described[subject] = now
@@ -215,31 +215,31 @@ class Lifecycle:
         return NEVER
 
     def _wind_down(self, incident: Incident, verdict: Verdict) -> float:
-        scene, subject, now = self._scene, incident.subject, self._scene.now
-        resolution = how_it_went_away(scene, incident, verdict)
+        view, subject, now = self._view, incident.subject, self._view.now
+        resolution = how_it_went_away(view, incident, verdict)
         if resolution == "unknown":
             return now + _LOOK_AGAIN
         if resolution is not None:
             return self._resolve(incident, resolution)
         clear_since = self._clear_since.setdefault(subject, now)
-        healthy, look_again = is_healthy_enough(scene, subject, verdict, clear_since)
+        healthy, look_again = is_healthy_enough(view, subject, verdict, clear_since)
         if not healthy:
             self._healthy_since.pop(subject, None)
             return look_again
         # Each return makes recovery harder to believe, which is what stops a fault from flapping for ever.
-        proof = min(scene.timing.recovery * (1 + 4 * incident.reopenings), max(scene.timing.recovery, _LONGEST_PROOF))
+        proof = min(view.timing.recovery * (1 + 4 * incident.reopenings), max(view.timing.recovery, _LONGEST_PROOF))
         recovered = self._healthy_since.setdefault(subject, now) + proof
         return recovered if now < recovered else self._resolve(incident, "recovered")
 
     def _resolve(self, incident: Incident, resolution: Resolution) -> float:
-        closed = replace(self._accrued(incident), resolved_at=self._scene.now, resolution=resolution, gpus=0)
+        closed = replace(self._accrued(incident), resolved_at=self._view.now, resolution=resolution, gpus=0)
         for times in (self._clear_since, self._healthy_since, self._described):
             times.pop(incident.subject, None)
         self._emit("resolved", closed, RESOLUTION_NOTES[resolution])
         return NEVER
 
     def _accrued(self, incident: Incident) -> Incident:
-        now = self._scene.now
+        now = self._view.now
         until = self._clear_since.get(incident.subject, now)
         return replace(incident, updated_at=now, gpu_hours=incident.gpu_hours_at(until))
 

@@ -6,7 +6,7 @@ from correlate.detect.node import hardware
 from correlate.finding import NEVER
 from correlate.incident import Incident, Resolution
 from correlate.merge.verdict import Verdict, is_error
-from correlate.state.cluster import Scene
+from correlate.state.cluster import ClusterState
 from ingest.signals import Pod, Ref, Workload
 
 RESOLUTION_NOTES: dict[Resolution, str] = {
@@ -20,84 +20,86 @@ RESOLUTION_NOTES: dict[Resolution, str] = {
 _CHURN = 600
 
 
-def can_judge(scene: Scene, subject: Ref) -> bool:
+def can_judge(view: ClusterState, subject: Ref) -> bool:
     """False while what is known of the subject or its pods may be out of date."""
-    return subject in scene.own_subjects or not (scene.sight.is_stale(subject) or scene.sight.is_stale(_a_pod(subject)))
+    return subject in view.own_subjects or not (view.sight.is_stale(subject) or view.sight.is_stale(_a_pod(subject)))
 
 
-def how_it_went_away(scene: Scene, incident: Incident, verdict: Verdict) -> Resolution | Literal["unknown"] | None:
+def how_it_went_away(
+    view: ClusterState, incident: Incident, verdict: Verdict
+) -> Resolution | Literal["unknown"] | None:
     """For an incident with no fault due. None means that it must be seen healthy for a while."""
     subject = incident.subject
     if verdict.lead is not None:
         return "expired"
-    if subject in scene.own_subjects:
+    if subject in view.own_subjects:
         return None
-    if subject.namespace and incident.pattern != "controller" and not scene.sight.complete(_a_pod(subject)):
+    if subject.namespace and incident.pattern != "controller" and not view.sight.complete(_a_pod(subject)):
         return "unknown"
     pods = (Ref("", "Pod", subject.namespace, name) for name in incident.pods)
-    if scene.sight.unreadable and not scene.sight.unreadable.isdisjoint((subject, *pods)):
+    if view.sight.unreadable and not view.sight.unreadable.isdisjoint((subject, *pods)):
         return "unknown"
-    obj = scene.world.objects.get(subject)
-    if scene.is_gone(subject):
+    obj = view.world.objects.get(subject)
+    if view.is_gone(subject):
         return "deleted"
-    if subject.kind == "Node" and hardware.is_unmended(scene, incident):
+    if subject.kind == "Node" and hardware.is_unmended(view, incident):
         return "unknown"
     if obj is None:
-        return _unseen(scene, incident)
+        return _unseen(view, incident)
     if (type(obj) is Pod and obj.phase == "Succeeded") or (type(obj) is Workload and obj.state == "succeeded"):
         return "superseded" if incident.final else "succeeded"
-    if type(obj) is Workload and incident.pattern != "controller" and _is_stopped(scene, obj):
+    if type(obj) is Workload and incident.pattern != "controller" and _is_stopped(view, obj):
         return "stopped"
-    if incident.final and scene.kind(subject).role == "schedule" and scene.remains.last_run(subject) is None:
-        return _unless_too_old(scene, incident)  # The failed run was cleaned up, and none has finished since.
+    if incident.final and view.kind(subject).role == "schedule" and view.remains.last_run(subject) is None:
+        return _unless_too_old(view, incident)  # The failed run was cleaned up, and none has finished since.
     return "superseded" if incident.final else None
 
 
-def _unseen(scene: Scene, incident: Incident) -> Resolution | Literal["unknown"] | None:
+def _unseen(view: ClusterState, incident: Incident) -> Resolution | Literal["unknown"] | None:
     """The subject's kind is not watched, so its pods or its victims speak for it."""
-    subject, world = incident.subject, scene.world
-    if scene.sight.is_unreachable(subject):
+    subject, world = incident.subject, view.world
+    if view.sight.is_unreachable(subject):
         return "unknown"
     if incident.affected:
-        in_sight = all(scene.sight.complete(_a_pod(each)) for each in incident.affected)
+        in_sight = all(view.sight.complete(_a_pod(each)) for each in incident.affected)
         still_down = incident.cause == "node-not-ready" and not all(pod.ready for pod in world.pods_on(subject.name))
         return None if in_sight and not still_down else "unknown"
     if next(world.pods_of(subject), None) is None:
-        return "deleted" if incident.pods else _unless_too_old(scene, incident)
-    if scene.sight.is_lost(subject) and not incident.pods:
-        return _unless_too_old(scene, incident)
+        return "deleted" if incident.pods else _unless_too_old(view, incident)
+    if view.sight.is_lost(subject) and not incident.pods:
+        return _unless_too_old(view, incident)
     return "superseded" if incident.final else None
 
 
-def _unless_too_old(scene: Scene, incident: Incident) -> Literal["expired", "unknown"]:
+def _unless_too_old(view: ClusterState, incident: Incident) -> Literal["expired", "unknown"]:
     """For an incident of which no further evidence can be expected."""
-    return "expired" if (incident.failed_at or incident.updated_at) + scene.timing.final <= scene.now else "unknown"
+    return "expired" if (incident.failed_at or incident.updated_at) + view.timing.final <= view.now else "unknown"
 
 
-def _is_stopped(scene: Scene, workload: Workload) -> bool:
+def _is_stopped(view: ClusterState, workload: Workload) -> bool:
     """A Notebook is stopped by an annotation, and shows it in its StatefulSet."""
     if workload.state == "suspended" or workload.counts.get("desired") == 0:
         return True
-    children = [each for each in scene.world.children(workload.ref) if type(each) is Workload]
-    is_notebook = scene.kind(workload.ref).role == "notebook"
+    children = [each for each in view.world.children(workload.ref) if type(each) is Workload]
+    is_notebook = view.kind(workload.ref).role == "notebook"
     return is_notebook and bool(children) and all(each.counts.get("desired") == 0 for each in children)
 
 
-def is_healthy_enough(scene: Scene, subject: Ref, verdict: Verdict, clear_since: float) -> tuple[bool, float]:
+def is_healthy_enough(view: ClusterState, subject: Ref, verdict: Verdict, clear_since: float) -> tuple[bool, float]:
     """Also returns when the answer may change by itself.
 
     A workload that scales all day always has some pod starting or stopping. After a while that is held against it no
     longer, provided that it has a ready pod.
     """
-    doubts = verdict.doubts
-    if not doubts:
+    not_yet_due = verdict.not_yet_due
+    if not not_yet_due:
         return True, NEVER
-    if any(map(is_error, doubts)):
+    if any(map(is_error, not_yet_due)):
         return False, NEVER
-    if scene.now < clear_since + _CHURN:
+    if view.now < clear_since + _CHURN:
         return False, clear_since + _CHURN
-    has_ready_pod = any(pod.ready for pod in scene.world.pods_of(subject))
-    return has_ready_pod and all(each.since > clear_since for each in doubts), NEVER
+    has_ready_pod = any(pod.ready for pod in view.world.pods_of(subject))
+    return has_ready_pod and all(each.since > clear_since for each in not_yet_due), NEVER
 
 
 def _a_pod(subject: Ref) -> Ref:

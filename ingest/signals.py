@@ -178,7 +178,7 @@ class Claim(Object, frozen=True, gc=False, kw_only=True):
     address: Address | None = None
 
 
-class Step(Struct, frozen=True, gc=False):
+class WorkflowStep(Struct, frozen=True, gc=False):
     """A workflow's step that has failed for good, or that waits."""
 
     name: str
@@ -210,7 +210,7 @@ class Workload(Object, frozen=True, gc=False, kw_only=True):
     """A ReplicaSet's number in its Deployment's rollout history."""
     problems: tuple[Condition, ...] = ()
     """The conditions that its kind's entry calls bad."""
-    steps: tuple[Step, ...] = ()
+    steps: tuple[WorkflowStep, ...] = ()
     parameters: dict[str, str] = {}
     """A Trial's hyperparameters."""
     runtime: Ref | None = None

@@ -22,7 +22,7 @@ class Rejected(NotifyError):
     """The service refuses this payload."""
 
 
-class Gone(NotifyError):
+class MessageGone(NotifyError):
     """The message that was to be edited or replied to is out of reach for good."""
 
 

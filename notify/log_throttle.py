@@ -8,7 +8,7 @@ from notify.clock import Clock
 _REPEAT_AFTER = 300.0
 
 
-class Complaints:
+class ThrottledLog:
     def __init__(self, log: logging.Logger, clock: Clock | None = None) -> None:
         self._log = log
         self._clock = clock or Clock()

@@ -9,7 +9,7 @@ from notify import wording
 from notify.links import links_of
 from notify.routing.settings import LinkTemplate
 from notify.views import DigestView, IncidentView, News, View
-from storage.incidents.actions import Handling
+from storage.incidents.actions import ActiveActions
 from storage.incidents.timeline import TimelineEntry
 from storage.outbox.delivery import Member, Topic
 from storage.outbox.queueing import Entry
@@ -22,7 +22,7 @@ class Presenter:
     logs: bool = True
     zone: tzinfo = UTC
 
-    def incident(self, incident: Incident, acts: Handling, recurrence: int = 1) -> IncidentView:
+    def incident(self, incident: Incident, acts: ActiveActions, recurrence: int = 1) -> IncidentView:
         shown = acts.shown(self._cleared(incident))
         links = links_of(shown, self.links)
         return IncidentView(shown, handling=acts, recurrence=recurrence, links=links, zone=self.zone)

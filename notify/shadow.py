@@ -8,7 +8,7 @@ from notify import wording
 from notify.routing.targets import Target
 from notify.sink import AlertSink, EditingSink, MessageSink, Sink
 from notify.views import Alert, IncidentView, News, View
-from storage.outbox.delivery import Address
+from storage.outbox.delivery import MessageRef
 
 log = logging.getLogger(__name__)
 
@@ -32,11 +32,11 @@ class Shadow(Sink):
 
 
 class ShadowMessages(Shadow, MessageSink):
-    def post(self, view: View, *, marker: str, plain: bool) -> Address:
+    def post(self, view: View, *, marker: str, plain: bool) -> MessageRef:
         self._say("post to", view)
-        return Address()
+        return MessageRef()
 
-    def reply(self, address: Address, view: View, news: Sequence[News], *, marker: str, plain: bool) -> None:
+    def reply(self, address: MessageRef, view: View, news: Sequence[News], *, marker: str, plain: bool) -> None:
         self._say("follow up in", view, f": {', '.join(dict.fromkeys(each.kind for each in news))}")
 
 
@@ -46,10 +46,10 @@ class ShadowChannel(ShadowMessages, EditingSink):
     def fingerprint(self, view: View) -> str:
         return "any"
 
-    def edit(self, address: Address, view: View, *, plain: bool) -> None:
+    def edit(self, address: MessageRef, view: View, *, plain: bool) -> None:
         """There is no message to change."""
 
-    def find(self, marker: str, *, since: float, channel: str | None, thread: Address | None) -> Address | None:
+    def find(self, marker: str, *, since: float, channel: str | None, thread: MessageRef | None) -> MessageRef | None:
         return None
 
 

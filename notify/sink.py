@@ -5,19 +5,19 @@ from collections.abc import Mapping, Sequence
 from typing import ClassVar, Literal
 
 from notify.views import Alert, News, View
-from storage.outbox.delivery import Address
+from storage.outbox.delivery import MessageRef
 from storage.outbox.queueing import NewsKind
 
-Lane = Literal["post", "edit", "find"]
+CallKind = Literal["post", "edit", "find"]
 """Calls that share a rate limit. Replies are posts."""
 
 
 class Sink(ABC):
     """One target."""
 
-    intervals: ClassVar[Mapping[Lane, float]] = {}
+    intervals: ClassVar[Mapping[CallKind, float]] = {}
     """The least number of seconds between two calls."""
-    shared_intervals: ClassVar[Mapping[Lane, float]] = {}
+    shared_intervals: ClassVar[Mapping[CallKind, float]] = {}
     """The same, for all the targets of its service together."""
     writes_here: ClassVar[bool] = False
     """It writes to this process's output, so a log line about each delivery would say nothing more."""
@@ -39,10 +39,10 @@ class MessageSink(Sink):
     """The news that can get a reply."""
 
     @abstractmethod
-    def post(self, view: View, *, marker: str, plain: bool) -> Address: ...
+    def post(self, view: View, *, marker: str, plain: bool) -> MessageRef: ...
 
     @abstractmethod
-    def reply(self, address: Address, view: View, news: Sequence[News], *, marker: str, plain: bool) -> None:
+    def reply(self, address: MessageRef, view: View, news: Sequence[News], *, marker: str, plain: bool) -> None:
         """One piece of news of an incident, or any number of a digest."""
 
 
@@ -54,10 +54,10 @@ class EditingSink(MessageSink):
         """Differs whenever the message would."""
 
     @abstractmethod
-    def edit(self, address: Address, view: View, *, plain: bool) -> None: ...
+    def edit(self, address: MessageRef, view: View, *, plain: bool) -> None: ...
 
     @abstractmethod
-    def find(self, marker: str, *, since: float, channel: str | None, thread: Address | None) -> Address | None:
+    def find(self, marker: str, *, since: float, channel: str | None, thread: MessageRef | None) -> MessageRef | None:
         """Looks for a post, or a reply in `thread`. `channel` is from an earlier post's address, if there was one.
 
         None means that it is not there, or that the sink is not able to look.

@@ -5,8 +5,8 @@ from datetime import UTC, tzinfo
 from typing import Literal, NamedTuple
 
 from correlate.incident import Incident, Severity
-from storage.incidents.actions import Handling
-from storage.outbox.delivery import Address
+from storage.incidents.actions import ActiveActions
+from storage.outbox.delivery import MessageRef
 from storage.outbox.placements import DigestKind
 from storage.outbox.queueing import NewsKind
 
@@ -23,8 +23,8 @@ class IncidentView:
     incident: Incident
     """As people are to see it: resolved if someone said so, and without log text where the sink is to have none."""
     parent: Incident | None = None
-    parent_address: Address | None = None
-    handling: Handling = field(default_factory=Handling)
+    parent_address: MessageRef | None = None
+    handling: ActiveActions = field(default_factory=ActiveActions)
     recurrence: int = 1
     """3 for the third such incident of this subject in seven days."""
     links: tuple[Link, ...] = ()
@@ -85,7 +85,7 @@ def needs_attention(incident: Incident, kind: NewsKind, at: float) -> bool:
 AlertState = Literal["firing", "acknowledged", "resolved"]
 
 
-class Told(NamedTuple):
+class LastSent(NamedTuple):
     state: AlertState
     severity: Severity
 
@@ -97,7 +97,7 @@ class Alert:
     view: IncidentView
     state: AlertState
     """Snoozed counts as acknowledged. One that a larger fault at the same sink speaks for is resolved."""
-    previous: Told | None
+    previous: LastSent | None
     """The last thing known to have arrived."""
     event: str
     """The same for a retry, and different for each later change."""

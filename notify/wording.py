@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, tzinfo
 
 from correlate.incident import SEVERITIES, Command, Incident, Resolution
-from storage.incidents.actions import Act, Handling, Silence
+from storage.incidents.actions import Action, ActiveActions, Silence
 from storage.incidents.phrases import Phrase
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
@@ -103,11 +103,11 @@ def recurrence(times: int) -> str:
     return word and f"{word} time this week"
 
 
-def handled(acts: Handling, incident: Incident, zone: tzinfo = UTC) -> list[str]:
+def handled(acts: ActiveActions, incident: Incident, zone: tzinfo = UTC) -> list[str]:
     return [one_line(spelled(phrase, zone)) for phrase in handled_phrases(acts, incident)]
 
 
-def handled_phrases(acts: Handling, incident: Incident) -> list[Phrase]:
+def handled_phrases(acts: ActiveActions, incident: Incident) -> list[Phrase]:
     """Says who has done what, as far as it still matters."""
     phrases: list[Phrase] = []
     if acts.resolved:
@@ -121,7 +121,7 @@ def handled_phrases(acts: Handling, incident: Incident) -> list[Phrase]:
     return phrases
 
 
-def snooze_phrase(snooze: Act) -> Phrase:
+def snooze_phrase(snooze: Action) -> Phrase:
     return f"Snoozed by {snooze.by} until ", snooze.until or 0
 
 

@@ -9,23 +9,23 @@ from sqlalchemy import CompoundSelect, Connection, Select, case, false, func, se
 
 from correlate.incident import Change, Incident
 from storage import schema
-from storage.coordination.watch_lock import SoleWatch
+from storage.coordination.watch_lock import WatchLock
 from storage.db.database import Database
 from storage.errors import Ambiguous, NotFound
 from storage.history import grouping, index, search
 from storage.history.grouping import Group
 from storage.history.search import IncidentFilter
 from storage.incidents import cluster_names, documents, handling, recipients, timeline
-from storage.incidents.actions import Act, ActKind, Handling
+from storage.incidents.actions import Action, ActionKind, ActiveActions
 from storage.incidents.silences import Silences
 from storage.incidents.timeline import TimelineEntry
-from storage.incidents.writer import Recorder
+from storage.incidents.writer import IncidentWriter
 from storage.outbox import delivery_log
 from storage.outbox.announcements import Announcements
 from storage.outbox.delivery import Outbox
 from storage.outbox.delivery_log import Delivery
 from storage.outbox.placements import Placement, placements_of
-from storage.outbox.routing import Intray
+from storage.outbox.routing import ClusterOutbox
 from storage.tables import clusters, incidents, placements
 
 __all__ = ["Delivery", "IncidentFilter", "Store", "TimelineEntry"]
@@ -87,9 +87,9 @@ class Store:
             return name
 
     @contextmanager
-    def sole_watcher(self, key: str) -> Iterator[SoleWatch]:
+    def watch_lock(self, key: str) -> Iterator[WatchLock]:
         """Refuses while another process holds `key`."""
-        sole = SoleWatch(self._database, key)
+        sole = WatchLock(self._database, key)
         try:
             sole.take()
             yield sole
@@ -129,7 +129,7 @@ class Store:
         latest = case((old > new, old), else_=func.coalesce(new, old))
         # First, because its row lock makes two writers of one cluster take turns.
         connection.execute(watermark.on_conflict_do_update(index_elements=["name"], set_={"watched_until": latest}))
-        Recorder(connection, cluster, send=send).record(changes)
+        IncidentWriter(connection, cluster, send=send).record(changes)
 
     def recent(self, cluster: str, since: float) -> list[Incident]:
         """The open incidents and those resolved since then, absorbed ones included, oldest first."""
@@ -196,11 +196,11 @@ class Store:
         with self._database.read() as connection:
             return placements_of(connection, [id])[id]
 
-    def handling(self, ids: Collection[str]) -> dict[str, Handling]:
+    def handling(self, ids: Collection[str]) -> dict[str, ActiveActions]:
         with self._database.read() as connection:
             return handling.of(connection, ids)
 
-    def act(self, id: str, kind: ActKind, act: Act, *, via: str, key: str) -> bool:
+    def act(self, id: str, kind: ActionKind, act: Action, *, via: str, key: str) -> bool:
         """Returns whether it changed anything. `via` says where it was done, and `key` names the request."""
         with self._database.write() as connection:
             return handling.apply(connection, id, kind, act, via=via, key=key)
@@ -218,8 +218,8 @@ class Store:
         with self._database.read() as connection:
             return recipients.includes(connection, addresses, id)
 
-    def intray(self, cluster: str) -> Intray:
-        return Intray(self._database, cluster)
+    def cluster_outbox(self, cluster: str) -> ClusterOutbox:
+        return ClusterOutbox(self._database, cluster)
 
     def outbox(self, cluster: str, target: str) -> Outbox:
         return Outbox(self._database, cluster, target)

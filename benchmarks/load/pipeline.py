@@ -10,7 +10,7 @@ import msgspec
 
 from benchmarks.load.cluster import Change, Cluster
 from correlate.correlator import Correlator
-from firstfault.pipeline.event_counts import Meter
+from firstfault.pipeline.event_counts import EventCounter
 from ingest.cluster.options import Tuning
 from ingest.cluster.stream import Lines, Reader
 from ingest.decode.objects import Decoder
@@ -55,7 +55,7 @@ class Pipeline:
 
     def __init__(self, store: Store) -> None:
         self._store, self._queue = store, SignalQueue()
-        self._correlator, self._meter = Correlator(CLUSTER, watched_until=None), Meter(store, CLUSTER)
+        self._correlator, self._meter = Correlator(CLUSTER, watched_until=None), EventCounter(store, CLUSTER)
         self._readers = {name: Reader(Decoder(kind), Counter()) for name, kind in KINDS.items()}
         self._lines = {name: Lines(_TUNING.line_bytes) for name in KINDS}
         self._recorded = 0.0

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from correlate.describe.commands import Step
+from correlate.describe.commands import CommandTemplate
 from correlate.incident import Fixer
 
 
@@ -10,12 +10,12 @@ class Cause(NamedTuple):
     title: str
     fixer: Fixer
     explanation: str
-    steps: tuple[Step, ...]
+    steps: tuple[CommandTemplate, ...]
 
 
-def owner(title: str, explanation: str, *steps: Step) -> Cause:
+def owner(title: str, explanation: str, *steps: CommandTemplate) -> Cause:
     return Cause(title, "owner", explanation, steps)
 
 
-def platform(title: str, explanation: str, *steps: Step) -> Cause:
+def platform(title: str, explanation: str, *steps: CommandTemplate) -> Cause:
     return Cause(title, "platform", explanation, steps)

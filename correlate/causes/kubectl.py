@@ -1,39 +1,45 @@
 """The commands that causes offer. A word in braces is a fact; one in angle brackets is for the user to fill in."""
 
-from correlate.describe.commands import Step
+from correlate.describe.commands import CommandTemplate
 
 # Reading
-LOGS = Step("logs {pod} -c {container} {previous} --tail=100", "Read the failing container's output")
-ALL_LOGS = Step("logs {pod} --all-containers --tail=100", "Read its containers' output")
-POD = Step("describe pod {pod}", "See the pod's state and Events")
-PODS = Step("get pods -l {selector} -o wide", "See all its pods and their nodes")
-SUBJECT = Step("describe {subject}", "See its status and Events")
-RUN = Step("describe {run}", "See the failed run's status and Events")
-SOURCE = Step("describe {source}", "See the status and Events of {source}")
-COMMAND = Step(
+LOGS = CommandTemplate("logs {pod} -c {container} {previous} --tail=100", "Read the failing container's output")
+ALL_LOGS = CommandTemplate("logs {pod} --all-containers --tail=100", "Read its containers' output")
+POD = CommandTemplate("describe pod {pod}", "See the pod's state and Events")
+PODS = CommandTemplate("get pods -l {selector} -o wide", "See all its pods and their nodes")
+SUBJECT = CommandTemplate("describe {subject}", "See its status and Events")
+RUN = CommandTemplate("describe {run}", "See the failed run's status and Events")
+SOURCE = CommandTemplate("describe {source}", "See the status and Events of {source}")
+COMMAND = CommandTemplate(
     'get pod {pod} -o jsonpath={{..containers[*].command}}{{..containers[*].args}}{{"\\n"}}',
     "See what it is told to run",
 )
-PULL_SECRETS = Step("get secrets --field-selector=type=kubernetes.io/dockerconfigjson", "List the pull secrets here")
-SECRETS = Step("get secrets", "Look for it under another name")
-SECRET_KEYS = Step("describe secret {secret}", "List its keys, without their values")
-CONFIGMAPS = Step("get configmaps", "Look for it under another name")
-CONFIGMAP_KEYS = Step("describe configmap {configmap}", "List its keys")
-ACCOUNTS = Step("get serviceaccounts", "Look for it under another name")
-QUOTA = Step("describe resourcequota {quota}", "See the quota's limits and use")
-LIMIT_RANGES = Step("describe limitranges", "See the allowed range")
-NAMESPACE = Step("get namespace {namespace} --show-labels", "See the enforced level", namespaced=False)
-CLAIMS = Step("get persistentvolumeclaims", "List the claims here")
-CLAIM = Step("describe persistentvolumeclaim {claim}", "See the claim's Events")
-ROLE_BINDINGS = Step("get rolebindings.rbac.authorization.k8s.io -o wide", "See who has which role here")
-REVISIONS = Step("rollout history {editable}", "List the revisions")
-CONTROLLER_LOGS = Step("logs {subject} --all-containers --tail=200", "Read the controller's log", when="seen")
-EVENTS = Step("get events --field-selector=involvedObject.name={name}", "It is gone; see the Events that it left")
-ALL_TRIALS = Step("get trials.kubeflow.org", "List the Trials and their states", when="katib")
+PULL_SECRETS = CommandTemplate(
+    "get secrets --field-selector=type=kubernetes.io/dockerconfigjson", "List the pull secrets here"
+)
+SECRETS = CommandTemplate("get secrets", "Look for it under another name")
+SECRET_KEYS = CommandTemplate("describe secret {secret}", "List its keys, without their values")
+CONFIGMAPS = CommandTemplate("get configmaps", "Look for it under another name")
+CONFIGMAP_KEYS = CommandTemplate("describe configmap {configmap}", "List its keys")
+ACCOUNTS = CommandTemplate("get serviceaccounts", "Look for it under another name")
+QUOTA = CommandTemplate("describe resourcequota {quota}", "See the quota's limits and use")
+LIMIT_RANGES = CommandTemplate("describe limitranges", "See the allowed range")
+NAMESPACE = CommandTemplate("get namespace {namespace} --show-labels", "See the enforced level", namespaced=False)
+CLAIMS = CommandTemplate("get persistentvolumeclaims", "List the claims here")
+CLAIM = CommandTemplate("describe persistentvolumeclaim {claim}", "See the claim's Events")
+ROLE_BINDINGS = CommandTemplate("get rolebindings.rbac.authorization.k8s.io -o wide", "See who has which role here")
+REVISIONS = CommandTemplate("rollout history {editable}", "List the revisions")
+CONTROLLER_LOGS = CommandTemplate(
+    "logs {subject} --all-containers --tail=200", "Read the controller's log", when="seen"
+)
+EVENTS = CommandTemplate(
+    "get events --field-selector=involvedObject.name={name}", "It is gone; see the Events that it left"
+)
+ALL_TRIALS = CommandTemplate("get trials.kubeflow.org", "List the Trials and their states", when="katib")
 
 
-def _cluster_wide(arguments: str, why: str, when: str = "") -> Step:
-    return Step(arguments, why, when=when, namespaced=False)
+def _cluster_wide(arguments: str, why: str, when: str = "") -> CommandTemplate:
+    return CommandTemplate(arguments, why, when=when, namespaced=False)
 
 
 NODE = _cluster_wide("describe node {node}", "See the node's conditions, load and Events")
@@ -74,8 +80,8 @@ MAY_WATCH = _cluster_wide("auth can-i watch {watched} {where}", "Check the permi
 
 
 # Changing. Each says what it costs.
-def _change(arguments: str, why: str, when: str = "", *, namespaced: bool = True) -> Step:
-    return Step(arguments, why, mutates=True, when=when, namespaced=namespaced)
+def _change(arguments: str, why: str, when: str = "", *, namespaced: bool = True) -> CommandTemplate:
+    return CommandTemplate(arguments, why, mutates=True, when=when, namespaced=namespaced)
 
 
 ROLL_BACK = _change(

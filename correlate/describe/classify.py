@@ -5,14 +5,14 @@ from correlate.detect.node import conditions, gpu_stack
 from correlate.finding import Finding
 from correlate.incident import Fixer, Severity
 from correlate.merge.merger import Victims
-from correlate.state.cluster import Scene
+from correlate.state.cluster import ClusterState
 from ingest.signals import Pod, Ref, Workload
 
 _MANY = 3
 
 
-def severity(scene: Scene, subject: Ref, lead: Finding, victims: Victims, healthy: list[Pod]) -> Severity:
-    if subject == scene.cluster or lead.cause == "controller-down" or _stops_a_service(scene, victims):
+def severity(view: ClusterState, subject: Ref, lead: Finding, victims: Victims, healthy: list[Pod]) -> Severity:
+    if subject == view.cluster or lead.cause == "controller-down" or _stops_a_service(view, victims):
         return "critical"
     if subject.kind == "Node" or gpu_stack.layer(subject) is not None:
         lost = lead.cause in ("node-not-ready", "gpu-unhealthy") or subject.kind != "Node"
@@ -22,41 +22,41 @@ def severity(scene: Scene, subject: Ref, lead: Finding, victims: Victims, health
         return "critical" if lost and work else "warning"
     if subject.kind in ("Registry", "Webhook"):
         return "critical" if len(victims) >= _MANY else "warning"
-    if is_out_of_service(scene, subject, lead, healthy):
+    if is_out_of_service(view, subject, lead, healthy):
         return "critical"
-    return "info" if lead.queued or scene.kind(subject).role == "notebook" else "warning"
+    return "info" if lead.queued or view.kind(subject).role == "notebook" else "warning"
 
 
-def _stops_a_service(scene: Scene, victims: Victims) -> bool:
+def _stops_a_service(view: ClusterState, victims: Victims) -> bool:
     """A shared fault speaks for its victims, so it is as urgent as they would have been alone."""
     for victim, found in victims.items():
-        due = next((each for each in found if each.due <= scene.now), None)
-        if due is not None and scene.kind(victim).role == "server":
-            ready = [each for each in scene.world.pods_of(victim) if each.ready and each.deleting is None]
-            if is_out_of_service(scene, victim, due, ready):
+        due = next((each for each in found if each.due <= view.now), None)
+        if due is not None and view.kind(victim).role == "server":
+            ready = [each for each in view.world.pods_of(victim) if each.ready and each.deleting is None]
+            if is_out_of_service(view, victim, due, ready):
                 return True
     return False
 
 
-def is_out_of_service(scene: Scene, subject: Ref, lead: Finding, healthy: list[Pod]) -> bool:
+def is_out_of_service(view: ClusterState, subject: Ref, lead: Finding, healthy: list[Pod]) -> bool:
     """A DaemonSet is a helper rather than a service. A model's transformer is no use without its predictor."""
-    if scene.kind(subject).role != "server" or subject.kind == "DaemonSet":
+    if view.kind(subject).role != "server" or subject.kind == "DaemonSet":
         return False
     if lead.pattern == "controller" or lead.cause == "stuck-terminating":
         return False
-    if _an_idle_revision_serves(scene, subject, lead):
+    if _an_idle_revision_serves(view, subject, lead):
         return False
     if lead.pod is None and not healthy:
-        workload = scene.world.objects.get(subject)
+        workload = view.world.objects.get(subject)
         return type(workload) is Workload and not workload.counts.get("ready")
     component = lead.pod.labels.get("component") if lead.pod else None
     return not any(component in (None, pod.labels.get("component")) for pod in healthy)
 
 
-def _an_idle_revision_serves(scene: Scene, subject: Ref, lead: Finding) -> bool:
+def _an_idle_revision_serves(view: ClusterState, subject: Ref, lead: Finding) -> bool:
     """Knative starts a pod for it when a request comes."""
-    failing = scene.world.chain(lead.pod.ref) if lead.pod else []
-    others = (scene.world.objects.get(each) for each in scene.world.descendants(subject) if each.kind == "Revision")
+    failing = view.world.chain(lead.pod.ref) if lead.pod else []
+    others = (view.world.objects.get(each) for each in view.world.descendants(subject) if each.kind == "Revision")
     return any(
         type(each) is Workload
         and each.ready
@@ -66,8 +66,8 @@ def _an_idle_revision_serves(scene: Scene, subject: Ref, lead: Finding) -> bool:
     )
 
 
-def fixer(scene: Scene, subject: Ref, lead: Finding) -> Fixer:
+def fixer(view: ClusterState, subject: Ref, lead: Finding) -> Fixer:
     platform = (
-        subject.namespace == "kube-system" or gpu_stack.layer(subject) is not None or scene.world.is_controller(subject)
+        subject.namespace == "kube-system" or gpu_stack.layer(subject) is not None or view.world.is_controller(subject)
     )
-    return "platform" if platform else lead.fixer or cause_of(scene.rules, lead.cause).fixer
+    return "platform" if platform else lead.fixer or cause_of(view.rules, lead.cause).fixer

@@ -5,7 +5,7 @@ Finished and unused objects that are part of the trouble, as facts for the comma
 
 from correlate.detect.pod.containers import main_container
 from correlate.finding import Finding
-from correlate.state.cluster import Scene
+from correlate.state.cluster import ClusterState
 from correlate.text import count
 from ingest.kinds import KATIB
 from ingest.signals import Pod, Ref, Workload
@@ -14,7 +14,7 @@ _MANY = 20
 _SERVICE, _ROUTING = "serving.knative.dev/service", "serving.knative.dev/routingState"
 
 
-def facts(scene: Scene, subject: Ref, lead: Finding, affected: tuple[Ref, ...]) -> dict[str, str]:
+def facts(view: ClusterState, subject: Ref, lead: Finding, affected: tuple[Ref, ...]) -> dict[str, str]:
     """They load a controller, and count against a quota on the number of objects."""
     counted = lead.cause == "quota-exceeded" and any(
         word in " ".join(lead.evidence) for word in ("count/", "pods=", "services=")
@@ -23,16 +23,16 @@ def facts(scene: Scene, subject: Ref, lead: Finding, affected: tuple[Ref, ...]) 
         return {}
     found: dict[str, str] = {}
     for workload in affected[:1] or (subject,):
-        if workload.kind == "Workflow" or scene.kind(workload).family == "pipelines":
-            done = _finished(scene, "argoproj.io", "Workflow", workload.namespace)
+        if workload.kind == "Workflow" or view.kind(workload).family == "pipelines":
+            done = _finished(view, "argoproj.io", "Workflow", workload.namespace)
             if len(done) >= _MANY:
                 found |= {"done_workflows": count(len(done), "Workflow"), "done_namespace": workload.namespace}
         elif workload.kind == "Experiment" and (
-            done := _finished(scene, "kubeflow.org", "Experiment", workload.namespace)
+            done := _finished(view, "kubeflow.org", "Experiment", workload.namespace)
         ):
             oldest = min(done, key=lambda each: (each.ended or 0, each.ref))
             found |= {"done_experiment": oldest.ref.name, "done_namespace": workload.namespace}
-    parts = (scene.world.objects.get(each) for each in scene.world.descendants(subject) if each.kind == "Revision")
+    parts = (view.world.objects.get(each) for each in view.world.descendants(subject) if each.kind == "Revision")
     services = sorted(
         each.labels.get(_SERVICE, "") for each in parts if each and each.labels.get(_ROUTING) == "reserve"
     )
@@ -41,8 +41,8 @@ def facts(scene: Scene, subject: Ref, lead: Finding, affected: tuple[Ref, ...]) 
     return found
 
 
-def _finished(scene: Scene, group: str, kind: str, namespace: str) -> list[Workload]:
-    everywhere = scene.world.of_kind(group, kind)
+def _finished(view: ClusterState, group: str, kind: str, namespace: str) -> list[Workload]:
+    everywhere = view.world.of_kind(group, kind)
     return [each for each in everywhere if each.ref.namespace == namespace and each.state == "succeeded"]
 
 
@@ -50,16 +50,18 @@ _EDITABLE = {("apps", "Deployment"), ("apps", "StatefulSet"), ("apps", "DaemonSe
 """Kinds whose pod template `kubectl set` can change, and that then make new pods from it."""
 
 
-def gather(scene: Scene, subject: Ref, lead: Finding, pods: list[Pod], affected: tuple[Ref, ...]) -> dict[str, str]:
+def gather(
+    view: ClusterState, subject: Ref, lead: Finding, pods: list[Pod], affected: tuple[Ref, ...]
+) -> dict[str, str]:
     """Leaves out whatever is gone, so that no command names it."""
-    kind, obj = scene.kind(subject), scene.world.objects.get(subject)
+    kind, obj = view.kind(subject), view.world.objects.get(subject)
     facts = {"namespace": subject.namespace, "container": lead.container}
-    if subject not in scene.own_subjects and subject.kind not in ("Registry", "Webhook") and not scene.is_gone(subject):
-        facts["subject"] = facts["source"] = _named(scene, subject)
-    if lead.about in scene.world.objects or (lead.about != subject and not scene.is_gone(lead.about)):
-        facts["source"] = _named(scene, lead.about)
+    if subject not in view.own_subjects and subject.kind not in ("Registry", "Webhook") and not view.is_gone(subject):
+        facts["subject"] = facts["source"] = _named(view, subject)
+    if lead.about in view.world.objects or (lead.about != subject and not view.is_gone(lead.about)):
+        facts["source"] = _named(view, lead.about)
     if (subject.group, subject.kind) in _EDITABLE:
-        facts["editable"] = _named(scene, subject)
+        facts["editable"] = _named(view, subject)
     if type(obj) is Workload and obj.state == "active" and kind.role == "run" and not lead.final:
         # Kueue would only start it again.
         facts["suspend_patch"] = "" if "kueue.x-k8s.io/queue-name" in obj.labels else kind.suspend_patch
@@ -67,39 +69,39 @@ def gather(scene: Scene, subject: Ref, lead: Finding, pods: list[Pod], affected:
         "seen": obj is not None,
         "fixed_template": "editable" not in facts and not lead.final,
         "experiment": subject.kind == "Experiment" and obj is not None,
-        "katib": any(scene.kind(each).controller == KATIB for each in (subject, *affected)),
+        "katib": any(view.kind(each).controller == KATIB for each in (subject, *affected)),
         "queue": lead.about.group == "kueue.x-k8s.io",
     }
     facts |= {name: "yes" for name, holds in flags.items() if holds}
     if kind.controller:
-        controller = scene.world.controller(kind.controller)
-        if not scene.is_gone(controller):
-            facts |= {"controller": _named(scene, controller), "controller_namespace": controller.namespace}
+        controller = view.world.controller(kind.controller)
+        if not view.is_gone(controller):
+            facts |= {"controller": _named(view, controller), "controller_namespace": controller.namespace}
     if affected:
         facts["victim_namespace"] = affected[0].namespace
-    facts["selector"] = _selector(scene, subject, pods)
-    return facts | _of_pod(scene, lead) | lead.facts
+    facts["selector"] = _selector(view, subject, pods)
+    return facts | _of_pod(view, lead) | lead.facts
 
 
-def _named(scene: Scene, ref: Ref) -> str:
-    return f"{scene.kind(ref).resource}/{ref.name}"
+def _named(view: ClusterState, ref: Ref) -> str:
+    return f"{view.kind(ref).resource}/{ref.name}"
 
 
-def _of_pod(scene: Scene, lead: Finding) -> dict[str, str]:
+def _of_pod(view: ClusterState, lead: Finding) -> dict[str, str]:
     pod = lead.pod
     if pod is None:
         return {"pod": lead.about.name} if lead.about.kind == "Pod" else {}
-    facts = {} if scene.is_gone(Ref("", "Node", "", pod.node)) else {"node": pod.node}
-    current = scene.world.objects.get(pod.ref)
+    facts = {} if view.is_gone(Ref("", "Node", "", pod.node)) else {"node": pod.node}
+    current = view.world.objects.get(pod.ref)
     if current is not None and current.uid == pod.uid:
         facts["pod"] = pod.ref.name
-    return facts | {"main": main_container(scene, pod)}
+    return facts | {"main": main_container(view, pod)}
 
 
-def _selector(scene: Scene, subject: Ref, pods: list[Pod]) -> str:
+def _selector(view: ClusterState, subject: Ref, pods: list[Pod]) -> str:
     """Operators have renamed their labels between versions, so the one on the pods decides."""
-    for label in scene.kind(subject).pod_labels:
+    for label in view.kind(subject).pod_labels:
         if any(pod.labels.get(label) == subject.name for pod in pods):
             return f"{label}={subject.name}"
-    obj = scene.world.objects.get(subject)
+    obj = view.world.objects.get(subject)
     return ",".join(f"{key}={value}" for key, value in sorted(obj.selector.items())) if type(obj) is Workload else ""

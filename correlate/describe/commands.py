@@ -12,7 +12,7 @@ _FLAGS = ("previous", "where")
 """The facts that are whole flags. No other value may look like one."""
 
 
-class Step(NamedTuple):
+class CommandTemplate(NamedTuple):
     """A command's template. It is offered only when every fact that it names is known."""
 
     arguments: str
@@ -23,12 +23,12 @@ class Step(NamedTuple):
     namespaced: bool = True
 
 
-def offered(steps: Iterable[Step], facts: dict[str, str]) -> list[Step]:
+def offered(steps: Iterable[CommandTemplate], facts: dict[str, str]) -> list[CommandTemplate]:
     usable = {name for name, value in facts.items() if name in _FLAGS or _is_plain(value)} | {"previous"}
     return [step for step in steps if _needs(step) <= usable]
 
 
-def build(steps: Iterable[Step], facts: dict[str, str], flags: Sequence[str]) -> tuple[Command, ...]:
+def build(steps: Iterable[CommandTemplate], facts: dict[str, str], flags: Sequence[str]) -> tuple[Command, ...]:
     commands = (_command(step, {"previous": ""} | facts, flags) for step in offered(steps, facts))
     unique = {command.command: command for command in commands}.values()
     reads, changes = [each for each in unique if not each.mutates], [each for each in unique if each.mutates]
@@ -39,12 +39,12 @@ def _is_plain(value: str) -> bool:
     return bool(value) and not value.startswith("-") and value.isprintable()
 
 
-def _needs(step: Step) -> set[str]:
+def _needs(step: CommandTemplate) -> set[str]:
     named = {name for _, name, _, _ in Formatter().parse(step.arguments + step.why) if name}
     return named | ({step.when} if step.when else set())
 
 
-def _command(step: Step, facts: dict[str, str], flags: Sequence[str]) -> Command:
+def _command(step: CommandTemplate, facts: dict[str, str], flags: Sequence[str]) -> Command:
     own, _, passed_on = step.arguments.partition(" -- ")
     words = ["kubectl", *flags]
     words += filter(None, (word.format_map(facts) for word in own.split()))

@@ -6,20 +6,20 @@ from msgspec.structs import replace
 
 from correlate.incident import Contact, Incident
 from correlate.merge.verdict import is_error
-from correlate.state.cluster import Scene
+from correlate.state.cluster import ClusterState
 from ingest.kinds import NAMESPACE, PROFILE
 from ingest.signals import Address
 
 
-def addressed(scene: Scene, incident: Incident) -> Incident:
+def addressed(view: ClusterState, incident: Incident) -> Incident:
     """The very same incident if nothing has changed. A source that cannot be seen now says what it said before."""
     subject, before = incident.subject, incident.contact_sources
-    obj = scene.world.last_seen(subject)
+    obj = view.world.last_seen(subject)
     found = {"subject": obj.address if obj else before.get("subject")}
     if subject.namespace:
-        found["pods"] = _of_failing_pods(scene, incident, before.get("pods"))
+        found["pods"] = _of_failing_pods(view, incident, before.get("pods"))
         for kind in (PROFILE.kind, NAMESPACE.kind):
-            found[kind] = scene.tenants.address(kind, subject.namespace, before.get(kind))
+            found[kind] = view.tenants.address(kind, subject.namespace, before.get(kind))
     sources = {name: each for name, each in found.items() if each}
     if sources == before:
         return incident
@@ -28,13 +28,13 @@ def addressed(scene: Scene, incident: Incident) -> Incident:
     return replace(incident, contact=contact, contact_sources=sources)
 
 
-def _of_failing_pods(scene: Scene, incident: Incident, before: Address | None) -> Address | None:
+def _of_failing_pods(view: ClusterState, incident: Incident, before: Address | None) -> Address | None:
     """The subject's own pods, never its victims'. Those that show the incident's cause come first."""
     any_fails, said = False, []
-    for each in scene.ledger.of(incident.subject):
-        if each.pod and (each.due <= scene.now or is_error(each)):
+    for each in view.ledger.of(incident.subject):
+        if each.pod and (each.due <= view.now or is_error(each)):
             any_fails = True
-            live = scene.world.objects.get(each.pod.ref)
+            live = view.world.objects.get(each.pod.ref)
             if address := (live if live and live.uid == each.pod.uid else each.pod).address:
                 said.append(((each.cause != incident.cause, each.pod.ref), address))
     if not said:

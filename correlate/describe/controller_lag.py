@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from statistics import median
 
 from correlate.detect.workload.controller_lag import job_of
-from correlate.state.cluster import Scene
+from correlate.state.cluster import ClusterState
 from correlate.text import count, duration
 from ingest.signals import Ref, Workload
 
 
-def measure(scene: Scene, subjects: Iterable[Ref]) -> tuple[str, tuple[str, ...]]:
+def measure(view: ClusterState, subjects: Iterable[Ref]) -> tuple[str, tuple[str, ...]]:
     """A sentence and lines of evidence. A Trial whose job is long deleted no longer tells its delays."""
     starts: list[float] = []
     finishes: list[float] = []
@@ -17,15 +17,15 @@ def measure(scene: Scene, subjects: Iterable[Ref]) -> tuple[str, tuple[str, ...]
     waiting = 0
     noun = "object"
     for subject in subjects:
-        for each in (scene.world.objects.get(subject), *scene.world.children(subject)):
-            if type(each) is not Workload or each.created is None or not scene.kind(each.ref).wraps:
+        for each in (view.world.objects.get(subject), *view.world.children(subject)):
+            if type(each) is not Workload or each.created is None or not view.kind(each.ref).wraps:
                 continue
-            start, finish = _delays(scene, each, each.created)
+            start, finish = _delays(view, each, each.created)
             starts += [] if start is None else [start]
             finishes += [] if finish is None else [finish]
-            if max(start or 0, finish or 0) >= scene.timing.stuck / 2:
+            if max(start or 0, finish or 0) >= view.timing.stuck / 2:
                 late[subject] = late.get(subject, 0) + 1
-                waiting += each.ref in scene.ledger.findings
+                waiting += each.ref in view.ledger.findings
                 noun = each.ref.kind
     if not late:
         return "", ()
@@ -43,10 +43,10 @@ def measure(scene: Scene, subjects: Iterable[Ref]) -> tuple[str, tuple[str, ...]
     )
 
 
-def _delays(scene: Scene, wrapper: Workload, created: float) -> tuple[float | None, float | None]:
+def _delays(view: ClusterState, wrapper: Workload, created: float) -> tuple[float | None, float | None]:
     """A wait that is not over counts with its length so far."""
-    job = job_of(scene, wrapper)
+    job = job_of(view, wrapper)
     if job is None:
-        return (scene.now - created if wrapper.state == "new" else None), None
+        return (view.now - created if wrapper.state == "new" else None), None
     start = None if job.created is None else max(0.0, job.created - created)
-    return start, None if job.ended is None else max(0.0, (wrapper.ended or scene.now) - job.ended)
+    return start, None if job.ended is None else max(0.0, (wrapper.ended or view.now) - job.ended)

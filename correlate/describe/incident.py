@@ -15,7 +15,7 @@ from correlate.incident import SEVERITIES, Command, Incident, Part
 from correlate.merge.merger import Merger, Victims
 from correlate.merge.verdict import Verdict, is_error
 from correlate.quotes import shown, withheld
-from correlate.state.cluster import Scene
+from correlate.state.cluster import ClusterState
 from correlate.text import count, listing
 from ingest.signals import Pod, Ref, Workload
 
@@ -24,15 +24,15 @@ _MOST_AFFECTED = 1000
 
 
 class Describer:
-    def __init__(self, scene: Scene, merger: Merger, kubectl_flags: Sequence[str]) -> None:
-        self._scene = scene
+    def __init__(self, view: ClusterState, merger: Merger, kubectl_flags: Sequence[str]) -> None:
+        self._view = view
         self._merger = merger
         self._flags = kubectl_flags
 
     def describe(self, old: Incident, lead: Finding, verdict: Verdict) -> Incident:
         """Severity only rises, and victims stay listed after they have moved on."""
-        scene, subject = self._scene, old.subject
-        pods = sorted(scene.world.pods_of(subject), key=lambda each: each.ref)
+        view, subject = self._view, old.subject
+        pods = sorted(view.world.pods_of(subject), key=lambda each: each.ref)
         healthy = [each for each in pods if each.ready and each.deleting is None and not self._is_failing(each)]
         failing = [each.pod for each in verdict.alike if each.pod]
         victims = self._merger.victims(subject)
@@ -52,16 +52,16 @@ class Describer:
         summary, evidence, offered = told(shown)
         harmed = failing + [each.pod for found in victims.values() for each in found if each.pod]
         gpus = self._gpus_held(subject, pods, failing, victims)
-        obj, cause = scene.world.last_seen(subject), cause_of(scene.rules, lead.cause)
-        severity = max(old.severity, classify.severity(scene, subject, lead, victims, healthy), key=SEVERITIES.index)
+        obj, cause = view.world.last_seen(subject), cause_of(view.rules, lead.cause)
+        severity = max(old.severity, classify.severity(view, subject, lead, victims, healthy), key=SEVERITIES.index)
         new = replace(
             old,
             pattern=lead.pattern,
             cause=lead.cause,
             severity=severity,
-            critical_since=scene.now if old.severity != severity == "critical" else old.critical_since,
-            fixer=classify.fixer(scene, subject, lead),
-            updated_at=scene.now,
+            critical_since=view.now if old.severity != severity == "critical" else old.critical_since,
+            fixer=classify.fixer(view, subject, lead),
+            updated_at=view.now,
             title=OWN_TITLES.get((subject.kind, lead.cause)) or OWN_TITLES.get((subject.kind, "*"), cause.title),
             summary=summary,
             explanation=cause.explanation,
@@ -70,8 +70,8 @@ class Describer:
             commands=offered,
             affected=affected,
             failed_at=lead.due if lead.final else None,
-            out_of_sight=tuple(each.scope for each in scene.sight.blinding()) if lead.pattern == "blind" else (),
-            family=scene.kind(subject).family,
+            out_of_sight=tuple(each.scope for each in view.sight.blinding()) if lead.pattern == "blind" else (),
+            family=view.kind(subject).family,
             labels=obj.labels if obj else old.labels,
             tree=self._tree(subject, self._failing_parts(subject, lead, verdict)),
             pods=_some(each.ref.name for each in harmed),
@@ -80,27 +80,27 @@ class Describer:
             revision=revision_of(lead.pod) if lead.pod else "",
             gpus=gpus,
             # A new incident has been broken since its onset, which is where `updated_at` starts.
-            gpu_hours=(old if old.title else replace(old, gpus=gpus)).gpu_hours_at(scene.now),
+            gpu_hours=(old if old.title else replace(old, gpus=gpus)).gpu_hours_at(view.now),
         )
-        return contacts.addressed(scene, new.with_bare(*told(withheld)))
+        return contacts.addressed(view, new.with_bare(*told(withheld)))
 
     def _nodes(self, subject: Ref, lead: Finding, harmed: list[Pod]) -> tuple[str, ...]:
         """Routes match on them, so far more are kept than a message would name."""
         if subject.kind == "Node":
             return (subject.name,)
         if lead.about == subject:  # It speaks for all the pods that have failed, and names only the first.
-            obj = self._scene.world.last_seen(subject)
-            remains = self._scene.remains.of(subject, obj.created if obj else None)
+            obj = self._view.world.last_seen(subject)
+            remains = self._view.remains.of(subject, obj.created if obj else None)
             alike = (each for each in remains if lead.pod and each.pod and each.pod.owner == lead.pod.owner)
             harmed = harmed + [each.pod for each in alike if each.pod]
         return _some((each.node for each in harmed), _MOST_AFFECTED)
 
     def _is_failing(self, pod: Pod) -> bool:
         """For a pod that is ready: whether this is only a running moment of a loop, rather than after one crash."""
-        finding = self._scene.ledger.findings.get(pod.ref)
+        finding = self._view.ledger.findings.get(pod.ref)
         if finding is None or not is_error(finding):
             return False
-        return finding.pattern != "crash-loop" or self._scene.streaks.longest(pod.ref) > 1
+        return finding.pattern != "crash-loop" or self._view.streaks.longest(pod.ref) > 1
 
     def _words(
         self,
@@ -114,7 +114,7 @@ class Describer:
         sentences, evidence = [lead.what], list(lead.evidence)
         alike = [each for each in verdict.alike if each.about.kind == lead.about.kind]
         if lead.pattern == "controller":
-            extent, measured = controller_lag.measure(self._scene, affected)
+            extent, measured = controller_lag.measure(self._view, affected)
             sentences.append(extent or f"{count(len(affected), 'workload')} wait for it.")
             evidence[:0] = measured
         elif (
@@ -128,20 +128,20 @@ class Describer:
             sentences.append(f"This hits {len(alike):,} of {count(total, 'pod')}." if total > 1 else "")
         elif len(alike) > 1 and lead.pattern == "stuck":
             sentences.append(f"{count(len(alike), lead.about.kind)} are in this state.")
-        sentences += [katib.to_blame(self._scene, subject), self._first_rank(subject, lead)]
-        if classify.is_out_of_service(self._scene, subject, lead, healthy):
+        sentences += [katib.to_blame(self._view, subject), self._first_rank(subject, lead)]
+        if classify.is_out_of_service(self._view, subject, lead, healthy):
             sentences.append("No replica is ready.")
         if lead.pod and lead.pod.ref != subject and lead.pod.ref.name not in lead.what:
             evidence.append(f"Seen in pod {lead.pod.ref.name}" + (f" on {lead.pod.node}." if lead.pod.node else "."))
-        others = {each.cause for each in self._scene.ledger.of(subject) if each.due <= self._scene.now}
+        others = {each.cause for each in self._view.ledger.of(subject) if each.due <= self._view.now}
         others -= {lead.cause, lead.pattern}
         if others - {"peer-timeout"}:
             evidence.append(f"Also seen in this workload: {listing(sorted(others))}.")
         return sentences, evidence
 
     def _first_rank(self, subject: Ref, lead: Finding) -> str:
-        scene = self._scene
-        others = (each for each in scene.remains.of(subject, None) if lead.pod and each.about != lead.pod.ref)
+        view = self._view
+        others = (each for each in view.remains.of(subject, None) if lead.pod and each.about != lead.pod.ref)
         timed_out = min((each.since for each in others if each.cause == "peer-timeout"), default=None)
         if lead.pod is None or timed_out is None or not came_first(lead, timed_out):
             return ""
@@ -150,17 +150,17 @@ class Describer:
     def _facts(
         self, subject: Ref, lead: Finding, pods: list[Pod], affected: tuple[Ref, ...], difference: Contrast
     ) -> dict[str, str]:
-        known = command_values.gather(self._scene, subject, lead, pods, affected)
-        known |= command_values.facts(self._scene, subject, lead, affected)
+        known = command_values.gather(self._view, subject, lead, pods, affected)
+        known |= command_values.facts(self._view, subject, lead, affected)
         if difference.older:
-            replica_set = self._scene.world.objects.get(difference.older.owner or subject)
+            replica_set = self._view.world.objects.get(difference.older.owner or subject)
             number = replica_set.revision if type(replica_set) is Workload and replica_set.ref != subject else ""
             known["old_revision"] = number or "<REVISION>"
         return known
 
     def _commands(self, subject: Ref, lead: Finding, known: dict[str, str]) -> tuple[Command, ...]:
-        wanted = commands.offered(cause_of(self._scene.rules, lead.cause).steps, known)
-        if "pod" in known and not lead.container and kubectl.LOGS in cause_of(self._scene.rules, lead.cause).steps:
+        wanted = commands.offered(cause_of(self._view.rules, lead.cause).steps, known)
+        if "pod" in known and not lead.container and kubectl.LOGS in cause_of(self._view.rules, lead.cause).steps:
             wanted.insert(0, kubectl.ALL_LOGS)
         if kubectl.ROLL_BACK in wanted and not known["old_revision"].isdigit():
             wanted.insert(1, kubectl.REVISIONS)
@@ -172,10 +172,10 @@ class Describer:
 
     def _gpus_held(self, subject: Ref, pods: list[Pod], failing: list[Pod], victims: Victims) -> float:
         """One broken rank idles its whole job. Elsewhere, only the broken pods waste what they hold."""
-        world = self._scene.world
+        world = self._view.world
         idle = {each.pod.ref for found in victims.values() for each in found if each.pod}
-        idle |= {each.ref for each in (pods if self._scene.kind(subject).family == "training" else failing)}
-        jobs = (victim for victim in victims if self._scene.kind(victim).family == "training")
+        idle |= {each.ref for each in (pods if self._view.kind(subject).family == "training" else failing)}
+        jobs = (victim for victim in victims if self._view.kind(victim).family == "training")
         idle |= {pod.ref for job in jobs for pod in world.pods_of(job)}
         live = (pod for ref in sorted(idle) if type(pod := world.objects.get(ref)) is Pod)
         return sum(gpus_of(pod) for pod in live if pod.node and pod.phase not in ("Succeeded", "Failed"))
@@ -183,14 +183,14 @@ class Describer:
     def _failing_parts(self, subject: Ref, lead: Finding, verdict: Verdict) -> list[Ref]:
         """A failed run speaks for all its failed pods. A schedule's remains are those of other runs too."""
         found = list(verdict.alike)
-        if lead.about == subject and lead.final and self._scene.kind(subject).role != "schedule":
-            obj = self._scene.world.last_seen(subject)
-            found += [each for each in self._scene.remains.of(subject, obj.created if obj else None) if each.pod]
+        if lead.about == subject and lead.final and self._view.kind(subject).role != "schedule":
+            obj = self._view.world.last_seen(subject)
+            found += [each for each in self._view.remains.of(subject, obj.created if obj else None) if each.pod]
         return list(dict.fromkeys(each.pod.ref if each.pod else each.about for each in found))
 
     def _tree(self, subject: Ref, failing: list[Ref]) -> tuple[Part, ...]:
         """The paths from the subject down to its failing parts."""
-        chains = (self._scene.world.chain(each) for each in failing[:_MOST_NAMED])
+        chains = (self._view.world.chain(each) for each in failing[:_MOST_NAMED])
         paths = sorted(
             tuple(chain[chain.index(subject) :: -1]) if subject in chain else (subject, chain[0]) for chain in chains
         )

@@ -1,25 +1,25 @@
 """What firstfault cannot see. Without Pods the cluster is out of sight; without another kind, only that kind is."""
 
 from correlate.finding import Finding, unsettled
-from correlate.state.cluster import Scene
+from correlate.state.cluster import ClusterState
 from correlate.text import excerpt, listing
 from ingest.signals import ANY, Ref
 
 
-def examine(scene: Scene, subject: Ref) -> Finding | None:
-    everything = scene.sight.blinding()
+def examine(view: ClusterState, subject: Ref) -> Finding | None:
+    everything = view.sight.blinding()
     pods = [each for each in everything if each.scope.kind == "Pod"]
-    losses = pods if subject == scene.cluster else [each for each in everything if each not in pods]
+    losses = pods if subject == view.cluster else [each for each in everything if each not in pods]
     if not losses:
         return None
     lead = min(losses, key=lambda each: each.at)
-    if subject == scene.watcher and pods:
+    if subject == view.watcher and pods:
         return unsettled(subject, lead.at)
     # After an outage the kinds come back one by one, so the others' time counts from the return of Pods.
-    since = lead.at if subject == scene.cluster else max(lead.at, scene.sight.pods_regained)
+    since = lead.at if subject == view.cluster else max(lead.at, view.sight.pods_regained)
     if lead.cause == "access-denied":
         cause, why = "access-denied", "access is denied"
-    elif subject == scene.cluster:
+    elif subject == view.cluster:
         cause, why = "api-unreachable", "the API server does not answer"
     else:
         cause, why = "kind-unreadable", "the API server does not serve them"
@@ -29,11 +29,11 @@ def examine(scene: Scene, subject: Ref) -> Finding | None:
         pattern="blind",
         cause=cause,
         since=since,
-        due=since + scene.timing.blind,
+        due=since + view.timing.blind,
         what=f"firstfault cannot watch {listing(dict.fromkeys(each.scope.kind for each in losses))} objects: {why}.",
         evidence=(excerpt(lead.detail),) if lead.detail else (),
         facts={
-            "watched": scene.kind(Ref(scope.group, scope.kind, "", "")).resource,
+            "watched": view.kind(Ref(scope.group, scope.kind, "", "")).resource,
             "where": "--all-namespaces" if scope.namespace == ANY else f"--namespace={scope.namespace}",
         },
     )

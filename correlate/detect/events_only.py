@@ -9,7 +9,7 @@ from correlate.detect.node import gpu_stack, hardware
 from correlate.detect.pod import containers, phases, scheduling
 from correlate.detect.workload import conditions, create_refused, failed_runs, messages
 from correlate.finding import Finding
-from correlate.state.cluster import Scene
+from correlate.state.cluster import ClusterState
 from correlate.state.events import EVENT_LIFE, PROGRESS, first_of, last_of
 from correlate.text import excerpt, sentence
 from ingest.signals import Claim, Event, Ref, Workload
@@ -25,32 +25,32 @@ _STILL_GOING = 600
 """The kubelet reports a lasting fault at least every five minutes."""
 
 
-def examine(scene: Scene, ref: Ref) -> Finding | None:
-    events = scene.clues.events(ref)
-    if not events or (not scene.as_shown and last_of(events[0]) + EVENT_LIFE <= scene.now):
+def examine(view: ClusterState, ref: Ref) -> Finding | None:
+    events = view.clues.events(ref)
+    if not events or (not view.is_snapshot and last_of(events[0]) + EVENT_LIFE <= view.now):
         return None
-    if scene.as_shown and _has_status_instead(scene, ref):
+    if view.is_snapshot and _has_status_instead(view, ref):
         return None
     if ref.kind == "Pod":
         found = (
-            _looping(scene, ref, events) or _not_started(scene, ref, _unanswered(events)) or _unwell(scene, ref, events)
+            _looping(view, ref, events) or _not_started(view, ref, _unanswered(events)) or _unwell(view, ref, events)
         )
     elif ref.kind == "Node":
-        found = _node(scene, ref, events)
+        found = _node(view, ref, events)
     elif ref.kind == "PersistentVolumeClaim":
-        found = scheduling.unused_claim(scene, Claim(ref=ref)) if _unanswered(events) else None
+        found = scheduling.unused_claim(view, Claim(ref=ref)) if _unanswered(events) else None
     else:
-        found = of_workload(scene, Workload(ref=ref))
-    found = found and gpu_stack.in_gpu_stack(scene, found)
+        found = of_workload(view, Workload(ref=ref))
+    found = found and gpu_stack.in_gpu_stack(view, found)
     expiry = last_of(events[0]) + EVENT_LIFE
-    return replace(found, recheck=min(found.recheck, expiry)) if found and expiry > scene.now else found
+    return replace(found, recheck=min(found.recheck, expiry)) if found and expiry > view.now else found
 
 
-def _has_status_instead(scene: Scene, ref: Ref) -> bool:
+def _has_status_instead(view: ClusterState, ref: Ref) -> bool:
     """Events outlive their objects. Beside others of its kind, one that is missing from the input is gone."""
     if ref.kind == "Pod":
-        return scene.sight.complete(ref) or any(scene.world.pods_of(scene.world.top(ref)))
-    return (ref.kind, ref.namespace) in scene.kinds_shown and scene.sight.complete(Ref("", "Pod", ref.namespace, ""))
+        return view.sight.complete(ref) or any(view.world.pods_of(view.world.top(ref)))
+    return (ref.kind, ref.namespace) in view.kinds_shown and view.sight.complete(Ref("", "Pod", ref.namespace, ""))
 
 
 def _unanswered(events: list[Event]) -> list[Event]:
@@ -65,7 +65,7 @@ def _having(events: list[Event], *reasons: str) -> list[Event]:
     return [each for each in events if each.reason in reasons]
 
 
-def _looping(scene: Scene, ref: Ref, events: list[Event]) -> Finding | None:
+def _looping(view: ClusterState, ref: Ref, events: list[Event]) -> Finding | None:
     """A container is started at every turn of its loop, so only a start well after the last sign ends it."""
     back_offs = [each for each in _having(events, "BackOff") if "restarting" in each.message]
     kills = [each for each in _having(events, "Killing") if " probe" in each.message]
@@ -74,9 +74,9 @@ def _looping(scene: Scene, ref: Ref, events: list[Event]) -> Finding | None:
         return None
     # A table shows no counts. There a back-off that no start has followed, or such a kill, has to do.
     is_latest = (
-        scene.as_shown and max(map(last_of, signs)) >= max(map(last_of, _having(events, "Started")), default=0) - 5
+        view.is_snapshot and max(map(last_of, signs)) >= max(map(last_of, _having(events, "Started")), default=0) - 5
     )
-    if max(each.count for each in signs) < scene.timing.crashes - bool(kills) and not is_latest:
+    if max(each.count for each in signs) < view.timing.crashes - bool(kills) and not is_latest:
         return None
     start = signatures.START.match(*(each.message for each in _having(events, "Failed")))
     probes = [each for each in _having(events, "Unhealthy") if not each.message.startswith("Readiness")]
@@ -113,33 +113,33 @@ def _looping(scene: Scene, ref: Ref, events: list[Event]) -> Finding | None:
     )
 
 
-def _not_started(scene: Scene, ref: Ref, events: list[Event]) -> Finding | None:
-    since = min(map(first_of, events), default=scene.now)
+def _not_started(view: ClusterState, ref: Ref, events: list[Event]) -> Finding | None:
+    since = min(map(first_of, events), default=view.now)
     said = [each.message for each in _having(events, "Failed", "BackOff", "InspectFailed", "ErrImageNeverPull")]
     if config := next((each for each in said if signatures.CONFIG.match(each)), None):
-        return containers.bad_config(scene, ref, config, since)
+        return containers.bad_config(view, ref, config, since)
     if image := re.search(r'(?:pull(?:ing)? image|image tag|Container image) "([^"]+)"', "\n".join(said)):
-        return containers.pull_failure(scene, ref, image[1], said, since)
+        return containers.pull_failure(view, ref, image[1], said, since)
     if start := next((each for each in said if signatures.START.match(each)), None):
-        return messages.read(scene, ref, start, since)
+        return messages.read(view, ref, start, since)
     if setup := _having(events, *phases.SETUP_REASONS):
-        return phases.setup_failure(scene, ref, setup)
+        return phases.setup_failure(view, ref, setup)
     if unplaced := _having(events, "FailedScheduling"):
         message = scheduling.schedulers_message(unplaced)
-        return scheduling.unplaced(scene, ref, scheduling.placement_obstacle(scene, None, message), message, since)
+        return scheduling.unplaced(view, ref, scheduling.placement_obstacle(view, None, message), message, since)
     return None
 
 
-def _unwell(scene: Scene, ref: Ref, events: list[Event]) -> Finding | None:
+def _unwell(view: ClusterState, ref: Ref, events: list[Event]) -> Finding | None:
     """A probe that has failed for minutes and still does, or the end of a pod that nothing will replace."""
     for each in _having(events, "Unhealthy"):
-        lasted = last_of(each) - first_of(each) >= scene.timing.not_ready
+        lasted = last_of(each) - first_of(each) >= view.timing.not_ready
         # Without a count, the pod's own start tells how long it has gone on.
         lasted |= any(
-            each.count == 1 and last_of(each) - last_of(one) >= scene.timing.not_ready
+            each.count == 1 and last_of(each) - last_of(one) >= view.timing.not_ready
             for one in _having(events, "Started")
         )
-        if each.message.startswith("Readiness") and lasted and last_of(each) > scene.now - _STILL_GOING / 2:
+        if each.message.startswith("Readiness") and lasted and last_of(each) > view.now - _STILL_GOING / 2:
             what, since = "A container's readiness probe does not pass.", first_of(each)
             return Finding(
                 about=ref,
@@ -151,13 +151,13 @@ def _unwell(scene: Scene, ref: Ref, events: list[Event]) -> Finding | None:
                 evidence=(excerpt(each.message),),
             )
     ended = _having(events, "Evicted", "UnexpectedAdmissionError")
-    is_replaced = scene.kind(scene.world.top(ref)).role in ("server", "notebook")
+    is_replaced = view.kind(view.world.top(ref)).role in ("server", "notebook")
     if ended and (ended[0].reason != "Evicted" or not is_replaced):
-        return messages.read(scene, ref, ended[0].message, first_of(ended[0]))
+        return messages.read(view, ref, ended[0].message, first_of(ended[0]))
     return None
 
 
-def _node(scene: Scene, ref: Ref, events: list[Event]) -> Finding | None:
+def _node(view: ClusterState, ref: Ref, events: list[Event]) -> Finding | None:
     changes = _having(events, "NodeNotReady", "NodeReady", "NodeNotSchedulable", "RemovingNode")
     if changes and changes[0].reason == "NodeNotReady" and not _having(events, "NodeNotSchedulable"):
         cause, what, event = "node-not-ready", "The node controller has marked it as not ready.", changes[0]
@@ -171,27 +171,27 @@ def _node(scene: Scene, ref: Ref, events: list[Event]) -> Finding | None:
         pattern="node",
         cause=cause,
         since=since,
-        due=scene.after(since, scene.timing.node),
+        due=view.after(since, view.timing.node),
         what=what,
         evidence=(excerpt(event.message),),
         facts={"node": ref.name, "schedulable": "yes"},
     )
 
 
-def of_workload(scene: Scene, workload: Workload) -> Finding | None:
+def of_workload(view: ClusterState, workload: Workload) -> Finding | None:
     """Also for one that was pasted, since neither a table nor every `describe` shows conditions."""
     ref = workload.ref
-    events = create_refused.complaints(_unanswered(scene.clues.events(ref)))
+    events = create_refused.complaints(_unanswered(view.clues.events(ref)))
     if refused := _having(events, *create_refused.REFUSAL_REASONS):
-        return create_refused.refusal(scene, ref, refused[0].message, min(map(first_of, refused)))
+        return create_refused.refusal(view, ref, refused[0].message, min(map(first_of, refused)))
     if ended := next((each for each in events if _GAVE_UP.search(each.reason)), None):
         run = replace(
             workload, state="failed", reason=ended.reason, message=sentence(ended.message), ended=last_of(ended)
         )
-        return failed_runs.failed(scene, ref, run)
+        return failed_runs.failed(view, ref, run)
     stated = (
-        conditions.stated(scene, ref, f"{each.reason}: {each.message}", first_of(each))
+        conditions.stated(view, ref, f"{each.reason}: {each.message}", first_of(each))
         for each in events
         if each.reason in _STATING
     )
-    return conditions.relayed(scene, ref, events) or next(filter(None, stated), None)
+    return conditions.relayed(view, ref, events) or next(filter(None, stated), None)

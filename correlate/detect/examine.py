@@ -8,8 +8,8 @@ from correlate.detect import blindness, events_only
 from correlate.detect.node import conditions, hardware
 from correlate.detect.pod import phases, scheduling
 from correlate.detect.workload import failed_runs, overall, replaced_pods
-from correlate.finding import LATER, UNSETTLED, Finding, Suspicion
-from correlate.state.cluster import Scene
+from correlate.finding import LATER, UNSETTLED, Finding, SuspectedRoot
+from correlate.state.cluster import ClusterState
 from ingest.signals import Claim, LogTail, Node, Pod, Ref, Workload
 
 _DESPITE_THE_OWNER = ("stuck-terminating", "stuck-queued")
@@ -23,89 +23,89 @@ class Look(NamedTuple):
     """The subject's own finding may have changed as well."""
 
 
-def examine(scene: Scene, ref: Ref) -> Look:
-    if ref in scene.own_subjects:
-        return Look(ref, blindness.examine(scene, ref))
-    chain = scene.world.chain(ref)
+def examine(view: ClusterState, ref: Ref) -> Look:
+    if ref in view.own_subjects:
+        return Look(ref, blindness.examine(view, ref))
+    chain = view.world.chain(ref)
     subject, owners = chain[-1], chain[1:]
-    obj = scene.unreported.get(ref) or scene.world.last_seen(ref)
+    obj = view.unreported.get(ref) or view.world.last_seen(ref)
     news = False
     finding = None
     if type(obj) is Pod:
-        finding, news = _pod(scene, obj, owners)
-        if finding and owners and obj.owner is None and scene.is_gone(subject):
+        finding, news = _pod(view, obj, owners)
+        if finding and owners and obj.owner is None and view.is_gone(subject):
             subject, owners = ref, []  # Its label names a workload that does not exist.
     elif type(obj) is Node:
-        finding = conditions.examine(scene, obj) or hardware.examine(scene, obj) if ref in scene.world.objects else None
+        finding = conditions.examine(view, obj) or hardware.examine(view, obj) if ref in view.world.objects else None
     elif type(obj) is Workload:
-        if owners and scene.kind(owners[0]).role == "schedule":
-            scene.remains.keep_run(owners[0], obj)
+        if owners and view.kind(owners[0]).role == "schedule":
+            view.remains.keep_run(owners[0], obj)
             news = True
-        finding = overall.examine(scene, obj, is_top=not owners)
+        finding = overall.examine(view, obj, is_top=not owners)
     elif type(obj) is Claim:
-        finding = scheduling.unused_claim(scene, obj) if scene.as_shown else None
-    elif obj is None and not scene.is_gone(ref):
-        finding = (None if owners else replaced_pods.examine(scene, ref, None)) or events_only.examine(scene, ref)
-    if finding and finding.cause not in _DESPITE_THE_OWNER and any(_is_over(scene, owner) for owner in owners):
+        finding = scheduling.unused_claim(view, obj) if view.is_snapshot else None
+    elif obj is None and not view.is_gone(ref):
+        finding = (None if owners else replaced_pods.examine(view, ref, None)) or events_only.examine(view, ref)
+    if finding and finding.cause not in _DESPITE_THE_OWNER and any(_is_over(view, owner) for owner in owners):
         finding = None
-    return Look(subject, _with_runtime(scene, subject, finding), news)
+    return Look(subject, _with_runtime(view, subject, finding), news)
 
 
-def add_late_log(scene: Scene, tail: LogTail) -> Ref | None:
+def add_late_log(view: ClusterState, tail: LogTail) -> Ref | None:
     """Diagnoses a failed pod again if its log comes after a new pod has taken its name. Returns the subject then."""
-    current = scene.world.last_seen(tail.pod)
+    current = view.world.last_seen(tail.pod)
     if current is None or tail.uid in ("", current.uid):
         return None
-    keepers = scene.world.chain(tail.pod)[1:] or [tail.pod]
-    prior = scene.remains.of_uid(tail.pod, tail.uid, keepers[-1])
+    keepers = view.world.chain(tail.pod)[1:] or [tail.pod]
+    prior = view.remains.of_uid(tail.pod, tail.uid, keepers[-1])
     if prior is None or prior.pod is None or not prior.ended:
         return None
-    scene.remains.keep(prior.pod, keepers, phases.how_it_ended(scene, prior.pod) or prior)
+    view.remains.keep(prior.pod, keepers, phases.how_it_ended(view, prior.pod) or prior)
     return keepers[-1]
 
 
-def _with_runtime(scene: Scene, subject: Ref, finding: Finding | None) -> Finding | None:
+def _with_runtime(view: ClusterState, subject: Ref, finding: Finding | None) -> Finding | None:
     """Any fault of a TrainJob that nothing else explains may come from the runtime that its pods are made from."""
-    top = scene.world.objects.get(subject)
+    top = view.world.objects.get(subject)
     if finding is None or type(top) is not Workload or top.runtime is None or finding.pattern in (UNSETTLED, LATER):
         return finding
     is_free = finding.suspicion is None or finding.suspicion.theory == "node-alone"
     return (
-        replace(finding, suspicion=Suspicion(top.runtime, "runtime"))
+        replace(finding, suspicion=SuspectedRoot(top.runtime, "runtime"))
         if is_free and not finding.queued and finding.pattern != "stuck"
         else finding
     )
 
 
-def _is_over(scene: Scene, ref: Ref) -> bool:
+def _is_over(view: ClusterState, ref: Ref) -> bool:
     """Whatever is left under a finished, stopped or deleted owner is no fault of its own."""
-    obj = scene.world.objects.get(ref)
+    obj = view.world.objects.get(ref)
     if obj is None:
-        return scene.is_gone(ref)
+        return view.is_gone(ref)
     stopped = type(obj) is Workload and obj.state not in ("new", "active")
-    return obj.deleting is not None or (stopped and scene.kind(ref).role != "schedule")
+    return obj.deleting is not None or (stopped and view.kind(ref).role != "schedule")
 
 
-def _pod(scene: Scene, pod: Pod, owners: list[Ref]) -> tuple[Finding | None, bool]:
+def _pod(view: ClusterState, pod: Pod, owners: list[Ref]) -> tuple[Finding | None, bool]:
     """Also leaves the pod's fault with its owners. A pod's end is a finding of its own only when it has no owner."""
-    live = scene.world.objects.get(pod.ref) is pod
-    finding = phases.examine(scene, pod) if live else None
+    live = view.world.objects.get(pod.ref) is pod
+    finding = phases.examine(view, pod) if live else None
     keepers = owners or [pod.ref]
-    prior = scene.remains.of_pod(pod, keepers[0])
+    prior = view.remains.of_pod(pod, keepers[0])
     if live and (pod.deleting is None or (finding and finding.pattern == "node")):
         fault = finding if finding and finding.pattern not in (UNSETTLED, "stuck") else None
     elif prior and prior.ended and prior.pod:
-        fault = phases.how_it_ended(scene, prior.pod) or prior  # Its log may have arrived since.
+        fault = phases.how_it_ended(view, prior.pod) or prior  # Its log may have arrived since.
     else:
-        fault = phases.how_it_ended(scene, pod) if not (prior and prior.pattern == "node") else None
+        fault = phases.how_it_ended(view, pod) if not (prior and prior.pattern == "node") else None
         fault = fault or prior
-    news = scene.remains.keep(pod, keepers, fault)
+    news = view.remains.keep(pod, keepers, fault)
     if owners:
         return (
-            phases.held_up(scene, finding) if finding and finding.ended else finding
+            phases.held_up(view, finding) if finding and finding.ended else finding
         ), news or pod.phase == "Succeeded"
     taken_away = fault is not None and fault.planned and (pod.deleting is not None or not live)
     # The pod that `kubectl debug node` leaves behind ends with the code of whatever was typed into it.
     if fault and fault.ended and not taken_away and not pod.ref.name.startswith("node-debugger-"):
-        return failed_runs.final(scene, fault, fault.since), False
+        return failed_runs.final(view, fault, fault.since), False
     return (None if finding and finding.ended else finding), False

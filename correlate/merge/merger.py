@@ -4,28 +4,28 @@ A finding suspects something only through a link in the evidence (it is on that 
 waits for that controller), so faults that merely happen together are never merged.
 """
 
-from correlate.finding import Finding, Suspicion
-from correlate.merge.shared_causes import BY_KIND, NARROWERS, THEORIES, Victims
-from correlate.state.cluster import Scene
+from correlate.finding import Finding, SuspectedRoot
+from correlate.merge.shared_causes import BY_KIND, THEORIES, VICTIM_FILTERS, Victims
+from correlate.state.cluster import ClusterState
 from ingest.signals import Ref
 
 __all__ = ["Merger", "Victims", "suspicions_of"]
 
 
 class Merger:
-    def __init__(self, scene: Scene) -> None:
-        self._scene = scene
-        self._upheld: dict[Suspicion, Finding] = {}
-        self._blamed: dict[Suspicion, set[Ref]] = {}
+    def __init__(self, view: ClusterState) -> None:
+        self._view = view
+        self._upheld: dict[SuspectedRoot, Finding] = {}
+        self._blamed: dict[SuspectedRoot, set[Ref]] = {}
 
-    def review(self, suspicion: Suspicion, open_cause: str | None) -> tuple[list[Ref], list[Ref]]:
+    def review(self, suspicion: SuspectedRoot, open_cause: str | None) -> tuple[list[Ref], list[Ref]]:
         """`open_cause` is that of the root's open incident. Returns the subjects newly explained, and those let go."""
-        victims = self._scene.ledger.suspecting(suspicion)
+        victims = self._view.ledger.suspecting(suspicion)
         if suspicion.root.kind == "Node" and self._was_removed(suspicion.root):
             victims = {}
-        if suspicion.theory in NARROWERS and victims:
-            victims = NARROWERS[suspicion.theory](self._scene, suspicion.root, victims, open_cause)
-        finding = THEORIES[suspicion.theory](self._scene, suspicion.root, victims, open_cause) if victims else None
+        if suspicion.theory in VICTIM_FILTERS and victims:
+            victims = VICTIM_FILTERS[suspicion.theory](self._view, suspicion.root, victims, open_cause)
+        finding = THEORIES[suspicion.theory](self._view, suspicion.root, victims, open_cause) if victims else None
         self._upheld.pop(suspicion, None)
         before = self._blamed.pop(suspicion, set())
         if finding is None:
@@ -36,8 +36,8 @@ class Merger:
 
     def _was_removed(self, node: Ref) -> bool:
         """An input with no Node at all says nothing about this one."""
-        world = self._scene.world
-        return self._scene.is_gone(node) and bool(world.nodes or world.last_seen(node))
+        world = self._view.world
+        return self._view.is_gone(node) and bool(world.nodes or world.last_seen(node))
 
     def root_of(self, finding: Finding, subject: Ref) -> Ref | None:
         suspicion = finding.suspicion
@@ -52,12 +52,12 @@ class Merger:
         roots = [root]
         while roots:
             for suspicion in filter(self._upheld.__contains__, suspicions_of(roots.pop())):
-                for subject, findings in self._scene.ledger.suspecting(suspicion).items():
+                for subject, findings in self._view.ledger.suspecting(suspicion).items():
                     if subject != root and subject not in found and subject in self._blamed[suspicion]:
                         found[subject] = findings
                         roots.append(subject)
         return dict(sorted(found.items()))
 
 
-def suspicions_of(root: Ref) -> list[Suspicion]:
-    return [Suspicion(root, theory) for theory in BY_KIND[root.kind]] if root.kind in BY_KIND else []
+def suspicions_of(root: Ref) -> list[SuspectedRoot]:
+    return [SuspectedRoot(root, theory) for theory in BY_KIND[root.kind]] if root.kind in BY_KIND else []

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from correlate.detect.node import conditions, gpu_stack
 from correlate.detect.pod.containers import spec_of
-from correlate.finding import UNSETTLED, Finding, Suspicion, Theory, strength
-from correlate.state.cluster import Scene
+from correlate.finding import UNSETTLED, Finding, SharedCause, SuspectedRoot, strength
+from correlate.state.cluster import ClusterState
 from correlate.state.events import last_of
 from correlate.state.objects import node_ref
 from correlate.text import count, listing
@@ -20,8 +20,8 @@ Victims = dict[Ref, list[Finding]]
 _MOST_COMPARED = 20_000
 
 
-def _node_facts(scene: Scene, root: Ref) -> dict[str, str]:
-    node = scene.world.nodes.get(root.name)
+def _node_facts(view: ClusterState, root: Ref) -> dict[str, str]:
+    node = view.world.nodes.get(root.name)
     return conditions.facts(node) if node else {"node": root.name, "schedulable": "yes"}
 
 
@@ -44,9 +44,9 @@ def _derived(root: Ref, victims: Victims, pattern: str, cause: str, what: str) -
     return Finding(about=root, pattern=pattern, cause=cause, since=since, due=due, what=what)
 
 
-def _node_down(scene: Scene, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
-    if root in scene.world.objects or scene.is_gone(root):
-        own = scene.ledger.findings.get(root)
+def _node_down(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
+    if root in view.world.objects or view.is_gone(root):
+        own = view.ledger.findings.get(root)
         return own if own and own.cause == "node-not-ready" else None
     if not any(each.pattern == "node" for found in victims.values() for each in found):
         return None
@@ -54,20 +54,20 @@ def _node_down(scene: Scene, root: Ref, victims: Victims, open_cause: str | None
     return replace(_derived(root, victims, "node", "node-not-ready", what), facts={"node": root.name})
 
 
-def _node_pressure(scene: Scene, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
-    own = scene.ledger.findings.get(root)
+def _node_pressure(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
+    own = view.ledger.findings.get(root)
     return own if own and own.cause.endswith("-pressure") else None
 
 
-def _node_cpu(scene: Scene, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
+def _node_cpu(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
     """One workload may be at fault itself. Several, with an image that runs elsewhere, convict the node."""
-    unexplained = _unexplained(scene, root)
+    unexplained = _unexplained(view, root)
     convicted = open_cause == "node-specific" or bool(unexplained)
     if len(victims) < 2 and not convicted:
         return None
     crashes = [each for found in victims.values() for each in found]
     images = sorted({spec_of(each.pod, each.container).image for each in crashes if each.pod})
-    elsewhere = _runs_elsewhere(scene, root.name, set(images), victims)
+    elsewhere = _runs_elsewhere(view, root.name, set(images), victims)
     if not elsewhere and not convicted:
         return None
     what = f"Pods of {count(len(victims), 'workload')} exit with 132 (SIGILL) on {root.name}."
@@ -83,20 +83,20 @@ def _node_cpu(scene: Scene, root: Ref, victims: Victims, open_cause: str | None)
             *([f"Failing here: {listing(images)}."] if any(images) else []),
             *(each for each in first.evidence if "log is empty" in each),
         ),
-        facts=_node_facts(scene, root) | {"sigill": "yes"},
+        facts=_node_facts(view, root) | {"sigill": "yes"},
     )
 
 
-def _runs_elsewhere(scene: Scene, node: str, images: set[str], victims: Victims) -> tuple[str, str] | None:
+def _runs_elsewhere(view: ClusterState, node: str, images: set[str], victims: Victims) -> tuple[str, str] | None:
     """An image and another node that runs it well. The victims' own pods are the likeliest, so they come first."""
-    world = scene.world
+    world = view.world
     siblings = [pod for subject in sorted(victims) for pod in world.pods_of(subject)]
     others = islice((pod for name in world.busy_nodes() for pod in world.pods_on(name)), _MOST_COMPARED)
     for candidates in (siblings, others):
         proofs = [
             (each.image, pod.node)
             for pod in candidates
-            if pod.ready and pod.node != node and pod.ref not in scene.ledger.findings
+            if pod.ready and pod.node != node and pod.ref not in view.ledger.findings
             for each in pod.spec.containers
             if each.image in images
         ]
@@ -105,19 +105,19 @@ def _runs_elsewhere(scene: Scene, node: str, images: set[str], victims: Victims)
     return None
 
 
-def _gpu_driver(scene: Scene, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
+def _gpu_driver(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
     return min(
-        filter(gpu_stack.shows_error, scene.ledger.of(root)), key=lambda each: (each.due, each.about), default=None
+        filter(gpu_stack.shows_error, view.ledger.of(root)), key=lambda each: (each.due, each.about), default=None
     )
 
 
-def _controller(scene: Scene, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
+def _controller(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
     """A controller that is down explains even one late object. One that is up must be late for several workloads."""
-    controller = scene.kind(victims[min(victims)][0].about).controller
+    controller = view.kind(victims[min(victims)][0].about).controller
     title = controller.title if controller else "controller"
-    workload = scene.world.objects.get(root)
-    own = [each for each in scene.ledger.of(root) if each.pattern != UNSETTLED]
-    crashing = any(each.pattern == "crash-loop" and each.due <= scene.now for each in own)
+    workload = view.world.objects.get(root)
+    own = [each for each in view.ledger.of(root) if each.pattern != UNSETTLED]
+    crashing = any(each.pattern == "crash-loop" and each.due <= view.now for each in own)
     if crashing or (type(workload) is Workload and not workload.counts.get("ready")):
         found = _derived(root, victims, "controller", "controller-down", f"The {title} is not running.")
         stopped = type(workload) is Workload and not workload.counts.get("desired")
@@ -130,60 +130,60 @@ def _controller(scene: Scene, root: Ref, victims: Victims, open_cause: str | Non
     return replace(found, evidence=advice if workload else advice + unseen)
 
 
-def _only_here(scene: Scene, root: Ref, victims: Victims, open_cause: str | None) -> Victims:
+def _only_here(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Victims:
     """Workloads whose pods fail on this node, while identical pods are healthy on another and none fails there."""
-    if scene.ledger.suspecting(Suspicion(root, "node-cpu")) and (unexplained := _unexplained(scene, root)):
+    if view.ledger.suspecting(SuspectedRoot(root, "node-cpu")) and (unexplained := _unexplained(view, root)):
         return unexplained
     least = 1 if open_cause == "node-specific" else 3
     if len(victims) < least:
         return {}
 
     return _alike(
-        {each: found for each, found in victims.items() if _has_healthy_twin(scene, root, each, found)},
+        {each: found for each, found in victims.items() if _has_healthy_twin(view, root, each, found)},
         attrgetter("cause"),
         least,
     )
 
 
-def _has_healthy_twin(scene: Scene, root: Ref, subject: Ref, found: list[Finding]) -> bool:
+def _has_healthy_twin(view: ClusterState, root: Ref, subject: Ref, found: list[Finding]) -> bool:
     templates = {(each.pod.owner, each.pod.spec.fingerprint) for each in found if each.pod}
     twins = [
         pod
-        for pod in scene.world.pods_of(subject)
+        for pod in view.world.pods_of(subject)
         if pod.node not in ("", root.name) and (pod.owner, pod.spec.fingerprint) in templates
     ]
-    signs = [scene.ledger.findings.get(pod.ref) for pod in twins]
+    signs = [view.ledger.findings.get(pod.ref) for pod in twins]
     return any(pod.ready for pod in twins) and not any(each and each.cause == found[0].cause for each in signs)
 
 
-def _unexplained(scene: Scene, root: Ref) -> Victims:
+def _unexplained(view: ClusterState, root: Ref) -> Victims:
     """Loops on this node alone whose exit a paste does not show. Beside a 132 there, they count as more of it."""
-    suspects = scene.ledger.suspecting(Suspicion(root, "node-alone"))
+    suspects = view.ledger.suspecting(SuspectedRoot(root, "node-alone"))
     loops = {subject: found for subject, found in suspects.items() if found[0].cause == "crash-loop"}
-    return {subject: found for subject, found in loops.items() if _has_healthy_twin(scene, root, subject, found)}
+    return {subject: found for subject, found in loops.items() if _has_healthy_twin(view, root, subject, found)}
 
 
-def _node_alone(scene: Scene, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
+def _node_alone(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
     first = _first(victims)
     what = f"Pods of {count(len(victims), 'workload')} fail on {root.name} and run elsewhere. {first.what}"
     return replace(
         _derived(root, victims, "node", "node-specific", what),
         evidence=first.evidence,
         log=first.log,
-        facts=_node_facts(scene, root),
+        facts=_node_facts(view, root),
     )
 
 
-def _gpu_hardware(scene: Scene, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
+def _gpu_hardware(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
     """The error itself names the hardware, so one victim is enough."""
-    own, first = scene.ledger.findings.get(root), _first(victims)
+    own, first = view.ledger.findings.get(root), _first(victims)
     if own and own.cause == "gpu-unhealthy":
         return own
     found = _derived(root, victims, "node", "gpu-unhealthy", f"A GPU of {root.name} has a hardware fault. {first.what}")
-    return replace(found, log=first.log, facts=_node_facts(scene, root))
+    return replace(found, log=first.log, facts=_node_facts(view, root))
 
 
-def _service(scene: Scene, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
+def _service(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
     """A registry, a webhook or a queue. For one workload, a mistyped host is as likely as an outage."""
     if len(victims) < 2 and open_cause is None:
         return None
@@ -206,18 +206,18 @@ def _as_root(root: Ref, victims: Victims, sample: Finding, what: str) -> Finding
     )
 
 
-def _since_the_change(scene: Scene, root: Ref, victims: Victims, open_cause: str | None) -> Victims:
+def _since_the_change(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Victims:
     """The runtime has changed, and the TrainJobs since then all fail with one and the same error.
 
     Without the change it could be one person's mistake, submitted twice.
     """
-    runtime = scene.world.objects.get(root)
-    changed = scene.edited.get(root)
-    if scene.as_shown and type(runtime) is Workload and runtime.generation > 1:
+    runtime = view.world.objects.get(root)
+    changed = view.edited.get(root)
+    if view.is_snapshot and type(runtime) is Workload and runtime.generation > 1:
         changed = 0.0
     if open_cause:
         changed = changed or 0.0
-    users = [each for each in scene.world.of_kind("trainer.kubeflow.org", "TrainJob") if each.runtime == root]
+    users = [each for each in view.world.of_kind("trainer.kubeflow.org", "TrainJob") if each.runtime == root]
     since = {each.ref for each in users if changed is not None and (each.created or 0) >= changed - 1}
     telling = {
         ref: found
@@ -229,35 +229,35 @@ def _since_the_change(scene: Scene, root: Ref, victims: Victims, open_cause: str
     newer = (each for each in users if each.ref not in victims and (each.created or 0) > start)
     return (
         {}
-        if any(each.state == "succeeded" or any(pod.ready for pod in scene.world.pods_of(each.ref)) for each in newer)
+        if any(each.state == "succeeded" or any(pod.ready for pod in view.world.pods_of(each.ref)) for each in newer)
         else alike
     )
 
 
-def _since_the_reboot(scene: Scene, root: Ref, victims: Victims, open_cause: str | None) -> Victims:
-    rebooted = max((last_of(each) for each in scene.clues.events(root) if each.reason == "Rebooted"), default=0.0)
+def _since_the_reboot(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Victims:
+    rebooted = max((last_of(each) for each in view.clues.events(root) if each.reason == "Rebooted"), default=0.0)
     return {
         ref: found for ref, found in victims.items() if any(not each.final or each.due > rebooted for each in found)
     }
 
 
-def _from_everywhere(scene: Scene, root: Ref, victims: Victims, open_cause: str | None) -> Victims:
+def _from_everywhere(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Victims:
     """When only one node fails to reach it, and pods start on others, the fault is that node's."""
     places = {each.pod.node if each.pod else "" for found in victims.values() for each in found}
     if len(places) > 1 or "" in places:
         return victims
     node = node_ref(min(places))
-    return {} if all(_has_healthy_twin(scene, node, ref, found) for ref, found in victims.items()) else victims
+    return {} if all(_has_healthy_twin(view, node, ref, found) for ref, found in victims.items()) else victims
 
 
-def _runtime(scene: Scene, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
+def _runtime(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
     first = _first(victims)
     return _as_root(
         root, victims, first, f"Every new TrainJob that uses this runtime fails in the same way. {first.what}"
     )
 
 
-THEORIES: dict[Theory, Callable[[Scene, Ref, Victims, str | None], Finding | None]] = {
+THEORIES: dict[SharedCause, Callable[[ClusterState, Ref, Victims, str | None], Finding | None]] = {
     "node-down": _node_down,
     "node-pressure": _node_pressure,
     "node-cpu": _node_cpu,
@@ -268,13 +268,13 @@ THEORIES: dict[Theory, Callable[[Scene, Ref, Victims, str | None], Finding | Non
     "service": _service,
     "runtime": _runtime,
 }
-NARROWERS: dict[Theory, Callable[[Scene, Ref, Victims, str | None], Victims]] = {
+VICTIM_FILTERS: dict[SharedCause, Callable[[ClusterState, Ref, Victims, str | None], Victims]] = {
     "node-alone": _only_here,
     "runtime": _since_the_change,
     "gpu-hardware": _since_the_reboot,
     "service": _from_everywhere,
 }
-BY_KIND: dict[str, tuple[Theory, ...]] = {
+BY_KIND: dict[str, tuple[SharedCause, ...]] = {
     "Node": ("node-down", "node-pressure", "gpu-hardware", "node-cpu", "node-alone"),
     "DaemonSet": ("gpu-driver",),
     **dict.fromkeys(("Deployment", "StatefulSet"), ("controller",)),

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from correlate.finding import NEVER, PATTERNS, UNSETTLED, Finding, strength
 from correlate.merge.merger import Merger
-from correlate.state.cluster import Scene
+from correlate.state.cluster import ClusterState
 from ingest.signals import Ref
 
 _AFTER_A_LOST_POD = ("multi-attach", "attach-failed", "peer-timeout")
@@ -19,42 +19,42 @@ class Verdict(Struct, frozen=True):
     explained: dict[str, Ref]
     """Patterns that something shared explains, each with that root."""
     explained_pods: set[str]
-    doubts: list[Finding]
+    not_yet_due: list[Finding]
     """Findings that are not due. They open nothing, but the subject is not healthy either."""
     wake: float
     """When the next of them is due."""
 
 
-def weigh(scene: Scene, merger: Merger, subject: Ref, current_cause: str | None) -> Verdict:
-    findings = scene.ledger.of(subject) + merger.findings_against(subject)
+def weigh(view: ClusterState, merger: Merger, subject: Ref, current_cause: str | None) -> Verdict:
+    findings = view.ledger.of(subject) + merger.findings_against(subject)
     # An owner that repeats its pod's trouble knows nothing of that pod's grace period, or of what explains it.
     if any(
-        not each.secondhand and each.cause != each.pattern and (each.due <= scene.now or is_error(each))
+        not each.from_owner_status and each.cause != each.pattern and (each.due <= view.now or is_error(each))
         for each in findings
     ):
-        findings = [each for each in findings if not each.secondhand]
+        findings = [each for each in findings if not each.from_owner_status]
     lost_node = next((merger.root_of(each, subject) for each in findings if each.pattern == "node"), None)
     explained: dict[str, Ref] = {}
     explained_pods = set()
-    due, doubts = [], []
+    due, not_yet_due = [], []
     for each in findings:
         root = merger.root_of(each, subject) or (lost_node if each.cause in _AFTER_A_LOST_POD else None)
         if root:
             explained[each.pattern] = min(root, explained.get(each.pattern, root))
             explained_pods.add(each.about.name)
-        elif each.due <= scene.now:
+        elif each.due <= view.now:
             due.append(each)
         else:
-            doubts.append(each)
-    live = [each for each in due if not is_expired(scene, each)]
+            not_yet_due.append(each)
+    live = [each for each in due if not is_expired(view, each)]
     lead = min(live or due, key=lambda each: _rank(each, current_cause), default=None)
-    alike = [each for each in due + doubts if lead and (each.pattern, each.cause) == (lead.pattern, lead.cause)]
-    wake = min((each.due for each in doubts), default=NEVER)
-    return Verdict(lead, sorted(alike, key=lambda each: each.about), explained, explained_pods, doubts, wake)
+    alike = [each for each in due + not_yet_due if lead and (each.pattern, each.cause) == (lead.pattern, lead.cause)]
+    wake = min((each.due for each in not_yet_due), default=NEVER)
+    return Verdict(lead, sorted(alike, key=lambda each: each.about), explained, explained_pods, not_yet_due, wake)
 
 
-def is_expired(scene: Scene, finding: Finding) -> bool:
-    return finding.final and not scene.as_shown and finding.due + scene.timing.final <= scene.now
+def is_expired(view: ClusterState, finding: Finding) -> bool:
+    return finding.final and not view.is_snapshot and finding.due + view.timing.final <= view.now
 
 
 def is_error(finding: Finding) -> bool:

@@ -5,7 +5,7 @@ from hashlib import sha256
 from msgspec.structs import replace
 
 from correlate.causes.cause import platform
-from correlate.incident import SEVERITIES, Bare, Change, Command, Incident, Resolution, Severity
+from correlate.incident import SEVERITIES, Change, Command, Incident, Resolution, Severity, TextWithoutLogs
 from ingest.signals import Ref
 
 INGEST = "Ingest"
@@ -70,7 +70,7 @@ def failing(
         summary=summary,
         explanation=words.explanation,
         commands=commands,
-        bare=Bare(),
+        bare=TextWithoutLogs(),
     )
     if known is None:
         return Change("opened", incident, summary)

@@ -2,21 +2,21 @@
 
 from correlate.rules import Rules
 from correlate.signatures import OUTPUT, Signatures
-from correlate.state.events import Clues
-from correlate.state.findings import Ledger
-from correlate.state.namespace_contacts import Tenants
-from correlate.state.node_fit_cache import Obstacles
-from correlate.state.objects import World
-from correlate.state.pod_failures import Remains, Streaks
-from correlate.state.visibility import Sight
+from correlate.state.events import EventCache
+from correlate.state.findings import FindingIndex
+from correlate.state.namespace_contacts import NamespaceContacts
+from correlate.state.node_fit_cache import NodeFitCache
+from correlate.state.objects import ObjectCache
+from correlate.state.pod_failures import PodFailures, Streaks
+from correlate.state.visibility import Visibility
 from correlate.timing import Timing
 from ingest.kind_entry import Kind
 from ingest.kinds import Catalog
 from ingest.signals import AnyObject, Ref
 
 
-class Scene:
-    def __init__(self, cluster: str, catalog: Catalog, timing: Timing, rules: Rules, *, as_shown: bool) -> None:
+class ClusterState:
+    def __init__(self, cluster: str, catalog: Catalog, timing: Timing, rules: Rules, *, is_snapshot: bool) -> None:
         self.cluster = Ref("", "Cluster", "", cluster)
         self.watcher = Ref("", "Watcher", "", cluster)
         self.own_subjects = (self.cluster, self.watcher)
@@ -35,21 +35,21 @@ class Scene:
         self.output = Signatures(*((each.cause, each.match) for each in rules.signatures), *OUTPUT.sources)
         self.edited: dict[Ref, float] = {}
         """When a schedule's next run became known, or a training runtime was seen to change."""
-        self.as_shown = as_shown
+        self.is_snapshot = is_snapshot
         """The input is one moment, so there is no waiting to see whether an error lasts."""
         self.kinds_shown: set[tuple[str, str]] = set()
         """For a snapshot, each kind and namespace of which it holds a workload."""
         self.now = 0.0
-        self.world = World(catalog)
-        self.ledger = Ledger()
-        self.clues = Clues(self.ledger.findings)
-        self.sight = Sight()
+        self.world = ObjectCache(catalog)
+        self.ledger = FindingIndex()
+        self.clues = EventCache(self.ledger.findings)
+        self.sight = Visibility()
         self.streaks = Streaks(timing.crashes)
-        self.remains = Remains()
+        self.remains = PodFailures()
         self.unreported: dict[Ref, AnyObject] = {}
         """Subjects that failed for good, and were deleted, replaced or retried before their incident could open."""
-        self.tenants = Tenants()
-        self.obstacles = Obstacles()
+        self.tenants = NamespaceContacts()
+        self.obstacles = NodeFitCache()
         self.catalog = catalog
 
     def kind(self, ref: Ref) -> Kind:
@@ -67,4 +67,4 @@ class Scene:
 
     def after(self, since: float, grace: float) -> float:
         """When an error that is stated outright becomes a fault."""
-        return since if self.as_shown else since + grace
+        return since if self.is_snapshot else since + grace

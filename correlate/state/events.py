@@ -54,7 +54,7 @@ _EPISODE_GAP = 1200
 """Longer than a controller's slowest retry. An Event that returns after such a pause starts a new episode."""
 
 
-class Clues:
+class EventCache:
     """Keeps the latest Event of each sort for each object, also after Kubernetes has expired it."""
 
     def __init__(self, suspects: Collection[Ref] = ()) -> None:

@@ -1,16 +1,16 @@
 """The current findings, by object, by subject, and by what they suspect."""
 
-from correlate.finding import Finding, Suspicion
+from correlate.finding import Finding, SuspectedRoot
 from correlate.state.index import discard
 from ingest.signals import Ref
 
 
-class Ledger:
+class FindingIndex:
     def __init__(self) -> None:
         self.findings: dict[Ref, Finding] = {}
         self._subjects: dict[Ref, Ref] = {}
         self.by_subject: dict[Ref, dict[Ref, Finding]] = {}
-        self._by_suspicion: dict[Suspicion, dict[Ref, dict[Ref, Finding]]] = {}
+        self._by_suspicion: dict[SuspectedRoot, dict[Ref, dict[Ref, Finding]]] = {}
 
     def put(self, about: Ref, subject: Ref, finding: Finding | None) -> None:
         old = self.findings.pop(about, None)
@@ -34,7 +34,7 @@ class Ledger:
     def of(self, subject: Ref) -> list[Finding]:
         return list(self.by_subject.get(subject, {}).values())
 
-    def suspecting(self, suspicion: Suspicion) -> dict[Ref, list[Finding]]:
+    def suspecting(self, suspicion: SuspectedRoot) -> dict[Ref, list[Finding]]:
         """By subject. A root's own findings are not its victims."""
         by_subject = self._by_suspicion.get(suspicion, {})
         return {subject: list(found.values()) for subject, found in by_subject.items() if subject != suspicion.root}

@@ -7,7 +7,7 @@ from ingest.kinds import Catalog
 from ingest.signals import Pod, Ref, Workload
 
 
-class StandIns:
+class LabelOwners:
     def __init__(self, catalog: Catalog) -> None:
         self._labels = [(label, kind) for kind in catalog for label in kind.pod_labels]
         self._users = Counter(label for label, _ in self._labels)

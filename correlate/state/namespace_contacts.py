@@ -4,7 +4,7 @@ from ingest.kinds import PROFILE
 from ingest.signals import ANY, Address, Listed, LostSight, Ref, Tenant
 
 
-class Tenants:
+class NamespaceContacts:
     def __init__(self) -> None:
         self._addresses: dict[tuple[str, str], Address | None] = {}
         self._profiles_listed: set[str] = set()

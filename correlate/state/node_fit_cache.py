@@ -7,7 +7,7 @@ from correlate.finding import Obstacle
 _MOST_LASTING = 1000
 
 
-class Obstacles:
+class NodeFitCache:
     def __init__(self) -> None:
         self._lasting: dict[bytes, Obstacle | None] = {}
         """Those that follow from the nodes alone."""

@@ -4,7 +4,7 @@ from collections import OrderedDict
 from collections.abc import Collection, Container, Iterable, Iterator
 
 from correlate.state.index import Index, discard
-from correlate.state.label_owners import StandIns
+from correlate.state.label_owners import LabelOwners
 from ingest.kind_entry import Controller
 from ingest.kinds import Catalog
 from ingest.signals import AnyObject, Node, Pod, Ref, Workload
@@ -21,7 +21,7 @@ def node_ref(name: str) -> Ref:
     return Ref("", "Node", "", name)
 
 
-class World:
+class ObjectCache:
     def __init__(self, catalog: Catalog) -> None:
         self.objects: dict[Ref, AnyObject] = {}
         self.nodes: dict[str, Node] = {}
@@ -34,7 +34,7 @@ class World:
         self._guessed: set[Ref] = set()
         self._most_gpus: dict[str, dict[str, float]] = {}
         self._on_node: Index[str] = Index()
-        self._stand_ins = StandIns(catalog)
+        self._stand_ins = LabelOwners(catalog)
         self._known_controllers = {kind.controller: None for kind in catalog if kind.controller}
         self._controllers: dict[Controller, Ref] = {}
 

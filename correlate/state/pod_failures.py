@@ -86,7 +86,7 @@ def _time_to_fail(times: int, run: float) -> float:
 _MOST = 20
 
 
-class Remains:
+class PodFailures:
     def __init__(self) -> None:
         self._findings: dict[Ref, dict[Ref, Finding]] = {}
         self._last_runs: dict[Ref, Workload] = {}

@@ -3,7 +3,7 @@
 from ingest.signals import ANY, Listed, LostSight, Ref, Scope
 
 
-class Sight:
+class Visibility:
     def __init__(self) -> None:
         self.lost: dict[Scope, LostSight] = {}
         self.pods_regained = 0.0

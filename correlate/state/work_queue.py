@@ -10,7 +10,7 @@ from collections.abc import Container
 from heapq import heapify, heappop, heappush
 
 from correlate.finding import NEVER
-from correlate.state.findings import Ledger
+from correlate.state.findings import FindingIndex
 from ingest.signals import Ref
 
 
@@ -54,7 +54,7 @@ _LONGEST_PAUSE = 5
 
 
 class Crowds:
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: FindingIndex) -> None:
         self._ledger = ledger
         self._resting = Deadlines()
         self._put_off = Deadlines()

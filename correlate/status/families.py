@@ -2,22 +2,22 @@
 
 from collections.abc import Collection
 
-from correlate.state.cluster import Scene
-from correlate.status.health import Survey
+from correlate.state.cluster import ClusterState
+from correlate.status.health import HealthReport
 from correlate.status.model import HEALTHS, Family
 from ingest.signals import ANY, Ref
 
 _ORDER = ("notebooks", "pipelines", "katib", "training", "serving", "spark", "ray")
 
 
-def families(survey: Survey, namespaces: Collection[str] = ()) -> list[Family]:
+def families(survey: HealthReport, namespaces: Collection[str] = ()) -> list[Family]:
     """Those with a workload, or with a kind that was listed or could not be. The worst comes first."""
-    scene = survey.scene
-    of_kind = {(kind.group, kind.kind): kind.family for kind in scene.catalog if kind.family and kind.role != "part"}
+    view = survey.view
+    of_kind = {(kind.group, kind.kind): kind.family for kind in view.catalog if kind.family and kind.role != "part"}
     members: dict[str, list[Ref]] = {}
     for ref, family in _tops(survey, of_kind, namespaces).items():
         members.setdefault(family, []).append(ref)
-    for scope in (*scene.sight.listed, *scene.sight.lost):
+    for scope in (*view.sight.listed, *view.sight.lost):
         if (scope.group, scope.kind) in of_kind and is_within(scope.namespace, namespaces):
             members.setdefault(of_kind[scope.group, scope.kind], [])
     found = []
@@ -28,7 +28,7 @@ def families(survey: Survey, namespaces: Collection[str] = ()) -> list[Family]:
         )
         lost = (
             loss
-            for scope, loss in sorted(scene.sight.lost.items())
+            for scope, loss in sorted(view.sight.lost.items())
             if of_kind.get((scope.group, scope.kind)) == name and is_within(scope.namespace, namespaces)
         )
         found.append(Family(name, tuple(worst_first), tuple(lost)))
@@ -39,16 +39,16 @@ def is_within(namespace: str, namespaces: Collection[str]) -> bool:
     return not namespaces or namespace in ("", ANY) or namespace in namespaces or ANY in namespaces
 
 
-def known(scene: Scene) -> list[Ref]:
+def known(view: ClusterState) -> list[Ref]:
     """Every object that was seen, and those of which only Events tell a fault."""
-    objects = scene.world.objects
-    return [*objects, *(each for each in scene.ledger.findings if each not in objects and not scene.is_gone(each))]
+    objects = view.world.objects
+    return [*objects, *(each for each in view.ledger.findings if each not in objects and not view.is_gone(each))]
 
 
-def _tops(survey: Survey, of_kind: dict[tuple[str, str], str], namespaces: Collection[str]) -> dict[Ref, str]:
+def _tops(survey: HealthReport, of_kind: dict[tuple[str, str], str], namespaces: Collection[str]) -> dict[Ref, str]:
     """A workload belongs to the family of the topmost ML kind in it."""
     best: dict[Ref, tuple[int, str]] = {}
-    for ref in known(survey.scene):
+    for ref in known(survey.view):
         if is_within(ref.namespace, namespaces):
             chain = survey.chain(ref)
             for depth, each in enumerate(reversed(chain)):

@@ -12,10 +12,10 @@ from correlate.lifecycle import Lifecycle
 from correlate.merge.merger import Merger
 from correlate.merge.verdict import Verdict, is_error, weigh
 from correlate.quotes import shown
-from correlate.state.cluster import Scene
+from correlate.state.cluster import ClusterState
 from correlate.status import pod_reasons, workload_reasons
 from correlate.status.capacity import room_for
-from correlate.status.model import STATES, Health, Reason, Standing, State, Usage
+from correlate.status.model import STATES, Health, Reason, State, Usage, WorkloadHealth
 from correlate.status.pod_reasons import is_live
 from ingest.signals import Pod, Ref, Workload
 
@@ -33,13 +33,13 @@ _OF_NO_PODS = ("controller", "unseen", "scaled-to-zero", "idle")
 _ALL_IS_WELL = ("running", "ready", "available")
 
 
-class Survey:
-    def __init__(self, scene: Scene, merger: Merger, lifecycle: Lifecycle) -> None:
-        self.scene = scene
+class HealthReport:
+    def __init__(self, view: ClusterState, merger: Merger, lifecycle: Lifecycle) -> None:
+        self.view = view
         self._merger = merger
         self._lifecycle = lifecycle
         self._faults: dict[Ref, tuple[Incident | None, Incident | None]] = {}
-        scene.obstacles.pods_changed()
+        view.obstacles.pods_changed()
 
     @property
     def incidents(self) -> list[Incident]:
@@ -48,31 +48,31 @@ class Survey:
 
     def chain(self, ref: Ref) -> list[Ref]:
         """From an object up to its workload, which is the topmost owner that is not known to be gone."""
-        chain = self.scene.world.chain(ref)
-        while len(chain) > 1 and self.scene.is_gone(chain[-1]):
+        chain = self.view.world.chain(ref)
+        while len(chain) > 1 and self.view.is_gone(chain[-1]):
             chain.pop()
         return chain
 
     def fault_in(self, ref: Ref) -> Finding | None:
         """The object's finding, if that is due or something shared explains it."""
-        finding, subject = self.scene.ledger.findings.get(ref), self.scene.ledger.subject_of(ref)
+        finding, subject = self.view.ledger.findings.get(ref), self.view.ledger.subject_of(ref)
         if finding is None or subject is None:
             return None
         root = self._merger.root_of(finding, subject)
-        return finding if finding.due <= self.scene.now or (root and any(self._fault(root))) else None
+        return finding if finding.due <= self.view.now or (root and any(self._fault(root))) else None
 
-    def standing(self, ref: Ref, family: str = "") -> Standing:
-        scene = self.scene
-        obj = scene.world.objects.get(ref)
+    def standing(self, ref: Ref, family: str = "") -> WorkloadHealth:
+        view = self.view
+        obj = view.world.objects.get(ref)
         incident, part_of = self._fault(ref)
         reasons = self.reasons(ref)
         verdict = self._verdict(ref)
         health: Health
-        if scene.sight.is_stale(ref) or scene.sight.is_lost(Ref("", "Pod", ref.namespace, "")):
+        if view.sight.is_stale(ref) or view.sight.is_lost(Ref("", "Pod", ref.namespace, "")):
             health, reasons = "unknown", [Reason("unseen", ref, "It is out of sight, so this may be out of date.")]
         elif verdict.lead and verdict.lead.queued and incident and incident.severity == "info" and not part_of:
             health = "waiting"
-        elif incident and incident.final and scene.kind(ref).role != "schedule":
+        elif incident and incident.final and view.kind(ref).role != "schedule":
             health = "failed"
         elif incident or part_of:
             health = "failed" if reasons and reasons[0].state == "failed" else "broken"
@@ -83,15 +83,15 @@ class Survey:
             health = self._health(ref, reasons)
         if health in ("broken", "failed"):
             reasons = [each for each in reasons if each.state not in _OF_NO_PODS]
-        usage = _usage(scene.world.pods_of(ref))
+        usage = _usage(view.world.pods_of(ref))
         claimed = obj.claimed if type(obj) is Workload else ""
-        is_over = workload_reasons.is_over(scene, obj) if type(obj) is Workload else health in ("failed", "finished")
+        is_over = workload_reasons.is_over(view, obj) if type(obj) is Workload else health in ("failed", "finished")
         failed_lately = (
-            health == "failed" and ((incident and incident.failed_at) or NEVER) + scene.timing.final > scene.now
+            health == "failed" and ((incident and incident.failed_at) or NEVER) + view.timing.final > view.now
         )
-        return Standing(
+        return WorkloadHealth(
             ref=ref,
-            family=family or scene.kind(ref).family,
+            family=family or view.kind(ref).family,
             health=health,
             claimed=claimed,
             belied=self._is_belied(ref, claimed, health),
@@ -106,9 +106,9 @@ class Survey:
 
     def reasons(self, ref: Ref) -> list[Reason]:
         """For a workload or any part of one. Objects of one kind in one state share a reason."""
-        scene = self.scene
-        obj = scene.world.objects.get(ref)
-        if type(obj) is Workload and workload_reasons.is_over(scene, obj):
+        view = self.view
+        obj = view.world.objects.get(ref)
+        if type(obj) is Workload and workload_reasons.is_over(view, obj):
             return [workload_reasons.ending(obj)]
         if type(obj) is Pod and not is_live(obj):
             ended = max((each.exit.finished or 0 for each in obj.containers if each.exit), default=0) or None
@@ -121,33 +121,33 @@ class Survey:
         for each in unfinished:
             diagnosed = self.fault_in(each.ref) is not None
             if isinstance(each, Pod):
-                found += filter(None, [pod_reasons.reason_of(scene, each, diagnosed=diagnosed)])
+                found += filter(None, [pod_reasons.reason_of(view, each, diagnosed=diagnosed)])
             else:
-                found += workload_reasons.reasons_of(scene, each, diagnosed=diagnosed, has_pods=has_pods)
+                found += workload_reasons.reasons_of(view, each, diagnosed=diagnosed, has_pods=has_pods)
         is_told = any(each.state != "parallelism" for each in found) or any(self.fault_in(each.ref) for each in parts)
         if not has_pods and not is_told:
-            found.append(workload_reasons.without_pods(scene, ref, parts))
+            found.append(workload_reasons.without_pods(view, ref, parts))
         return _ranked(found)
 
     def with_room(self, reasons: Iterable[Reason]) -> tuple[Reason, ...]:
         """Adds what the nodes have, which takes a pass over them and their pods."""
         return tuple(
-            replace(each, room=room_for(self.scene, pod))
-            if each.state in ("node", "scale-up") and type(pod := self.scene.world.objects.get(each.about)) is Pod
+            replace(each, room=room_for(self.view, pod))
+            if each.state in ("node", "scale-up") and type(pod := self.view.world.objects.get(each.about)) is Pod
             else each
             for each in reasons
         )
 
     def _unfinished(self, ref: Ref) -> Iterator[Pod | Workload]:
         """Leaves out what is below a workload that is over or suspended."""
-        world, stack = self.scene.world, [ref]
+        world, stack = self.view.world, [ref]
         while stack:
             obj = world.objects.get(current := stack.pop())
             if type(obj) is Workload:
-                if workload_reasons.is_over(self.scene, obj):
+                if workload_reasons.is_over(self.view, obj):
                     continue
                 yield obj
-                if obj.state == "suspended" and self.scene.kind(current).role != "schedule":
+                if obj.state == "suspended" and self.view.kind(current).role != "schedule":
                     continue
             elif type(obj) is Pod and is_live(obj):
                 yield obj
@@ -155,7 +155,7 @@ class Survey:
 
     def _verdict(self, subject: Ref) -> Verdict:
         incident = self._lifecycle.open.get(subject)
-        return weigh(self.scene, self._merger, subject, incident.cause if incident else None)
+        return weigh(self.view, self._merger, subject, incident.cause if incident else None)
 
     def _fault(self, subject: Ref) -> tuple[Incident | None, Incident | None]:
         """Its own incident, and that of the larger fault which explains it."""
@@ -166,7 +166,7 @@ class Survey:
             larger = next((above or its for its, above in roots if its or above), None)
             if verdict.lead is not None:
                 own = own if own and not own.parent else self._lifecycle.preview(subject, verdict.lead, verdict)
-            elif own and (own.parent or not any(map(is_error, verdict.doubts))):
+            elif own and (own.parent or not any(map(is_error, verdict.not_yet_due))):
                 own = None
             self._faults[subject] = own, larger
         return self._faults[subject]
@@ -177,22 +177,22 @@ class Survey:
         lead = reasons[0]
         health = _HEALTH.get(lead.state, "waiting")
         if health == "stopped" and lead.state == "suspended":
-            obj = self.scene.world.objects.get(ref)
+            obj = self.view.world.objects.get(ref)
             return "stopped" if type(obj) is Workload and obj.state == "suspended" else "waiting"
         return health
 
     def _is_belied(self, ref: Ref, claimed: str, health: Health) -> bool:
         if health == "waiting":
             return claimed.lower() in _ALL_IS_WELL
-        kind = self.scene.kind(ref)
+        kind = self.view.kind(ref)
         admits = claimed in (*kind.failed, *kind.problems, "FAILING") or claimed.startswith("Not")
         return bool(claimed) and health in ("broken", "failed", "suspect") and not admits
 
     def _runs(self, ref: Ref) -> dict[str, int]:
-        scene = self.scene
-        below = (scene.world.objects.get(each) for each in scene.world.below(ref) if each.kind != "Suggestion")
-        runs = (each for each in below if type(each) is Workload and scene.kind(each.ref).role == "run")
-        over = Counter(each.state for each in runs if workload_reasons.is_over(scene, each))
+        view = self.view
+        below = (view.world.objects.get(each) for each in view.world.below(ref) if each.kind != "Suggestion")
+        runs = (each for each in below if type(each) is Workload and view.kind(each.ref).role == "run")
+        over = Counter(each.state for each in runs if workload_reasons.is_over(view, each))
         return {"succeeded": over["succeeded"], "failed": over["failed"], "stopped": over["suspended"]}
 
 

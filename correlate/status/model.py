@@ -70,7 +70,7 @@ def total(usages: Iterable[Usage]) -> Usage:
     return Usage(*map(sum, zip(*rows, strict=True)))
 
 
-class Standing(Struct, frozen=True, kw_only=True):
+class WorkloadHealth(Struct, frozen=True, kw_only=True):
     """One top-level workload."""
 
     ref: Ref
@@ -94,7 +94,7 @@ class Standing(Struct, frozen=True, kw_only=True):
 
 class Family(Struct, frozen=True):
     name: str
-    workloads: tuple[Standing, ...]
+    workloads: tuple[WorkloadHealth, ...]
     """The worst first."""
     unreadable: tuple[LostSight, ...]
 

@@ -3,7 +3,7 @@
 from correlate.detect.pod import containers, phases, scheduling
 from correlate.finding import Finding
 from correlate.merge.verdict import is_error
-from correlate.state.cluster import Scene
+from correlate.state.cluster import ClusterState
 from correlate.state.events import first_of, last_of
 from correlate.status.model import Reason
 from correlate.text import listing, sentence
@@ -16,11 +16,11 @@ def is_live(pod: Pod) -> bool:
     return pod.phase not in ("Succeeded", "Failed")
 
 
-def reason_of(scene: Scene, pod: Pod, *, diagnosed: bool) -> Reason | None:
+def reason_of(view: ClusterState, pod: Pod, *, diagnosed: bool) -> Reason | None:
     """None for a live pod that simply runs, or that has a node and a fault which an incident tells."""
-    ref, finding = pod.ref, scene.ledger.findings.get(pod.ref)
+    ref, finding = pod.ref, view.ledger.findings.get(pod.ref)
     if not pod.node and not pod.containers and pod.deleting is None and pod.phase == "Pending":
-        return _unplaced(scene, pod, finding)
+        return _unplaced(view, pod, finding)
     if diagnosed:
         return None
     if pod.deleting is not None:
@@ -30,10 +30,10 @@ def reason_of(scene: Scene, pod: Pod, *, diagnosed: bool) -> Reason | None:
         return Reason("volume" if finding.pattern == "volume" else "erroring", ref, text, finding.since)
     if pod.ready:
         return None
-    return _setting_up(scene, pod) if pod.phase == "Pending" else _unready(scene, pod, finding)
+    return _setting_up(view, pod) if pod.phase == "Pending" else _unready(view, pod, finding)
 
 
-def _unplaced(scene: Scene, pod: Pod, finding: Finding | None) -> Reason:
+def _unplaced(view: ClusterState, pod: Pod, finding: Finding | None) -> Reason:
     ref = pod.ref
     refusal = next((each for each in pod.conditions if each.type == "PodScheduled"), None)
     since = (refusal.since if refusal else None) or pod.created
@@ -42,14 +42,14 @@ def _unplaced(scene: Scene, pod: Pod, finding: Finding | None) -> Reason:
             return Reason("queued", ref, "Kueue has not admitted it.", since)
         gates = f"the gate {listing(pod.spec.gates)}" if pod.spec.gates else "its scheduling gates"
         return Reason("gated", ref, f"The scheduler leaves it alone until a controller lifts {gates}.", since)
-    message = scheduling.objection(scene, pod)
-    found = finding if finding and is_error(finding) else scheduling.obstacle_of(scene, pod, message)
+    message = scheduling.objection(view, pod)
+    found = finding if finding and is_error(finding) else scheduling.obstacle_of(view, pod, message)
     if found.cause in _OF_A_VOLUME:
         return Reason("volume", ref, found.what, since)
     # The scheduler is silent while a claim that waited for its first consumer is provisioned.
-    if not message and (claims := _unbound(scene, pod)):
+    if not message and (claims := _unbound(view, pod)):
         return Reason("volume", ref, f"The volume claim {listing(claims)} is not bound yet.", since)
-    verdicts = scene.clues.about(pod, "TriggeredScaleUp", "Nominated", "FailedScaleUp")
+    verdicts = view.clues.about(pod, "TriggeredScaleUp", "Nominated", "FailedScaleUp")
     if verdicts and verdicts[0].reason != "FailedScaleUp":
         return Reason("scale-up", ref, f"The autoscaler is adding a node: {sentence(verdicts[0].message)}", since)
     if pod.nominated_node:
@@ -61,37 +61,37 @@ def _unplaced(scene: Scene, pod: Pod, finding: Finding | None) -> Reason:
     return Reason("node", ref, (found.what if message else unsaid) + failure, since)
 
 
-def _unbound(scene: Scene, pod: Pod) -> list[str]:
-    claims = (scene.world.objects.get(Ref("", "PersistentVolumeClaim", pod.ref.namespace, n)) for n in pod.spec.claims)
+def _unbound(view: ClusterState, pod: Pod) -> list[str]:
+    claims = (view.world.objects.get(Ref("", "PersistentVolumeClaim", pod.ref.namespace, n)) for n in pod.spec.claims)
     return [each.ref.name for each in claims if type(each) is Claim and each.phase != "Bound"]
 
 
-def _setting_up(scene: Scene, pod: Pod) -> Reason:
+def _setting_up(view: ClusterState, pod: Pod) -> Reason:
     ref, placed = pod.ref, containers.unready_since(pod) or pod.created
     inits = [each for each in pod.containers if each.init and not containers.spec_of(pod, each.name).sidecar]
     for number, each in enumerate(inits, 1):
         if each.state == "running":
             which = f"{each.name} ({number} of {len(inits)})" if each.name else f"{number} of {len(inits)}"
             return Reason("init", ref, f"Init container {which} is running.", each.running_since or placed)
-    if pull := _pull_in_progress(scene, pod):
+    if pull := _pull_in_progress(view, pod):
         return Reason("pulling", ref, sentence(pull.message), last_of(pull))
-    errors = phases.setup_errors(scene, pod)
+    errors = phases.setup_errors(view, pod)
     if errors and ("Mount" in errors[0].reason or "Volume" in errors[0].reason):
         return Reason("volume", ref, sentence(errors[0].message), first_of(errors[0]))
     return Reason("starting", ref, f"The kubelet of {pod.node or 'its node'} is setting it up.", placed)
 
 
-def _pull_in_progress(scene: Scene, pod: Pod) -> Event | None:
+def _pull_in_progress(view: ClusterState, pod: Pod) -> Event | None:
     begun = {each.name for each in pod.containers if each.state != "waiting"}
-    for pull in scene.clues.about(pod, "Pulling"):
-        done = scene.clues.about(pod, "Pulled", container=pull.container)
+    for pull in view.clues.about(pod, "Pulling"):
+        done = view.clues.about(pod, "Pulled", container=pull.container)
         if pull.container not in begun and all(last_of(each) < last_of(pull) for each in done):
             return pull
     return None
 
 
-def _unready(scene: Scene, pod: Pod, finding: Finding | None) -> Reason:
-    ref, name = pod.ref, containers.main_container(scene, pod)
+def _unready(view: ClusterState, pod: Pod, finding: Finding | None) -> Reason:
+    ref, name = pod.ref, containers.main_container(view, pod)
     main = next((each for each in pod.containers if each.name == name), None)
     if main and main.state == "terminated" and main.exit:
         text = f"Container {name} has ended with code {main.exit.code}, and the pod has not."

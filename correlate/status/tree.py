@@ -5,7 +5,7 @@ from collections.abc import Collection, Hashable
 from msgspec.structs import replace
 
 from correlate.detect.node import conditions
-from correlate.status.health import Survey
+from correlate.status.health import HealthReport
 from correlate.status.model import Branch
 from ingest.signals import Node, Pod, Ref, Workload
 
@@ -15,16 +15,16 @@ _SHOWN = 3
 _DEEPEST = 50
 
 
-def tree(survey: Survey, named: Ref, *, fold: bool = True) -> Branch:
+def tree(survey: HealthReport, named: Ref, *, fold: bool = True) -> Branch:
     """Of the workload that `named` belongs to. The way down to `named` is never folded."""
     path = survey.chain(named)
-    world, top = survey.scene.world, path[-1]
+    world, top = survey.view.world, path[-1]
 
     def grow(ref: Ref, depth: int) -> tuple[Branch, Hashable]:
         """Also gives its likeness: what it must share with a sibling to be folded with it."""
         below = sorted((each for each in world.below(ref) if each != top), key=_by_name) if depth < _DEEPEST else []
         grown = [grow(each, depth + 1) for each in below]
-        grown = [each for each in grown if each[0].children or not survey.scene.is_gone(each[0].ref)]
+        grown = [each for each in grown if each[0].children or not survey.view.is_gone(each[0].ref)]
         own = _describe(survey, ref)
         likeness = (ref.kind, own.state, own.cause, bool(own.restarts), own.node_state, frozenset(e[1] for e in grown))
         children = _folded(grown, path) if fold else [branch for branch, _ in grown]
@@ -58,20 +58,20 @@ def _folded(grown: list[tuple[Branch, Hashable]], kept: Collection[Ref]) -> list
     return shown
 
 
-def _describe(survey: Survey, ref: Ref) -> Branch:
-    scene = survey.scene
-    obj, fault = scene.world.objects.get(ref), survey.fault_in(ref)
+def _describe(survey: HealthReport, ref: Ref) -> Branch:
+    view = survey.view
+    obj, fault = view.world.objects.get(ref), survey.fault_in(ref)
     cause = fault.cause if fault and not fault.queued else ""
     if type(obj) is Pod:
         if not cause and obj.phase == "Failed":
-            kept = scene.remains.of_pod(obj, obj.owner or ref)
+            kept = view.remains.of_pod(obj, obj.owner or ref)
             cause = kept.cause if kept else "failed"
-        node, restarts = scene.world.nodes.get(obj.node), sum(each.restarts for each in obj.containers)
+        node, restarts = view.world.nodes.get(obj.node), sum(each.restarts for each in obj.containers)
         return Branch(ref, _pod_state(obj), obj.created, bool(cause), cause, obj.node, _node_state(node), restarts)
     if type(obj) is Workload:
         cause = cause or ("failed" if obj.state == "failed" else "")
         return Branch(ref, _workload_state(obj), obj.created, bool(cause), cause)
-    return Branch(ref, "deleted" if scene.is_gone(ref) else "not seen", None, bool(cause), cause)
+    return Branch(ref, "deleted" if view.is_gone(ref) else "not seen", None, bool(cause), cause)
 
 
 def _pod_state(pod: Pod) -> str:

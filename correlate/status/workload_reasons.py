@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from correlate.merge.verdict import is_error
-from correlate.state.cluster import Scene
+from correlate.state.cluster import ClusterState
 from correlate.status.model import Reason
 from correlate.text import count, sentence
 from ingest.signals import Ref, Workload
@@ -12,10 +12,10 @@ _QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 _CUT_SHORT = ("Killed", "Aborted", "Terminated")
 
 
-def is_over(scene: Scene, workload: Workload) -> bool:
+def is_over(view: ClusterState, workload: Workload) -> bool:
     """A run that was stopped for good is over as well, unlike one that can be resumed."""
     if workload.state == "suspended":
-        return workload.claimed in _CUT_SHORT or workload.claimed in scene.kind(workload.ref).failed
+        return workload.claimed in _CUT_SHORT or workload.claimed in view.kind(workload.ref).failed
     return workload.state in ("succeeded", "failed")
 
 
@@ -28,16 +28,16 @@ def ending(workload: Workload) -> Reason:
     return Reason("finished", ref, f"It has finished{said}", workload.ended)
 
 
-def reasons_of(scene: Scene, workload: Workload, *, diagnosed: bool, has_pods: bool) -> Iterator[Reason]:
+def reasons_of(view: ClusterState, workload: Workload, *, diagnosed: bool, has_pods: bool) -> Iterator[Reason]:
     """For one that is not over."""
     ref, hold = workload.ref, workload.hold
     if workload.deleting is not None:
         yield Reason("terminating", ref, "It is being deleted.")
         return
     if workload.state == "suspended":
-        yield _suspended(scene, workload)
+        yield _suspended(view, workload)
         return
-    if scene.kind(ref).family == "queues":
+    if view.kind(ref).family == "queues":
         yield from _in_queue(workload)
         return
     if hold and hold.type == "Suspended":
@@ -49,19 +49,19 @@ def reasons_of(scene: Scene, workload: Workload, *, diagnosed: bool, has_pods: b
             yield Reason("suspended", ref, f"Step {step.name} waits to be resumed.", step.since)
         elif not step.failed and step.message.startswith("Waiting for "):
             yield Reason("queued", ref, f"Step {step.name}: {sentence(step.message)}", step.since)
-    finding = scene.ledger.findings.get(ref)
+    finding = view.ledger.findings.get(ref)
     if finding and not diagnosed and not hold:
         if finding.pattern == "stuck":
             yield Reason("controller", ref, finding.what, finding.since)
-        elif is_error(finding) and not (finding.secondhand and has_pods):  # Its pods tell it better.
+        elif is_error(finding) and not (finding.from_owner_status and has_pods):  # Its pods tell it better.
             yield Reason("erroring", ref, finding.what, finding.since)
     if ref.kind == "Experiment":
-        yield from _parallelism(scene, workload)
+        yield from _parallelism(view, workload)
 
 
-def without_pods(scene: Scene, ref: Ref, parts: list[Workload]) -> Reason:
+def without_pods(view: ClusterState, ref: Ref, parts: list[Workload]) -> Reason:
     """When nothing else explains that there is no live pod. `parts` are the workloads from `ref` down, not over."""
-    kind, own = scene.kind(ref), next((each for each in parts if each.ref == ref), None)
+    kind, own = view.kind(ref), next((each for each in parts if each.ref == ref), None)
     sizes = [each.counts["desired"] for each in parts if "desired" in each.counts]
     if sizes and not any(sizes):
         if kind.role == "notebook":
@@ -72,23 +72,23 @@ def without_pods(scene: Scene, ref: Ref, parts: list[Workload]) -> Reason:
         return Reason("scaled-to-zero", ref, "A request will start a pod." if wakes else "It asks for no replicas.")
     if kind.role == "schedule" and len(parts) <= 1:
         return Reason("idle", ref, "No run is in progress.", next_run=own.next_run if own else None)
-    if not (own and own.state == "new") and not scene.sight.complete(Ref("", "Pod", ref.namespace, "")):
+    if not (own and own.state == "new") and not view.sight.complete(Ref("", "Pod", ref.namespace, "")):
         return Reason("unseen", ref, "Its pods are not in the input.")
     if own and own.ready:
         return Reason("idle", ref, "It says that it is ready, and has no pod of its own.")
     who = f"the {kind.controller.title}" if kind.controller else "its controller"
-    ends = [each.exit.finished for pod in scene.world.pods_of(ref) for each in pod.containers if each.exit]
+    ends = [each.exit.finished for pod in view.world.pods_of(ref) for each in pod.containers if each.exit]
     since = max(filter(None, (*ends, *(each.started or each.created for each in parts))), default=None)
     return Reason("controller", ref, f"It has no live pod, and the next move is up to {who}.", since)
 
 
-def _suspended(scene: Scene, workload: Workload) -> Reason:
+def _suspended(view: ClusterState, workload: Workload) -> Reason:
     """Kueue keeps a job suspended while it is queued."""
     ref, since = workload.ref, workload.hold.since if workload.hold else None
-    children = (scene.world.objects.get(each) for each in scene.world.below(ref) if each.group == "kueue.x-k8s.io")
+    children = (view.world.objects.get(each) for each in view.world.below(ref) if each.group == "kueue.x-k8s.io")
     ticket = next((each for each in children if type(each) is Workload and each.state != "succeeded"), None)
     queue = workload.labels.get(_QUEUE_LABEL)
-    if scene.kind(ref).role == "schedule" or not (ticket or queue):
+    if view.kind(ref).role == "schedule" or not (ticket or queue):
         if workload.claimed == "Stopped":
             return Reason("stopped", ref, "It was stopped on purpose.", since)
         return Reason("suspended", ref, "It will not run until it is resumed.", since)
@@ -110,9 +110,9 @@ def _in_queue(part: Workload) -> Iterator[Reason]:
         yield Reason("queued", part.ref, f"Kueue has not admitted it{why}", said.since or part.created)
 
 
-def _parallelism(scene: Scene, experiment: Workload) -> Iterator[Reason]:
-    counts, trials = experiment.counts, scene.world.unsucceeded(experiment.ref)
-    live = (each for each in trials if each.ref.kind == "Trial" and each.ref in scene.world.objects)
+def _parallelism(view: ClusterState, experiment: Workload) -> Iterator[Reason]:
+    counts, trials = experiment.counts, view.world.unsucceeded(experiment.ref)
+    live = (each for each in trials if each.ref.kind == "Trial" and each.ref in view.world.objects)
     active = [each for each in live if each.state in ("new", "active")]
     parallel, left = counts.get("parallel", 0), counts.get("most", 0) - max(counts.get("total", 0), len(active))
     if 0 < parallel <= len(active) and (left > 0 or not counts.get("most")):

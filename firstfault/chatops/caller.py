@@ -11,7 +11,7 @@ from firstfault.chatops.request import Request
 from firstfault.errors import UsageError
 from firstfault.oncall.access import Access, NamespaceAccess, RecipientAccess
 from firstfault.oncall.actions import Actor
-from firstfault.oncall.queries import Lookups
+from firstfault.oncall.queries import IncidentQueries
 from firstfault.runtime import destinations
 from firstfault.settings import Settings
 from notify import times
@@ -30,15 +30,15 @@ from storage.store import Store, TimelineEntry
 log = logging.getLogger(__name__)
 
 
-class Asker:
+class SlackCaller:
     def __init__(self, request: Request, store: Store, settings: Settings, slack: Directory) -> None:
         self.request, self.settings, self.slack, self._store = request, settings, slack, store
 
     @cached_property
-    def lookups(self) -> Lookups:
+    def lookups(self) -> IncidentQueries:
         """Their view of the database. Raises `UsageError` for a click in a channel that they are not in."""
         presenter = Presenter(links=self.settings.all_links, logs=self.settings.slack.logs, zone=self.zone)
-        return Lookups(self._store, presenter, self._access(), self.zone)
+        return IncidentQueries(self._store, presenter, self._access(), self.zone)
 
     def actor(self, key: str = "") -> Actor:
         """`key` names an earlier request that this one completes."""

@@ -3,18 +3,18 @@
 import logging
 import time
 
-from firstfault.chatops.caller import Asker
+from firstfault.chatops.caller import SlackCaller
 from firstfault.chatops.silences import confirm_silence
 from firstfault.errors import UsageError
 from firstfault.oncall.actions import Outcome
 from notify import times, wording
 from notify.errors import NotifyError
 from notify.slack.render import answers, controls, details
-from storage.incidents.actions import ActKind
+from storage.incidents.actions import ActionKind
 
 log = logging.getLogger(__name__)
 
-_ACTS: dict[str, ActKind] = {
+_ACTS: dict[str, ActionKind] = {
     "acknowledge": "acknowledged",
     "snooze": "snoozed",
     "resolve": "resolved",
@@ -23,56 +23,56 @@ _ACTS: dict[str, ActKind] = {
 }
 
 
-def answer_click(asker: Asker) -> None:
-    request = asker.request
+def answer_click(caller: SlackCaller) -> None:
+    request = caller.request
     id, _, choice = request.value.partition(" ")
     if request.action in ("details", "pick"):
-        _open_details(asker, id)
+        _open_details(caller, id)
     elif request.action == "acknowledge_all":
-        _acknowledge_all(asker, id)
+        _acknowledge_all(caller, id)
     elif request.action == controls.SILENCE:
-        confirm_silence(asker)
+        confirm_silence(caller)
     elif request.action == controls.CANCEL:
-        asker.answer(answers.said("Nothing was changed."), replace=True)
+        caller.answer(answers.said("Nothing was changed."), replace=True)
     elif request.action in _ACTS:
-        actor, incident = asker.actor(), asker.lookups.get(id).incident
-        until = _end_of(choice, asker) if request.action == "snooze" else None
-        _confirm(asker, id, actor.act(incident, _ACTS[request.action], until=until, note=request.note))
+        actor, incident = caller.actor(), caller.lookups.get(id).incident
+        until = _end_of(choice, caller) if request.action == "snooze" else None
+        _confirm(caller, id, actor.act(incident, _ACTS[request.action], until=until, note=request.note))
     else:
         raise UsageError("This firstfault does not know that button. Is a newer one using the same Slack app?")
 
 
-def _end_of(choice: str, asker: Asker) -> float:
-    return times.next_morning(time.time(), asker.zone) if choice == controls.MORNING else time.time() + int(choice)
+def _end_of(choice: str, caller: SlackCaller) -> float:
+    return times.next_morning(time.time(), caller.zone) if choice == controls.MORNING else time.time() + int(choice)
 
 
-def _open_details(asker: Asker, id: str) -> None:
-    view = asker.lookups.get(id)
-    timeline = asker.timeline(view)
+def _open_details(caller: SlackCaller, id: str) -> None:
+    view = caller.lookups.get(id)
+    timeline = caller.timeline(view)
     try:
-        asker.slack.api.call("views_open", trigger_id=asker.request.trigger, view=details.dialog(view, timeline))
+        caller.slack.api.call("views_open", trigger_id=caller.request.trigger, view=details.dialog(view, timeline))
     except NotifyError as error:
         # A dialog can be opened only within three seconds of the click.
         log.info("Details go as a message, since no dialog could be opened. %s", error)
-        asker.answer(details.answer(view, timeline))
+        caller.answer(details.answer(view, timeline))
 
 
-def _confirm(asker: Asker, id: str, outcome: Outcome) -> None:
+def _confirm(caller: SlackCaller, id: str, outcome: Outcome) -> None:
     """In a channel the message itself will show the act, so there is an answer only if it will not."""
-    request, view = asker.request, asker.lookups.get(id)
+    request, view = caller.request, caller.lookups.get(id)
     remark = outcome.caveat if outcome.changed else "Nothing changed."
     if request.dialog:
-        dialog = details.dialog(view, asker.timeline(view), remark)
-        asker.slack.api.call("views_update", view_id=request.dialog, view=dialog)
+        dialog = details.dialog(view, caller.timeline(view), remark)
+        caller.slack.api.call("views_update", view_id=request.dialog, view=dialog)
     elif request.is_private:
-        asker.answer(details.answer(view, asker.timeline(view), remark), replace=True)
+        caller.answer(details.answer(view, caller.timeline(view), remark), replace=True)
     elif remark:
-        asker.tell(str(outcome))
+        caller.tell(str(outcome))
 
 
-def _acknowledge_all(asker: Asker, digest: str) -> None:
-    actor = asker.actor()
-    listed = [view for view in asker.lookups.views(asker.lookups.store.listed_in(digest)) if not view.incident.parent]
+def _acknowledge_all(caller: SlackCaller, digest: str) -> None:
+    actor = caller.actor()
+    listed = [view for view in caller.lookups.views(caller.lookups.store.listed_in(digest)) if not view.incident.parent]
     waiting = [view.incident for view in listed if view.incident.state == "open" and not view.handling.acknowledged]
     taken = sum(actor.act(incident, "acknowledged").changed for incident in waiting)
-    asker.tell(f"You have acknowledged {wording.counted(taken, 'incident')}.")
+    caller.tell(f"You have acknowledged {wording.counted(taken, 'incident')}.")

@@ -9,7 +9,7 @@ from typing import Any
 
 import typer
 
-from firstfault.chatops.caller import Asker
+from firstfault.chatops.caller import SlackCaller
 from firstfault.chatops.report import answer_report
 from firstfault.chatops.silences import answer_silence
 from firstfault.cli import queries
@@ -19,7 +19,7 @@ from firstfault.oncall.filters import filter_of, only_one, unknown_place
 from notify import wording
 from notify.routing.match import listed
 from notify.slack.render import answers, details
-from storage.incidents.actions import ActKind
+from storage.incidents.actions import ActionKind
 
 _FORMS = {
     "": "the open incidents",
@@ -34,7 +34,7 @@ _FORMS = {
     "silence list": "those in force",
     "silence end ID": "end one early",
 }
-_ACTS: dict[str, ActKind] = {"ack": "acknowledged", "resolve": "resolved", "reopen": "reopened", "wrong": "wrong"}
+_ACTS: dict[str, ActionKind] = {"ack": "acknowledged", "resolve": "resolved", "reopen": "reopened", "wrong": "wrong"}
 _NOT_IN_SLACK = ("db", "config", "json", "csv")
 _MOST = 1_000
 # What Slack and phones make of what was typed.
@@ -43,43 +43,45 @@ _AS_TYPED = str.maketrans(
 )
 
 
-def answer_command(asker: Asker) -> None:
-    text = html.unescape(re.sub(r"<(?:https?|mailto):[^|>]*\|([^>]*)>", r"\1", asker.request.value)).translate(
+def answer_command(caller: SlackCaller) -> None:
+    text = html.unescape(re.sub(r"<(?:https?|mailto):[^|>]*\|([^>]*)>", r"\1", caller.request.value)).translate(
         _AS_TYPED
     )
     verb, *words = text.split() or ["open"]
-    lookups = asker.lookups
+    lookups = caller.lookups
     match verb.lower(), words:
         case "open", []:
             still = lookups.open()
             heading = f"{wording.counted(len(still), 'open incident')}{lookups.bounds}"
-            asker.answer(answers.listing(heading, {"": still}, rest="Narrow it with history --state open."))
+            caller.answer(answers.listing(heading, {"": still}, rest="Narrow it with history --state open."))
         case "history" | "incidents", _:
-            _history(asker, _flags(text.strip()[len(verb) :]))
+            _history(caller, _flags(text.strip()[len(verb) :]))
         case "show", [id]:
             view = lookups.get(id)
-            asker.answer(details.answer(view, asker.timeline(view)))
+            caller.answer(details.answer(view, caller.timeline(view)))
         case "why", [*_, _] if len(words) <= 2:
             view, preface = lookups.why("/".join(words))
-            asker.answer(details.answer(view, asker.timeline(view), preface))
+            caller.answer(details.answer(view, caller.timeline(view), preface))
         case "handover", []:
             shift = lookups.handover(time.time())
             silences = {
-                title: [wording.silence(one, asker.zone) for one in some] for title, some in shift.silences.items()
+                title: [wording.silence(one, caller.zone) for one in some] for title, some in shift.silences.items()
             }
-            asker.answer(answers.listing(shift.summary, shift.incidents, silences, rest="See firstfault handover."))
+            caller.answer(answers.listing(shift.summary, shift.incidents, silences, rest="See firstfault handover."))
         case "report", _:
-            answer_report(asker, words)
+            answer_report(caller, words)
         case "silence" | "silences", _:
-            answer_silence(asker, [word.strip("\"'") if "=" in word else word for word in words])
+            answer_silence(caller, [word.strip("\"'") if "=" in word else word for word in words])
         case "snooze", [id, *rest]:
-            actor, (until, note) = asker.actor(), split_end(rest or ["1h"], time.time(), asker.zone)
-            asker.tell(str(actor.act(lookups.get(id).incident, "snoozed", until=until, note=note)))
+            actor, (until, note) = caller.actor(), split_end(rest or ["1h"], time.time(), caller.zone)
+            caller.tell(str(actor.act(lookups.get(id).incident, "snoozed", until=until, note=note)))
         case name, [id, *rest] if name in _ACTS:
-            asker.tell(str(asker.actor().act(lookups.get(id).incident, _ACTS[name], note=" ".join(rest))))
+            caller.tell(str(caller.actor().act(lookups.get(id).incident, _ACTS[name], note=" ".join(rest))))
         case name, _:
             heading = "firstfault answers these:" if name == "help" else f"{text[:80]!r} is not understood. These are:"
-            asker.answer(answers.usage(heading, {f"{asker.request.action} {k}".strip(): v for k, v in _FORMS.items()}))
+            caller.answer(
+                answers.usage(heading, {f"{caller.request.action} {k}".strip(): v for k, v in _FORMS.items()})
+            )
 
 
 def _flags(text: str) -> dict[str, Any]:
@@ -95,8 +97,8 @@ def _flags(text: str) -> dict[str, Any]:
         ) from None
 
 
-def _history(asker: Asker, flags: dict[str, Any]) -> None:
-    lookups, wanted = asker.lookups, filter_of(flags, asker.zone, asker.settings.catalog)
+def _history(caller: SlackCaller, flags: dict[str, Any]) -> None:
+    lookups, wanted = caller.lookups, filter_of(flags, caller.zone, caller.settings.catalog)
     places = listed(wanted.cluster or ()), listed(wanted.namespace or ())
     if lookups.access.sees_anything() and (unknown := unknown_place(lookups.store, *places, suggest=False)):
         raise UsageError(unknown)
@@ -104,8 +106,8 @@ def _history(asker: Asker, flags: dict[str, Any]) -> None:
         groups = lookups.groups(replace(wanted, limit=None), by)
         lines = [f"{each.value or '(none)'}: {each.incidents:,}, {each.open:,} open" for each in groups[: wanted.limit]]
         heading = f"Incidents by {by}{lookups.bounds}" if lines else f"0 incidents{lookups.bounds}"
-        asker.answer(answers.listing(heading, {}, {"": lines}, rest="See firstfault incidents."))
+        caller.answer(answers.listing(heading, {}, {"": lines}, rest="See firstfault incidents."))
         return
     views, following = lookups.page(replace(wanted, limit=min(wanted.limit or _MOST, _MOST)))
     heading = f"{'The newest ' if following else ''}{wording.counted(len(views), 'incident')}{lookups.bounds}"
-    asker.answer(answers.listing(heading, {"": views}, rest="Add --after and the last id for the next."))
+    caller.answer(answers.listing(heading, {"": views}, rest="Add --after and the last id for the next."))

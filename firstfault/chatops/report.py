@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from firstfault.chatops.caller import Asker
+from firstfault.chatops.caller import SlackCaller
 from firstfault.errors import UsageError
 from firstfault.oncall.report import report_for
 from notify.report.slack import summary
@@ -11,10 +11,10 @@ from notify.report.slack import summary
 _FLAGS = {"-n": "namespace", "--namespace": "namespace", "--cluster": "cluster", "--week": "week"}
 
 
-def answer_report(asker: Asker, words: Sequence[str]) -> None:
-    lookups = asker.lookups
-    report = report_for(lookups.store, asker.settings, **_options(words), access=lookups.access)
-    asker.answer(summary(report, asker.settings.web.url))
+def answer_report(caller: SlackCaller, words: Sequence[str]) -> None:
+    lookups = caller.lookups
+    report = report_for(lookups.store, caller.settings, **_options(words), access=lookups.access)
+    caller.answer(summary(report, caller.settings.web.url))
 
 
 def _options(words: Sequence[str]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from firstfault.chatops.caller import Asker
+from firstfault.chatops.caller import SlackCaller
 from firstfault.chatops.clicks import answer_click
 from firstfault.chatops.commands import answer_command
 from firstfault.chatops.request import Request, parse
@@ -57,19 +57,19 @@ class ChatOps:
             self._pool.submit(self._answer, request)
 
     def _answer(self, request: Request) -> None:
-        asker = Asker(request, self._store, self._settings, self._slack)
+        caller = SlackCaller(request, self._store, self._settings, self._slack)
         try:
-            if problem := self._attempt(asker):
-                asker.tell(problem)
+            if problem := self._attempt(caller):
+                caller.tell(problem)
         except NotifyError as error:
             log.warning("A request in Slack cannot be answered. %s", error)
         finally:
             self._on_act()
 
-    def _attempt(self, asker: Asker) -> str | None:
+    def _attempt(self, caller: SlackCaller) -> str | None:
         """Returns what went wrong, in words for Slack, where the database's address does not belong."""
         try:
-            (answer_command if asker.request.kind == "command" else answer_click)(asker)
+            (answer_command if caller.request.kind == "command" else answer_click)(caller)
         except UsageError as error:
             return str(error)
         except NotFound as error:

@@ -2,7 +2,7 @@
 
 import time
 
-from firstfault.chatops.caller import Asker
+from firstfault.chatops.caller import SlackCaller
 from firstfault.errors import UsageError
 from firstfault.oncall.actions import Actor, Draft
 from notify import wording
@@ -10,36 +10,36 @@ from notify.delivery.announcer import ending_of
 from notify.slack.render import answers
 
 
-def answer_silence(asker: Asker, words: list[str]) -> None:
+def answer_silence(caller: SlackCaller, words: list[str]) -> None:
     match words:
         case [] | ["list"]:
-            lines = [wording.silence(silence, asker.zone) for silence in asker.lookups.silences(time.time())]
-            whose = asker.lookups.bounds and f" for incidents{asker.lookups.bounds}"
+            lines = [wording.silence(silence, caller.zone) for silence in caller.lookups.silences(time.time())]
+            whose = caller.lookups.bounds and f" for incidents{caller.lookups.bounds}"
             heading = f"{wording.counted(len(lines), 'silence')} in force{whose}"
-            asker.answer(answers.listing(heading, {}, {"": lines}, rest="See firstfault silence list."))
+            caller.answer(answers.listing(heading, {}, {"": lines}, rest="See firstfault silence list."))
         case ["end", id]:
-            asker.tell(ending_of(asker.actor().end_silence(id)))
+            caller.tell(ending_of(caller.actor().end_silence(id)))
         case _:
-            actor = asker.actor()
-            draft = actor.draft(words, asker.zone, asker.settings)
-            if warning := draft.warning(time.time(), asker.zone):
+            actor = caller.actor()
+            draft = actor.draft(words, caller.zone, caller.settings)
+            if warning := draft.warning(time.time(), caller.zone):
                 # No part holds a line break, and together they stay under Slack's 2,000 characters.
                 value = "\n".join((actor.request, repr(draft.until), " ".join(draft.matchers), draft.reason))
-                asker.answer(answers.confirmation(warning, value))
+                caller.answer(answers.confirmation(warning, value))
             else:
-                _add(asker, actor, draft)
+                _add(caller, actor, draft)
 
 
-def confirm_silence(asker: Asker) -> None:
+def confirm_silence(caller: SlackCaller) -> None:
     """Adds the silence that the button carries, under the command's key so that a second click adds none."""
-    key, until, matchers, *reason = asker.request.value.split("\n")
+    key, until, matchers, *reason = caller.request.value.split("\n")
     if float(until) <= time.time():
         raise UsageError("That silence would be over by now. Type it again.")
-    _add(asker, asker.actor(key), Draft(tuple(matchers.split()), float(until), "".join(reason)))
+    _add(caller, caller.actor(key), Draft(tuple(matchers.split()), float(until), "".join(reason)))
 
 
-def _add(asker: Asker, actor: Actor, draft: Draft) -> None:
+def _add(caller: SlackCaller, actor: Actor, draft: Draft) -> None:
     silence, covers = actor.silence(draft)
-    said = f"{wording.silence(silence, asker.zone).removesuffix('.')}. {covers}"
+    said = f"{wording.silence(silence, caller.zone).removesuffix('.')}. {covers}"
     announced = "It is announced in each channel whose incidents it can hide."
-    asker.answer(answers.said(f"{said} {announced}"), replace=asker.request.kind == "click")
+    caller.answer(answers.said(f"{said} {announced}"), replace=caller.request.kind == "click")

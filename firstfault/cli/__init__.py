@@ -56,7 +56,7 @@ def main() -> None:
         sys.exit(130)
     except Exception as error:
         problem, status = str(error), _status_of(error)
-    logs.last_words(" ".join("".join(each if each.isprintable() else " " for each in problem).split()))
+    logs.log_fatal(" ".join("".join(each if each.isprintable() else " " for each in problem).split()))
     sys.exit(status)
 
 

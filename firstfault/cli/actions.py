@@ -13,7 +13,6 @@ from firstfault.errors import UsageError
 if TYPE_CHECKING:
     from firstfault.oncall.actions import Actor
     from firstfault.settings import Settings
-    from storage.incidents.actions import ActKind
 
 app = Typer()
 
@@ -105,7 +104,7 @@ def silence(
 
 def _act(
     id: str,
-    kind: "ActKind",
+    kind: "ActionKind",
     note: str,
     name: str | None,
     db: str | None,
@@ -128,7 +127,7 @@ def _acting(name: str | None, db: str | None, config: Path | None) -> Iterator[t
     import uuid
 
     from firstfault.oncall.actions import Actor
-    from firstfault.oncall.queries import Lookups
+    from firstfault.oncall.queries import IncidentQueries
     from firstfault.settings import load
     from notify.presenter import Presenter
     from notify.wording import one_line
@@ -142,5 +141,5 @@ def _acting(name: str | None, db: str | None, config: Path | None) -> Iterator[t
         raise UsageError("--as is empty. Give your name, or leave it out.")
     settings = load(config, {"db": db})
     with Store.open(settings.db, create=False) as store:
-        lookups = Lookups(store, Presenter(zone=settings.zone), zone=settings.zone)
+        lookups = IncidentQueries(store, Presenter(zone=settings.zone), zone=settings.zone)
         yield Actor(lookups, name, "command line", uuid.uuid4().hex), settings

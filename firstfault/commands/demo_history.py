@@ -12,7 +12,7 @@ from firstfault.pipeline.playing import diagnose
 from firstfault.settings import Settings
 from ingest.files.source import Playback
 from storage.history.coverage import Coverage, EventCount
-from storage.incidents.actions import Act
+from storage.incidents.actions import Action
 from storage.store import Delivery, Store
 
 _HOUR, _DAY = 3600, 86400
@@ -42,14 +42,16 @@ def add_sample_history(store: Store, cluster: str, now: float) -> None:
         store.commit(cluster, [Change("opened", opened, opened.summary)], watched_until=opened.opened_at)
         if opened.severity == "critical" or draw.random() < 0.5:
             at = opened.opened_at + min(draw.lognormvariate(6, 0.8), (resolved.updated_at - opened.opened_at) / 2)
-            store.act(opened.id, "acknowledged", Act(_ACTOR, at), via="made up", key="sample")
+            store.act(opened.id, "acknowledged", Action(_ACTOR, at), via="made up", key="sample")
         note = _ENDINGS[resolved.resolution or "recovered"]
         store.commit(cluster, [Change("resolved", resolved, note)], watched_until=resolved.updated_at)
-    with store.intray(cluster).desk() as desk:
-        desk.take(now, len(lives), in_order=True, skipping=())
+    with store.cluster_outbox(cluster).transaction() as transaction:
+        transaction.take(now, len(lives), in_order=True, skipping=())
         for opened, resolved in lives:
-            desk.record(opened.id, Delivery(opened.opened_at, "a sample channel", "posted", "Made up for the demo."))
-            desk.record(
+            transaction.record(
+                opened.id, Delivery(opened.opened_at, "a sample channel", "posted", "Made up for the demo.")
+            )
+            transaction.record(
                 opened.id, Delivery(resolved.updated_at, "a sample channel", "replied", "Made up for the demo.")
             )
     coverage = Coverage(store.database)

@@ -42,14 +42,14 @@ _SCOPES = {
 }
 
 
-class Finding(NamedTuple):
+class CheckResult(NamedTuple):
     verdict: Literal["ok", "warn", "FAIL"]
     text: str
 
 
 def doctor(settings: Settings) -> bool:
     """Returns whether nothing failed."""
-    checks: dict[str, Callable[[Settings], Iterator[Finding]]] = {
+    checks: dict[str, Callable[[Settings], Iterator[CheckResult]]] = {
         "Cluster": _cluster,
         "Database": _database,
         "Slack": _slack,
@@ -70,9 +70,9 @@ def doctor(settings: Settings) -> bool:
     return not failures
 
 
-def _started(findings: Iterator[Finding]) -> Iterator[Finding]:
+def _started(findings: Iterator[CheckResult]) -> Iterator[CheckResult]:
     """Works through them in a thread, which is a daemon so that Ctrl-C does not wait for it."""
-    found: SimpleQueue[Finding | Exception | None] = SimpleQueue()
+    found: SimpleQueue[CheckResult | Exception | None] = SimpleQueue()
 
     def work() -> None:
         try:
@@ -83,7 +83,7 @@ def _started(findings: Iterator[Finding]) -> Iterator[Finding]:
         finally:
             found.put(None)
 
-    def results() -> Iterator[Finding]:
+    def results() -> Iterator[CheckResult]:
         while (each := found.get()) is not None:
             if isinstance(each, Exception):
                 raise each
@@ -93,24 +93,24 @@ def _started(findings: Iterator[Finding]) -> Iterator[Finding]:
     return results()
 
 
-def _guarded(findings: Iterator[Finding]) -> Iterator[Finding]:
+def _guarded(findings: Iterator[CheckResult]) -> Iterator[CheckResult]:
     try:
         yield from findings
     except (ClusterError, StorageError, NotifyError, ServiceError, UsageError) as error:
-        yield Finding("FAIL", str(error))
+        yield CheckResult("FAIL", str(error))
 
 
-def _attempt(fine: str, call: Callable[..., object], *arguments: object) -> Finding:
+def _attempt(fine: str, call: Callable[..., object], *arguments: object) -> CheckResult:
     try:
         call(*arguments)
     except NotifyError as error:
         if isinstance(error, Refused) and error.code == "missing_scope" and arguments:
-            return Finding("warn", f"{arguments[-1]} cannot be checked. {error}")
-        return Finding("FAIL", str(error))
-    return Finding("ok", fine)
+            return CheckResult("warn", f"{arguments[-1]} cannot be checked. {error}")
+        return CheckResult("FAIL", str(error))
+    return CheckResult("ok", fine)
 
 
-def _cluster(settings: Settings) -> Iterator[Finding]:
+def _cluster(settings: Settings) -> Iterator[CheckResult]:
     async def probe() -> tuple[str | None, list[Access], dict[str, Existence]]:
         async with connect(settings.kubeconfig_path, settings.context) as connection:
             found = await probe_access(connection, settings.catalog, namespaces=settings.namespaces, logs=settings.logs)
@@ -120,7 +120,7 @@ def _cluster(settings: Settings) -> Iterator[Finding]:
     context, probed, namespaces = asyncio.run(probe())
     accesses = [access for access in probed if not access.of_nodes]
     readable = {each.resource for each in accesses} - {each.resource for each in accesses if each.verbs}
-    yield Finding("ok", f"{context or 'The cluster'} answers, and {len(readable)} kinds of resource can be read.")
+    yield CheckResult("ok", f"{context or 'The cluster'} answers, and {len(readable)} kinds of resource can be read.")
     refused = defaultdict(list)
     for each in (each for each in accesses if each.verbs):
         refused[each.needed, each.verbs, each.namespace].append(each)
@@ -131,47 +131,47 @@ def _cluster(settings: Settings) -> Iterator[Finding]:
         remedy = "Grant that to this user" + ("" if namespace else ", or name the namespaces that it may read with -n")
         loss = "" if needed else " Only some details depend on these."
         text = f"Cannot {' or '.join(verbs)} {names} in {where} ({some[0].detail}). {remedy}.{loss}"
-        yield Finding("FAIL" if is_vital else "warn", text)
+        yield CheckResult("FAIL" if is_vital else "warn", text)
     for access in probed:
         if access.of_nodes and access.verbs:
             text = f"Cannot {' or '.join(access.verbs)} events in {access.namespace} ({access.detail})."
-            yield Finding("warn", f"{text} Grant that, or Events about Nodes, such as XID errors, are missed.")
+            yield CheckResult("warn", f"{text} Grant that, or Events about Nodes, such as XID errors, are missed.")
     for name, existence in namespaces.items():
         if existence == "missing":
-            yield Finding("FAIL", f"There is no such namespace: {name}. Check its name, or create it.")
+            yield CheckResult("FAIL", f"There is no such namespace: {name}. Check its name, or create it.")
         elif existence == "unknown":
-            yield Finding("warn", f"There may be no such namespace as {name}: this user cannot read Namespaces.")
+            yield CheckResult("warn", f"There may be no such namespace as {name}: this user cannot read Namespaces.")
 
 
-def _database(settings: Settings) -> Iterator[Finding]:
+def _database(settings: Settings) -> Iterator[CheckResult]:
     with Store.open(settings.db) as store:
-        yield Finding("ok", f"{store.name} can be written, and its schema is current.")
+        yield CheckResult("ok", f"{store.name} can be written, and its schema is current.")
         room = measure(store.database, settings.storage.capacity_bytes)
-        yield Finding("ok" if room.free is not None and room.free_share >= WARNING else "warn", summary(room))
+        yield CheckResult("ok" if room.free is not None and room.free_share >= WARNING else "warn", summary(room))
         now = time.time()
         for cluster in store.clusters():
-            since = min((each.since for each in store.intray(cluster).backlog(now).values()), default=now)
+            since = min((each.since for each in store.cluster_outbox(cluster).backlog(now).values()), default=now)
             if now - since > _LATE:
                 waited = wording.duration(now - since)
-                yield Finding("warn", f"Messages about {cluster} have waited for {waited}. See its watch's log.")
+                yield CheckResult("warn", f"Messages about {cluster} have waited for {waited}. See its watch's log.")
 
 
-def _slack(settings: Settings) -> Iterator[Finding]:
+def _slack(settings: Settings) -> Iterator[CheckResult]:
     sinks = destinations.only_slack(settings, buttons=bool(destinations.app_token()))
     destinations.check_reach(settings, destinations.targets(settings))
     if sinks.targets.default.service == "terminal":
-        yield Finding("warn", "It is not set up, so incidents go to the terminal. See docs/slack.md.")
+        yield CheckResult("warn", "It is not set up, so incidents go to the terminal. See docs/slack.md.")
     elif sinks.slack is None:
-        yield Finding("ok", "SLACK_WEBHOOK_URL is well-formed. A webhook cannot be tried without posting.")
+        yield CheckResult("ok", "SLACK_WEBHOOK_URL is well-formed. A webhook cannot be tried without posting.")
     else:
         yield from _bot(sinks.slack.api)
         yield from _addresses(settings, sinks.slack)
         yield _socket_mode(settings)
 
 
-def _bot(api: SlackApi) -> Iterator[Finding]:
+def _bot(api: SlackApi) -> Iterator[CheckResult]:
     answer = api.call("auth_test")
-    yield Finding("ok", f"SLACK_BOT_TOKEN is that of {answer['user']} in {answer['team']}.")
+    yield CheckResult("ok", f"SLACK_BOT_TOKEN is that of {answer['user']} in {answer['team']}.")
     granted = next((value for name, value in answer.headers.items() if name.lower() == "x-oauth-scopes"), None)
     missing = defaultdict(list)
     for scope, loss in _SCOPES.items():
@@ -179,10 +179,10 @@ def _bot(api: SlackApi) -> Iterator[Finding]:
             missing[loss].append(scope)
     for loss, scopes in missing.items():
         text = f"Without {', '.join(scopes)}, {loss}. Update the app from deploy/slack-manifest.yaml, and reinstall it."
-        yield Finding("FAIL" if "chat:write" in scopes else "warn", text)
+        yield CheckResult("FAIL" if "chat:write" in scopes else "warn", text)
 
 
-def _addresses(settings: Settings, slack: Directory) -> Iterator[Finding]:
+def _addresses(settings: Settings, slack: Directory) -> Iterator[CheckResult]:
     targets, policy = destinations.targets(settings), settings.policy()
     named = filter(None, map(targets.named, ["default", *policy.destinations]))
     for address in dict.fromkeys(target.address for target in named if target.service == "slack"):
@@ -205,34 +205,36 @@ def _reach(slack: Directory, address: str) -> None:
         raise NotifyError(f"The app is not in {address}. Type /invite @firstfault there.")
 
 
-def _socket_mode(settings: Settings) -> Finding:
+def _socket_mode(settings: Settings) -> CheckResult:
     if not (token := destinations.app_token()):
-        return Finding("warn", "SLACK_APP_TOKEN is not set, so there are no buttons or commands. See docs/slack.md.")
+        return CheckResult(
+            "warn", "SLACK_APP_TOKEN is not set, so there are no buttons or commands. See docs/slack.md."
+        )
     api = SlackApi(token, settings.slack.api_url, settings.ca_file, "SLACK_APP_TOKEN")
     return _attempt("SLACK_APP_TOKEN can open Socket Mode connections.", api.socket_url)
 
 
-def _sinks(settings: Settings) -> Iterator[Finding]:
+def _sinks(settings: Settings) -> Iterator[CheckResult]:
     for each in settings.sinks:
         fine = f"{each.describe()} is set up, as far as can be told without sending an alert."
         yield _attempt(fine, lambda sink: build_sink(sink, os.environ, ca_file=settings.ca_file).check(), each)
     if Heartbeat.from_environment(settings.ca_file):
-        yield Finding("ok", "The heartbeat URL is well-formed. It is not called, as that would count as a beat.")
+        yield CheckResult("ok", "The heartbeat URL is well-formed. It is not called, as that would count as a beat.")
 
 
-def _kafka(settings: Settings) -> Iterator[Finding]:
+def _kafka(settings: Settings) -> Iterator[CheckResult]:
     if settings.kafka.brokers:
         from firstfault.fleet.kafka_client import ensure_topics
 
         asyncio.run(ensure_topics(settings.kafka))
-        yield Finding("ok", f"{settings.kafka.brokers} has the topic {settings.kafka.topic} and its dead letters.")
+        yield CheckResult("ok", f"{settings.kafka.brokers} has the topic {settings.kafka.topic} and its dead letters.")
 
 
-def _redis(settings: Settings) -> Iterator[Finding]:
+def _redis(settings: Settings) -> Iterator[CheckResult]:
     if settings.redis.url:
         from firstfault.fleet.redis.client import Redis
 
         redis = Redis(settings.redis)
         with redis.using() as client:
             client.ping()
-        yield Finding("ok", f"{redis.name} answers.")
+        yield CheckResult("ok", f"{redis.name} answers.")

@@ -10,7 +10,7 @@ from correlate.finding import PATTERNS
 from firstfault.commands.output import console, print_json, print_lines, print_sections, print_table, remark
 from firstfault.oncall import exports
 from firstfault.oncall.filters import unknown_place
-from firstfault.oncall.queries import Lookups
+from firstfault.oncall.queries import IncidentQueries
 from firstfault.settings import Settings
 from firstfault.settings.routing import known_causes
 from notify import wording
@@ -51,8 +51,8 @@ def list_incidents(settings: Settings, wanted: IncidentFilter, form: Form, by: s
         remark(f"There are more than these {len(views):,}. Add --after {following} for the next, or --limit 0 for all.")
 
 
-def _lookups(store: Store, settings: Settings) -> Lookups:
-    return Lookups(store, Presenter(links=settings.all_links, zone=settings.zone), zone=settings.zone)
+def _lookups(store: Store, settings: Settings) -> IncidentQueries:
+    return IncidentQueries(store, Presenter(links=settings.all_links, zone=settings.zone), zone=settings.zone)
 
 
 def _remark_on_typos(wanted: IncidentFilter, settings: Settings, store: Store) -> None:
@@ -65,7 +65,7 @@ def _remark_on_typos(wanted: IncidentFilter, settings: Settings, store: Store) -
         remark(unknown)
 
 
-def _export_all(lookups: Lookups, wanted: IncidentFilter) -> None:
+def _export_all(lookups: IncidentQueries, wanted: IncidentFilter) -> None:
     """Page by page, since a year of incidents need not fit in memory."""
     after, is_first = wanted.after, True
     while after or is_first:
@@ -120,7 +120,7 @@ def print_handover(settings: Settings, *, json: bool) -> None:
     )
 
 
-def _show(lookups: Lookups, view: IncidentView, *, json: bool) -> None:
+def _show(lookups: IncidentQueries, view: IncidentView, *, json: bool) -> None:
     if json:
         print_json(exports.in_full(lookups, view))
         return

@@ -8,8 +8,8 @@ from firstfault.runtime import destinations
 from firstfault.settings import Settings
 from notify import wording
 from notify.routing.escalation import ladder
-from notify.routing.mutes import Quiet
-from notify.routing.routes import Routes, Wish
+from notify.routing.mutes import ActiveMutes
+from notify.routing.routes import Routes, RouteTarget
 from storage.store import Store
 
 
@@ -21,7 +21,7 @@ def print_route(settings: Settings, id: str, *, json: bool) -> None:
         incident = store.get(id)
         acts = store.handling([incident.id])[incident.id].at(now)
         addresses = routes.addresses(incident, store.placements(incident.id))
-        hold = Quiet.at(now, policy, store.silences.active(now)).routed_to(addresses).hold(incident, acts, policy)
+        hold = ActiveMutes.at(now, policy, store.silences.active(now)).routed_to(addresses).hold(incident, acts, policy)
     plan = routes.plan(incident)
     held = wording.spelled(hold.phrase, UTC if json else settings.zone) or (
         wording.part_of(incident) if incident.parent else ""
@@ -58,11 +58,11 @@ def print_route(settings: Settings, id: str, *, json: bool) -> None:
     )
 
 
-def _in_digest(wish: Wish) -> bool:
+def _in_digest(wish: RouteTarget) -> bool:
     return wish.digest and wish.target.has_digests
 
 
-def _where(wish: Wish) -> str:
+def _where(wish: RouteTarget) -> str:
     ways = [
         wish.target.description,
         "in the day's digest" if _in_digest(wish) else "",

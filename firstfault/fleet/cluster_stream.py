@@ -13,12 +13,12 @@ from correlate.incident import Change, Incident
 from correlate.own import silent_cluster
 from firstfault.fleet.snapshots import Snapshot
 from firstfault.pipeline.correlating import Past, correlator_from, stored_past
-from firstfault.pipeline.event_counts import Meter
+from firstfault.pipeline.event_counts import EventCounter
 from firstfault.settings import Settings
 from ingest.kafka.batches import Batch
 from ingest.signals import Tick
 from notify.report.coverage import STALL
-from storage.coordination.partitions import Claim, FeedUpdate
+from storage.coordination.partitions import FeedUpdate, PartitionClaim
 
 log = logging.getLogger(__name__)
 
@@ -54,10 +54,10 @@ class Progress(Struct, kw_only=True):
     former: tuple[str, ...] = ()
 
 
-class Feed:
+class ClusterStream:
     """A method that reads the database may be called again after it fails."""
 
-    def __init__(self, cluster: str, claim: Claim, settings: Settings, version: str, now: float) -> None:
+    def __init__(self, cluster: str, claim: PartitionClaim, settings: Settings, version: str, now: float) -> None:
         self.cluster, self._claim, self._settings, self._version = cluster, claim, settings, version
         self.progress = _decoded(claim.progress(cluster), Progress) or Progress(heard_at=now)
         still_open = claim.store.recent(cluster, math.inf)
@@ -68,7 +68,7 @@ class Feed:
         self.is_dirty = self.is_urgent = False
         self.asked_at = self.saved_at = self._fed_at = -math.inf
         self._correlator: Correlator | None = None
-        self._meter: Meter | None = None
+        self._meter: EventCounter | None = None
         self._folded = -1
         self._judged: float | None = None
         self._origin: bytes | None = None
@@ -216,8 +216,8 @@ class Feed:
     def _new_correlator(self, past: Past, context: str | None) -> Correlator:
         return correlator_from(past, self._settings, self.cluster, self._settings.command_flags(context, here=False))
 
-    def _new_meter(self, recording: bool) -> Meter:
-        return Meter(self._claim.store, self.cluster, stall=math.inf if recording else STALL)
+    def _new_meter(self, recording: bool) -> EventCounter:
+        return EventCounter(self._claim.store, self.cluster, stall=math.inf if recording else STALL)
 
 
 def _decoded(stored: bytes | None, kind: type[_Stored]) -> _Stored | None:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from firstfault.errors import ServiceError
-from firstfault.fleet.faust_app import Carrier, Record
+from firstfault.fleet.faust_app import FaustApp, Record
 from firstfault.fleet.outage import Outage
 from firstfault.fleet.partition import Context, Extent, Partition
 from storage.coordination.partitions import Fenced
@@ -28,7 +28,7 @@ _Result = TypeVar("_Result")
 
 
 @dataclass
-class Lane:
+class Assignment:
     """An assigned partition."""
 
     partition: Partition | None = None
@@ -45,23 +45,26 @@ class Lane:
         return max(0, self.end - self.partition.position) if self.partition else 0
 
 
-class Crew:
+class Consumer:
     """Folding and SQL happen on one other thread, a piece at a time, so that the event loop is always free."""
 
-    def __init__(self, context: Context, carrier: Carrier) -> None:
+    def __init__(self, context: Context, carrier: FaustApp) -> None:
         self._context, self._carrier = context, carrier
         self._thread, self._turn = ThreadPoolExecutor(1), asyncio.Lock()
         self._failure: Exception | None = None
         self._busy_since: float | None = None
         self._has_joined = False
         self.kafka = Outage("Kafka")
-        self.lanes: dict[int, Lane] = {}
+        self.lanes: dict[int, Assignment] = {}
 
     def assign(self, numbers: set[int]) -> None:
         """One that stays keeps its memory, unless another worker has had it in between."""
         if numbers != self.lanes.keys() or not self._has_joined:
             log.info("Assigned partitions: %s.", ", ".join(map(str, sorted(numbers))) or "none")
-        self.lanes, self._has_joined = {number: self.lanes.get(number) or Lane() for number in sorted(numbers)}, True
+        self.lanes, self._has_joined = (
+            {number: self.lanes.get(number) or Assignment() for number in sorted(numbers)},
+            True,
+        )
         for lane in self.lanes.values():
             lane.is_verified, lane.must_seek, lane.claim_after = False, True, 0.0
 
@@ -98,7 +101,7 @@ class Crew:
             problems.append(f"One step has taken over {_SLOW} s. It may be waiting for the database.")
         return [*problems, self.kafka.problem] if self.kafka.problem else problems
 
-    async def _take(self, lane: Lane, record: Record) -> None:
+    async def _take(self, lane: Assignment, record: Record) -> None:
         partition, counts = lane.partition, self._context.counts
         if partition is None or record.offset > partition.position:
             if not lane.must_seek:
@@ -115,7 +118,7 @@ class Crew:
         counts["records"] += 1
         if why := await self._do(record.partition, lane, lambda: partition.take(record.value)):
             counts["dead_letters"] += 1
-            fate = "is" if await self._carrier.bury(record, why) else "could not be"
+            fate = "is" if await self._carrier.dead_letter(record, why) else "could not be"
             where = f"Record {record.offset} of partition {record.partition}"
             log.error("%s is passed over, since %s. It %s copied to the dead letters.", where, why, fate)
             await self._do(record.partition, lane, partition.pass_over)
@@ -137,7 +140,7 @@ class Crew:
         due = [(number, lane) for number, lane in lanes.items() if number in extents]
         await asyncio.gather(*(self._steer(number, lane) for number, lane in due))
 
-    async def _tend(self, number: int, lane: Lane, extent: Extent | None, reach: int) -> None:
+    async def _tend(self, number: int, lane: Assignment, extent: Extent | None, reach: int) -> None:
         if lane.partition is not None and not lane.is_verified:
             lane.is_verified = True
             await self._do(number, lane, lane.partition.verify)
@@ -150,13 +153,13 @@ class Crew:
         lane.end = extent.end
         if partition is not None:
             position = partition.position
-            await self._do(number, lane, lambda: partition.tend(extent, reach))
+            await self._do(number, lane, lambda: partition.housekeep(extent, reach))
             lane.must_seek |= partition.position != position
         elif self._carrier.is_flowing and time.monotonic() >= lane.claim_after:
             lane.is_verified = lane.must_seek = True
             lane.partition = await self._do(number, lane, lambda: Partition(self._context, number, extent))
 
-    async def _steer(self, number: int, lane: Lane) -> None:
+    async def _steer(self, number: int, lane: Assignment) -> None:
         now = time.monotonic()
         if not lane.lag:
             lane.moved_at = now
@@ -165,7 +168,7 @@ class Crew:
             await self._carrier.seek(number, lane.partition.position)
             lane.must_seek, lane.moved_at = False, now
 
-    async def _do(self, number: int, lane: Lane, work: Callable[[], _Result]) -> _Result | None:
+    async def _do(self, number: int, lane: Assignment, work: Callable[[], _Result]) -> _Result | None:
         self._busy_since = time.monotonic()
         try:
             return await asyncio.get_running_loop().run_in_executor(self._thread, work)

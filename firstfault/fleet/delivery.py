@@ -18,7 +18,7 @@ from correlate.own.silent_cluster import subject_of
 from firstfault.chatops.service import ChatOps
 from firstfault.errors import ServiceError
 from firstfault.fleet.redis.client import Redis
-from firstfault.fleet.redis.rate_limit import SharedPace
+from firstfault.fleet.redis.rate_limit import SharedRateLimiter
 from firstfault.runtime import destinations
 from firstfault.runtime.database_space.monitor import RoomMonitor
 from firstfault.runtime.health import unheard
@@ -27,8 +27,8 @@ from firstfault.runtime.report_schedule import scheduled
 from firstfault.runtime.retention import keep_pruning
 from firstfault.settings import Settings
 from notify.clock import Clock
-from notify.delivery.service import Office
-from notify.log_throttle import Complaints
+from notify.delivery.service import DeliveryService
+from notify.log_throttle import ThrottledLog
 from storage.coordination.leases import Lease, fed_clusters
 from storage.errors import StorageError
 from storage.store import Store
@@ -69,7 +69,7 @@ class _Threads:
 class _Post(NamedTuple):
     """The delivery for one cluster."""
 
-    office: Office
+    delivery: DeliveryService
     threads: _Threads
     is_recording: bool
 
@@ -83,12 +83,12 @@ class FleetDelivery:
         self._sinks = destinations.sinks(settings, buttons=bool(app_token))
         self._sinks.check()
         self.targets = self._sinks.targets
-        self._pace_of = cache(partial(SharedPace, redis, clock=Clock()))
+        self._pace_of = cache(partial(SharedRateLimiter, redis, clock=Clock()))
         self._schedule = scheduled(store, settings, self._sinks)
         self.chatops = None
         if app_token and self._sinks.slack is not None:
             self.chatops = ChatOps(store, settings, self._sinks.slack, app_token, self._wake)
-        self._complaints = Complaints(log)
+        self._complaints = ThrottledLog(log)
         self._leases: dict[str, Lease] = {}
         self._posts: dict[str, _Post] = {}
         self._looked_at = time.monotonic()
@@ -121,7 +121,7 @@ class FleetDelivery:
             others.join()
 
     def dead(self) -> list[str]:
-        looks = [self._looked_at, *(post.office.looked_at for post in self._posts.copy().values())]
+        looks = [self._looked_at, *(post.delivery.looked_at for post in self._posts.copy().values())]
         return ["Delivery has stopped."] if time.monotonic() - min(looks) > STUCK else []
 
     def unheard(self) -> list[str]:
@@ -159,17 +159,17 @@ class FleetDelivery:
         store = Store(self.store.database.guarded(self._leases[cluster].check))
         policy = self._settings.recording_policy(has_page=True) if is_recording else self._policy
         retention = self._settings.retention
-        office = Office(store, cluster, policy, self._sinks, pace_of=self._pace_of)
-        office.calls, office.failures = self.calls, self.failures
+        delivery = DeliveryService(store, cluster, policy, self._sinks, pace_of=self._pace_of)
+        delivery.calls, delivery.failures = self.calls, self.failures
         pruning = [partial(keep_pruning, store, cluster, retention)] if retention else []
-        self._posts[cluster] = _Post(office, _Threads(office.run, *pruning), is_recording)
+        self._posts[cluster] = _Post(delivery, _Threads(delivery.run, *pruning), is_recording)
         log.info("This replica delivers for %s.", cluster)
 
     def _leave(self, clusters: list[str]) -> None:
         posts = [self._posts.pop(cluster) for cluster in clusters]
         for post in posts:
             post.threads.stop.set()
-            post.office.wake()
+            post.delivery.wake()
         for cluster, post in zip(clusters, posts, strict=True):
             post.threads.join()
             with suppress(StorageError):
@@ -178,4 +178,4 @@ class FleetDelivery:
 
     def _wake(self) -> None:
         for post in self._posts.copy().values():
-            post.office.wake()
+            post.delivery.wake()

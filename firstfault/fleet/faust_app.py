@@ -29,7 +29,7 @@ class Record(NamedTuple):
     value: bytes
 
 
-class Carrier:
+class FaustApp:
     """Make it inside the event loop. Records may come twice or not at all: their reader must `seek`."""
 
     def __init__(self, settings: KafkaSettings, folder: Path) -> None:
@@ -126,7 +126,7 @@ class Carrier:
             if self.is_flowing and where in self._app.consumer.assignment():
                 self._app.consumer.resume_partitions([where])
 
-    async def bury(self, record: Record, why: str) -> bool:
+    async def dead_letter(self, record: Record, why: str) -> bool:
         """Copies it to the dead-letter topic. Gives whether that worked."""
         notes = {"reason": why, "partition": record.partition, "offset": record.offset}
         headers = [(name, str(value).encode()) for name, value in notes.items()]

@@ -12,12 +12,12 @@ from typing import NamedTuple, Protocol, TypeVar
 
 from correlate.own import silent_cluster
 from firstfault.fleet import snapshots
-from firstfault.fleet.cluster_stream import Feed
-from firstfault.pipeline.correlating import patiently
+from firstfault.fleet.cluster_stream import ClusterStream
+from firstfault.pipeline.correlating import retry_storage
 from firstfault.settings import Settings
 from ingest.kafka import batches
 from ingest.kafka.batches import Batch
-from storage.coordination.partitions import Claim
+from storage.coordination.partitions import PartitionClaim
 from storage.incidents import documents
 from storage.store import Store
 
@@ -68,8 +68,8 @@ class Partition:
 
     def __init__(self, context: Context, number: int, extent: Extent) -> None:
         self._context, self._number = context, number
-        self._claim = self._patiently(partial(Claim, context.store, context.settings.kafka.topic, number))
-        self._feeds: dict[str, Feed] = {}
+        self._claim = self._patiently(partial(PartitionClaim, context.store, context.settings.kafka.topic, number))
+        self._feeds: dict[str, ClusterStream] = {}
         self._stored = self.position = self._claim.position
         """`position` is the offset of the record that `take` wants next. Those before `_stored` are only refolded."""
         self._committed_at = self._listening_since = context.clock()
@@ -129,7 +129,7 @@ class Partition:
         self.position = offset
         self._end_refolding_if_due()
 
-    def tend(self, extent: Extent, reach: int) -> None:
+    def housekeep(self, extent: Extent, reach: int) -> None:
         """Call it every second or so, with `reach` as it was before `extent` was asked for."""
         now = self._context.clock()
         if self._deaf_since is not None:
@@ -173,19 +173,19 @@ class Partition:
         return self._context.settings.timing.blind
 
     def _patiently(self, work: Callable[[], _Result]) -> _Result:
-        return patiently(work, self._context.stop)
+        return retry_storage(work, self._context.stop)
 
-    def _feed(self, cluster: str) -> Feed:
+    def _feed(self, cluster: str) -> ClusterStream:
         if cluster not in self._feeds:
             context = self._context
-            load = partial(Feed, cluster, self._claim, context.settings, context.version, context.clock())
+            load = partial(ClusterStream, cluster, self._claim, context.settings, context.version, context.clock())
             self._feeds[cluster] = self._patiently(load)
         return self._feeds[cluster]
 
-    def _live(self) -> list[Feed]:
+    def _live(self) -> list[ClusterStream]:
         return [feed for feed in self._feeds.values() if not feed.progress.recording]
 
-    def _recover(self, feed: Feed, extent: Extent) -> None:
+    def _recover(self, feed: ClusterStream, extent: Extent) -> None:
         if not feed.is_judged:
             return
         packed = self._context.board.snapshot(feed.cluster)
@@ -201,7 +201,7 @@ class Partition:
             for feed in self._feeds.values():
                 feed.end_refolding()
 
-    def _contained(self, feed: Feed, fold: Callable[[], None]) -> bool:
+    def _contained(self, feed: ClusterStream, fold: Callable[[], None]) -> bool:
         """One cluster's odd batch must not stop the others, since every owner would meet it again."""
         try:
             fold()
@@ -211,13 +211,13 @@ class Partition:
             return False
         return True
 
-    def _ask_to_list(self, feed: Feed, now: float) -> None:
+    def _ask_to_list(self, feed: ClusterStream, now: float) -> None:
         is_due = not feed.progress.complete and now >= feed.asked_at + ASK_EVERY
         if is_due and self._context.board.ask_to_list(feed.cluster):
             feed.asked_at = now
             self._context.counts["listings_asked"] += 1
 
-    def _fall_silent(self, feed: Feed, now: float) -> None:
+    def _fall_silent(self, feed: ClusterStream, now: float) -> None:
         is_deaf = self._deaf_since is not None
         if feed.silence is not None and (is_deaf or feed.silence.cause == "watcher-silent"):
             return

@@ -24,7 +24,7 @@ from ingest.signals import Seen
 _owner: ContextVar[set[asyncio.Task[Any]]] = ContextVar("owner")
 
 
-class Offspring:
+class ChildTasks:
     def __init__(self) -> None:
         self._tasks: set[asyncio.Task[Any]] = set()
 
@@ -59,12 +59,12 @@ log = logging.getLogger(__name__)
 _FIRST_RETRY, _LONGEST_RETRY = 0.25, 4
 
 
-class Sender:
+class Producer:
     def __init__(self, settings: KafkaSettings, patience: float | None = None) -> None:
         """With `patience`, an outage of that many seconds is an error."""
         self._settings, self._options, self._patience = settings, aiokafka_options(settings), patience
         self._producer: AIOKafkaProducer | None = None
-        self._tasks = Offspring()
+        self._tasks = ChildTasks()
         self.outage = Outage("Kafka")
         self.batches = self.signals = self.skipped = 0
 
@@ -123,7 +123,7 @@ class Sender:
     async def _write(self, key: bytes, record: bytes) -> None:
         if self._producer is None:
             await ensure_topics(self._settings)
-            self._tasks = Offspring()
+            self._tasks = ChildTasks()
             self._producer = AIOKafkaProducer(
                 **self._options,
                 client_id="firstfault-ingest",
@@ -145,7 +145,7 @@ class Sender:
                 await self._producer.send_and_wait(self._settings.topic, record, key)
 
 
-async def _abort(producer: AIOKafkaProducer, tasks: Offspring) -> None:
+async def _abort(producer: AIOKafkaProducer, tasks: ChildTasks) -> None:
     """`stop` alone would wait for ever to flush to a broker that is down, and aiokafka has no other way to end."""
     await tasks.cancel()
     with suppress(*FAILURES), tasks.adopting():

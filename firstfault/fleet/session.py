@@ -7,7 +7,7 @@ import uuid
 from msgspec.structs import replace
 
 from firstfault.fleet.batching import paced, pieces
-from firstfault.fleet.producer import Sender
+from firstfault.fleet.producer import Producer
 from firstfault.settings import Settings
 from ingest.cluster import Connection, Watcher
 from ingest.kafka.batches import Batch
@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 
 class Session:
-    def __init__(self, settings: Settings, cluster: str, connection: Connection, sender: Sender) -> None:
+    def __init__(self, settings: Settings, cluster: str, connection: Connection, sender: Producer) -> None:
         self._sender, self._empty = sender, set(settings.namespaces)
         self._blank = Batch(
             cluster=cluster, session=uuid.uuid4().hex, sequence=0, context=connection.context, signals=[]

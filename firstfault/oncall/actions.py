@@ -8,13 +8,13 @@ from zoneinfo import ZoneInfo
 
 from correlate.incident import Incident
 from firstfault.errors import UsageError
-from firstfault.oncall.queries import Lookups
+from firstfault.oncall.queries import IncidentQueries
 from firstfault.settings import Settings
 from firstfault.settings.routing import check_causes
 from notify import times, wording
 from notify.routing import match
 from storage.errors import NotFound
-from storage.incidents.actions import Act, ActKind, Silence
+from storage.incidents.actions import Action, ActionKind, Silence
 
 _LONGEST = 366 * 86400
 _LONGEST_TEXT = 500
@@ -73,16 +73,16 @@ def end_of(text: str, now: float, zone: ZoneInfo) -> float:
 
 @dataclass(frozen=True)
 class Actor:
-    lookups: Lookups
+    lookups: IncidentQueries
     name: str
     via: str
     """Where the act comes from, for the timeline."""
     request: str
     """The same for a repeat of the request, which then does nothing."""
 
-    def act(self, incident: Incident, kind: ActKind, *, until: float | None = None, note: str = "") -> Outcome:
+    def act(self, incident: Incident, kind: ActionKind, *, until: float | None = None, note: str = "") -> Outcome:
         store, now = self.lookups.store, time.time()
-        act = Act(self.name, now, until, note=wording.one_line(note)[:_LONGEST_TEXT])
+        act = Action(self.name, now, until, note=wording.one_line(note)[:_LONGEST_TEXT])
         changed = store.act(incident.id, kind, act, via=self.via, key=self.request)
         view = self.lookups.whole(store.get(incident.id))
         state = wording.handled(view.handling, view.incident, view.zone)

@@ -12,7 +12,7 @@ from typing import Any
 
 from correlate import incident
 from correlate.incident import rfc3339
-from firstfault.oncall.queries import Lookups
+from firstfault.oncall.queries import IncidentQueries
 from notify.views import IncidentView
 from notify.wording import one_line, spelled
 from storage.history.grouping import Group
@@ -38,7 +38,7 @@ def as_json(store: Store, views: Sequence[IncidentView]) -> list[dict[str, Any]]
     ]
 
 
-def in_full(lookups: Lookups, view: IncidentView) -> dict[str, Any]:
+def in_full(lookups: IncidentQueries, view: IncidentView) -> dict[str, Any]:
     store, id = lookups.store, view.incident.id
     return as_json(store, [view])[0] | {
         "timeline": [_record(entry, "note") for entry in store.timeline(id)],

@@ -62,7 +62,7 @@ class Handover(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Lookups:
+class IncidentQueries:
     store: Store
     presenter: Presenter = Presenter()  # noqa: RUF009 (it is frozen)
     access: Access = Access()  # noqa: RUF009 (it has no state)

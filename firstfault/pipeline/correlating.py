@@ -60,7 +60,7 @@ class BugLog:
             log.error("A bug in firstfault keeps %s from being judged. Please report it.", ref, exc_info=error)
 
 
-def patiently(work: Callable[[], _Result], stop: threading.Event) -> _Result:
+def retry_storage(work: Callable[[], _Result], stop: threading.Event) -> _Result:
     """Waits out a database that is locked, full, read-only or out of reach. Once `stop` is set, its error is raised."""
     delay = 0.5
     while True:

@@ -18,7 +18,7 @@ _KEPT = 3 * 3600
 _LARGEST_COUNT = 2**31
 
 
-class Meter:
+class EventCounter:
     """`feed` touches only memory. `save` may be tried again after it fails, and must not run beside `feed`."""
 
     def __init__(self, store: Store, cluster: str, *, stall: float = STALL, most: int = MOST_MARKS) -> None:
@@ -92,7 +92,7 @@ class Metered:
 
     def __init__(self, source: Source, store: Store, cluster: str) -> None:
         self.name, self.now, self.is_recording = source.name, source.now, source.is_recording
-        self.meter = Meter(store, cluster, stall=math.inf)
+        self.meter = EventCounter(store, cluster, stall=math.inf)
         self._source = source
         self._stored_until = store.watched_until(cluster) or 0.0
 

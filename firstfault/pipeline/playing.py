@@ -32,7 +32,7 @@ def correlator_for(playback: Source, cluster: str, settings: Settings, flags: Se
         timing=settings.timing,
         rules=settings.rules,
         kubectl_flags=flags,
-        as_shown=not playback.is_recording,
+        is_snapshot=not playback.is_recording,
     )
 
 

@@ -11,7 +11,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 
 from firstfault.errors import Refusal, ServiceError, UsageError
 from firstfault.fleet.outage import Outage
-from firstfault.fleet.producer import Sender
+from firstfault.fleet.producer import Producer
 from firstfault.fleet.redis.client import Redis
 from firstfault.fleet.redis.ingest_lease import Lease, is_alive, take_request
 from firstfault.fleet.session import Session
@@ -37,7 +37,7 @@ def ingest(settings: Settings) -> None:
 class _Ingester:
     def __init__(self, settings: Settings, cluster: str) -> None:
         self._settings, self._cluster = settings, cluster
-        self._sender, self._redis = Sender(settings.kafka), Redis(settings.redis)
+        self._sender, self._redis = Producer(settings.kafka), Redis(settings.redis)
         self._lease = Lease(self._redis, cluster, settings.redis.lease)
         self._pause = min(1, settings.redis.lease / 5)
         self._outage = Outage("Redis")

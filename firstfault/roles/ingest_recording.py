@@ -10,7 +10,7 @@ import msgspec
 from firstfault.commands.output import remark
 from firstfault.errors import UsageError
 from firstfault.fleet.batching import pieces
-from firstfault.fleet.producer import Sender
+from firstfault.fleet.producer import Producer
 from firstfault.settings import Settings
 from ingest.files.source import Playback
 from ingest.kafka.batches import Batch
@@ -22,7 +22,7 @@ _PATIENCE = 60
 
 def send_recording(paths: Sequence[Path], cluster: str | None, settings: Settings) -> None:
     """It is read whole first, so that a damaged file sends nothing and the same content is the same session."""
-    sender = Sender(settings.kafka, _PATIENCE)
+    sender = Producer(settings.kafka, _PATIENCE)
     playback = Playback(paths, settings.catalog, remark, settings.logs)
     if not playback.is_recording:
         raise UsageError("This is a snapshot, and ingest sends only recordings. Give it to firstfault explain.")
@@ -31,7 +31,7 @@ def send_recording(paths: Sequence[Path], cluster: str | None, settings: Setting
     print(f"Sent {counted(sender.signals, 'signal')} of {cluster} to {settings.kafka.topic}.")
 
 
-async def _send(sender: Sender, cluster: str, parts: list[list[Signal]]) -> None:
+async def _send(sender: Producer, cluster: str, parts: list[list[Signal]]) -> None:
     digest, sequence = sha256(), 0
     for signals in parts:
         digest.update(msgspec.json.encode(signals, order="deterministic"))

@@ -12,7 +12,7 @@ from firstfault.pipeline.playing import changes_of
 from firstfault.runtime import destinations
 from firstfault.settings import Settings
 from ingest.files.source import Playback
-from notify.delivery.service import Office
+from notify.delivery.service import DeliveryService
 from notify.errors import NotifyError
 from notify.routing.targets import Targets
 from notify.sinks import Sinks
@@ -45,16 +45,16 @@ def play(playback: Playback, cluster: str, settings: Settings, sinks: Sinks, url
     with Store.open(url) as store:
         if store.watched_until(cluster) is not None:
             remark(f"{store.name} already holds this recording, so what it has announced is not announced again.")
-        office = Office(store, cluster, settings.recording_policy(has_page=False), sinks)
+        delivery = DeliveryService(store, cluster, settings.recording_policy(has_page=False), sinks)
         flowing, metered = True, Metered(playback, store, cluster)
         for changes in changes_of(metered, cluster, settings):
             metered.meter.save()
             store.commit(cluster, changes, watched_until=playback.now)
             if flowing and any(change.kind != "updated" for change in changes):
-                flowing = office.drain(_PATIENCE, at=playback.now) == 0
+                flowing = delivery.drain(_PATIENCE, at=playback.now) == 0
         metered.meter.save()
         store.commit(cluster, [], watched_until=playback.now)
-        if office.drain(_PATIENCE, at=playback.now):
+        if delivery.drain(_PATIENCE, at=playback.now):
             where = sinks.targets.default.description
             raise NotifyError(f"Some messages did not reach {where}. Mend what is logged above, and try again.")
         incidents = store.search(IncidentFilter(cluster=cluster))

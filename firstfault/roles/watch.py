@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 from correlate.correlator import Correlator
 from correlate.incident import Change
 from firstfault.errors import UsageError
-from firstfault.pipeline.correlating import correlator_from, patiently, stored_past
-from firstfault.pipeline.event_counts import Meter
+from firstfault.pipeline.correlating import correlator_from, retry_storage, stored_past
+from firstfault.pipeline.event_counts import EventCounter
 from firstfault.runtime import destinations, logs
 from firstfault.runtime.database_space.monitor import RoomMonitor
 from firstfault.runtime.health import Health
@@ -25,9 +25,9 @@ from firstfault.settings import Settings
 from ingest.cluster import Connection, Watcher, connect
 from ingest.queue import SignalQueue
 from ingest.signals import Seen, Signal, Tick
-from notify.delivery.service import Office
+from notify.delivery.service import DeliveryService
 from notify.sinks import Sinks
-from storage.coordination.watch_lock import SoleWatch
+from storage.coordination.watch_lock import WatchLock
 from storage.db import engines, reserve
 from storage.store import Store
 
@@ -72,7 +72,7 @@ class _Claim(NamedTuple):
     cluster: str
     store: Store
     """It writes only while the cluster's name is locked."""
-    locks: tuple[SoleWatch, ...]
+    locks: tuple[WatchLock, ...]
 
 
 @contextlib.contextmanager
@@ -80,9 +80,9 @@ def _claimed(settings: Settings, connection: Connection, store: Store) -> Iterat
     """Locks the name as well as the identity: other credentials may find another identity for the same cluster, and
     two clusters under one name would resolve each other's incidents."""
     identities, chosen = connection.identities, settings.cluster
-    with store.sole_watcher(identities[0]) as by_identity:
+    with store.watch_lock(identities[0]) as by_identity:
         name = chosen or store.cluster_name(identities, connection.context or "cluster")
-        with store.sole_watcher(f"name:{name}") as by_name:
+        with store.watch_lock(f"name:{name}") as by_name:
             # A chosen name is stored only now, so that a watch that is refused leaves no trace.
             cluster = store.cluster_name(identities, name, chosen=True) if chosen else name
             yield _Claim(cluster, Store(store.database.guarded(by_name.check)), (by_identity, by_name))
@@ -94,15 +94,15 @@ async def _run(
     cluster, store, locks = claim
     queue, targets, app_token = SignalQueue(), sinks.targets, destinations.app_token()
     watcher = Watcher(connection, queue, settings.catalog, namespaces=settings.namespaces, logs=settings.logs)
-    office = Office(store, cluster, settings.policy(buttons=bool(app_token)), sinks)
-    health = Health(cluster, store, watcher, queue, office, targets, settings.storage.capacity_bytes)
+    delivery = DeliveryService(store, cluster, settings.policy(buttons=bool(app_token)), sinks)
+    health = Health(cluster, store, watcher, queue, delivery, targets, settings.storage.capacity_bytes)
     where = f" in {', '.join(settings.namespaces)}" if settings.namespaces else ""
     to = targets.default.description + (" or as routed" if settings.routes else "")
     to = f"would go to {to}, but in shadow mode are not sent," if targets.shadow else f"go to {to}"
     log.info("Watching %s%s. Incidents %s and are kept in %s.", cluster, where, to, store.name)
     is_here = targets.default.service == "terminal" and not targets.sinks
     correlator = _correlator(settings, store, cluster, settings.command_flags(connection.context, here=is_here))
-    meter, schedule = Meter(store, cluster), None
+    meter, schedule = EventCounter(store, cluster), None
     if settings.report.schedule is not None:
         from firstfault.runtime.report_schedule import scheduled
 
@@ -119,7 +119,7 @@ async def _run(
         if app_token and sinks.slack is not None:
             from firstfault.chatops.service import ChatOps
 
-            chatops = ChatOps(store, settings, sinks.slack, app_token, office.wake)
+            chatops = ChatOps(store, settings, sinks.slack, app_token, delivery.wake)
             health.is_chatting = lambda: chatops.socket.is_connected
             tasks.create_task(_in_thread(chatops.run))
         if heartbeat is not None:
@@ -133,7 +133,7 @@ async def _run(
             tasks.create_task(_in_thread(RoomMonitor(store, settings, lambda: [cluster]).run))
         tasks.create_task(watcher.run())
         tasks.create_task(_correlate(_batches(queue, settings.namespaces), correlator, meter, health))
-        tasks.create_task(_in_thread(office.run, office.wake))
+        tasks.create_task(_in_thread(delivery.run, delivery.wake))
 
 
 def _correlator(settings: Settings, store: Store, cluster: str, kubectl_flags: Sequence[str]) -> Correlator:
@@ -158,7 +158,7 @@ async def _batches(queue: SignalQueue, namespaces: Sequence[str]) -> AsyncIterat
 
 
 async def _correlate(
-    batches: AsyncIterator[list[Signal]], correlator: Correlator, meter: Meter, health: Health
+    batches: AsyncIterator[list[Signal]], correlator: Correlator, meter: EventCounter, health: Health
 ) -> None:
     recorded = None
     async for signals in batches:
@@ -171,17 +171,17 @@ async def _correlate(
         if changes or recorded is None or judged >= recorded + _RECORD_EVERY:
             await _commit(health.store, health.cluster, meter, changes, judged)
             recorded, health.recorded_at = judged, time.monotonic()
-            health.office.wake()
+            health.delivery.wake()
 
 
-async def _commit(store: Store, cluster: str, meter: Meter, changes: Sequence[Change], at: float) -> None:
+async def _commit(store: Store, cluster: str, meter: EventCounter, changes: Sequence[Change], at: float) -> None:
     """Waits out the database's trouble. The queue fills meanwhile and holds the watcher back, so nothing is lost."""
 
     def write() -> None:
         meter.save(counts_every=_RECORD_EVERY)
         store.commit(cluster, changes, watched_until=at)
 
-    await _in_thread(partial(patiently, write))
+    await _in_thread(partial(retry_storage, write))
 
 
 async def _in_thread(run: Callable[[threading.Event], None], wake: Callable[[], None] = lambda: None) -> None:

@@ -11,8 +11,8 @@ from functools import partial
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from firstfault.fleet import kafka_client
-from firstfault.fleet.consumer import Crew
-from firstfault.fleet.faust_app import Carrier
+from firstfault.fleet.consumer import Consumer
+from firstfault.fleet.faust_app import FaustApp
 from firstfault.fleet.partition import Context
 from firstfault.fleet.redis.client import Redis
 from firstfault.fleet.redis.state import RedisBoard
@@ -63,8 +63,8 @@ async def _work(context: Context) -> None:
         asyncio.get_running_loop().add_signal_handler(number, interrupt)
     await kafka_client.ensure_topics(settings.kafka)
     async with contextlib.AsyncExitStack() as stack:
-        carrier = await stack.enter_async_context(Carrier.made(settings.kafka))
-        crew = Crew(context, carrier)
+        carrier = await stack.enter_async_context(FaustApp.made(settings.kafka))
+        crew = Consumer(context, carrier)
         if settings.listen is not None:
             metrics = partial(_metrics, context, crew)
             probes = serving(settings.listen, dead=carrier.dead, unready=crew.unready, metrics=metrics)
@@ -77,7 +77,7 @@ async def _work(context: Context) -> None:
             await crew.stop()
 
 
-def _metrics(context: Context, crew: Crew) -> Iterator[Metric]:
+def _metrics(context: Context, crew: Consumer) -> Iterator[Metric]:
     for name, meaning in _COUNTERS.items():
         yield CounterMetricFamily(f"firstfault_worker_{name}", meaning, context.counts[name])
     owned = {number: lane for number, lane in crew.lanes.items() if lane.partition is not None}

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from firstfault.runtime.readiness import STALE, STARTING, STUCK, blindness
 from ingest.cluster import Watcher
 from ingest.queue import SignalQueue
-from notify.delivery.service import Office
+from notify.delivery.service import DeliveryService
 from notify.routing.targets import Targets
 from storage.errors import StorageError
 from storage.outbox.queueing import UNROUTED
@@ -21,7 +21,7 @@ class Health:
     store: Store
     watcher: Watcher
     queue: SignalQueue
-    office: Office
+    delivery: DeliveryService
     targets: Targets
     capacity: int | None = None
     """The setting `storage.capacity`, in bytes."""
@@ -33,7 +33,7 @@ class Health:
 
     def dead(self) -> list[str]:
         """What only a restart would mend. An outage elsewhere is not among it."""
-        return ["Delivery has stopped."] if time.monotonic() - self.office.looked_at > STUCK else []
+        return ["Delivery has stopped."] if time.monotonic() - self.delivery.looked_at > STUCK else []
 
     def unready(self) -> list[str]:
         """Why a new fault might go unnoticed."""
@@ -51,7 +51,7 @@ def unheard(store: Store, clusters: Iterable[str], targets: Targets) -> list[str
     """Why a fault might not reach anyone."""
     now = time.time()
     try:
-        backlogs = [pair for cluster in clusters for pair in store.intray(cluster).backlog(now).items()]
+        backlogs = [pair for cluster in clusters for pair in store.cluster_outbox(cluster).backlog(now).items()]
     except StorageError:
         return ["The database cannot be read."]
     # Any other target that fails has the default one to stand in.

@@ -10,7 +10,7 @@ from firstfault.runtime.readiness import STARTING
 from notify import network
 from notify.alerts.transport import Transport
 from notify.errors import NotifyError
-from notify.log_throttle import Complaints
+from notify.log_throttle import ThrottledLog
 from notify.sinks import secret
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ class Heartbeat:
     def __init__(self, url: str, ca_file: str | None) -> None:
         self._url = network.checked_url(url, VARIABLE, "https://heartbeats.example/ping/TOKEN")
         self._transport = Transport("The heartbeat URL", ca_file=ca_file, address=VARIABLE, credentials=VARIABLE)
-        self._complaints = Complaints(log)
+        self._complaints = ThrottledLog(log)
 
     @classmethod
     def from_environment(cls, ca_file: str | None) -> Self | None:

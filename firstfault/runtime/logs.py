@@ -52,7 +52,7 @@ def set_format(log_format: str, zone: tzinfo) -> None:
     _handler.setFormatter(_AsJson() if log_format == "json" else _AsText(zone))
 
 
-def last_words(problem: str) -> None:
+def log_fatal(problem: str) -> None:
     """Why the program ends."""
     if isinstance(_handler.formatter, _AsJson):
         logging.getLogger("firstfault").critical("%s", problem)

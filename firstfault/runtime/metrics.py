@@ -46,7 +46,7 @@ def _of_process(health: Health) -> Iterator[Metric]:
     yield gauge("watches_lost", "Kinds and namespaces that are out of sight.", len(health.watcher.lost))
     yield gauge("queue_depth", "Signals that wait for the correlator.", len(health.queue))
     yield CounterMetricFamily("firstfault_signals", "Signals that the correlator has read.", health.signals)
-    yield from of_delivery(health.office.calls, health.office.failures, health.is_chatting and health.is_chatting())
+    yield from of_delivery(health.delivery.calls, health.delivery.failures, health.is_chatting and health.is_chatting())
 
 
 def of_delivery(calls: Counter[str], failures: Counter[str], is_chatting: bool | None) -> Iterator[Metric]:
@@ -61,7 +61,7 @@ def of_database(store: Store, clusters: Iterable[str], targets: Targets, capacit
     rows, still_open = Counter({targets.default.group: 0}), Counter[tuple[str, str]]()
     for cluster in clusters:
         still_open.update(store.open_counts(cluster))
-        for key, backlog in store.intray(cluster).backlog(now).items():
+        for key, backlog in store.cluster_outbox(cluster).backlog(now).items():
             target, oldest = targets.get(key), min(oldest, backlog.since)
             rows[target.group if target else "unrouted"] += backlog.rows
     yield _by_sink(GaugeMetricFamily, "outbox_rows", "Changes that wait to be delivered.", rows)

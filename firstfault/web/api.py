@@ -8,13 +8,13 @@ from aiohttp import web
 from firstfault.oncall import exports
 from firstfault.oncall.filters import FILTERS, filter_of
 from firstfault.web import queries
-from firstfault.web.request import Download, Visit
+from firstfault.web.request import Download, PageRequest
 from notify.report.render import render
 
 _ROWS_AT_ONCE = 1000
 
 
-def incidents(visit: Visit) -> web.Response:
+def incidents(visit: PageRequest) -> web.Response:
     query = visit.query(queries.HISTORY, strict=True)
     if "by" in query:
         return web.json_response({"by": query["by"], "groups": exports.groups_as_json(queries.groups(visit, query))})
@@ -22,15 +22,15 @@ def incidents(visit: Visit) -> web.Response:
     return web.json_response({"incidents": exports.as_json(visit.lookups.store, page.views), "next": page.next})
 
 
-def incident(visit: Visit) -> web.Response:
+def incident(visit: PageRequest) -> web.Response:
     return web.json_response(exports.in_full(visit.lookups, queries.incident(visit)))
 
 
-def report(visit: Visit) -> web.Response:
+def report(visit: PageRequest) -> web.Response:
     return web.json_response(text=render(queries.report(visit, visit.query(queries.REPORT, strict=True)), "json"))
 
 
-def csv(visit: Visit) -> Download:
+def csv(visit: PageRequest) -> Download:
     """Every match, read a page at a time."""
     lookups = visit.lookups
     wanted = filter_of(

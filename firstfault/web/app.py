@@ -11,20 +11,20 @@ from http import HTTPStatus
 from aiohttp import web
 
 from firstfault.errors import UsageError
-from firstfault.oncall.queries import Lookups
+from firstfault.oncall.queries import IncidentQueries
 from firstfault.settings import Settings
 from firstfault.web import api, assets, pages, queries
 from firstfault.web.access import Access
 from firstfault.web.rendering import page
-from firstfault.web.request import Answer, Download, Visit
-from notify.log_throttle import Complaints
+from firstfault.web.request import Answer, Download, PageRequest
+from notify.log_throttle import ThrottledLog
 from notify.presenter import Presenter
 from storage.errors import StorageError
 from storage.store import Store
 
 log = logging.getLogger(__name__)
 
-_Handler = Callable[[Visit], Answer]
+_Handler = Callable[[PageRequest], Answer]
 _ROUTES: dict[str, _Handler] = {
     "/": pages.open_incidents,
     "/incidents": pages.history,
@@ -64,8 +64,8 @@ class _Site:
     def __init__(self, store: Store, settings: Settings, access: Access) -> None:
         self._settings = settings
         self._access = access
-        self._lookups = Lookups(store, Presenter(links=settings.links, zone=settings.zone), zone=settings.zone)
-        self._complaints = Complaints(log)
+        self._lookups = IncidentQueries(store, Presenter(links=settings.links, zone=settings.zone), zone=settings.zone)
+        self._complaints = ThrottledLog(log)
         # Its own, so that slow pages cannot take the threads or the connections that `watch` commits with.
         self._threads = ThreadPoolExecutor(_THREADS, "web")
 
@@ -75,7 +75,7 @@ class _Site:
     async def answer(self, handler: _Handler, request: web.Request) -> web.StreamResponse:
         path = request.rel_url.raw_path
         parameters = {name: request.query.getall(name) for name in set(request.query)}
-        visit = Visit(self._settings, self._lookups, path, parameters, request.match_info, time.time())
+        visit = PageRequest(self._settings, self._lookups, path, parameters, request.match_info, time.time())
         try:
             self._access.check(request)
             if request.method not in ("GET", "HEAD"):
@@ -122,7 +122,7 @@ class _Site:
         return 500, "This is a bug in firstfault. The server's log has the details."
 
 
-def _failure(visit: Visit, status: int, problem: str, headers: dict[str, str] | None = None) -> web.Response:
+def _failure(visit: PageRequest, status: int, problem: str, headers: dict[str, str] | None = None) -> web.Response:
     if visit.path.startswith(("/api/", f"{visit.settings.web.prefix}/api/")):
         return web.json_response({"error": problem}, status=status, headers=headers)
     if status in (401, 403, 405):  # Someone who is refused would be refused the style sheet too.
@@ -130,7 +130,7 @@ def _failure(visit: Visit, status: int, problem: str, headers: dict[str, str] | 
     return page(visit, "error.html", status=status, reason=HTTPStatus(status).phrase.capitalize(), problem=problem)
 
 
-def _nowhere(_visit: Visit) -> Answer:
+def _nowhere(_visit: PageRequest) -> Answer:
     raise web.HTTPNotFound(text="There is nothing at this address.")
 
 

@@ -5,7 +5,7 @@ from importlib import resources
 
 from aiohttp import web
 
-from firstfault.web.request import Visit
+from firstfault.web.request import PageRequest
 from notify.report.html import STYLE
 
 _TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
@@ -14,11 +14,11 @@ _FILES["report.css"] = STYLE.encode()
 _VERSIONS = {name: hashlib.sha256(body).hexdigest()[:10] for name, body in _FILES.items()}
 
 
-def link(visit: Visit, name: str) -> str:
+def link(visit: PageRequest, name: str) -> str:
     return visit.link(f"static/{name}", v=_VERSIONS[name])
 
 
-def file(visit: Visit) -> web.Response:
+def file(visit: PageRequest) -> web.Response:
     name = visit.parts["name"]
     if name not in _FILES:
         raise web.HTTPNotFound(text="There is no such file.")

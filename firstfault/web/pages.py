@@ -14,7 +14,7 @@ from firstfault.oncall.filters import FILTERS
 from firstfault.web import queries
 from firstfault.web.changes import what_changed
 from firstfault.web.rendering import page
-from firstfault.web.request import Download, Visit
+from firstfault.web.request import Download, PageRequest
 from notify.report.html import fragment
 from notify.report.render import render
 from storage.errors import NotFound
@@ -30,7 +30,7 @@ class Branch(NamedTuple):
     children: list["Branch"]
 
 
-def open_incidents(visit: Visit) -> web.Response:
+def open_incidents(visit: PageRequest) -> web.Response:
     lookups = visit.lookups
     watched = {name: lookups.store.watched_until(name) for name in lookups.store.clusters()}
     return page(
@@ -45,7 +45,7 @@ def open_incidents(visit: Visit) -> web.Response:
     )
 
 
-def history(visit: Visit) -> web.Response:
+def history(visit: PageRequest) -> web.Response:
     query, lookups = visit.query(queries.HISTORY), visit.lookups
     _tidy(visit, "incidents", query)
     found: dict[str, Any] = {"page": None, "groups": None, "problem": ""}
@@ -72,7 +72,7 @@ def history(visit: Visit) -> web.Response:
     )
 
 
-def incident(visit: Visit) -> web.Response:
+def incident(visit: PageRequest) -> web.Response:
     view, lookups, store = queries.incident(visit), visit.lookups, visit.lookups.store
     one = view.incident
     timeline, watched_until = store.timeline(one.id), store.watched_until(one.cluster)
@@ -93,7 +93,7 @@ def incident(visit: Visit) -> web.Response:
     )
 
 
-def report(visit: Visit) -> web.Response:
+def report(visit: PageRequest) -> web.Response:
     query = visit.query(queries.REPORT)
     _tidy(visit, "report", query)
     form: dict[str, Any] = {"query": query, "clusters": visit.lookups.store.clusters()}
@@ -105,12 +105,12 @@ def report(visit: Visit) -> web.Response:
     return page(visit, "report.html", problem="", period=found.period, body=body, **form)
 
 
-def report_file(visit: Visit) -> Download:
+def report_file(visit: PageRequest) -> Download:
     found = queries.report(visit, visit.query(queries.REPORT))
     return Download("firstfault-report.html", "text/html", iter([render(found, "html")]))
 
 
-def _tidy(visit: Visit, path: str, query: dict[str, str]) -> None:
+def _tidy(visit: PageRequest, path: str, query: dict[str, str]) -> None:
     """A form also sends its blank fields, which would make the URL a poor one to share."""
     if any("" in values for values in visit.parameters.values()):
         raise web.HTTPSeeOther(visit.link(path, **query))
@@ -129,7 +129,7 @@ def _is_stale(watched_until: float | None, now: float) -> bool:
     return watched_until is None or now - watched_until > _STALE
 
 
-def _parent(visit: Visit, one: Incident) -> Incident | None:
+def _parent(visit: PageRequest, one: Incident) -> Incident | None:
     try:
         return visit.lookups.store.get(one.parent) if one.parent else None
     except NotFound:

@@ -10,7 +10,7 @@ from firstfault.errors import UsageError
 from firstfault.oncall.filters import FILTERS, filter_of
 from firstfault.oncall.queries import Page
 from firstfault.oncall.report import report_for
-from firstfault.web.request import Visit
+from firstfault.web.request import PageRequest
 from notify.report.model import Report
 from notify.views import IncidentView
 from storage.errors import NotFound
@@ -23,18 +23,18 @@ _LARGEST_PAGE = 1000
 _PAGE = 50
 
 
-def page(visit: Visit, query: Mapping[str, str]) -> Page:
+def page(visit: PageRequest, query: Mapping[str, str]) -> Page:
     try:
         return visit.lookups.page(_wanted(visit, query))
     except NotFound:
         raise UsageError(f"after {query['after']!r} names no incident. Start again from the first page.") from None
 
 
-def groups(visit: Visit, query: Mapping[str, str]) -> list[Group]:
+def groups(visit: PageRequest, query: Mapping[str, str]) -> list[Group]:
     return visit.lookups.groups(_wanted(visit, query), query["by"])
 
 
-def incident(visit: Visit) -> IncidentView:
+def incident(visit: PageRequest) -> IncidentView:
     try:
         return visit.lookups.get(visit.parts["id"])
     except NotFound:
@@ -42,7 +42,7 @@ def incident(visit: Visit) -> IncidentView:
         raise web.HTTPNotFound(text="That id names no incident, or several. Old ones may have been pruned.") from None
 
 
-def report(visit: Visit, query: Mapping[str, str]) -> Report:
+def report(visit: PageRequest, query: Mapping[str, str]) -> Report:
     given: dict[str, Any] = {name: query.get(name) for name in REPORT}
     return report_for(visit.lookups.store, visit.settings, **given)
 
@@ -52,7 +52,7 @@ def complaint(error: UsageError) -> str:
     return re.sub(r"(?<!\S)--(?=[a-z])", "", str(error))
 
 
-def _wanted(visit: Visit, query: Mapping[str, str]) -> IncidentFilter:
+def _wanted(visit: PageRequest, query: Mapping[str, str]) -> IncidentFilter:
     if query.get("by", GROUPINGS[0]) not in GROUPINGS:
         raise UsageError(f"by {query['by']!r} is not one of {', '.join(GROUPINGS)}.")
     limit = query.get("limit", str(_PAGE))

@@ -8,11 +8,11 @@ from jinja2.runtime import Context
 from markupsafe import Markup
 
 from firstfault.web import assets
-from firstfault.web.request import Visit
+from firstfault.web.request import PageRequest
 from notify import wording
 
 
-def page(visit: Visit, template: str, /, *, status: int = 200, **values: object) -> web.Response:
+def page(visit: PageRequest, template: str, /, *, status: int = 200, **values: object) -> web.Response:
     text = _templates.get_template(template).render(
         values,
         now=visit.now,

@@ -9,14 +9,14 @@ from aiohttp import web
 
 from firstfault.errors import UsageError
 from firstfault.oncall.filters import as_one_text
-from firstfault.oncall.queries import Lookups
+from firstfault.oncall.queries import IncidentQueries
 from firstfault.settings import Settings
 
 
 @dataclass(frozen=True)
-class Visit:
+class PageRequest:
     settings: Settings
-    lookups: Lookups
+    lookups: IncidentQueries
     path: str
     """As it was sent."""
     parameters: Mapping[str, Sequence[str]]

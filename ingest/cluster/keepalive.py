@@ -14,7 +14,7 @@ from ingest.signals import ANY, Scope
 _EVERYTHING = Scope(ANY, ANY, ANY)
 
 
-async def take_pulse(shared: Shared) -> None:
+async def probe_connection(shared: Shared) -> None:
     """Runs until cancelled."""
     sight, tuning = shared.sight, shared.tuning
     async with shared.connection.apart() as connection:

@@ -16,7 +16,7 @@ from ingest.cluster.errors import RequestError
 from ingest.cluster.options import Tuning
 from ingest.cluster.scopes import is_of_events, selector
 from ingest.cluster.stream import Lines, Reader
-from ingest.cluster.sync_state import Sight, is_optional
+from ingest.cluster.sync_state import SyncState, is_optional
 from ingest.container_output import OutputFilter
 from ingest.queue import SignalQueue
 from ingest.signals import Scope, Signal
@@ -66,7 +66,7 @@ class Shared:
 
     connection: Connection
     queue: SignalQueue
-    sight: Sight
+    sight: SyncState
     tuning: Tuning
     counts: Counter[str]
     rediscover: Callable[[], None]
@@ -74,7 +74,7 @@ class Shared:
     output_filter: OutputFilter
 
 
-class Follower:
+class ListWatcher:
     def __init__(
         self, shared: Shared, scope: Scope, path: str, reader: Reader, observe: Callable[..., None] | None = None
     ) -> None:

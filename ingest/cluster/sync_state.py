@@ -22,7 +22,7 @@ _ASLEEP = 15
 """Seconds between two looks at the wall clock that no mere load explains."""
 
 
-class Sight:
+class SyncState:
     def __init__(self, queue: SignalQueue, tuning: Tuning, namespaces: Sequence[str]) -> None:
         self._namespaces = namespaces
         self._queue = queue

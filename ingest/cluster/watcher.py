@@ -10,13 +10,13 @@ from contextlib import suppress
 from ingest.cluster.connection import Connection
 from ingest.cluster.discovery import Resource, Served, discover
 from ingest.cluster.errors import RequestError
-from ingest.cluster.keepalive import take_pulse
-from ingest.cluster.list_watch import Follower, Retry, Shared
+from ingest.cluster.keepalive import probe_connection
+from ingest.cluster.list_watch import ListWatcher, Retry, Shared
 from ingest.cluster.logs import LogTails
 from ingest.cluster.options import LogOptions, Tuning
 from ingest.cluster.scopes import kinds_to_read, path_of, scopes_of
 from ingest.cluster.stream import Reader
-from ingest.cluster.sync_state import Sight, is_optional
+from ingest.cluster.sync_state import SyncState, is_optional
 from ingest.container_output import OutputFilter
 from ingest.decode.objects import Decoder
 from ingest.kind_entry import Kind
@@ -56,12 +56,12 @@ class Watcher:
         self._started: float | None = None
         self._undiscovered = [scope for kind in self._kinds for scope in scopes_of(kind, kind.namespaced, namespaces)]
         self._discovery_due = asyncio.Event()
-        sight, output_filter = Sight(queue, tuning, namespaces), OutputFilter(logs, catalog)
+        sight, output_filter = SyncState(queue, tuning, namespaces), OutputFilter(logs, catalog)
         self._shared = Shared(
             connection, queue, sight, tuning, self.counts, self._discovery_due.set, namespaces, output_filter
         )
         self._log_tails = LogTails(self._shared, logs) if logs.enabled else None
-        self._followers: dict[Scope, Follower] = {}
+        self._followers: dict[Scope, ListWatcher] = {}
         self._decoders: dict[str, Decoder] = {}
         self._absent: set[str] = set()
         self._reported: dict[str, int] = {}
@@ -95,7 +95,7 @@ class Watcher:
         """Runs until cancelled. Trouble with the cluster becomes `LostSight`; an exception from here is a bug."""
         self._started = time.monotonic()
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(take_pulse(self._shared))
+            tasks.create_task(probe_connection(self._shared))
             if self._log_tails:
                 tasks.create_task(self._log_tails.run())
             retry = Retry(self._shared.tuning)
@@ -119,16 +119,16 @@ class Watcher:
         shared = self._shared
         self._discovery_due.clear()
         served = await discover(shared.connection, {kind.group for kind in self._kinds}, shared.tuning.answer)
-        doubts: dict[Scope, RequestError] = {}
+        not_yet_due: dict[Scope, RequestError] = {}
         for kind in self._kinds:
-            doubts |= await self._reconcile(kind, served, tasks)
-        self._undiscovered = list(doubts)
-        if not doubts:
+            not_yet_due |= await self._reconcile(kind, served, tasks)
+        self._undiscovered = list(not_yet_due)
+        if not not_yet_due:
             retry.succeeded()
             return shared.tuning.discovery, True
-        pause, give_up = retry.failed(next(iter(doubts.values())))
+        pause, give_up = retry.failed(next(iter(not_yet_due.values())))
         if give_up:
-            for scope, error in doubts.items():
+            for scope, error in not_yet_due.items():
                 await shared.sight.lose(scope, error)
         return pause, give_up
 
@@ -160,7 +160,7 @@ class Watcher:
         if kind.resource not in self._decoders:
             self._decoders[kind.resource] = Decoder(kind)
         observe = self._log_tails.observe if self._log_tails and kind.resource == POD.resource else None
-        follower = Follower(self._shared, scope, path, Reader(self._decoders[kind.resource], self.counts), observe)
+        follower = ListWatcher(self._shared, scope, path, Reader(self._decoders[kind.resource], self.counts), observe)
         if self._started is not None and scope in self._undiscovered:
             follower.heard = self._started
         self._followers[scope] = follower

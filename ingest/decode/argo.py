@@ -8,14 +8,14 @@ import msgspec
 
 from ingest.decode.fields import time_of
 from ingest.redact import clean
-from ingest.signals import Step
+from ingest.signals import WorkflowStep
 
 _MOST = 10
 _DEEPEST = 20
 _LARGEST = 64 << 20
 
 
-def steps(nodes: Any, compressed: Any) -> tuple[Step, ...]:
+def steps(nodes: Any, compressed: Any) -> tuple[WorkflowStep, ...]:
     """The pod steps that failed for good, earliest first, and the steps that say why they wait."""
     nodes = nodes or _unpacked(compressed)
     every = [each for each in nodes.values() if isinstance(each, dict)] if isinstance(nodes, dict) else []
@@ -47,7 +47,9 @@ def steps(nodes: Any, compressed: Any) -> tuple[Step, ...]:
         waits = is_paused or (phase == "Pending" and (is_pod or message.startswith("Waiting for ")))
         if waits or (is_pod and has_failed):
             name = clean(str(each.get("displayName") or each.get("name")))
-            found.append(Step(name, clean(message), has_failed, time_of(each.get("startedAt")) if waits else None))
+            found.append(
+                WorkflowStep(name, clean(message), has_failed, time_of(each.get("startedAt")) if waits else None)
+            )
     return tuple(found[:_MOST])
 
 

@@ -11,7 +11,7 @@ from notify.alerts.settings import PagerDutySettings
 from notify.alerts.transport import Transport, encoded
 from notify.errors import NotifyError
 from notify.network import checked_url
-from notify.sink import AlertSink, Lane
+from notify.sink import AlertSink, CallKind
 from notify.views import Alert
 from notify.wording import clipped, one_line
 
@@ -24,7 +24,7 @@ _MOST_URL = 2_000
 
 class PagerDutySink(AlertSink):
     # A key may make about 120 calls a minute, and a send is usually one or two.
-    intervals: ClassVar[Mapping[Lane, float]] = {"post": 1.0}
+    intervals: ClassVar[Mapping[CallKind, float]] = {"post": 1.0}
 
     def __init__(self, settings: PagerDutySettings, environ: Mapping[str, str], *, ca_file: str | None) -> None:
         self._name = name = settings.describe()

@@ -7,10 +7,10 @@ from collections.abc import Callable
 from notify import wording
 from notify.clock import Clock
 from notify.delivery.post_once import Publisher, post_once
-from notify.delivery.rate_limit import Pace
+from notify.delivery.rate_limit import RateLimiter
 from notify.delivery.target_worker import FIRST_RETRY, LONGEST_RETRY
 from notify.errors import NotifyError, RateLimited
-from notify.log_throttle import Complaints
+from notify.log_throttle import ThrottledLog
 from notify.routing.reach import WEBHOOK
 from notify.routing.settings import Policy
 from notify.sink import Sink
@@ -28,7 +28,7 @@ def ending_of(silence: Silence) -> str:
 
 class Announcer:
     def __init__(
-        self, store: Store, policy: Policy, sinks: Sinks, pace: Pace, complaints: Complaints, clock: Clock
+        self, store: Store, policy: Policy, sinks: Sinks, pace: RateLimiter, complaints: ThrottledLog, clock: Clock
     ) -> None:
         self._store, self._policy, self._sinks = store, policy, sinks
         self._pace, self._complaints, self._clock = pace, complaints, clock

@@ -5,19 +5,19 @@ from itertools import groupby
 from typing import Literal
 
 from notify import wording
-from notify.sink import EditingSink, Lane, MessageSink
+from notify.sink import CallKind, EditingSink, MessageSink
 from notify.views import View
 from storage.outbox.delivery import Topic
 from storage.outbox.queueing import Entry
 
 Action = Literal["find", "post", "edit", "reply", "withhold", "drop"]
 
-_LANES: dict[Action, Lane] = {"find": "find", "post": "post", "reply": "post", "edit": "edit"}
+_LANES: dict[Action, CallKind] = {"find": "find", "post": "post", "reply": "post", "edit": "edit"}
 _ANNOUNCING = ("opened", "refined", "reopened", "released", "worsened", "unmuted", "reminded", "diverted")
 
 
 @dataclass(frozen=True)
-class Step:
+class DeliveryAction:
     action: Action
     settles: list[Entry]
     """The outbox rows that need nothing more once it is done."""
@@ -26,14 +26,14 @@ class Step:
     """The time that the reason speaks of."""
 
     @property
-    def lane(self) -> Lane | None:
+    def lane(self) -> CallKind | None:
         return _LANES.get(self.action)
 
 
-def next_step(topic: Topic, view: View, sink: MessageSink, now: float) -> Step:
+def next_step(topic: Topic, view: View, sink: MessageSink, now: float) -> DeliveryAction:
     message = topic.message
     if message is not None and message.doubted_since is not None and isinstance(sink, EditingSink):
-        return Step("find", [entry for entry in topic.entries if entry.number <= message.covers])
+        return DeliveryAction("find", [entry for entry in topic.entries if entry.number <= message.covers])
     if message is None or message.address is None:
         return first_step(topic)
     due = [entry for entry in topic.entries if entry.due <= now]
@@ -43,21 +43,21 @@ def next_step(topic: Topic, view: View, sink: MessageSink, now: float) -> Step:
     )
     # The edit goes before the replies: it shows the present, and it finds out if the message was deleted.
     if isinstance(sink, EditingSink) and sink.fingerprint(view) != message.fingerprint:
-        return Step("edit", [entry for entry in due if not to_tell or entry.kind not in sink.tells])
-    return Step("reply", to_tell) if to_tell else Step("drop", due)
+        return DeliveryAction("edit", [entry for entry in due if not to_tell or entry.kind not in sink.tells])
+    return DeliveryAction("reply", to_tell) if to_tell else DeliveryAction("drop", due)
 
 
-def first_step(topic: Topic) -> Step:
+def first_step(topic: Topic) -> DeliveryAction:
     # A message that is on record but has no address was deleted, or has not got through yet.
     is_asked_for = topic.message or topic.digest or any(entry.kind in _ANNOUNCING for entry in topic.entries)
     unplaced = [member for member in topic.members if not member.placement.trouble]
     if not is_asked_for or not unplaced:
-        return Step("drop", topic.entries)
+        return DeliveryAction("drop", topic.entries)
     if all(member.incident.parent is not None for member in unplaced):
-        return Step("withhold", topic.entries, wording.part_of(unplaced[0].incident))
+        return DeliveryAction("withhold", topic.entries, wording.part_of(unplaced[0].incident))
     if topic.followup.hold:
-        return Step("withhold", topic.entries, topic.followup.reason, topic.followup.until)
-    return Step("post", topic.entries)
+        return DeliveryAction("withhold", topic.entries, topic.followup.reason, topic.followup.until)
+    return DeliveryAction("post", topic.entries)
 
 
 def _net(news: list[Entry]) -> list[Entry]:

@@ -4,13 +4,13 @@ import math
 import threading
 
 from notify.clock import Clock
-from notify.sink import Lane, Sink
+from notify.sink import CallKind, Sink
 
-Gate = tuple[Lane, str]
+Gate = tuple[CallKind, str]
 """A lane of one target, or with no name, of all."""
 
 
-class Pace:
+class RateLimiter:
     """For one service."""
 
     def __init__(self, clock: Clock) -> None:
@@ -18,10 +18,10 @@ class Pace:
         self._lock = threading.Lock()
         self._free_at: dict[Gate, float] = {}
 
-    def free_at(self, sink: Sink, lane: Lane) -> float:
+    def free_at(self, sink: Sink, lane: CallKind) -> float:
         return max(self._free_at.get(gate, -math.inf) for gate in ((lane, sink.describe()), (lane, "")))
 
-    def claim(self, sink: Sink, lane: Lane) -> bool:
+    def claim(self, sink: Sink, lane: CallKind) -> bool:
         """Whether a call may go now. If so, the next has to wait."""
         gates = {
             (lane, sink.describe()): sink.intervals.get(lane, 0.0),
@@ -34,7 +34,7 @@ class Pace:
             self._close(closed or gates)
             return not closed
 
-    def rest(self, sink: Sink, lane: Lane, asked: float = 0.0) -> None:
+    def rest(self, sink: Sink, lane: CallKind, asked: float = 0.0) -> None:
         """After a call, since the service counts from its arrival. `asked` is the pause that the service asked for."""
         is_shared = lane in sink.shared_intervals and lane not in sink.intervals
         gates = {(lane, "" if is_shared else sink.describe()): max(asked, sink.intervals.get(lane, 0.0))}

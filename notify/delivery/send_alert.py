@@ -6,22 +6,22 @@ from dataclasses import replace
 from typing import cast
 
 from correlate.incident import Severity
-from notify.delivery.next_action import Step, first_step
+from notify.delivery.next_action import DeliveryAction, first_step
 from notify.delivery.send_message import Dispatcher
 from notify.sink import AlertSink
-from notify.views import Alert, AlertState, Told
-from storage.outbox.delivery import Address, Message, Topic
+from notify.views import Alert, AlertState, LastSent
+from storage.outbox.delivery import Message, MessageRef, Topic
 
 
 class AlertDispatcher(Dispatcher):
     sink: AlertSink
 
-    def next_step(self, topic: Topic) -> Step:
+    def next_step(self, topic: Topic) -> DeliveryAction:
         message, alert = topic.message, self._alert(topic)
         if message is None:
             return _first_step(topic, alert)
         must_send = self._has_news(alert, message) or self._is_about_to_lapse(alert, message)
-        return Step("post" if must_send else "drop", topic.entries)
+        return DeliveryAction("post" if must_send else "drop", topic.entries)
 
     def _has_news(self, alert: Alert, message: Message) -> bool:
         """Whoever is known to have heard that it is over needs no later detail."""
@@ -36,7 +36,7 @@ class AlertDispatcher(Dispatcher):
             return False
         return (message.written_at or 0) + self.sink.refresh <= self._clock.now()
 
-    def _send(self, step: Step, topic: Topic, plain: bool) -> None:
+    def _send(self, step: DeliveryAction, topic: Topic, plain: bool) -> None:
         message = topic.message or Message(topic.name, self.sink.describe(), uuid.uuid4().hex)
         alert = self._alert(topic)
         fingerprint = self.sink.fingerprint(alert)
@@ -45,8 +45,8 @@ class AlertDispatcher(Dispatcher):
         own = [identity] if alert.state != "resolved" and (identity := self.sink.identity(alert)) else []
         self._outbox.save(replace(message, fingerprint="", told=_stored(alert.previous, {*active, *own})))
         self.sink.send_replacing(replace(alert, event=f"{message.marker}-{message.covers}-{fingerprint}"), active)
-        told = Told(alert.state, alert.view.incident.severity)
-        message = replace(message, address=Address(), fingerprint=fingerprint, told=_stored(told, own))
+        told = LastSent(alert.state, alert.view.incident.severity)
+        message = replace(message, address=MessageRef(), fingerprint=fingerprint, told=_stored(told, own))
         message = replace(message, covers=step.settles[-1].number, written_at=self._clock.now())
         why = "" if alert.previous else topic.members[0].placement.reason
         sent = self.delivery("sent", f"As {alert.state}. {why}") if told != alert.previous else None
@@ -54,11 +54,11 @@ class AlertDispatcher(Dispatcher):
 
     def _alert(self, topic: Topic) -> Alert:
         state, _, severity = (topic.message.told if topic.message else "").partition("\n")[0].partition(" ")
-        previous = Told(cast(AlertState, state), cast(Severity, severity)) if severity else None
+        previous = LastSent(cast(AlertState, state), cast(Severity, severity)) if severity else None
         return Alert(self._presenter.own(topic), _state(topic, previous), previous, "", self._clock.now())
 
 
-def _stored(told: Told | None, identities: Iterable[str]) -> str:
+def _stored(told: LastSent | None, identities: Iterable[str]) -> str:
     """Writes `Message.told`: what is known to have arrived, then a line for each identity that may be active."""
     return "\n".join([" ".join(told or ()), *sorted(identities)])
 
@@ -67,16 +67,16 @@ def _identities(message: Message) -> list[str]:
     return message.told.split("\n")[1:]
 
 
-def _first_step(topic: Topic, alert: Alert) -> Step:
+def _first_step(topic: Topic, alert: Alert) -> DeliveryAction:
     # Unlike a channel, a sink in trouble keeps being tried, so trouble is no reason to drop anything.
     members = [each._replace(placement=replace(each.placement, trouble="")) for each in topic.members]
     step = first_step(replace(topic, members=members))
     if step.action == "post" and alert.state == "resolved":
-        return Step("withhold", topic.entries, "It was over before it could be sent.")
+        return DeliveryAction("withhold", topic.entries, "It was over before it could be sent.")
     return step
 
 
-def _state(topic: Topic, previous: Told | None) -> AlertState:
+def _state(topic: Topic, previous: LastSent | None) -> AlertState:
     incident, acts, placement = topic.members[0]
     is_over = acts.shown(incident).state == "resolved"
     is_spoken_for = topic.parent is not None and topic.parent.is_here

@@ -13,12 +13,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from notify.clock import Clock
-from notify.delivery.next_action import Step, next_step
-from notify.errors import Gone, NotifyError, Unavailable
+from notify.delivery.next_action import DeliveryAction, next_step
+from notify.errors import MessageGone, NotifyError, Unavailable
 from notify.presenter import Presenter
 from notify.shadow import Shadow
 from notify.sink import EditingSink, MessageSink, Sink
-from storage.outbox.delivery import Address, Message, Outbox, Topic
+from storage.outbox.delivery import Message, MessageRef, Outbox, Topic
 from storage.outbox.delivery_log import Delivery, Outcome
 from storage.outbox.queueing import Entry
 
@@ -35,12 +35,12 @@ class Dispatcher(ABC):
         self._clock = clock
 
     @abstractmethod
-    def next_step(self, topic: Topic) -> Step: ...
+    def next_step(self, topic: Topic) -> DeliveryAction: ...
 
     @abstractmethod
-    def _send(self, step: Step, topic: Topic, plain: bool) -> None: ...
+    def _send(self, step: DeliveryAction, topic: Topic, plain: bool) -> None: ...
 
-    def carry_out(self, step: Step, topic: Topic, *, plain: bool) -> None:
+    def carry_out(self, step: DeliveryAction, topic: Topic, *, plain: bool) -> None:
         if step.action == "withhold":
             withheld = replace(self.delivery("withheld", step.reason), until=step.until)
             self._outbox.withhold(topic.name, step.settles, withheld)
@@ -59,10 +59,10 @@ class Dispatcher(ABC):
 class MessageDispatcher(Dispatcher):
     sink: MessageSink
 
-    def next_step(self, topic: Topic) -> Step:
+    def next_step(self, topic: Topic) -> DeliveryAction:
         return next_step(topic, self._presenter.view(topic), self.sink, self._clock.now())
 
-    def _send(self, step: Step, topic: Topic, plain: bool) -> None:
+    def _send(self, step: DeliveryAction, topic: Topic, plain: bool) -> None:
         message = topic.message
         if step.action == "post" or message is None:
             self._post(step, topic, plain)
@@ -71,11 +71,11 @@ class MessageDispatcher(Dispatcher):
         elif message.address is not None:
             try:
                 (self._edit if step.action == "edit" else self._reply)(step, topic, message, message.address, plain)
-            except Gone as error:
+            except MessageGone as error:
                 log.warning("The message for %s is gone, so it is posted afresh. %s", topic.name, error)
                 self._outbox.save(replace(message, address=None, doubted_since=None, written_at=None))
 
-    def _post(self, step: Step, topic: Topic, plain: bool) -> None:
+    def _post(self, step: DeliveryAction, topic: Topic, plain: bool) -> None:
         view = self._presenter.view(topic)
         message = Message(
             topic.name,
@@ -89,12 +89,12 @@ class MessageDispatcher(Dispatcher):
             address = self.sink.post(view, marker=message.marker, plain=plain)
         self._posted(topic, step.settles, message, address, _PLAIN if plain else "")
 
-    def _posted(self, topic: Topic, entries: list[Entry], message: Message, address: Address, remark: str) -> None:
+    def _posted(self, topic: Topic, entries: list[Entry], message: Message, address: MessageRef, remark: str) -> None:
         message = replace(message, address=address, doubted_since=None, written_at=self._clock.now())
         why = "The digest that lists it." if topic.digest else topic.members[0].placement.reason
         self._outbox.settle(topic.name, entries, message, self.delivery("posted", f"{why} {remark}", message))
 
-    def _reply(self, step: Step, topic: Topic, message: Message, address: Address, plain: bool) -> None:
+    def _reply(self, step: DeliveryAction, topic: Topic, message: Message, address: MessageRef, plain: bool) -> None:
         message = replace(message, covers=step.settles[-1].number)
         view, news = self._presenter.view(topic), self._presenter.news(topic, step.settles)
         with self._in_doubt(message):
@@ -109,7 +109,7 @@ class MessageDispatcher(Dispatcher):
             replied = self.delivery("replied", self._presenter.note(entries[-1].kind, entries[-1].note), message)
         self._outbox.settle(topic.name, entries, message, replied)
 
-    def _edit(self, step: Step, topic: Topic, message: Message, address: Address, plain: bool) -> None:
+    def _edit(self, step: DeliveryAction, topic: Topic, message: Message, address: MessageRef, plain: bool) -> None:
         assert isinstance(self.sink, EditingSink)
         view = self._presenter.view(topic)
         # If the answer is lost, the message shows either state, so it must not be taken to show the old one.
@@ -120,7 +120,7 @@ class MessageDispatcher(Dispatcher):
         edited = self.delivery("edited", notes[-1], message) if notes else None
         self._outbox.settle(topic.name, step.settles, message, edited)
 
-    def _find(self, step: Step, topic: Topic, message: Message) -> None:
+    def _find(self, step: DeliveryAction, topic: Topic, message: Message) -> None:
         assert isinstance(self.sink, EditingSink)
         assert message.doubted_since is not None
         marker = message.marker if message.address is None else _reply_marker(message)

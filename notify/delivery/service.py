@@ -12,11 +12,11 @@ from functools import cache
 
 from notify.clock import Clock
 from notify.delivery.announcer import Announcer
-from notify.delivery.rate_limit import Pace
+from notify.delivery.rate_limit import RateLimiter
 from notify.delivery.send_alert import AlertDispatcher
 from notify.delivery.send_message import MessageDispatcher
-from notify.delivery.target_worker import FIRST_RETRY, LONGEST_RETRY, Courier
-from notify.log_throttle import Complaints
+from notify.delivery.target_worker import FIRST_RETRY, LONGEST_RETRY, TargetWorker
+from notify.log_throttle import ThrottledLog
 from notify.presenter import Presenter
 from notify.routing.router import Router
 from notify.routing.settings import Policy
@@ -42,14 +42,14 @@ class _Run:
     """A target that has rows."""
 
     target: Target
-    courier: Courier
+    worker: TargetWorker
     seen: tuple[int, int] = (0, 0)
     """Its backlog when its last round began."""
     due: float = -math.inf
     under_way: Future[float | None] | None = None
 
 
-class Office:
+class DeliveryService:
     def __init__(
         self,
         store: Store,
@@ -58,15 +58,15 @@ class Office:
         sinks: Sinks,
         *,
         clock: Clock | None = None,
-        pace_of: Callable[[str], Pace] | None = None,
+        pace_of: Callable[[str], RateLimiter] | None = None,
     ) -> None:
         """`pace_of` gives each service's one pace, where several offices share the services."""
         self._store, self._cluster, self._policy, self._sinks = store, cluster, policy, sinks
         self._clock = clock or Clock()
-        self._intray = store.intray(cluster)
+        self._outbox = store.cluster_outbox(cluster)
         self._router = Router(store, cluster, policy, sinks.targets)
-        self._complaints = Complaints(log, self._clock)
-        self._pace_of = pace_of or cache(lambda _service: Pace(self._clock))
+        self._complaints = ThrottledLog(log, self._clock)
+        self._pace_of = pace_of or cache(lambda _service: RateLimiter(self._clock))
         pace = self._pace_of(sinks.targets.default.group)
         self._announcer = Announcer(store, policy, sinks, pace, self._complaints, self._clock)
         self._announcing: Future[None] | None = None
@@ -118,7 +118,7 @@ class Office:
         while True:
             ready = self._ready(self._clock.now() if at is None else at)
             for run in ready:
-                due = run.courier.round(lambda: self._clock.elapsed() > deadline, longest_retry=_BRIEF_RETRY)
+                due = run.worker.round(lambda: self._clock.elapsed() > deadline, longest_retry=_BRIEF_RETRY)
                 self._finish(run, due)
             if self._announcer.due <= self._clock.elapsed():
                 self._announcer.round(lambda: self._clock.elapsed() > deadline)
@@ -126,7 +126,7 @@ class Office:
             announcing = self._announcer.due if self._announcer.due <= now + _BRIEF_RETRY else math.inf
             due = now if ready else min([announcing, *(run.due for run in self._runs.values())])
             if max(due, now) > deadline:
-                return sum(backlog.rows for backlog in self._intray.backlog(self._clock.now()).values())
+                return sum(backlog.rows for backlog in self._outbox.backlog(self._clock.now()).values())
             if due > now:
                 self._clock.wait(threading.Event(), due - now)
 
@@ -138,7 +138,7 @@ class Office:
         if self._router.route(now):
             self._announcer.wake()
         self._renew()
-        backlogs = self._intray.backlog(self._clock.now())
+        backlogs = self._outbox.backlog(self._clock.now())
         self._runs = {key: run for key, run in self._runs.items() if key in backlogs or run.under_way}
         new = filter(None, map(self._sinks.targets.get, sorted(backlogs.keys() - self._runs.keys())))
         self._runs = {target.key: _Run(target, self._courier(target)) for target in new} | self._runs
@@ -157,17 +157,17 @@ class Office:
 
     def _round(self, run: _Run, interrupted: Callable[[], bool]) -> float | None:
         try:
-            return run.courier.round(interrupted)
+            return run.worker.round(interrupted)
         except StorageError as error:
             return self._clock.elapsed() + self._held_up(error)
 
     def _finish(self, run: _Run, due: float | None) -> None:
         run.under_way, run.due = None, math.inf if due is None else due
-        if run.courier.calls:
+        if run.worker.calls:
             self._runs[run.target.key] = self._runs.pop(run.target.key)
-        self.calls[run.target.group] += run.courier.calls
-        self.failures[run.target.group] += run.courier.failures
-        run.courier.calls = run.courier.failures = 0
+        self.calls[run.target.group] += run.worker.calls
+        self.failures[run.target.group] += run.worker.failures
+        run.worker.calls = run.worker.failures = 0
 
     def _held_up(self, error: StorageError) -> float:
         # Even one that will not pass by itself: giving up would look like a quiet night.
@@ -181,11 +181,11 @@ class Office:
                 self._store.outbox(self._cluster, target.key).renew(now - seconds, now)
             self._renewed_at = self._clock.elapsed()
 
-    def _courier(self, target: Target) -> Courier:
+    def _courier(self, target: Target) -> TargetWorker:
         outbox, sink = self._store.outbox(self._cluster, target.key), self._sinks.open(target)
         presenter = Presenter(self._cluster, self._policy.links, target.logs, self._policy.zone)
         dispatcher = (AlertDispatcher if isinstance(sink, AlertSink) else MessageDispatcher)(
             outbox, sink, presenter, self._clock
         )
         pace, has_stand_in = self._pace_of(target.group), target.key != self._sinks.targets.default.key
-        return Courier(outbox, dispatcher, pace, self._complaints, self._clock, has_stand_in=has_stand_in)
+        return TargetWorker(outbox, dispatcher, pace, self._complaints, self._clock, has_stand_in=has_stand_in)

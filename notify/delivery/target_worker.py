@@ -10,12 +10,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from notify.clock import Clock
-from notify.delivery.next_action import Step
-from notify.delivery.rate_limit import Pace
+from notify.delivery.next_action import DeliveryAction
+from notify.delivery.rate_limit import RateLimiter
 from notify.delivery.send_message import Dispatcher
 from notify.errors import Misaddressed, NotifyError, RateLimited, Rejected, Unavailable
-from notify.log_throttle import Complaints
-from notify.sink import AlertSink, Lane
+from notify.log_throttle import ThrottledLog
+from notify.sink import AlertSink, CallKind
 from storage.errors import StorageError
 from storage.outbox.delivery import Outbox, Topic, Waiting
 
@@ -33,7 +33,7 @@ class _Progress:
     """What is remembered about a waiting topic. Losing it in a restart only brings a retry forward."""
 
     last_row: int
-    lane: Lane | None = None
+    lane: CallKind | None = None
     """The lane that it last had to wait for, which spares loading it again before that lane is free."""
     retry_at: float = -math.inf
     delay: float = 0.0
@@ -42,13 +42,13 @@ class _Progress:
     diverted: bool = False
 
 
-class Courier:
+class TargetWorker:
     def __init__(
         self,
         outbox: Outbox,
         dispatcher: Dispatcher,
-        pace: Pace,
-        complaints: Complaints,
+        pace: RateLimiter,
+        complaints: ThrottledLog,
         clock: Clock,
         *,
         has_stand_in: bool,
@@ -71,7 +71,7 @@ class Courier:
         waiting = sorted(self._outbox.waiting(self._clock.now()), key=self._urgency)
         self._progress = {one.topic: self._progress.get(one.topic) or _Progress(one.last) for one in waiting}
         # A lane that is closed stays so for the round. Otherwise it could fall free just as a lesser topic came up.
-        closed: set[Lane] = set()
+        closed: set[CallKind] = set()
         times = []
         self._is_down = False
         for one in waiting:
@@ -105,7 +105,7 @@ class Courier:
             return (1, one.written_at or 0.0)
         return (0, -one.severity, one.written_at is not None, one.first)
 
-    def _turn(self, name: str, progress: _Progress, closed: set[Lane]) -> float:
+    def _turn(self, name: str, progress: _Progress, closed: set[CallKind]) -> float:
         """Takes the topic's next step if it may, and returns when to look at it again."""
         if progress.retry_at > self._clock.elapsed():
             return progress.retry_at
@@ -130,10 +130,10 @@ class Courier:
             self._hold(name, progress, LONGEST_RETRY, why)
         return max(progress.retry_at, self._clock.elapsed())
 
-    def _free_at(self, lane: Lane) -> float:
+    def _free_at(self, lane: CallKind) -> float:
         return self._pace.free_at(self._sink, lane)
 
-    def _attempt(self, step: Step, topic: Topic, progress: _Progress) -> None:
+    def _attempt(self, step: DeliveryAction, topic: Topic, progress: _Progress) -> None:
         pause = 0.0
         self.calls += step.lane is not None
         try:
@@ -153,7 +153,7 @@ class Courier:
             if step.lane is not None:
                 self._pace.rest(self._sink, step.lane, pause)
 
-    def _log(self, step: Step, topic: Topic) -> None:
+    def _log(self, step: DeliveryAction, topic: Topic) -> None:
         news = [entry.kind for entry in step.settles if entry.kind != "updated"]
         if news and step.lane == "post" and not self._sink.writes_here:
             # A thread stays where it began, though the default channel has moved.

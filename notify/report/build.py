@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from correlate.incident import SEVERITIES
 from notify.report import fixes
-from notify.report.coverage import Sight
+from notify.report.coverage import WatchedTime
 from notify.report.history import History
 from notify.report.model import Day, Node, Offender, Open, Report, Scope, Share
 from notify.report.period import Period
@@ -19,7 +19,7 @@ from notify.report.subjects import commonest, subject, workload
 from notify.report.totals import open_at, opened_in, total
 from storage.db.database import Database
 from storage.history.coverage import Coverage
-from storage.history.report_queries import Extracts, Row, extracts
+from storage.history.report_queries import ReportQueries, Row, extracts
 
 _MOST = 10
 _MOST_NODES = 5
@@ -50,7 +50,7 @@ def build(
             # What was absorbed only later stood alone in this period.
             if row.parent and (row.parent not in everything or everything[row.parent].opened_at >= period.end):
                 row.parent = None
-        sight = Sight(watched, everything.values(), now)
+        sight = WatchedTime(watched, everything.values(), now)
         hidden = set() if recipients is None else everything.keys() - read.routed_to(recipients, everything)
         scope = replace(scope, routed=bool(hidden))
         history = History(read, everything, hidden, scope, period, sight, now)
@@ -90,7 +90,7 @@ def build(
     )
 
 
-def _larger_faults(read: Extracts, history: History, scope: Scope, span: tuple[float, float]) -> int:
+def _larger_faults(read: ReportQueries, history: History, scope: Scope, span: tuple[float, float]) -> int:
     outside = {
         id: row.cluster
         for id, row in history.everything.items()
@@ -101,7 +101,7 @@ def _larger_faults(read: Extracts, history: History, scope: Scope, span: tuple[f
     return sum(any(history.has(outside[id], namespace) for namespace in namespaces) for id, namespaces in hit.items())
 
 
-def _days(period: Period, sight: Sight, opened: Sequence[Row], before: Sequence[Row]) -> list[Day]:
+def _days(period: Period, sight: WatchedTime, opened: Sequence[Row], before: Sequence[Row]) -> list[Day]:
     cuts, earlier = period.cuts(), period.cuts(previous=True)
     now = Counter((bisect_right(cuts, row.opened_at) - 1, row.fixer == "platform") for row in opened)
     then = Counter(bisect_right(earlier, row.opened_at) - 1 for row in before)

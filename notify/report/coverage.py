@@ -12,7 +12,7 @@ STALL = 120
 """Seconds without a judgement that count as not watching. A running `watch` records itself every 30."""
 
 
-class Sight:
+class WatchedTime:
     def __init__(self, clusters: Mapping[str, Watched], rows: Iterable[Row], now: float) -> None:
         self._clusters = clusters
         self._now = now

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from notify.report.model import Fix
 from notify.report.subjects import commonest, subject, workload
-from storage.history.report_queries import Detail, Extracts, Row
+from storage.history.report_queries import Detail, ReportQueries, Row
 
 _Key = tuple[str, ...]
 
@@ -48,7 +48,7 @@ _REMEDIES = {
 
 
 def choose(
-    read: Extracts,
+    read: ReportQueries,
     opened: Sequence[Row],
     rows: Mapping[str, Row],
     hours: Mapping[str, float],

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 
-from notify.report.coverage import Sight
+from notify.report.coverage import WatchedTime
 from notify.report.model import Scope
 from notify.report.period import Period
-from storage.history.report_queries import Extracts, Row
+from storage.history.report_queries import ReportQueries, Row
 from storage.incidents.actions import MUTED_AFTER_RESOLVE
 
 _KINDS = ("acknowledged", "manually resolved", "manually reopened", "reopened", "absorbed")
@@ -17,12 +17,12 @@ _KINDS = ("acknowledged", "manually resolved", "manually reopened", "reopened", 
 class History:
     def __init__(
         self,
-        read: Extracts,
+        read: ReportQueries,
         everything: Mapping[str, Row],
         hidden: Collection[str],
         scope: Scope,
         period: Period,
-        sight: Sight,
+        sight: WatchedTime,
         now: float,
     ) -> None:
         """`hidden` are the ids of the incidents that the reader may not see."""
@@ -79,7 +79,7 @@ class History:
             hours += detail.gpus * self._sight.watched(max(start, row.updated_at), end, row.cluster) / 3600
         return hours
 
-    def _read_acts(self, read: Extracts, period: Period, now: float) -> None:
+    def _read_acts(self, read: ReportQueries, period: Period, now: float) -> None:
         older = [row.id for row in self.rows.values() if row.opened_at < period.previous_start]
         for at, id, kind in read.happenings(_KINDS, period.previous_start, period.end + MUTED_AFTER_RESOLVE, older):
             if id not in self.rows:

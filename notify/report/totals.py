@@ -4,10 +4,10 @@ import math
 import statistics
 from collections.abc import Callable, Mapping, Sequence
 
-from notify.report.coverage import Sight, length
+from notify.report.coverage import WatchedTime, length
 from notify.report.history import History
 from notify.report.model import Durations, Totals
-from storage.history.report_queries import Extracts, Row, Sent
+from storage.history.report_queries import ReportQueries, Row, Sent
 
 _FIXES = ("recovered", "succeeded", "superseded", "manual")
 
@@ -22,9 +22,9 @@ def open_at(history: History, end: float) -> list[Row]:
 
 
 def total(
-    read: Extracts,
+    read: ReportQueries,
     history: History,
-    sight: Sight,
+    sight: WatchedTime,
     span: tuple[float, float],
     hours: Mapping[str, float],
     is_night: Callable[[float], bool],
@@ -71,7 +71,7 @@ def _durations(seconds: Sequence[float]) -> Durations:
     return Durations(len(ordered), statistics.median(ordered), ordered[-(-9 * len(ordered) // 10) - 1])
 
 
-def _night_pages(read: Extracts, history: History, sent: Sent, is_night: Callable[[float], bool]) -> int:
+def _night_pages(read: ReportQueries, history: History, sent: Sent, is_night: Callable[[float], bool]) -> int:
     """Neither a message from before it turned critical nor one about its end is a page."""
     calls = [
         (at, id)

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from correlate.incident import SEVERITIES
-from notify.routing.routes import Wish
+from notify.routing.routes import RouteTarget
 from notify.routing.targets import Target
 from notify.views import needs_attention
 from storage.outbox.delivery_log import Delivery
 from storage.outbox.placements import DigestKind, Placement
-from storage.outbox.routing import Case, Desk, Routed
+from storage.outbox.routing import PendingIncident, Routed, RoutingTransaction
 
 WINDOW = 300
 """The seconds that a channel's budget is for."""
@@ -24,14 +24,14 @@ _LISTED = {
 class Placer:
     """For one case."""
 
-    def __init__(self, desk: Desk, case: Case, budget: int, now: float) -> None:
-        self._desk = desk
+    def __init__(self, transaction: RoutingTransaction, case: PendingIncident, budget: int, now: float) -> None:
+        self._transaction = transaction
         self._case = case
         self._incident = case.incident
         self._budget = budget
         self._now = now
 
-    def place(self, wish: Wish, news: Routed) -> Placement:
+    def place(self, wish: RouteTarget, news: Routed) -> Placement:
         """At a target that has not heard of it."""
         target, severity = wish.target, self._incident.severity
         kind = self._digest_for(wish)
@@ -45,14 +45,16 @@ class Placer:
             mentions=wish.mentions,
             notice=wish.notice,
         )
-        self._desk.place(self._incident.id, placement)
+        self._transaction.place(self._incident.id, placement)
         if kind is not None:
             listed = Delivery(self._now, target.description, "listed", f"{wish.reason} {_LISTED[kind]}")
-            self._desk.record(self._incident.id, listed)
+            self._transaction.record(self._incident.id, listed)
         self._queue(target, placement, [news])
         return placement
 
-    def pass_on(self, target: Target, placement: Placement, wish: Wish | None, news: Sequence[Routed]) -> Placement:
+    def pass_on(
+        self, target: Target, placement: Placement, wish: RouteTarget | None, news: Sequence[Routed]
+    ) -> Placement:
         """To a target that has it already. `wish` is what the routes now ask for there, if anything."""
         new = placement
         if self._incident.severity == "critical" != placement.severity and any(e.kind != "resolved" for e in news):
@@ -74,7 +76,7 @@ class Placer:
                     self._queue(target, placement, [])
                     new = replace(new, digest=self._digest(target, kind), severity=self._incident.severity)
         if new != placement:
-            self._desk.place(self._incident.id, new)
+            self._transaction.place(self._incident.id, new)
         self._queue(target, new, news)
         return new
 
@@ -83,7 +85,7 @@ class Placer:
         is_news = _kind_of(placement) == "inventory" and self._case.inventory is None
         return not placement.own and self._incident.state == "open" and (is_worse or is_news)
 
-    def _digest_for(self, wish: Wish) -> DigestKind | None:
+    def _digest_for(self, wish: RouteTarget) -> DigestKind | None:
         if self._case.inventory and wish.target.service != "sink":
             return "inventory"
         if not wish.target.has_digests:
@@ -92,19 +94,19 @@ class Placer:
             return "info"
         # Lesser faults cannot use up the budget of the critical ones.
         is_critical = self._incident.severity == "critical"
-        used = self._desk.own_messages(wish.target.key, self._now - WINDOW, only_critical=is_critical)
+        used = self._transaction.own_messages(wish.target.key, self._now - WINDOW, only_critical=is_critical)
         return "storm" if used >= self._budget else None
 
     def _digest(self, target: Target, kind: DigestKind) -> str:
         if kind == "inventory":
-            return self._desk.digest(target.key, kind, now=self._now, named=self._case.inventory)
-        return self._desk.digest(target.key, kind, now=self._now, since=self._now - _TAKES_MORE_FOR[kind])
+            return self._transaction.digest(target.key, kind, now=self._now, named=self._case.inventory)
+        return self._transaction.digest(target.key, kind, now=self._now, since=self._now - _TAKES_MORE_FOR[kind])
 
     def _queue(self, target: Target, placement: Placement, news: Sequence[Routed]) -> None:
         incident, freshened = self._incident, Routed("updated", "", self._now)
         if placement.own or placement.digest is None:
             for each in news or [freshened]:
-                self._desk.enqueue(incident, target.key, incident.id, each)
+                self._transaction.enqueue(incident, target.key, incident.id, each)
         if placement.digest is None:
             return
         # A digest that can be edited speaks up only for what is critical. Any digest does so only now and then.
@@ -117,14 +119,16 @@ class Placer:
                 and each.kind != "updated"
                 and (target.service != "slack" or needs_attention(shown, each.kind, each.at))
             ):
-                self._desk.enqueue(incident, target.key, placement.digest, each, self._next_call(target, placement))
-        self._desk.enqueue(incident, target.key, placement.digest, freshened)
+                self._transaction.enqueue(
+                    incident, target.key, placement.digest, each, self._next_call(target, placement)
+                )
+        self._transaction.enqueue(incident, target.key, placement.digest, freshened)
 
     def _next_call(self, target: Target, placement: Placement) -> float:
         if not target.has_digests or placement.digest is None:
             return 0.0
         interval = 3600 if _kind_of(placement) == "info" and target.service != "slack" else WINDOW
-        return self._desk.next_call(target.key, placement.digest, now=self._now, interval=interval)
+        return self._transaction.next_call(target.key, placement.digest, now=self._now, interval=interval)
 
 
 def _kind_of(placement: Placement) -> str:

@@ -7,16 +7,16 @@ from notify.routing.settings import Escalation, EscalationStep, seconds
 _REMIND_AFTER = 900
 
 
-class Rung(NamedTuple):
+class EscalationLevel(NamedTuple):
     after: float
     step: EscalationStep | None
     """None for the reminder."""
 
 
-def ladder(escalation: Escalation, *, buttons: bool) -> list[Rung]:
+def ladder(escalation: Escalation, *, buttons: bool) -> list[EscalationLevel]:
     remind_after = escalation.remind_after
     if remind_after is None:
         remind_after = _REMIND_AFTER if buttons or escalation.steps else 0
-    reminder = [Rung(seconds(remind_after), None)] if seconds(remind_after) else []
-    steps = [Rung(seconds(step.after), step) for step in escalation.steps]
+    reminder = [EscalationLevel(seconds(remind_after), None)] if seconds(remind_after) else []
+    steps = [EscalationLevel(seconds(step.after), step) for step in escalation.steps]
     return sorted(reminder + steps, key=lambda rung: rung.after)

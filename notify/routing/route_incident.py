@@ -8,16 +8,16 @@ from dataclasses import replace
 
 from notify import wording
 from notify.routing.assign import Placer
-from notify.routing.escalation import Rung, ladder
-from notify.routing.mutes import Quiet
-from notify.routing.routes import Plan, Routes, Wish
+from notify.routing.escalation import EscalationLevel, ladder
+from notify.routing.mutes import ActiveMutes
+from notify.routing.routes import Plan, Routes, RouteTarget
 from notify.routing.settings import Policy
 from notify.routing.targets import Targets
 from storage.incidents.phrases import packed
 from storage.incidents.timeline import TimelineEntry
 from storage.outbox.delivery_log import Delivery
-from storage.outbox.placements import Followup
-from storage.outbox.routing import Case, Desk, Routed
+from storage.outbox.placements import RoutingState
+from storage.outbox.routing import PendingIncident, Routed, RoutingTransaction
 
 _ANNOUNCING = ("opened", "reopened", "released", "diverted")
 _OUTLASTED = {
@@ -28,11 +28,13 @@ _OUTLASTED = {
 
 
 class Review:
-    def __init__(self, desk: Desk, case: Case, policy: Policy, targets: Targets, now: float) -> None:
+    def __init__(
+        self, transaction: RoutingTransaction, case: PendingIncident, policy: Policy, targets: Targets, now: float
+    ) -> None:
         acts = case.handling.at(now)
         if acts != case.handling:
-            desk.save_handling(case.incident.id, acts)
-        self._desk, self._policy, self._targets, self._now = desk, policy, targets, now
+            transaction.save_handling(case.incident.id, acts)
+        self._transaction, self._policy, self._targets, self._now = transaction, policy, targets, now
         self._case = replace(case, handling=acts)
         self._incident = case.incident
         self._routes = Routes(policy, targets)
@@ -40,7 +42,7 @@ class Review:
         self._aside: dict[str, list[Routed]] = defaultdict(list)
         """News for one target only."""
 
-    def run(self, quiet: Quiet) -> None:
+    def run(self, quiet: ActiveMutes) -> None:
         incident, is_open = self._incident, self._incident.state == "open"
         followup = self._hold(quiet)
         news = self._news(followup)
@@ -54,11 +56,11 @@ class Review:
         self._deliver(plan, news)
         if is_open or is_new:
             self._record(followup, plan, is_new)
-        followup = followup if is_open else Followup()
+        followup = followup if is_open else RoutingState()
         if followup != self._case.followup:
-            self._desk.follow_up(incident.id, followup)
+            self._transaction.follow_up(incident.id, followup)
 
-    def _hold(self, quiet: Quiet) -> Followup:
+    def _hold(self, quiet: ActiveMutes) -> RoutingState:
         hold, before = quiet.hold(self._incident, self._case.handling, self._policy), self._case.followup
         if not hold.hold:
             return hold
@@ -68,7 +70,7 @@ class Review:
             hold, came_back=came_back, hold=before.hold if before.is_deliberate > hold.is_deliberate else hold.hold
         )
 
-    def _news(self, hold: Followup) -> list[Routed]:
+    def _news(self, hold: RoutingState) -> list[Routed]:
         """What every target that has the incident is to hear. Under a hold, that is only its end."""
         news = [Routed(e.kind, e.note, e.at) for e in self._case.entries if e.kind not in ("updated", "diverted")]
         before = self._case.followup
@@ -87,28 +89,30 @@ class Review:
         default = self._targets.default
         for placement in self._placed.values():
             if placement.trouble and placement.target != default.key:
-                wish = Wish(default, "It stands in for another target.", placement.mentions, notice=placement.trouble)
+                wish = RouteTarget(
+                    default, "It stands in for another target.", placement.mentions, notice=placement.trouble
+                )
                 plan.wishes[default.key] = wish.joined(plan.wishes.get(default.key, wish))
         entries = self._case.entries
         self._aside[default.key] += [Routed(e.kind, e.note, e.at) for e in entries if e.kind == "diverted"]
 
-    def _escalate(self, plan: Plan) -> Followup:
+    def _escalate(self, plan: Plan) -> RoutingState:
         rungs = ladder(plan.escalation, buttons=self._policy.buttons)
         is_waiting = self._incident.severity == "critical" and not self._case.handling.acknowledged
         is_paged = any(wish.target.pages and not self._trouble(key) for key, wish in plan.wishes.items())
         if not (rungs and plan.wishes and is_waiting) or is_paged:
-            return Followup()
+            return RoutingState()
         before = self._case.followup
         if before.waiting_since is None or not self._placed:
-            before = Followup(waiting_since=self._now)
+            before = RoutingState(waiting_since=self._now)
         since, taken = before.waiting_since or self._now, before.steps_taken
         while taken < len(rungs) and since + rungs[taken].after <= self._now:
             self._climb(rungs[taken], plan, f"escalation {since} {taken}")
             taken += 1
         due = since + rungs[taken].after if taken < len(rungs) else None
-        return Followup(waiting_since=since, steps_taken=taken, due=due)
+        return RoutingState(waiting_since=since, steps_taken=taken, due=due)
 
-    def _climb(self, rung: Rung, plan: Plan, fingerprint: str) -> None:
+    def _climb(self, rung: EscalationLevel, plan: Plan, fingerprint: str) -> None:
         note = f"Nobody has acknowledged it in {wording.duration(rung.after)}."
         if rung.step is None:
             keys, entry = list(self._placed), TimelineEntry(self._now, "reminded", note)
@@ -122,10 +126,10 @@ class Review:
         for key in keys:
             # After a long stop, several steps are due at once.
             self._aside[key] = [Routed("reminded", note, self._now)]
-        self._desk.add_to_timeline(self._incident.id, entry, fingerprint)
+        self._transaction.add_to_timeline(self._incident.id, entry, fingerprint)
 
     def _deliver(self, plan: Plan, news: list[Routed]) -> None:
-        placer = Placer(self._desk, self._case, self._policy.budget, self._now)
+        placer = Placer(self._transaction, self._case, self._policy.budget, self._now)
         # By description, because a channel that has become the default one has two keys.
         wishes = {wish.target.description: wish for wish in plan.wishes.values()}
         for key, placement in self._placed.items():
@@ -136,7 +140,7 @@ class Review:
             if self._incident.state == "open" or wish.target.service != "sink":
                 placer.place(wish, Routed("opened", "", self._now))
 
-    def _record(self, followup: Followup, plan: Plan, is_new: bool) -> None:
+    def _record(self, followup: RoutingState, plan: Plan, is_new: bool) -> None:
         incident, before = self._incident, self._case.followup
         if followup.silence != before.silence:
             self._record_silence(before.silence, ended=True)
@@ -147,18 +151,18 @@ class Review:
         elif not self._placed and not plan.wishes and (is_new or before.hold):
             why = wording.part_of(incident) if incident.parent else f"{plan.trace[-1]} It sends to no target."
         if why:
-            self._desk.record(incident.id, Delivery(self._now, "", "withheld", why, followup.until))
+            self._transaction.record(incident.id, Delivery(self._now, "", "withheld", why, followup.until))
 
     def _record_silence(self, id: str, *, ended: bool) -> None:
-        silence = self._desk.silence(id) if id else None
+        silence = self._transaction.silence(id) if id else None
         if silence is not None and not ended:
             note, until = packed(wording.silence_phrase(silence))
             entry = TimelineEntry(self._now, "silenced", note, silence.by, until)
-            self._desk.add_to_timeline(self._incident.id, entry, f"silence {id}")
+            self._transaction.add_to_timeline(self._incident.id, entry, f"silence {id}")
         elif silence is not None and silence.ended_by:
             note = f"The silence {id} was ended by {silence.ended_by}."
             entry = TimelineEntry(self._now, "silence ended", note, silence.ended_by)
-            self._desk.add_to_timeline(self._incident.id, entry, f"end of silence {id}")
+            self._transaction.add_to_timeline(self._incident.id, entry, f"end of silence {id}")
 
     def _trouble(self, key: str) -> str:
         return self._placed[key].trouble if key in self._placed else ""

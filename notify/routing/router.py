@@ -6,14 +6,14 @@ from collections.abc import Iterable
 
 from notify.errors import NotifyError
 from notify.routing import match
-from notify.routing.mutes import Quiet, covers
+from notify.routing.mutes import ActiveMutes, covers
 from notify.routing.reach import Reach
 from notify.routing.route_incident import Review
 from notify.routing.routes import Routes
 from notify.routing.settings import Policy
 from notify.routing.targets import SHADOW, Targets, is_person
 from storage.incidents.actions import Silence
-from storage.outbox.routing import Case, DatabaseFailure, Desk, Unroutable
+from storage.outbox.routing import DatabaseFailure, PendingIncident, RoutingTransaction, Unroutable
 from storage.store import Store
 
 log = logging.getLogger(__name__)
@@ -28,16 +28,16 @@ _UNROUTED_EVERY = 60
 class Router:
     def __init__(self, store: Store, cluster: str, policy: Policy, targets: Targets) -> None:
         self._silences, self._announcements, self._cluster = store.silences, store.announcements, cluster
-        self._intray = store.intray(cluster)
+        self._outbox = store.cluster_outbox(cluster)
         self._policy = policy
         self._targets = targets
         self._routes, self._reach = Routes(policy, targets), Reach(policy, targets)
-        self._quiet: Quiet | None = None
+        self._quiet: ActiveMutes | None = None
         self._announced: set[tuple[str, str]] = set()
         self._next_look_back = -math.inf
         self._is_in_slack = targets.default.has_digests and not targets.shadow
         self._set_aside: dict[str, float] = {}
-        if targets.shadow and any(not key.startswith((SHADOW, "terminal")) for key in self._intray.placed_at()):
+        if targets.shadow and any(not key.startswith((SHADOW, "terminal")) for key in self._outbox.placed_at()):
             raise NotifyError(
                 f"{store.name} has open incidents that were really announced, and a shadow run would use up their "
                 "news and escalations. Give it a database of its own with --db."
@@ -45,7 +45,9 @@ class Router:
 
     def route(self, now: float) -> bool:
         """Routes until nothing is left. Returns whether a silence may have to be announced."""
-        quiet = Quiet() if self._policy.recording else Quiet.at(now, self._policy, self._silences.active(now))
+        quiet = (
+            ActiveMutes() if self._policy.recording else ActiveMutes.at(now, self._policy, self._silences.active(now))
+        )
         if has_changed := quiet != self._quiet and not self._policy.recording:
             self._announced.clear()
             self._announce([(one, address) for one in quiet.silences for address in self._reached(one)], now)
@@ -53,7 +55,7 @@ class Router:
         announced = len(self._announced)
         self._quiet = quiet
         self._set_aside = {id: until for id, until in self._set_aside.items() if until > now}
-        while self._intray.needs_routing(now):
+        while self._outbox.needs_routing(now):
             try:
                 if not self._route_some(quiet, now):
                     break
@@ -66,34 +68,38 @@ class Router:
 
     def _review_all(self, now: float, *, starting: bool) -> None:
         """The last run may have had other settings: people try the terminal before Slack."""
-        unknown = [key for key in self._intray.targets() if self._targets.get(key) is None] if starting else []
-        with self._intray.desk() as desk:
+        unknown = [key for key in self._outbox.targets() if self._targets.get(key) is None] if starting else []
+        with self._outbox.transaction() as transaction:
             # A shadow run leaves alone what is waiting for the real targets.
             for key in (key for key in unknown if key.startswith(SHADOW) or not self._targets.shadow):
-                desk.retire(key, reroute=not key.startswith(SHADOW), now=now)
+                transaction.retire(key, reroute=not key.startswith(SHADOW), now=now)
             if starting:
-                desk.review_unclosed(now)
-            desk.review_open(now)
+                transaction.review_unclosed(now)
+            transaction.review_open(now)
 
-    def _route_some(self, quiet: Quiet, now: float) -> bool:
-        with self._intray.desk() as desk:
-            cases = desk.take(now, _AT_ONCE, in_order=not self._targets.default.has_digests, skipping=self._set_aside)
-            held = [pair for case in cases for pair in self._review(desk, case, quiet, now)]
+    def _route_some(self, quiet: ActiveMutes, now: float) -> bool:
+        with self._outbox.transaction() as transaction:
+            cases = transaction.take(
+                now, _AT_ONCE, in_order=not self._targets.default.has_digests, skipping=self._set_aside
+            )
+            held = [pair for case in cases for pair in self._review(transaction, case, quiet, now)]
             if self._is_in_slack:
-                placed = desk.placements([case.incident.id for case in cases])
+                placed = transaction.placements([case.incident.id for case in cases])
                 routed = [case.incident for case in cases]
-                desk.add_recipients({one.id: self._routes.addresses(one, placed[one.id]) for one in routed}, now)
+                transaction.add_recipients({one.id: self._routes.addresses(one, placed[one.id]) for one in routed}, now)
         # Annotations name channels that the routes alone do not show.
         self._announce([(silence, address) for silence, address in held if not is_person(address)], now)
         return bool(cases)
 
-    def _review(self, desk: Desk, case: Case, quiet: Quiet, now: float) -> list[tuple[Silence, str]]:
+    def _review(
+        self, transaction: RoutingTransaction, case: PendingIncident, quiet: ActiveMutes, now: float
+    ) -> list[tuple[Silence, str]]:
         """Routes one incident. Returns each silence that hides it, with each address that it is hidden from."""
         incident = case.incident
         try:
             addresses = self._routes.addresses(incident, case.placements) if quiet.silences else set()
             quiet = quiet.routed_to(addresses)
-            Review(desk, case, self._policy, self._targets, now).run(quiet)
+            Review(transaction, case, self._policy, self._targets, now).run(quiet)
         except Exception as error:
             if isinstance(error, DatabaseFailure):
                 raise
@@ -116,9 +122,9 @@ class Router:
 
     def _look_back(self, now: float) -> None:
         """Gives recipients to some of the incidents that were never routed, such as those from before Slack."""
-        found = self._intray.without_recipients(_UNROUTED_AT_ONCE)
+        found = self._outbox.without_recipients(_UNROUTED_AT_ONCE)
         if found:
             addresses = {id: self._routes.addresses(incident) if incident else () for id, incident in found.items()}
-            with self._intray.desk() as desk:
-                desk.add_recipients(addresses, now)
+            with self._outbox.transaction() as transaction:
+                transaction.add_recipients(addresses, now)
         self._next_look_back = now if len(found) == _UNROUTED_AT_ONCE else now + _UNROUTED_EVERY

@@ -11,14 +11,14 @@ from notify.routing.targets import Target, Targets, channel_named, is_person
 
 
 @dataclass(frozen=True)
-class Wish:
+class RouteTarget:
     target: Target
     reason: str
     mentions: tuple[str, ...] = ()
     digest: bool = False
     notice: str = ""
 
-    def joined(self, other: "Wish") -> "Wish":
+    def joined(self, other: "RouteTarget") -> "RouteTarget":
         mentions = tuple(dict.fromkeys(self.mentions + other.mentions))
         return replace(self, mentions=mentions, digest=self.digest and other.digest)
 
@@ -26,12 +26,12 @@ class Wish:
 @dataclass
 class Plan:
     escalation: Escalation
-    wishes: dict[str, Wish] = field(default_factory=dict)
+    wishes: dict[str, RouteTarget] = field(default_factory=dict)
     """By target."""
     trace: list[str] = field(default_factory=list)
     """A sentence for each rule and annotation that was considered."""
 
-    def add(self, wish: Wish) -> None:
+    def add(self, wish: RouteTarget) -> None:
         earlier = self.wishes.get(wish.target.key)
         self.wishes[wish.target.key] = earlier.joined(wish) if earlier else wish
 
@@ -57,7 +57,7 @@ class Routes:
         planned = [wish.target for wish in self.plan(incident).wishes.values()]
         return addresses_of([*planned, *map(self._targets.get, placed)])
 
-    def wishes(self, incident: Incident, to: Words, mention: Words, why: str) -> Iterator[Wish]:
+    def wishes(self, incident: Incident, to: Words, mention: Words, why: str) -> Iterator[RouteTarget]:
         mentions = [self._owner(incident) if word == "owner" else word for word in listed(mention)]
         if incident.fixer == "owner":
             mentions.append(self._annotated_owner(incident))
@@ -65,7 +65,7 @@ class Routes:
         for word in listed(to):
             target, remark = self._target(incident, word)
             is_shared = target.has_digests and not target.is_person
-            yield Wish(target, f"{why}{remark}.", tuple(people) if is_shared else ())
+            yield RouteTarget(target, f"{why}{remark}.", tuple(people) if is_shared else ())
 
     def _matching(self, incident: Incident, trace: list[str]) -> Iterator[tuple[str, Route]]:
         for number, route in enumerate(self._policy.routes, 1):

@@ -8,16 +8,16 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any, ClassVar
 
-from notify.errors import Gone
+from notify.errors import MessageGone
 from notify.routing.targets import is_person
-from notify.sink import EditingSink, Lane
+from notify.sink import CallKind, EditingSink
 from notify.slack import transport
 from notify.slack.api import Refused
 from notify.slack.lookup import Directory
 from notify.slack.render import messages, replies
 from notify.slack.render.blocks import Payload
 from notify.views import DigestView, IncidentView, News, View
-from storage.outbox.delivery import Address
+from storage.outbox.delivery import MessageRef
 
 log = logging.getLogger(__name__)
 
@@ -31,15 +31,15 @@ _GONE |= {"cannot_reply_to_message", "channel_not_found", "is_archived", "is_ina
 
 
 class SlackBot(EditingSink):
-    intervals: ClassVar[Mapping[Lane, float]] = {"post": transport.POST_INTERVAL}
+    intervals: ClassVar[Mapping[CallKind, float]] = {"post": transport.POST_INTERVAL}
     # The whole workspace has some hundreds of posts a minute, 50 edits and 50 look-ups.
-    shared_intervals: ClassVar[Mapping[Lane, float]] = {"post": 0.25, "edit": 1.25, "find": 1.25}
+    shared_intervals: ClassVar[Mapping[CallKind, float]] = {"post": 0.25, "edit": 1.25, "find": 1.25}
 
     def __init__(self, directory: Directory, address: str, *, buttons: bool) -> None:
         self._directory = directory
         self._address = address
         self._buttons = buttons
-        self._last_link: tuple[Address, str] | None = None
+        self._last_link: tuple[MessageRef, str] | None = None
 
     def describe(self) -> str:
         return f"Slack {self._address}"
@@ -51,10 +51,10 @@ class SlackBot(EditingSink):
         payload = messages.render(view, buttons=self._buttons)
         return hashlib.sha256(json.dumps([payload.text, payload.blocks, _pointer(view)]).encode()).hexdigest()[:16]
 
-    def post(self, view: View, *, marker: str, plain: bool) -> Address:
+    def post(self, view: View, *, marker: str, plain: bool) -> MessageRef:
         return self.publish(messages.render(self._with_ids(view), buttons=self._buttons), marker, plain=plain)
 
-    def publish(self, payload: Payload, marker: str, *, plain: bool) -> Address:
+    def publish(self, payload: Payload, marker: str, *, plain: bool) -> MessageRef:
         channel = self._directory.channel_id(self._address) if is_person(self._address) else self._address
         try:
             return self._post(payload, marker, plain, channel=channel)
@@ -64,7 +64,7 @@ class SlackBot(EditingSink):
                 return self._post(payload, marker, plain, channel=id)
             raise
 
-    def reply(self, address: Address, view: View, news: Sequence[News], *, marker: str, plain: bool) -> None:
+    def reply(self, address: MessageRef, view: View, news: Sequence[News], *, marker: str, plain: bool) -> None:
         is_urgent = any(each.is_urgent for each in news)
         news = [replace(each, view=self._mentioning(each.view)) for each in news] if is_urgent else news
         payload = replies.render(view, news, alone=is_urgent)
@@ -72,14 +72,14 @@ class SlackBot(EditingSink):
         with _maybe_gone():
             self._post(payload, marker, plain, **where)
 
-    def edit(self, address: Address, view: View, *, plain: bool) -> None:
+    def edit(self, address: MessageRef, view: View, *, plain: bool) -> None:
         pointer = _pointer(view)
         link = pointer and self._link(pointer)
         fields = messages.render(self._with_ids(view), buttons=self._buttons, parent_link=link).fields(plain=plain)
         with _maybe_gone():
             self._call("chat_update", channel=address.channel, ts=address.reference, parse="none", **fields)
 
-    def find(self, marker: str, *, since: float, channel: str | None, thread: Address | None) -> Address | None:
+    def find(self, marker: str, *, since: float, channel: str | None, thread: MessageRef | None) -> MessageRef | None:
         where: dict[str, Any] = {"oldest": f"{since - _SKEW:.6f}", "latest": f"{since + _SKEW:.6f}"}
         try:
             if thread is not None:
@@ -91,7 +91,7 @@ class SlackBot(EditingSink):
                 method, self._address, "messages", most=_PAGES, include_all_metadata=True, **where
             ):
                 if message.get("metadata", {}).get("event_payload", {}).get("marker") == marker:
-                    return Address(where["channel"], message["ts"])
+                    return MessageRef(where["channel"], message["ts"])
         except Refused as error:
             log.warning("A message may appear twice, because %s cannot be read. %s", self._address, error)
         return None
@@ -120,7 +120,7 @@ class SlackBot(EditingSink):
             return self._directory.user_id(mention)
         return mention
 
-    def _link(self, address: Address) -> str | None:
+    def _link(self, address: MessageRef) -> str | None:
         # The victims of one fault are edited in a row, so remembering one link is enough.
         if self._last_link is None or self._last_link[0] != address:
             try:
@@ -130,17 +130,17 @@ class SlackBot(EditingSink):
             self._last_link = (address, answer["permalink"])
         return self._last_link[1]
 
-    def _post(self, payload: Payload, marker: str, plain: bool, **where: object) -> Address:
+    def _post(self, payload: Payload, marker: str, plain: bool, **where: object) -> MessageRef:
         metadata = {"event_type": _EVENT_TYPE, "event_payload": {"marker": marker}}
         fields = {name: value for name, value in payload.fields(plain=plain).items() if value}
         answer = self._call("chat_postMessage", metadata=metadata, **transport.AS_WRITTEN, **fields, **where)
-        return Address(answer["channel"], answer["ts"])
+        return MessageRef(answer["channel"], answer["ts"])
 
     def _call(self, method: str, **arguments: Any) -> Any:
         return self._directory.api.call(method, self._address, **arguments)
 
 
-def _pointer(view: View) -> Address | None:
+def _pointer(view: View) -> MessageRef | None:
     return view.parent_address if isinstance(view, IncidentView) and view.incident.state == "open" else None
 
 
@@ -149,4 +149,4 @@ def _maybe_gone() -> Iterator[None]:
     try:
         yield
     except Refused as error:
-        raise (Gone(f"Slack answers {error.code}.") if error.code in _GONE else error) from None
+        raise (MessageGone(f"Slack answers {error.code}.") if error.code in _GONE else error) from None

@@ -17,7 +17,7 @@ import aiohttp
 
 from notify import network
 from notify.errors import NotifyError, RateLimited, Unavailable
-from notify.log_throttle import Complaints
+from notify.log_throttle import ThrottledLog
 from notify.slack.api import SlackApi
 
 log = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ class SocketMode:
         self._receive = receive
         self._ping = ping
         self._first_retry = first_retry
-        self._complaints = Complaints(log)
+        self._complaints = ThrottledLog(log)
         self._greeted = 0
         self._was_down = True
 

@@ -6,18 +6,18 @@ from typing import ClassVar
 from slack_sdk.webhook import WebhookClient
 
 from notify import network
-from notify.sink import Lane, MessageSink
+from notify.sink import CallKind, MessageSink
 from notify.slack import transport
 from notify.slack.render import messages, replies
 from notify.slack.render.blocks import Payload
 from notify.views import News, View
-from storage.outbox.delivery import Address
+from storage.outbox.delivery import MessageRef
 
 _REMEDY = "Add a new incoming webhook for a channel that is in use, and set SLACK_WEBHOOK_URL to it."
 
 
 class SlackWebhook(MessageSink):
-    intervals: ClassVar[Mapping[Lane, float]] = {"post": transport.POST_INTERVAL}
+    intervals: ClassVar[Mapping[CallKind, float]] = {"post": transport.POST_INTERVAL}
 
     def __init__(self, url: str, ca_file: str | None) -> None:
         url = network.checked_url(url, "SLACK_WEBHOOK_URL", "https://hooks.slack.com/services/…")
@@ -26,11 +26,11 @@ class SlackWebhook(MessageSink):
     def describe(self) -> str:
         return "Slack's incoming webhook"
 
-    def post(self, view: View, *, marker: str, plain: bool) -> Address:
+    def post(self, view: View, *, marker: str, plain: bool) -> MessageRef:
         self.publish(messages.render(view), marker, plain=plain)
-        return Address()
+        return MessageRef()
 
-    def reply(self, address: Address, view: View, news: Sequence[News], *, marker: str, plain: bool) -> None:
+    def reply(self, address: MessageRef, view: View, news: Sequence[News], *, marker: str, plain: bool) -> None:
         self.publish(replies.render(view, news, alone=True), marker, plain=plain)
 
     def publish(self, payload: Payload, marker: str, *, plain: bool) -> None:

@@ -10,7 +10,7 @@ from notify import wording
 from notify.sink import MessageSink
 from notify.terminal.render import render_incident
 from notify.views import IncidentView, News, View
-from storage.outbox.delivery import Address
+from storage.outbox.delivery import MessageRef
 
 
 class TerminalSink(MessageSink):
@@ -23,7 +23,7 @@ class TerminalSink(MessageSink):
     def describe(self) -> str:
         return "the terminal"
 
-    def post(self, view: View, *, marker: str, plain: bool) -> Address:
+    def post(self, view: View, *, marker: str, plain: bool) -> MessageRef:
         # The console holds the output back until the block ends, so no log line lands inside an incident.
         with self._console as console:
             if isinstance(view, IncidentView):
@@ -37,9 +37,9 @@ class TerminalSink(MessageSink):
                 for line in filter(None, [member.notice, *(f"{title}: {url}" for title, url in member.links)]):
                     console.print(Text(f"  {wording.one_line(line)}"), soft_wrap=True)
                 console.print()
-        return Address()
+        return MessageRef()
 
-    def reply(self, address: Address, view: View, news: Sequence[News], *, marker: str, plain: bool) -> None:
+    def reply(self, address: MessageRef, view: View, news: Sequence[News], *, marker: str, plain: bool) -> None:
         for each in news:
             about = wording.one_line(f"{each.incident.subject} ({each.incident.id}): {each.note}").rstrip(":")
             style = "bold green" if each.kind == "resolved" else "bold"

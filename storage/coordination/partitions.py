@@ -24,7 +24,7 @@ class FeedUpdate(NamedTuple):
     watched_until: float | None
 
 
-class Claim:
+class PartitionClaim:
     """Making one raises the epoch, which waits for a former owner's open transaction and fails all its later ones."""
 
     def __init__(self, store: Store, topic: str, partition: int) -> None:

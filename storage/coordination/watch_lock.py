@@ -15,7 +15,7 @@ _REFUSALS = 3
 """In a row, before another holder is believed in. A session that is ending lets go of its locks one by one."""
 
 
-class SoleWatch:
+class WatchLock:
     def __init__(self, database: Database, key: str) -> None:
         self._database = database
         self._lock = database.new_lock(key)

@@ -58,7 +58,7 @@ class Sent(NamedTuple):
 _detail = msgspec.json.Decoder(Detail)
 
 
-class Extracts:
+class ReportQueries:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
@@ -152,8 +152,8 @@ class Extracts:
 
 
 @contextmanager
-def extracts(database: Database) -> Iterator[Extracts]:
+def extracts(database: Database) -> Iterator[ReportQueries]:
     with database.read() as connection:
         if connection.dialect.name == "postgresql":
             connection.execute(select(*(func.set_config(name, "off", True) for name in _BY_INDEX)))
-        yield Extracts(connection)
+        yield ReportQueries(connection)

@@ -7,14 +7,14 @@ from msgspec.structs import replace
 
 from correlate.incident import Incident, rfc3339
 
-ActKind = Literal["acknowledged", "snoozed", "resolved", "wrong", "reopened"]
+ActionKind = Literal["acknowledged", "snoozed", "resolved", "wrong", "reopened"]
 """`reopened` takes back an acknowledgement, a snooze and a manual resolve."""
 
 MUTED_AFTER_RESOLVE = 86400
 _SAME_SNOOZE = 60
 
 
-class Act(Struct, frozen=True):
+class Action(Struct, frozen=True):
     by: str
     at: float
     until: float | None = None
@@ -24,13 +24,13 @@ class Act(Struct, frozen=True):
     note: str = ""
 
 
-class Handling(Struct, frozen=True, omit_defaults=True):
+class ActiveActions(Struct, frozen=True, omit_defaults=True):
     """The acts that are in force. The timeline has all of them."""
 
-    acknowledged: Act | None = None
-    snoozed: Act | None = None
-    resolved: Act | None = None
-    wrong: Act | None = None
+    acknowledged: Action | None = None
+    snoozed: Action | None = None
+    resolved: Action | None = None
+    wrong: Action | None = None
 
     def shown(self, incident: Incident) -> Incident:
         """The incident as people are to see it."""
@@ -38,7 +38,7 @@ class Handling(Struct, frozen=True, omit_defaults=True):
             return incident
         return replace(incident, resolved_at=self.resolved.at, resolution="manual")
 
-    def after(self, kind: ActKind, act: Act, incident: Incident) -> "Handling":
+    def after(self, kind: ActionKind, act: Action, incident: Incident) -> "ActiveActions":
         """Equal to this one where the act would add nothing, as with a second click."""
         if kind == "wrong":
             repeated = self.wrong and self.wrong.about == incident.cause and act.note in ("", self.wrong.note)
@@ -46,7 +46,7 @@ class Handling(Struct, frozen=True, omit_defaults=True):
         if incident.state == "resolved":
             return self
         if kind == "reopened":
-            return Handling(wrong=self.wrong)
+            return ActiveActions(wrong=self.wrong)
         if self.resolved:
             return self
         if kind == "acknowledged":
@@ -56,17 +56,17 @@ class Handling(Struct, frozen=True, omit_defaults=True):
             return self if repeated else replace(self, snoozed=act)
         return replace(self, resolved=replace(act, about=incident.pattern, until=act.at + MUTED_AFTER_RESOLVE))
 
-    def following(self, old: Incident, new: Incident) -> "Handling":
+    def following(self, old: Incident, new: Incident) -> "ActiveActions":
         """What is still in force after a change. Whoever took a fault on has not seen it come back or turn critical."""
         if new.severity == "critical" and old.severity != "critical":
-            return Handling(wrong=self.wrong)
+            return ActiveActions(wrong=self.wrong)
         if new.state != old.state:
             return replace(self, resolved=None, acknowledged=self.acknowledged if new.state == "resolved" else None)
         if self.resolved and self.resolved.about != new.pattern:
             return replace(self, resolved=None, acknowledged=None)
         return self
 
-    def at(self, now: float) -> "Handling":
+    def at(self, now: float) -> "ActiveActions":
         """Without what has run out."""
         current = self
         if self.snoozed and (self.snoozed.until or 0) <= now:
@@ -78,7 +78,7 @@ class Handling(Struct, frozen=True, omit_defaults=True):
     def as_json(self) -> dict[str, Any]:
         """Fields of the public JSON form."""
 
-        def one(act: Act | None, **more: object) -> dict[str, object] | None:
+        def one(act: Action | None, **more: object) -> dict[str, object] | None:
             return None if act is None else {"by": act.by, "at": rfc3339(act.at), "note": act.note, **more}
 
         return {

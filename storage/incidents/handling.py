@@ -8,14 +8,14 @@ from sqlalchemy import Connection, delete, insert, select
 
 from correlate.incident import Incident
 from storage.incidents import documents, timeline
-from storage.incidents.actions import Act, ActKind, Handling
+from storage.incidents.actions import Action, ActionKind, ActiveActions
 from storage.incidents.phrases import packed
 from storage.outbox import queueing
 from storage.tables import handling, incidents
 
-_decoder = msgspec.json.Decoder(Handling)
+_decoder = msgspec.json.Decoder(ActiveActions)
 _AT_ONCE = 5_000
-_IN_TIMELINE: dict[ActKind, tuple[str, str]] = {
+_IN_TIMELINE: dict[ActionKind, tuple[str, str]] = {
     "acknowledged": ("acknowledged", "Acknowledged by {by}"),
     "snoozed": ("snoozed", "Snoozed by {by}"),
     "resolved": ("manually resolved", "Resolved by {by}"),
@@ -24,12 +24,12 @@ _IN_TIMELINE: dict[ActKind, tuple[str, str]] = {
 }
 
 
-def decode(document: str | None) -> Handling:
-    return _decoder.decode(document) if document else Handling()
+def decode(document: str | None) -> ActiveActions:
+    return _decoder.decode(document) if document else ActiveActions()
 
 
-def of(connection: Connection, ids: Collection[str]) -> dict[str, Handling]:
-    found = dict.fromkeys(ids, Handling())
+def of(connection: Connection, ids: Collection[str]) -> dict[str, ActiveActions]:
+    found = dict.fromkeys(ids, ActiveActions())
     wanted = list(found)
     for start in range(0, len(wanted), _AT_ONCE):
         rows = connection.execute(select(handling).where(handling.c.incident.in_(wanted[start : start + _AT_ONCE])))
@@ -37,7 +37,7 @@ def of(connection: Connection, ids: Collection[str]) -> dict[str, Handling]:
     return found
 
 
-def save(connection: Connection, id: str, new: Handling) -> None:
+def save(connection: Connection, id: str, new: ActiveActions) -> None:
     connection.execute(delete(handling).filter_by(incident=id))
     times = {"closed_at": new.resolved and new.resolved.at, "wrong_at": new.wrong and new.wrong.at}
     connection.execute(insert(handling), {"incident": id, "document": msgspec.json.encode(new).decode(), **times})
@@ -49,7 +49,7 @@ def outdate(connection: Connection, old: Incident, new: Incident) -> None:
         save(connection, new.id, after)
 
 
-def apply(connection: Connection, id: str, kind: ActKind, act: Act, *, via: str, key: str) -> bool:
+def apply(connection: Connection, id: str, kind: ActionKind, act: Action, *, via: str, key: str) -> bool:
     """Returns whether it changed anything. `key` names the request, which therefore acts once however late it comes."""
     queueing.take_turn(connection, connection.execute(select(incidents.c.cluster).filter_by(id=id)).scalar_one())
     incident = documents.from_document(connection.execute(select(incidents.c.document).filter_by(id=id)).scalar_one())

@@ -33,7 +33,7 @@ class _Stored(NamedTuple):
     topic: str
 
 
-class Recorder:
+class IncidentWriter:
     def __init__(self, connection: Connection, cluster: str, *, send: bool) -> None:
         self._connection = connection
         self._cluster = cluster

@@ -15,15 +15,15 @@ from storage import tables
 from storage.db.database import Database
 from storage.history import search
 from storage.incidents import documents, handling
-from storage.incidents.actions import Handling
+from storage.incidents.actions import ActiveActions
 from storage.outbox import delivery_log, queueing
 from storage.outbox.delivery_log import Delivery
-from storage.outbox.placements import DigestKind, Followup, Placement, followups_of, placement_of, placements_of
+from storage.outbox.placements import DigestKind, Placement, RoutingState, followups_of, placement_of, placements_of
 from storage.outbox.queueing import Entry
 from storage.tables import digests, followups, incidents, messages, outbox, placements
 
 
-class Address(NamedTuple):
+class MessageRef(NamedTuple):
     """Where a sink put a message, in its own terms. Both parts are empty for a sink that does not say."""
 
     channel: str = ""
@@ -36,7 +36,7 @@ class Message:
     destination: str
     marker: str
     """Travels with the post, so that it can be found again."""
-    address: Address | None = None
+    address: MessageRef | None = None
     """None until the post is known to have arrived."""
     fingerprint: str = ""
     """Of what the message shows."""
@@ -63,7 +63,7 @@ class Waiting(NamedTuple):
 
 class Member(NamedTuple):
     incident: Incident
-    handling: Handling
+    handling: ActiveActions
     placement: Placement
 
 
@@ -71,7 +71,7 @@ class Parent(NamedTuple):
     incident: Incident
     is_here: bool
     """It is placed at the same target."""
-    address: Address | None
+    address: MessageRef | None
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class Topic:
     members: list[Member]
     message: Message | None
     digest: DigestKind | None = None
-    followup: Followup = Followup()  # noqa: RUF009 (it is frozen)
+    followup: RoutingState = RoutingState()  # noqa: RUF009 (it is frozen)
     parent: Parent | None = None
     recurrence: int = 1
     held: frozenset[str] = frozenset()
@@ -213,7 +213,7 @@ class Outbox:
         topic = placed and (parent.id if placed.own else placed.digest)
         return Parent(parent, bool(topic), self._address(connection, topic) if topic else None)
 
-    def _address(self, connection: Connection, topic: str) -> Address | None:
+    def _address(self, connection: Connection, topic: str) -> MessageRef | None:
         message = self._message(connection, topic)
         return message.address if message else None
 
@@ -222,7 +222,7 @@ class Outbox:
         if row is None:
             return None
         fields = {name: getattr(row, name) for name in Message.__dataclass_fields__ if name != "address"}
-        return Message(address=None if row.channel is None else Address(row.channel, row.reference), **fields)
+        return Message(address=None if row.channel is None else MessageRef(row.channel, row.reference), **fields)
 
     def _save(self, connection: Connection, message: Message) -> None:
         row = asdict(message)

@@ -38,7 +38,7 @@ class Placement:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Followup:
+class RoutingState:
     """Kept for an open incident that is held back or is waiting for an acknowledgement."""
 
     hold: HoldKind = ""
@@ -79,7 +79,7 @@ def placements_of(connection: Connection, ids: Collection[str]) -> dict[str, dic
     return found
 
 
-def followups_of(connection: Connection, ids: Collection[str]) -> dict[str, Followup]:
+def followups_of(connection: Connection, ids: Collection[str]) -> dict[str, RoutingState]:
     rows = connection.execute(select(followups).where(followups.c.incident.in_(ids)))
-    kept = {row.incident: {name: getattr(row, name) for name in Followup.__dataclass_fields__} for row in rows}
-    return {id: Followup(**kept.get(id, {})) for id in ids}
+    kept = {row.incident: {name: getattr(row, name) for name in RoutingState.__dataclass_fields__} for row in rows}
+    return {id: RoutingState(**kept.get(id, {})) for id in ids}

@@ -1,4 +1,4 @@
-"""The router's side of the database. A `Desk` is one transaction, in which the cluster's other writers wait."""
+"""Gives the router its transactions, in which the cluster's other writers wait."""
 
 import uuid
 from collections import defaultdict
@@ -13,11 +13,11 @@ from correlate.incident import SEVERITIES, Incident
 from storage.db.database import Database
 from storage.errors import StorageError
 from storage.incidents import documents, handling, recipients, timeline
-from storage.incidents.actions import Handling, Silence
+from storage.incidents.actions import ActiveActions, Silence
 from storage.incidents.silences import silence_of
 from storage.outbox import delivery_log, queueing
 from storage.outbox.delivery_log import Delivery
-from storage.outbox.placements import DigestKind, Followup, Placement, followups_of, placements_of
+from storage.outbox.placements import DigestKind, Placement, RoutingState, followups_of, placements_of
 from storage.outbox.queueing import UNROUTED, Entry, NewsKind
 from storage.tables import digests, followups, incidents, messages, outbox, placements, silences
 
@@ -29,16 +29,16 @@ DatabaseFailure = exc.DBAPIError
 
 
 @dataclass(frozen=True)
-class Case:
+class PendingIncident:
     """An incident that has changed or is due, with all that routing depends on."""
 
     incident: Incident
-    handling: Handling
+    handling: ActiveActions
     entries: list[Entry]
     inventory: str | None
     """The first start's list, for as long as a line there is enough."""
     placements: dict[str, Placement]
-    followup: Followup
+    followup: RoutingState
 
 
 class Routed(NamedTuple):
@@ -53,7 +53,7 @@ class Backlog(NamedTuple):
     since: float
 
 
-class Intray:
+class ClusterOutbox:
     """One cluster's outbox as a whole."""
 
     def __init__(self, database: Database, cluster: str) -> None:
@@ -90,10 +90,10 @@ class Intray:
             return set(connection.scalars(query.distinct()))
 
     @contextmanager
-    def desk(self) -> Iterator["Desk"]:
+    def transaction(self) -> Iterator["RoutingTransaction"]:
         with self._database.write() as connection:
             queueing.take_turn(connection, self._cluster)
-            yield Desk(connection, self._cluster)
+            yield RoutingTransaction(connection, self._cluster)
 
 
 def _unrouted(cluster: str, now: float) -> CompoundSelect[str]:
@@ -101,12 +101,12 @@ def _unrouted(cluster: str, now: float) -> CompoundSelect[str]:
     return union(select(outbox.c.incident).filter_by(cluster=cluster, target=UNROUTED), due)
 
 
-class Desk:
+class RoutingTransaction:
     def __init__(self, connection: Connection, cluster: str) -> None:
         self._connection = connection
         self._cluster = cluster
 
-    def take(self, now: float, most: int, *, in_order: bool, skipping: Collection[str]) -> list[Case]:
+    def take(self, now: float, most: int, *, in_order: bool, skipping: Collection[str]) -> list[PendingIncident]:
         """Removes unrouted rows, and returns their cases: the most urgent first, or else as they happened."""
         rank = case(*((incidents.c.severity == name, -rank) for rank, name in enumerate(SEVERITIES)), else_=0)
         query = select(incidents.c.id, incidents.c.document, incidents.c.topic).limit(most)
@@ -122,7 +122,9 @@ class Desk:
         acts, placed = handling.of(self._connection, ids), placements_of(self._connection, ids)
         kept = followups_of(self._connection, ids)
         return [
-            Case(_readable(id, document), acts[id], entries[id], None if topic == id else topic, placed[id], kept[id])
+            PendingIncident(
+                _readable(id, document), acts[id], entries[id], None if topic == id else topic, placed[id], kept[id]
+            )
             for id, document, topic in rows
         ]
 
@@ -163,12 +165,12 @@ class Desk:
     def add_recipients(self, addresses: Mapping[str, Collection[str]], now: float) -> None:
         recipients.add(self._connection, addresses, now)
 
-    def follow_up(self, id: str, followup: Followup) -> None:
+    def follow_up(self, id: str, followup: RoutingState) -> None:
         self._connection.execute(delete(followups).filter_by(incident=id))
-        if followup != Followup():
+        if followup != RoutingState():
             self._connection.execute(insert(followups), {"incident": id, **asdict(followup)})
 
-    def save_handling(self, id: str, acts: Handling) -> None:
+    def save_handling(self, id: str, acts: ActiveActions) -> None:
         handling.save(self._connection, id, acts)
 
     def record(self, id: str, delivery: Delivery) -> None:

@@ -7,7 +7,7 @@ import pytest
 from correlate.causes import CAUSES, kubectl
 from correlate.describe import commands
 
-STEPS = {name: step for name, step in vars(kubectl).items() if isinstance(step, commands.Step)}
+STEPS = {name: step for name, step in vars(kubectl).items() if isinstance(step, commands.CommandTemplate)}
 VALUES = {
     "<IMAGE>": "repo/app:3",
     "<AMOUNT>": "1Gi",

@@ -1,7 +1,7 @@
 import random
 
 from correlate.state import events as clues_module
-from correlate.state.events import Clues
+from correlate.state.events import EventCache
 from correlate.state.index import Index
 from ingest.signals import Event, Ref
 from tests.support.objects import START, event, node, obj, pod
@@ -25,7 +25,7 @@ def test_an_index_keeps_the_order_of_filing_and_no_empty_key():
 
 
 def test_a_started_pod_keeps_its_warnings_and_loses_its_steps():
-    clues = Clues()
+    clues = EventCache()
     for reason, warning in (("Scheduled", False), ("Pulling", False), ("BackOff", False), ("FailedMount", True)):
         clues.add_event(Event(START, POD, "uid", reason, "text", warning=warning), status_known=False)
     assert len(clues.events(POD)) == 4

@@ -39,23 +39,23 @@ def verdicts(changes):
 @pytest.mark.parametrize("case", SNAPSHOTS, ids=str)
 def test_the_order_of_a_listing_does_not_matter(case):
     *listing, tick = signals_of(case)
-    expected = verdicts(Correlator("c", as_shown=True).feed([*listing, tick]))
+    expected = verdicts(Correlator("c", is_snapshot=True).feed([*listing, tick]))
     for seed in range(5):
         random.Random(seed).shuffle(listing)
-        assert verdicts(Correlator("c", as_shown=True).feed([*listing, tick])) == expected
+        assert verdicts(Correlator("c", is_snapshot=True).feed([*listing, tick])) == expected
 
 
 @pytest.mark.parametrize("case", SNAPSHOTS, ids=str)
 def test_a_snapshot_given_twice_has_the_same_verdict(case):
     *listing, tick = signals_of(case)
-    once, twice = (Correlator("c", as_shown=True).feed([*listing * times, tick]) for times in (1, 2))
+    once, twice = (Correlator("c", is_snapshot=True).feed([*listing * times, tick]) for times in (1, 2))
     assert verdicts(twice) == verdicts(once)
 
 
 @pytest.mark.parametrize("case", [each for each in SNAPSHOTS + SMALL_RECORDINGS if each.expected], ids=str)
 def test_renaming_workloads_and_namespaces_changes_only_the_names(case):
     def judged(signals):
-        changes = Correlator("c", as_shown=case in SNAPSHOTS).feed(signals)
+        changes = Correlator("c", is_snapshot=case in SNAPSHOTS).feed(signals)
         return sorted((each[0].kind, *each[1:4], len(each[4])) for each in verdicts(changes))
 
     signals = signals_of(case)
@@ -167,8 +167,8 @@ def size_of(root):
 
 
 def test_a_bug_in_judging_one_object_spares_the_others(monkeypatch):
-    def diagnose(scene, pod, container):
-        return 1 / 0 if pod.ref.name == "odd" else real(scene, pod, container)
+    def diagnose(view, pod, container):
+        return 1 / 0 if pod.ref.name == "odd" else real(view, pod, container)
 
     real, bugs = containers.diagnose, []
     monkeypatch.setattr(containers, "diagnose", diagnose)

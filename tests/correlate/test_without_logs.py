@@ -143,7 +143,7 @@ def test_nothing_is_left_in_any_labelled_case():
     changes = []
     for case in CASES:
         playback = Playback([case.input], Catalog(), lambda _: None)
-        changes += Correlator("c", as_shown=not playback.is_recording).feed(map(planted, playback.signals(case.now)))
+        changes += Correlator("c", is_snapshot=not playback.is_recording).feed(map(planted, playback.signals(case.now)))
     assert any(SENTINEL in each.incident.summary for each in changes)
     assert_bare(changes)
 

@@ -15,11 +15,11 @@ from sqlalchemy import func, select
 
 from correlate.correlator import Correlator
 from firstfault.oncall import exports
-from firstfault.oncall.queries import Lookups
+from firstfault.oncall.queries import IncidentQueries
 from ingest.signals import Gone, LogTail, Tick
 from storage import tables
 from storage.coordination.leases import Lease
-from storage.incidents.actions import Act
+from storage.incidents.actions import Action
 from storage.store import IncidentFilter, Store
 from tests.support.objects import DAY, GPU, HOUR, backing_off, dead, event, node, obj, pod, running, server, waiting
 from tests.support.postgres import postgres_server
@@ -104,7 +104,7 @@ class Story:
         changes = Correlator("lab").feed([*again, Tick(self.world.now + 10)])
         self.store.commit("lab", changes, watched_until=self.world.now)
         Lease(self.store.database, "the messages of lab", 15).claim()
-        self.world.office("lab").drain(30)
+        self.world.delivery("lab").drain(30)
         return lab
 
     def slack_goes_down(self):
@@ -137,7 +137,7 @@ class Story:
 
     def act(self, name, kind, **more):
         (incident,) = self.store.search(IncidentFilter(name=name))
-        assert self.store.act(incident.id, kind, Act("dana", self.world.now, **more), via="command line", key=kind)
+        assert self.store.act(incident.id, kind, Action("dana", self.world.now, **more), via="command line", key=kind)
 
 
 def unpullable(name, at, **options):
@@ -155,7 +155,7 @@ def write(url, outside):
                 for name, table in sorted(tables.metadata.tables.items())
             }
         assert all(sizes.values()), f"every table needs a row: {sizes}"
-        lookups = Lookups(store)
+        lookups = IncidentQueries(store)
         top = store.search(IncidentFilter())
         every = [*top, *(child for each in top for child in store.children(each.id))]
         return {

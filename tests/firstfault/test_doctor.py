@@ -63,10 +63,10 @@ def test_no_check_waits_for_another_and_the_order_is_kept(monkeypatch, capsys):
     last_is_done = threading.Event()
 
     def slow(_settings):
-        yield doctor.Finding("ok" if last_is_done.wait(60) else "FAIL", "slow")
+        yield doctor.CheckResult("ok" if last_is_done.wait(60) else "FAIL", "slow")
 
     def last(_settings):
-        yield doctor.Finding("ok", "quick")
+        yield doctor.CheckResult("ok", "quick")
         last_is_done.set()
 
     monkeypatch.setattr(doctor, "_cluster", slow)

@@ -19,8 +19,8 @@ from tests.support.incidents import opened
 @pytest.fixture
 def health():
     with Store.open(":memory:") as store:
-        watcher, office = SimpleNamespace(staleness=59, lost=()), SimpleNamespace(looked_at=time.monotonic())
-        yield Health("prod", store, watcher, [], office, Targets(), recorded_at=time.monotonic())
+        watcher, delivery = SimpleNamespace(staleness=59, lost=()), SimpleNamespace(looked_at=time.monotonic())
+        yield Health("prod", store, watcher, [], delivery, Targets(), recorded_at=time.monotonic())
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,7 @@ def test_blindness_makes_it_unready_but_not_dead(health, staleness, lost, proble
 def test_it_is_unready_until_listed_or_when_nothing_is_stored_and_dead_when_delivery_stops(health):
     health.recorded_at = None
     assert health.unready() == ["The cluster is not listed yet."]
-    health.recorded_at = health.office.looked_at = time.monotonic() - 1_000
+    health.recorded_at = health.delivery.looked_at = time.monotonic() - 1_000
     assert health.unready() == [*health.dead(), "Nothing has been stored for minutes."] != health.unready()[1:]
 
 

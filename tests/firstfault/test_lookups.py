@@ -1,6 +1,6 @@
 import pytest
 
-from firstfault.oncall.queries import Lookups
+from firstfault.oncall.queries import IncidentQueries
 from ingest.signals import Ref
 from storage.errors import NotFound
 from storage.store import Store
@@ -16,7 +16,7 @@ def lookups(tmp_path_factory):
     changes = [job, then(job, "updated", pods=("second-pod",)), opened("b", subject=NOTEBOOK, pods=(), nodes=())]
     with Store.open(str(tmp_path_factory.mktemp("lookups") / "test.db")) as store:
         store.commit("prod", changes, watched_until=T0)
-        yield Lookups(store)
+        yield IncidentQueries(store)
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ from firstfault.pipeline.correlating import Past
 from firstfault.settings import Settings
 from ingest.signals import Gone
 from storage import schema, tables
-from storage.coordination.partitions import Claim
+from storage.coordination.partitions import PartitionClaim
 from storage.history.coverage import Coverage
 from storage.store import IncidentFilter, Store
 from tests.support.objects import HOUR
@@ -121,7 +121,7 @@ def test_searches_find_what_they_did(store):
 
 
 def test_the_default_channel_sees_the_history_from_before(kept, world):
-    world.office("prod").drain(600)
+    world.delivery("prod").drain(600)
     prod = names(world.store, cluster="prod")
     assert names(world.store, cluster="prod", recipients=("#ml-alerts",)) == prod != []
     assert names(world.store, recipients=("#general",)) == []
@@ -139,7 +139,7 @@ def test_the_report_has_the_same_figures_and_is_not_posted_again(kept, world):
 def test_what_was_on_its_way_arrives_once(kept, world):
     for _ in range(2):
         world.clock.time += 60
-        assert [world.office(cluster).drain(600) for cluster in ("prod", "lab")] == [0, 0]
+        assert [world.delivery(cluster).drain(600) for cluster in ("prod", "lab")] == [0, 0]
         new = world.slack.messages[len(kept.slack) :]
         assert set(new) == {post_about(world, each) for each in ("unsent", "unrouted")}
         (reply,) = [reply for each in world.slack.messages for reply in each.replies]
@@ -171,7 +171,7 @@ def test_watch_goes_on_with_the_open_incidents_and_their_messages(kept, world):
 def test_reminders_snoozes_and_silences_keep_their_times(kept, world):
     def after(hours):
         world.clock.time = kept.now + hours * HOUR
-        world.office("prod").drain(600)
+        world.delivery("prod").drain(600)
         told = [len(post_about(world, name).replies) for name in ("gateway", "snoozed")]
         return *told, sum("/homework " in each.text for each in world.slack.messages)
 
@@ -200,7 +200,7 @@ def test_an_event_that_was_counted_is_not_counted_again(kept, world):
 
 def test_a_worker_goes_on_from_the_stored_offset_with_the_same_incident(kept, world):
     store, notebook = world.store, stored(world.store, "notebook")
-    claim = Claim(store, world.settings.kafka.topic, 0)
+    claim = PartitionClaim(store, world.settings.kafka.topic, 0)
     # A worker would put up with either being unreadable, at the price of a listing.
     assert (claim.position, msgspec.json.decode(claim.progress("lab"), type=Progress).session) == (3, "first")
     msgspec.json.decode(claim.origin("lab"), type=Past)
@@ -208,7 +208,7 @@ def test_a_worker_goes_on_from_the_stored_offset_with_the_same_incident(kept, wo
     worker = Working(world, earliest=claim.position)
     worker.take("second", kept.lab, minutes=3)
     assert (worker.partition.position, [each.id for each in store.recent("lab", 0)]) == (7, [notebook.id])
-    assert (world.office("lab").drain(600), len(world.slack.messages)) == (0, len(kept.slack))
+    assert (world.delivery("lab").drain(600), len(world.slack.messages)) == (0, len(kept.slack))
     assert store.watched_until("lab") > kept.now
 
 
@@ -234,7 +234,7 @@ def test_old_timelines_and_deliveries_show_in_the_readers_zone(kept, store, caps
 def test_a_hold_that_goes_on_is_not_recorded_again(world):
     held = [stored(world.store, name).id for name in ("snoozed", "homework")]
     before = [world.store.deliveries(id) for id in held]
-    world.office("prod").drain(600)
+    world.delivery("prod").drain(600)
     assert [world.store.deliveries(id) for id in held] == before
 
 

@@ -3,7 +3,7 @@ from importlib import resources
 
 from msgspec.structs import replace
 
-from firstfault.pipeline.event_counts import Meter
+from firstfault.pipeline.event_counts import EventCounter
 from ingest.signals import Event, Ref, Tick
 from storage.history.coverage import Coverage
 from storage.history.report_queries import extracts
@@ -21,7 +21,7 @@ def event(name="a", **fields):
 
 def watch(store, *signals, cluster="prod", **options):
     """One run of a watcher."""
-    meter = Meter(store, cluster, **options)
+    meter = EventCounter(store, cluster, **options)
     for signal in signals:
         meter.feed([signal])
         meter.save()
@@ -49,7 +49,7 @@ def test_a_namespace_with_neither_event_nor_incident_is_known(store):
 
 
 def test_counts_that_wait_are_written_later_or_counted_by_the_next_start(store):
-    meter = Meter(store, "prod")
+    meter = EventCounter(store, "prod")
     totals = []
     for name, after in (("a", 0), ("b", 29), ("c", 30), ("d", 31)):
         meter.feed([event(name, at=T + after), Tick(T + after)])
@@ -77,7 +77,7 @@ def test_what_has_left_memory_or_the_database_is_not_counted_again(store):
 
 
 def test_one_save_after_a_flood_counts_it_all_and_writes_a_bounded_number_of_marks(store):
-    meter = Meter(store, "prod", most=8)
+    meter = EventCounter(store, "prod", most=8)
     meter.feed(event(f"p{n}", at=T + n, first=T + n, last=T + n) for n in range(30))
     meter.save()
     assert len(Coverage(store.database).marks("prod").counts) <= 8

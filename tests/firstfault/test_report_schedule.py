@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import msgspec
 import pytest
 
-from firstfault.chatops.caller import Asker
+from firstfault.chatops.caller import SlackCaller
 from firstfault.chatops.report import answer_report
 from firstfault.chatops.request import Request
 from firstfault.errors import UsageError
@@ -122,14 +122,14 @@ def test_the_slash_command_keeps_to_the_channels_namespaces(store, slack):
     bounds = {"channel": slack.channel, "api_url": slack.api_url, "channel_namespaces": {"*": "nlp"}}
     settings = msgspec.convert({"slack": bounds}, Settings)
     request = Request("command", "key", slack.user.id, "dana", "C0", "/firstfault", "", "", slack.webhook_url)
-    asker = Asker(request, store, settings, destinations.sinks(settings).slack)
-    answer_report(asker, ["2026-W51", "--cluster=prod"])
+    caller = SlackCaller(request, store, settings, destinations.sinks(settings).slack)
+    answer_report(caller, ["2026-W51", "--cluster=prod"])
     (text,) = (message.visible_text() for message in slack.messages)
     assert "nlp/llm" in text
     assert "vision" not in text
     for words in (["-n", "vision"], ["-n"], ["last", "this"], ["--db", "x"]):
         with pytest.raises(UsageError):
-            answer_report(asker, words)
+            answer_report(caller, words)
 
 
 def test_watch_posts_late_and_once_through_sigkill_and_records_events_and_downtime(cluster, home):

@@ -13,7 +13,7 @@ import pytest
 from correlate.incident import Change, Contact, Ref
 from firstfault.chatops.service import ChatOps
 from firstfault.settings import Settings
-from notify.delivery.service import Office
+from notify.delivery.service import DeliveryService
 from storage.store import Store
 from tests.support.fake_slack import FakeSlack
 from tests.support.incidents import incident
@@ -46,9 +46,9 @@ def shared(tmp_path_factory):
             "notebook": fault("user-kim", "notebook", contact=Contact(profile_owner="kim@corp.example")),
         }
         store.commit("prod", list(faults.values()), watched_until=time.time())
-        office, stop = Office(store, "prod", policy, sinks), threading.Event()
-        chatops = ChatOps(store, msgspec.convert(file, Settings), sinks.slack, slack.app_token, office.wake)
-        threads = [threading.Thread(target=part.run, args=(stop,)) for part in (office, chatops)]
+        delivery, stop = DeliveryService(store, "prod", policy, sinks), threading.Event()
+        chatops = ChatOps(store, msgspec.convert(file, Settings), sinks.slack, slack.app_token, delivery.wake)
+        threads = [threading.Thread(target=part.run, args=(stop,)) for part in (delivery, chatops)]
         for thread in threads:
             thread.start()
         try:
@@ -58,7 +58,7 @@ def shared(tmp_path_factory):
             yield SimpleNamespace(slack=slack, store=store, people=people, ids=ids)
         finally:
             stop.set()
-            office.wake()
+            delivery.wake()
             for thread in threads:
                 thread.join()
 

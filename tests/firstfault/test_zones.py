@@ -12,7 +12,7 @@ from correlate.own.silent_cluster import silent
 from notify.routing.router import Router
 from notify.routing.settings import Policy
 from notify.routing.targets import Targets
-from storage.incidents.actions import Act
+from storage.incidents.actions import Action
 from storage.store import Store
 from tests.support.browser import Serve
 from tests.support.incidents import T0, opened, then
@@ -50,7 +50,7 @@ def held(home):
     with Store.open(str(home / "firstfault.db")) as store:
         earlier = opened(id="0000000001", opened_at=T0 - DAY, updated_at=T0 - DAY)
         store.commit("prod", [earlier, then(earlier, "resolved"), SNOOZED, SILENCED], watched_until=time.time())
-        store.act(SNOOZED.incident.id, "snoozed", Act("{ana}", T0, END, note="{until}"), via="a test", key="1")
+        store.act(SNOOZED.incident.id, "snoozed", Action("{ana}", T0, END, note="{until}"), via="a test", key="1")
         store.silences.add(("name=silenced",), "new {disk}", by="lee", at=T0, until=END, key="2")
         Router(store, "prod", Policy(), Targets()).route(T0 + 60)
 

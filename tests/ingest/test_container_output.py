@@ -8,7 +8,7 @@ from ingest.cluster import LogOptions
 from ingest.container_output import LEFT_OUT, OutputFilter
 from ingest.files.source import Playback
 from ingest.kinds import Catalog
-from ingest.signals import Condition, Container, Event, Exit, LogTail, Pod, PodSpec, Ref, Seen, Step, Workload
+from ingest.signals import Condition, Container, Event, Exit, LogTail, Pod, PodSpec, Ref, Seen, WorkflowStep, Workload
 from tests.support.cases import CASES
 from tests.support.program import run
 
@@ -86,7 +86,7 @@ def test_a_copy_is_cut_where_the_output_begins(kind, reason, before, output):
     "signal",
     [
         pod_with(Container("main", "waiting", reason="PostStartHookError", message=HOOK + OUTPUT)),
-        Seen(0, Workload(ref=about("Workflow"), steps=(Step("fit", f"Error (exit code 1): {OUTPUT}"),))),
+        Seen(0, Workload(ref=about("Workflow"), steps=(WorkflowStep("fit", f"Error (exit code 1): {OUTPUT}"),))),
         Seen(0, Workload(ref=about("Workload"), state="succeeded", message=OUTPUT)),
         Seen(0, Workload(ref=Ref("example.com", "EvalRun", "ml", "w"), message=OUTPUT)),
         Seen(0, Workload(ref=about("RayJob"), hold=Condition("Suspended", "True", "", OUTPUT))),
@@ -140,7 +140,7 @@ def test_replay_stores_output_only_with_logs(home, enabled):
 
 def test_the_labelled_snapshots_lose_no_cause_beyond_what_their_logs_show():
     def causes(signals):
-        changes = Correlator("c", as_shown=True).feed(signals)
+        changes = Correlator("c", is_snapshot=True).feed(signals)
         return {change.incident.subject: change.incident.cause for change in changes}
 
     for case in CASES:

@@ -4,8 +4,8 @@ import itertools
 import pytest
 from rich.console import Console
 
-from notify.delivery.service import Office
-from storage.incidents.actions import Act
+from notify.delivery.service import DeliveryService
+from storage.incidents.actions import Action
 from storage.store import Store
 from tests.support.clock import VirtualClock
 from tests.support.fake_slack import FakeSlack
@@ -27,11 +27,11 @@ class Pipeline:
         self.clock.time += 2
         self._options |= options
         self.sinks, self.policy = wire(console=Console(file=self.output, width=100), **self._options)
-        self.office = Office(self.store, "prod", self.policy, self.sinks, clock=self.clock)
+        self.delivery = DeliveryService(self.store, "prod", self.policy, self.sinks, clock=self.clock)
 
     def act(self, change, kind, *, lasting=None, by="dana", note=""):
         """Acts, delivers, and returns whether the act changed anything."""
-        act = Act(by, self.clock.time, lasting and self.clock.time + lasting, note=note)
+        act = Action(by, self.clock.time, lasting and self.clock.time + lasting, note=note)
         changed = self.store.act(change.incident.id, kind, act, via="a test", key=str(next(self._requests)))
         self.send()
         return changed
@@ -50,7 +50,7 @@ class Pipeline:
     def send(self, *changes):
         """Commits and delivers. Returns the number of rows left."""
         self.commit(*changes)
-        return self.office.drain(3_600)
+        return self.delivery.drain(3_600)
 
     def later(self):
         """Delivers once every retry is due."""

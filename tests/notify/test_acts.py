@@ -2,7 +2,7 @@
 
 import pytest
 
-from storage.incidents.actions import Act
+from storage.incidents.actions import Action
 from storage.store import IncidentFilter
 from tests.support.incidents import T0, opened, then
 
@@ -41,7 +41,7 @@ def test_the_message_shows_who_did_what_and_a_second_click_does_nothing(bot, sla
 @both_databases
 def test_a_request_that_comes_again_after_it_was_undone_does_nothing(bot):
     bot.send(opened())
-    again = (opened().incident.id, "acknowledged", Act("dana", T0))
+    again = (opened().incident.id, "acknowledged", Action("dana", T0))
     assert bot.store.act(*again, via="a test", key="envelope")
     assert bot.act(opened(), "reopened")
     assert not bot.store.act(*again, via="a test", key="envelope")

@@ -3,7 +3,7 @@
 import pytest
 
 from correlate.incident import Contact, Ref
-from notify.delivery.service import Office
+from notify.delivery.service import DeliveryService
 from notify.routing import match
 from notify.routing.reach import Reach
 from tests.support.incidents import opened
@@ -59,7 +59,7 @@ def test_its_start_and_its_early_end_are_posted_once_whatever_restarts(routed, s
     routed.restart()
     routed.send()
     routed.store.commit("lab", [], watched_until=routed.clock.time)
-    Office(routed.store, "lab", routed.policy, routed.sinks, clock=routed.clock).drain(60)
+    DeliveryService(routed.store, "lab", routed.policy, routed.sinks, clock=routed.clock).drain(60)
     for _ in range(2):
         routed.store.silences.end(silence.id, by="kim", at=routed.clock.time)
         routed.after(1)

@@ -7,12 +7,12 @@ from contextlib import contextmanager
 import pytest
 
 from notify.delivery import service, target_worker
-from notify.delivery.service import Office
+from notify.delivery.service import DeliveryService
 from notify.routing import router
 from notify.routing.route_incident import Review
 from storage.errors import StorageError
 from storage.outbox.delivery import Outbox
-from storage.outbox.routing import Intray
+from storage.outbox.routing import ClusterOutbox
 from tests.support.fake_receiver import FakeReceiver
 from tests.support.fake_slack import FakeSlack
 from tests.support.incidents import T0, opened
@@ -29,7 +29,7 @@ def live():
 @contextmanager
 def running(store, slack, **settings):
     sinks, policy = wire(slack.token, slack.channel, api_url=slack.api_url, **settings)
-    one, stop = Office(store, "prod", policy, sinks), threading.Event()
+    one, stop = DeliveryService(store, "prod", policy, sinks), threading.Event()
     thread = threading.Thread(target=one.run, args=(stop,), daemon=True)
     thread.start()
     try:
@@ -65,8 +65,8 @@ def test_it_stops_in_the_middle_of_a_long_pause(store, live):
 @pytest.mark.parametrize("transient", [True, False])
 @pytest.mark.parametrize("method", ["waiting", "load", "save", "settle", "desk", "backlog"])
 def test_it_outlives_a_failing_database_without_repeating_itself(store, live, monkeypatch, caplog, method, transient):
-    owner = Outbox if hasattr(Outbox, method) else Intray
-    failures, works, backlog = iter(range(2)), getattr(owner, method), Intray.backlog
+    owner = Outbox if hasattr(Outbox, method) else ClusterOutbox
+    failures, works, backlog = iter(range(2)), getattr(owner, method), ClusterOutbox.backlog
 
     def flaky(*arguments, **keywords):
         if next(failures, None) is not None:
@@ -79,7 +79,7 @@ def test_it_outlives_a_failing_database_without_repeating_itself(store, live, mo
         monkeypatch.setattr(module, "LONGEST_RETRY", 0.01)
     commit(store, opened())
     with running(store, live):
-        wait_until(lambda: not backlog(store.intray("prod"), math.inf))
+        wait_until(lambda: not backlog(store.cluster_outbox("prod"), math.inf))
     assert len(live.messages) == 1
     assert "The database is locked." in caplog.text
 
@@ -102,7 +102,7 @@ def test_a_sink_or_a_channel_that_hangs_holds_up_no_other(store, live):
 
 def test_drain_stops_at_its_timeout_and_says_what_is_left(bot, slack):
     bot.commit(*(opened(f"job-{number}") for number in range(5)))
-    assert bot.office.drain(2.5) == 2
+    assert bot.delivery.drain(2.5) == 2
     assert len(slack.messages) == 3
 
 

@@ -124,7 +124,7 @@ def test_a_pager_that_keeps_asking_for_pauses_is_stood_in_for(bot, slack, monkey
     bot.commit(URGENT, opened("behind"))
     for wait in waits:
         assert slack.messages == []
-        bot.office.drain(wait + 10)
+        bot.delivery.drain(wait + 10)
     assert ["keeps asking for pauses" in message.visible_text() for message in slack.messages] == [True, True]
 
 

@@ -78,7 +78,7 @@ def test_every_fault_is_heard_of_once_and_is_closed(bot, slack, seed):
             bot.clock.time += night.draw.choice([1, 1, 30, 900])
             night.draw.choice(moves)(night.draw.choice("abcd"))
             if night.draw.random() < 0.7:
-                bot.office.drain(60)
+                bot.delivery.drain(60)
         slack.mend()
         pagerduty.mend()
         night.settle(60, 2 * 86_400, 7_200, 400)

@@ -92,7 +92,7 @@ def test_a_storm_of_edits_keeps_to_the_budget_and_delays_no_new_incident(bot, sl
 def test_other_clusters_rows_are_left_alone(bot, slack):
     bot.store.commit("lab", [opened()], watched_until=T0)
     assert bot.send() == 0
-    assert (slack.calls, bot.store.intray("lab").backlog(T0)[""].rows) == ([], 1)
+    assert (slack.calls, bot.store.cluster_outbox("lab").backlog(T0)[""].rows) == ([], 1)
 
 
 def test_an_absorbed_incident_points_to_its_parent_until_it_is_released(bot, slack):

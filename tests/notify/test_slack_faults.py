@@ -17,7 +17,7 @@ class Killed(BaseException):
 def test_retry_after_is_honoured(bot, slack):
     slack.fail("chat.postMessage", "ratelimited", retry_after=90)
     bot.commit(opened("a"), opened("b"))
-    assert bot.office.drain(60) == 2
+    assert bot.delivery.drain(60) == 2
     assert bot.send() == 0
     assert slack.calls == ["chat.postMessage"] * 3
 
@@ -26,7 +26,7 @@ def test_a_pause_on_edits_does_not_hold_up_posts(bot, slack):
     bot.send(opened())
     slack.fail("chat.update", "ratelimited", retry_after=600)
     bot.commit(then(opened(), "updated", summary="More."), opened("a"), opened("b"))
-    assert bot.office.drain(60) == 1
+    assert bot.delivery.drain(60) == 1
     assert len(slack.messages) == 3
 
 
@@ -97,7 +97,7 @@ def test_an_edit_whose_answer_was_lost_is_not_trusted(bot, slack):
     bot.send(opened())
     slack.fail("chat.update", "drop", after_effect=True)
     bot.commit(worse := then(opened(), "updated", summary="For a moment."))
-    bot.office.drain(0.5)
+    bot.delivery.drain(0.5)
     bot.send(then(worse, "updated", summary=opened().incident.summary))
     assert "For a moment." not in slack.messages[0].visible_text()
 

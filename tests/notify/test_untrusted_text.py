@@ -13,7 +13,7 @@ from correlate.incident import Command, Part, Ref
 from notify.slack.render import answers, details, messages, replies
 from notify.terminal.render import render_incident
 from notify.views import DigestView, IncidentView, Link, News
-from storage.incidents.actions import Act, Handling
+from storage.incidents.actions import Action, ActiveActions
 from storage.store import TimelineEntry
 from tests.support.incidents import LOGS, RAISE, T0, incident
 from tests.support.slack_rules import Refusal, alerts_in, check_content, check_view, code_blocks, visible_text
@@ -47,8 +47,8 @@ incidents = st.builds(
 
 
 def check_payloads(one, note, **trusted):
-    act = Act(note, T0, T0, about=one.cause, note=note)
-    view = IncidentView(one, one, handling=Handling(act, act, None, act), recurrence=3, notice=note, **trusted)
+    act = Action(note, T0, T0, about=one.cause, note=note)
+    view = IncidentView(one, one, handling=ActiveActions(act, act, None, act), recurrence=3, notice=note, **trusted)
     news, timeline = News(view, T0, "refined", note), [TimelineEntry(T0, "opened", note, note)] * 20
     others = [replace(view, incident=structs.replace(one, id=f"{number:010}")) for number in range(40)]
     digest = DigestView("storm-0123456789", "storm", one.cluster, others)

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from msgspec.structs import replace
 
-from storage.incidents.writer import Recorder
+from storage.incidents.writer import IncidentWriter
 from storage.store import IncidentFilter, Store
 from tests.support.incidents import T0, opened, then
 
@@ -14,8 +14,8 @@ def commit(store, *changes, **options):
 
 def take_outbox(store):
     """Empties the outbox, and returns the kinds that were in it."""
-    with store.intray("prod").desk() as desk:
-        entries = [entry for case in desk.take(T0, 100, in_order=True, skipping=()) for entry in case.entries]
+    with store.cluster_outbox("prod").transaction() as transaction:
+        entries = [entry for case in transaction.take(T0, 100, in_order=True, skipping=()) for entry in case.entries]
     return [entry.kind for entry in sorted(entries)]
 
 
@@ -63,7 +63,7 @@ def test_a_commit_that_fails_leaves_nothing(store, monkeypatch):
     def crash(*_arguments):
         raise RuntimeError
 
-    monkeypatch.setattr(Recorder, "_enqueue", crash)
+    monkeypatch.setattr(IncidentWriter, "_enqueue", crash)
     with pytest.raises(RuntimeError):
         commit(store, opened())
     assert (store.recent("prod", 0), kinds(store, opened()), store.watched_until("prod")) == ([], [], None)

@@ -31,7 +31,7 @@ def lapse(request, url, tmp_path, monkeypatch):
 
 
 def test_nothing_is_written_until_a_lapsed_lock_is_taken_again(store, lapse):
-    with store.sole_watcher("uid:1") as sole:
+    with store.watch_lock("uid:1") as sole:
         guarded, stop = Store(store.database.guarded(sole.check)), threading.Event()
         assert commits(guarded)
         lapse()
@@ -42,14 +42,14 @@ def test_nothing_is_written_until_a_lapsed_lock_is_taken_again(store, lapse):
         finally:
             stop.set()
             keeper.join()
-        with pytest.raises(StorageError, match="Another firstfault watch"), store.sole_watcher("uid:1"):
+        with pytest.raises(StorageError, match="Another firstfault watch"), store.watch_lock("uid:1"):
             pass
 
 
 def test_a_lapsed_lock_that_another_has_taken_is_given_up(store, lapse):
-    with store.sole_watcher("uid:1") as first:
+    with store.watch_lock("uid:1") as first:
         lapse()
-        with store.sole_watcher("uid:1") as second:
+        with store.watch_lock("uid:1") as second:
             with pytest.raises(StorageError, match="Another firstfault watch"):
                 first.keep(threading.Event())
             assert [commits(Store(store.database.guarded(each.check))) for each in (first, second)] == [False, True]

@@ -1,11 +1,11 @@
 from notify.routing.router import Router
 from notify.routing.settings import Policy, Route
 from notify.routing.targets import Targets
-from storage.outbox.delivery import Address, Message
+from storage.outbox.delivery import Message, MessageRef
 from storage.outbox.delivery_log import Delivery
 from tests.support.incidents import T0, opened, then
 
-HERE = Address("C1", "1.000001")
+HERE = MessageRef("C1", "1.000001")
 NAME = opened().incident.id
 
 
@@ -29,7 +29,10 @@ def test_waiting_sums_up_each_topic_of_one_cluster_and_target(store):
     outbox = route(store, then(ended, "resolved"), then(urgent, "updated"))
     found = {one.topic: (one.news, one.severity) for one in outbox.waiting(T0)}
     assert found == {ended.incident.id: (2, -1), urgent.incident.id: (1, 2)}
-    assert {key: each.rows for key, each in store.intray("prod").backlog(T0).items()} == {"slack": 4, "slack:#b": 4}
+    assert {key: each.rows for key, each in store.cluster_outbox("prod").backlog(T0).items()} == {
+        "slack": 4,
+        "slack:#b": 4,
+    }
 
 
 def test_an_update_that_arrives_during_a_delivery_is_not_lost(store):

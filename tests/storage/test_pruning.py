@@ -5,8 +5,8 @@ from notify.routing.settings import Policy
 from notify.routing.targets import Targets
 from storage import tables
 from storage.incidents import retention
-from storage.incidents.actions import Act
-from storage.outbox.delivery import Address, Message
+from storage.incidents.actions import Action
+from storage.outbox.delivery import Message, MessageRef
 from storage.outbox.delivery_log import Delivery
 from storage.store import IncidentFilter
 from tests.support.incidents import T0, opened, then
@@ -19,7 +19,9 @@ def deliver(store, *changes, cluster="prod"):
     Router(store, cluster, Policy(), Targets(channel="a")).route(T0)
     outbox = store.outbox(cluster, "slack")
     for topic in (outbox.load(each.topic) for each in outbox.waiting(LATER)):
-        outbox.settle(topic.name, topic.entries, Message(topic.name, "a", "m", Address()), Delivery(T0, "a", "posted"))
+        outbox.settle(
+            topic.name, topic.entries, Message(topic.name, "a", "m", MessageRef()), Delivery(T0, "a", "posted")
+        )
 
 
 def left(store):
@@ -31,7 +33,7 @@ def test_nothing_of_an_old_incident_is_left_in_any_table(store, monkeypatch):
     monkeypatch.setattr(retention, "_AT_ONCE", 3)
     changes = [opened(f"job-{number}", nodes=("gpu-1",)) for number in range(8)]
     deliver(store, *changes, child := opened("child", parent=changes[0].incident.id))
-    store.act(changes[0].incident.id, "acknowledged", Act("dana", T0), via="a test", key="1")
+    store.act(changes[0].incident.id, "acknowledged", Action("dana", T0), via="a test", key="1")
     deliver(store, *(then(change, "resolved") for change in [*changes, child]))
     store.silences.add(("kind=Job",), "", by="dana", at=T0, until=T0 + 1, key="1")
     with store.database.write() as connection:

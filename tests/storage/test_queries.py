@@ -93,7 +93,11 @@ def test_a_chosen_name_takes_over_the_default_names_history(store):
     store.commit("prod", [opened()], watched_until=T0)
     assert store.cluster_name(["uid:1"], "eu", chosen=True) == store.cluster_name(["uid:1"], "prod") == "eu"
     assert [each.cluster for each in store.recent("eu", T0)] == ["eu"]
-    assert (store.watched_until("eu"), store.watched_until("prod"), store.intray("eu").backlog(T0)[""].rows) == (
+    assert (
+        store.watched_until("eu"),
+        store.watched_until("prod"),
+        store.cluster_outbox("eu").backlog(T0)[""].rows,
+    ) == (
         T0,
         None,
         1,
@@ -105,13 +109,13 @@ def test_a_chosen_name_takes_over_the_default_names_history(store):
 
 def test_a_second_watcher_of_a_cluster_is_refused_until_the_first_is_gone(store, url):
     with Store.open(url) as second:
-        with store.sole_watcher("uid:1"):
+        with store.watch_lock("uid:1"):
             assert (is_free(second, "uid:1"), is_free(second, "uid:2")) == (False, True)
         wait_until(lambda: is_free(second, "uid:1"), "the lock to be released")
 
 
 def is_free(store, key):
-    with suppress(StorageError), store.sole_watcher(key):
+    with suppress(StorageError), store.watch_lock(key):
         return True
     return False
 

@@ -10,7 +10,7 @@ from correlate.incident import Change, Part, Ref
 from storage.errors import NotFound
 from storage.history import search
 from storage.history.index import log_word
-from storage.incidents.actions import Act
+from storage.incidents.actions import Action
 from storage.store import IncidentFilter
 from tests.support.incidents import T0, opened, then
 
@@ -143,7 +143,7 @@ def test_groups_count_what_is_open_and_what_it_cost(store):
         opened(name, nodes=nodes, gpu_hours=1.5) for name, nodes in {"a": ("x", "y"), "b": ("x",), "c": ()}.items()
     ]
     store.commit("prod", changes, watched_until=T0)
-    store.act(changes[0].incident.id, "resolved", Act("dana", T0), via="a test", key="1")
+    store.act(changes[0].incident.id, "resolved", Action("dana", T0), via="a test", key="1")
     assert sorted(store.groups(IncidentFilter(), "node")) == [("x", 2, 1, 3.0), ("y", 1, 0, 1.5)]
     assert store.groups(IncidentFilter(name="c"), "name") == [("vision/c", 1, 1, 1.5)]
     assert store.groups(IncidentFilter(), "day") == [(str(int(T0 // 900)), 3, 2, 4.5)]

@@ -9,13 +9,13 @@ import msgspec
 from firstfault.fleet.partition import Context, Extent, Partition
 from firstfault.oncall.report import report_for
 from firstfault.pipeline.correlating import correlator_from, stored_past
-from firstfault.pipeline.event_counts import Meter
+from firstfault.pipeline.event_counts import EventCounter
 from firstfault.runtime.report_schedule import scheduled
 from firstfault.settings import Settings
 from ingest.kafka import batches
 from ingest.kinds import BUILT_IN
 from ingest.signals import Listed, Scope, Tick
-from notify.delivery.service import Office
+from notify.delivery.service import DeliveryService
 from notify.report.render import render
 from tests.support.clock import VirtualClock
 from tests.support.fake_pagerduty import FakePagerDuty
@@ -62,8 +62,8 @@ class World(ExitStack):
     def now(self):
         return self.clock.time
 
-    def office(self, cluster):
-        return Office(self.store, cluster, self.policy, self.sinks, clock=self.clock)
+    def delivery(self, cluster):
+        return DeliveryService(self.store, cluster, self.policy, self.sinks, clock=self.clock)
 
     def post_report(self):
         scheduled(self.store, self.settings, self.sinks, self.clock.now).look()
@@ -85,7 +85,7 @@ class Watching:
         self.cluster, self.delivers = store.cluster_name(IDENTITIES, "prod"), delivers
         past = stored_past(world.settings, store, self.cluster)
         self._correlator = correlator_from(past, world.settings, self.cluster, ["--context=prod"])
-        self._meter, self.office = Meter(store, self.cluster), world.office(self.cluster)
+        self._meter, self.delivery = EventCounter(store, self.cluster), world.delivery(self.cluster)
         self.feed(listing(objects, world.now))
 
     def feed(self, signals):
@@ -95,7 +95,7 @@ class Watching:
         self._meter.save()
         self._world.store.commit(self.cluster, changes, watched_until=self._world.now)
         if self.delivers:
-            self.office.drain(_MINUTE / 2)
+            self.delivery.drain(_MINUTE / 2)
 
     def put(self, *objects):
         self.feed(decode(raw, self._world.now) for raw in objects)

@@ -9,7 +9,7 @@ from firstfault.oncall.access import NamespaceAccess
 from firstfault.oncall.report import report_for
 from firstfault.settings import Settings
 from storage.history.coverage import Coverage
-from storage.incidents.actions import Act
+from storage.incidents.actions import Action
 from storage.outbox import delivery_log
 from tests.support.incidents import incident
 
@@ -49,7 +49,7 @@ class Weeks:
         return self.change(one, "resolved", when, resolved_at=at(when), resolution=how, gpus=0, **fields)
 
     def act(self, one, kind, when):
-        assert self.store.act(one.id, kind, Act("dana", at(when)), via="a test", key=f"{kind}{when}")
+        assert self.store.act(one.id, kind, Action("dana", at(when)), via="a test", key=f"{kind}{when}")
 
     def sent(self, one, when, outcome="posted", detail=""):
         with self.store.database.write() as connection:

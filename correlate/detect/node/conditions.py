@@ -1,8 +1,8 @@
 """Nodes that are down or short of something, and the pods caught on them."""
 
-from correlate.finding import NEVER, Finding, Suspicion
+from correlate.finding import NEVER, Finding, SuspectedRoot
 from correlate.signatures import PLANNED_TAINTS
-from correlate.state.cluster import Scene
+from correlate.state.cluster import ClusterState
 from correlate.state.events import last_of
 from correlate.state.objects import node_ref
 from correlate.text import excerpt
@@ -28,20 +28,20 @@ def facts(node: Node) -> dict[str, str]:
     return {"node": node.ref.name} | ({} if node.cordoned else {"schedulable": "yes"})
 
 
-def examine(scene: Scene, node: Node) -> Finding | None:
+def examine(view: ClusterState, node: Node) -> Finding | None:
     condition = down(node) or next((each for each in node.conditions if each.type in _PRESSURES), None)
     if condition is None:
         return None
-    since = scene.began(node.ref, "node", condition.since)
+    since = view.began(node.ref, "node", condition.since)
     if condition.type != "Ready":
         cause, resource = _PRESSURES[condition.type]
         what = f"The node is short of {resource}, so the kubelet evicts pods and takes no new ones."
-        due = scene.after(since, scene.timing.transient)
+        due = view.after(since, view.timing.transient)
     else:
         cause = "node-not-ready"
         what = "The kubelet stopped reporting." if condition.status == "Unknown" else "It is not ready."
-        since = min(condition.since or since, scene.now)
-        due = _down_due(scene, node, condition, since)
+        since = min(condition.since or since, view.now)
+        due = _down_due(view, node, condition, since)
     said = condition.message or condition.reason
     return Finding(
         about=node.ref,
@@ -52,50 +52,50 @@ def examine(scene: Scene, node: Node) -> Finding | None:
         what=what,
         evidence=(excerpt(f"{condition.type} is {condition.status}: {said}"),) if said else (),
         facts=facts(node) | {"failing_node": "yes"},
-        recheck=due if due > scene.now else NEVER,
+        recheck=due if due > view.now else NEVER,
     )
 
 
-def _down_due(scene: Scene, node: Node, condition: Condition, since: float) -> float:
-    patience = since + scene.timing.planned_node
+def _down_due(view: ClusterState, node: Node, condition: Condition, since: float) -> float:
+    patience = since + view.timing.planned_node
     if node.created is not None and since - node.created < 60 and condition.status == "False":
         return patience  # It has never been ready: it is booting.
     announced = any(taint.key in PLANNED_TAINTS for taint in node.taints) or "shutting down" in condition.message
     if not (node.cordoned or node.deleting or announced):
-        return scene.after(since, scene.timing.node)
-    stranded = any(not is_daemon(pod) for pod in scene.world.pods_on(node.ref.name))
+        return view.after(since, view.timing.node)
+    stranded = any(not is_daemon(pod) for pod in view.world.pods_on(node.ref.name))
     return patience if stranded else NEVER
 
 
-def victim(scene: Scene, pod: Pod) -> Finding | None:
+def victim(view: ClusterState, pod: Pod) -> Finding | None:
     """A dead node's pods go on saying Running, so whatever their containers show is out of date."""
-    node = scene.world.nodes.get(pod.node)
+    node = view.world.nodes.get(pod.node)
     if node is not None:
         condition = down(node)
         if condition is None:
             return None
         since = condition.since
     else:
-        since = _marked_unready(scene, pod)
+        since = _marked_unready(view, pod)
         if since is None:
             return None
-    since = scene.began(pod.ref, "node", since)
+    since = view.began(pod.ref, "node", since)
     return Finding(
         about=pod.ref,
         pattern="node",
         cause="node-not-ready",
         since=since,
-        due=scene.after(since, scene.timing.node),
+        due=view.after(since, view.timing.node),
         what=f"Pod {pod.ref.name} was on {pod.node} when that node went down.",
         pod=pod,
-        suspicion=Suspicion(node_ref(pod.node), "node-down"),
+        suspicion=SuspectedRoot(node_ref(pod.node), "node-down"),
     )
 
 
-def _marked_unready(scene: Scene, pod: Pod) -> float | None:
+def _marked_unready(view: ClusterState, pod: Pod) -> float | None:
     """Where Nodes cannot be read: the node controller says so in an Event, and flips only the pod's own condition."""
-    if pod.ready or not pod.node or scene.is_gone(node_ref(pod.node)):
+    if pod.ready or not pod.node or view.is_gone(node_ref(pod.node)):
         return None
-    events = scene.clues.about(pod, "NodeNotReady")
+    events = view.clues.about(pod, "NodeNotReady")
     untouched = all(each.ready for each in pod.containers if not each.init)
     return last_of(events[0]) if events and untouched else None

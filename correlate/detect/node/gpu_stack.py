@@ -2,9 +2,9 @@
 
 from msgspec.structs import replace
 
-from correlate.finding import Finding, Suspicion
+from correlate.finding import Finding, SuspectedRoot
 from correlate.signatures import GPU_STACK
-from correlate.state.cluster import Scene
+from correlate.state.cluster import ClusterState
 from ingest.signals import Node, Pod, Ref
 
 
@@ -24,12 +24,12 @@ def layer(ref: Ref | None) -> int | None:
     return next((index for index, pattern in enumerate(GPU_STACK) if pattern.search(ref.name)), None)
 
 
-def broken_stack(scene: Scene, node: str, below: int = len(GPU_STACK)) -> Ref | None:
+def broken_stack(view: ClusterState, node: str, below: int = len(GPU_STACK)) -> Ref | None:
     """The lowest DaemonSet of the GPU stack that shows an error on this node."""
     broken = [
-        (place, scene.world.top(pod.ref))
-        for pod in scene.world.pods_on(node)
-        if (place := layer(pod.owner)) is not None and place < below and shows_error(scene.ledger.findings.get(pod.ref))
+        (place, view.world.top(pod.ref))
+        for pod in view.world.pods_on(node)
+        if (place := layer(pod.owner)) is not None and place < below and shows_error(view.ledger.findings.get(pod.ref))
     ]
     return min(broken)[1] if broken else None
 
@@ -44,38 +44,38 @@ def has_gpu_hardware(node: Node) -> bool:
     return any(word in mark for mark in marks for word in ("gpu", "nvidia", "accelerator"))
 
 
-def _is_installing(scene: Scene, pod: Pod, place: int) -> bool:
+def _is_installing(view: ClusterState, pod: Pod, place: int) -> bool:
     """The upper layers fail by design until the driver is installed, which takes minutes on a new node."""
-    node = scene.world.nodes.get(pod.node)
-    if node and node.created and scene.now < node.created + scene.timing.planned_node:
+    node = view.world.nodes.get(pod.node)
+    if node and node.created and view.now < node.created + view.timing.planned_node:
         return True
-    lower = (each for each in scene.world.pods_on(pod.node) if layer(each.owner) in range(place))
+    lower = (each for each in view.world.pods_on(pod.node) if layer(each.owner) in range(place))
     return any(not each.ready and not any(one.restarts for one in each.containers) for each in lower)
 
 
-def any_broken_stack(scene: Scene) -> Ref | None:
+def any_broken_stack(view: ClusterState) -> Ref | None:
     """For when the nodes cannot be seen: the lowest DaemonSet of the GPU stack that shows an error anywhere."""
     broken = [
         (place, subject)
-        for subject, findings in scene.ledger.by_subject.items()
+        for subject, findings in view.ledger.by_subject.items()
         if (place := layer(subject)) is not None and any(map(shows_error, findings.values()))
     ]
     return min(broken)[1] if broken else None
 
 
-def in_gpu_stack(scene: Scene, finding: Finding) -> Finding:
+def in_gpu_stack(view: ClusterState, finding: Finding) -> Finding:
     """A crash in the stack is a driver fault, and whatever fails above a broken layer follows from that layer."""
     pod = finding.pod
-    place = layer(scene.world.top(finding.about))
+    place = layer(view.world.top(finding.about))
     if place is None and finding.cause != "gpu-driver":
         return finding
     if finding.cause in ("app-error", "crash-loop"):
         finding = replace(finding, cause="gpu-driver", suspicion=None)
     if pod is None or not pod.node:
-        lower = any_broken_stack(scene)
+        lower = any_broken_stack(view)
         is_lower = lower is not None and (place is None or (layer(lower) or 0) < place)
-        return replace(finding, suspicion=Suspicion(lower, "gpu-driver")) if lower and is_lower else finding
-    if place and _is_installing(scene, pod, place):
-        finding = replace(finding, due=max(finding.due, finding.since + scene.timing.planned_node))
-    lower = broken_stack(scene, pod.node, len(GPU_STACK) if place is None else place)
-    return replace(finding, suspicion=Suspicion(lower, "gpu-driver")) if lower else finding
+        return replace(finding, suspicion=SuspectedRoot(lower, "gpu-driver")) if lower and is_lower else finding
+    if place and _is_installing(view, pod, place):
+        finding = replace(finding, due=max(finding.due, finding.since + view.timing.planned_node))
+    lower = broken_stack(view, pod.node, len(GPU_STACK) if place is None else place)
+    return replace(finding, suspicion=SuspectedRoot(lower, "gpu-driver")) if lower else finding

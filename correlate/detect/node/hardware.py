@@ -8,7 +8,7 @@ from correlate.detect.node import conditions
 from correlate.finding import NEVER, Finding, later
 from correlate.incident import Incident
 from correlate.signatures import NODE_PROBLEMS, PLANNED_TAINTS, PROGRAM_XIDS
-from correlate.state.cluster import Scene
+from correlate.state.cluster import ClusterState
 from correlate.state.events import first_of, last_of
 from correlate.text import count, excerpt, listing
 from ingest.signals import Event, Node, Pod, Ref
@@ -19,15 +19,15 @@ _XID_MEMORY = 6 * 3600
 _LOOK_AGAIN = 60
 
 
-def examine(scene: Scene, node: Node) -> Finding | None:
-    return _gpu(scene, node) or _reported(scene, node) or _drain(scene, node)
+def examine(view: ClusterState, node: Node) -> Finding | None:
+    return _gpu(view, node) or _reported(view, node) or _drain(view, node)
 
 
-def is_unmended(scene: Scene, incident: Incident) -> bool:
+def is_unmended(view: ClusterState, incident: Incident) -> bool:
     """After a restart the Event that told of an XID error has expired, which mends nothing."""
     told = incident.cause == "gpu-unhealthy" and any(map(_XID.search, incident.evidence))
-    rebooted = any(each.reason == "Rebooted" for each in scene.clues.events(incident.subject))
-    return told and not rebooted and scene.now < incident.onset + _XID_MEMORY
+    rebooted = any(each.reason == "Rebooted" for each in view.clues.events(incident.subject))
+    return told and not rebooted and view.now < incident.onset + _XID_MEMORY
 
 
 def xid_errors(events: list[Event]) -> list[Event]:
@@ -48,56 +48,56 @@ def _finding(node: Node, cause: str, since: float, due: float, what: str, *evide
     )
 
 
-def _gpu(scene: Scene, node: Node) -> Finding | None:
-    errors = xid_errors(scene.clues.events(node.ref))
-    rebooted = max(map(last_of, scene.clues.about(node, "Rebooted")), default=0.0)
-    errors = [each for each in errors if rebooted < last_of(each) > scene.now - _XID_MEMORY]
+def _gpu(view: ClusterState, node: Node) -> Finding | None:
+    errors = xid_errors(view.clues.events(node.ref))
+    rebooted = max(map(last_of, view.clues.about(node, "Rebooted")), default=0.0)
+    errors = [each for each in errors if rebooted < last_of(each) > view.now - _XID_MEMORY]
     flagged = [each for each in node.conditions if re.search("xid|gpu|accelerat", each.type, re.IGNORECASE)]
     said = [each.message for each in errors[:1]] + [f"{each.type}: {each.message or each.reason}" for each in flagged]
-    for resource, had in scene.world.gpus_seen(node).items():
+    for resource, had in view.world.gpus_seen(node).items():
         has = node.allocatable.get(resource, 0)
         # With none left it is the driver or the device plugin, which restart in the ordinary course of things.
         if 0 < has < had:
-            since = scene.began(node.ref, "node")
+            since = view.began(node.ref, "node")
             what = f"It offers {has:g} of its {had:g} {resource}; the device plugin has taken the rest out of use."
-            return _finding(node, "gpu-unhealthy", since, scene.after(since, scene.timing.transient), what, *said)
+            return _finding(node, "gpu-unhealthy", since, view.after(since, view.timing.transient), what, *said)
     if not said:
         return None
-    since = scene.began(node.ref, "node", *(first_of(each) for each in errors[-1:]), *(each.since for each in flagged))
+    since = view.began(node.ref, "node", *(first_of(each) for each in errors[-1:]), *(each.since for each in flagged))
     found = _finding(node, "gpu-unhealthy", since, since, "One of its GPUs reports a hardware error.", *said)
     return replace(found, recheck=last_of(errors[0]) + _XID_MEMORY if errors else NEVER)
 
 
-def _reported(scene: Scene, node: Node) -> Finding | None:
+def _reported(view: ClusterState, node: Node) -> Finding | None:
     problem = next((each for each in node.conditions if each.type in NODE_PROBLEMS), None)
     if problem is None:
         return None
-    since = scene.began(node.ref, "node", problem.since)
+    since = view.began(node.ref, "node", problem.since)
     what = f"The node reports {problem.type}."
-    return _finding(node, "node", since, scene.after(since, scene.timing.transient), what, problem.message or what)
+    return _finding(node, "node", since, view.after(since, view.timing.transient), what, problem.message or what)
 
 
-def _drain(scene: Scene, node: Node) -> Finding | None:
+def _drain(view: ClusterState, node: Node) -> Finding | None:
     """A plain cordon leaves every pod in place. Only a drain leaves none but those that a budget protects."""
     leaving = node.deleting is not None or any(taint.key in PLANNED_TAINTS for taint in node.taints)
-    left = [pod for pod in scene.world.pods_on(node.ref.name) if not conditions.is_daemon(pod)]
+    left = [pod for pod in view.world.pods_on(node.ref.name) if not conditions.is_daemon(pod)]
     if not (node.cordoned or leaving) or not left:
         return None
-    budgets = {pod.ref: budget for pod in left if (budget := _exhausted_budget(scene, pod))}
+    budgets = {pod.ref: budget for pod in left if (budget := _exhausted_budget(view, pod))}
     if not budgets or (len(budgets) < len(left) and not leaving):
-        return later(node.ref, scene.now + _LOOK_AGAIN)
-    since = scene.began(node.ref, "stuck", node.cordoned_since if scene.as_shown else None)
+        return later(node.ref, view.now + _LOOK_AGAIN)
+    since = view.began(node.ref, "stuck", node.cordoned_since if view.is_snapshot else None)
     first = min(budgets.values())
     names = listing(map(str, sorted(set(budgets.values()))))
     what = f"{names} allows no eviction, so {count(len(budgets), 'pod')} cannot leave."
-    due = since if scene.as_shown and node.cordoned_since is None else since + scene.timing.drain
+    due = since if view.is_snapshot and node.cordoned_since is None else since + view.timing.drain
     found = _finding(node, "drain-blocked", since, due, what, f"Held: {listing(ref.name for ref in sorted(budgets))}.")
     facts = found.facts | {"budget": first.name, "budget_namespace": first.namespace}
-    return replace(found, facts=facts, recheck=scene.now + _LOOK_AGAIN)
+    return replace(found, facts=facts, recheck=view.now + _LOOK_AGAIN)
 
 
-def _exhausted_budget(scene: Scene, pod: Pod) -> Ref | None:
-    for budget in scene.world.of_kind("policy", "PodDisruptionBudget"):
+def _exhausted_budget(view: ClusterState, pod: Pod) -> Ref | None:
+    for budget in view.world.of_kind("policy", "PodDisruptionBudget"):
         covers = budget.ref.namespace == pod.ref.namespace and budget.selector.items() <= pod.labels.items()
         # A table's row shows no selector, but it was pasted for a reason.
         if covers and (budget.selector or not budget.uid) and not budget.counts.get("allowed"):

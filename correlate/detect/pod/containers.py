@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from correlate import signatures
 from correlate.detect.pod.exits import diagnose
-from correlate.finding import NEVER, Finding, Suspicion, Theory
-from correlate.state.cluster import Scene
+from correlate.finding import NEVER, Finding, SharedCause, SuspectedRoot
+from correlate.state.cluster import ClusterState
 from correlate.state.events import first_of
 from correlate.state.objects import node_ref
 from correlate.text import count, excerpt, sentence
@@ -16,7 +16,7 @@ from ingest.signals import Container, ContainerSpec, Event, Pod, Ref
 _PULLING = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "RegistryUnavailable")
 _MISCONFIGURED = ("CreateContainerConfigError", "CreateContainerError")
 _NOT_STARTING = ("CrashLoopBackOff", "RunContainerError", "PostStartHookError")
-_THEORIES: dict[str, Theory] = {
+_THEORIES: dict[str, SharedCause] = {
     "illegal-instruction": "node-cpu",
     "gpu-unhealthy": "gpu-hardware",
     **dict.fromkeys(("app-error", "aborted", "segfault", "killed", "gpu-driver", "crash-loop"), "node-alone"),
@@ -38,44 +38,44 @@ def spec_of(pod: Pod, name: str) -> ContainerSpec:
     return next((each for each in pod.spec.containers if each.name == name), None) or ContainerSpec(name)
 
 
-def main_container(scene: Scene, pod: Pod) -> str:
+def main_container(view: ClusterState, pod: Pod) -> str:
     """The one that its operator names, or else the first."""
     names = [each.name for each in pod.spec.containers if not each.init]
-    expected = {name for ref in scene.world.chain(pod.ref) for name in scene.kind(ref).main_containers}
+    expected = {name for ref in view.world.chain(pod.ref) for name in view.kind(ref).main_containers}
     return next((each for each in names if each in expected), names[0] if names else "")
 
 
-def examine(scene: Scene, pod: Pod, container: Container) -> Finding | None:
+def examine(view: ClusterState, pod: Pod, container: Container) -> Finding | None:
     if container.reason in _PULLING:
-        events = scene.clues.about(
+        events = view.clues.about(
             pod, "Failed", "InspectFailed", "ErrImageNeverPull", "BackOff", container=container.name
         )
-        since = _waiting_since(scene, pod, "image-pull", events)
+        since = _waiting_since(view, pod, "image-pull", events)
         texts = [container.message, *(each.message for each in events), container.reason]
         named = re.search(r'image "([^"]+)"', "\n".join(texts))
         found = pull_failure(
-            scene, pod.ref, spec_of(pod, container.name).image or (named[1] if named else ""), texts, since
+            view, pod.ref, spec_of(pod, container.name).image or (named[1] if named else ""), texts, since
         )
         return replace(found, pod=pod, container=container.name)
     if container.reason in _MISCONFIGURED:
-        events = scene.clues.about(pod, "Failed", container=container.name)
-        since = _waiting_since(scene, pod, "bad-config", events)
+        events = view.clues.about(pod, "Failed", container=container.name)
+        since = _waiting_since(view, pod, "bad-config", events)
         message = container.message or next((each.message for each in events), "")
-        return replace(bad_config(scene, pod.ref, message, since), pod=pod, container=container.name)
-    return _crash_loop(scene, pod, container) or _not_ready(scene, pod, container)
+        return replace(bad_config(view, pod.ref, message, since), pod=pod, container=container.name)
+    return _crash_loop(view, pod, container) or _not_ready(view, pod, container)
 
 
 def unready_since(pod: Pod) -> float | None:
     return next((each.since for each in pod.conditions if each.type == "Ready"), None)
 
 
-def _waiting_since(scene: Scene, pod: Pod, pattern: str, events: list[Event]) -> float:
+def _waiting_since(view: ClusterState, pod: Pod, pattern: str, events: list[Event]) -> float:
     """A waiting state has no time. Of a pod first seen in it, the whole wait is assumed to have been this error."""
-    unseen = None if pod.ref in scene.ledger.findings else unready_since(pod) or pod.created
-    return scene.began(pod.ref, pattern, min(map(first_of, events), default=None), unseen)
+    unseen = None if pod.ref in view.ledger.findings else unready_since(pod) or pod.created
+    return view.began(pod.ref, pattern, min(map(first_of, events), default=None), unseen)
 
 
-def pull_failure(scene: Scene, about: Ref, image: str, texts: list[str], since: float) -> Finding:
+def pull_failure(view: ClusterState, about: Ref, image: str, texts: list[str], since: float) -> Finding:
     """`texts` come newest first. A back-off message often lacks the reason, which an older one has."""
     # An image may be called anything, "unauthorized" included.
     matches = ((signatures.PULL.match(text.replace(image, "") if image else text), text) for text in texts)
@@ -90,11 +90,11 @@ def pull_failure(scene: Scene, about: Ref, image: str, texts: list[str], since: 
         pattern="image-pull",
         cause=cause,
         since=since,
-        due=scene.after(since, scene.timing.misconfigured if lasting else scene.timing.transient),
+        due=view.after(since, view.timing.misconfigured if lasting else view.timing.transient),
         what=f"Cannot pull {image or 'the image'}: {why}.",
         evidence=(_pull_error(text, image),) if text else (),
         facts={"registry": registry},
-        suspicion=Suspicion(Ref("", "Registry", "", registry), "service")
+        suspicion=SuspectedRoot(Ref("", "Registry", "", registry), "service")
         if image and cause in _OF_THE_REGISTRY
         else None,
     )
@@ -105,7 +105,7 @@ def _pull_error(text: str, image: str) -> str:
     return excerpt(text.rpartition(f'"{image}": ')[2])
 
 
-def bad_config(scene: Scene, about: Ref, message: str, since: float) -> Finding:
+def bad_config(view: ClusterState, about: Ref, message: str, since: float) -> Finding:
     match = signatures.CONFIG.match(message) or signatures.START.match(message)
     cause, facts = (match.cause, match.facts) if match else ("bad-config", {})
     holder = f"Secret {facts['secret']}" if "secret" in facts else f"ConfigMap {facts.get('configmap', 'in a volume')}"
@@ -120,31 +120,31 @@ def bad_config(scene: Scene, about: Ref, message: str, since: float) -> Finding:
         pattern="bad-config",
         cause=cause,
         since=since,
-        due=scene.after(since, scene.timing.misconfigured if match else scene.timing.transient),
+        due=view.after(since, view.timing.misconfigured if match else view.timing.transient),
         what=what,
         evidence=(excerpt(message),) if message else (),
         facts=facts,
     )
 
 
-def _crash_loop(scene: Scene, pod: Pod, container: Container) -> Finding | None:
+def _crash_loop(view: ClusterState, pod: Pod, container: Container) -> Finding | None:
     if not _failed_and_restarts(pod, container):
         return None
     if container.running_since is not None and container.exit:
         last_run = (container.exit.finished or 0) - (container.exit.started or container.exit.finished or 0)
         # The running moments of a loop are not recovery: it must outlive its last run by a good margin.
-        recovered = container.running_since + max(scene.timing.recovery, min(2 * last_run, 3600))
-        if recovered <= scene.now:
+        recovered = container.running_since + max(view.timing.recovery, min(2 * last_run, 3600))
+        if recovered <= view.now:
             return None
     elif container.state == "running":
         return None
     else:
         recovered = NEVER
-    streak = scene.streaks.update(pod, container, scene.now)
+    streak = view.streaks.update(pod, container, view.now)
     due = streak.looping_since or NEVER
-    if scene.as_shown and container.reason in _NOT_STARTING:
+    if view.is_snapshot and container.reason in _NOT_STARTING:
         due = streak.since
-    failure = died(scene, pod, container, "crash-loop", streak.since)
+    failure = died(view, pod, container, "crash-loop", streak.since)
     if container.restarts or (container.state == "waiting" and container.exit):
         failure = replace(failure, facts=failure.facts | {"previous": "--previous"})
     restarts = (f"It has restarted {count(container.restarts, 'time')}.",) if container.restarts else ()
@@ -177,10 +177,10 @@ def _failed_and_restarts(pod: Pod, container: Container) -> bool:
     return container.exit.code != 0 or should_stay_up or was_restarted
 
 
-def died(scene: Scene, pod: Pod, container: Container, pattern: str, since: float) -> Finding:
-    if not container.name and (tail := scene.clues.log(pod, container)):
+def died(view: ClusterState, pod: Pod, container: Container, pattern: str, since: float) -> Finding:
+    if not container.name and (tail := view.clues.log(pod, container)):
         container = replace(container, name=tail.container)  # A table does not name it, but `logs -c` does.
-    death = diagnose(scene, pod, container)
+    death = diagnose(view, pod, container)
     theory = _THEORIES.get(death.cause) if pod.node else None
     return Finding(
         about=pod.ref,
@@ -194,28 +194,28 @@ def died(scene: Scene, pod: Pod, container: Container, pattern: str, since: floa
         pod=pod,
         container=container.name,
         facts=death.facts | ({"sigill": "yes"} if death.cause == "illegal-instruction" else {}),
-        suspicion=Suspicion(node_ref(pod.node), theory) if theory else None,
+        suspicion=SuspectedRoot(node_ref(pod.node), theory) if theory else None,
     )
 
 
-def _not_ready(scene: Scene, pod: Pod, container: Container) -> Finding | None:
+def _not_ready(view: ClusterState, pod: Pod, container: Container) -> Finding | None:
     spec = spec_of(pod, container.name)
     if container.state != "running" or container.ready or (container.init and not spec.sidecar):
         return None
     if spec.has_startup_probe and container.started is False:
         return None  # The startup probe has its own deadline, and ends in a kill.
     started = (
-        container.running_since or scene.began(pod.ref, "not-ready", pod.created if scene.as_shown else None)
+        container.running_since or view.began(pod.ref, "not-ready", pod.created if view.is_snapshot else None)
     ) + spec.readiness_delay
-    since = max(started, min(unready_since(pod) or 0, scene.now))
+    since = max(started, min(unready_since(pod) or 0, view.now))
     who = f"Container {container.name}" if container.name else "A container"
-    probes = [each for each in scene.clues.about(pod, "Unhealthy", container=container.name) if "Readi" in each.message]
+    probes = [each for each in view.clues.about(pod, "Unhealthy", container=container.name) if "Readi" in each.message]
     return Finding(
         about=pod.ref,
         pattern="not-ready",
         cause="readiness-failing",
         since=since,
-        due=since + scene.timing.not_ready,
+        due=since + view.timing.not_ready,
         what=f"{who} runs, but its readiness probe does not pass.",
         evidence=tuple(excerpt(each.message) for each in probes[:1]),
         pod=pod,

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from correlate import signatures
 from correlate.quotes import quoted
-from correlate.state.cluster import Scene
+from correlate.state.cluster import ClusterState
 from correlate.state.events import last_of
 from correlate.text import amount, duration, excerpt, sentence
 from ingest.signals import Container, Event, Exit, Pod
@@ -28,35 +28,35 @@ class Death(Struct, frozen=True):
     facts: dict[str, str] = {}
 
 
-def diagnose(scene: Scene, pod: Pod, container: Container) -> Death:
+def diagnose(view: ClusterState, pod: Pod, container: Container) -> Death:
     """The kubelet's own acts come first, since a container that it stops can end with any code."""
     noun = "init container" if container.init else "container"
     who = f"{noun.capitalize()} {container.name}" if container.name else f"{'An' if container.init else 'A'} {noun}"
     ended = container.exit
-    tail = scene.clues.log(pod, container)
-    if (refusal := _start_error(scene, pod, container)) is not None:
+    tail = view.clues.log(pod, container)
+    if (refusal := _start_error(view, pod, container)) is not None:
         return _not_started(who, refusal)
     log = (tail.text if tail else "") or (ended.message if ended else "")
     if ended and ended.reason == "OOMKilled":
         return _out_of_memory(who, pod, container, log)
-    if hook := _failed_hook(scene, pod, container):
+    if hook := _failed_hook(view, pod, container):
         return Death("hook-failed", f"{who} is stopped because its postStart hook fails.", (excerpt(hook),), log)
     if ended is None:
         ended = Exit(-1)
-        if not log and not _probe_kill(scene, pod, container, ended):
+        if not log and not _probe_kill(view, pod, container, ended):
             return Death("crash-loop", f"{who} keeps restarting; how it ends is not recorded.")
-    if probe := _probe_kill(scene, pod, container, ended):
+    if probe := _probe_kill(view, pod, container, ended):
         which = "startup" if "startup" in probe[0].message.lower() else "liveness"
         what = f"{who} is killed because its {which} probe fails."
         details = [excerpt(each.message) for each in probe if each.reason == "Unhealthy"][:1]
         return Death("liveness-kill", what, (*details, *_run_length(ended)), log)
-    return _exited(scene, who, container, ended, log, log_is_empty=tail is not None and not log)
+    return _exited(view, who, container, ended, log, log_is_empty=tail is not None and not log)
 
 
-def _start_error(scene: Scene, pod: Pod, container: Container) -> str | None:
+def _start_error(view: ClusterState, pod: Pod, container: Container) -> str | None:
     """What the runtime said, if the program never ran. Of a table's row, only an Event can tell."""
     ended = container.exit
-    said = [container.message, *(each.message for each in scene.clues.about(pod, "Failed", container=container.name))]
+    said = [container.message, *(each.message for each in view.clues.about(pod, "Failed", container=container.name))]
     if ended and ended.reason in ("StartError", "ContainerCannotRun"):
         return ended.message or next(filter(None, said), "")
     if ended and (ended.code >= 0 or ended.reason):
@@ -89,18 +89,18 @@ def _out_of_memory(who: str, pod: Pod, container: Container, log: str) -> Death:
     return Death("oom-killed", what, evidence, log, {"more_memory": amount("memory", 2 * limit)})
 
 
-def _failed_hook(scene: Scene, pod: Pod, container: Container) -> str:
+def _failed_hook(view: ClusterState, pod: Pod, container: Container) -> str:
     if container.reason == "PostStartHookError":
         return container.message or container.reason
-    events = scene.clues.about(pod, "FailedPostStartHook", container=container.name)
+    events = view.clues.about(pod, "FailedPostStartHook", container=container.name)
     return next((each.message for each in events if _ended_by(each, container.exit)), "")
 
 
-def _probe_kill(scene: Scene, pod: Pod, container: Container, ended: Exit) -> list[Event]:
+def _probe_kill(view: ClusterState, pod: Pod, container: Container, ended: Exit) -> list[Event]:
     """A failed probe alone proves little, since it also fails while a program dies of something else."""
     events = [
         each
-        for each in scene.clues.about(pod, "Killing", "Unhealthy", container=container.name)
+        for each in view.clues.about(pod, "Killing", "Unhealthy", container=container.name)
         if re.search(r"(?:liveness|startup) probe", each.message, re.IGNORECASE)
     ]
     killed = any(each.reason == "Killing" and _ended_by(each, ended) for each in events)
@@ -119,12 +119,12 @@ def _during(event: Event, ended: Exit) -> bool:
     return (ended.started or 0) <= last_of(event) <= (ended.finished or last_of(event)) + 5
 
 
-def _exited(scene: Scene, who: str, container: Container, ended: Exit, log: str, *, log_is_empty: bool) -> Death:
+def _exited(view: ClusterState, who: str, container: Container, ended: Exit, log: str, *, log_is_empty: bool) -> Death:
     evidence = (*(["Its log is empty."] if log_is_empty else []), *_run_length(ended))
     if ended.code == 0:
         return Death("exits-immediately", f"{who} exits with 0, and is restarted each time.", evidence, log)
     cause, line = signatures.EXIT_CODES.get(ended.code, "app-error"), telling_line(log)
-    match = scene.output.match("\n".join(log.splitlines()[-25:]), ended.message)
+    match = view.output.match("\n".join(log.splitlines()[-25:]), ended.message)
     if ended.code < 0 and not (ended.reason or match or line):
         return Death("crash-loop", f"{who} keeps restarting; how it ends is not shown.", evidence, log)
     if match and cause != "illegal-instruction":

@@ -10,9 +10,9 @@ from msgspec import msgpack
 from msgspec.structs import replace
 
 from correlate.detect.node import conditions, gpu_stack
-from correlate.finding import Obstacle, Suspicion
+from correlate.finding import Obstacle, SuspectedRoot
 from correlate.signatures import PLANNED_TAINTS, Match
-from correlate.state.cluster import Scene
+from correlate.state.cluster import ClusterState
 from correlate.state.objects import node_ref
 from correlate.text import amount, count, listing
 from ingest.signals import Node, Pod, PodSpec, Requirement, Taint
@@ -23,33 +23,33 @@ _PASSING = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/")
 _MOST_SUMMED = 50
 
 
-def obstacle(scene: Scene, pod: Pod, said: Match | None) -> Obstacle | None:
+def obstacle(view: ClusterState, pod: Pod, said: Match | None) -> Obstacle | None:
     """None where a node passes these checks and the scheduler's objection is one that they do not cover."""
     spec = pod.spec
     resource = said.facts.get("resource") if said else None
     shape = msgpack.encode((spec.requests, spec.node_selector, spec.node_affinity, spec.tolerations, resource))
-    found = scene.obstacles.get(shape, lambda: _survey(scene, spec, resource))
+    found = view.obstacles.get(shape, lambda: _survey(view, spec, resource))
     # In a busy cluster every waiting pod could have used a dead node. Only one that replaces a pod there is its victim.
     for name in found.dead_nodes if found else ():
-        if found and scene.world.top(pod.ref) in (scene.world.top(each.ref) for each in scene.world.pods_on(name)):
-            return replace(found, suspicion=Suspicion(node_ref(name), "node-down"))
+        if found and view.world.top(pod.ref) in (view.world.top(each.ref) for each in view.world.pods_on(name)):
+            return replace(found, suspicion=SuspectedRoot(node_ref(name), "node-down"))
     return found
 
 
-def _survey(scene: Scene, spec: PodSpec, named: str | None) -> Obstacle | None:
+def _survey(view: ClusterState, spec: PodSpec, named: str | None) -> Obstacle | None:
     """`named` is the resource that the scheduler finds short, if any."""
-    selected = [node for _, node in sorted(scene.world.nodes.items()) if _selects(spec, node)]
+    selected = [node for _, node in sorted(view.world.nodes.items()) if _selects(spec, node)]
     if not selected:
-        return _unselected(scene, spec)
+        return _unselected(view, spec)
     allowed = [node for node in selected if not _reservations(spec, node)]
     large = [node for node in allowed if not _lacking(spec, node.allocatable)]
     usable = [node for node in large if not _unavailable(spec, node)]
     if usable and not named:
         return None
-    if driver := _broken_driver(scene, spec, allowed, selected):
+    if driver := _broken_driver(view, spec, allowed, selected):
         return driver
     if usable and named:
-        return _full(scene, spec, usable, large, named)
+        return _full(view, spec, usable, large, named)
     if large:
         return _all_unavailable(spec, large)
     reserved = [node for node in selected if not _lacking(spec, node.allocatable)]
@@ -57,12 +57,12 @@ def _survey(scene: Scene, spec: PodSpec, named: str | None) -> Obstacle | None:
     wants_device = any("/" in name for node in allowed for name in _lacking(spec, node.allocatable))
     if reserved and (wants_device or not allowed):
         return _tainted(spec, reserved)
-    return _too_small(spec, allowed or selected, everywhere=len(allowed or selected) == len(scene.world.nodes))
+    return _too_small(spec, allowed or selected, everywhere=len(allowed or selected) == len(view.world.nodes))
 
 
-def candidates(scene: Scene, spec: PodSpec) -> list[Node]:
+def candidates(view: ClusterState, spec: PodSpec) -> list[Node]:
     """The nodes that its selector and tolerations allow, whatever their size and state."""
-    return [node for node in scene.world.nodes.values() if _selects(spec, node) and not _reservations(spec, node)]
+    return [node for node in view.world.nodes.values() if _selects(spec, node) and not _reservations(spec, node)]
 
 
 def shortage(resource: str) -> str:
@@ -131,8 +131,8 @@ def _lacking(spec: PodSpec, available: dict[str, float]) -> list[str]:
     )
 
 
-def _unselected(scene: Scene, spec: PodSpec) -> Obstacle:
-    everything = scene.world.nodes.values()
+def _unselected(view: ClusterState, spec: PodSpec) -> Obstacle:
+    everything = view.world.nodes.values()
     for key, value in spec.node_selector.items():
         values = sorted({node.labels[key] for node in everything if key in node.labels})
         if value not in values:
@@ -143,7 +143,7 @@ def _unselected(scene: Scene, spec: PodSpec) -> Obstacle:
     return Obstacle("node-affinity", f"No node meets the pod's node selector and affinity: {listing(wanted, 5)}.")
 
 
-def _broken_driver(scene: Scene, spec: PodSpec, allowed: list[Node], selected: list[Node]) -> Obstacle | None:
+def _broken_driver(view: ClusterState, spec: PodSpec, allowed: list[Node], selected: list[Node]) -> Obstacle | None:
     for resource in filter(gpu_stack.is_gpu, spec.requests):
         most = max(node.allocatable.get(resource, 0) for node in selected)
         if 0 < most < spec.requests[resource]:
@@ -154,20 +154,20 @@ def _broken_driver(scene: Scene, spec: PodSpec, allowed: list[Node], selected: l
             if (
                 only_gpus
                 and (not most or gpu_stack.has_gpu_hardware(node))
-                and (root := gpu_stack.broken_stack(scene, node.ref.name))
+                and (root := gpu_stack.broken_stack(view, node.ref.name))
             ):
                 what = f"The pod needs {request(spec, resource)}. {node.ref.name} offers none while {root} fails."
-                return Obstacle("insufficient-gpu", what, fixer="platform", suspicion=Suspicion(root, "gpu-driver"))
+                return Obstacle("insufficient-gpu", what, fixer="platform", suspicion=SuspectedRoot(root, "gpu-driver"))
     return None
 
 
-def _full(scene: Scene, spec: PodSpec, usable: list[Node], large: list[Node], named: str) -> Obstacle:
+def _full(view: ClusterState, spec: PodSpec, usable: list[Node], large: list[Node], named: str) -> Obstacle:
     short: Counter[str] = Counter()
     held: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for node in usable[:_MOST_SUMMED]:
         free = dict(node.allocatable)
-        for other in scene.world.pods_on(node.ref.name):
-            holder = scene.world.top(other.ref)
+        for other in view.world.pods_on(node.ref.name):
+            holder = view.world.top(other.ref)
             for name, used in other.spec.requests.items():
                 free[name] = free.get(name, 0) - used
                 held[name][f"{holder.namespace}/{holder.name}"] += round(used * 1000)
@@ -193,9 +193,9 @@ def _all_unavailable(spec: PodSpec, large: list[Node]) -> Obstacle:
         state = "not ready" if conditions.down(node) else "cordoned" if node.cordoned else f"tainted {taints}"
         states.append(f"{node.ref.name} is {state}")
         if conditions.down(node) and not node.cordoned:
-            suspicion = suspicion or Suspicion(node.ref, "node-down")
+            suspicion = suspicion or SuspectedRoot(node.ref, "node-down")
         elif "-pressure" in taints:
-            suspicion = suspicion or Suspicion(node.ref, "node-pressure")
+            suspicion = suspicion or SuspectedRoot(node.ref, "node-pressure")
     what = f"Every node that fits the pod is out of service: {listing(states)}."
     return Obstacle("nodes-unavailable", what, passing=True, suspicion=suspicion)
 

@@ -5,8 +5,8 @@ from msgspec.structs import replace
 from correlate import signatures
 from correlate.detect.node import conditions, gpu_stack
 from correlate.detect.pod import containers, scheduling
-from correlate.finding import NEVER, Finding, Suspicion, strength, unsettled
-from correlate.state.cluster import Scene
+from correlate.finding import NEVER, Finding, SuspectedRoot, strength, unsettled
+from correlate.state.cluster import ClusterState
 from correlate.state.events import first_of, last_of
 from correlate.state.objects import node_ref
 from correlate.text import excerpt, listing, sentence
@@ -21,24 +21,24 @@ _SETUP_SILENCE = 600
 though the pod may still be pulling its image."""
 
 
-def is_calm(scene: Scene, pod: Pod) -> bool:
+def is_calm(view: ClusterState, pod: Pod) -> bool:
     """A quick test that spares most pods a closer look."""
-    node = scene.world.nodes.get(pod.node)
+    node = view.world.nodes.get(pod.node)
     if pod.deleting is not None or not pod.ready or (node is not None and node.conditions):
         return False
     return not any(each.restarts or (each.state != "running" and not each.init) for each in pod.containers)
 
 
-def grace_until(scene: Scene, pod: Pod) -> float:
+def grace_until(view: ClusterState, pod: Pod) -> float:
     """For a new pod that shows no trouble, until when nothing about it can be due. Otherwise a time that has passed.
 
     Most changes in a cluster are pods on their way up, and this spares them a look at each step.
     """
-    if scene.as_shown or not pod.created or pod.created > scene.now + AHEAD or pod.deleting or pod.reason:
+    if view.is_snapshot or not pod.created or pod.created > view.now + AHEAD or pod.deleting or pod.reason:
         return 0
     if pod.phase not in ("Pending", "Running") or pod.spec.gates:
         return 0
-    if pod.node and ((node := scene.world.nodes.get(pod.node)) is None or node.conditions):
+    if pod.node and ((node := view.world.nodes.get(pod.node)) is None or node.conditions):
         return 0
     for condition in pod.conditions:
         if condition.type != "Ready":
@@ -46,41 +46,39 @@ def grace_until(scene: Scene, pod: Pod) -> float:
     for each in pod.containers:
         if each.restarts or each.reason not in ON_ITS_WAY or (each.exit and (each.exit.code or not each.init)):
             return 0
-    return pod.created + scene.grace
+    return pod.created + view.grace
 
 
-def examine(scene: Scene, pod: Pod) -> Finding | None:
-    if not pod.ready and scene.now < (until := grace_until(scene, pod)) and not scene.clues.about(pod, *SETUP_REASONS):
-        return unsettled(pod.ref, until - scene.grace, until)
-    if pod.phase not in ("Succeeded", "Failed") and (victim := conditions.victim(scene, pod)):
+def examine(view: ClusterState, pod: Pod) -> Finding | None:
+    if not pod.ready and view.now < (until := grace_until(view, pod)) and not view.clues.about(pod, *SETUP_REASONS):
+        return unsettled(pod.ref, until - view.grace, until)
+    if pod.phase not in ("Succeeded", "Failed") and (victim := conditions.victim(view, pod)):
         return victim
     if pod.deleting is not None:
-        return _terminating(scene, pod)
-    if ending := how_it_ended(scene, pod):
+        return _terminating(view, pod)
+    if ending := how_it_ended(view, pod):
         return ending
     if pod.phase == "Succeeded":
         return None
     if not pod.node and not pod.containers:  # A pasted table may leave out the node of a pod that has one.
-        return scheduling.examine(scene, pod)
-    found = [finding for each in pod.containers if (finding := containers.examine(scene, pod, each))]
+        return scheduling.examine(view, pod)
+    found = [finding for each in pod.containers if (finding := containers.examine(view, pod, each))]
     if found:
-        lead = min(found, key=lambda each: _rank(scene, each))
-        overtaken = (each.due for each in found if each is not lead and each.due > scene.now)
-        return gpu_stack.in_gpu_stack(
-            scene, replace(lead, recheck=min((*overtaken, *(each.recheck for each in found))))
-        )
-    return None if pod.ready else _outlived(scene, pod) or _starting(scene, pod)
+        lead = min(found, key=lambda each: _rank(view, each))
+        overtaken = (each.due for each in found if each is not lead and each.due > view.now)
+        return gpu_stack.in_gpu_stack(view, replace(lead, recheck=min((*overtaken, *(each.recheck for each in found)))))
+    return None if pod.ready else _outlived(view, pod) or _starting(view, pod)
 
 
-def _outlived(scene: Scene, pod: Pod) -> Finding | None:
+def _outlived(view: ClusterState, pod: Pod) -> Finding | None:
     """The work is done, and a sidecar that does not know it keeps the job from finishing."""
-    main = next((each for each in pod.containers if each.name == containers.main_container(scene, pod)), None)
+    main = next((each for each in pod.containers if each.name == containers.main_container(view, pod)), None)
     alive = [each.name for each in pod.containers if each.state == "running" and not each.init]
     if main is None or main.state != "terminated" or main.exit is None or not alive:
         return None
-    since = scene.began(pod.ref, "stuck", main.exit.finished)
+    since = view.began(pod.ref, "stuck", main.exit.finished)
     # A proxy has nothing left to do. Another sidecar may be uploading results.
-    patience = scene.timing.stuck if all("proxy" in each for each in alive) else scene.timing.never_started
+    patience = view.timing.stuck if all("proxy" in each for each in alive) else view.timing.never_started
     return Finding(
         about=pod.ref,
         pattern="stuck",
@@ -95,27 +93,27 @@ def _outlived(scene: Scene, pod: Pod) -> Finding | None:
     )
 
 
-def _rank(scene: Scene, finding: Finding) -> tuple[bool, bool, bool, int]:
+def _rank(view: ClusterState, finding: Finding) -> tuple[bool, bool, bool, int]:
     """A sidecar that is not ready, or dies, often does so because of the main container."""
     unready = finding.pattern == "not-ready"
     return (
-        finding.due == NEVER or (unready and finding.due > scene.now),
+        finding.due == NEVER or (unready and finding.due > view.now),
         unready,
         finding.pattern == "crash-loop",
         -strength(finding.pattern, finding.cause),
     )
 
 
-def how_it_ended(scene: Scene, pod: Pod) -> Finding | None:
+def how_it_ended(view: ClusterState, pod: Pod) -> Finding | None:
     """For a pod that was taken away or has failed. One deleted on purpose may end with any code, and is neither."""
-    if eviction := _eviction(scene, pod):
+    if eviction := _eviction(view, pod):
         return eviction
     if pod.deleting is not None or pod.phase == "Succeeded":
         return None
     if pod.phase != "Failed" and containers.restart_policy(pod) != "Never":
         return None
     failed = [
-        (each.exit.finished or scene.now, index, each)
+        (each.exit.finished or view.now, index, each)
         for index, each in enumerate(pod.containers)
         if each.state == "terminated"
         and each.exit
@@ -124,42 +122,42 @@ def how_it_ended(scene: Scene, pod: Pod) -> Finding | None:
     ]
     if failed and pod.reason != "DeadlineExceeded":
         finished, _, first = min(failed)
-        since = scene.began(pod.ref, "failed", finished)
-        return replace(containers.died(scene, pod, first, "failed", since), ended=True)
+        since = view.began(pod.ref, "failed", finished)
+        return replace(containers.died(view, pod, first, "failed", since), ended=True)
     if pod.phase != "Failed":
         return None
-    message = pod.message or next((each.message for each in scene.clues.about(pod, pod.reason)), "")
+    message = pod.message or next((each.message for each in view.clues.about(pod, pod.reason)), "")
     match = signatures.FAILURE.match(pod.reason) or signatures.START.match(message)
     cause = match.cause if match else "failed"
     found = _ended(
-        scene, pod, "failed", cause, f"The pod failed: {sentence(message or pod.reason or 'no reason is recorded')}"
+        view, pod, "failed", cause, f"The pod failed: {sentence(message or pod.reason or 'no reason is recorded')}"
     )
     if cause == "gpu-unhealthy" and pod.node:
         return replace(
             found,
             what=f"{pod.node} rejects the pod: {sentence(message)}",
-            suspicion=Suspicion(node_ref(pod.node), "gpu-hardware"),
+            suspicion=SuspectedRoot(node_ref(pod.node), "gpu-hardware"),
         )
     return found
 
 
-def held_up(scene: Scene, ending: Finding) -> Finding | None:
+def held_up(view: ClusterState, ending: Finding) -> Finding | None:
     """The main container has failed, but a sidecar keeps the pod running, so its owner will never find out."""
     pod = ending.pod
-    if pod is None or pod.phase != "Running" or ending.container != containers.main_container(scene, pod):
+    if pod is None or pod.phase != "Running" or ending.container != containers.main_container(view, pod):
         return None
     alive = listing(each.name for each in pod.containers if each.state == "running")
     what = f"{ending.what} {alive} keeps the pod running, so its owner reports no failure."
-    return replace(ending, what=what, ended=False, due=ending.since + scene.timing.stuck) if alive else None
+    return replace(ending, what=what, ended=False, due=ending.since + view.timing.stuck) if alive else None
 
 
-def _eviction(scene: Scene, pod: Pod) -> Finding | None:
+def _eviction(view: ClusterState, pod: Pod) -> Finding | None:
     """A pod that is stopped can exit with 0, so the phase does not tell. Sometimes only an Event does."""
     over = pod.deleting is not None or pod.phase in ("Succeeded", "Failed")
     if not (over or pod.reason):
         return None
     target = next((each for each in pod.conditions if each.type == "DisruptionTarget"), None)
-    events = scene.clues.about(pod, "Evicted", "Preempted") if over else []
+    events = view.clues.about(pod, "Evicted", "Preempted") if over else []
     if pod.reason in ("Evicted", "Preempting", "Shutdown", "Terminated", "NodeShutdown"):
         reason, message = pod.reason, pod.message
     elif over and target:
@@ -172,21 +170,21 @@ def _eviction(scene: Scene, pod: Pod) -> Finding | None:
     cause = match.cause if match else "evicted"
     verb = "preempted" if cause == "preempted" else "evicted"
     where = f" on {pod.node}" if pod.node else ""
-    found = _ended(scene, pod, "evicted", cause, f"Pod {pod.ref.name}{where} was {verb}: {sentence(message or reason)}")
+    found = _ended(view, pod, "evicted", cause, f"Pod {pod.ref.name}{where} was {verb}: {sentence(message or reason)}")
     # Only the kubelet sets that reason, and a table's row does not show its message.
     by_pressure = cause.startswith("node-") or (pod.node and pod.reason == "Evicted" and not message)
-    pressure = Suspicion(node_ref(pod.node), "node-pressure") if by_pressure else None
+    pressure = SuspectedRoot(node_ref(pod.node), "node-pressure") if by_pressure else None
     return replace(found, planned=cause in ("preempted", "evicted"), suspicion=pressure)
 
 
-def _ended(scene: Scene, pod: Pod, pattern: str, cause: str, what: str) -> Finding:
+def _ended(view: ClusterState, pod: Pod, pattern: str, cause: str, what: str) -> Finding:
     times = [each.exit.finished for each in pod.containers if each.exit and each.state == "terminated"]
     times += [each.since for each in pod.conditions]
-    since = min(max(filter(None, times), default=pod.created or scene.now), scene.now)
+    since = min(max(filter(None, times), default=pod.created or view.now), view.now)
     return Finding(about=pod.ref, pattern=pattern, cause=cause, since=since, due=since, what=what, pod=pod, ended=True)
 
 
-def _terminating(scene: Scene, pod: Pod) -> Finding:
+def _terminating(view: ClusterState, pod: Pod) -> Finding:
     assert pod.deleting is not None
     held = f"The finalizer {listing(pod.finalizers)} holds it." if pod.finalizers else "Its node has not stopped it."
     return Finding(
@@ -194,60 +192,62 @@ def _terminating(scene: Scene, pod: Pod) -> Finding:
         pattern="stuck",
         cause="stuck-terminating",
         since=pod.deleting,
-        due=pod.deleting + scene.timing.stuck,
+        due=pod.deleting + view.timing.stuck,
         what=f"Pod {pod.ref.name} was deleted, and is still there. {held}",
-        evidence=tuple(excerpt(each.message) for each in scene.clues.about(pod, "FailedKillPod")[:1]),
+        evidence=tuple(excerpt(each.message) for each in view.clues.about(pod, "FailedKillPod")[:1]),
         pod=pod,
         facts={"finalizer": pod.finalizers[0]} if pod.finalizers else {"no_finalizer": "yes"},
     )
 
 
-def _starting(scene: Scene, pod: Pod) -> Finding | None:
-    since = pod.created or scene.now
-    events = setup_errors(scene, pod)
+def _starting(view: ClusterState, pod: Pod) -> Finding | None:
+    since = pod.created or view.now
+    events = setup_errors(view, pod)
     has_begun = any(each.state != "waiting" and (each.name or not events) for each in pod.containers)
     if has_begun or pod.phase != "Pending":
         return unsettled(pod.ref, since) if pod.phase == "Pending" else None
-    if events and (scene.as_shown or scene.now < last_of(events[0]) + _SETUP_SILENCE):
-        found = setup_failure(scene, pod.ref, events)
-        on_this_node = Suspicion(node_ref(pod.node), "node-alone") if pod.node and found.pattern == "sandbox" else None
+    if events and (view.is_snapshot or view.now < last_of(events[0]) + _SETUP_SILENCE):
+        found = setup_failure(view, pod.ref, events)
+        on_this_node = (
+            SuspectedRoot(node_ref(pod.node), "node-alone") if pod.node and found.pattern == "sandbox" else None
+        )
         return replace(
             found,
             pod=pod,
             suspicion=on_this_node,
-            recheck=NEVER if scene.as_shown else last_of(events[0]) + _SETUP_SILENCE,
+            recheck=NEVER if view.is_snapshot else last_of(events[0]) + _SETUP_SILENCE,
         )
-    since = scene.began(pod.ref, "stuck", containers.unready_since(pod))  # Not its age: it may have waited for a node.
+    since = view.began(pod.ref, "stuck", containers.unready_since(pod))  # Not its age: it may have waited for a node.
     return Finding(
         about=pod.ref,
         pattern="stuck",
         cause="stuck",
         since=since,
-        due=since + scene.timing.never_started,
+        due=since + view.timing.never_started,
         what=f"Pod {pod.ref.name} is on {pod.node or 'a node'}, but no container has started, and no error says why.",
         pod=pod,
     )
 
 
-def setup_errors(scene: Scene, pod: Pod) -> list[Event]:
+def setup_errors(view: ClusterState, pod: Pod) -> list[Event]:
     """Those that the kubelet has not got past. It attaches, mounts, makes the sandbox, and only then pulls."""
-    pulling = max(map(last_of, scene.clues.about(pod, "Pulling", "Pulled")), default=0.0)
-    attached = max([pulling, *map(last_of, scene.clues.about(pod, "SuccessfulAttachVolume"))])
+    pulling = max(map(last_of, view.clues.about(pod, "Pulling", "Pulled")), default=0.0)
+    attached = max([pulling, *map(last_of, view.clues.about(pod, "SuccessfulAttachVolume"))])
     return [
         each
-        for each in scene.clues.about(pod, *SETUP_REASONS)
+        for each in view.clues.about(pod, *SETUP_REASONS)
         if last_of(each) > (attached if each.reason == "FailedAttachVolume" else pulling)
     ]
 
 
-def setup_failure(scene: Scene, about: Ref, events: list[Event]) -> Finding:
+def setup_failure(view: ClusterState, about: Ref, events: list[Event]) -> Finding:
     """A volume or the sandbox cannot be made. Only Events tell; they come newest first."""
     sandbox = events[0].reason in ("FailedCreatePodSandBox", "NetworkNotReady")
     events = [each for each in events if (each.reason in ("FailedCreatePodSandBox", "NetworkNotReady")) == sandbox]
     since, messages = min(map(first_of, events)), [each.message for each in events]
     missing = next((each for each in events if not sandbox and signatures.CONFIG.match(each.message)), None)
     if missing:
-        found = containers.bad_config(scene, about, missing.message, since)
+        found = containers.bad_config(view, about, missing.message, since)
     else:
         pattern = "sandbox" if sandbox else "volume"
         match = (signatures.SANDBOX if sandbox else signatures.VOLUME).match(*messages)
@@ -260,12 +260,12 @@ def setup_failure(scene: Scene, about: Ref, events: list[Event]) -> Finding:
             pattern=pattern,
             cause=match.cause if match else pattern,
             since=since,
-            due=scene.after(since, scene.timing.misconfigured if facts else scene.timing.transient),
+            due=view.after(since, view.timing.misconfigured if facts else view.timing.transient),
             what=what,
             evidence=(excerpt(next((each for each in messages if match and match.line in each), messages[0])),),
             facts=facts,
         )
     # An error that has not come again may be over, with the pod busy pulling a large image.
-    repeated = scene.as_shown and sum(each.count for each in events) > 2
+    repeated = view.is_snapshot and sum(each.count for each in events) > 2
     repeated |= last_of(events[0]) >= since + (found.due - since) / 2 or events[0].reason == "FailedAttachVolume"
     return found if repeated else replace(found, due=NEVER)

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from correlate import signatures
 from correlate.detect.node import gpu_stack
 from correlate.detect.pod import node_fit
-from correlate.finding import NEVER, Finding, Obstacle, Suspicion, unsettled
-from correlate.state.cluster import Scene
+from correlate.finding import NEVER, Finding, Obstacle, SuspectedRoot, unsettled
+from correlate.state.cluster import ClusterState
 from correlate.state.events import last_of
 from correlate.text import excerpt, sentence
 from ingest.signals import Claim, Event, Pod, Ref
@@ -32,34 +32,34 @@ _WORDS = {
 }
 
 
-def examine(scene: Scene, pod: Pod) -> Finding | None:
+def examine(view: ClusterState, pod: Pod) -> Finding | None:
     refusal = next((each for each in pod.conditions if each.type == "PodScheduled"), None)
     if refusal and refusal.reason == "SchedulingGated":
         return None
-    since = min((refusal.since if refusal else None) or pod.created or scene.began(pod.ref, "unschedulable"), scene.now)
-    first_look = scene.after(since, min(scene.timing.misconfigured, scene.timing.unschedulable))
-    if scene.now < first_look:
+    since = min((refusal.since if refusal else None) or pod.created or view.began(pod.ref, "unschedulable"), view.now)
+    first_look = view.after(since, min(view.timing.misconfigured, view.timing.unschedulable))
+    if view.now < first_look:
         return unsettled(pod.ref, since, first_look)  # Most pods are placed by then, which spares the analysis.
-    message = objection(scene, pod)
-    found = obstacle_of(scene, pod, message)
-    finding = replace(unplaced(scene, pod.ref, found, message, since), pod=pod)
+    message = objection(view, pod)
+    found = obstacle_of(view, pod, message)
+    finding = replace(unplaced(view, pod.ref, found, message, since), pod=pod)
     if not message and found.cause == "unschedulable":
         what = (
             "No scheduler has looked at the pod." if pod.uid else "The pod is Pending, and the input does not say why."
         )
-        return replace(finding, what=what, due=since + scene.timing.waiting)
+        return replace(finding, what=what, due=since + view.timing.waiting)
     if pod.nominated_node:  # Others are being preempted for it.
-        return replace(finding, due=max(finding.due, since + scene.timing.scale_up))
+        return replace(finding, due=max(finding.due, since + view.timing.scale_up))
     return finding
 
 
-def objection(scene: Scene, pod: Pod) -> str:
+def objection(view: ClusterState, pod: Pod) -> str:
     said = next((each.message for each in pod.conditions if each.type == "PodScheduled"), "")
-    return said or schedulers_message(scene.clues.about(pod, "FailedScheduling"))
+    return said or schedulers_message(view.clues.about(pod, "FailedScheduling"))
 
 
-def obstacle_of(scene: Scene, pod: Pod, message: str) -> Obstacle:
-    return _volume_obstacle(scene, pod, message) or placement_obstacle(scene, pod, message)
+def obstacle_of(view: ClusterState, pod: Pod, message: str) -> Obstacle:
+    return _volume_obstacle(view, pod, message) or placement_obstacle(view, pod, message)
 
 
 def schedulers_message(events: list[Event]) -> str:
@@ -67,15 +67,15 @@ def schedulers_message(events: list[Event]) -> str:
     return min((each.message for each in events), key=lambda each: each.startswith("Failed to schedule"), default="")
 
 
-def unplaced(scene: Scene, about: Ref, found: Obstacle, message: str, since: float) -> Finding:
-    timing = scene.timing
+def unplaced(view: ClusterState, about: Ref, found: Obstacle, message: str, since: float) -> Finding:
+    timing = view.timing
     grace = timing.misconfigured if found.cause == "missing-pvc" else timing.unschedulable
-    due = scene.after(since, timing.waiting if found.passing else grace)
+    due = view.after(since, timing.waiting if found.passing else grace)
     evidence = [*found.evidence, *([f"Scheduler: {excerpt(_SUFFIX.split(message)[0])}"] if message else [])]
-    pod = scene.world.last_seen(about)
+    pod = view.world.last_seen(about)
     reasons = ("TriggeredScaleUp", "Nominated", "NotTriggerScaleUp", "FailedScaleUp")
-    verdicts = [each for each in scene.clues.events(about, pod.uid if pod else "") if each.reason in reasons]
-    karpenter = [each for each in scene.clues.events(about) if each.message.startswith("Failed to schedule pod")]
+    verdicts = [each for each in view.clues.events(about, pod.uid if pod else "") if each.reason in reasons]
+    karpenter = [each for each in view.clues.events(about) if each.message.startswith("Failed to schedule pod")]
     if verdicts or karpenter:
         evidence.append(f"Autoscaler: {excerpt((verdicts or karpenter)[0].message)}")
     # While a node boots the autoscaler also says that it will add no other, so only a failure ends the wait.
@@ -94,16 +94,16 @@ def unplaced(scene: Scene, about: Ref, found: Obstacle, message: str, since: flo
         fixer=found.fixer,
         queued=found.passing and found.cause in ("insufficient-gpu", "gang-unschedulable"),
         suspicion=found.suspicion,
-        recheck=due if due > scene.now else NEVER,
+        recheck=due if due > view.now else NEVER,
     )
 
 
-def placement_obstacle(scene: Scene, pod: Pod | None, message: str) -> Obstacle:
+def placement_obstacle(view: ClusterState, pod: Pod | None, message: str) -> Obstacle:
     said = signatures.SCHEDULER.match(_SUFFIX.split(message)[0])
     total = _NODE_COUNT.search(message)
-    sees_every_node = total is not None and len(scene.world.nodes) >= int(total[1]) > 0
+    sees_every_node = total is not None and len(view.world.nodes) >= int(total[1]) > 0
     if pod and sees_every_node and not (said and said.cause in _ABOUT_THE_POD):
-        found = node_fit.obstacle(scene, pod, said)
+        found = node_fit.obstacle(view, pod, said)
         if found:
             return found
     if said is None:
@@ -116,9 +116,9 @@ def placement_obstacle(scene: Scene, pod: Pod | None, message: str) -> Obstacle:
         too_large = "is not helpful" in message and "No preemption victims" not in message
         what = f"No node that the pod may use has {wanted}{'' if too_large else ' free'}."
         is_busy = "victims" in message
-        root = gpu_stack.any_broken_stack(scene) if said.cause == "insufficient-gpu" else None
-        if root and not (is_busy and any(each.ready for each in scene.world.pods_of(root))):
-            return Obstacle(said.cause, f"{what} {root} is failing.", suspicion=Suspicion(root, "gpu-driver"))
+        root = gpu_stack.any_broken_stack(view) if said.cause == "insufficient-gpu" else None
+        if root and not (is_busy and any(each.ready for each in view.world.pods_of(root))):
+            return Obstacle(said.cause, f"{what} {root} is failing.", suspicion=SuspectedRoot(root, "gpu-driver"))
         return Obstacle(said.cause, what, fixer="owner" if too_large else None, passing=is_busy)
     if said.cause == "node-affinity" and (taint := _POOL_TAINT.search(message)):
         # The scheduler gives only its first objection to each node, so the tainted ones may well match.
@@ -128,15 +128,15 @@ def placement_obstacle(scene: Scene, pod: Pod | None, message: str) -> Obstacle:
     return Obstacle(said.cause, _WORDS[said.cause], passing=passing)
 
 
-def unused_claim(scene: Scene, claim: Claim) -> Finding | None:
+def unused_claim(view: ClusterState, claim: Claim) -> Finding | None:
     """For a snapshot of a claim without its pod. Live, a claim that no pod waits for troubles nobody."""
     pods = (
-        each for each in scene.world.objects.values() if type(each) is Pod and each.ref.namespace == claim.ref.namespace
+        each for each in view.world.objects.values() if type(each) is Pod and each.ref.namespace == claim.ref.namespace
     )
-    found = claim_obstacle(scene, claim, said_unbound=False)
+    found = claim_obstacle(view, claim, said_unbound=False)
     if found is None or any(claim.ref.name in each.spec.claims or _might_wait(each) for each in pods):
         return None
-    return unplaced(scene, claim.ref, found, "", claim.created or scene.now)
+    return unplaced(view, claim.ref, found, "", claim.created or view.now)
 
 
 def _might_wait(pod: Pod) -> bool:
@@ -144,16 +144,16 @@ def _might_wait(pod: Pod) -> bool:
     return not pod.node and not pod.containers and not any(each.image for each in pod.spec.containers)
 
 
-def claim_obstacle(scene: Scene, claim: Claim, *, said_unbound: bool) -> Obstacle | None:
+def claim_obstacle(view: ClusterState, claim: Claim, *, said_unbound: bool) -> Obstacle | None:
     """A claim that waits for its first consumer is Pending by design, so only its own warnings count."""
     name = claim.ref.name
     if claim.phase == "Bound":
         return None
-    if failures := scene.clues.about(claim, "ProvisioningFailed"):
+    if failures := view.clues.about(claim, "ProvisioningFailed"):
         what = f"No volume can be made for the claim {name}: {sentence(failures[0].message)}"
         no_class = re.search(r"storageclass\S* .* not found", failures[0].message)
         return Obstacle("provisioning-failed", what, fixer="owner" if no_class else None, facts={"claim": name})
-    if not said_unbound and not scene.clues.about(claim, "FailedBinding"):
+    if not said_unbound and not view.clues.about(claim, "FailedBinding"):
         return None
     of_class = f" of class {claim.storage_class}" if claim.storage_class else ", which names no class,"
     return Obstacle(
@@ -161,12 +161,12 @@ def claim_obstacle(scene: Scene, claim: Claim, *, said_unbound: bool) -> Obstacl
     )
 
 
-def _volume_obstacle(scene: Scene, pod: Pod, message: str) -> Obstacle | None:
+def _volume_obstacle(view: ClusterState, pod: Pod, message: str) -> Obstacle | None:
     namespace = pod.ref.namespace
     refs = [Ref("", "PersistentVolumeClaim", namespace, name) for name in pod.spec.claims]
-    if scene.as_shown and _might_wait(pod) and (not message or "unbound" in message):
+    if view.is_snapshot and _might_wait(pod) and (not message or "unbound" in message):
         refs = refs or sorted(
-            each for each in scene.world.objects if each.kind == "PersistentVolumeClaim" and each.namespace == namespace
+            each for each in view.world.objects if each.kind == "PersistentVolumeClaim" and each.namespace == namespace
         )
-    claims = (claim for ref in refs if type(claim := scene.world.objects.get(ref)) is Claim)
-    return next(filter(None, (claim_obstacle(scene, each, said_unbound="unbound" in message) for each in claims)), None)
+    claims = (claim for ref in refs if type(claim := view.world.objects.get(ref)) is Claim)
+    return next(filter(None, (claim_obstacle(view, each, said_unbound="unbound" in message) for each in claims)), None)

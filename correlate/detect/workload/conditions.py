@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from correlate import signatures
 from correlate.detect.pod import scheduling
 from correlate.detect.workload import messages
-from correlate.finding import Finding, Obstacle, Suspicion
-from correlate.state.cluster import Scene
+from correlate.finding import Finding, Obstacle, SuspectedRoot
+from correlate.state.cluster import ClusterState
 from correlate.state.events import first_of, last_of
 from correlate.text import sentence
 from ingest.signals import Event, Ref, Workload
@@ -16,46 +16,46 @@ from ingest.signals import Event, Ref, Workload
 _STILL_LOOPING = 600
 
 
-def examine(scene: Scene, workload: Workload) -> Finding | None:
-    ref, kind = workload.ref, scene.kind(workload.ref)
-    if kind.role == "server" and workload.owner in scene.world.objects:
+def examine(view: ClusterState, workload: Workload) -> Finding | None:
+    ref, kind = workload.ref, view.kind(workload.ref)
+    if kind.role == "server" and workload.owner in view.world.objects:
         return None  # An old Revision stays failed for ever. What matters is passed up to its owner.
     if kind.role == "part" and kind.started and workload.state != "new":
         return None  # A gang that runs keeps the condition from when it did not.
     found = [
-        stated(scene, ref, f"{each.reason}: {each.message}".strip(": "), _began(scene, workload, each.since))
+        stated(view, ref, f"{each.reason}: {each.message}".strip(": "), _began(view, workload, each.since))
         for each in workload.problems
     ]
     waiting = (each for each in workload.steps if not each.failed)
-    found += [messages.read(scene, ref, each.message, _began(scene, workload, None)) for each in waiting]
-    if scene.as_shown:
-        found.append(relayed(scene, ref, scene.clues.events(ref, workload.uid)))
+    found += [messages.read(view, ref, each.message, _began(view, workload, None)) for each in waiting]
+    if view.is_snapshot:
+        found.append(relayed(view, ref, view.clues.events(ref, workload.uid)))
     return min(filter(None, found), key=lambda each: each.cause == each.pattern, default=None)
 
 
-def _began(scene: Scene, workload: Workload, hint: float | None) -> float:
-    prior = scene.ledger.findings.get(workload.ref)
-    unknown = prior.since if prior and prior.secondhand else (workload.created if scene.as_shown else None)
-    return min(hint or unknown or scene.now, scene.now)
+def _began(view: ClusterState, workload: Workload, hint: float | None) -> float:
+    prior = view.ledger.findings.get(workload.ref)
+    unknown = prior.since if prior and prior.from_owner_status else (workload.created if view.is_snapshot else None)
+    return min(hint or unknown or view.now, view.now)
 
 
-def stated(scene: Scene, about: Ref, text: str, since: float) -> Finding | None:
+def stated(view: ClusterState, about: Ref, text: str, since: float) -> Finding | None:
     """A condition that is bad by its kind's entry. Most are only passing, so one that names no known fault is none."""
     match = None if _has_a_flavor_to_wait_for(text) else signatures.PROBLEM.match(text)
     if match is None:
-        return messages.read(scene, about, text, since)
+        return messages.read(view, about, text, since)
     if match.cause == "gang-unschedulable":
         what = "The pods must be placed together, and there is no room for all of them."
         gang = Obstacle(match.cause, what, passing=True)
-        return messages.passed_on(scene, scheduling.unplaced(scene, about, gang, text, since))
+        return messages.passed_on(view, scheduling.unplaced(view, about, gang, text, since))
     pattern = {"stuck-queued": "stuck", "readiness-failing": "not-ready"}.get(match.cause, "failed")
-    due = scene.after(since, scene.timing.transient)
+    due = view.after(since, view.timing.transient)
     queue = re.search(r"ClusterQueue ([a-z0-9][\w.-]*) is inactive", text)
-    suspicion = Suspicion(Ref("kueue.x-k8s.io", "ClusterQueue", "", queue[1]), "service") if queue else None
+    suspicion = SuspectedRoot(Ref("kueue.x-k8s.io", "ClusterQueue", "", queue[1]), "service") if queue else None
     found = Finding(
         about=about, pattern=pattern, cause=match.cause, since=since, due=due, what=sentence(text), suspicion=suspicion
     )
-    return messages.passed_on(scene, found)
+    return messages.passed_on(view, found)
 
 
 def _has_a_flavor_to_wait_for(text: str) -> bool:
@@ -66,7 +66,7 @@ def _has_a_flavor_to_wait_for(text: str) -> bool:
     return bool(pod_sets) and all(one - other for one, other in zip(busy, unfit, strict=True))
 
 
-def relayed(scene: Scene, about: Ref, events: list[Event]) -> Finding | None:
+def relayed(view: ClusterState, about: Ref, events: list[Event]) -> Finding | None:
     """A training operator passes on its pods' exit codes. One exit may be followed by a retry, so it takes a loop."""
     exits = []
     if any(each.reason == "CrashLoopBackOff" for each in events):
@@ -75,10 +75,10 @@ def relayed(scene: Scene, about: Ref, events: list[Event]) -> Finding | None:
         each
         for each in events
         if each.reason == "ExitedWithCode"
-        and each.count >= scene.timing.crashes
-        and first_of(each) < last_of(each) > scene.now - _STILL_LOOPING
+        and each.count >= view.timing.crashes
+        and first_of(each) < last_of(each) > view.now - _STILL_LOOPING
     ]
     if not exits:
         return None
-    found = messages.read(scene, about, f"{exits[0].reason}: {exits[0].message}", first_of(exits[0]))
+    found = messages.read(view, about, f"{exits[0].reason}: {exits[0].message}", first_of(exits[0]))
     return replace(found, pattern="crash-loop") if found else None

@@ -13,7 +13,7 @@ from correlate import signatures
 from correlate.detect.workload import messages
 from correlate.finding import NEVER, Finding, strength
 from correlate.quotes import quoted, shown
-from correlate.state.cluster import Scene
+from correlate.state.cluster import ClusterState
 from correlate.text import sentence
 from ingest.signals import Event, Ref, Workload
 
@@ -28,7 +28,7 @@ def created(finding: Finding) -> float:
     return (finding.pod.created if finding.pod else None) or 0.0
 
 
-def culprit(scene: Scene, remains: list[Finding], ended: float) -> Finding | None:
+def culprit(view: ClusterState, remains: list[Finding], ended: float) -> Finding | None:
     """Among one job's pods the first to die took the rest with it. Among several jobs, the commonest cause speaks."""
     faults = [
         each
@@ -38,7 +38,7 @@ def culprit(scene: Scene, remains: list[Finding], ended: float) -> Finding | Non
     jobs: dict[Ref | None, list[Finding]] = {}
     for each in faults:
         jobs.setdefault(each.pod.owner if each.pod else None, []).append(each)
-    firsts = [_first(last) for owner, found in jobs.items() if (last := _not_replaced(scene, owner, found, ended))]
+    firsts = [_first(last) for owner, found in jobs.items() if (last := _not_replaced(view, owner, found, ended))]
     deaths = [each for each in faults if each.ended]
     latest = max(deaths, key=lambda each: (each.since, each.about), default=None)
     firsts = [each for each in firsts if not (each.ended and latest and each.since < latest.since - _SURVIVED)]
@@ -46,14 +46,14 @@ def culprit(scene: Scene, remains: list[Finding], ended: float) -> Finding | Non
     return min(firsts, key=lambda each: (-causes[each.cause], *_telling(each)), default=latest)
 
 
-def _not_replaced(scene: Scene, owner: Ref | None, faults: list[Finding], ended: float) -> list[Finding]:
-    siblings = [each.created or 0.0 for each in scene.world.children(owner)] if owner else []
+def _not_replaced(view: ClusterState, owner: Ref | None, faults: list[Finding], ended: float) -> list[Finding]:
+    siblings = [each.created or 0.0 for each in view.world.children(owner)] if owner else []
     newest = max(each for each in (*siblings, *map(created, faults)) if each <= ended)
 
     def is_replaced(fault: Finding) -> bool:
         if fault.ended:
             return newest >= fault.since and newest > created(fault)
-        current = scene.world.objects.get(fault.about)
+        current = view.world.objects.get(fault.about)
         is_there = current is not None and fault.pod is not None and current.uid == fault.pod.uid
         return not is_there and newest > max(fault.since, created(fault) + _ONE_ATTEMPT)
 
@@ -82,22 +82,22 @@ _MOST_READ = 20
 _ENDING = re.compile(r"Failed$|Error$|OOMKilled|TimedOut|DeadlineExceeded|Unavailable|ExitedWithCode")
 
 
-def failed(scene: Scene, subject: Ref, run: Workload) -> Finding:
+def failed(view: ClusterState, subject: Ref, run: Workload) -> Finding:
     """`run` is the subject itself, or a schedule's latest run."""
-    ended = scene.began(subject, "failed") if run.ended is None else min(run.ended, scene.now)
-    texts = _what_it_says(scene, run)
+    ended = view.began(subject, "failed") if run.ended is None else min(run.ended, view.now)
+    texts = _what_it_says(view, run)
     said = signatures.FAILURE.match(*texts)
     why = f": {sentence(run.message)}" if run.message else "."
     status = f"{run.ref.kind} {run.ref.name} failed"
-    status += quoted(why, ".") if messages.may_quote_output(scene, run.ref) else why
+    status += quoted(why, ".") if messages.may_quote_output(view, run.ref) else why
     if run.state == "succeeded":
         status = f"{run.ref.kind} {run.ref.name} says it succeeded, but every one of its runs failed."
-    fault = culprit(scene, scene.remains.of(subject, run.created), ended)
+    fault = culprit(view, view.remains.of(subject, run.created), ended)
     if fault and said and said.cause == "deadline-exceeded" and (fault.ended or fault.pattern == "not-ready"):
         fault = None  # It was retried, and the attempt that ran out of time had no fault.
-    facts = {"run": f"{scene.kind(run.ref).resource}/{run.ref.name}"} if run.ref in scene.world.objects else {}
+    facts = {"run": f"{view.kind(run.ref).resource}/{run.ref.name}"} if run.ref in view.world.objects else {}
     if fault is None:
-        found = replace(_from_messages(scene, subject, texts, ended, status), facts=facts)
+        found = replace(_from_messages(view, subject, texts, ended, status), facts=facts)
     else:
         found = replace(
             fault,
@@ -109,45 +109,45 @@ def failed(scene: Scene, subject: Ref, run: Workload) -> Finding:
             facts=fault.facts | facts,
             queued=False,
         )
-    return final(scene, found, ended)
+    return final(view, found, ended)
 
 
-def final(scene: Scene, finding: Finding, ended: float) -> Finding:
-    expiry = ended + scene.timing.final
-    if expiry <= scene.now and not scene.as_shown:
+def final(view: ClusterState, finding: Finding, ended: float) -> Finding:
+    expiry = ended + view.timing.final
+    if expiry <= view.now and not view.is_snapshot:
         finding = replace(finding, suspicion=None)  # It no longer says anything of a node or a registry.
-    return replace(finding, due=ended, final=True, ended=False, recheck=expiry if expiry > scene.now else NEVER)
+    return replace(finding, due=ended, final=True, ended=False, recheck=expiry if expiry > view.now else NEVER)
 
 
-def _what_it_says(scene: Scene, run: Workload) -> list[str]:
+def _what_it_says(view: ClusterState, run: Workload) -> list[str]:
     """The most specific first: its failed steps, its own status, its failed children's, then its Events."""
     children = sorted(
-        (each for each in scene.world.children(run.ref) if type(each) is Workload), key=lambda each: each.ref
+        (each for each in view.world.children(run.ref) if type(each) is Workload), key=lambda each: each.ref
     )
     failures = [run, *(each for each in children if each.state == "failed")][:_MOST_READ]
     return [
         *(f"Step {each.name}: {each.message}" for each in run.steps if each.failed),
         *(f"{each.reason}: {each.message}".strip(": ") for each in failures),
-        *(f"{each.reason}: {each.message}" for each in _taken_away(scene, run)),
+        *(f"{each.reason}: {each.message}" for each in _taken_away(view, run)),
         *(
             f"{each.reason}: {each.message}"
-            for each in scene.clues.events(run.ref, run.uid)
+            for each in view.clues.events(run.ref, run.uid)
             if _ENDING.search(each.reason)
         ),
     ]
 
 
-def _taken_away(scene: Scene, run: Workload) -> list[Event]:
+def _taken_away(view: ClusterState, run: Workload) -> list[Event]:
     """Of pods that are known only from their Events."""
-    unseen = (each for each in scene.world.descendants(run.ref) if scene.world.last_seen(each) is None)
-    events = (event for ref in islice(unseen, _MOST_READ) for event in scene.clues.events(ref))
+    unseen = (each for each in view.world.descendants(run.ref) if view.world.last_seen(each) is None)
+    events = (event for ref in islice(unseen, _MOST_READ) for event in view.clues.events(ref))
     return [each for each in events if each.reason in ("Preempted", "Evicted")]
 
 
-def _from_messages(scene: Scene, subject: Ref, texts: list[str], ended: float, status: str) -> Finding:
+def _from_messages(view: ClusterState, subject: Ref, texts: list[str], ended: float, status: str) -> Finding:
     """For a run that had no pod, or whose pods were never seen."""
     said = signatures.FAILURE.match(*texts)
-    read = _most_telling([each for text in texts if (each := messages.read(scene, subject, text, ended))])
+    read = _most_telling([each for text in texts if (each := messages.read(view, subject, text, ended))])
     is_plain = said and said.cause in ("submission-failed", "suggestion-failed", "invalid-spec")
     if read is None or (is_plain and read.pattern != "create-refused"):
         plain = Finding(about=subject, pattern="failed", cause=said.cause if said else "failed", since=ended, due=ended)
@@ -161,7 +161,7 @@ def _from_messages(scene: Scene, subject: Ref, texts: list[str], ended: float, s
         read = replace(read, evidence=(status, *read.evidence))
     elif not status.startswith(f"{subject.kind} {subject.name} "):
         read = replace(read, what=status)  # It names the Trial or the scheduled run.
-    return replace(read, pattern=pattern, cause=cause, secondhand=False, suspicion=None)
+    return replace(read, pattern=pattern, cause=cause, from_owner_status=False, suspicion=None)
 
 
 def _most_telling(read: list[Finding]) -> Finding | None:

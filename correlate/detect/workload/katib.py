@@ -1,13 +1,13 @@
 """Which hyperparameter sets the failed Trials apart from those that succeeded."""
 
-from correlate.state.cluster import Scene
+from correlate.state.cluster import ClusterState
 from correlate.text import count, listing
 from ingest.signals import Ref, Workload
 
 
-def to_blame(scene: Scene, experiment: Ref) -> str:
+def to_blame(view: ClusterState, experiment: Ref) -> str:
     """A sentence, or nothing. With few Trials several parameters may divide them by chance, and then all are named."""
-    trials = [each for each in scene.world.children(experiment) if type(each) is Workload and each.parameters]
+    trials = [each for each in view.world.children(experiment) if type(each) is Workload and each.parameters]
     bad = [each.parameters for each in trials if each.state == "failed"]
     good = [each.parameters for each in trials if each.state == "succeeded"]
     if len(bad) < 2 or not good:

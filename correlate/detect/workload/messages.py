@@ -10,7 +10,7 @@ from correlate.detect.pod import containers, exits, scheduling
 from correlate.detect.workload import create_refused
 from correlate.finding import Finding
 from correlate.quotes import quoted
-from correlate.state.cluster import Scene
+from correlate.state.cluster import ClusterState
 from correlate.text import excerpt, sentence
 from ingest.signals import Ref
 
@@ -21,49 +21,49 @@ _LOOPING = re.compile(r"CrashLoopBackOff|back-off \S+ restarting failed containe
 _LEFT_OUT = "Its controller's message is left out, since it may quote a container's output."
 
 
-def read(scene: Scene, about: Ref, text: str, since: float) -> Finding | None:
+def read(view: ClusterState, about: Ref, text: str, since: float) -> Finding | None:
     """The finding is second-hand, so any that a pod shows itself comes before it."""
-    found = _not_started(scene, about, text, since) or _ended(scene, about, text, since)
-    return passed_on(scene, found) if found else None
+    found = _not_started(view, about, text, since) or _ended(view, about, text, since)
+    return passed_on(view, found) if found else None
 
 
-def passed_on(scene: Scene, found: Finding) -> Finding:
+def passed_on(view: ClusterState, found: Finding) -> Finding:
     """For a finding whose every word was taken from a controller's message."""
-    if not may_quote_output(scene, found.about):
-        return replace(found, secondhand=True)
+    if not may_quote_output(view, found.about):
+        return replace(found, from_owner_status=True)
     return replace(
         found,
-        secondhand=True,
+        from_owner_status=True,
         what=quoted(found.what, _LEFT_OUT),
         evidence=tuple(map(quoted, found.evidence)),
         facts={name: quoted(value) for name, value in found.facts.items()},
     )
 
 
-def may_quote_output(scene: Scene, ref: Ref) -> bool:
+def may_quote_output(view: ClusterState, ref: Ref) -> bool:
     """Argo, Knative, Ray and others copy a log or a termination message into a status, often with no sign of it.
 
     Kubernetes' own controllers and the queues never do.
     """
     return any(
-        each.group not in ("", "apps", "batch") and scene.kind(each).family != "queues"
-        for each in chain((ref,), scene.world.descendants(ref))
+        each.group not in ("", "apps", "batch") and view.kind(each).family != "queues"
+        for each in chain((ref,), view.world.descendants(ref))
     )
 
 
-def _not_started(scene: Scene, about: Ref, text: str, since: float) -> Finding | None:
+def _not_started(view: ClusterState, about: Ref, text: str, since: float) -> Finding | None:
     if signatures.REFUSAL.match(text):
-        return create_refused.refusal(scene, about, text, since)
+        return create_refused.refusal(view, about, text, since)
     if image := _IMAGE.search(text):
-        return containers.pull_failure(scene, about, image[1] or image[2] or "", [text], since)
+        return containers.pull_failure(view, about, image[1] or image[2] or "", [text], since)
     if signatures.CONFIG.match(text):
-        return containers.bad_config(scene, about, text, since)
+        return containers.bad_config(view, about, text, since)
     if _UNPLACED.search(text):
-        return scheduling.unplaced(scene, about, scheduling.placement_obstacle(scene, None, text), text, since)
+        return scheduling.unplaced(view, about, scheduling.placement_obstacle(view, None, text), text, since)
     return None
 
 
-def _ended(scene: Scene, about: Ref, text: str, since: float) -> Finding | None:
+def _ended(view: ClusterState, about: Ref, text: str, since: float) -> Finding | None:
     exit = _EXIT.search(text)
     code = int(exit[1] or exit[2]) if exit else 0
     looping = _LOOPING.search(text) is not None
@@ -72,7 +72,7 @@ def _ended(scene: Scene, about: Ref, text: str, since: float) -> Finding | None:
         pattern, cause = "evicted", eviction.cause
     elif "OOMKilled" in text:
         cause = "oom-killed"
-    elif match := scene.output.match(text) or signatures.START.match(text) or signatures.FAILURE.match(text):
+    elif match := view.output.match(text) or signatures.START.match(text) or signatures.FAILURE.match(text):
         cause = match.cause
     elif code or "Container failed with" in text:
         cause = signatures.EXIT_CODES.get(code, "app-error")
@@ -86,7 +86,7 @@ def _ended(scene: Scene, about: Ref, text: str, since: float) -> Finding | None:
         pattern=pattern,
         cause=cause,
         since=since,
-        due=scene.after(since, scene.timing.transient),
+        due=view.after(since, view.timing.transient),
         what=sentence(line or text),
         evidence=(excerpt(text),) if line else (),
     )

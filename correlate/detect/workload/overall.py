@@ -5,50 +5,50 @@ from msgspec.structs import replace
 from correlate.detect import events_only
 from correlate.detect.workload import conditions, controller_lag, create_refused, failed_runs, replaced_pods, schedules
 from correlate.finding import LATER, NEVER, Finding, unsettled
-from correlate.state.cluster import Scene
+from correlate.state.cluster import ClusterState
 from ingest.signals import Workload
 
 
-def examine(scene: Scene, workload: Workload, *, is_top: bool) -> Finding | None:
-    ref, role = workload.ref, scene.kind(workload.ref).role
+def examine(view: ClusterState, workload: Workload, *, is_top: bool) -> Finding | None:
+    ref, role = workload.ref, view.kind(workload.ref).role
     if is_top and has_failed(workload):
-        return failed_runs.failed(scene, ref, workload)
-    if workload.state not in ("new", "active") or workload.deleting is not None or ref not in scene.world.objects:
+        return failed_runs.failed(view, ref, workload)
+    if workload.state not in ("new", "active") or workload.deleting is not None or ref not in view.world.objects:
         return None
     found = [
-        _last_run(scene, workload) if is_top else None,
-        create_refused.examine(scene, workload),
-        conditions.examine(scene, workload),
-        events_only.of_workload(scene, workload)
-        if scene.as_shown and not workload.uid and _is_unwell(scene, workload)
+        _last_run(view, workload) if is_top else None,
+        create_refused.examine(view, workload),
+        conditions.examine(view, workload),
+        events_only.of_workload(view, workload)
+        if view.is_snapshot and not workload.uid and _is_unwell(view, workload)
         else None,
-        controller_lag.examine(scene, workload),
-        replaced_pods.examine(scene, ref, workload) if is_top else None,
-        schedules.missed(scene, workload) if role == "schedule" else None,
-        schedules.overrun(scene, workload) if role == "run" else None,
-        _short(scene, workload, is_top=is_top),
+        controller_lag.examine(view, workload),
+        replaced_pods.examine(view, ref, workload) if is_top else None,
+        schedules.missed(view, workload) if role == "schedule" else None,
+        schedules.overrun(view, workload) if role == "run" else None,
+        _short(view, workload, is_top=is_top),
     ]
     signs = list(filter(None, found))
     if not signs:
         return None
-    lead = min(signs, key=lambda each: (each.pattern == LATER, each.due == NEVER, _is_old_news(scene, each)))
+    lead = min(signs, key=lambda each: (each.pattern == LATER, each.due == NEVER, _is_old_news(view, each)))
     return replace(lead, recheck=min(each.recheck for each in signs))
 
 
-def _is_unwell(scene: Scene, pasted: Workload) -> bool:
+def _is_unwell(view: ClusterState, pasted: Workload) -> bool:
     """Unless its own numbers show that what its Events tell is over."""
     counts = pasted.counts
     is_served = (
-        scene.kind(pasted.ref).role == "server"
+        view.kind(pasted.ref).role == "server"
         and pasted.ready is not False
         and counts.get("ready", 0) >= counts.get("desired", 0)
     )
     return not is_served and not counts.get("succeeded")
 
 
-def _is_old_news(scene: Scene, finding: Finding) -> bool:
+def _is_old_news(view: ClusterState, finding: Finding) -> bool:
     """A schedule's failed run of last week must not hide that it has not run since."""
-    return finding.final and finding.due + scene.timing.final <= scene.now
+    return finding.final and finding.due + view.timing.final <= view.now
 
 
 def has_failed(workload: Workload) -> bool:
@@ -61,17 +61,17 @@ def has_failed(workload: Workload) -> bool:
     return workload.state == "failed" or all_failed
 
 
-def _last_run(scene: Scene, schedule: Workload) -> Finding | None:
-    run = scene.remains.last_run(schedule.ref)
+def _last_run(view: ClusterState, schedule: Workload) -> Finding | None:
+    run = view.remains.last_run(schedule.ref)
     run_failed = run is not None and run.state == "failed" and (run.created or 0) >= (schedule.created or 0)
-    return failed_runs.failed(scene, schedule.ref, run) if run and run_failed else None
+    return failed_runs.failed(view, schedule.ref, run) if run and run_failed else None
 
 
-def _short(scene: Scene, workload: Workload, *, is_top: bool) -> Finding | None:
+def _short(view: ClusterState, workload: Workload, *, is_top: bool) -> Finding | None:
     """Knative scales a failed revision to zero, so having no failing pod is not yet health."""
     short = workload.counts.get("current", 0) < workload.counts.get("desired", 0)
     return (
-        unsettled(workload.ref, scene.began(workload.ref, "unsettled"))
+        unsettled(workload.ref, view.began(workload.ref, "unsettled"))
         if short or (is_top and workload.ready is False)
         else None
     )

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from correlate.detect.workload import katib
 from correlate.detect.workload.failed_runs import created, culprit, failed, final
 from correlate.finding import NEVER, Finding
-from correlate.state.cluster import Scene
+from correlate.state.cluster import ClusterState
 from correlate.state.pod_failures import LONG_RUN
 from ingest.signals import Pod, Ref, Workload
 
@@ -16,82 +16,82 @@ _LOOK_AGAIN = 30
 """A pod that outlives the failed ones sends no signal."""
 
 
-def examine(scene: Scene, subject: Ref, workload: Workload | None) -> Finding | None:
-    return _pods(scene, subject, workload) or _runs(scene, subject, workload)
+def examine(view: ClusterState, subject: Ref, workload: Workload | None) -> Finding | None:
+    return _pods(view, subject, workload) or _runs(view, subject, workload)
 
 
-def _runs(scene: Scene, subject: Ref, workload: Workload | None) -> Finding | None:
+def _runs(view: ClusterState, subject: Ref, workload: Workload | None) -> Finding | None:
     """Child runs that fail: all of them, as when no Trial reports a metric, or all with too large a parameter."""
-    if (workload is not None and subject.kind != "Experiment") or not scene.world.has_failed(subject):
+    if (workload is not None and subject.kind != "Experiment") or not view.world.has_failed(subject):
         return None
-    runs = [each for each in scene.world.unsucceeded(subject) if each.ref.kind != "Suggestion"]
+    runs = [each for each in view.world.unsucceeded(subject) if each.ref.kind != "Suggestion"]
     bad = sorted((each for each in runs if each.state == "failed"), key=lambda each: (each.ended or 0, each.ref))
     if not bad:
         return None
-    if workload is None and not _is_followed(scene, subject, bad[-1]):
-        return failed(scene, subject, bad[-1])  # The owner's status cannot be read.
-    if len(bad) < scene.timing.crashes or subject.kind != "Experiment":
+    if workload is None and not _is_followed(view, subject, bad[-1]):
+        return failed(view, subject, bad[-1])  # The owner's status cannot be read.
+    if len(bad) < view.timing.crashes or subject.kind != "Experiment":
         return None
-    found = failed(scene, subject, bad[-1])
+    found = failed(view, subject, bad[-1])
     gets_on = (
         len(runs) >= 2 * len(bad)
-        or scene.world.has_succeeded(subject)
+        or view.world.has_succeeded(subject)
         or (workload and workload.counts.get("succeeded"))
     )
-    if gets_on and not (found.cause in _OUT_OF_ROOM and katib.to_blame(scene, subject)):
+    if gets_on and not (found.cause in _OUT_OF_ROOM and katib.to_blame(view, subject)):
         return None
-    return replace(found, final=False, due=bad[scene.timing.crashes - 1].ended or found.due, recheck=NEVER)
+    return replace(found, final=False, due=bad[view.timing.crashes - 1].ended or found.due, recheck=NEVER)
 
 
-def _is_followed(scene: Scene, subject: Ref, failure: Workload) -> bool:
-    others = (each for each in scene.world.children(subject) if type(each) is Workload and each.state != "failed")
-    if scene.kind(subject).role == "schedule":
+def _is_followed(view: ClusterState, subject: Ref, failure: Workload) -> bool:
+    others = (each for each in view.world.children(subject) if type(each) is Workload and each.state != "failed")
+    if view.kind(subject).role == "schedule":
         return any((each.created or 0) > (failure.created or 0) for each in others)
     return any(each.ref.kind != "Suggestion" for each in others)
 
 
-def _pods(scene: Scene, subject: Ref, workload: Workload | None) -> Finding | None:
-    remains = scene.remains.of(subject, workload.created if workload else None)
+def _pods(view: ClusterState, subject: Ref, workload: Workload | None) -> Finding | None:
+    remains = view.remains.of(subject, workload.created if workload else None)
     deaths = [each for each in remains if each.ended and not each.planned]
     if not deaths:
         return None
-    role = scene.kind(subject).role
-    if workload is None and role not in ("server", "notebook") and not _has_runs(scene, subject):
-        return _failed_unseen(scene, subject, deaths)
+    role = view.kind(subject).role
+    if workload is None and role not in ("server", "notebook") and not _has_runs(view, subject):
+        return _failed_unseen(view, subject, deaths)
     if role != "run":
-        last_run = scene.remains.last_run(subject)
-        horizon = max(scene.now - _WINDOW, (last_run.ended if last_run else None) or 0.0)
+        last_run = view.remains.last_run(subject)
+        horizon = max(view.now - _WINDOW, (last_run.ended if last_run else None) or 0.0)
         deaths = [each for each in deaths if each.since > horizon]
     attempts = _attempts(deaths)
     if (
-        scene.as_shown
-        and len(attempts) < scene.timing.crashes <= len(deaths)
+        view.is_snapshot
+        and len(attempts) < view.timing.crashes <= len(deaths)
         and all(each.pod and not each.pod.uid for each in deaths)
     ):
         attempts = deaths  # A paste does not tell when they died, so which followed which is unknown.
-    if len(attempts) < scene.timing.crashes or _gets_on(scene, subject, workload, attempts):
+    if len(attempts) < view.timing.crashes or _gets_on(view, subject, workload, attempts):
         return None
-    lead = culprit(scene, deaths, scene.now) or deaths[-1]
+    lead = culprit(view, deaths, view.now) or deaths[-1]
     return replace(
         lead,
         about=subject,
         pattern="crash-loop" if lead.pattern == "failed" else lead.pattern,
         cause="crash-loop" if lead.cause == "failed" else lead.cause,
         since=attempts[0].since,
-        due=attempts[scene.timing.crashes - 1].since,
+        due=attempts[view.timing.crashes - 1].since,
         evidence=(
             f"Its pods have failed and been replaced at least {len(attempts)} times in a row.",
-            *_same_node(scene, subject, attempts),
+            *_same_node(view, subject, attempts),
             *lead.evidence,
         ),
         ended=False,
-        recheck=scene.now + _LOOK_AGAIN,
+        recheck=view.now + _LOOK_AGAIN,
     )
 
 
-def _same_node(scene: Scene, subject: Ref, attempts: list[Finding]) -> tuple[str, ...]:
+def _same_node(view: ClusterState, subject: Ref, attempts: list[Finding]) -> tuple[str, ...]:
     nodes = {each.pod.node for each in attempts if each.pod}
-    elsewhere = any(pod.node and pod.node not in nodes for pod in scene.world.pods_of(subject))
+    elsewhere = any(pod.node and pod.node not in nodes for pod in view.world.pods_of(subject))
     return (
         (f"Each time, the first to die was on {min(nodes)}. Suspect that node.",)
         if len(nodes) == 1 and elsewhere
@@ -114,17 +114,17 @@ def _life(death: Finding) -> float:
     return death.since - (created(death) or death.since)
 
 
-def _gets_on(scene: Scene, subject: Ref, workload: Workload | None, attempts: list[Finding]) -> bool:
+def _gets_on(view: ClusterState, subject: Ref, workload: Workload | None, attempts: list[Finding]) -> bool:
     """Whether the work goes on regardless: some of it has succeeded, or a pod has outlived the failed ones."""
     if workload and workload.counts.get("succeeded"):
         return True
     last = attempts[-1]
-    others = _others(scene, subject, attempts)
+    others = _others(view, subject, attempts)
     if sum(each.about == last.about for each in attempts) > 1:
         others = [pod for pod in others if pod.ref == last.about]  # A rank keeps its name; no other does its work.
-    elif scene.kind(subject).role != "run":
+    elif view.kind(subject).role != "run":
         others = [pod for pod in others if (pod.created or 0) >= last.since]
-    lasted = scene.now - min(max(map(_life, attempts[1:] or attempts)), LONG_RUN) - scene.timing.recovery
+    lasted = view.now - min(max(map(_life, attempts[1:] or attempts)), LONG_RUN) - view.timing.recovery
     return any(
         pod.phase == "Succeeded" or (pod.ready and (pod.created or 0) <= lasted)
         for pod in others
@@ -132,21 +132,21 @@ def _gets_on(scene: Scene, subject: Ref, workload: Workload | None, attempts: li
     )
 
 
-def _has_runs(scene: Scene, subject: Ref) -> bool:
-    return any(type(each) is Workload for each in scene.world.children(subject))
+def _has_runs(view: ClusterState, subject: Ref) -> bool:
+    return any(type(each) is Workload for each in view.world.children(subject))
 
 
-def _failed_unseen(scene: Scene, subject: Ref, deaths: list[Finding]) -> Finding | None:
+def _failed_unseen(view: ClusterState, subject: Ref, deaths: list[Finding]) -> Finding | None:
     """The owner's status cannot be read, so a failed pod that nothing follows is taken for its failure."""
     last = deaths[-1]
-    later = (pod for pod in _others(scene, subject, deaths) if (pod.created or last.since) >= created(last))
-    if any(pod.phase != "Failed" for pod in later) or not any(each.about in scene.world.objects for each in deaths):
+    later = (pod for pod in _others(view, subject, deaths) if (pod.created or last.since) >= created(last))
+    if any(pod.phase != "Failed" for pod in later) or not any(each.about in view.world.objects for each in deaths):
         return None
-    lead = replace(culprit(scene, deaths, scene.now) or last, about=subject)
-    due = scene.after(last.since, scene.timing.transient)
-    return final(scene, lead, due) if due <= scene.now else replace(lead, due=NEVER, ended=False, recheck=due)
+    lead = replace(culprit(view, deaths, view.now) or last, about=subject)
+    due = view.after(last.since, view.timing.transient)
+    return final(view, lead, due) if due <= view.now else replace(lead, due=NEVER, ended=False, recheck=due)
 
 
-def _others(scene: Scene, subject: Ref, deaths: list[Finding]) -> list[Pod]:
+def _others(view: ClusterState, subject: Ref, deaths: list[Finding]) -> list[Pod]:
     dead = {each.pod.uid for each in deaths if each.pod}
-    return [pod for pod in scene.world.pods_of(subject) if pod.uid not in dead]
+    return [pod for pod in view.world.pods_of(subject) if pod.uid not in dead]

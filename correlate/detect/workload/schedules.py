@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
-from correlate.finding import Finding, Suspicion, later
-from correlate.state.cluster import Scene
+from correlate.finding import Finding, SuspectedRoot, later
+from correlate.state.cluster import ClusterState
 from correlate.text import count, duration, excerpt, listing
 from ingest.signals import Workload
 
@@ -11,60 +11,62 @@ _PILE = 3
 _SKIPPED = ("MissSchedule", "TooManyMissedTimes", "FailedNeedsStart", "JobAlreadyActive")
 
 
-def missed(scene: Scene, schedule: Workload) -> Finding | None:
+def missed(view: ClusterState, schedule: Workload) -> Finding | None:
     ref = schedule.ref
-    runs = (each for each in scene.world.unsucceeded(ref) if each.ref in scene.world.objects)
-    active = sorted((each.created or scene.now, each.ref.name) for each in runs if each.state in ("new", "active"))
+    runs = (each for each in view.world.unsucceeded(ref) if each.ref in view.world.objects)
+    active = sorted((each.created or view.now, each.ref.name) for each in runs if each.state in ("new", "active"))
     names = listing(name for _, name in active)
     if len(active) >= _PILE:
         what = f"Its runs overlap: {count(len(active), 'run')} are going at once ({names})."
-        return _late(scene, schedule, "overrunning", active[_PILE - 1][0], what)
-    owed = _owed(scene, schedule)
+        return _late(view, schedule, "overrunning", active[_PILE - 1][0], what)
+    owed = _owed(view, schedule)
     if owed is None:
         return None
     if active:
-        return _late(scene, schedule, "overrunning", owed, f"{names} still runs, so the next run is late.")
-    found = _late(scene, schedule, "missed-schedule", owed, "A run was due, and none was started.")
-    controller = scene.kind(ref).controller
+        return _late(view, schedule, "overrunning", owed, f"{names} still runs, so the next run is late.")
+    found = _late(view, schedule, "missed-schedule", owed, "A run was due, and none was started.")
+    controller = view.kind(ref).controller
     return (
-        replace(found, suspicion=Suspicion(scene.world.controller(controller), "controller")) if controller else found
+        replace(found, suspicion=SuspectedRoot(view.world.controller(controller), "controller"))
+        if controller
+        else found
     )
 
 
-def _owed(scene: Scene, schedule: Workload) -> float | None:
+def _owed(view: ClusterState, schedule: Workload) -> float | None:
     """A time that passed unseen, while it was suspended, before an edit, or under a run that was still going, may have
     been skipped by design. Then a whole period must go by without a run."""
-    last_run = scene.remains.last_run(schedule.ref)
-    known = 0.0 if scene.as_shown else scene.edited.get(schedule.ref, 0.0)
+    last_run = view.remains.last_run(schedule.ref)
+    known = 0.0 if view.is_snapshot else view.edited.get(schedule.ref, 0.0)
     free = max(known, (last_run.ended if last_run else None) or 0.0)
     if schedule.next_run is None or schedule.next_run >= free:
         return schedule.next_run
     return free + schedule.period
 
 
-def _late(scene: Scene, schedule: Workload, cause: str, since: float, what: str) -> Finding:
-    due = since + scene.timing.stuck
-    if scene.now < (first_doubt := min(due, (schedule.next_run or since) + scene.timing.stuck)):
+def _late(view: ClusterState, schedule: Workload, cause: str, since: float, what: str) -> Finding:
+    due = since + view.timing.stuck
+    if view.now < (first_doubt := min(due, (schedule.next_run or since) + view.timing.stuck)):
         return later(schedule.ref, first_doubt)
-    evidence = tuple(excerpt(each.message) for each in scene.clues.about(schedule, *_SKIPPED)[:1])
+    evidence = tuple(excerpt(each.message) for each in view.clues.about(schedule, *_SKIPPED)[:1])
     return Finding(about=schedule.ref, pattern="stuck", cause=cause, since=since, due=due, what=what, evidence=evidence)
 
 
-def overrun(scene: Scene, run: Workload) -> Finding | None:
-    limit, start = _expected(scene, run), run.started or run.created
+def overrun(view: ClusterState, run: Workload) -> Finding | None:
+    limit, start = _expected(view, run), run.started or run.created
     if limit is None or start is None:
         return None
     due = start + limit
-    if scene.now < due:
+    if view.now < due:
         return later(run.ref, due)
     what = f"{run.ref.kind} {run.ref.name} has run for longer than the expected {duration(limit)}."
     return Finding(about=run.ref, pattern="stuck", cause="overrunning", since=due, due=due, what=what)
 
 
-def _expected(scene: Scene, run: Workload) -> float | None:
+def _expected(view: ClusterState, run: Workload) -> float | None:
     """An annotation comes before the settings. A schedule's applies to each of its runs."""
-    owner = scene.world.objects.get(run.owner) if run.owner else None
-    holders = [run, owner] if type(owner) is Workload and scene.kind(owner.ref).role == "schedule" else [run]
+    owner = view.world.objects.get(run.owner) if run.owner else None
+    holders = [run, owner] if type(owner) is Workload and view.kind(owner.ref).role == "schedule" else [run]
     annotated = next((each.expected_duration for each in holders if each.expected_duration), None)
-    rules = (rule for rule in scene.rules.expected_durations if any(rule.covers(each.ref) for each in holders))
+    rules = (rule for rule in view.rules.expected_durations if any(rule.covers(each.ref) for each in holders))
     return annotated or next((rule.seconds for rule in rules), None)

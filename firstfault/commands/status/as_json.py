@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import to_builtins
 
 from correlate.incident import as_json, rfc3339
-from correlate.status.model import Branch, Reason, Standing, Usage, total
+from correlate.status.model import Branch, Reason, Usage, WorkloadHealth, total
 from firstfault.commands.status.views import Detail, Overview, gist, told
 from ingest.signals import LostSight
 
@@ -43,7 +43,7 @@ def detail(view: Detail) -> dict[str, Any]:
     }
 
 
-def _workload(one: Standing, reasons: Iterable[Reason], now: float) -> dict[str, Any]:
+def _workload(one: WorkloadHealth, reasons: Iterable[Reason], now: float) -> dict[str, Any]:
     reason, since = gist(one)
     larger = one.part_of
     return {

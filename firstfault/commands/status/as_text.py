@@ -7,7 +7,7 @@ from datetime import UTC, tzinfo
 
 from msgspec.structs import replace
 
-from correlate.status.model import HEALTHS, Branch, Family, Health, Reason, Standing, Usage, total
+from correlate.status.model import HEALTHS, Branch, Family, Health, Reason, Usage, WorkloadHealth, total
 from correlate.text import count, listing
 from firstfault.commands.output import aligned, console, print_lines
 from firstfault.commands.status.views import PHRASES, Detail, Overview, gist, told
@@ -106,7 +106,7 @@ def _blind_spots(losses: Sequence[LostSight]) -> Iterator[str]:
             yield one_line(f"Cannot read {listing(sorted({each.kind for each in scopes}), 5)} objects{where}: {why}.")
 
 
-def _row(one: Standing, now: float) -> tuple[str, ...]:
+def _row(one: WorkloadHealth, now: float) -> tuple[str, ...]:
     usage, (reason, since) = one.usage, gist(one)
     if reason in ("finished", "stopped", "failed"):
         reason = f"{reason} {duration(now - since)} ago" if since else ""
@@ -125,7 +125,7 @@ def _row(one: Standing, now: float) -> tuple[str, ...]:
     return *(one_line(each) or "-" for each in cells), one_line("; ".join(filter(None, (reason, _runs(one)))))
 
 
-def _health(one: Standing) -> str:
+def _health(one: WorkloadHealth) -> str:
     return _word(one.health) + (f" (says {one.claimed})" if one.belied else "")
 
 
@@ -133,7 +133,7 @@ def _word(health: str) -> str:
     return health.replace("-", " ")
 
 
-def _runs(one: Standing) -> str:
+def _runs(one: WorkloadHealth) -> str:
     noun = "Trial" if one.ref.kind == "Experiment" else "run"
     ended = [(number, how) for how, number in one.runs.items() if number]
     return ", ".join(

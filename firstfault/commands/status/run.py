@@ -5,7 +5,7 @@ from pathlib import Path
 
 from correlate.status import names
 from correlate.status.families import families, is_within
-from correlate.status.health import Survey
+from correlate.status.health import HealthReport
 from correlate.status.tree import tree
 from correlate.text import listing
 from firstfault.commands.output import print_json, remark
@@ -72,22 +72,22 @@ def status(
             as_text.print_detail(one, settings.zone)
 
 
-def survey_of(source: Source, settings: Settings, flags: Sequence[str] = ()) -> Survey:
+def survey_of(source: Source, settings: Settings, flags: Sequence[str] = ()) -> HealthReport:
     correlator = correlator_for(source, source.name, settings, flags)
     for _ in play(source, correlator):
         pass
     return correlator.survey()
 
 
-def overview(survey: Survey, namespaces: Sequence[str] = (), *, everything: bool = False) -> Overview:
+def overview(survey: HealthReport, namespaces: Sequence[str] = (), *, everything: bool = False) -> Overview:
     found = families(survey, namespaces)
     told = {each.ref for family in found for each in family.workloads}
     told |= {each.part_of.subject for family in found for each in family.workloads if each.part_of}
     others = (each for each in survey.incidents if each.subject not in told)
     of_families = {loss for family in found for loss in family.unreadable}
     return Overview(
-        cluster=survey.scene.cluster.name,
-        now=survey.scene.now,
+        cluster=survey.view.cluster.name,
+        now=survey.view.now,
         families=found,
         everything=everything,
         others=by_urgency(each for each in others if is_within(each.subject.namespace, namespaces)),
@@ -95,13 +95,13 @@ def overview(survey: Survey, namespaces: Sequence[str] = (), *, everything: bool
     )
 
 
-def detail(survey: Survey, name: str, namespaces: Sequence[str] = (), *, everything: bool = False) -> Detail:
+def detail(survey: HealthReport, name: str, namespaces: Sequence[str] = (), *, everything: bool = False) -> Detail:
     named = _find(survey, name, namespaces)
     top = survey.chain(named)[-1]
     standing = survey.standing(top)
     return Detail(
-        cluster=survey.scene.cluster.name,
-        now=survey.scene.now,
+        cluster=survey.view.cluster.name,
+        now=survey.view.now,
         standing=standing,
         reasons=survey.with_room(standing.reasons),
         named=named,
@@ -111,7 +111,7 @@ def detail(survey: Survey, name: str, namespaces: Sequence[str] = (), *, everyth
     )
 
 
-def _find(survey: Survey, name: str, namespaces: Sequence[str]) -> Ref:
+def _find(survey: HealthReport, name: str, namespaces: Sequence[str]) -> Ref:
     found = names.matches(survey, name, namespaces)
     if len(found) == 1:
         return found[0]
@@ -125,18 +125,18 @@ def _find(survey: Survey, name: str, namespaces: Sequence[str]) -> Ref:
     raise NotFound(" ".join(words))
 
 
-def _spelled(survey: Survey, refs: list[Ref]) -> str:
+def _spelled(survey: HealthReport, refs: list[Ref]) -> str:
     """Each as it can be typed to mean just that."""
     groups = {kind: {each.group for each in refs if each.kind == kind} for kind in {each.kind for each in refs}}
     shown = refs[:_MOST_CANDIDATES]
-    kinds = (survey.scene.kind(each).resource if len(groups[each.kind]) > 1 else each.kind for each in shown)
+    kinds = (survey.view.kind(each).resource if len(groups[each.kind]) > 1 else each.kind for each in shown)
     names = ", ".join(f"{ref.namespace}/{kind}/{ref.name}" for ref, kind in zip(shown, kinds, strict=True))
     return names + (f" or {len(refs) - len(shown):,} more" if len(refs) > len(shown) else "")
 
 
-def _unreadable(survey: Survey, namespaces: Sequence[str]) -> list[LostSight]:
+def _unreadable(survey: HealthReport, namespaces: Sequence[str]) -> list[LostSight]:
     return [
         loss
-        for scope, loss in sorted(survey.scene.sight.lost.items())
+        for scope, loss in sorted(survey.view.sight.lost.items())
         if is_within(scope.namespace, namespaces) or is_of_node_events(scope, namespaces)
     ]

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from correlate.incident import Incident
-from correlate.status.model import Branch, Family, Health, Reason, Standing, State
+from correlate.status.model import Branch, Family, Health, Reason, State, WorkloadHealth
 from ingest.signals import LostSight, Ref
 
 PHRASES: dict[State, str] = {
@@ -44,7 +44,7 @@ class Overview(Struct, frozen=True, kw_only=True):
     unreadable: list[LostSight]
     """Kinds outside the families."""
 
-    def listed(self, family: Family) -> list[Standing]:
+    def listed(self, family: Family) -> list[WorkloadHealth]:
         return [each for each in family.workloads if self.everything or not each.is_past]
 
     def left_out(self, family: Family) -> Counter[Health]:
@@ -54,7 +54,7 @@ class Overview(Struct, frozen=True, kw_only=True):
 class Detail(Struct, frozen=True, kw_only=True):
     cluster: str
     now: float
-    standing: Standing
+    standing: WorkloadHealth
     reasons: tuple[Reason, ...]
     named: Ref
     """What was asked about: the workload, or a part of it."""
@@ -68,7 +68,7 @@ def told(reason: Reason, formatted: Callable[[float], str]) -> str:
     return f"{reason.text} The next is due at {formatted(reason.next_run)}." if reason.next_run else reason.text
 
 
-def gist(standing: Standing) -> tuple[str, float | None]:
+def gist(standing: WorkloadHealth) -> tuple[str, float | None]:
     """The reason in a few words, and since when."""
     own, larger = standing.incident, standing.part_of
     if standing.health == "unknown":

@@ -7,8 +7,8 @@ import math
 from firstfault.errors import ServiceError
 from firstfault.fleet.redis.client import Redis
 from notify.clock import Clock
-from notify.delivery.rate_limit import Gate, Pace
-from notify.log_throttle import Complaints
+from notify.delivery.rate_limit import Gate, RateLimiter
+from notify.log_throttle import ThrottledLog
 
 log = logging.getLogger(__name__)
 
@@ -29,12 +29,12 @@ return left
 """
 
 
-class SharedPace(Pace):
+class SharedRateLimiter(RateLimiter):
     def __init__(self, redis: Redis, service: str, clock: Clock) -> None:
         super().__init__(clock)
         self._redis = redis
         self._service = service
-        self._complaints = Complaints(log, clock)
+        self._complaints = ThrottledLog(log, clock)
         self._down_until = -math.inf
 
     def _close_elsewhere(self, gates: dict[Gate, float], *, if_open: bool) -> dict[Gate, float]:

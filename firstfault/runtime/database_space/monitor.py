@@ -14,7 +14,7 @@ from correlate.incident import Change, Incident
 from correlate.own import incidents
 from firstfault.runtime.database_space import advice
 from firstfault.settings import Settings
-from notify.log_throttle import Complaints
+from notify.log_throttle import ThrottledLog
 from storage.coordination.leases import fed_clusters
 from storage.db import reserve
 from storage.db.space import Room, measure
@@ -40,7 +40,7 @@ class RoomMonitor:
         self._started = self._roomy_since = math.inf
 
     def run(self, stop: threading.Event) -> None:
-        complaints = Complaints(log)
+        complaints = ThrottledLog(log)
         if self._store.database.is_postgres and self._settings.storage.capacity is None:
             log.info("PostgreSQL does not tell its free space. Set storage.capacity to be warned before it is full.")
         while not stop.is_set():

@@ -64,14 +64,14 @@ class Rig:
         """Gives the reasons for the dead letters."""
         owner, reasons = owner or self.owner, []
         self.write(*records)
-        owner.tend(self.extent, owner.reach)
+        owner.housekeep(self.extent, owner.reach)
         while owner.position < len(self.records):
             if why := owner.take(self.records[owner.position]):
                 reasons.append(why)
                 owner.pass_over()
         self.now += wait
         for _ in range(2):
-            owner.tend(self.extent, owner.reach)
+            owner.housekeep(self.extent, owner.reach)
         return reasons
 
     def silences(self):
@@ -259,7 +259,7 @@ def test_lag_a_takeover_and_a_recording_are_no_silence(rig):
     rig.write(tick(1))
     for _ in range(3):
         rig.now += BLIND
-        rig.owner.tend(rig.extent, rig.owner.reach)
+        rig.owner.housekeep(rig.extent, rig.owner.reach)
     rig.read(wait=COMMIT_EVERY)
     rig.now += 2 * BLIND
     rig.own()

@@ -10,7 +10,7 @@ from aiokafka.errors import KafkaError
 
 from firstfault.errors import ServiceError
 from firstfault.fleet.kafka_client import dead_letter_topic, ensure_topics
-from firstfault.fleet.producer import Sender
+from firstfault.fleet.producer import Producer
 from firstfault.settings.fleet import KafkaSettings
 from ingest.kafka.batches import Batch, decode
 from ingest.signals import Tick
@@ -52,7 +52,7 @@ def create(kafka, **options):
 
 
 async def send(settings, sequence):
-    sender = Sender(settings, patience=60)
+    sender = Producer(settings, patience=60)
     for cluster in "abcdef":
         await sender.send(Batch(cluster=cluster, session="s", sequence=sequence, signals=[Tick(1)]))
     await sender.close()

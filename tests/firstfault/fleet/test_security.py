@@ -13,7 +13,7 @@ from psycopg import sql
 
 from firstfault.errors import Refusal, UsageError
 from firstfault.fleet.kafka_client import aiokafka_options, ensure_topics, faust_credentials
-from firstfault.fleet.producer import Sender
+from firstfault.fleet.producer import Producer
 from firstfault.fleet.redis.client import Redis
 from firstfault.fleet.redis.ingest_lease import Lease, is_alive
 from firstfault.settings.fleet import KafkaSettings, RedisSettings
@@ -47,7 +47,7 @@ def secure_redis(tmp_path_factory):
 @pytest.mark.parametrize("mechanism", ["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"])
 async def test_kafka_with_tls_and_sasl(kafka, secure_kafka, mechanism, monkeypatch):
     settings = replace(secure_kafka, sasl=mechanism)
-    sender, batch = Sender(settings), Batch(cluster="a", session="s", sequence=0, signals=[Tick(1)])
+    sender, batch = Producer(settings), Batch(cluster="a", session="s", sequence=0, signals=[Tick(1)])
     await sender.send(batch)
     await sender.close()
     as_faust = credentials_to_aiokafka_auth(faust_credentials(settings))
@@ -57,7 +57,7 @@ async def test_kafka_with_tls_and_sasl(kafka, secure_kafka, mechanism, monkeypat
 
     monkeypatch.setenv("FIRSTFAULT_KAFKA_PASSWORD", WRONG)
     with pytest.raises(Refusal, match="refuses the login"):
-        await Sender(settings).send(batch)
+        await Producer(settings).send(batch)
 
 
 async def test_kafka_with_an_unknown_certificate_or_without_sasl(kafka, secure_kafka):

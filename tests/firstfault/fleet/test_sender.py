@@ -9,7 +9,7 @@ from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 
 from firstfault.errors import ServiceError
 from firstfault.fleet.kafka_client import ensure_topics
-from firstfault.fleet.producer import Sender
+from firstfault.fleet.producer import Producer
 from firstfault.settings.fleet import KafkaSettings
 from ingest.kafka.batches import Batch, decode
 from ingest.signals import LogTail, Ref, Tick
@@ -24,7 +24,7 @@ async def test_a_batch_over_the_brokers_limit_goes_in_parts_without_what_can_nev
     await admin.start()
     await admin.create_topics([NewTopic(topic, 1, 1, topic_configs={"max.message.bytes": "10000"})])
     await admin.close()
-    sender = Sender(KafkaSettings(brokers=kafka.brokers, topic=topic))
+    sender = Producer(KafkaSettings(brokers=kafka.brokers, topic=topic))
     signals = [noise(6000), noise(6001), noise(20_000), noise(600_000), noise(6002), Tick(1)]
 
     following = await sender.send(Batch(cluster="a", session="s", sequence=5, last=True, signals=signals))
@@ -48,13 +48,13 @@ async def test_both_topics_are_created_once(kafka):
 
 
 async def test_patience_ends_with_the_reason(kafka):
-    sender = Sender(KafkaSettings(brokers=kafka.brokers, topic=kafka.new_topic(), replicas=3), patience=0)
+    sender = Producer(KafkaSettings(brokers=kafka.brokers, topic=kafka.new_topic(), replicas=3), patience=0)
     with pytest.raises(ServiceError, match="fewer than 3 brokers"):
         await sender.send(Batch(cluster="a", session="s", sequence=0, signals=[Tick(1)]))
 
 
 async def test_closing_while_kafka_is_down_waits_for_nothing_and_leaves_nothing_running(kafka, caplog):
-    sender, before = Sender(KafkaSettings(brokers=kafka.brokers, topic=kafka.new_topic())), asyncio.all_tasks()
+    sender, before = Producer(KafkaSettings(brokers=kafka.brokers, topic=kafka.new_topic())), asyncio.all_tasks()
     await sender.send(Batch(cluster="a", session="s", sequence=0, signals=[Tick(1)]))
     kafka.stop()
     try:

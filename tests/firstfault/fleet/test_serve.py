@@ -12,7 +12,7 @@ import pytest
 from correlate.own.silent_cluster import silent
 from firstfault.fleet.delivery import FleetDelivery
 from firstfault.fleet.redis.client import Redis
-from firstfault.fleet.redis.rate_limit import SharedPace
+from firstfault.fleet.redis.rate_limit import SharedRateLimiter
 from firstfault.settings import Settings
 from firstfault.settings.fleet import RedisSettings
 from notify.clock import Clock
@@ -30,12 +30,12 @@ from tests.support.waiting import wait_until
 def test_replicas_share_one_budget_and_keep_their_own_without_redis(redis, caplog):
     redis.flush()
     a, b, other = (SlackBot(None, name, buttons=False) for name in ("#a", "#b", "#c"))
-    first, second = (SharedPace(Redis(RedisSettings(url=redis.url)), "slack", Clock()) for _ in range(2))
+    first, second = (SharedRateLimiter(Redis(RedisSettings(url=redis.url)), "slack", Clock()) for _ in range(2))
     first.rest(a, "post", 600)
     first.rest(a, "edit", 600)
     assert [second.claim(a, "post"), second.claim(b, "edit"), second.claim(b, "post")] == [False, False, True]
     assert second.free_at(a, "post") > time.monotonic() + 300
-    alone = SharedPace(Redis(RedisSettings(url="redis://127.0.0.1:1")), "slack", Clock())
+    alone = SharedRateLimiter(Redis(RedisSettings(url="redis://127.0.0.1:1")), "slack", Clock())
     alone.rest(a, "post", 600)
     assert ([alone.claim(a, "post"), alone.claim(other, "post")], "paces its own" in caplog.text) == (
         [False, True],

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from correlate.incident import Change, Command, Part, Ref
 from firstfault.web.access import TOKEN
-from storage.incidents.actions import Act
+from storage.incidents.actions import Action
 from storage.store import Store
 from tests.support.browser import PHONE, PLAIN_HOST, Serve, chromium, tab
 from tests.support.incidents import LOGS, RAISE, T0, incident, opened
@@ -58,7 +58,7 @@ def folder(tmp_path_factory):
     with Store.open(settings["db"]) as store:
         store.commit("prod", [opened(), *jobs], watched_until=time.time())
         store.commit(HOSTILE, [hostile()], watched_until=T0 + 200)
-        store.act("bad0", "acknowledged", Act(HOSTILE, T0 + 150, note=HOSTILE), via=HOSTILE, key="1")
+        store.act("bad0", "acknowledged", Action(HOSTILE, T0 + 150, note=HOSTILE), via=HOSTILE, key="1")
     return folder
 
 

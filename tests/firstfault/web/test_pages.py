@@ -10,7 +10,7 @@ from yarl import URL
 
 from correlate.incident import Command, Ref
 from firstfault.web import pages
-from storage.incidents.actions import Act
+from storage.incidents.actions import Action
 from tests.support.incidents import T0, opened, then
 from tests.support.program import run
 
@@ -41,8 +41,8 @@ async def test_open_incidents_are_by_severity_with_who_has_them_and_the_silences
     now = time.time()
     changes = [opened(severity, severity=severity) for severity in ("warning", "critical", "info")]
     store.commit("prod", [*changes, over := opened("over"), then(over, "resolved")], watched_until=now)
-    store.act(changes[1].incident.id, "acknowledged", Act("ana", now), via="test", key="1")
-    store.act(changes[0].incident.id, "snoozed", Act("ben", now, now + 3600), via="test", key="2")
+    store.act(changes[1].incident.id, "acknowledged", Action("ana", now), via="test", key="1")
+    store.act(changes[0].incident.id, "snoozed", Action("ben", now, now + 3600), via="test", key="2")
     assert run("silence", "namespace=nlp", "2h", "moving", "--db", store.name).returncode == 0
     client = await site()
     page = await words(client, "/")

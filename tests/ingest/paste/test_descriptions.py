@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from ingest.signals import Exit, Step, Toleration
+from ingest.signals import Exit, Toleration, WorkflowStep
 from tests.support.objects import START, backing_off, condition, custom, event, obj, pod
 
 SESSION = Path(__file__).with_name("session.txt")
@@ -128,7 +128,7 @@ Status:
 def test_a_workflows_steps_are_told_from_its_own_status(read, damage):
     run = read(damage(WORKFLOW)).objects["etl"]
     assert (run.state, run.message, run.ended) == ("failed", "child 'etl-12' failed", at(15, 0))
-    assert run.steps == (Step("load", "OOMKilled (exit code 137)", True),)
+    assert run.steps == (WorkflowStep("load", "OOMKilled (exit code 137)", True),)
 
 
 def test_yaml_that_lost_its_indentation_keeps_identity_and_status(read):

@@ -5,7 +5,7 @@ import time
 from correlate.incident import Command, Ref
 from notify.alerts.build import build_sink
 from notify.alerts.settings import AlertmanagerSettings, PagerDutySettings, WebhookSettings
-from notify.views import Alert, IncidentView, Told
+from notify.views import Alert, IncidentView, LastSent
 from tests.support.incidents import incident
 
 _WIDE = "\U0001f4a5" * 20_000
@@ -23,7 +23,7 @@ def alert(state="firing", previous=None, *, view=None, event="1", at=None, **fie
     at = time.time() if at is None else at
     times = {"onset": at - 600, "opened_at": at - 480, "updated_at": at - 480}
     shown = IncidentView(incident(**times | fields), **view or {})
-    return Alert(shown, state, previous and Told(*previous), event, at)
+    return Alert(shown, state, previous and LastSent(*previous), event, at)
 
 
 def pagerduty_sink(service, *, key=None, ca_file=None):

@@ -1,7 +1,7 @@
 import pytest
 
 from correlate.incident import Ref
-from storage.incidents.actions import Act, Handling
+from storage.incidents.actions import Action, ActiveActions
 from tests.notify.alerts.samples import alert, alertmanager_sink, pagerduty_sink, webhook_sink
 from tests.support.fake_pagerduty import FakePagerDuty
 from tests.support.fake_receiver import FakeReceiver
@@ -49,7 +49,7 @@ def test_news_is_sent(sinks, news):
     ("state", "news"),
     [
         ("firing", {"affected": (Ref("batch", "Job", "nlp", "bert"),)}),
-        ("firing", {"view": {"handling": Handling(wrong=Act("ana", T0))}}),
+        ("firing", {"view": {"handling": ActiveActions(wrong=Action("ana", T0))}}),
         ("acknowledged", {"cause": "cuda-oom"}),
         ("resolved", {"resolution": "deleted"}),
     ],

@@ -7,7 +7,7 @@ from correlate.incident import as_json
 from notify.alerts.webhook import signature
 from notify.errors import NotifyError
 from notify.views import Link
-from storage.incidents.actions import Act, Handling
+from storage.incidents.actions import Action, ActiveActions
 from tests.notify.alerts.samples import alert, webhook_sink
 from tests.support.fake_receiver import FakeReceiver
 from tests.support.incidents import T0
@@ -23,7 +23,7 @@ def receiver():
 
 
 def test_the_body_is_the_public_json_with_what_people_did(receiver):
-    handling = Handling(acknowledged=Act("ana", T0))
+    handling = ActiveActions(acknowledged=Action("ana", T0))
     view = {"handling": handling, "links": (Link("Runbook", "https://wiki.example/oom"),), "recurrence": 2}
     sent = alert("acknowledged", ("firing", "info"), view=view, at=T0, log='<b>"é"\x1b')
     webhook_sink(receiver).send(sent)

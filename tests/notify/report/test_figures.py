@@ -2,7 +2,7 @@ import pytest
 from msgspec.structs import asdict, astuple
 
 from firstfault.errors import UsageError
-from notify.delivery.service import Office
+from notify.delivery.service import DeliveryService
 from notify.report import sentences
 from notify.report.model import Durations
 from storage.history.coverage import EventCount
@@ -180,7 +180,7 @@ def test_a_real_digest_is_one_message(store, slack):
     weeks = Weeks(store)
     sinks, policy = wire(bot_token=slack.token, channel=slack.channel, api_url=slack.api_url)
     store.commit("prod", [opened(name, "inventory") for name in "abc"], watched_until=at(200))
-    assert Office(store, "prod", policy, sinks).drain(30) == 0
+    assert DeliveryService(store, "prod", policy, sinks).drain(30) == 0
     (message,) = slack.messages
     when = (float(message.ts) - at(0)) / HOUR + 1
     counts = [weeks.report(when, since="1d", namespace=each).totals.messages for each in (None, "vision", "nlp")]
