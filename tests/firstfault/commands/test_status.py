@@ -39,7 +39,7 @@ from tests.support.simulation import Simulation
 from tests.support.waiting import wait_until
 from tests.support.watching import allow, kubeconfig_for, token
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 DEMO = ROOT / "firstfault" / "demo.jsonl.gz"
 REQUESTS = {"cpu": "1500m", "memory": "2Gi", GPU: 1}
 

@@ -10,7 +10,7 @@ import pytest
 from tests.support.objects import backing_off
 from tests.support.program import PROGRAM, run
 
-RELEASED = Path(__file__).with_name("recorded-v1.jsonl")
+RELEASED = Path(__file__).parents[1] / "recorded-v1.jsonl"
 
 
 @pytest.fixture
