@@ -13,6 +13,7 @@ from firstfault.errors import UsageError
 if TYPE_CHECKING:
     from firstfault.oncall.actions import Actor
     from firstfault.settings import Settings
+    from storage.incidents.actions import ActionKind
 
 app = Typer()
 

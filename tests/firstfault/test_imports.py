@@ -26,6 +26,7 @@ def heavy_parts(*arguments):
     loaded = loaded_by("from firstfault.cli import main; main()", *arguments)
     assert "firstfault.cli" in loaded
     packages = {name.partition(".")[0] for name in loaded} - sys.stdlib_module_names - FOR_HELP
+    loaded -= {"firstfault.runtime"}  # Only the package, which is empty.
     ours = {name for name in loaded if name.startswith("firstfault.") and not name.startswith(OURS_FOR_HELP)}
     return {name for name in packages if not name.startswith("_")} | ours | (loaded & {"asyncio", "sqlite3", "ssl"})
 
