@@ -3,6 +3,7 @@
 import logging
 import threading
 from pathlib import Path
+from typing import NamedTuple
 
 from sqlalchemy import Connection, column, inspect, select, table
 
@@ -19,26 +20,38 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 _migrating = threading.Lock()
 
 
-def upgrade(database: Database) -> None:
+class PendingMigration(NamedTuple):
+    current: str | None
+    """The database's revision, or None if it has no tables yet."""
+    target: str
+
+
+def pending_migration(database: Database) -> PendingMigration | None:
+    """Returns what `upgrade` would do, or None if the schema is current. Raises if the schema is newer."""
     with database.read() as connection:
-        if _is_current(connection, database):
-            return
+        current = _revision(connection, database)
+    return None if current == REVISION else PendingMigration(current, REVISION)
+
+
+def upgrade(database: Database) -> None:
+    if pending_migration(database) is None:
+        return
     with _migrating, database.write(alone=True) as connection:
         # Another process may have done it while this one waited for the lock.
-        if not _is_current(connection, database):
+        if _revision(connection, database) != REVISION:
             _migrate(connection)
 
 
-def _is_current(connection: Connection, database: Database) -> bool:
+def _revision(connection: Connection, database: Database) -> str | None:
     if not inspect(connection).has_table(VERSION_TABLE):
-        return False
+        return None
     found: str = connection.scalar(select(column("version_num")).select_from(table(VERSION_TABLE))) or ""
     if found > REVISION:
         raise StorageError(
             f"The database {database.name} was written by a newer firstfault (schema {found}; this one knows "
             f"{REVISION}). Upgrade firstfault, or choose another database with --db."
         )
-    return found == REVISION
+    return found or None
 
 
 def _migrate(connection: Connection) -> None:

@@ -38,17 +38,32 @@ class Store:
     @classmethod
     def open(cls, url: str, *, create: bool = True) -> Self:
         """Opens a URL or a file path, and migrates it. A reader passes `create=False`, and needs no write access."""
-        database = Database(url, create=create)
+        store = cls(Database(url, create=create))
         try:
-            schema.upgrade(database)
+            schema.upgrade(store.database)
             if create:
                 # Better to learn now that it is read-only than at the first incident.
-                with database.write() as connection:
-                    connection.execute(update(clusters).where(false()).values(watched_until=None))
+                store.check_writable()
         except BaseException:
-            database.close()
+            store.close()
             raise
-        return cls(database)
+        return store
+
+    @classmethod
+    def open_unchanged(cls, url: str) -> Self:
+        """Opens a database without creating or migrating it. Raises `NoDatabase` if a SQLite file is missing.
+
+        The queries work only if `pending_migration` returns None.
+        """
+        return cls(Database(url, create=False))
+
+    def pending_migration(self) -> schema.PendingMigration | None:
+        return schema.pending_migration(self._database)
+
+    def check_writable(self) -> None:
+        """Raises unless this user can write. Changes nothing, and needs the tables of any revision."""
+        with self._database.write() as connection:
+            connection.execute(update(clusters).where(false()).values(watched_until=None))
 
     def close(self) -> None:
         self._database.close()

@@ -1,5 +1,6 @@
 """What an earlier schema holds is all there, and still means the same, in the present one."""
 
+import pytest
 from alembic import command
 from alembic.config import Config
 from sqlalchemy import MetaData, create_engine, insert
@@ -8,6 +9,7 @@ from notify.routing.router import Router
 from notify.routing.settings import Policy
 from notify.routing.targets import Targets
 from storage import schema
+from storage.errors import NoDatabase
 from storage.incidents import documents
 from storage.store import IncidentFilter, Store
 from tests.support.incidents import T0, incident
@@ -24,6 +26,26 @@ def write_first_schema(url, **rows):
         for name, some in rows.items():
             connection.execute(insert(tables.tables[name]), some)
     engine.dispose()
+
+
+def test_a_pending_migration_is_named_and_not_run(url):
+    write_first_schema(url)
+    for _ in range(2):
+        with Store.open_unchanged(url) as store:
+            store.check_writable()
+            assert store.pending_migration() == ("0001", schema.REVISION)
+    with Store.open(url) as store:
+        assert store.pending_migration() is None
+
+
+def test_opening_unchanged_creates_no_file_and_no_table(tmp_path):
+    path = tmp_path / "firstfault.db"
+    with pytest.raises(NoDatabase):
+        Store.open_unchanged(str(path))
+    assert not path.exists()
+    path.touch()
+    with Store.open_unchanged(str(path)) as store:
+        assert store.pending_migration() == (None, schema.REVISION)
 
 
 def test_messages_from_before_routing_are_kept_up_and_not_posted_again(url):
