@@ -80,14 +80,14 @@ class Correlator:
             self._view, Describer(self._view, self._merger, kubectl_flags), known, watched_until
         )
         if blind := self._lifecycle.open.get(self._view.watcher):
-            self._view.sight.missed = blind.out_of_sight
+            self._view.visibility.missed = blind.out_of_sight
         self.on_bug = on_bug
         self._objects: dict[Ref, None] = {}
         self._suspicions: dict[SuspectedRoot, None] = {}
         self._subjects: dict[Ref, None] = dict.fromkeys(self._lifecycle.open)
         self._rechecks = Deadlines()
         self._wakes = Deadlines()
-        self._crowds = Crowds(self._view.ledger)
+        self._crowds = Crowds(self._view.findings)
         self._unplaced: dict[Ref, None] = {}
         self._placement_changed = False
         self._surveyed = 0.0
@@ -111,15 +111,15 @@ class Correlator:
             elif type(signal) is Link:
                 self._link(signal.child, signal.owner)
             elif type(signal) is LogTail:
-                view.clues.add_log(signal)
+                view.events.add_log(signal)
                 self._late_log(signal)
                 self._objects[signal.pod] = None
             elif isinstance(signal, _OF_SIGHT) and (signal.scope.group, signal.scope.kind) in TENANTS:
-                view.tenants.sight(signal)
+                view.contacts.sight(signal)
             elif type(signal) is Listed:
                 self._listed(signal)
             elif type(signal) is LostSight:
-                view.sight.lose(signal)
+                view.visibility.lose(signal)
                 self._objects.update(dict.fromkeys(view.own_subjects))
             else:
                 self._tick(signal.at)
@@ -143,14 +143,14 @@ class Correlator:
 
     def _seen(self, obj: AnyObject, at: float) -> None:
         view, ref = self._view, obj.ref
-        if view.sight.unreadable:
-            view.sight.unreadable.discard(ref)
+        if view.visibility.unreadable:
+            view.visibility.unreadable.discard(ref)
         if type(obj) is Tenant:
-            view.tenants.put(obj)
+            view.contacts.put(obj)
             return
-        old = view.world.objects.get(ref)
+        old = view.objects.live.get(ref)
         if old is None:
-            if ref in self._objects and view.world.last_seen(ref) is not None:
+            if ref in self._objects and view.objects.last_seen(ref) is not None:
                 self._examine(ref)  # A log or an Event has come for the deleted object that had this name.
         elif old.uid != obj.uid:
             self._gone(Gone(view.now, ref))
@@ -159,11 +159,11 @@ class Correlator:
             return
         elif obj.deleting is not None or ref in self._objects or type(obj) is Workload:
             self._before_overwriting(old, obj, at)
-        view.world.put(obj)
-        findings = view.ledger.findings
+        view.objects.put(obj)
+        findings = view.findings.by_object
         if type(obj) is Pod:
             if obj.phase != "Pending" and not view.is_snapshot:
-                view.clues.forget_steps(ref)
+                view.events.forget_steps(ref)
             if self._needs_a_look(obj, old):
                 self._objects[ref] = None
             if obj.owner is not None and old is None and obj.owner in findings:
@@ -177,12 +177,12 @@ class Correlator:
             if view.is_snapshot:
                 view.kinds_shown.add((ref.kind, ref.namespace))
             _note_edits(view, old, obj, at)
-            self._objects.update(dict.fromkeys(view.world.chain(ref)[1:2]))  # Its owner, be it only by a label.
+            self._objects.update(dict.fromkeys(view.objects.chain(ref)[1:2]))  # Its owner, be it only by a label.
         else:
             self._objects[ref] = None
             self._placement_changed = True
-        if view.world.below(ref) and (old is None or _standing(old) != _standing(obj)):
-            self._objects.update(dict.fromkeys(view.world.descendants(ref)))
+        if view.objects.below(ref) and (old is None or _standing(old) != _standing(obj)):
+            self._objects.update(dict.fromkeys(view.objects.descendants(ref)))
 
     def _before_overwriting(self, old: AnyObject, new: AnyObject, at: float) -> None:
         """Examines whatever failure `new` would hide, as a tick between the two states would have."""
@@ -197,13 +197,13 @@ class Correlator:
             skipped = transitions.failed_before_deletion(old, new, last_tick=self._last_tick, at=at)
             if skipped is not None:
                 view.now = max(view.now, at)
-                view.world.put(skipped)
+                view.objects.put(skipped)
                 self._examine(ref)
 
     def _keep_until_reported(self, obj: AnyObject) -> None:
         """Keeps a subject that has failed for good until its incident opens, even if another object takes its name."""
         view, ref = self._view, obj.ref
-        finding = view.ledger.findings.get(ref)
+        finding = view.findings.by_object.get(ref)
         if finding is None or not finding.final or view.is_snapshot or self._lifecycle.has_reported(ref, finding):
             return
         if type(obj) is Pod or (type(obj) is Workload and overall.has_failed(obj)):
@@ -219,7 +219,7 @@ class Correlator:
 
     def _needs_a_look(self, pod: Pod, old: AnyObject | None) -> bool:
         view = self._view
-        if (finding := view.ledger.findings.get(pod.ref)) is None:
+        if (finding := view.findings.by_object.get(pod.ref)) is None:
             return not phases.is_calm(view, pod) or (pod.owner is None and pod.ref in self._lifecycle.open)
         if finding.pattern != UNSETTLED or pod.ready or old is None or old.owner != pod.owner:
             return True
@@ -227,45 +227,45 @@ class Correlator:
 
     def _gone(self, signal: Gone) -> None:
         view, ref = self._view, signal.ref
-        view.sight.unreadable.discard(ref)
-        obj = view.world.objects.get(ref)
+        view.visibility.unreadable.discard(ref)
+        obj = view.objects.live.get(ref)
         if obj is None and (ref.group, ref.kind) in TENANTS:
-            view.tenants.remove(ref)
+            view.contacts.remove(ref)
         if obj is None or (signal.uid and obj.uid and signal.uid != obj.uid):
             return
         if ref in self._objects:
             del self._objects[ref]
             self._examine(ref)  # Its last state may be the only one that shows the failure.
-        view.world.remove(ref, max(view.now, signal.at))
+        view.objects.remove(ref, max(view.now, signal.at))
         view.streaks.forget(ref)
         view.edited.pop(ref, None)
         self._examine(ref)
         self._keep_until_reported(obj)
-        if view.world.below(ref):
-            self._objects.update(dict.fromkeys(view.world.descendants(ref)))
+        if view.objects.below(ref):
+            self._objects.update(dict.fromkeys(view.objects.descendants(ref)))
         if type(obj) is Node:
             self._node_changed(ref)
-        elif obj.owner is not None and obj.owner in view.ledger.findings:
+        elif obj.owner is not None and obj.owner in view.findings.by_object:
             self._objects[obj.owner] = None
 
     def _listed(self, signal: Listed) -> None:
         view = self._view
         for ref in signal.unreadable:
-            if ref not in view.sight.unreadable:
-                self._objects.update(dict.fromkeys(view.world.descendants(ref)))
-        view.sight.regain(signal)
+            if ref not in view.visibility.unreadable:
+                self._objects.update(dict.fromkeys(view.objects.descendants(ref)))
+        view.visibility.regain(signal)
         self._objects.update(dict.fromkeys(view.own_subjects))
         self._subjects |= self._out_of_sight | dict.fromkeys(self._lifecycle.open)
         self._out_of_sight = {}
 
     def _link(self, child: Ref, owner: Ref) -> None:
-        self._view.world.link_unseen(child, owner)
-        self._objects.update(dict.fromkeys((child, *self._view.world.descendants(child))))
+        self._view.objects.link_unseen(child, owner)
+        self._objects.update(dict.fromkeys((child, *self._view.objects.descendants(child))))
 
     def _node_changed(self, ref: Ref) -> None:
         self._objects[ref] = None
-        self._objects.update((pod.ref, None) for pod in self._view.world.pods_on(ref.name))
-        self._view.obstacles.nodes_changed()
+        self._objects.update((pod.ref, None) for pod in self._view.objects.pods_on(ref.name))
+        self._view.node_fit.nodes_changed()
         self._placement_changed = True
 
     def _event(self, event: Event) -> None:
@@ -276,12 +276,12 @@ class Correlator:
             self._link(relayed.about, about)
             if relayed.reason:
                 self._event(relayed)
-        obj = view.world.objects.get(about)
+        obj = view.objects.live.get(about)
         starting = type(obj) is Pod and obj.phase == "Pending"
         known = not (starting or view.is_snapshot) and (obj is not None or (not event.warning and view.is_gone(about)))
-        if view.clues.add_event(event, status_known=known):
+        if view.events.add_event(event, status_known=known):
             self._placement_changed |= about.kind == "PersistentVolumeClaim"
-            finding = view.ledger.findings.get(about)
+            finding = view.findings.by_object.get(about)
             as_expected = starting and finding and finding.pattern == UNSETTLED and event.reason in STEPS
             if not (as_expected or (type(obj) is Pod and phases.is_calm(view, obj))):
                 self._objects[about] = None
@@ -300,10 +300,10 @@ class Correlator:
             if deadline > at or view.now >= at:
                 break
             view.now = min(max(deadline, view.now + _STEP), at)
-        view.clues.expire(at, view.world.objects)
-        for ref in view.world.forget_departed(at, keep=view.unreported):
-            view.clues.forget(ref)
-            view.remains.forget(ref)
+        view.events.expire(at, view.objects.live)
+        for ref in view.objects.forget_departed(at, keep=view.unreported):
+            view.events.forget(ref)
+            view.pod_failures.forget(ref)
             self._objects[ref] = None
 
     def _judge(self) -> None:
@@ -311,7 +311,7 @@ class Correlator:
         self._lifecycle.begin()
         self._objects.update(dict.fromkeys(self._rechecks.take(now)))
         self._subjects.update(dict.fromkeys(self._wakes.take(now)))
-        if changed := self._view.tenants.take_changed():
+        if changed := self._view.contacts.take_changed():
             self._subjects.update(
                 (each, None) for each in self._lifecycle.open if each.namespace in changed or ANY in changed
             )
@@ -319,7 +319,7 @@ class Correlator:
             if not self._objects:
                 self._placement_changed, self._surveyed = False, now
                 self._objects.update(self._unplaced)
-            self._view.obstacles.pods_changed()
+            self._view.node_fit.pods_changed()
             marked, self._objects = self._objects, {}
             for ref in marked:
                 self._examine(ref)
@@ -342,7 +342,7 @@ class Correlator:
 
     def _examine(self, ref: Ref) -> None:
         view = self._view
-        old, old_subject = view.ledger.findings.get(ref), view.ledger.subject_of(ref)
+        old, old_subject = view.findings.by_object.get(ref), view.findings.subject_of(ref)
         try:
             subject, new, owner_has_news = examine(view, ref)
         except Exception as error:
@@ -357,7 +357,7 @@ class Correlator:
             new = None
         if new == old and (old is None or subject == old_subject):
             return
-        view.ledger.put(ref, subject, new)
+        view.findings.put(ref, subject, new)
         for finding, its_subject in ((old, old_subject), (new, subject)):
             if finding is not None and its_subject is not None:
                 self._mark(its_subject)
@@ -379,12 +379,14 @@ class Correlator:
         if pod and gpu_stack.shows_error(old) != gpu_stack.shows_error(new) and gpu_stack.layer(pod.owner) is not None:
             self._node_changed(Ref("", "Node", "", pod.node))
             if not pod.node:  # A table's row. Whatever fails above it in the stack may follow from it.
-                self._objects.update((each, None) for each in self._view.ledger.findings if each != ref)
+                self._objects.update((each, None) for each in self._view.findings.by_object if each != ref)
 
     def _review_suspicions(self) -> None:
         for subject in self._subjects:  # A sibling that turns healthy is evidence too.
-            not_yet_due = (each.suspicion for each in self._view.ledger.of(subject) if each.suspicion)
-            self._suspicions.update((each, None) for each in not_yet_due if each.theory in ("service", "node-alone"))
+            not_yet_due = (each.suspicion for each in self._view.findings.of(subject) if each.suspicion)
+            self._suspicions.update(
+                (each, None) for each in not_yet_due if each.shared_cause in ("service", "node-alone")
+            )
         suspicions, self._suspicions = sorted(self._suspicions), {}
         for suspicion in suspicions:
             incident = self._lifecycle.open.get(suspicion.root)

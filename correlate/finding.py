@@ -50,7 +50,7 @@ class SuspectedRoot(Struct, frozen=True, order=True):
     """Something shared that could explain a finding. `correlate.merge.merger` decides whether it does."""
 
     root: Ref
-    theory: SharedCause
+    shared_cause: SharedCause
 
 
 class Finding(Struct, frozen=True, kw_only=True):

@@ -22,7 +22,9 @@ _CHURN = 600
 
 def can_judge(view: ClusterState, subject: Ref) -> bool:
     """False while what is known of the subject or its pods may be out of date."""
-    return subject in view.own_subjects or not (view.sight.is_stale(subject) or view.sight.is_stale(_a_pod(subject)))
+    return subject in view.own_subjects or not (
+        view.visibility.is_stale(subject) or view.visibility.is_stale(_a_pod(subject))
+    )
 
 
 def how_it_went_away(
@@ -34,12 +36,12 @@ def how_it_went_away(
         return "expired"
     if subject in view.own_subjects:
         return None
-    if subject.namespace and incident.pattern != "controller" and not view.sight.complete(_a_pod(subject)):
+    if subject.namespace and incident.pattern != "controller" and not view.visibility.complete(_a_pod(subject)):
         return "unknown"
     pods = (Ref("", "Pod", subject.namespace, name) for name in incident.pods)
-    if view.sight.unreadable and not view.sight.unreadable.isdisjoint((subject, *pods)):
+    if view.visibility.unreadable and not view.visibility.unreadable.isdisjoint((subject, *pods)):
         return "unknown"
-    obj = view.world.objects.get(subject)
+    obj = view.objects.live.get(subject)
     if view.is_gone(subject):
         return "deleted"
     if subject.kind == "Node" and hardware.is_unmended(view, incident):
@@ -50,23 +52,23 @@ def how_it_went_away(
         return "superseded" if incident.final else "succeeded"
     if type(obj) is Workload and incident.pattern != "controller" and _is_stopped(view, obj):
         return "stopped"
-    if incident.final and view.kind(subject).role == "schedule" and view.remains.last_run(subject) is None:
+    if incident.final and view.kind(subject).role == "schedule" and view.pod_failures.last_run(subject) is None:
         return _unless_too_old(view, incident)  # The failed run was cleaned up, and none has finished since.
     return "superseded" if incident.final else None
 
 
 def _unseen(view: ClusterState, incident: Incident) -> Resolution | Literal["unknown"] | None:
     """The subject's kind is not watched, so its pods or its victims speak for it."""
-    subject, world = incident.subject, view.world
-    if view.sight.is_unreachable(subject):
+    subject, objects = incident.subject, view.objects
+    if view.visibility.is_unreachable(subject):
         return "unknown"
     if incident.affected:
-        in_sight = all(view.sight.complete(_a_pod(each)) for each in incident.affected)
-        still_down = incident.cause == "node-not-ready" and not all(pod.ready for pod in world.pods_on(subject.name))
+        in_sight = all(view.visibility.complete(_a_pod(each)) for each in incident.affected)
+        still_down = incident.cause == "node-not-ready" and not all(pod.ready for pod in objects.pods_on(subject.name))
         return None if in_sight and not still_down else "unknown"
-    if next(world.pods_of(subject), None) is None:
+    if next(objects.pods_of(subject), None) is None:
         return "deleted" if incident.pods else _unless_too_old(view, incident)
-    if view.sight.is_lost(subject) and not incident.pods:
+    if view.visibility.is_lost(subject) and not incident.pods:
         return _unless_too_old(view, incident)
     return "superseded" if incident.final else None
 
@@ -80,7 +82,7 @@ def _is_stopped(view: ClusterState, workload: Workload) -> bool:
     """A Notebook is stopped by an annotation, and shows it in its StatefulSet."""
     if workload.state == "suspended" or workload.counts.get("desired") == 0:
         return True
-    children = [each for each in view.world.children(workload.ref) if type(each) is Workload]
+    children = [each for each in view.objects.children(workload.ref) if type(each) is Workload]
     is_notebook = view.kind(workload.ref).role == "notebook"
     return is_notebook and bool(children) and all(each.counts.get("desired") == 0 for each in children)
 
@@ -98,7 +100,7 @@ def is_healthy_enough(view: ClusterState, subject: Ref, verdict: Verdict, clear_
         return False, NEVER
     if view.now < clear_since + _CHURN:
         return False, clear_since + _CHURN
-    has_ready_pod = any(pod.ready for pod in view.world.pods_of(subject))
+    has_ready_pod = any(pod.ready for pod in view.objects.pods_of(subject))
     return has_ready_pod and all(each.since > clear_since for each in not_yet_due), NEVER
 
 

@@ -32,7 +32,7 @@ def _stops_a_service(view: ClusterState, victims: Victims) -> bool:
     for victim, found in victims.items():
         due = next((each for each in found if each.due <= view.now), None)
         if due is not None and view.kind(victim).role == "server":
-            ready = [each for each in view.world.pods_of(victim) if each.ready and each.deleting is None]
+            ready = [each for each in view.objects.pods_of(victim) if each.ready and each.deleting is None]
             if is_out_of_service(view, victim, due, ready):
                 return True
     return False
@@ -47,7 +47,7 @@ def is_out_of_service(view: ClusterState, subject: Ref, lead: Finding, healthy: 
     if _an_idle_revision_serves(view, subject, lead):
         return False
     if lead.pod is None and not healthy:
-        workload = view.world.objects.get(subject)
+        workload = view.objects.live.get(subject)
         return type(workload) is Workload and not workload.counts.get("ready")
     component = lead.pod.labels.get("component") if lead.pod else None
     return not any(component in (None, pod.labels.get("component")) for pod in healthy)
@@ -55,8 +55,8 @@ def is_out_of_service(view: ClusterState, subject: Ref, lead: Finding, healthy: 
 
 def _an_idle_revision_serves(view: ClusterState, subject: Ref, lead: Finding) -> bool:
     """Knative starts a pod for it when a request comes."""
-    failing = view.world.chain(lead.pod.ref) if lead.pod else []
-    others = (view.world.objects.get(each) for each in view.world.descendants(subject) if each.kind == "Revision")
+    failing = view.objects.chain(lead.pod.ref) if lead.pod else []
+    others = (view.objects.live.get(each) for each in view.objects.descendants(subject) if each.kind == "Revision")
     return any(
         type(each) is Workload
         and each.ready
@@ -68,6 +68,8 @@ def _an_idle_revision_serves(view: ClusterState, subject: Ref, lead: Finding) ->
 
 def fixer(view: ClusterState, subject: Ref, lead: Finding) -> Fixer:
     platform = (
-        subject.namespace == "kube-system" or gpu_stack.layer(subject) is not None or view.world.is_controller(subject)
+        subject.namespace == "kube-system"
+        or gpu_stack.layer(subject) is not None
+        or view.objects.is_controller(subject)
     )
     return "platform" if platform else lead.fixer or cause_of(view.rules, lead.cause).fixer

@@ -32,7 +32,7 @@ def facts(view: ClusterState, subject: Ref, lead: Finding, affected: tuple[Ref, 
         ):
             oldest = min(done, key=lambda each: (each.ended or 0, each.ref))
             found |= {"done_experiment": oldest.ref.name, "done_namespace": workload.namespace}
-    parts = (view.world.objects.get(each) for each in view.world.descendants(subject) if each.kind == "Revision")
+    parts = (view.objects.live.get(each) for each in view.objects.descendants(subject) if each.kind == "Revision")
     services = sorted(
         each.labels.get(_SERVICE, "") for each in parts if each and each.labels.get(_ROUTING) == "reserve"
     )
@@ -42,7 +42,7 @@ def facts(view: ClusterState, subject: Ref, lead: Finding, affected: tuple[Ref, 
 
 
 def _finished(view: ClusterState, group: str, kind: str, namespace: str) -> list[Workload]:
-    everywhere = view.world.of_kind(group, kind)
+    everywhere = view.objects.of_kind(group, kind)
     return [each for each in everywhere if each.ref.namespace == namespace and each.state == "succeeded"]
 
 
@@ -54,11 +54,11 @@ def gather(
     view: ClusterState, subject: Ref, lead: Finding, pods: list[Pod], affected: tuple[Ref, ...]
 ) -> dict[str, str]:
     """Leaves out whatever is gone, so that no command names it."""
-    kind, obj = view.kind(subject), view.world.objects.get(subject)
+    kind, obj = view.kind(subject), view.objects.live.get(subject)
     facts = {"namespace": subject.namespace, "container": lead.container}
     if subject not in view.own_subjects and subject.kind not in ("Registry", "Webhook") and not view.is_gone(subject):
         facts["subject"] = facts["source"] = _named(view, subject)
-    if lead.about in view.world.objects or (lead.about != subject and not view.is_gone(lead.about)):
+    if lead.about in view.objects.live or (lead.about != subject and not view.is_gone(lead.about)):
         facts["source"] = _named(view, lead.about)
     if (subject.group, subject.kind) in _EDITABLE:
         facts["editable"] = _named(view, subject)
@@ -74,7 +74,7 @@ def gather(
     }
     facts |= {name: "yes" for name, holds in flags.items() if holds}
     if kind.controller:
-        controller = view.world.controller(kind.controller)
+        controller = view.objects.controller(kind.controller)
         if not view.is_gone(controller):
             facts |= {"controller": _named(view, controller), "controller_namespace": controller.namespace}
     if affected:
@@ -92,7 +92,7 @@ def _of_pod(view: ClusterState, lead: Finding) -> dict[str, str]:
     if pod is None:
         return {"pod": lead.about.name} if lead.about.kind == "Pod" else {}
     facts = {} if view.is_gone(Ref("", "Node", "", pod.node)) else {"node": pod.node}
-    current = view.world.objects.get(pod.ref)
+    current = view.objects.live.get(pod.ref)
     if current is not None and current.uid == pod.uid:
         facts["pod"] = pod.ref.name
     return facts | {"main": main_container(view, pod)}
@@ -103,5 +103,5 @@ def _selector(view: ClusterState, subject: Ref, pods: list[Pod]) -> str:
     for label in view.kind(subject).pod_labels:
         if any(pod.labels.get(label) == subject.name for pod in pods):
             return f"{label}={subject.name}"
-    obj = view.world.objects.get(subject)
+    obj = view.objects.live.get(subject)
     return ",".join(f"{key}={value}" for key, value in sorted(obj.selector.items())) if type(obj) is Workload else ""

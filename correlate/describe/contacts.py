@@ -14,12 +14,12 @@ from ingest.signals import Address
 def addressed(view: ClusterState, incident: Incident) -> Incident:
     """The very same incident if nothing has changed. A source that cannot be seen now says what it said before."""
     subject, before = incident.subject, incident.contact_sources
-    obj = view.world.last_seen(subject)
+    obj = view.objects.last_seen(subject)
     found = {"subject": obj.address if obj else before.get("subject")}
     if subject.namespace:
         found["pods"] = _of_failing_pods(view, incident, before.get("pods"))
         for kind in (PROFILE.kind, NAMESPACE.kind):
-            found[kind] = view.tenants.address(kind, subject.namespace, before.get(kind))
+            found[kind] = view.contacts.address(kind, subject.namespace, before.get(kind))
     sources = {name: each for name, each in found.items() if each}
     if sources == before:
         return incident
@@ -31,10 +31,10 @@ def addressed(view: ClusterState, incident: Incident) -> Incident:
 def _of_failing_pods(view: ClusterState, incident: Incident, before: Address | None) -> Address | None:
     """The subject's own pods, never its victims'. Those that show the incident's cause come first."""
     any_fails, said = False, []
-    for each in view.ledger.of(incident.subject):
+    for each in view.findings.of(incident.subject):
         if each.pod and (each.due <= view.now or is_error(each)):
             any_fails = True
-            live = view.world.objects.get(each.pod.ref)
+            live = view.objects.live.get(each.pod.ref)
             if address := (live if live and live.uid == each.pod.uid else each.pod).address:
                 said.append(((each.cause != incident.cause, each.pod.ref), address))
     if not said:

@@ -17,7 +17,7 @@ def measure(view: ClusterState, subjects: Iterable[Ref]) -> tuple[str, tuple[str
     waiting = 0
     noun = "object"
     for subject in subjects:
-        for each in (view.world.objects.get(subject), *view.world.children(subject)):
+        for each in (view.objects.live.get(subject), *view.objects.children(subject)):
             if type(each) is not Workload or each.created is None or not view.kind(each.ref).wraps:
                 continue
             start, finish = _delays(view, each, each.created)
@@ -25,7 +25,7 @@ def measure(view: ClusterState, subjects: Iterable[Ref]) -> tuple[str, tuple[str
             finishes += [] if finish is None else [finish]
             if max(start or 0, finish or 0) >= view.timing.stuck / 2:
                 late[subject] = late.get(subject, 0) + 1
-                waiting += each.ref in view.ledger.findings
+                waiting += each.ref in view.findings.by_object
                 noun = each.ref.kind
     if not late:
         return "", ()

@@ -32,7 +32,7 @@ class Describer:
     def describe(self, old: Incident, lead: Finding, verdict: Verdict) -> Incident:
         """Severity only rises, and victims stay listed after they have moved on."""
         view, subject = self._view, old.subject
-        pods = sorted(view.world.pods_of(subject), key=lambda each: each.ref)
+        pods = sorted(view.objects.pods_of(subject), key=lambda each: each.ref)
         healthy = [each for each in pods if each.ready and each.deleting is None and not self._is_failing(each)]
         failing = [each.pod for each in verdict.alike if each.pod]
         victims = self._merger.victims(subject)
@@ -52,7 +52,7 @@ class Describer:
         summary, evidence, offered = told(shown)
         harmed = failing + [each.pod for found in victims.values() for each in found if each.pod]
         gpus = self._gpus_held(subject, pods, failing, victims)
-        obj, cause = view.world.last_seen(subject), cause_of(view.rules, lead.cause)
+        obj, cause = view.objects.last_seen(subject), cause_of(view.rules, lead.cause)
         severity = max(old.severity, classify.severity(view, subject, lead, victims, healthy), key=SEVERITIES.index)
         new = replace(
             old,
@@ -70,7 +70,7 @@ class Describer:
             commands=offered,
             affected=affected,
             failed_at=lead.due if lead.final else None,
-            out_of_sight=tuple(each.scope for each in view.sight.blinding()) if lead.pattern == "blind" else (),
+            out_of_sight=tuple(each.scope for each in view.visibility.blinding()) if lead.pattern == "blind" else (),
             family=view.kind(subject).family,
             labels=obj.labels if obj else old.labels,
             tree=self._tree(subject, self._failing_parts(subject, lead, verdict)),
@@ -89,15 +89,15 @@ class Describer:
         if subject.kind == "Node":
             return (subject.name,)
         if lead.about == subject:  # It speaks for all the pods that have failed, and names only the first.
-            obj = self._view.world.last_seen(subject)
-            remains = self._view.remains.of(subject, obj.created if obj else None)
+            obj = self._view.objects.last_seen(subject)
+            remains = self._view.pod_failures.of(subject, obj.created if obj else None)
             alike = (each for each in remains if lead.pod and each.pod and each.pod.owner == lead.pod.owner)
             harmed = harmed + [each.pod for each in alike if each.pod]
         return _some((each.node for each in harmed), _MOST_AFFECTED)
 
     def _is_failing(self, pod: Pod) -> bool:
         """For a pod that is ready: whether this is only a running moment of a loop, rather than after one crash."""
-        finding = self._view.ledger.findings.get(pod.ref)
+        finding = self._view.findings.by_object.get(pod.ref)
         if finding is None or not is_error(finding):
             return False
         return finding.pattern != "crash-loop" or self._view.streaks.longest(pod.ref) > 1
@@ -133,7 +133,7 @@ class Describer:
             sentences.append("No replica is ready.")
         if lead.pod and lead.pod.ref != subject and lead.pod.ref.name not in lead.what:
             evidence.append(f"Seen in pod {lead.pod.ref.name}" + (f" on {lead.pod.node}." if lead.pod.node else "."))
-        others = {each.cause for each in self._view.ledger.of(subject) if each.due <= self._view.now}
+        others = {each.cause for each in self._view.findings.of(subject) if each.due <= self._view.now}
         others -= {lead.cause, lead.pattern}
         if others - {"peer-timeout"}:
             evidence.append(f"Also seen in this workload: {listing(sorted(others))}.")
@@ -141,7 +141,7 @@ class Describer:
 
     def _first_rank(self, subject: Ref, lead: Finding) -> str:
         view = self._view
-        others = (each for each in view.remains.of(subject, None) if lead.pod and each.about != lead.pod.ref)
+        others = (each for each in view.pod_failures.of(subject, None) if lead.pod and each.about != lead.pod.ref)
         timed_out = min((each.since for each in others if each.cause == "peer-timeout"), default=None)
         if lead.pod is None or timed_out is None or not came_first(lead, timed_out):
             return ""
@@ -153,7 +153,7 @@ class Describer:
         known = command_values.gather(self._view, subject, lead, pods, affected)
         known |= command_values.facts(self._view, subject, lead, affected)
         if difference.older:
-            replica_set = self._view.world.objects.get(difference.older.owner or subject)
+            replica_set = self._view.objects.live.get(difference.older.owner or subject)
             number = replica_set.revision if type(replica_set) is Workload and replica_set.ref != subject else ""
             known["old_revision"] = number or "<REVISION>"
         return known
@@ -172,25 +172,25 @@ class Describer:
 
     def _gpus_held(self, subject: Ref, pods: list[Pod], failing: list[Pod], victims: Victims) -> float:
         """One broken rank idles its whole job. Elsewhere, only the broken pods waste what they hold."""
-        world = self._view.world
+        objects = self._view.objects
         idle = {each.pod.ref for found in victims.values() for each in found if each.pod}
         idle |= {each.ref for each in (pods if self._view.kind(subject).family == "training" else failing)}
         jobs = (victim for victim in victims if self._view.kind(victim).family == "training")
-        idle |= {pod.ref for job in jobs for pod in world.pods_of(job)}
-        live = (pod for ref in sorted(idle) if type(pod := world.objects.get(ref)) is Pod)
+        idle |= {pod.ref for job in jobs for pod in objects.pods_of(job)}
+        live = (pod for ref in sorted(idle) if type(pod := objects.live.get(ref)) is Pod)
         return sum(gpus_of(pod) for pod in live if pod.node and pod.phase not in ("Succeeded", "Failed"))
 
     def _failing_parts(self, subject: Ref, lead: Finding, verdict: Verdict) -> list[Ref]:
         """A failed run speaks for all its failed pods. A schedule's remains are those of other runs too."""
         found = list(verdict.alike)
         if lead.about == subject and lead.final and self._view.kind(subject).role != "schedule":
-            obj = self._view.world.last_seen(subject)
-            found += [each for each in self._view.remains.of(subject, obj.created if obj else None) if each.pod]
+            obj = self._view.objects.last_seen(subject)
+            found += [each for each in self._view.pod_failures.of(subject, obj.created if obj else None) if each.pod]
         return list(dict.fromkeys(each.pod.ref if each.pod else each.about for each in found))
 
     def _tree(self, subject: Ref, failing: list[Ref]) -> tuple[Part, ...]:
         """The paths from the subject down to its failing parts."""
-        chains = (self._view.world.chain(each) for each in failing[:_MOST_NAMED])
+        chains = (self._view.objects.chain(each) for each in failing[:_MOST_NAMED])
         paths = sorted(
             tuple(chain[chain.index(subject) :: -1]) if subject in chain else (subject, chain[0]) for chain in chains
         )

@@ -7,7 +7,7 @@ from ingest.signals import ANY, Ref
 
 
 def examine(view: ClusterState, subject: Ref) -> Finding | None:
-    everything = view.sight.blinding()
+    everything = view.visibility.blinding()
     pods = [each for each in everything if each.scope.kind == "Pod"]
     losses = pods if subject == view.cluster else [each for each in everything if each not in pods]
     if not losses:
@@ -16,7 +16,7 @@ def examine(view: ClusterState, subject: Ref) -> Finding | None:
     if subject == view.watcher and pods:
         return unsettled(subject, lead.at)
     # After an outage the kinds come back one by one, so the others' time counts from the return of Pods.
-    since = lead.at if subject == view.cluster else max(lead.at, view.sight.pods_regained)
+    since = lead.at if subject == view.cluster else max(lead.at, view.visibility.pods_regained)
     if lead.cause == "access-denied":
         cause, why = "access-denied", "access is denied"
     elif subject == view.cluster:

@@ -26,7 +26,7 @@ _STILL_GOING = 600
 
 
 def examine(view: ClusterState, ref: Ref) -> Finding | None:
-    events = view.clues.events(ref)
+    events = view.events.of(ref)
     if not events or (not view.is_snapshot and last_of(events[0]) + EVENT_LIFE <= view.now):
         return None
     if view.is_snapshot and _has_status_instead(view, ref):
@@ -49,8 +49,8 @@ def examine(view: ClusterState, ref: Ref) -> Finding | None:
 def _has_status_instead(view: ClusterState, ref: Ref) -> bool:
     """Events outlive their objects. Beside others of its kind, one that is missing from the input is gone."""
     if ref.kind == "Pod":
-        return view.sight.complete(ref) or any(view.world.pods_of(view.world.top(ref)))
-    return (ref.kind, ref.namespace) in view.kinds_shown and view.sight.complete(Ref("", "Pod", ref.namespace, ""))
+        return view.visibility.complete(ref) or any(view.objects.pods_of(view.objects.top(ref)))
+    return (ref.kind, ref.namespace) in view.kinds_shown and view.visibility.complete(Ref("", "Pod", ref.namespace, ""))
 
 
 def _unanswered(events: list[Event]) -> list[Event]:
@@ -151,7 +151,7 @@ def _unwell(view: ClusterState, ref: Ref, events: list[Event]) -> Finding | None
                 evidence=(excerpt(each.message),),
             )
     ended = _having(events, "Evicted", "UnexpectedAdmissionError")
-    is_replaced = view.kind(view.world.top(ref)).role in ("server", "notebook")
+    is_replaced = view.kind(view.objects.top(ref)).role in ("server", "notebook")
     if ended and (ended[0].reason != "Evicted" or not is_replaced):
         return messages.read(view, ref, ended[0].message, first_of(ended[0]))
     return None
@@ -181,7 +181,7 @@ def _node(view: ClusterState, ref: Ref, events: list[Event]) -> Finding | None:
 def of_workload(view: ClusterState, workload: Workload) -> Finding | None:
     """Also for one that was pasted, since neither a table nor every `describe` shows conditions."""
     ref = workload.ref
-    events = create_refused.complaints(_unanswered(view.clues.events(ref)))
+    events = create_refused.complaints(_unanswered(view.events.of(ref)))
     if refused := _having(events, *create_refused.REFUSAL_REASONS):
         return create_refused.refusal(view, ref, refused[0].message, min(map(first_of, refused)))
     if ended := next((each for each in events if _GAVE_UP.search(each.reason)), None):

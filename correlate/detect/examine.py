@@ -26,9 +26,9 @@ class Look(NamedTuple):
 def examine(view: ClusterState, ref: Ref) -> Look:
     if ref in view.own_subjects:
         return Look(ref, blindness.examine(view, ref))
-    chain = view.world.chain(ref)
+    chain = view.objects.chain(ref)
     subject, owners = chain[-1], chain[1:]
-    obj = view.unreported.get(ref) or view.world.last_seen(ref)
+    obj = view.unreported.get(ref) or view.objects.last_seen(ref)
     news = False
     finding = None
     if type(obj) is Pod:
@@ -36,10 +36,10 @@ def examine(view: ClusterState, ref: Ref) -> Look:
         if finding and owners and obj.owner is None and view.is_gone(subject):
             subject, owners = ref, []  # Its label names a workload that does not exist.
     elif type(obj) is Node:
-        finding = conditions.examine(view, obj) or hardware.examine(view, obj) if ref in view.world.objects else None
+        finding = conditions.examine(view, obj) or hardware.examine(view, obj) if ref in view.objects.live else None
     elif type(obj) is Workload:
         if owners and view.kind(owners[0]).role == "schedule":
-            view.remains.keep_run(owners[0], obj)
+            view.pod_failures.keep_run(owners[0], obj)
             news = True
         finding = overall.examine(view, obj, is_top=not owners)
     elif type(obj) is Claim:
@@ -53,23 +53,23 @@ def examine(view: ClusterState, ref: Ref) -> Look:
 
 def add_late_log(view: ClusterState, tail: LogTail) -> Ref | None:
     """Diagnoses a failed pod again if its log comes after a new pod has taken its name. Returns the subject then."""
-    current = view.world.last_seen(tail.pod)
+    current = view.objects.last_seen(tail.pod)
     if current is None or tail.uid in ("", current.uid):
         return None
-    keepers = view.world.chain(tail.pod)[1:] or [tail.pod]
-    prior = view.remains.of_uid(tail.pod, tail.uid, keepers[-1])
+    keepers = view.objects.chain(tail.pod)[1:] or [tail.pod]
+    prior = view.pod_failures.of_uid(tail.pod, tail.uid, keepers[-1])
     if prior is None or prior.pod is None or not prior.ended:
         return None
-    view.remains.keep(prior.pod, keepers, phases.how_it_ended(view, prior.pod) or prior)
+    view.pod_failures.keep(prior.pod, keepers, phases.how_it_ended(view, prior.pod) or prior)
     return keepers[-1]
 
 
 def _with_runtime(view: ClusterState, subject: Ref, finding: Finding | None) -> Finding | None:
     """Any fault of a TrainJob that nothing else explains may come from the runtime that its pods are made from."""
-    top = view.world.objects.get(subject)
+    top = view.objects.live.get(subject)
     if finding is None or type(top) is not Workload or top.runtime is None or finding.pattern in (UNSETTLED, LATER):
         return finding
-    is_free = finding.suspicion is None or finding.suspicion.theory == "node-alone"
+    is_free = finding.suspicion is None or finding.suspicion.shared_cause == "node-alone"
     return (
         replace(finding, suspicion=SuspectedRoot(top.runtime, "runtime"))
         if is_free and not finding.queued and finding.pattern != "stuck"
@@ -79,7 +79,7 @@ def _with_runtime(view: ClusterState, subject: Ref, finding: Finding | None) -> 
 
 def _is_over(view: ClusterState, ref: Ref) -> bool:
     """Whatever is left under a finished, stopped or deleted owner is no fault of its own."""
-    obj = view.world.objects.get(ref)
+    obj = view.objects.live.get(ref)
     if obj is None:
         return view.is_gone(ref)
     stopped = type(obj) is Workload and obj.state not in ("new", "active")
@@ -88,10 +88,10 @@ def _is_over(view: ClusterState, ref: Ref) -> bool:
 
 def _pod(view: ClusterState, pod: Pod, owners: list[Ref]) -> tuple[Finding | None, bool]:
     """Also leaves the pod's fault with its owners. A pod's end is a finding of its own only when it has no owner."""
-    live = view.world.objects.get(pod.ref) is pod
+    live = view.objects.live.get(pod.ref) is pod
     finding = phases.examine(view, pod) if live else None
     keepers = owners or [pod.ref]
-    prior = view.remains.of_pod(pod, keepers[0])
+    prior = view.pod_failures.of_pod(pod, keepers[0])
     if live and (pod.deleting is None or (finding and finding.pattern == "node")):
         fault = finding if finding and finding.pattern not in (UNSETTLED, "stuck") else None
     elif prior and prior.ended and prior.pod:
@@ -99,7 +99,7 @@ def _pod(view: ClusterState, pod: Pod, owners: list[Ref]) -> tuple[Finding | Non
     else:
         fault = phases.how_it_ended(view, pod) if not (prior and prior.pattern == "node") else None
         fault = fault or prior
-    news = view.remains.keep(pod, keepers, fault)
+    news = view.pod_failures.keep(pod, keepers, fault)
     if owners:
         return (
             phases.held_up(view, finding) if finding and finding.ended else finding

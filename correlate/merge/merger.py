@@ -20,12 +20,12 @@ class Merger:
 
     def review(self, suspicion: SuspectedRoot, open_cause: str | None) -> tuple[list[Ref], list[Ref]]:
         """`open_cause` is that of the root's open incident. Returns the subjects newly explained, and those let go."""
-        victims = self._view.ledger.suspecting(suspicion)
+        victims = self._view.findings.suspecting(suspicion)
         if suspicion.root.kind == "Node" and self._was_removed(suspicion.root):
             victims = {}
-        if suspicion.theory in VICTIM_FILTERS and victims:
-            victims = VICTIM_FILTERS[suspicion.theory](self._view, suspicion.root, victims, open_cause)
-        finding = THEORIES[suspicion.theory](self._view, suspicion.root, victims, open_cause) if victims else None
+        if suspicion.shared_cause in VICTIM_FILTERS and victims:
+            victims = VICTIM_FILTERS[suspicion.shared_cause](self._view, suspicion.root, victims, open_cause)
+        finding = THEORIES[suspicion.shared_cause](self._view, suspicion.root, victims, open_cause) if victims else None
         self._upheld.pop(suspicion, None)
         before = self._blamed.pop(suspicion, set())
         if finding is None:
@@ -36,8 +36,8 @@ class Merger:
 
     def _was_removed(self, node: Ref) -> bool:
         """An input with no Node at all says nothing about this one."""
-        world = self._view.world
-        return self._view.is_gone(node) and bool(world.nodes or world.last_seen(node))
+        objects = self._view.objects
+        return self._view.is_gone(node) and bool(objects.nodes or objects.last_seen(node))
 
     def root_of(self, finding: Finding, subject: Ref) -> Ref | None:
         suspicion = finding.suspicion
@@ -52,7 +52,7 @@ class Merger:
         roots = [root]
         while roots:
             for suspicion in filter(self._upheld.__contains__, suspicions_of(roots.pop())):
-                for subject, findings in self._view.ledger.suspecting(suspicion).items():
+                for subject, findings in self._view.findings.suspecting(suspicion).items():
                     if subject != root and subject not in found and subject in self._blamed[suspicion]:
                         found[subject] = findings
                         roots.append(subject)

@@ -21,7 +21,7 @@ _MOST_COMPARED = 20_000
 
 
 def _node_facts(view: ClusterState, root: Ref) -> dict[str, str]:
-    node = view.world.nodes.get(root.name)
+    node = view.objects.nodes.get(root.name)
     return conditions.facts(node) if node else {"node": root.name, "schedulable": "yes"}
 
 
@@ -45,8 +45,8 @@ def _derived(root: Ref, victims: Victims, pattern: str, cause: str, what: str) -
 
 
 def _node_down(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
-    if root in view.world.objects or view.is_gone(root):
-        own = view.ledger.findings.get(root)
+    if root in view.objects.live or view.is_gone(root):
+        own = view.findings.by_object.get(root)
         return own if own and own.cause == "node-not-ready" else None
     if not any(each.pattern == "node" for found in victims.values() for each in found):
         return None
@@ -55,7 +55,7 @@ def _node_down(view: ClusterState, root: Ref, victims: Victims, open_cause: str 
 
 
 def _node_pressure(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
-    own = view.ledger.findings.get(root)
+    own = view.findings.by_object.get(root)
     return own if own and own.cause.endswith("-pressure") else None
 
 
@@ -89,14 +89,14 @@ def _node_cpu(view: ClusterState, root: Ref, victims: Victims, open_cause: str |
 
 def _runs_elsewhere(view: ClusterState, node: str, images: set[str], victims: Victims) -> tuple[str, str] | None:
     """An image and another node that runs it well. The victims' own pods are the likeliest, so they come first."""
-    world = view.world
-    siblings = [pod for subject in sorted(victims) for pod in world.pods_of(subject)]
-    others = islice((pod for name in world.busy_nodes() for pod in world.pods_on(name)), _MOST_COMPARED)
+    objects = view.objects
+    siblings = [pod for subject in sorted(victims) for pod in objects.pods_of(subject)]
+    others = islice((pod for name in objects.busy_nodes() for pod in objects.pods_on(name)), _MOST_COMPARED)
     for candidates in (siblings, others):
         proofs = [
             (each.image, pod.node)
             for pod in candidates
-            if pod.ready and pod.node != node and pod.ref not in view.ledger.findings
+            if pod.ready and pod.node != node and pod.ref not in view.findings.by_object
             for each in pod.spec.containers
             if each.image in images
         ]
@@ -107,7 +107,7 @@ def _runs_elsewhere(view: ClusterState, node: str, images: set[str], victims: Vi
 
 def _gpu_driver(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
     return min(
-        filter(gpu_stack.shows_error, view.ledger.of(root)), key=lambda each: (each.due, each.about), default=None
+        filter(gpu_stack.shows_error, view.findings.of(root)), key=lambda each: (each.due, each.about), default=None
     )
 
 
@@ -115,8 +115,8 @@ def _controller(view: ClusterState, root: Ref, victims: Victims, open_cause: str
     """A controller that is down explains even one late object. One that is up must be late for several workloads."""
     controller = view.kind(victims[min(victims)][0].about).controller
     title = controller.title if controller else "controller"
-    workload = view.world.objects.get(root)
-    own = [each for each in view.ledger.of(root) if each.pattern != UNSETTLED]
+    workload = view.objects.live.get(root)
+    own = [each for each in view.findings.of(root) if each.pattern != UNSETTLED]
     crashing = any(each.pattern == "crash-loop" and each.due <= view.now for each in own)
     if crashing or (type(workload) is Workload and not workload.counts.get("ready")):
         found = _derived(root, victims, "controller", "controller-down", f"The {title} is not running.")
@@ -132,7 +132,7 @@ def _controller(view: ClusterState, root: Ref, victims: Victims, open_cause: str
 
 def _only_here(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Victims:
     """Workloads whose pods fail on this node, while identical pods are healthy on another and none fails there."""
-    if view.ledger.suspecting(SuspectedRoot(root, "node-cpu")) and (unexplained := _unexplained(view, root)):
+    if view.findings.suspecting(SuspectedRoot(root, "node-cpu")) and (unexplained := _unexplained(view, root)):
         return unexplained
     least = 1 if open_cause == "node-specific" else 3
     if len(victims) < least:
@@ -149,16 +149,16 @@ def _has_healthy_twin(view: ClusterState, root: Ref, subject: Ref, found: list[F
     templates = {(each.pod.owner, each.pod.spec.fingerprint) for each in found if each.pod}
     twins = [
         pod
-        for pod in view.world.pods_of(subject)
+        for pod in view.objects.pods_of(subject)
         if pod.node not in ("", root.name) and (pod.owner, pod.spec.fingerprint) in templates
     ]
-    signs = [view.ledger.findings.get(pod.ref) for pod in twins]
+    signs = [view.findings.by_object.get(pod.ref) for pod in twins]
     return any(pod.ready for pod in twins) and not any(each and each.cause == found[0].cause for each in signs)
 
 
 def _unexplained(view: ClusterState, root: Ref) -> Victims:
     """Loops on this node alone whose exit a paste does not show. Beside a 132 there, they count as more of it."""
-    suspects = view.ledger.suspecting(SuspectedRoot(root, "node-alone"))
+    suspects = view.findings.suspecting(SuspectedRoot(root, "node-alone"))
     loops = {subject: found for subject, found in suspects.items() if found[0].cause == "crash-loop"}
     return {subject: found for subject, found in loops.items() if _has_healthy_twin(view, root, subject, found)}
 
@@ -176,7 +176,7 @@ def _node_alone(view: ClusterState, root: Ref, victims: Victims, open_cause: str
 
 def _gpu_hardware(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
     """The error itself names the hardware, so one victim is enough."""
-    own, first = view.ledger.findings.get(root), _first(victims)
+    own, first = view.findings.by_object.get(root), _first(victims)
     if own and own.cause == "gpu-unhealthy":
         return own
     found = _derived(root, victims, "node", "gpu-unhealthy", f"A GPU of {root.name} has a hardware fault. {first.what}")
@@ -211,13 +211,13 @@ def _since_the_change(view: ClusterState, root: Ref, victims: Victims, open_caus
 
     Without the change it could be one person's mistake, submitted twice.
     """
-    runtime = view.world.objects.get(root)
+    runtime = view.objects.live.get(root)
     changed = view.edited.get(root)
     if view.is_snapshot and type(runtime) is Workload and runtime.generation > 1:
         changed = 0.0
     if open_cause:
         changed = changed or 0.0
-    users = [each for each in view.world.of_kind("trainer.kubeflow.org", "TrainJob") if each.runtime == root]
+    users = [each for each in view.objects.of_kind("trainer.kubeflow.org", "TrainJob") if each.runtime == root]
     since = {each.ref for each in users if changed is not None and (each.created or 0) >= changed - 1}
     telling = {
         ref: found
@@ -229,13 +229,13 @@ def _since_the_change(view: ClusterState, root: Ref, victims: Victims, open_caus
     newer = (each for each in users if each.ref not in victims and (each.created or 0) > start)
     return (
         {}
-        if any(each.state == "succeeded" or any(pod.ready for pod in view.world.pods_of(each.ref)) for each in newer)
+        if any(each.state == "succeeded" or any(pod.ready for pod in view.objects.pods_of(each.ref)) for each in newer)
         else alike
     )
 
 
 def _since_the_reboot(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Victims:
-    rebooted = max((last_of(each) for each in view.clues.events(root) if each.reason == "Rebooted"), default=0.0)
+    rebooted = max((last_of(each) for each in view.events.of(root) if each.reason == "Rebooted"), default=0.0)
     return {
         ref: found for ref, found in victims.items() if any(not each.final or each.due > rebooted for each in found)
     }

@@ -26,7 +26,7 @@ class Verdict(Struct, frozen=True):
 
 
 def weigh(view: ClusterState, merger: Merger, subject: Ref, current_cause: str | None) -> Verdict:
-    findings = view.ledger.of(subject) + merger.findings_against(subject)
+    findings = view.findings.of(subject) + merger.findings_against(subject)
     # An owner that repeats its pod's trouble knows nothing of that pod's grace period, or of what explains it.
     if any(
         not each.from_owner_status and each.cause != each.pattern and (each.due <= view.now or is_error(each))

@@ -40,16 +40,16 @@ class ClusterState:
         self.kinds_shown: set[tuple[str, str]] = set()
         """For a snapshot, each kind and namespace of which it holds a workload."""
         self.now = 0.0
-        self.world = ObjectCache(catalog)
-        self.ledger = FindingIndex()
-        self.clues = EventCache(self.ledger.findings)
-        self.sight = Visibility()
+        self.objects = ObjectCache(catalog)
+        self.findings = FindingIndex()
+        self.events = EventCache(self.findings.by_object)
+        self.visibility = Visibility()
         self.streaks = Streaks(timing.crashes)
-        self.remains = PodFailures()
+        self.pod_failures = PodFailures()
         self.unreported: dict[Ref, AnyObject] = {}
         """Subjects that failed for good, and were deleted, replaced or retried before their incident could open."""
-        self.tenants = NamespaceContacts()
-        self.obstacles = NodeFitCache()
+        self.contacts = NamespaceContacts()
+        self.node_fit = NodeFitCache()
         self.catalog = catalog
 
     def kind(self, ref: Ref) -> Kind:
@@ -57,11 +57,13 @@ class ClusterState:
 
     def is_gone(self, ref: Ref) -> bool:
         """Whether the object is known not to exist, as opposed to not having been seen."""
-        return ref not in self.world.objects and (self.world.last_seen(ref) is not None or self.sight.complete(ref))
+        return ref not in self.objects.live and (
+            self.objects.last_seen(ref) is not None or self.visibility.complete(ref)
+        )
 
     def began(self, ref: Ref, pattern: str, *hints: float | None) -> float:
         """When a sign began: as already found, or else the first hint that is known, or else now."""
-        prior = self.ledger.findings.get(ref)
+        prior = self.findings.by_object.get(ref)
         known = min(next((hint for hint in hints if hint is not None), self.now), self.now)
         return prior.since if prior and prior.pattern == pattern else known
 

@@ -90,7 +90,7 @@ class EventCache:
             self._make_room(event.at)
         return True
 
-    def events(self, about: Ref, uid: str = "") -> list[Event]:
+    def of(self, about: Ref, uid: str = "") -> list[Event]:
         """Newest first. With a uid, those about an earlier object of the same name are left out."""
         return _newest_first(self._events.get(about, {}).values(), uid)
 

@@ -7,13 +7,13 @@ from ingest.signals import Ref
 
 class FindingIndex:
     def __init__(self) -> None:
-        self.findings: dict[Ref, Finding] = {}
+        self.by_object: dict[Ref, Finding] = {}
         self._subjects: dict[Ref, Ref] = {}
         self.by_subject: dict[Ref, dict[Ref, Finding]] = {}
         self._by_suspicion: dict[SuspectedRoot, dict[Ref, dict[Ref, Finding]]] = {}
 
     def put(self, about: Ref, subject: Ref, finding: Finding | None) -> None:
-        old = self.findings.pop(about, None)
+        old = self.by_object.pop(about, None)
         if old is not None:
             old_subject = self._subjects.pop(about)
             discard(self.by_subject, old_subject, about)
@@ -22,7 +22,7 @@ class FindingIndex:
                 if not self._by_suspicion[old.suspicion]:
                     del self._by_suspicion[old.suspicion]
         if finding is not None:
-            self.findings[about] = finding
+            self.by_object[about] = finding
             self._subjects[about] = subject
             self.by_subject.setdefault(subject, {})[about] = finding
             if finding.suspicion:

@@ -23,7 +23,7 @@ def node_ref(name: str) -> Ref:
 
 class ObjectCache:
     def __init__(self, catalog: Catalog) -> None:
-        self.objects: dict[Ref, AnyObject] = {}
+        self.live: dict[Ref, AnyObject] = {}
         self.nodes: dict[str, Node] = {}
         self._departed: OrderedDict[Ref, tuple[float, AnyObject]] = OrderedDict()
         self._parents: dict[Ref, Ref] = {}
@@ -34,14 +34,14 @@ class ObjectCache:
         self._guessed: set[Ref] = set()
         self._most_gpus: dict[str, dict[str, float]] = {}
         self._on_node: Index[str] = Index()
-        self._stand_ins = LabelOwners(catalog)
+        self._label_owners = LabelOwners(catalog)
         self._known_controllers = {kind.controller: None for kind in catalog if kind.controller}
         self._controllers: dict[Controller, Ref] = {}
 
     def put(self, obj: AnyObject) -> None:
         ref = obj.ref
-        old = self.objects.get(ref)
-        self.objects[ref] = obj
+        old = self.live.get(ref)
+        self.live[ref] = obj
         if old is None:
             self._departed.pop(ref, None)
         if type(obj) is Pod:
@@ -57,7 +57,7 @@ class ObjectCache:
             self._note_gpus(obj, old)
         elif type(obj) is Workload:
             if obj.uid or obj.owner or ref not in self._parents:  # A table row does not know that it has no owner.
-                self._link(ref, obj.owner or self._stand_ins.owner_of(obj))
+                self._link(ref, obj.owner or self._label_owners.owner_of(obj))
             self._index_run(ref)
             if ref.kind in _INDEXED:
                 self._indexed.setdefault((ref.group, ref.kind), {})[ref] = obj
@@ -66,13 +66,13 @@ class ObjectCache:
 
     def link_unseen(self, child: Ref, owner: Ref) -> None:
         """What an object says of its own owner comes first, and what its pods' labels say comes second."""
-        obj = self.objects.get(child)
+        obj = self.live.get(child)
         if child not in self._parents and not (obj and obj.uid):
             self._link(child, owner)
             self._guessed.add(child)
 
     def remove(self, ref: Ref, now: float) -> None:
-        obj = self.objects.pop(ref)
+        obj = self.live.pop(ref)
         self._departed[ref] = (now, obj)
         if type(obj) is Pod:
             self._on_node.discard(obj.node, ref)
@@ -99,7 +99,7 @@ class ObjectCache:
 
     def last_seen(self, ref: Ref) -> AnyObject | None:
         """The live object, or one deleted a short while ago."""
-        obj = self.objects.get(ref)
+        obj = self.live.get(ref)
         if obj is None and ref in self._departed:
             return self._departed[ref][1]
         return obj
@@ -147,14 +147,14 @@ class ObjectCache:
                         stack.append((child, depth + 1))
 
     def pods_of(self, ref: Ref) -> Iterator[Pod]:
-        if type(own := self.objects.get(ref)) is Pod:
+        if type(own := self.live.get(ref)) is Pod:
             yield own
-        yield from (pod for each in self.descendants(ref) if type(pod := self.objects.get(each)) is Pod)
+        yield from (pod for each in self.descendants(ref) if type(pod := self.live.get(each)) is Pod)
 
     def pods_on(self, node: str) -> Iterator[Pod]:
         """Those that have not finished."""
         for ref in self._on_node.get(node, ()):
-            if type(pod := self.objects[ref]) is Pod and pod.phase not in ("Succeeded", "Failed"):
+            if type(pod := self.live[ref]) is Pod and pod.phase not in ("Succeeded", "Failed"):
                 yield pod
 
     def of_kind(self, group: str, kind: str) -> Iterable[Workload]:
@@ -191,11 +191,11 @@ class ObjectCache:
 
     def _adopt(self, pod: Pod) -> None:
         owner = pod.owner
-        self._link(pod.ref, owner or self._stand_ins.workload_of(pod))
+        self._link(pod.ref, owner or self._label_owners.workload_of(pod))
         if owner is None or (owner in self._parents and owner not in self._guessed):
             return
         seen = self.last_seen(owner)
-        if (seen is None or not (seen.uid or seen.owner)) and (guess := self._stand_ins.workload_of(pod)):
+        if (seen is None or not (seen.uid or seen.owner)) and (guess := self._label_owners.workload_of(pod)):
             self._link(owner, guess)
 
     def _link(self, child: Ref, parent: Ref | None) -> None:

@@ -14,15 +14,17 @@ def room_for(view: ClusterState, pod: Pod) -> str:
     asks = f"Its requests: {_amounts(wanted)}."
     allowed = node_fit.candidates(view, pod.spec)
     if not allowed:
-        return f"{asks} Its selector and tolerations allow no node." if view.world.nodes else f"{asks} No node is seen."
+        return (
+            f"{asks} Its selector and tolerations allow no node." if view.objects.nodes else f"{asks} No node is seen."
+        )
     # What is free follows only from the pods of every namespace.
-    sees_all = Scope("", "Pod") in view.sight.listed
+    sees_all = Scope("", "Pod") in view.visibility.listed
 
     def has(node: Node) -> dict[str, float]:
         return {name: node.allocatable.get(name, 0) for name in wanted}
 
     def free(node: Node) -> dict[str, float]:
-        held = [each.spec.requests for each in view.world.pods_on(node.ref.name)]
+        held = [each.spec.requests for each in view.objects.pods_on(node.ref.name)]
         return {name: max(0, value - sum(each.get(name, 0) for each in held)) for name, value in has(node).items()}
 
     def met(available: dict[str, float]) -> float:

@@ -17,7 +17,7 @@ def families(survey: HealthReport, namespaces: Collection[str] = ()) -> list[Fam
     members: dict[str, list[Ref]] = {}
     for ref, family in _tops(survey, of_kind, namespaces).items():
         members.setdefault(family, []).append(ref)
-    for scope in (*view.sight.listed, *view.sight.lost):
+    for scope in (*view.visibility.listed, *view.visibility.lost):
         if (scope.group, scope.kind) in of_kind and is_within(scope.namespace, namespaces):
             members.setdefault(of_kind[scope.group, scope.kind], [])
     found = []
@@ -28,7 +28,7 @@ def families(survey: HealthReport, namespaces: Collection[str] = ()) -> list[Fam
         )
         lost = (
             loss
-            for scope, loss in sorted(view.sight.lost.items())
+            for scope, loss in sorted(view.visibility.lost.items())
             if of_kind.get((scope.group, scope.kind)) == name and is_within(scope.namespace, namespaces)
         )
         found.append(Family(name, tuple(worst_first), tuple(lost)))
@@ -41,8 +41,8 @@ def is_within(namespace: str, namespaces: Collection[str]) -> bool:
 
 def known(view: ClusterState) -> list[Ref]:
     """Every object that was seen, and those of which only Events tell a fault."""
-    objects = view.world.objects
-    return [*objects, *(each for each in view.ledger.findings if each not in objects and not view.is_gone(each))]
+    objects = view.objects.live
+    return [*objects, *(each for each in view.findings.by_object if each not in objects and not view.is_gone(each))]
 
 
 def _tops(survey: HealthReport, of_kind: dict[tuple[str, str], str], namespaces: Collection[str]) -> dict[Ref, str]:

@@ -39,7 +39,7 @@ class HealthReport:
         self._merger = merger
         self._lifecycle = lifecycle
         self._faults: dict[Ref, tuple[Incident | None, Incident | None]] = {}
-        view.obstacles.pods_changed()
+        view.node_fit.pods_changed()
 
     @property
     def incidents(self) -> list[Incident]:
@@ -48,14 +48,14 @@ class HealthReport:
 
     def chain(self, ref: Ref) -> list[Ref]:
         """From an object up to its workload, which is the topmost owner that is not known to be gone."""
-        chain = self.view.world.chain(ref)
+        chain = self.view.objects.chain(ref)
         while len(chain) > 1 and self.view.is_gone(chain[-1]):
             chain.pop()
         return chain
 
     def fault_in(self, ref: Ref) -> Finding | None:
         """The object's finding, if that is due or something shared explains it."""
-        finding, subject = self.view.ledger.findings.get(ref), self.view.ledger.subject_of(ref)
+        finding, subject = self.view.findings.by_object.get(ref), self.view.findings.subject_of(ref)
         if finding is None or subject is None:
             return None
         root = self._merger.root_of(finding, subject)
@@ -63,12 +63,12 @@ class HealthReport:
 
     def standing(self, ref: Ref, family: str = "") -> WorkloadHealth:
         view = self.view
-        obj = view.world.objects.get(ref)
+        obj = view.objects.live.get(ref)
         incident, part_of = self._fault(ref)
         reasons = self.reasons(ref)
         verdict = self._verdict(ref)
         health: Health
-        if view.sight.is_stale(ref) or view.sight.is_lost(Ref("", "Pod", ref.namespace, "")):
+        if view.visibility.is_stale(ref) or view.visibility.is_lost(Ref("", "Pod", ref.namespace, "")):
             health, reasons = "unknown", [Reason("unseen", ref, "It is out of sight, so this may be out of date.")]
         elif verdict.lead and verdict.lead.queued and incident and incident.severity == "info" and not part_of:
             health = "waiting"
@@ -83,7 +83,7 @@ class HealthReport:
             health = self._health(ref, reasons)
         if health in ("broken", "failed"):
             reasons = [each for each in reasons if each.state not in _OF_NO_PODS]
-        usage = _usage(view.world.pods_of(ref))
+        usage = _usage(view.objects.pods_of(ref))
         claimed = obj.claimed if type(obj) is Workload else ""
         is_over = workload_reasons.is_over(view, obj) if type(obj) is Workload else health in ("failed", "finished")
         failed_lately = (
@@ -107,7 +107,7 @@ class HealthReport:
     def reasons(self, ref: Ref) -> list[Reason]:
         """For a workload or any part of one. Objects of one kind in one state share a reason."""
         view = self.view
-        obj = view.world.objects.get(ref)
+        obj = view.objects.live.get(ref)
         if type(obj) is Workload and workload_reasons.is_over(view, obj):
             return [workload_reasons.ending(obj)]
         if type(obj) is Pod and not is_live(obj):
@@ -133,16 +133,16 @@ class HealthReport:
         """Adds what the nodes have, which takes a pass over them and their pods."""
         return tuple(
             replace(each, room=room_for(self.view, pod))
-            if each.state in ("node", "scale-up") and type(pod := self.view.world.objects.get(each.about)) is Pod
+            if each.state in ("node", "scale-up") and type(pod := self.view.objects.live.get(each.about)) is Pod
             else each
             for each in reasons
         )
 
     def _unfinished(self, ref: Ref) -> Iterator[Pod | Workload]:
         """Leaves out what is below a workload that is over or suspended."""
-        world, stack = self.view.world, [ref]
+        objects, stack = self.view.objects, [ref]
         while stack:
-            obj = world.objects.get(current := stack.pop())
+            obj = objects.live.get(current := stack.pop())
             if type(obj) is Workload:
                 if workload_reasons.is_over(self.view, obj):
                     continue
@@ -151,7 +151,7 @@ class HealthReport:
                     continue
             elif type(obj) is Pod and is_live(obj):
                 yield obj
-            stack += (each for each in world.below(current) if each != ref)
+            stack += (each for each in objects.below(current) if each != ref)
 
     def _verdict(self, subject: Ref) -> Verdict:
         incident = self._lifecycle.open.get(subject)
@@ -177,7 +177,7 @@ class HealthReport:
         lead = reasons[0]
         health = _HEALTH.get(lead.state, "waiting")
         if health == "stopped" and lead.state == "suspended":
-            obj = self.view.world.objects.get(ref)
+            obj = self.view.objects.live.get(ref)
             return "stopped" if type(obj) is Workload and obj.state == "suspended" else "waiting"
         return health
 
@@ -190,7 +190,7 @@ class HealthReport:
 
     def _runs(self, ref: Ref) -> dict[str, int]:
         view = self.view
-        below = (view.world.objects.get(each) for each in view.world.below(ref) if each.kind != "Suggestion")
+        below = (view.objects.live.get(each) for each in view.objects.below(ref) if each.kind != "Suggestion")
         runs = (each for each in below if type(each) is Workload and view.kind(each.ref).role == "run")
         over = Counter(each.state for each in runs if workload_reasons.is_over(view, each))
         return {"succeeded": over["succeeded"], "failed": over["failed"], "stopped": over["suspended"]}

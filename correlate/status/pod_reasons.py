@@ -18,7 +18,7 @@ def is_live(pod: Pod) -> bool:
 
 def reason_of(view: ClusterState, pod: Pod, *, diagnosed: bool) -> Reason | None:
     """None for a live pod that simply runs, or that has a node and a fault which an incident tells."""
-    ref, finding = pod.ref, view.ledger.findings.get(pod.ref)
+    ref, finding = pod.ref, view.findings.by_object.get(pod.ref)
     if not pod.node and not pod.containers and pod.deleting is None and pod.phase == "Pending":
         return _unplaced(view, pod, finding)
     if diagnosed:
@@ -49,7 +49,7 @@ def _unplaced(view: ClusterState, pod: Pod, finding: Finding | None) -> Reason:
     # The scheduler is silent while a claim that waited for its first consumer is provisioned.
     if not message and (claims := _unbound(view, pod)):
         return Reason("volume", ref, f"The volume claim {listing(claims)} is not bound yet.", since)
-    verdicts = view.clues.about(pod, "TriggeredScaleUp", "Nominated", "FailedScaleUp")
+    verdicts = view.events.about(pod, "TriggeredScaleUp", "Nominated", "FailedScaleUp")
     if verdicts and verdicts[0].reason != "FailedScaleUp":
         return Reason("scale-up", ref, f"The autoscaler is adding a node: {sentence(verdicts[0].message)}", since)
     if pod.nominated_node:
@@ -62,7 +62,7 @@ def _unplaced(view: ClusterState, pod: Pod, finding: Finding | None) -> Reason:
 
 
 def _unbound(view: ClusterState, pod: Pod) -> list[str]:
-    claims = (view.world.objects.get(Ref("", "PersistentVolumeClaim", pod.ref.namespace, n)) for n in pod.spec.claims)
+    claims = (view.objects.live.get(Ref("", "PersistentVolumeClaim", pod.ref.namespace, n)) for n in pod.spec.claims)
     return [each.ref.name for each in claims if type(each) is Claim and each.phase != "Bound"]
 
 
@@ -83,8 +83,8 @@ def _setting_up(view: ClusterState, pod: Pod) -> Reason:
 
 def _pull_in_progress(view: ClusterState, pod: Pod) -> Event | None:
     begun = {each.name for each in pod.containers if each.state != "waiting"}
-    for pull in view.clues.about(pod, "Pulling"):
-        done = view.clues.about(pod, "Pulled", container=pull.container)
+    for pull in view.events.about(pod, "Pulling"):
+        done = view.events.about(pod, "Pulled", container=pull.container)
         if pull.container not in begun and all(last_of(each) < last_of(pull) for each in done):
             return pull
     return None

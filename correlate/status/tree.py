@@ -18,11 +18,11 @@ _DEEPEST = 50
 def tree(survey: HealthReport, named: Ref, *, fold: bool = True) -> Branch:
     """Of the workload that `named` belongs to. The way down to `named` is never folded."""
     path = survey.chain(named)
-    world, top = survey.view.world, path[-1]
+    objects, top = survey.view.objects, path[-1]
 
     def grow(ref: Ref, depth: int) -> tuple[Branch, Hashable]:
         """Also gives its likeness: what it must share with a sibling to be folded with it."""
-        below = sorted((each for each in world.below(ref) if each != top), key=_by_name) if depth < _DEEPEST else []
+        below = sorted((each for each in objects.below(ref) if each != top), key=_by_name) if depth < _DEEPEST else []
         grown = [grow(each, depth + 1) for each in below]
         grown = [each for each in grown if each[0].children or not survey.view.is_gone(each[0].ref)]
         own = _describe(survey, ref)
@@ -60,13 +60,13 @@ def _folded(grown: list[tuple[Branch, Hashable]], kept: Collection[Ref]) -> list
 
 def _describe(survey: HealthReport, ref: Ref) -> Branch:
     view = survey.view
-    obj, fault = view.world.objects.get(ref), survey.fault_in(ref)
+    obj, fault = view.objects.live.get(ref), survey.fault_in(ref)
     cause = fault.cause if fault and not fault.queued else ""
     if type(obj) is Pod:
         if not cause and obj.phase == "Failed":
-            kept = view.remains.of_pod(obj, obj.owner or ref)
+            kept = view.pod_failures.of_pod(obj, obj.owner or ref)
             cause = kept.cause if kept else "failed"
-        node, restarts = view.world.nodes.get(obj.node), sum(each.restarts for each in obj.containers)
+        node, restarts = view.objects.nodes.get(obj.node), sum(each.restarts for each in obj.containers)
         return Branch(ref, _pod_state(obj), obj.created, bool(cause), cause, obj.node, _node_state(node), restarts)
     if type(obj) is Workload:
         cause = cause or ("failed" if obj.state == "failed" else "")

@@ -49,7 +49,7 @@ def reasons_of(view: ClusterState, workload: Workload, *, diagnosed: bool, has_p
             yield Reason("suspended", ref, f"Step {step.name} waits to be resumed.", step.since)
         elif not step.failed and step.message.startswith("Waiting for "):
             yield Reason("queued", ref, f"Step {step.name}: {sentence(step.message)}", step.since)
-    finding = view.ledger.findings.get(ref)
+    finding = view.findings.by_object.get(ref)
     if finding and not diagnosed and not hold:
         if finding.pattern == "stuck":
             yield Reason("controller", ref, finding.what, finding.since)
@@ -72,12 +72,12 @@ def without_pods(view: ClusterState, ref: Ref, parts: list[Workload]) -> Reason:
         return Reason("scaled-to-zero", ref, "A request will start a pod." if wakes else "It asks for no replicas.")
     if kind.role == "schedule" and len(parts) <= 1:
         return Reason("idle", ref, "No run is in progress.", next_run=own.next_run if own else None)
-    if not (own and own.state == "new") and not view.sight.complete(Ref("", "Pod", ref.namespace, "")):
+    if not (own and own.state == "new") and not view.visibility.complete(Ref("", "Pod", ref.namespace, "")):
         return Reason("unseen", ref, "Its pods are not in the input.")
     if own and own.ready:
         return Reason("idle", ref, "It says that it is ready, and has no pod of its own.")
     who = f"the {kind.controller.title}" if kind.controller else "its controller"
-    ends = [each.exit.finished for pod in view.world.pods_of(ref) for each in pod.containers if each.exit]
+    ends = [each.exit.finished for pod in view.objects.pods_of(ref) for each in pod.containers if each.exit]
     since = max(filter(None, (*ends, *(each.started or each.created for each in parts))), default=None)
     return Reason("controller", ref, f"It has no live pod, and the next move is up to {who}.", since)
 
@@ -85,7 +85,7 @@ def without_pods(view: ClusterState, ref: Ref, parts: list[Workload]) -> Reason:
 def _suspended(view: ClusterState, workload: Workload) -> Reason:
     """Kueue keeps a job suspended while it is queued."""
     ref, since = workload.ref, workload.hold.since if workload.hold else None
-    children = (view.world.objects.get(each) for each in view.world.below(ref) if each.group == "kueue.x-k8s.io")
+    children = (view.objects.live.get(each) for each in view.objects.below(ref) if each.group == "kueue.x-k8s.io")
     ticket = next((each for each in children if type(each) is Workload and each.state != "succeeded"), None)
     queue = workload.labels.get(_QUEUE_LABEL)
     if view.kind(ref).role == "schedule" or not (ticket or queue):
@@ -111,8 +111,8 @@ def _in_queue(part: Workload) -> Iterator[Reason]:
 
 
 def _parallelism(view: ClusterState, experiment: Workload) -> Iterator[Reason]:
-    counts, trials = experiment.counts, view.world.unsucceeded(experiment.ref)
-    live = (each for each in trials if each.ref.kind == "Trial" and each.ref in view.world.objects)
+    counts, trials = experiment.counts, view.objects.unsucceeded(experiment.ref)
+    live = (each for each in trials if each.ref.kind == "Trial" and each.ref in view.objects.live)
     active = [each for each in live if each.state in ("new", "active")]
     parallel, left = counts.get("parallel", 0), counts.get("most", 0) - max(counts.get("total", 0), len(active))
     if 0 < parallel <= len(active) and (left > 0 or not counts.get("most")):

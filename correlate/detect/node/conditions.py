@@ -63,13 +63,13 @@ def _down_due(view: ClusterState, node: Node, condition: Condition, since: float
     announced = any(taint.key in PLANNED_TAINTS for taint in node.taints) or "shutting down" in condition.message
     if not (node.cordoned or node.deleting or announced):
         return view.after(since, view.timing.node)
-    stranded = any(not is_daemon(pod) for pod in view.world.pods_on(node.ref.name))
+    stranded = any(not is_daemon(pod) for pod in view.objects.pods_on(node.ref.name))
     return patience if stranded else NEVER
 
 
 def victim(view: ClusterState, pod: Pod) -> Finding | None:
     """A dead node's pods go on saying Running, so whatever their containers show is out of date."""
-    node = view.world.nodes.get(pod.node)
+    node = view.objects.nodes.get(pod.node)
     if node is not None:
         condition = down(node)
         if condition is None:
@@ -96,6 +96,6 @@ def _marked_unready(view: ClusterState, pod: Pod) -> float | None:
     """Where Nodes cannot be read: the node controller says so in an Event, and flips only the pod's own condition."""
     if pod.ready or not pod.node or view.is_gone(node_ref(pod.node)):
         return None
-    events = view.clues.about(pod, "NodeNotReady")
+    events = view.events.about(pod, "NodeNotReady")
     untouched = all(each.ready for each in pod.containers if not each.init)
     return last_of(events[0]) if events and untouched else None

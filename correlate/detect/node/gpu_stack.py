@@ -27,9 +27,11 @@ def layer(ref: Ref | None) -> int | None:
 def broken_stack(view: ClusterState, node: str, below: int = len(GPU_STACK)) -> Ref | None:
     """The lowest DaemonSet of the GPU stack that shows an error on this node."""
     broken = [
-        (place, view.world.top(pod.ref))
-        for pod in view.world.pods_on(node)
-        if (place := layer(pod.owner)) is not None and place < below and shows_error(view.ledger.findings.get(pod.ref))
+        (place, view.objects.top(pod.ref))
+        for pod in view.objects.pods_on(node)
+        if (place := layer(pod.owner)) is not None
+        and place < below
+        and shows_error(view.findings.by_object.get(pod.ref))
     ]
     return min(broken)[1] if broken else None
 
@@ -46,10 +48,10 @@ def has_gpu_hardware(node: Node) -> bool:
 
 def _is_installing(view: ClusterState, pod: Pod, place: int) -> bool:
     """The upper layers fail by design until the driver is installed, which takes minutes on a new node."""
-    node = view.world.nodes.get(pod.node)
+    node = view.objects.nodes.get(pod.node)
     if node and node.created and view.now < node.created + view.timing.planned_node:
         return True
-    lower = (each for each in view.world.pods_on(pod.node) if layer(each.owner) in range(place))
+    lower = (each for each in view.objects.pods_on(pod.node) if layer(each.owner) in range(place))
     return any(not each.ready and not any(one.restarts for one in each.containers) for each in lower)
 
 
@@ -57,7 +59,7 @@ def any_broken_stack(view: ClusterState) -> Ref | None:
     """For when the nodes cannot be seen: the lowest DaemonSet of the GPU stack that shows an error anywhere."""
     broken = [
         (place, subject)
-        for subject, findings in view.ledger.by_subject.items()
+        for subject, findings in view.findings.by_subject.items()
         if (place := layer(subject)) is not None and any(map(shows_error, findings.values()))
     ]
     return min(broken)[1] if broken else None
@@ -66,7 +68,7 @@ def any_broken_stack(view: ClusterState) -> Ref | None:
 def in_gpu_stack(view: ClusterState, finding: Finding) -> Finding:
     """A crash in the stack is a driver fault, and whatever fails above a broken layer follows from that layer."""
     pod = finding.pod
-    place = layer(view.world.top(finding.about))
+    place = layer(view.objects.top(finding.about))
     if place is None and finding.cause != "gpu-driver":
         return finding
     if finding.cause in ("app-error", "crash-loop"):

@@ -26,7 +26,7 @@ def examine(view: ClusterState, node: Node) -> Finding | None:
 def is_unmended(view: ClusterState, incident: Incident) -> bool:
     """After a restart the Event that told of an XID error has expired, which mends nothing."""
     told = incident.cause == "gpu-unhealthy" and any(map(_XID.search, incident.evidence))
-    rebooted = any(each.reason == "Rebooted" for each in view.clues.events(incident.subject))
+    rebooted = any(each.reason == "Rebooted" for each in view.events.of(incident.subject))
     return told and not rebooted and view.now < incident.onset + _XID_MEMORY
 
 
@@ -49,12 +49,12 @@ def _finding(node: Node, cause: str, since: float, due: float, what: str, *evide
 
 
 def _gpu(view: ClusterState, node: Node) -> Finding | None:
-    errors = xid_errors(view.clues.events(node.ref))
-    rebooted = max(map(last_of, view.clues.about(node, "Rebooted")), default=0.0)
+    errors = xid_errors(view.events.of(node.ref))
+    rebooted = max(map(last_of, view.events.about(node, "Rebooted")), default=0.0)
     errors = [each for each in errors if rebooted < last_of(each) > view.now - _XID_MEMORY]
     flagged = [each for each in node.conditions if re.search("xid|gpu|accelerat", each.type, re.IGNORECASE)]
     said = [each.message for each in errors[:1]] + [f"{each.type}: {each.message or each.reason}" for each in flagged]
-    for resource, had in view.world.gpus_seen(node).items():
+    for resource, had in view.objects.gpus_seen(node).items():
         has = node.allocatable.get(resource, 0)
         # With none left it is the driver or the device plugin, which restart in the ordinary course of things.
         if 0 < has < had:
@@ -80,7 +80,7 @@ def _reported(view: ClusterState, node: Node) -> Finding | None:
 def _drain(view: ClusterState, node: Node) -> Finding | None:
     """A plain cordon leaves every pod in place. Only a drain leaves none but those that a budget protects."""
     leaving = node.deleting is not None or any(taint.key in PLANNED_TAINTS for taint in node.taints)
-    left = [pod for pod in view.world.pods_on(node.ref.name) if not conditions.is_daemon(pod)]
+    left = [pod for pod in view.objects.pods_on(node.ref.name) if not conditions.is_daemon(pod)]
     if not (node.cordoned or leaving) or not left:
         return None
     budgets = {pod.ref: budget for pod in left if (budget := _exhausted_budget(view, pod))}
@@ -97,7 +97,7 @@ def _drain(view: ClusterState, node: Node) -> Finding | None:
 
 
 def _exhausted_budget(view: ClusterState, pod: Pod) -> Ref | None:
-    for budget in view.world.of_kind("policy", "PodDisruptionBudget"):
+    for budget in view.objects.of_kind("policy", "PodDisruptionBudget"):
         covers = budget.ref.namespace == pod.ref.namespace and budget.selector.items() <= pod.labels.items()
         # A table's row shows no selector, but it was pasted for a reason.
         if covers and (budget.selector or not budget.uid) and not budget.counts.get("allowed"):

@@ -41,13 +41,13 @@ def spec_of(pod: Pod, name: str) -> ContainerSpec:
 def main_container(view: ClusterState, pod: Pod) -> str:
     """The one that its operator names, or else the first."""
     names = [each.name for each in pod.spec.containers if not each.init]
-    expected = {name for ref in view.world.chain(pod.ref) for name in view.kind(ref).main_containers}
+    expected = {name for ref in view.objects.chain(pod.ref) for name in view.kind(ref).main_containers}
     return next((each for each in names if each in expected), names[0] if names else "")
 
 
 def examine(view: ClusterState, pod: Pod, container: Container) -> Finding | None:
     if container.reason in _PULLING:
-        events = view.clues.about(
+        events = view.events.about(
             pod, "Failed", "InspectFailed", "ErrImageNeverPull", "BackOff", container=container.name
         )
         since = _waiting_since(view, pod, "image-pull", events)
@@ -58,7 +58,7 @@ def examine(view: ClusterState, pod: Pod, container: Container) -> Finding | Non
         )
         return replace(found, pod=pod, container=container.name)
     if container.reason in _MISCONFIGURED:
-        events = view.clues.about(pod, "Failed", container=container.name)
+        events = view.events.about(pod, "Failed", container=container.name)
         since = _waiting_since(view, pod, "bad-config", events)
         message = container.message or next((each.message for each in events), "")
         return replace(bad_config(view, pod.ref, message, since), pod=pod, container=container.name)
@@ -71,7 +71,7 @@ def unready_since(pod: Pod) -> float | None:
 
 def _waiting_since(view: ClusterState, pod: Pod, pattern: str, events: list[Event]) -> float:
     """A waiting state has no time. Of a pod first seen in it, the whole wait is assumed to have been this error."""
-    unseen = None if pod.ref in view.ledger.findings else unready_since(pod) or pod.created
+    unseen = None if pod.ref in view.findings.by_object else unready_since(pod) or pod.created
     return view.began(pod.ref, pattern, min(map(first_of, events), default=None), unseen)
 
 
@@ -178,7 +178,7 @@ def _failed_and_restarts(pod: Pod, container: Container) -> bool:
 
 
 def died(view: ClusterState, pod: Pod, container: Container, pattern: str, since: float) -> Finding:
-    if not container.name and (tail := view.clues.log(pod, container)):
+    if not container.name and (tail := view.events.log(pod, container)):
         container = replace(container, name=tail.container)  # A table does not name it, but `logs -c` does.
     death = diagnose(view, pod, container)
     theory = _THEORIES.get(death.cause) if pod.node else None
@@ -209,7 +209,7 @@ def _not_ready(view: ClusterState, pod: Pod, container: Container) -> Finding | 
     ) + spec.readiness_delay
     since = max(started, min(unready_since(pod) or 0, view.now))
     who = f"Container {container.name}" if container.name else "A container"
-    probes = [each for each in view.clues.about(pod, "Unhealthy", container=container.name) if "Readi" in each.message]
+    probes = [each for each in view.events.about(pod, "Unhealthy", container=container.name) if "Readi" in each.message]
     return Finding(
         about=pod.ref,
         pattern="not-ready",

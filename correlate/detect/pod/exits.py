@@ -33,7 +33,7 @@ def diagnose(view: ClusterState, pod: Pod, container: Container) -> Death:
     noun = "init container" if container.init else "container"
     who = f"{noun.capitalize()} {container.name}" if container.name else f"{'An' if container.init else 'A'} {noun}"
     ended = container.exit
-    tail = view.clues.log(pod, container)
+    tail = view.events.log(pod, container)
     if (refusal := _start_error(view, pod, container)) is not None:
         return _not_started(who, refusal)
     log = (tail.text if tail else "") or (ended.message if ended else "")
@@ -56,7 +56,7 @@ def diagnose(view: ClusterState, pod: Pod, container: Container) -> Death:
 def _start_error(view: ClusterState, pod: Pod, container: Container) -> str | None:
     """What the runtime said, if the program never ran. Of a table's row, only an Event can tell."""
     ended = container.exit
-    said = [container.message, *(each.message for each in view.clues.about(pod, "Failed", container=container.name))]
+    said = [container.message, *(each.message for each in view.events.about(pod, "Failed", container=container.name))]
     if ended and ended.reason in ("StartError", "ContainerCannotRun"):
         return ended.message or next(filter(None, said), "")
     if ended and (ended.code >= 0 or ended.reason):
@@ -92,7 +92,7 @@ def _out_of_memory(who: str, pod: Pod, container: Container, log: str) -> Death:
 def _failed_hook(view: ClusterState, pod: Pod, container: Container) -> str:
     if container.reason == "PostStartHookError":
         return container.message or container.reason
-    events = view.clues.about(pod, "FailedPostStartHook", container=container.name)
+    events = view.events.about(pod, "FailedPostStartHook", container=container.name)
     return next((each.message for each in events if _ended_by(each, container.exit)), "")
 
 
@@ -100,7 +100,7 @@ def _probe_kill(view: ClusterState, pod: Pod, container: Container, ended: Exit)
     """A failed probe alone proves little, since it also fails while a program dies of something else."""
     events = [
         each
-        for each in view.clues.about(pod, "Killing", "Unhealthy", container=container.name)
+        for each in view.events.about(pod, "Killing", "Unhealthy", container=container.name)
         if re.search(r"(?:liveness|startup) probe", each.message, re.IGNORECASE)
     ]
     killed = any(each.reason == "Killing" and _ended_by(each, ended) for each in events)

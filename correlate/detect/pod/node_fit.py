@@ -28,17 +28,17 @@ def obstacle(view: ClusterState, pod: Pod, said: Match | None) -> Obstacle | Non
     spec = pod.spec
     resource = said.facts.get("resource") if said else None
     shape = msgpack.encode((spec.requests, spec.node_selector, spec.node_affinity, spec.tolerations, resource))
-    found = view.obstacles.get(shape, lambda: _survey(view, spec, resource))
+    found = view.node_fit.get(shape, lambda: _survey(view, spec, resource))
     # In a busy cluster every waiting pod could have used a dead node. Only one that replaces a pod there is its victim.
     for name in found.dead_nodes if found else ():
-        if found and view.world.top(pod.ref) in (view.world.top(each.ref) for each in view.world.pods_on(name)):
+        if found and view.objects.top(pod.ref) in (view.objects.top(each.ref) for each in view.objects.pods_on(name)):
             return replace(found, suspicion=SuspectedRoot(node_ref(name), "node-down"))
     return found
 
 
 def _survey(view: ClusterState, spec: PodSpec, named: str | None) -> Obstacle | None:
     """`named` is the resource that the scheduler finds short, if any."""
-    selected = [node for _, node in sorted(view.world.nodes.items()) if _selects(spec, node)]
+    selected = [node for _, node in sorted(view.objects.nodes.items()) if _selects(spec, node)]
     if not selected:
         return _unselected(view, spec)
     allowed = [node for node in selected if not _reservations(spec, node)]
@@ -57,12 +57,12 @@ def _survey(view: ClusterState, spec: PodSpec, named: str | None) -> Obstacle | 
     wants_device = any("/" in name for node in allowed for name in _lacking(spec, node.allocatable))
     if reserved and (wants_device or not allowed):
         return _tainted(spec, reserved)
-    return _too_small(spec, allowed or selected, everywhere=len(allowed or selected) == len(view.world.nodes))
+    return _too_small(spec, allowed or selected, everywhere=len(allowed or selected) == len(view.objects.nodes))
 
 
 def candidates(view: ClusterState, spec: PodSpec) -> list[Node]:
     """The nodes that its selector and tolerations allow, whatever their size and state."""
-    return [node for node in view.world.nodes.values() if _selects(spec, node) and not _reservations(spec, node)]
+    return [node for node in view.objects.nodes.values() if _selects(spec, node) and not _reservations(spec, node)]
 
 
 def shortage(resource: str) -> str:
@@ -132,7 +132,7 @@ def _lacking(spec: PodSpec, available: dict[str, float]) -> list[str]:
 
 
 def _unselected(view: ClusterState, spec: PodSpec) -> Obstacle:
-    everything = view.world.nodes.values()
+    everything = view.objects.nodes.values()
     for key, value in spec.node_selector.items():
         values = sorted({node.labels[key] for node in everything if key in node.labels})
         if value not in values:
@@ -166,8 +166,8 @@ def _full(view: ClusterState, spec: PodSpec, usable: list[Node], large: list[Nod
     held: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for node in usable[:_MOST_SUMMED]:
         free = dict(node.allocatable)
-        for other in view.world.pods_on(node.ref.name):
-            holder = view.world.top(other.ref)
+        for other in view.objects.pods_on(node.ref.name):
+            holder = view.objects.top(other.ref)
             for name, used in other.spec.requests.items():
                 free[name] = free.get(name, 0) - used
                 held[name][f"{holder.namespace}/{holder.name}"] += round(used * 1000)

@@ -23,7 +23,7 @@ though the pod may still be pulling its image."""
 
 def is_calm(view: ClusterState, pod: Pod) -> bool:
     """A quick test that spares most pods a closer look."""
-    node = view.world.nodes.get(pod.node)
+    node = view.objects.nodes.get(pod.node)
     if pod.deleting is not None or not pod.ready or (node is not None and node.conditions):
         return False
     return not any(each.restarts or (each.state != "running" and not each.init) for each in pod.containers)
@@ -38,7 +38,7 @@ def grace_until(view: ClusterState, pod: Pod) -> float:
         return 0
     if pod.phase not in ("Pending", "Running") or pod.spec.gates:
         return 0
-    if pod.node and ((node := view.world.nodes.get(pod.node)) is None or node.conditions):
+    if pod.node and ((node := view.objects.nodes.get(pod.node)) is None or node.conditions):
         return 0
     for condition in pod.conditions:
         if condition.type != "Ready":
@@ -50,7 +50,7 @@ def grace_until(view: ClusterState, pod: Pod) -> float:
 
 
 def examine(view: ClusterState, pod: Pod) -> Finding | None:
-    if not pod.ready and view.now < (until := grace_until(view, pod)) and not view.clues.about(pod, *SETUP_REASONS):
+    if not pod.ready and view.now < (until := grace_until(view, pod)) and not view.events.about(pod, *SETUP_REASONS):
         return unsettled(pod.ref, until - view.grace, until)
     if pod.phase not in ("Succeeded", "Failed") and (victim := conditions.victim(view, pod)):
         return victim
@@ -126,7 +126,7 @@ def how_it_ended(view: ClusterState, pod: Pod) -> Finding | None:
         return replace(containers.died(view, pod, first, "failed", since), ended=True)
     if pod.phase != "Failed":
         return None
-    message = pod.message or next((each.message for each in view.clues.about(pod, pod.reason)), "")
+    message = pod.message or next((each.message for each in view.events.about(pod, pod.reason)), "")
     match = signatures.FAILURE.match(pod.reason) or signatures.START.match(message)
     cause = match.cause if match else "failed"
     found = _ended(
@@ -157,7 +157,7 @@ def _eviction(view: ClusterState, pod: Pod) -> Finding | None:
     if not (over or pod.reason):
         return None
     target = next((each for each in pod.conditions if each.type == "DisruptionTarget"), None)
-    events = view.clues.about(pod, "Evicted", "Preempted") if over else []
+    events = view.events.about(pod, "Evicted", "Preempted") if over else []
     if pod.reason in ("Evicted", "Preempting", "Shutdown", "Terminated", "NodeShutdown"):
         reason, message = pod.reason, pod.message
     elif over and target:
@@ -194,7 +194,7 @@ def _terminating(view: ClusterState, pod: Pod) -> Finding:
         since=pod.deleting,
         due=pod.deleting + view.timing.stuck,
         what=f"Pod {pod.ref.name} was deleted, and is still there. {held}",
-        evidence=tuple(excerpt(each.message) for each in view.clues.about(pod, "FailedKillPod")[:1]),
+        evidence=tuple(excerpt(each.message) for each in view.events.about(pod, "FailedKillPod")[:1]),
         pod=pod,
         facts={"finalizer": pod.finalizers[0]} if pod.finalizers else {"no_finalizer": "yes"},
     )
@@ -231,11 +231,11 @@ def _starting(view: ClusterState, pod: Pod) -> Finding | None:
 
 def setup_errors(view: ClusterState, pod: Pod) -> list[Event]:
     """Those that the kubelet has not got past. It attaches, mounts, makes the sandbox, and only then pulls."""
-    pulling = max(map(last_of, view.clues.about(pod, "Pulling", "Pulled")), default=0.0)
-    attached = max([pulling, *map(last_of, view.clues.about(pod, "SuccessfulAttachVolume"))])
+    pulling = max(map(last_of, view.events.about(pod, "Pulling", "Pulled")), default=0.0)
+    attached = max([pulling, *map(last_of, view.events.about(pod, "SuccessfulAttachVolume"))])
     return [
         each
-        for each in view.clues.about(pod, *SETUP_REASONS)
+        for each in view.events.about(pod, *SETUP_REASONS)
         if last_of(each) > (attached if each.reason == "FailedAttachVolume" else pulling)
     ]
 

@@ -55,7 +55,7 @@ def examine(view: ClusterState, pod: Pod) -> Finding | None:
 
 def objection(view: ClusterState, pod: Pod) -> str:
     said = next((each.message for each in pod.conditions if each.type == "PodScheduled"), "")
-    return said or schedulers_message(view.clues.about(pod, "FailedScheduling"))
+    return said or schedulers_message(view.events.about(pod, "FailedScheduling"))
 
 
 def obstacle_of(view: ClusterState, pod: Pod, message: str) -> Obstacle:
@@ -72,10 +72,10 @@ def unplaced(view: ClusterState, about: Ref, found: Obstacle, message: str, sinc
     grace = timing.misconfigured if found.cause == "missing-pvc" else timing.unschedulable
     due = view.after(since, timing.waiting if found.passing else grace)
     evidence = [*found.evidence, *([f"Scheduler: {excerpt(_SUFFIX.split(message)[0])}"] if message else [])]
-    pod = view.world.last_seen(about)
+    pod = view.objects.last_seen(about)
     reasons = ("TriggeredScaleUp", "Nominated", "NotTriggerScaleUp", "FailedScaleUp")
-    verdicts = [each for each in view.clues.events(about, pod.uid if pod else "") if each.reason in reasons]
-    karpenter = [each for each in view.clues.events(about) if each.message.startswith("Failed to schedule pod")]
+    verdicts = [each for each in view.events.of(about, pod.uid if pod else "") if each.reason in reasons]
+    karpenter = [each for each in view.events.of(about) if each.message.startswith("Failed to schedule pod")]
     if verdicts or karpenter:
         evidence.append(f"Autoscaler: {excerpt((verdicts or karpenter)[0].message)}")
     # While a node boots the autoscaler also says that it will add no other, so only a failure ends the wait.
@@ -101,7 +101,7 @@ def unplaced(view: ClusterState, about: Ref, found: Obstacle, message: str, sinc
 def placement_obstacle(view: ClusterState, pod: Pod | None, message: str) -> Obstacle:
     said = signatures.SCHEDULER.match(_SUFFIX.split(message)[0])
     total = _NODE_COUNT.search(message)
-    sees_every_node = total is not None and len(view.world.nodes) >= int(total[1]) > 0
+    sees_every_node = total is not None and len(view.objects.nodes) >= int(total[1]) > 0
     if pod and sees_every_node and not (said and said.cause in _ABOUT_THE_POD):
         found = node_fit.obstacle(view, pod, said)
         if found:
@@ -117,7 +117,7 @@ def placement_obstacle(view: ClusterState, pod: Pod | None, message: str) -> Obs
         what = f"No node that the pod may use has {wanted}{'' if too_large else ' free'}."
         is_busy = "victims" in message
         root = gpu_stack.any_broken_stack(view) if said.cause == "insufficient-gpu" else None
-        if root and not (is_busy and any(each.ready for each in view.world.pods_of(root))):
+        if root and not (is_busy and any(each.ready for each in view.objects.pods_of(root))):
             return Obstacle(said.cause, f"{what} {root} is failing.", suspicion=SuspectedRoot(root, "gpu-driver"))
         return Obstacle(said.cause, what, fixer="owner" if too_large else None, passing=is_busy)
     if said.cause == "node-affinity" and (taint := _POOL_TAINT.search(message)):
@@ -131,7 +131,7 @@ def placement_obstacle(view: ClusterState, pod: Pod | None, message: str) -> Obs
 def unused_claim(view: ClusterState, claim: Claim) -> Finding | None:
     """For a snapshot of a claim without its pod. Live, a claim that no pod waits for troubles nobody."""
     pods = (
-        each for each in view.world.objects.values() if type(each) is Pod and each.ref.namespace == claim.ref.namespace
+        each for each in view.objects.live.values() if type(each) is Pod and each.ref.namespace == claim.ref.namespace
     )
     found = claim_obstacle(view, claim, said_unbound=False)
     if found is None or any(claim.ref.name in each.spec.claims or _might_wait(each) for each in pods):
@@ -149,11 +149,11 @@ def claim_obstacle(view: ClusterState, claim: Claim, *, said_unbound: bool) -> O
     name = claim.ref.name
     if claim.phase == "Bound":
         return None
-    if failures := view.clues.about(claim, "ProvisioningFailed"):
+    if failures := view.events.about(claim, "ProvisioningFailed"):
         what = f"No volume can be made for the claim {name}: {sentence(failures[0].message)}"
         no_class = re.search(r"storageclass\S* .* not found", failures[0].message)
         return Obstacle("provisioning-failed", what, fixer="owner" if no_class else None, facts={"claim": name})
-    if not said_unbound and not view.clues.about(claim, "FailedBinding"):
+    if not said_unbound and not view.events.about(claim, "FailedBinding"):
         return None
     of_class = f" of class {claim.storage_class}" if claim.storage_class else ", which names no class,"
     return Obstacle(
@@ -166,7 +166,7 @@ def _volume_obstacle(view: ClusterState, pod: Pod, message: str) -> Obstacle | N
     refs = [Ref("", "PersistentVolumeClaim", namespace, name) for name in pod.spec.claims]
     if view.is_snapshot and _might_wait(pod) and (not message or "unbound" in message):
         refs = refs or sorted(
-            each for each in view.world.objects if each.kind == "PersistentVolumeClaim" and each.namespace == namespace
+            each for each in view.objects.live if each.kind == "PersistentVolumeClaim" and each.namespace == namespace
         )
-    claims = (claim for ref in refs if type(claim := view.world.objects.get(ref)) is Claim)
+    claims = (claim for ref in refs if type(claim := view.objects.live.get(ref)) is Claim)
     return next(filter(None, (claim_obstacle(view, each, said_unbound="unbound" in message) for each in claims)), None)

@@ -18,7 +18,7 @@ _STILL_LOOPING = 600
 
 def examine(view: ClusterState, workload: Workload) -> Finding | None:
     ref, kind = workload.ref, view.kind(workload.ref)
-    if kind.role == "server" and workload.owner in view.world.objects:
+    if kind.role == "server" and workload.owner in view.objects.live:
         return None  # An old Revision stays failed for ever. What matters is passed up to its owner.
     if kind.role == "part" and kind.started and workload.state != "new":
         return None  # A gang that runs keeps the condition from when it did not.
@@ -29,12 +29,12 @@ def examine(view: ClusterState, workload: Workload) -> Finding | None:
     waiting = (each for each in workload.steps if not each.failed)
     found += [messages.read(view, ref, each.message, _began(view, workload, None)) for each in waiting]
     if view.is_snapshot:
-        found.append(relayed(view, ref, view.clues.events(ref, workload.uid)))
+        found.append(relayed(view, ref, view.events.of(ref, workload.uid)))
     return min(filter(None, found), key=lambda each: each.cause == each.pattern, default=None)
 
 
 def _began(view: ClusterState, workload: Workload, hint: float | None) -> float:
-    prior = view.ledger.findings.get(workload.ref)
+    prior = view.findings.by_object.get(workload.ref)
     unknown = prior.since if prior and prior.from_owner_status else (workload.created if view.is_snapshot else None)
     return min(hint or unknown or view.now, view.now)
 

@@ -17,7 +17,7 @@ def examine(view: ClusterState, workload: Workload) -> Finding | None:
     if not kind.started or kind.role != "run":
         return None
     job = job_of(view, workload) if kind.wraps else None
-    if workload.state == "new" and not any(view.world.children(ref)) and (kind.wraps or workload.uid):
+    if workload.state == "new" and not any(view.objects.children(ref)) and (kind.wraps or workload.uid):
         cause, since = "stuck-created", workload.created or view.began(ref, "stuck")
         what = f"{ref.kind} {ref.name} was created, but " + (
             "has not been given a job." if kind.wraps else "has no status and no pods."
@@ -29,7 +29,7 @@ def examine(view: ClusterState, workload: Workload) -> Finding | None:
         return None
     # Half-way to being late it becomes a witness, so that a backlog is known for one before its first victim is due.
     halfway = since + view.timing.stuck / 2
-    errors = complaints(view.clues.about(workload, "ReconcileError"))
+    errors = complaints(view.events.about(workload, "ReconcileError"))
     found = Finding(
         about=ref,
         pattern="stuck",
@@ -41,7 +41,7 @@ def examine(view: ClusterState, workload: Workload) -> Finding | None:
         recheck=halfway if halfway > view.now else NEVER,
     )
     if kind.controller and not errors and halfway <= view.now:
-        return replace(found, suspicion=SuspectedRoot(view.world.controller(kind.controller), "controller"))
+        return replace(found, suspicion=SuspectedRoot(view.objects.controller(kind.controller), "controller"))
     return found
 
 
@@ -50,13 +50,13 @@ def _stalled(view: ClusterState, suggestion: Workload) -> Finding | None:
     if asked <= given:
         return None
     # Some algorithms give no more until a round of Trials has ended.
-    siblings = view.world.unsucceeded(suggestion.owner) if suggestion.owner else ()
+    siblings = view.objects.unsucceeded(suggestion.owner) if suggestion.owner else ()
     if any(each.ref.kind == "Trial" and each.state in ("new", "active") for each in siblings):
         return later(suggestion.ref, view.now + max(view.timing.stuck, 1))
-    prior = view.ledger.findings.get(suggestion.ref)
+    prior = view.findings.by_object.get(suggestion.ref)
     facts = {"given": str(given)}
     since = prior.since if prior and prior.facts == facts else (None if given else suggestion.created) or view.now
-    errors = complaints(view.clues.about(suggestion, "ReconcileError"))
+    errors = complaints(view.events.about(suggestion, "ReconcileError"))
     return Finding(
         about=suggestion.ref,
         pattern="stuck",
@@ -70,4 +70,4 @@ def _stalled(view: ClusterState, suggestion: Workload) -> Finding | None:
 
 
 def job_of(view: ClusterState, wrapper: Workload) -> Workload | None:
-    return next((each for each in view.world.children(wrapper.ref) if type(each) is Workload), None)
+    return next((each for each in view.objects.children(wrapper.ref) if type(each) is Workload), None)

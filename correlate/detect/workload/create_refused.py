@@ -33,15 +33,15 @@ def complaints(events: list[Event]) -> list[Event]:
 
 def examine(view: ClusterState, workload: Workload) -> Finding | None:
     if workload.refusal and not any(phrase in workload.refusal.message for phrase in _HARMLESS):
-        if any(type(each) is Workload and each.refusal for each in view.world.children(workload.ref)):
+        if any(type(each) is Workload and each.refusal for each in view.objects.children(workload.ref)):
             return None  # A Deployment only repeats its ReplicaSet, which has the Events too.
         since = view.began(workload.ref, "create-refused", workload.refusal.since)
         return refusal(view, workload.ref, workload.refusal.message, since)
-    events = complaints(view.clues.about(workload, *REFUSAL_REASONS))
+    events = complaints(view.events.about(workload, *REFUSAL_REASONS))
     counts = workload.counts
     if not events or counts.get("current", 0) >= counts.get("desired", counts.get("parallel", 1)):
         return None
-    newest_child = max((each.created or 0.0 for each in view.world.children(workload.ref)), default=0.0)
+    newest_child = max((each.created or 0.0 for each in view.objects.children(workload.ref)), default=0.0)
     if newest_child >= last_of(events[0]):
         return None
     return refusal(view, workload.ref, events[0].message, max(newest_child, min(map(first_of, events))))

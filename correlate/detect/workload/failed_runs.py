@@ -47,13 +47,13 @@ def culprit(view: ClusterState, remains: list[Finding], ended: float) -> Finding
 
 
 def _not_replaced(view: ClusterState, owner: Ref | None, faults: list[Finding], ended: float) -> list[Finding]:
-    siblings = [each.created or 0.0 for each in view.world.children(owner)] if owner else []
+    siblings = [each.created or 0.0 for each in view.objects.children(owner)] if owner else []
     newest = max(each for each in (*siblings, *map(created, faults)) if each <= ended)
 
     def is_replaced(fault: Finding) -> bool:
         if fault.ended:
             return newest >= fault.since and newest > created(fault)
-        current = view.world.objects.get(fault.about)
+        current = view.objects.live.get(fault.about)
         is_there = current is not None and fault.pod is not None and current.uid == fault.pod.uid
         return not is_there and newest > max(fault.since, created(fault) + _ONE_ATTEMPT)
 
@@ -92,10 +92,10 @@ def failed(view: ClusterState, subject: Ref, run: Workload) -> Finding:
     status += quoted(why, ".") if messages.may_quote_output(view, run.ref) else why
     if run.state == "succeeded":
         status = f"{run.ref.kind} {run.ref.name} says it succeeded, but every one of its runs failed."
-    fault = culprit(view, view.remains.of(subject, run.created), ended)
+    fault = culprit(view, view.pod_failures.of(subject, run.created), ended)
     if fault and said and said.cause == "deadline-exceeded" and (fault.ended or fault.pattern == "not-ready"):
         fault = None  # It was retried, and the attempt that ran out of time had no fault.
-    facts = {"run": f"{view.kind(run.ref).resource}/{run.ref.name}"} if run.ref in view.world.objects else {}
+    facts = {"run": f"{view.kind(run.ref).resource}/{run.ref.name}"} if run.ref in view.objects.live else {}
     if fault is None:
         found = replace(_from_messages(view, subject, texts, ended, status), facts=facts)
     else:
@@ -122,25 +122,21 @@ def final(view: ClusterState, finding: Finding, ended: float) -> Finding:
 def _what_it_says(view: ClusterState, run: Workload) -> list[str]:
     """The most specific first: its failed steps, its own status, its failed children's, then its Events."""
     children = sorted(
-        (each for each in view.world.children(run.ref) if type(each) is Workload), key=lambda each: each.ref
+        (each for each in view.objects.children(run.ref) if type(each) is Workload), key=lambda each: each.ref
     )
     failures = [run, *(each for each in children if each.state == "failed")][:_MOST_READ]
     return [
         *(f"Step {each.name}: {each.message}" for each in run.steps if each.failed),
         *(f"{each.reason}: {each.message}".strip(": ") for each in failures),
         *(f"{each.reason}: {each.message}" for each in _taken_away(view, run)),
-        *(
-            f"{each.reason}: {each.message}"
-            for each in view.clues.events(run.ref, run.uid)
-            if _ENDING.search(each.reason)
-        ),
+        *(f"{each.reason}: {each.message}" for each in view.events.of(run.ref, run.uid) if _ENDING.search(each.reason)),
     ]
 
 
 def _taken_away(view: ClusterState, run: Workload) -> list[Event]:
     """Of pods that are known only from their Events."""
-    unseen = (each for each in view.world.descendants(run.ref) if view.world.last_seen(each) is None)
-    events = (event for ref in islice(unseen, _MOST_READ) for event in view.clues.events(ref))
+    unseen = (each for each in view.objects.descendants(run.ref) if view.objects.last_seen(each) is None)
+    events = (event for ref in islice(unseen, _MOST_READ) for event in view.events.of(ref))
     return [each for each in events if each.reason in ("Preempted", "Evicted")]
 
 

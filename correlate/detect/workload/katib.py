@@ -7,7 +7,7 @@ from ingest.signals import Ref, Workload
 
 def to_blame(view: ClusterState, experiment: Ref) -> str:
     """A sentence, or nothing. With few Trials several parameters may divide them by chance, and then all are named."""
-    trials = [each for each in view.world.children(experiment) if type(each) is Workload and each.parameters]
+    trials = [each for each in view.objects.children(experiment) if type(each) is Workload and each.parameters]
     bad = [each.parameters for each in trials if each.state == "failed"]
     good = [each.parameters for each in trials if each.state == "succeeded"]
     if len(bad) < 2 or not good:

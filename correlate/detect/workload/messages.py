@@ -47,7 +47,7 @@ def may_quote_output(view: ClusterState, ref: Ref) -> bool:
     """
     return any(
         each.group not in ("", "apps", "batch") and view.kind(each).family != "queues"
-        for each in chain((ref,), view.world.descendants(ref))
+        for each in chain((ref,), view.objects.descendants(ref))
     )
 
 

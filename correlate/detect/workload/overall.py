@@ -13,7 +13,7 @@ def examine(view: ClusterState, workload: Workload, *, is_top: bool) -> Finding 
     ref, role = workload.ref, view.kind(workload.ref).role
     if is_top and has_failed(workload):
         return failed_runs.failed(view, ref, workload)
-    if workload.state not in ("new", "active") or workload.deleting is not None or ref not in view.world.objects:
+    if workload.state not in ("new", "active") or workload.deleting is not None or ref not in view.objects.live:
         return None
     found = [
         _last_run(view, workload) if is_top else None,
@@ -62,7 +62,7 @@ def has_failed(workload: Workload) -> bool:
 
 
 def _last_run(view: ClusterState, schedule: Workload) -> Finding | None:
-    run = view.remains.last_run(schedule.ref)
+    run = view.pod_failures.last_run(schedule.ref)
     run_failed = run is not None and run.state == "failed" and (run.created or 0) >= (schedule.created or 0)
     return failed_runs.failed(view, schedule.ref, run) if run and run_failed else None
 

@@ -22,9 +22,9 @@ def examine(view: ClusterState, subject: Ref, workload: Workload | None) -> Find
 
 def _runs(view: ClusterState, subject: Ref, workload: Workload | None) -> Finding | None:
     """Child runs that fail: all of them, as when no Trial reports a metric, or all with too large a parameter."""
-    if (workload is not None and subject.kind != "Experiment") or not view.world.has_failed(subject):
+    if (workload is not None and subject.kind != "Experiment") or not view.objects.has_failed(subject):
         return None
-    runs = [each for each in view.world.unsucceeded(subject) if each.ref.kind != "Suggestion"]
+    runs = [each for each in view.objects.unsucceeded(subject) if each.ref.kind != "Suggestion"]
     bad = sorted((each for each in runs if each.state == "failed"), key=lambda each: (each.ended or 0, each.ref))
     if not bad:
         return None
@@ -35,7 +35,7 @@ def _runs(view: ClusterState, subject: Ref, workload: Workload | None) -> Findin
     found = failed(view, subject, bad[-1])
     gets_on = (
         len(runs) >= 2 * len(bad)
-        or view.world.has_succeeded(subject)
+        or view.objects.has_succeeded(subject)
         or (workload and workload.counts.get("succeeded"))
     )
     if gets_on and not (found.cause in _OUT_OF_ROOM and katib.to_blame(view, subject)):
@@ -44,14 +44,14 @@ def _runs(view: ClusterState, subject: Ref, workload: Workload | None) -> Findin
 
 
 def _is_followed(view: ClusterState, subject: Ref, failure: Workload) -> bool:
-    others = (each for each in view.world.children(subject) if type(each) is Workload and each.state != "failed")
+    others = (each for each in view.objects.children(subject) if type(each) is Workload and each.state != "failed")
     if view.kind(subject).role == "schedule":
         return any((each.created or 0) > (failure.created or 0) for each in others)
     return any(each.ref.kind != "Suggestion" for each in others)
 
 
 def _pods(view: ClusterState, subject: Ref, workload: Workload | None) -> Finding | None:
-    remains = view.remains.of(subject, workload.created if workload else None)
+    remains = view.pod_failures.of(subject, workload.created if workload else None)
     deaths = [each for each in remains if each.ended and not each.planned]
     if not deaths:
         return None
@@ -59,7 +59,7 @@ def _pods(view: ClusterState, subject: Ref, workload: Workload | None) -> Findin
     if workload is None and role not in ("server", "notebook") and not _has_runs(view, subject):
         return _failed_unseen(view, subject, deaths)
     if role != "run":
-        last_run = view.remains.last_run(subject)
+        last_run = view.pod_failures.last_run(subject)
         horizon = max(view.now - _WINDOW, (last_run.ended if last_run else None) or 0.0)
         deaths = [each for each in deaths if each.since > horizon]
     attempts = _attempts(deaths)
@@ -91,7 +91,7 @@ def _pods(view: ClusterState, subject: Ref, workload: Workload | None) -> Findin
 
 def _same_node(view: ClusterState, subject: Ref, attempts: list[Finding]) -> tuple[str, ...]:
     nodes = {each.pod.node for each in attempts if each.pod}
-    elsewhere = any(pod.node and pod.node not in nodes for pod in view.world.pods_of(subject))
+    elsewhere = any(pod.node and pod.node not in nodes for pod in view.objects.pods_of(subject))
     return (
         (f"Each time, the first to die was on {min(nodes)}. Suspect that node.",)
         if len(nodes) == 1 and elsewhere
@@ -133,14 +133,14 @@ def _gets_on(view: ClusterState, subject: Ref, workload: Workload | None, attemp
 
 
 def _has_runs(view: ClusterState, subject: Ref) -> bool:
-    return any(type(each) is Workload for each in view.world.children(subject))
+    return any(type(each) is Workload for each in view.objects.children(subject))
 
 
 def _failed_unseen(view: ClusterState, subject: Ref, deaths: list[Finding]) -> Finding | None:
     """The owner's status cannot be read, so a failed pod that nothing follows is taken for its failure."""
     last = deaths[-1]
     later = (pod for pod in _others(view, subject, deaths) if (pod.created or last.since) >= created(last))
-    if any(pod.phase != "Failed" for pod in later) or not any(each.about in view.world.objects for each in deaths):
+    if any(pod.phase != "Failed" for pod in later) or not any(each.about in view.objects.live for each in deaths):
         return None
     lead = replace(culprit(view, deaths, view.now) or last, about=subject)
     due = view.after(last.since, view.timing.transient)
@@ -149,4 +149,4 @@ def _failed_unseen(view: ClusterState, subject: Ref, deaths: list[Finding]) -> F
 
 def _others(view: ClusterState, subject: Ref, deaths: list[Finding]) -> list[Pod]:
     dead = {each.pod.uid for each in deaths if each.pod}
-    return [pod for pod in view.world.pods_of(subject) if pod.uid not in dead]
+    return [pod for pod in view.objects.pods_of(subject) if pod.uid not in dead]

@@ -13,7 +13,7 @@ _SKIPPED = ("MissSchedule", "TooManyMissedTimes", "FailedNeedsStart", "JobAlread
 
 def missed(view: ClusterState, schedule: Workload) -> Finding | None:
     ref = schedule.ref
-    runs = (each for each in view.world.unsucceeded(ref) if each.ref in view.world.objects)
+    runs = (each for each in view.objects.unsucceeded(ref) if each.ref in view.objects.live)
     active = sorted((each.created or view.now, each.ref.name) for each in runs if each.state in ("new", "active"))
     names = listing(name for _, name in active)
     if len(active) >= _PILE:
@@ -27,7 +27,7 @@ def missed(view: ClusterState, schedule: Workload) -> Finding | None:
     found = _late(view, schedule, "missed-schedule", owed, "A run was due, and none was started.")
     controller = view.kind(ref).controller
     return (
-        replace(found, suspicion=SuspectedRoot(view.world.controller(controller), "controller"))
+        replace(found, suspicion=SuspectedRoot(view.objects.controller(controller), "controller"))
         if controller
         else found
     )
@@ -36,7 +36,7 @@ def missed(view: ClusterState, schedule: Workload) -> Finding | None:
 def _owed(view: ClusterState, schedule: Workload) -> float | None:
     """A time that passed unseen, while it was suspended, before an edit, or under a run that was still going, may have
     been skipped by design. Then a whole period must go by without a run."""
-    last_run = view.remains.last_run(schedule.ref)
+    last_run = view.pod_failures.last_run(schedule.ref)
     known = 0.0 if view.is_snapshot else view.edited.get(schedule.ref, 0.0)
     free = max(known, (last_run.ended if last_run else None) or 0.0)
     if schedule.next_run is None or schedule.next_run >= free:
@@ -48,7 +48,7 @@ def _late(view: ClusterState, schedule: Workload, cause: str, since: float, what
     due = since + view.timing.stuck
     if view.now < (first_doubt := min(due, (schedule.next_run or since) + view.timing.stuck)):
         return later(schedule.ref, first_doubt)
-    evidence = tuple(excerpt(each.message) for each in view.clues.about(schedule, *_SKIPPED)[:1])
+    evidence = tuple(excerpt(each.message) for each in view.events.about(schedule, *_SKIPPED)[:1])
     return Finding(about=schedule.ref, pattern="stuck", cause=cause, since=since, due=due, what=what, evidence=evidence)
 
 
@@ -65,7 +65,7 @@ def overrun(view: ClusterState, run: Workload) -> Finding | None:
 
 def _expected(view: ClusterState, run: Workload) -> float | None:
     """An annotation comes before the settings. A schedule's applies to each of its runs."""
-    owner = view.world.objects.get(run.owner) if run.owner else None
+    owner = view.objects.live.get(run.owner) if run.owner else None
     holders = [run, owner] if type(owner) is Workload and view.kind(owner.ref).role == "schedule" else [run]
     annotated = next((each.expected_duration for each in holders if each.expected_duration), None)
     rules = (rule for rule in view.rules.expected_durations if any(rule.covers(each.ref) for each in holders))

@@ -137,6 +137,6 @@ def _spelled(survey: HealthReport, refs: list[Ref]) -> str:
 def _unreadable(survey: HealthReport, namespaces: Sequence[str]) -> list[LostSight]:
     return [
         loss
-        for scope, loss in sorted(survey.view.sight.lost.items())
+        for scope, loss in sorted(survey.view.visibility.lost.items())
         if is_within(scope.namespace, namespaces) or is_of_node_events(scope, namespaces)
     ]

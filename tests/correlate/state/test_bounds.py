@@ -1,6 +1,6 @@
 import random
 
-from correlate.state import events as clues_module
+from correlate.state import events as events_module
 from correlate.state.events import EventCache
 from correlate.state.index import Index
 from ingest.signals import Event, Ref
@@ -25,16 +25,16 @@ def test_an_index_keeps_the_order_of_filing_and_no_empty_key():
 
 
 def test_a_started_pod_keeps_its_warnings_and_loses_its_steps():
-    clues = EventCache()
+    cache = EventCache()
     for reason, warning in (("Scheduled", False), ("Pulling", False), ("BackOff", False), ("FailedMount", True)):
-        clues.add_event(Event(START, POD, "uid", reason, "text", warning=warning), status_known=False)
-    assert len(clues.events(POD)) == 4
-    clues.forget_steps(POD)
-    assert {each.reason for each in clues.events(POD)} == {"BackOff", "FailedMount"}
+        cache.add_event(Event(START, POD, "uid", reason, "text", warning=warning), status_known=False)
+    assert len(cache.of(POD)) == 4
+    cache.forget_steps(POD)
+    assert {each.reason for each in cache.of(POD)} == {"BackOff", "FailedMount"}
 
 
 def test_a_flood_of_events_does_not_crowd_out_a_faults_only_sign(monkeypatch):
-    monkeypatch.setattr(clues_module, "_MOST_OBJECTS", 20)
+    monkeypatch.setattr(events_module, "_MOST_OBJECTS", 20)
     job = obj("Job", "etl", spec={"parallelism": 1})
     refusal = 'pods "etl-x" is forbidden: exceeded quota: gpu, requested: cpu=1, used: cpu=9, limited: cpu=9'
     sim = Simulation(node("node-a"), job).event(job, "FailedCreate", refusal).wait(50)

@@ -172,7 +172,7 @@ def test_cluster_text_cannot_mention_link_or_close_a_code_block(story):
 
 
 def test_no_built_in_command_is_left_out_for_its_own_words():
-    built_in = [each for each in vars(kubectl).values() if isinstance(each, kubectl.Step)]
+    built_in = [each for each in vars(kubectl).values() if isinstance(each, kubectl.CommandTemplate)]
     assert len(built_in) > 20
     assert [each for each in built_in if not is_harmless(Command(each.arguments, each.why))] == []
 
