@@ -87,9 +87,7 @@ def _incidents(draw: random.Random, count: int) -> Iterator[Incident]:
 
 def _add_rows(rows: Rows, number: int, incident: Incident, draw: random.Random) -> None:
     id, names = incident.id, sorted(parts.names_in(incident))
-    rows["incidents"].append(
-        {"number": number, "topic": id, "routed_at": incident.opened_at, **documents.to_row(incident)}
-    )
+    rows["incidents"].append({"number": number, "topic": id, **documents.to_row(incident)})
     rows["recipients"].append({"incident": id, "address": f"#{incident.subject.namespace or 'platform'}"})
     rows["search"].append(index.row_of(incident, number, names))
     rows["parts"] += [{"incident": id, "role": role, "name": name} for role, name in names]

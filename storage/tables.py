@@ -108,9 +108,9 @@ incidents = Table(
     Column("topic", Text, nullable=False),
     Column("inventory", Text),
     Column("document", Text, nullable=False),
-    # When its recipients were first worked out.
-    Column("routed_at", Double),
-    _partial("ix_incidents_unrouted", "cluster", "number", where="routed_at IS NULL"),
+    # A digest of the routes by which its recipients were last worked out.
+    _text("routes_version"),
+    Index("ix_incidents_routes_version", "cluster", "routes_version", "number"),
     _partial("ix_incidents_one_open_per_subject", *SUBJECT_COLUMNS, where="resolved_at IS NULL", unique=True),
     _partial("ix_incidents_open", "opened_at", where="resolved_at IS NULL"),
     _partial("ix_incidents_resolved", "resolved_at", "onset", where="resolved_at IS NOT NULL"),

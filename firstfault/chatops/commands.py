@@ -15,9 +15,8 @@ from firstfault.chatops.silences import answer_silence
 from firstfault.cli import queries
 from firstfault.errors import UsageError
 from firstfault.oncall.actions import split_end
-from firstfault.oncall.filters import filter_of, only_one, unknown_place
+from firstfault.oncall.filters import about_words, filter_of, only_one, unknown_place, with_split_values_joined
 from notify import wording
-from notify.routing.match import listed
 from notify.slack.render import answers, details
 from storage.incidents.actions import ActionKind
 
@@ -55,7 +54,7 @@ def answer_command(caller: SlackCaller) -> None:
             heading = f"{wording.counted(len(still), 'open incident')}{lookups.bounds}"
             caller.answer(answers.listing(heading, {"": still}, rest="Narrow it with history --state open."))
         case "history" | "incidents", _:
-            _history(caller, _flags(text.strip()[len(verb) :]))
+            _history(caller, with_split_values_joined(_flags(text.strip()[len(verb) :]), caller.zone))
         case "show", [id]:
             view = lookups.get(id)
             caller.answer(details.answer(view, caller.timeline(view)))
@@ -99,9 +98,11 @@ def _flags(text: str) -> dict[str, Any]:
 
 def _history(caller: SlackCaller, flags: dict[str, Any]) -> None:
     lookups, wanted = caller.lookups, filter_of(flags, caller.zone, caller.settings.catalog)
-    places = listed(wanted.cluster or ()), listed(wanted.namespace or ())
-    if lookups.access.sees_anything() and (unknown := unknown_place(lookups.store, *places, suggest=False)):
+    unknown = unknown_place(lookups.store, lookups.access, wanted.cluster, wanted.namespace)
+    if unknown and lookups.access.sees_anything():
         raise UsageError(unknown)
+    if wanted.after:
+        wanted = replace(wanted, after=lookups.get(wanted.after).incident.id)
     if by := only_one(flags["by"], "by"):
         groups = lookups.groups(replace(wanted, limit=None), by)
         lines = [f"{each.value or '(none)'}: {each.incidents:,}, {each.open:,} open" for each in groups[: wanted.limit]]
@@ -110,4 +111,5 @@ def _history(caller: SlackCaller, flags: dict[str, Any]) -> None:
         return
     views, following = lookups.page(replace(wanted, limit=min(wanted.limit or _MOST, _MOST)))
     heading = f"{'The newest ' if following else ''}{wording.counted(len(views), 'incident')}{lookups.bounds}"
+    heading += "" if views else about_words(wanted)
     caller.answer(answers.listing(heading, {"": views}, rest="Add --after and the last id for the next."))

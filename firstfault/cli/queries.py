@@ -41,13 +41,13 @@ def incidents(
     """
     flags = dict(locals())
     from firstfault.commands.history import list_incidents
-    from firstfault.oncall.filters import filter_of, only_one
+    from firstfault.oncall.filters import filter_of, only_one, with_split_values_joined
     from firstfault.settings import load
 
     if (json and csv) or (by and after):
         raise UsageError(f"Give only one of {'--json and --csv' if json and csv else '--by and --after'}.")
     settings = load(config, {"db": db})
-    wanted = filter_of(flags, settings.zone, settings.catalog)
+    wanted = filter_of(with_split_values_joined(flags, settings.zone), settings.zone, settings.catalog)
     list_incidents(settings, wanted, "json" if json else "csv" if csv else "table", only_one(by, "by"))
 
 

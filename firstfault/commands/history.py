@@ -9,7 +9,8 @@ from typing import Literal
 from correlate.finding import PATTERNS
 from firstfault.commands.output import console, print_json, print_lines, print_sections, print_table, remark
 from firstfault.oncall import exports
-from firstfault.oncall.filters import unknown_place
+from firstfault.oncall.access import Access
+from firstfault.oncall.filters import about_words, unknown_place
 from firstfault.oncall.queries import IncidentQueries
 from firstfault.settings import Settings
 from firstfault.settings.routing import known_causes
@@ -46,7 +47,7 @@ def list_incidents(settings: Settings, wanted: IncidentFilter, form: Form, by: s
         elif views:
             _print_table(views)
         else:
-            print_lines(["No incident matches."])
+            print_lines([f"No incident matches{about_words(wanted)}."])
     if following:
         remark(f"There are more than these {len(views):,}. Add --after {following} for the next, or --limit 0 for all.")
 
@@ -61,7 +62,7 @@ def _remark_on_typos(wanted: IncidentFilter, settings: Settings, store: Store) -
         remark(f"There is no cause {cause!r}. docs/causes.md lists them.")
     for pattern in sorted(set(listed(wanted.pattern or ())) - set(PATTERNS)):
         remark(f"There is no pattern {pattern!r}. They are: {', '.join(PATTERNS)}.")
-    if unknown := unknown_place(store, listed(wanted.cluster or ()), listed(wanted.namespace or ()), suggest=True):
+    if unknown := unknown_place(store, Access(), wanted.cluster, wanted.namespace):
         remark(unknown)
 
 

@@ -24,9 +24,14 @@ class Access:
     def sees_anything(self) -> bool:
         return True
 
-    def sees_silence(self, silence: Silence) -> bool:
-        """Whoever sees a silence may end it."""
+    def sees_namespace(self, name: str) -> bool:
         return True
+
+    def sees_silence(self, silence: Silence) -> bool:
+        return True
+
+    def may_end(self, silence: Silence) -> bool:
+        return self.sees_silence(silence)
 
     def refusal(self, matchers: tuple[str, ...]) -> str | None:
         """Returns why they may not add this silence, or None if they may."""
@@ -43,7 +48,10 @@ class NamespaceAccess(Access):
         self.namespaces = namespaces
 
     def sees(self, incident: Incident) -> bool:
-        return match.allows(self.namespaces, incident.subject.namespace)
+        return self.sees_namespace(incident.subject.namespace)
+
+    def sees_namespace(self, name: str) -> bool:
+        return match.allows(self.namespaces, name)
 
     def sees_silence(self, silence: Silence) -> bool:
         return self.refusal(silence.matchers) is None
@@ -74,11 +82,16 @@ class RecipientAccess(Access):
     def sees_anything(self) -> bool:
         return bool(self._reach.addresses(match.Match(), self.recipients)) or self._store.is_routed_to(self.recipients)
 
+    def sees_namespace(self, name: str) -> bool:
+        return bool(self._reach.addresses(match.Match(namespace=name), self.recipients))
+
     def sees_silence(self, silence: Silence) -> bool:
-        """They see the silences that can hide their incidents, and those that they have added."""
-        addresses = self._reach.addresses(match.parse(silence.matchers), silence.recipients)
-        addresses |= self._store.announcements.addresses(silence.id) | set(filter(is_person, silence.recipients or ()))
-        return not addresses.isdisjoint(self.recipients)
+        """Returns whether it can hide their incidents, or they have added it."""
+        return self._is_author(silence) or not self._reached_by(silence).isdisjoint(self.recipients)
+
+    def may_end(self, silence: Silence) -> bool:
+        """Returns whether they have added it, or are in each place whose incidents it can hide."""
+        return self._is_author(silence) or set() < self._reached_by(silence) <= set(self.recipients)
 
     def refusal(self, matchers: tuple[str, ...]) -> str | None:
         selects = match.parse(matchers)
@@ -87,3 +100,10 @@ class RecipientAccess(Access):
         if self._reach.may_include(selects, self.recipients) or any(map(selects.fits, self._store.search(theirs))):
             return None
         return f"This silence fits no incident that can be{self.bounds}, and you can silence only those."
+
+    def _is_author(self, silence: Silence) -> bool:
+        return any(address in self.recipients for address in silence.recipients or () if is_person(address))
+
+    def _reached_by(self, silence: Silence) -> set[str]:
+        by_routes = self._reach.addresses(match.parse(silence.matchers), silence.recipients)
+        return by_routes | self._store.announcements.addresses(silence.id)

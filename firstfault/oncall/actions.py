@@ -135,8 +135,11 @@ class Actor:
     def end_silence(self, id: str) -> Silence:
         silences, bounds = self.lookups.store.silences, self.lookups.bounds
         try:
-            if self.lookups.access.sees_silence(silences.get(id)):
+            silence = silences.get(id)
+            if self.lookups.access.may_end(silence):
                 return silences.end(id, by=self.name, at=time.time())
+            if self.lookups.access.sees_silence(silence):
+                raise UsageError(f"That silence also covers channels that you are not in. Ask {silence.by} to end it.")
         except NotFound:
             if not bounds:
                 raise

@@ -4,16 +4,20 @@ import difflib
 import math
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, tzinfo
 from typing import Any, get_args
 
 from correlate.incident import SEVERITIES, Fixer
 from correlate.spellings import proper_kinds
 from firstfault.errors import UsageError
+from firstfault.oncall.access import Access
 from firstfault.oncall.times import moment
 from ingest.kinds import Catalog
-from notify.routing.match import allows
+from notify import times
+from notify.routing.match import allows, listed
 from storage.history.coverage import Coverage
+from storage.history.search import Values
 from storage.store import IncidentFilter, Store
 
 FILTERS = (
@@ -57,20 +61,56 @@ def filter_of(flags: Mapping[str, Any], zone: tzinfo = UTC, catalog: Catalog | N
     )
 
 
-def unknown_place(store: Store, clusters: tuple[str, ...], namespaces: tuple[str, ...], *, suggest: bool) -> str | None:
-    """Returns a sentence on the first cluster or namespace that was never seen, and so would read as healthy."""
-    known = store.clusters()
+def with_split_values_joined(flags: Mapping[str, Any], zone: tzinfo) -> dict[str, Any]:
+    """Gives a flag back the words of its value that were typed without quotes, and so were taken for search words.
+
+    That mends `--since yesterday 14:00` and `-n vision, nlp`. Where it is not clear whose a word is, it is an error.
+    """
+    flags, words = dict(flags), list(flags.get("q") or ())
+    for name in _LISTS:
+        while flags.get(name) and flags[name][-1].endswith(",") and words:
+            flags[name] = [*flags[name], words.pop(0)]
+    bounds = [name for name in ("since", "until") if flags.get(name)]
+    for count in range(len(words), 0, -1):
+        joined = {name: " ".join([flags[name][-1], *words[:count]]) for name in bounds}
+        takers = [name for name, text in joined.items() if _is_time(text, zone)]
+        if len(takers) > 1:
+            raise UsageError(f"{words[0]!r} may belong to --since or to --until. Put quotes around each whole time.")
+        if takers:
+            flags[takers[0]], words = [*flags[takers[0]][:-1], joined[takers[0]]], words[count:]
+            break
+    for word in words:
+        if bounds and times.clock(word):
+            raise UsageError(f"{word!r} would be searched for as a word. Put quotes around the whole time.")
+        for name in (name for name, choices in _CHOICES.items() if flags.get(name) and word.lower() in choices):
+            raise UsageError(f"{word!r} would be searched for as a word. Join the values of --{name} with a comma.")
+    return flags | {"q": words}
+
+
+def unknown_place(store: Store, access: Access, clusters: Values, namespaces: Values) -> str | None:
+    """Returns a sentence on the first cluster or namespace that was never seen, and so would read as healthy.
+
+    A namespace that the reader may not see gets the same sentence, so that it does not show which ones exist.
+    """
+    known, clusters = store.clusters(), listed(clusters or ())
     for cluster in clusters:
         if cluster not in known:
             return f"There is no cluster {cluster[:80]!r}. The known ones are: {', '.join(known) or 'none'}."
     seen = Coverage(store.database).namespaces(clusters) if namespaces else set()
-    for glob in namespaces:
-        with_incidents = IncidentFilter(cluster=clusters or None, namespace=glob, limit=1)
-        if not any(allows(glob, name) for name in seen) and not store.search(with_incidents):
-            near = difflib.get_close_matches(glob.lower(), seen, n=1) if suggest else []
-            hint = f"Did you mean {near[0]}?" if near else "Check its name, and that it is watched."
-            return f"There is no such namespace: nothing was ever seen in {glob[:80]!r}. {hint}"
+    theirs = IncidentFilter(cluster=clusters or None, within=access.namespaces, recipients=access.recipients, limit=1)
+    for glob in listed(namespaces or ()):
+        is_seen = any(allows(glob, name) and access.sees_namespace(name) for name in seen)
+        if not is_seen and not store.search(replace(theirs, namespace=glob)):
+            near = filter(access.sees_namespace, difflib.get_close_matches(glob.lower(), seen))
+            hint = next((f"Did you mean {name}?" for name in near), "Check its name, and that it is watched.")
+            where = access.bounds and f" for incidents{access.bounds}"
+            return f"There is no such namespace{where}: nothing was ever seen in {glob[:80]!r}. {hint}"
     return None
+
+
+def about_words(wanted: IncidentFilter) -> str:
+    """Returns what an empty answer adds about the search words, since a flag's second value may be among them."""
+    return f" with the words {wanted.text[:80]!r}" if wanted.text else ""
 
 
 def alternatives(given: Given) -> tuple[str, ...]:
@@ -94,6 +134,14 @@ def as_one_text(given: Given, name: str) -> str | None:
     if name == "q":
         return " ".join(_texts(given))
     return ",".join(alternatives(given)) if name in _LISTS else only_one(given, name)
+
+
+def _is_time(text: str, zone: tzinfo) -> bool:
+    try:
+        times.moment(text, time.time(), zone)
+    except ValueError:
+        return False
+    return True
 
 
 def _texts(given: Given) -> list[str]:

@@ -46,7 +46,7 @@ def report_for(
     for glob in namespaces:
         if not scope.may_see(glob):
             raise UsageError(f"The namespace {glob[:80]!r} is not among those that may be seen here.")
-    if unknown := unknown_place(store, clusters, namespaces, suggest=not access.bounds):
+    if unknown := unknown_place(store, access, clusters, namespaces):
         raise UsageError(unknown)
     night = settings.report.night_hours()
     return build.build(store.database, period, scope, night, now, recipients=access.recipients)

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from datetime import time as time_of_day
 
 from firstfault.errors import UsageError
+from firstfault.oncall.access import Access
 from firstfault.oncall.filters import alternatives, unknown_place
 from firstfault.oncall.report import zone_of
 from firstfault.settings import Settings
@@ -67,8 +68,7 @@ class Schedule:
             return
 
         def compose() -> Payload:
-            places = alternatives(self._scope.cluster), alternatives(self._scope.namespace)
-            if unknown := unknown_place(self._store, *places, suggest=False):
+            if unknown := unknown_place(self._store, Access(), self._scope.cluster, self._scope.namespace):
                 return said(f"There is no failure report for {period.week}. {unknown} It is set under report.")
             report = build.build(database, period, self._scope, self._settings.report.night_hours(), now)
             return summary(report, self._settings.web.url)

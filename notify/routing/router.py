@@ -1,8 +1,11 @@
 """Copies one cluster's unrouted outbox rows to their targets, and keeps the times of snoozes and escalations."""
 
+import hashlib
 import logging
 import math
 from collections.abc import Iterable
+
+import msgspec
 
 from notify.errors import NotifyError
 from notify.routing import match
@@ -21,8 +24,8 @@ log = logging.getLogger(__name__)
 _AT_ONCE = 100
 """Incidents in one transaction, for which the correlator and people's clicks have to wait."""
 _SET_ASIDE = 300
-_UNROUTED_AT_ONCE = 500
-_UNROUTED_EVERY = 60
+_BACKFILL_AT_ONCE = 500
+_BACKFILL_EVERY = 60
 
 
 class Router:
@@ -34,7 +37,9 @@ class Router:
         self._routes, self._reach = Routes(policy, targets), Reach(policy, targets)
         self._quiet: ActiveMutes | None = None
         self._announced: set[tuple[str, str]] = set()
-        self._next_look_back = -math.inf
+        self._next_backfill = -math.inf
+        routing = msgspec.json.encode((policy.routes, policy.annotations, targets.default.address))
+        self._routes_version = hashlib.sha256(routing).hexdigest()[:8]
         self._is_in_slack = targets.default.has_digests and not targets.shadow
         self._set_aside: dict[str, float] = {}
         if targets.shadow and any(not key.startswith((SHADOW, "terminal")) for key in self._outbox.placed_at()):
@@ -62,8 +67,8 @@ class Router:
             except Unroutable as error:
                 log.error("Incident %s cannot be routed. %s", error.id, error, exc_info=error.__cause__)
                 self._set_aside[error.id] = now + _SET_ASIDE
-        if now >= self._next_look_back and self._is_in_slack:
-            self._look_back(now)
+        if now >= self._next_backfill and self._is_in_slack:
+            self._backfill(now)
         return self._is_in_slack and (has_changed or len(self._announced) > announced)
 
     def _review_all(self, now: float, *, starting: bool) -> None:
@@ -86,7 +91,8 @@ class Router:
             if self._is_in_slack:
                 placed = transaction.placements([case.incident.id for case in cases])
                 routed = [case.incident for case in cases]
-                transaction.add_recipients({one.id: self._routes.addresses(one, placed[one.id]) for one in routed}, now)
+                addresses = {incident.id: self._routes.addresses(incident, placed[incident.id]) for incident in routed}
+                transaction.add_recipients(addresses, self._routes_version)
         # Annotations name channels that the routes alone do not show.
         self._announce([(silence, address) for silence, address in held if not is_person(address)], now)
         return bool(cases)
@@ -120,11 +126,11 @@ class Router:
         self._announcements.add(new - self._announced, now)
         self._announced |= new
 
-    def _look_back(self, now: float) -> None:
-        """Gives recipients to some of the incidents that were never routed, such as those from before Slack."""
-        found = self._outbox.without_recipients(_UNROUTED_AT_ONCE)
+    def _backfill(self, now: float) -> None:
+        """Applies the present routes to some of the history, so that a channel sees its incidents from before them."""
+        found = self._outbox.with_outdated_recipients(self._routes_version, _BACKFILL_AT_ONCE)
         if found:
             addresses = {id: self._routes.addresses(incident) if incident else () for id, incident in found.items()}
             with self._outbox.transaction() as transaction:
-                transaction.add_recipients(addresses, now)
-        self._next_look_back = now if len(found) == _UNROUTED_AT_ONCE else now + _UNROUTED_EVERY
+                transaction.add_recipients(addresses, self._routes_version)
+        self._next_backfill = now if found else now + _BACKFILL_EVERY

@@ -14,13 +14,18 @@ _MORNING = time(9)
 _MOST_WORDS = 10
 _EXAMPLES = "Give one like 2h, 30 min, 9am, tomorrow 14:00, monday or 2027-01-05 09:00."
 # At the start of a reason, these are more likely a part of the end that was not understood.
-_AFTER_ANY_END = rf"(?:(?:at|until|till|to|-) )?(?:{dates.CLOCK}|\d\d?:\d\d\S*)|(?:at )?\d\d?$|(?:and )?a half"
+_BEFORE_A_CLOCK = r"(?:at|until|till|to|by|around|about|before|[-@]) |[@~]"
+_AFTER_ANY_END = rf"(?:{_BEFORE_A_CLOCK})?(?:{dates.CLOCK}|\d\d?:\d\d\S*)|(?:at )?\d\d?$|(?:and )?a half"
 _AFTER_A_DATE = (
     r"at \d\S*|\d\d?[.h]\d[05]|\d\S*[ap]m|0\d{1,3}|(?:1\d|2[0-3])[03]0|\d{3,4}$|\d\d? o.?clock|[ap]\.?m\.?"
     r"|\d\d?/\d\d?(?:/\d+|$)|\d\d/\d\d"
     r"|(?:in the |at )?(?:afternoon|evening|night|tonight|lunch|lunchtime|midday|eod|cob)|end of (?:the )?day"
     r"|(?:the )?\d\d?(?:st|nd|rd|th)$|week$"
+    r"|(?:the )?day after(?: tomorrow)?"
 )
+# A small number is the hour or the minutes, unless it counts something: `2 disks`.
+_UNCOUNTED_NUMBER = r"(?!1 )[0-5]?\d(?! \S+s\b)"
+_AFTER_A_CLOCK = r"[pecm]t|pacific|eastern|central|mountain"
 
 
 def next_morning(now: float, where: tzinfo) -> float:
@@ -118,13 +123,18 @@ def _check_reason(end: str, reason: Sequence[str], *, after_length: bool) -> Non
     """Refuses a reason that starts like a time, since the end would then not be the one that was meant."""
     words = " ".join(reason[:_MOST_WORDS]).split()[:_MOST_WORDS]
     pattern = _AFTER_ANY_END if after_length else f"{_AFTER_ANY_END}|{_AFTER_A_DATE}"
+    # `2h "3 days of work lost"` is plain enough.
+    is_quoted = bool(reason) and " " in reason[0]
+    ends_in_clock = re.search(rf"(?i)(?:{dates.CLOCK})$", end) is not None
+    if not is_quoted:
+        pattern += f"|{_AFTER_A_CLOCK if ends_in_clock else _UNCOUNTED_NUMBER}"
     if end.lower().endswith(("utc", "gmt")):
         pattern += r"|[+-]\d\S*"
     found = re.match(rf"(?:{pattern})(?=[,;.]?(?: |$))", " ".join(words), re.IGNORECASE)
     starts = [" ".join(words[:count]) for count in range(len(words), 0, -1)]
-    # `2h "3 days of work lost"` is plain enough.
-    is_quoted = bool(reason) and " " in reason[0]
     piece = found[0] if found else None
+    if ends_in_clock and words and not is_quoted and words[0].istitle() and is_place(words[0]):
+        piece = words[0]
     for start in [] if is_quoted else starts:
         if _is_time(start, after_length=after_length, is_all=start == starts[0]):
             piece = piece or start

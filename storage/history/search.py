@@ -193,7 +193,7 @@ class _Query:
         if wanted.until is not None:
             found.append(self.time < wanted.until)
         if wanted.involving is None:
-            found.append(incidents.c.parent.is_(None))
+            found.append(self._is_top_level())
         if self._is_plain and not self._is_few:
             for name, (value,) in self._equal.items():
                 held = incidents.c["kind_lower" if name == "kind" else name]
@@ -245,6 +245,13 @@ class _Query:
         overlaps = (held.bool_op("&&")(cast(terms, ARRAY(Text))) for terms in self._terms)
         matching = select(search.c.key, search.c.number).where(*overlaps).cte().prefix_with("MATERIALIZED")
         return first(sifted(matching, matching.c.key, terms=False), matching.c.key)
+
+    def _is_top_level(self) -> ColumnElement[bool]:
+        """Returns the condition for being listed. Whoever cannot see a larger fault must still see its victims."""
+        is_alone, addresses = incidents.c.parent.is_(None), self._wanted.recipients
+        if addresses is None or not self._is_few:
+            return is_alone
+        return is_alone | ~recipients.is_routed_to(addresses, incidents.c.parent)
 
     def _on_incidents(self) -> list[ColumnElement[bool]]:
         """Returns the conditions that the search table cannot answer."""

@@ -72,10 +72,9 @@ class ClusterOutbox:
         with self._database.read() as connection:
             return connection.scalar(_unrouted(self._cluster, now).limit(1)) is not None
 
-    def without_recipients(self, most: int) -> dict[str, Incident | None]:
-        """Returns the newest incidents whose recipients were never worked out, by id. A damaged one is None."""
+    def with_outdated_recipients(self, routes_version: str, most: int) -> dict[str, Incident | None]:
         with self._database.read() as connection:
-            return recipients.unrouted(connection, self._cluster, most)
+            return recipients.outdated(connection, self._cluster, routes_version, most)
 
     def targets(self) -> set[str]:
         """Those with rows, due or not."""
@@ -162,8 +161,8 @@ class RoutingTransaction:
     def placements(self, ids: Collection[str]) -> dict[str, dict[str, Placement]]:
         return placements_of(self._connection, ids)
 
-    def add_recipients(self, addresses: Mapping[str, Collection[str]], now: float) -> None:
-        recipients.add(self._connection, addresses, now)
+    def add_recipients(self, addresses: Mapping[str, Collection[str]], routes_version: str) -> None:
+        recipients.add(self._connection, addresses, routes_version)
 
     def follow_up(self, id: str, followup: RoutingState) -> None:
         self._connection.execute(delete(followups).filter_by(incident=id))

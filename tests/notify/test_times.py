@@ -132,3 +132,17 @@ def test_an_abbreviation_of_several_zones_is_the_readers_own():
 @pytest.mark.parametrize("text", ["", "30", "1:30", "-1h", "1,5h", "1e3", "nan", "h", "1h 30", "2 most", "1h " * 999])
 def test_what_is_no_length(text):
     assert times.length(text) is None
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        *(f"tomorrow {word} disk swap" for word in ("by 14:00", "around 2pm", "@ 14:00", "@14:00", "before 5pm", "14")),
+        *(f"tomorrow 14:00 {zone} disk swap" for zone in ("Berlin", "Pacific", "pt")),
+        "1h 30 disk swap",
+        "9am day after tomorrow",
+    ],
+)
+def test_a_part_of_the_end_never_becomes_the_reason(typed):
+    with pytest.raises(ValueError, match="looks like a time"):
+        times.split_end(typed.split(), 1_800_000_000, times.zone("Asia/Tokyo"))

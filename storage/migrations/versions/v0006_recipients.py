@@ -23,11 +23,8 @@ _UNHEARD_SINCE = re.compile(rf"({'|'.join(_UNHEARD)}) since \d{{4}}-\d\d-\d\dT\d
 
 
 def upgrade() -> None:
-    op.add_column("incidents", sa.Column("routed_at", sa.Double))
-    unrouted = sa.text("routed_at IS NULL")
-    op.create_index(
-        "ix_incidents_unrouted", "incidents", ["cluster", "number"], sqlite_where=unrouted, postgresql_where=unrouted
-    )
+    op.add_column("incidents", sa.Column("routes_version", sa.Text, nullable=False, server_default=""))
+    op.create_index("ix_incidents_routes_version", "incidents", ["cluster", "routes_version", "number"])
     op.create_table(
         "recipients",
         sa.Column("incident", sa.Text, nullable=False),

@@ -16,7 +16,7 @@ from firstfault.settings import Settings
 from notify.delivery.service import DeliveryService
 from storage.store import Store
 from tests.support.fake_slack import FakeSlack
-from tests.support.incidents import incident
+from tests.support.incidents import incident, then
 from tests.support.on_call import shows
 from tests.support.waiting import wait_until
 from tests.support.wiring import wire
@@ -141,8 +141,36 @@ def test_without_the_scope_for_memberships_only_the_present_channel_counts(world
 
 
 def test_search_does_not_tell_what_a_hidden_log_holds(world):
-    assert ask(world, "dana", "history zebra") == ask(world, "dana", "history okapi")
+    assert ask(world, "dana", "history zebra") == ask(world, "dana", "history okapi").replace("okapi", "zebra")
     assert ask(world, "dana", "history zebra --by cause").startswith("0 incidents")
+
+
+def test_a_hidden_namespace_or_id_reads_as_one_that_does_not_exist(world):
+    for command in ("history -n", "report -n"):
+        hidden, absent = (ask(world, "lee", f"{command} {glob}") for glob in ("vis?on", "vis?ox"))
+        assert ("no such namespace" in hidden, hidden) == (True, absent.replace("vis?ox", "vis?on"))
+    hidden, absent = (ask(world, "lee", f"history --after {id}") for id in (world.ids["mnist"], "0000000000"))
+    assert hidden == absent.replace("0000000000", world.ids["mnist"])
+
+
+def test_a_victim_is_listed_for_those_who_cannot_see_the_larger_fault(world):
+    node, victim = fault("", "gpu-7"), fault("nlp", "victim")
+    world.store.commit(
+        "prod", [node, victim, then(victim, "absorbed", after=0, parent=node.incident.id)], watched_until=0
+    )
+    wait_until(lambda: world.store.is_routed_to(["#nlp"], victim.incident.id))
+    assert ["nlp/victim" in ask(world, who, "") for who in ("lee", "dana")] == [True, False]
+    assert "gpu-7" not in ask(world, "lee", "handover")
+    ends = [then(change, "resolved", after=1) for change in (node, victim)]
+    world.store.commit("prod", ends, watched_until=0)
+
+
+def test_a_silence_that_covers_other_channels_is_not_theirs_to_end(world):
+    now = time.time()
+    wide = world.store.silences.add(("node=gpu-9",), "", by="sam", at=now, until=now + 60, key="wide")
+    assert "Ask sam to end it" in ask(world, "lee", f"silence end {wide.id}")
+    own = world.store.silences.add(("namespace=nlp",), "", by="sam", at=now, until=now + 60, key="own")
+    assert "was ended by lee" in ask(world, "lee", f"silence end {own.id}")
 
 
 def test_a_silence_hides_only_its_authors_incidents_and_is_announced_there(world):

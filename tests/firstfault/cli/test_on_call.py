@@ -73,6 +73,8 @@ def test_a_silence_is_added_listed_and_ended():
         (["why", "nothing"], 1, "No incident involves"),
         (["why", "speech/mnist"], 1, "No incident involves 'speech/mnist'"),
         (["incidents", "--since", "1d", "--since", "2d"], 2, "both '1d' and '2d'"),
+        (["incidents", "--severity", "critical", "warning"], 2, "with a comma"),
+        (["incidents", "--since", "yesterday", "--until", "today", "14:00"], 2, "quotes"),
         (["incidents", "--severity", "critical,dire"], 2, "'dire' is not one of"),
         (["incidents", "-n", "vision", "-n", "visoin"], 0, "no such namespace"),
         (["report", "-n", "vision", "-n", "visoin"], 2, "no such namespace"),
@@ -126,6 +128,9 @@ def test_a_long_silence_is_confirmed_at_a_terminal(home, flags, typed, added):
         ("--severity Critical,info", ["mnist", "notebook"]),
         ("-n vision -n ads --kind jobs,tfjob", ["etl", "mnist"]),
         ("--name etl --name note*", ["etl", "notebook"]),
+        ("--severity critical, warning", ["etl", "mnist"]),
+        ("--since 2020-01-01 09:00 --severity info", ["notebook"]),
+        ("--since 90 years --name etl memory", ["etl"]),
         ("--state open --state resolved", ["etl", "mnist", "notebook"]),
     ],
 )

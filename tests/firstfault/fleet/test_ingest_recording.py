@@ -7,19 +7,19 @@ import firstfault
 from ingest.files.source import Playback
 from ingest.kafka.batches import decode
 from ingest.kinds import Catalog
-from tests.support.cases import CASES
 from tests.support.program import run
 
 DEMO = Path(firstfault.__file__).with_name("demo.jsonl.gz")
 
 
 def test_with_logs_off_no_container_output_reaches_kafka(kafka, home):
-    case, topic = next(case for case in CASES if case.name == "rayjob-module-missing"), kafka.new_topic()
+    topic, line = kafka.new_topic(), "No model found in churn/v7"
     settings = {"logs": {"enabled": False}, "kafka": {"brokers": kafka.brokers, "topic": topic}}
     (home / "firstfault.yaml").write_text(json.dumps(settings))
-    assert run("ingest", case.input).returncode == 0
+    assert line in repr(list(Playback([DEMO], Catalog(), print).signals()))
+    assert run("ingest", DEMO).returncode == 0
     sent = repr([decode(record.value) for record in kafka.records(topic)])
-    assert ("RayJob" in sent, "ModuleNotFoundError" in sent) == (True, False)
+    assert ("churn-predictor" in sent, line in sent) == (True, False)
 
 
 def test_a_recording_arrives_whole_and_sending_it_again_is_a_repeat(kafka, home):

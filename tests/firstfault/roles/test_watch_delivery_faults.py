@@ -148,7 +148,7 @@ def test_three_watches_share_postgresql_and_a_click_works_whichever_receives_it(
             wait_until(lambda message=message: "Acknowledge" in message.buttons())
             assert "Nothing changed" in click.repeat(connection=(number + 2) % 3).answer().text
         assert [len(watches[0].acts(change)) for change, _ in posted] == [2, 2, 2]
-        assert slack.command("", connection=2).answer().text == "3 open incidents"
+        assert slack.command("", connection=2).answer().text.startswith("3 open incidents")
         slack.command("silence name=later 1h", connection=0).answer()
         watches[1].commit(later := opened("later"))
         wait_until(lambda: watches[1].acts(later) == [("silenced", "dana")])

@@ -197,6 +197,6 @@ async def test_events_do_not_wait_for_a_list_that_has_stalled(namespace, proxy):
 
     proxy.intercept = stall
     async with watching(proxy.kubeconfig, namespace, kinds=[EVENT, POD], patience=0.1, answer=600) as run:
-        [listed] = await run.until(lambda: run.of(Listed))
-        assert listed.scope.kind == "Event"
+        await run.until(lambda: [listed for listed in run.of(Listed) if listed.scope.namespace == namespace])
+        assert {listed.scope.kind for listed in run.of(Listed)} == {"Event"}
         assert not run.of(Tick)

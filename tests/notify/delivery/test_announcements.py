@@ -6,7 +6,8 @@ from correlate.incident import Contact, Ref
 from notify.delivery.service import DeliveryService
 from notify.routing import match
 from notify.routing.reach import Reach
-from tests.support.incidents import opened
+from storage.store import IncidentFilter
+from tests.support.incidents import opened, then
 from tests.support.wiring import wire
 
 ROUTES = [
@@ -99,3 +100,16 @@ def test_an_incoming_webhook_is_told_too(webhook, slack):
     webhook.silence("node=gpu-7", announce=True)
     webhook.send()
     assert ["on node=gpu-7" in message.text for message in slack.messages] == [True]
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
+def test_the_history_follows_the_routes_to_a_new_channel(webhook, slack):
+    def seen_in(channel):
+        return len(webhook.store.search(IncidentFilter(recipients=(channel,))))
+
+    webhook.send(change := opened(), then(change, "resolved"))
+    for channel in ("ml-alerts", "new", "newer", "newest"):
+        assert seen_in(f"#{channel}") == 0
+        webhook.restart(bot_token=slack.token, channel=channel, api_url=slack.api_url)
+        webhook.send()
+        assert seen_in(f"#{channel}") == 1
