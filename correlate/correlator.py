@@ -158,6 +158,7 @@ class Correlator:
         elif old == obj:
             return
         elif obj.deleting is not None or ref in self._objects or type(obj) is Workload:
+            obj = transitions.without_failure_by_deletion(old, obj)
             self._before_overwriting(old, obj, at)
         view.objects.put(obj)
         findings = view.findings.by_object
@@ -194,7 +195,9 @@ class Correlator:
             if type(old) is Workload and (old.ended or at) + view.timing.settle <= at:
                 self._keep_until_reported(old)
         if type(old) is Pod and type(new) is Pod and not view.is_snapshot:
-            skipped = transitions.failed_before_deletion(old, new, last_tick=self._last_tick, at=at)
+            # A broken watch is noticed late, so no tick proves that the deletion had not been asked for.
+            last_tick = 0.0 if view.sight.is_lost(ref) else self._last_tick
+            skipped = transitions.failed_before_deletion(old, new, last_tick=last_tick, at=at)
             if skipped is not None:
                 view.now = max(view.now, at)
                 view.objects.put(skipped)

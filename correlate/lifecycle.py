@@ -11,7 +11,7 @@ from correlate.describe.siblings import revision_of
 from correlate.finding import NEVER, Finding, strength
 from correlate.incident import SEVERITIES, Change, ChangeKind, Incident, Resolution
 from correlate.merge.verdict import Verdict, is_expired
-from correlate.recovery import RESOLUTION_NOTES, how_it_went_away, is_healthy_enough
+from correlate.recovery import RESOLUTION_NOTES, how_it_went_away, is_healthy_enough, loop_may_go_on_until
 from correlate.state.cluster import ClusterState
 from ingest.signals import Ref
 
@@ -223,6 +223,9 @@ class Lifecycle:
             return self._resolve(incident, resolution)
         clear_since = self._clear_since.setdefault(subject, now)
         healthy, look_again = is_healthy_enough(view, subject, verdict, clear_since)
+        if healthy and incident.opened_at <= (self._watched_until or 0.0):
+            look_again = loop_may_go_on_until(view, incident)
+            healthy = look_again <= now
         if not healthy:
             self._healthy_since.pop(subject, None)
             return look_again

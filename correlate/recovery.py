@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from correlate.describe.siblings import revision_of
 from correlate.detect.node import hardware
 from correlate.finding import NEVER
 from correlate.incident import Incident, Resolution
@@ -102,6 +103,19 @@ def is_healthy_enough(view: ClusterState, subject: Ref, verdict: Verdict, clear_
         return False, clear_since + _CHURN
     has_ready_pod = any(pod.ready for pod in view.objects.pods_of(subject))
     return has_ready_pod and all(each.since > clear_since for each in not_yet_due), NEVER
+
+
+def loop_may_go_on_until(view: ClusterState, incident: Incident) -> float:
+    """Returns when a pod will have lived as long as those of a crash loop that an earlier process saw.
+
+    A new process has not seen the failed pods, and their young replacement looks healthy until it fails too.
+    """
+    if incident.pattern != "crash-loop":
+        return 0.0
+    lifetime = min((incident.opened_at - incident.onset) / max(view.timing.crashes - 1, 1), _CHURN)
+    pods = (pod for pod in view.world.pods_of(incident.subject) if revision_of(pod) == incident.revision)
+    deaths = [fault.since for fault in view.remains.of(incident.subject, None) if fault.ended and not fault.planned]
+    return min((pod.created or 0.0 for pod in pods), default=max(deaths, default=0.0)) + lifetime
 
 
 def _a_pod(subject: Ref) -> Ref:

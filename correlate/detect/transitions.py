@@ -27,6 +27,16 @@ def may_hide_failure(old: AnyObject, new: AnyObject) -> bool:
     return False
 
 
+def without_failure_by_deletion(old: AnyObject, new: AnyObject) -> AnyObject:
+    """Returns `new` in its earlier state, if the run turns failed only after its deletion was seen.
+
+    Times cannot tell that: many operators write no end time, and the others write whole seconds.
+    """
+    if type(old) is Workload and type(new) is Workload and old.deleting is not None and not has_failed(old):
+        return replace(new, state=old.state) if new.state == "failed" or has_failed(new) else new
+    return new
+
+
 def failed_before_deletion(old: Pod, new: Pod, *, last_tick: float, at: float) -> Pod | None:
     """Returns the failed state that was skipped, if `new` brings both a container's failure and the pod's deletion.
 

@@ -10,7 +10,7 @@ from firstfault.pipeline.playing import correlator_for, diagnose
 from firstfault.settings import Settings
 from ingest.files.source import Playback
 from ingest.kinds import Catalog
-from ingest.signals import Gone, LogTail, Tick
+from ingest.signals import Gone, Listed, LogTail, LostSight, Scope, Tick
 from tests.support.cases import CASES
 from tests.support.objects import (
     NO_RESTART,
@@ -85,10 +85,54 @@ def test_an_exit_during_a_deletion_that_began_out_of_sight_is_quiet():
     assert sim.put(stopped).wait(1).delete(stopped).wait(600).incidents == []
 
 
-def test_a_run_that_fails_because_it_is_being_deleted_is_quiet():
+@pytest.mark.parametrize("gap", [5, 20, 110])
+@pytest.mark.parametrize("noticed_after", [0, 3])
+@pytest.mark.parametrize(("code", "how", "causes"), [(1, {}, []), (137, OOM, ["oom-killed"])])
+def test_ticks_while_pods_cannot_be_watched_do_not_make_a_deletion_a_failure(gap, noticed_after, code, how, causes):
+    sim = Simulation(node("node-a"), worker(0, START, owner=None)).wait(60)
+    stopped = deleting(worker(0, START, finished(code, sim.now + 1, **how), None), sim.now + 1)
+    sim.wait(noticed_after).feed(LostSight(sim.now, pods := Scope("", "Pod"), "api-unreachable")).wait(gap)
+    sim.feed(decode(stopped, sim.now), Listed(sim.now, pods)).wait(20).delete(stopped).wait(600)
+    assert [incident.cause for incident in sim.incidents] == causes
+
+
+@pytest.mark.parametrize("delay", [0.3, 3])
+def test_a_run_that_fails_because_it_is_being_deleted_is_quiet(delay):
     sim = Simulation(job := obj("Job", "train")).wait(60)
-    sim.put(going := deleting(job, sim.now)).wait(3)
-    assert sim.put(failed(going, sim.now)).delete(going).wait(600).incidents == []
+    sim.put(going := deleting(job, sim.now)).wait(delay)
+    assert sim.put(failed(going, sim.now)).wait(20).delete(going).wait(600).incidents == []
+
+
+@pytest.mark.parametrize("is_deleted_first", [True, False])
+@pytest.mark.parametrize(
+    ("kind", "active", "ended"),
+    [
+        (
+            "SparkApplication",
+            {"applicationState": {"state": "RUNNING"}},
+            {"applicationState": {"state": "FAILED", "errorMessage": "driver pod not found"}},
+        ),
+        ("Workflow", {"phase": "Running"}, {"phase": "Error", "message": "pod deleted"}),
+    ],
+)
+def test_a_failure_with_no_end_time_counts_only_if_it_came_before_the_deletion(kind, active, ended, is_deleted_first):
+    sim = Simulation(run := obj(kind, "etl", status=active)).wait(60)
+    dead = run | {"status": ended}
+    sim.put(deleting(run, sim.now) if is_deleted_first else dead).wait(3)
+    sim.put(deleting(dead, sim.now - 3)).wait(20).put(deleting(dead, sim.now - 23)).delete(dead).wait(600)
+    assert sim.news == ([] if is_deleted_first else ["opened", "resolved"])
+
+
+@pytest.mark.parametrize("lifetime", [120, 400])
+def test_a_loop_of_deleted_pods_stays_open_over_a_restart_until_a_pod_outlives_them(lifetime):
+    sim = Simulation(node("node-a"), TRAINING, worker(0, START))
+    for attempt in range(7):
+        if attempt in (4, 6):
+            sim.restart()
+        created, now = sim.now, sim.wait(lifetime).now
+        sim.put(dead := worker(attempt, created, finished(137, now, **OOM))).delete(dead).put(worker(attempt + 1, now))
+    assert sim.wait(lifetime).news == ["opened"]
+    assert sim.wait(180).only.resolution == "recovered"
 
 
 @pytest.mark.parametrize("backlog", [0, 900])
