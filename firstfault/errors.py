@@ -1,13 +1,13 @@
-"""The errors of the command line and of fleet mode."""
+"""Defines the errors of the command line and of fleet mode."""
 
 
 class UsageError(Exception):
-    """A bad flag or setting. Reads as one line with the cause and the remedy."""
+    """Reports a bad flag or setting, in one line with the cause and the remedy."""
 
 
 class ServiceError(Exception):
-    """Kafka or Redis cannot be used. Reads as one line with the cause and the remedy, and never holds a password."""
+    """Reports that Kafka or Redis cannot be used, in one line with the cause and the remedy and no password."""
 
 
 class Refusal(ServiceError):
-    """The server is there, and trying again will not help: a login, a certificate or a permission is wrong."""
+    """Reports a wrong login, certificate or permission, which trying again will not mend."""

@@ -1,1 +1,1 @@
-"""Buttons and `/firstfault`. Acts go into the database, so it does not matter which process receives them."""
+"""Answers buttons and `/firstfault`. Actions go into the database, so any process may receive them."""

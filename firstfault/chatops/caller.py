@@ -1,4 +1,4 @@
-"""Whoever made a request: what they may see and do, and how to answer them."""
+"""Works out what the person behind a request may see and do, and answers them."""
 
 import logging
 from contextlib import suppress
@@ -35,20 +35,20 @@ class SlackCaller:
         self.request, self.settings, self.slack, self._store = request, settings, slack, store
 
     @cached_property
-    def lookups(self) -> IncidentQueries:
-        """Their view of the database. Raises `UsageError` for a click in a channel that they are not in."""
+    def queries(self) -> IncidentQueries:
+        """Returns their view of the database. Raises `UsageError` for a click in a channel that they are not in."""
         presenter = Presenter(links=self.settings.all_links, logs=self.settings.slack.logs, zone=self.zone)
         return IncidentQueries(self._store, presenter, self._access(), self.zone)
 
     def actor(self, key: str = "") -> Actor:
-        """`key` names an earlier request that this one completes."""
+        """Returns them as someone who may act. `key` names an earlier request that this one completes."""
         allowed = self.settings.slack.allowed_users
         if allowed is not None and not self._is_among(listed(allowed)):
             raise UsageError(
                 "You may look, but not act: slack.allowed_users in firstfault's settings does not list you."
             )
         return Actor(
-            self.lookups, self.request.user_name[:80], f"Slack user {self.request.user}", key or self.request.key
+            self.queries, self.request.user_name[:80], f"Slack user {self.request.user}", key or self.request.key
         )
 
     @cached_property
@@ -58,10 +58,10 @@ class SlackCaller:
         return self.settings.zone
 
     def timeline(self, view: IncidentView) -> list[TimelineEntry]:
-        return self.lookups.presenter.timeline(self._store.timeline(view.incident.id))
+        return self.queries.presenter.timeline(self._store.timeline(view.incident.id))
 
     def tell(self, sentence: str) -> None:
-        """In the open dialog, or else privately where the request was made."""
+        """Shows a sentence in the open dialog, or else privately where the request was made."""
         if self.request.dialog:
             self.slack.api.call("views_update", view_id=self.request.dialog, view=answers.dialog(sentence))
         else:

@@ -35,7 +35,7 @@ def answer_click(caller: SlackCaller) -> None:
     elif request.action == controls.CANCEL:
         caller.answer(answers.said("Nothing was changed."), replace=True)
     elif request.action in _ACTS:
-        actor, incident = caller.actor(), caller.lookups.get(id).incident
+        actor, incident = caller.actor(), caller.queries.get(id).incident
         until = _end_of(choice, caller) if request.action == "snooze" else None
         _confirm(caller, id, actor.act(incident, _ACTS[request.action], until=until, note=request.note))
     else:
@@ -47,7 +47,7 @@ def _end_of(choice: str, caller: SlackCaller) -> float:
 
 
 def _open_details(caller: SlackCaller, id: str) -> None:
-    view = caller.lookups.get(id)
+    view = caller.queries.get(id)
     timeline = caller.timeline(view)
     try:
         caller.slack.api.call("views_open", trigger_id=caller.request.trigger, view=details.dialog(view, timeline))
@@ -58,8 +58,8 @@ def _open_details(caller: SlackCaller, id: str) -> None:
 
 
 def _confirm(caller: SlackCaller, id: str, outcome: Outcome) -> None:
-    """In a channel the message itself will show the act, so there is an answer only if it will not."""
-    request, view = caller.request, caller.lookups.get(id)
+    """Confirms an action, unless the channel's message is about to show it anyway."""
+    request, view = caller.request, caller.queries.get(id)
     remark = outcome.caveat if outcome.changed else "Nothing changed."
     if request.dialog:
         dialog = details.dialog(view, caller.timeline(view), remark)
@@ -72,7 +72,7 @@ def _confirm(caller: SlackCaller, id: str, outcome: Outcome) -> None:
 
 def _acknowledge_all(caller: SlackCaller, digest: str) -> None:
     actor = caller.actor()
-    listed = [view for view in caller.lookups.views(caller.lookups.store.listed_in(digest)) if not view.incident.parent]
+    listed = [view for view in caller.queries.views(caller.queries.store.listed_in(digest)) if not view.incident.parent]
     waiting = [view.incident for view in listed if view.incident.state == "open" and not view.handling.acknowledged]
     taken = sum(actor.act(incident, "acknowledged").changed for incident in waiting)
     caller.tell(f"You have acknowledged {wording.counted(taken, 'incident')}.")

@@ -47,22 +47,22 @@ def answer_command(caller: SlackCaller) -> None:
         _AS_TYPED
     )
     verb, *words = text.split() or ["open"]
-    lookups = caller.lookups
+    queries = caller.queries
     match verb.lower(), words:
         case "open", []:
-            still = lookups.open()
-            heading = f"{wording.counted(len(still), 'open incident')}{lookups.bounds}"
+            still = queries.open()
+            heading = f"{wording.counted(len(still), 'open incident')}{queries.bounds}"
             caller.answer(answers.listing(heading, {"": still}, rest="Narrow it with history --state open."))
         case "history" | "incidents", _:
             _history(caller, with_split_values_joined(_flags(text.strip()[len(verb) :]), caller.zone))
         case "show", [id]:
-            view = lookups.get(id)
+            view = queries.get(id)
             caller.answer(details.answer(view, caller.timeline(view)))
         case "why", [*_, _] if len(words) <= 2:
-            view, preface = lookups.why("/".join(words))
+            view, preface = queries.why("/".join(words))
             caller.answer(details.answer(view, caller.timeline(view), preface))
         case "handover", []:
-            shift = lookups.handover(time.time())
+            shift = queries.handover(time.time())
             silences = {
                 title: [wording.silence(one, caller.zone) for one in some] for title, some in shift.silences.items()
             }
@@ -73,9 +73,9 @@ def answer_command(caller: SlackCaller) -> None:
             answer_silence(caller, [word.strip("\"'") if "=" in word else word for word in words])
         case "snooze", [id, *rest]:
             actor, (until, note) = caller.actor(), split_end(rest or ["1h"], time.time(), caller.zone)
-            caller.tell(str(actor.act(lookups.get(id).incident, "snoozed", until=until, note=note)))
+            caller.tell(str(actor.act(queries.get(id).incident, "snoozed", until=until, note=note)))
         case name, [id, *rest] if name in _ACTS:
-            caller.tell(str(caller.actor().act(lookups.get(id).incident, _ACTS[name], note=" ".join(rest))))
+            caller.tell(str(caller.actor().act(queries.get(id).incident, _ACTS[name], note=" ".join(rest))))
         case name, _:
             heading = "firstfault answers these:" if name == "help" else f"{text[:80]!r} is not understood. These are:"
             caller.answer(
@@ -84,32 +84,34 @@ def answer_command(caller: SlackCaller) -> None:
 
 
 def _flags(text: str) -> dict[str, Any]:
-    """The command line's own parser reads it, so the two cannot drift apart."""
+    """Reads the filters with the command line's own parser, so that the two cannot drift apart."""
     command = typer.main.get_group(queries.app).commands["incidents"]
-    command.params = [each for each in command.params if each.name not in _NOT_IN_SLACK]
+    command.params = [param for param in command.params if param.name not in _NOT_IN_SLACK]
     try:
         return command.make_context("history", shlex.split(text), help_option_names=[]).params
     except (typer.TyperException, ValueError) as error:
         problem = getattr(error, "format_message", error.__str__)().removesuffix(".")
         raise UsageError(
-            f"{problem}. The filters are {', '.join(each.opts[-1] for each in command.params[1:])}."
+            f"{problem}. The filters are {', '.join(param.opts[-1] for param in command.params[1:])}."
         ) from None
 
 
 def _history(caller: SlackCaller, flags: dict[str, Any]) -> None:
-    lookups, wanted = caller.lookups, filter_of(flags, caller.zone, caller.settings.catalog)
-    unknown = unknown_place(lookups.store, lookups.access, wanted.cluster, wanted.namespace)
-    if unknown and lookups.access.sees_anything():
+    queries, wanted = caller.queries, filter_of(flags, caller.zone, caller.settings.catalog)
+    unknown = unknown_place(queries.store, queries.access, wanted.cluster, wanted.namespace)
+    if unknown and queries.access.sees_anything():
         raise UsageError(unknown)
     if wanted.after:
-        wanted = replace(wanted, after=lookups.get(wanted.after).incident.id)
+        wanted = replace(wanted, after=queries.get(wanted.after).incident.id)
     if by := only_one(flags["by"], "by"):
-        groups = lookups.groups(replace(wanted, limit=None), by)
-        lines = [f"{each.value or '(none)'}: {each.incidents:,}, {each.open:,} open" for each in groups[: wanted.limit]]
-        heading = f"Incidents by {by}{lookups.bounds}" if lines else f"0 incidents{lookups.bounds}"
+        groups = queries.groups(replace(wanted, limit=None), by)
+        lines = [
+            f"{group.value or '(none)'}: {group.incidents:,}, {group.open:,} open" for group in groups[: wanted.limit]
+        ]
+        heading = f"Incidents by {by}{queries.bounds}" if lines else f"0 incidents{queries.bounds}"
         caller.answer(answers.listing(heading, {}, {"": lines}, rest="See firstfault incidents."))
         return
-    views, following = lookups.page(replace(wanted, limit=min(wanted.limit or _MOST, _MOST)))
-    heading = f"{'The newest ' if following else ''}{wording.counted(len(views), 'incident')}{lookups.bounds}"
+    views, following = queries.page(replace(wanted, limit=min(wanted.limit or _MOST, _MOST)))
+    heading = f"{'The newest ' if following else ''}{wording.counted(len(views), 'incident')}{queries.bounds}"
     heading += "" if views else about_words(wanted)
     caller.answer(answers.listing(heading, {"": views}, rest="Add --after and the last id for the next."))

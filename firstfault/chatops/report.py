@@ -12,8 +12,8 @@ _FLAGS = {"-n": "namespace", "--namespace": "namespace", "--cluster": "cluster",
 
 
 def answer_report(caller: SlackCaller, words: Sequence[str]) -> None:
-    lookups = caller.lookups
-    report = report_for(lookups.store, caller.settings, **_options(words), access=lookups.access)
+    queries = caller.queries
+    report = report_for(queries.store, caller.settings, **_options(words), access=queries.access)
     caller.answer(summary(report, caller.settings.web.url))
 
 

@@ -1,4 +1,4 @@
-"""A slash command, a click or a dialog's submission, reduced to what is needed to answer it."""
+"""Reduces a slash command, a click or a dialog's submission to what is needed to answer it."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -30,7 +30,7 @@ class Request:
 
 
 def parse(payload: dict[str, Any]) -> Request | None:
-    """None for what is no concern of ours."""
+    """Returns the request in a payload, or None if firstfault has nothing to answer."""
 
     def text(path: str, source: Any = payload) -> str:
         value = get(source, path)

@@ -1,4 +1,4 @@
-"""Listens to Slack in a thread of its own: Slack waits three seconds, and the correlator can be busy for longer."""
+"""Listens to Slack in a thread of its own, since Slack waits three seconds and the correlator can take longer."""
 
 import asyncio
 import logging
@@ -37,7 +37,7 @@ class ChatOps:
         self._seen: deque[str] = deque(maxlen=1_000)
 
     def run(self, stop: threading.Event) -> None:
-        """Returns once `stop` is set and the requests that were received have been answered."""
+        """Answers requests until `stop` is set, and then finishes those that were received."""
         with self._pool:
             asyncio.run(self._listen(stop))
 
@@ -67,7 +67,7 @@ class ChatOps:
             self._on_act()
 
     def _attempt(self, caller: SlackCaller) -> str | None:
-        """Returns what went wrong, in words for Slack, where the database's address does not belong."""
+        """Answers a request. Returns what went wrong, if anything, in words that do not name the database."""
         try:
             (answer_command if caller.request.kind == "command" else answer_click)(caller)
         except UsageError as error:

@@ -13,8 +13,8 @@ from notify.slack.render import answers
 def answer_silence(caller: SlackCaller, words: list[str]) -> None:
     match words:
         case [] | ["list"]:
-            lines = [wording.silence(silence, caller.zone) for silence in caller.lookups.silences(time.time())]
-            whose = caller.lookups.bounds and f" for incidents{caller.lookups.bounds}"
+            lines = [wording.silence(silence, caller.zone) for silence in caller.queries.silences(time.time())]
+            whose = caller.queries.bounds and f" for incidents{caller.queries.bounds}"
             heading = f"{wording.counted(len(lines), 'silence')} in force{whose}"
             caller.answer(answers.listing(heading, {}, {"": lines}, rest="See firstfault silence list."))
         case ["end", id]:

@@ -1,4 +1,4 @@
-"""The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
+"""Parses the command line. Each command imports what it needs when it runs, so that `--help` is instant."""
 
 import io
 import os
@@ -33,7 +33,7 @@ def _options(version: Annotated[bool, Option("--version", help="Show the version
 
 
 def main() -> None:
-    """Exits with 2 for what the user gave, and with 1 for a cluster, database or Slack that cannot be used."""
+    """Runs a command. Exits with 2 for bad input, and with 1 for a cluster, database or Slack that cannot be used."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # An ASCII locale must not cost an incident.
@@ -56,12 +56,12 @@ def main() -> None:
         sys.exit(130)
     except Exception as error:
         problem, status = str(error), _status_of(error)
-    logs.log_fatal(" ".join("".join(each if each.isprintable() else " " for each in problem).split()))
+    logs.log_fatal(" ".join("".join(character if character.isprintable() else " " for character in problem).split()))
     sys.exit(status)
 
 
 def _status_of(error: Exception) -> int:
-    """Anything else is a bug, and keeps its traceback."""
+    """Returns the exit code for an expected error. Any other is a bug, and keeps its traceback."""
     from ingest.cluster import ClusterError
     from ingest.files.opening import InputError
     from notify.errors import NotifyError

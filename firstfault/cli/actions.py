@@ -1,4 +1,4 @@
-"""The commands that act on incidents. A running `watch` shows each act in the incident's messages within a second."""
+"""Defines the commands that act on incidents. A running `watch` shows each action within a second."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -83,8 +83,8 @@ def silence(
     with _acting(actor, db, config) as (one, settings):
         match words or ["list"]:
             case ["list"]:
-                silences = one.lookups.silences(time.time())
-                lines = [wording.silence(each, settings.zone) for each in silences] or ["No silence is in force."]
+                silences = one.queries.silences(time.time())
+                lines = [wording.silence(stored, settings.zone) for stored in silences] or ["No silence is in force."]
             case ["end", id]:
                 silences = [one.end_silence(id)]
                 lines = [wording.one_line(ending_of(silences[0]))]
@@ -98,7 +98,7 @@ def silence(
                 new, covers = one.silence(draft)
                 silences, lines = [new], [wording.silence(new, settings.zone), covers]
     if json:
-        print_json({"silences": [each.as_json() for each in silences]})
+        print_json({"silences": [stored.as_json() for stored in silences]})
     else:
         print_lines(lines)
 
@@ -119,7 +119,7 @@ def _act(
 
     with _acting(name, db, config) as (actor, settings):
         until = None if end is None else end_of(end, time.time(), settings.zone)
-        print(one_line(str(actor.act(actor.lookups.get(id).incident, kind, until=until, note=note))))
+        print(one_line(str(actor.act(actor.queries.get(id).incident, kind, until=until, note=note))))
 
 
 @contextmanager
@@ -142,5 +142,5 @@ def _acting(name: str | None, db: str | None, config: Path | None) -> Iterator[t
         raise UsageError("--as is empty. Give your name, or leave it out.")
     settings = load(config, {"db": db})
     with Store.open(settings.db, create=False) as store:
-        lookups = IncidentQueries(store, Presenter(zone=settings.zone), zone=settings.zone)
-        yield Actor(lookups, name, "command line", uuid.uuid4().hex), settings
+        queries = IncidentQueries(store, Presenter(zone=settings.zone), zone=settings.zone)
+        yield Actor(queries, name, "command line", uuid.uuid4().hex), settings

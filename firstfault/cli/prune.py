@@ -1,4 +1,4 @@
-"""The command that deletes old history."""
+"""Defines the command that deletes old history."""
 
 from typing import Annotated
 

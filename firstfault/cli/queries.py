@@ -1,4 +1,4 @@
-"""The commands that read the database."""
+"""Defines the commands that read the database."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""The command that writes the failure report."""
+"""Defines the command that writes the failure report."""
 
 from pathlib import Path
 from typing import Annotated, Literal

@@ -1,4 +1,4 @@
-"""The command that lists ML workloads with their real health."""
+"""Defines the command that lists ML workloads with their real health."""
 
 from pathlib import Path
 from typing import Annotated

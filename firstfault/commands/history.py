@@ -32,14 +32,14 @@ _EXPORTED_AT_ONCE = 2_000
 def list_incidents(settings: Settings, wanted: IncidentFilter, form: Form, by: str | None = None) -> None:
     with Store.open(settings.db, create=False) as store:
         _remark_on_typos(wanted, settings, store)
-        lookups = _lookups(store, settings)
+        queries = _queries(store, settings)
         if by is not None:
-            _print_groups(lookups.groups(replace(wanted, limit=None), by), by, form, wanted.limit)
+            _print_groups(queries.groups(replace(wanted, limit=None), by), by, form, wanted.limit)
             return
         if form == "csv" and wanted.limit is None:
-            _export_all(lookups, wanted)
+            _export_all(queries, wanted)
             return
-        views, following = lookups.page(wanted)
+        views, following = queries.page(wanted)
         if form == "json":
             print_json({"incidents": exports.as_json(store, views), "next": following})
         elif form == "csv":
@@ -52,7 +52,7 @@ def list_incidents(settings: Settings, wanted: IncidentFilter, form: Form, by: s
         remark(f"There are more than these {len(views):,}. Add --after {following} for the next, or --limit 0 for all.")
 
 
-def _lookups(store: Store, settings: Settings) -> IncidentQueries:
+def _queries(store: Store, settings: Settings) -> IncidentQueries:
     return IncidentQueries(store, Presenter(links=settings.all_links, zone=settings.zone), zone=settings.zone)
 
 
@@ -66,12 +66,12 @@ def _remark_on_typos(wanted: IncidentFilter, settings: Settings, store: Store) -
         remark(unknown)
 
 
-def _export_all(lookups: IncidentQueries, wanted: IncidentFilter) -> None:
-    """Page by page, since a year of incidents need not fit in memory."""
+def _export_all(queries: IncidentQueries, wanted: IncidentFilter) -> None:
+    """Prints every match as CSV a page at a time, since a year of incidents need not fit in memory."""
     after, is_first = wanted.after, True
     while after or is_first:
-        views, after = lookups.page(replace(wanted, after=after, limit=_EXPORTED_AT_ONCE))
-        print(exports.as_csv(lookups.store, views, header=is_first), end="")
+        views, after = queries.page(replace(wanted, after=after, limit=_EXPORTED_AT_ONCE))
+        print(exports.as_csv(queries.store, views, header=is_first), end="")
         is_first = False
 
 
@@ -83,7 +83,8 @@ def _print_groups(every: Sequence[Group], by: str, form: Form, limit: int | None
         print(exports.groups_as_csv(by, groups), end="")
     elif groups:
         rows = [
-            (each.value or "(none)", str(each.incidents), str(each.open), f"{each.gpu_hours:.1f}") for each in groups
+            (group.value or "(none)", str(group.incidents), str(group.open), f"{group.gpu_hours:.1f}")
+            for group in groups
         ]
         print_table([(by.upper(), "INCIDENTS", "OPEN", "GPU-HOURS"), *rows])
     else:
@@ -94,25 +95,25 @@ def _print_groups(every: Sequence[Group], by: str, form: Form, limit: int | None
 
 def show_incident(settings: Settings, id: str, *, json: bool) -> None:
     with Store.open(settings.db, create=False) as store:
-        lookups = _lookups(store, settings)
-        _show(lookups, lookups.get(id), json=json)
+        queries = _queries(store, settings)
+        _show(queries, queries.get(id), json=json)
 
 
 def print_why(settings: Settings, name: str, *, json: bool) -> None:
     with Store.open(settings.db, create=False) as store:
-        lookups = _lookups(store, settings)
-        view, preface = lookups.why(name)
+        queries = _queries(store, settings)
+        view, preface = queries.why(name)
         if preface:
             remark(preface)
-        _show(lookups, view, json=json)
+        _show(queries, view, json=json)
 
 
 def print_handover(settings: Settings, *, json: bool) -> None:
     with Store.open(settings.db, create=False) as store:
-        shift = _lookups(store, settings).handover(time.time())
+        shift = _queries(store, settings).handover(time.time())
         if json:
             incidents = {name: exports.as_json(store, getattr(shift, name)) for name in ("open", "snoozed", "resolved")}
-            print_json(incidents | {"silences": [each.as_json() for each in shift.ending + shift.lasting]})
+            print_json(incidents | {"silences": [silence.as_json() for silence in shift.ending + shift.lasting]})
             return
     print_lines([shift.summary])
     print_sections(
@@ -121,21 +122,21 @@ def print_handover(settings: Settings, *, json: bool) -> None:
     )
 
 
-def _show(lookups: IncidentQueries, view: IncidentView, *, json: bool) -> None:
+def _show(queries: IncidentQueries, view: IncidentView, *, json: bool) -> None:
     if json:
-        print_json(exports.in_full(lookups, view))
+        print_json(exports.in_full(queries, view))
         return
-    store, incident, zone = lookups.store, view.incident, view.zone
+    store, incident, zone = queries.store, view.incident, view.zone
     timeline, deliveries = store.timeline(incident.id), store.deliveries(incident.id)
     console().print(render_incident(incident, zone, full=True))
     print_sections(
         {
             "Links": [f"{title}: {url}" for title, url in view.links],
             "Handling": wording.handled(view.handling, incident, zone),
-            "Absorbed": [f"{each.id}  {wording.headline(each)}" for each in store.children(incident.id)],
+            "Absorbed": [f"{child.id}  {wording.headline(child)}" for child in store.children(incident.id)],
             "Timeline": [_happened(entry, zone) for entry in timeline],
             "Deliveries": [_delivered(delivery, zone) for delivery in deliveries],
-            "Earlier incidents like it": [_earlier(each) for each in lookups.similar(incident)],
+            "Earlier incidents like it": [_earlier(other) for other in queries.similar(incident)],
         }
     )
 

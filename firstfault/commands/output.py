@@ -1,4 +1,4 @@
-"""Where the commands write: results to standard output, and remarks to standard error."""
+"""Writes the commands' results to standard output, and their remarks to standard error."""
 
 import json
 import sys
@@ -31,7 +31,7 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    """Plain columns, as kubectl prints them, so that nothing is cut and grep works. The cells must be clean."""
+    """Lays out plain columns as kubectl does, so that nothing is cut and grep works. The cells must be clean."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 

@@ -36,12 +36,12 @@ def print_route(settings: Settings, id: str, *, json: bool) -> None:
     if json:
         wanted = [
             {
-                "target": each.target.description,
-                "why": each.reason,
-                "mentions": each.mentions,
-                "digest": _in_digest(each),
+                "target": planned.target.description,
+                "why": planned.reason,
+                "mentions": planned.mentions,
+                "digest": _in_digest(planned),
             }
-            for each in plan.wishes.values()
+            for planned in plan.wishes.values()
         ]
         print_json(
             {"id": incident.id, "rules": plan.trace, "targets": wanted, "held": held or None, "escalation": steps}

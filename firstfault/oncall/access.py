@@ -57,7 +57,7 @@ class NamespaceAccess(Access):
         return self.refusal(silence.matchers) is None
 
     def refusal(self, matchers: tuple[str, ...]) -> str | None:
-        """Each namespace must be named in full, or as the setting names it."""
+        """Refuses a silence unless it names each namespace in full, or as the setting names it."""
         names = match.listed(match.parse(matchers).namespace)
         plain = [name for name in names if not set(name) & set("*?!") and match.allows(self.namespaces, name)]
         if names and all(name in (*plain, *self.namespaces) for name in names):

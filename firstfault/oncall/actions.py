@@ -1,4 +1,4 @@
-"""What people can do, whether in Slack or on the command line. Each act answers with a sentence."""
+"""Takes people's actions on incidents and silences, from Slack or the command line."""
 
 import time
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ class Outcome(NamedTuple):
 
 
 class Draft(NamedTuple):
-    """A silence that has been read and checked, and is not stored yet."""
+    """Holds a silence that has been read and checked, and is not stored yet."""
 
     matchers: tuple[str, ...]
     until: float
@@ -73,7 +73,7 @@ def end_of(text: str, now: float, zone: ZoneInfo) -> float:
 
 @dataclass(frozen=True)
 class Actor:
-    lookups: IncidentQueries
+    queries: IncidentQueries
     name: str
     via: str
     """Where the act comes from, for the timeline."""
@@ -81,10 +81,10 @@ class Actor:
     """The same for a repeat of the request, which then does nothing."""
 
     def act(self, incident: Incident, kind: ActionKind, *, until: float | None = None, note: str = "") -> Outcome:
-        store, now = self.lookups.store, time.time()
+        store, now = self.queries.store, time.time()
         act = Action(self.name, now, until, note=wording.one_line(note)[:_LONGEST_TEXT])
         changed = store.act(incident.id, kind, act, via=self.via, key=self.request)
-        view = self.lookups.whole(store.get(incident.id))
+        view = self.queries.whole(store.get(incident.id))
         state = wording.handled(view.handling, view.incident, view.zone)
         if view.incident.state == "resolved" and not view.handling.resolved:
             state.insert(0, "It is over")
@@ -117,28 +117,28 @@ class Actor:
         """Stores a silence. Returns it with a sentence on what it hides."""
         matchers, until, reason = draft
         self._check(matchers)
-        lookups = self.lookups
-        silence = lookups.store.silences.add(
+        queries = self.queries
+        silence = queries.store.silences.add(
             matchers,
             reason,
             by=self.name,
             at=time.time(),
             until=until,
             key=self.request,
-            recipients=lookups.access.recipients,
+            recipients=queries.access.recipients,
             announce=True,
         )
-        covered = sum(match.parse(matchers).fits(view.incident) for view in lookups.open())
-        only = f", and hides only incidents{lookups.bounds}" if silence.recipients else ""
+        covered = sum(match.parse(matchers).fits(view.incident) for view in queries.open())
+        only = f", and hides only incidents{queries.bounds}" if silence.recipients else ""
         return silence, f"It covers {wording.counted(covered, 'open incident')}{only}."
 
     def end_silence(self, id: str) -> Silence:
-        silences, bounds = self.lookups.store.silences, self.lookups.bounds
+        silences, bounds = self.queries.store.silences, self.queries.bounds
         try:
             silence = silences.get(id)
-            if self.lookups.access.may_end(silence):
+            if self.queries.access.may_end(silence):
                 return silences.end(id, by=self.name, at=time.time())
-            if self.lookups.access.sees_silence(silence):
+            if self.queries.access.sees_silence(silence):
                 raise UsageError(f"That silence also covers channels that you are not in. Ask {silence.by} to end it.")
         except NotFound:
             if not bounds:
@@ -146,11 +146,11 @@ class Actor:
         raise NotFound(f"No silence has the id {id!r} among those for incidents{bounds}.")
 
     def _check(self, matchers: tuple[str, ...]) -> None:
-        if refusal := self.lookups.access.refusal(matchers):
+        if refusal := self.queries.access.refusal(matchers):
             raise UsageError(refusal)
 
 
 def _is_matcher(word: str) -> bool:
-    """Taken for part of the reason, it would leave the silence wider than was meant."""
+    """Returns whether a word is a matcher, which as a part of the reason would leave the silence too wide."""
     name, equals, _ = word.partition("=")
     return bool(equals) and (name.removesuffix("!") in match.Match.__struct_fields__ or name.startswith("label."))

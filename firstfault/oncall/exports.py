@@ -1,4 +1,4 @@
-"""Stored incidents as JSON and CSV. Fields and columns may be added; none is renamed or removed."""
+"""Writes stored incidents as JSON and CSV. Fields and columns may be added; none is renamed or removed."""
 
 import csv
 import io
@@ -28,7 +28,7 @@ _COLUMNS = (
 
 
 def as_json(store: Store, views: Sequence[IncidentView]) -> list[dict[str, Any]]:
-    """An open incident's GPU-hours run on only for as long as its cluster was watched."""
+    """Returns the incidents' JSON. An open one's GPU-hours run on only for as long as its cluster was watched."""
     watched_until = cache(store.watched_until)
     return [
         incident.as_json(view.incident, watched_until(view.incident.cluster) or time.time())
@@ -38,14 +38,14 @@ def as_json(store: Store, views: Sequence[IncidentView]) -> list[dict[str, Any]]
     ]
 
 
-def in_full(lookups: IncidentQueries, view: IncidentView) -> dict[str, Any]:
-    store, id = lookups.store, view.incident.id
+def in_full(queries: IncidentQueries, view: IncidentView) -> dict[str, Any]:
+    store, id = queries.store, view.incident.id
     return as_json(store, [view])[0] | {
         "timeline": [_record(entry, "note") for entry in store.timeline(id)],
         "deliveries": [_record(delivery, "detail") for delivery in store.deliveries(id)],
-        "absorbed": [each.id for each in store.children(id)],
+        "absorbed": [child.id for child in store.children(id)],
         "recurrence": view.recurrence,
-        "similar": [each.incident.id for each in lookups.similar(view.incident)],
+        "similar": [other.incident.id for other in queries.similar(view.incident)],
     }
 
 
@@ -64,11 +64,11 @@ def as_csv(store: Store, views: Sequence[IncidentView], *, header: bool = True) 
 
 
 def groups_as_json(groups: Sequence[Group]) -> list[dict[str, Any]]:
-    return [each._asdict() | {"gpu_hours": round(each.gpu_hours, 3)} for each in groups]
+    return [group._asdict() | {"gpu_hours": round(group.gpu_hours, 3)} for group in groups]
 
 
 def groups_as_csv(by: str, groups: Sequence[Group]) -> str:
-    return _csv([(by, *Group._fields[1:]), *(tuple(each.values()) for each in groups_as_json(groups))])
+    return _csv([(by, *Group._fields[1:]), *(tuple(fields.values()) for fields in groups_as_json(groups))])
 
 
 def _csv(rows: Iterable[Sequence[object]]) -> str:
@@ -79,7 +79,7 @@ def _csv(rows: Iterable[Sequence[object]]) -> str:
 
 
 def _cell(value: object) -> object:
-    """A spreadsheet runs a cell that starts like a formula, and shows one that starts with an apostrophe."""
+    """Puts an apostrophe before text that a spreadsheet would run as a formula."""
     if not isinstance(value, str):
         return value
     text = one_line(value)

@@ -1,4 +1,4 @@
-"""The questions that people ask of the database, whether in Slack or on the command line."""
+"""Answers people's queries of the database, for the command line, Slack and the web page."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -69,7 +69,7 @@ class IncidentQueries:
     zone: tzinfo = UTC
 
     def get(self, id: str) -> IncidentView:
-        """To the asker, what is out of bounds does not exist."""
+        """Returns an incident by its id. One that the reader may not see is reported as missing."""
         try:
             incident = self.store.get(id)
             if self.access.sees(incident):
@@ -83,8 +83,8 @@ class IncidentQueries:
         return replace(self.views([incident])[0], recurrence=self.store.recurrence(incident))
 
     def views(self, incidents: Sequence[Incident]) -> list[IncidentView]:
-        acts = self.store.handling([each.id for each in incidents])
-        return [self.presenter.incident(each, acts[each.id]) for each in incidents]
+        acts = self.store.handling([incident.id for incident in incidents])
+        return [self.presenter.incident(incident, acts[incident.id]) for incident in incidents]
 
     def search(self, wanted: IncidentFilter) -> list[IncidentView]:
         return self.views(self.store.search(self._narrowed(wanted)))
@@ -95,7 +95,7 @@ class IncidentQueries:
         return Page(shown, shown[-1].incident.id if len(found) > len(shown) else None)
 
     def groups(self, wanted: IncidentFilter, by: str) -> list[Group]:
-        """The largest first, or for days, the latest. It has no pages, but keeps to `limit`."""
+        """Counts the matches by a field, the largest group or the latest day first, up to `limit` groups."""
         if by not in GROUPINGS:
             raise UsageError(f"--by {by!r} is not one of {', '.join(GROUPINGS)}.")
         found = self.store.groups(self._narrowed(wanted), by)
@@ -109,14 +109,14 @@ class IncidentQueries:
         return sorted(days.values(), reverse=True)[: wanted.limit]
 
     def similar(self, incident: Incident) -> list[IncidentView]:
-        """They are all in its namespace."""
+        """Returns earlier incidents like this one, all from its namespace."""
         return self.views(self.store.similar(incident, _SIMILAR))
 
     def open(self) -> list[IncidentView]:
         return sorted(self.search(IncidentFilter(state="open")), key=lambda view: wording.urgency(view.incident))
 
     def why(self, asked: str) -> Why:
-        """Takes `[NAMESPACE/][KIND/]NAME`. An open incident comes before a newer one that is over."""
+        """Finds the incident that `[NAMESPACE/][KIND/]NAME` is a part of, preferring an open one to a newer one."""
         *qualifiers, name = asked.strip().split("/")
         found = [view for view in self._involving(name) if _fits(view.incident, qualifiers, name)]
         how = f"{name} is a part of this incident."
@@ -138,8 +138,8 @@ class IncidentQueries:
             [view for view in still if not view.handling.at(now).snoozed],
             [view for view in still if view.handling.at(now).snoozed],
             self.search(IncidentFilter(resolved_since=now - SHIFT)),
-            [each for each in silences if each.until <= now + SHIFT],
-            [each for each in silences if each.until > now + SHIFT],
+            [silence for silence in silences if silence.until <= now + SHIFT],
+            [silence for silence in silences if silence.until > now + SHIFT],
         )
 
     def silences(self, now: float) -> list[Silence]:
@@ -150,13 +150,13 @@ class IncidentQueries:
         return self.access.bounds
 
     def _narrowed(self, wanted: IncidentFilter) -> IncidentFilter:
-        """Limits a search to the incidents and the words that the asker may see."""
+        """Limits a search to the incidents and the words that the reader may see."""
         return replace(
             wanted, within=self.access.namespaces, recipients=self.access.recipients, logs=self.presenter.logs
         )
 
     def _involving(self, name: str) -> list[IncidentView]:
-        """The latest, and the open ones however old."""
+        """Returns the latest incidents that involve a name, and the open ones however old."""
         either = (IncidentFilter(involving=name, state="open", limit=50), IncidentFilter(involving=name, limit=50))
         return list({view.incident.id: view for wanted in either for view in self.search(wanted)}.values())
 
@@ -173,11 +173,11 @@ class IncidentQueries:
 
 
 def _fits(incident: Incident, qualifiers: Sequence[str], name: str) -> bool:
-    """Whether the incident's `name` is of that kind and namespace. Of a part that has gone, any kind is believed."""
+    """Returns whether the incident's `name` is of that kind and namespace. A part that has gone fits any kind."""
     subject, catalog = incident.subject, Catalog()
     refs = [subject, *(part.ref for part in incident.tree), *incident.affected]
-    refs += [Ref("", "Node", "", each) for each in incident.nodes]
-    refs += [Ref("", "Pod", subject.namespace, each) for each in incident.pods if subject.namespace]
+    refs += [Ref("", "Node", "", node) for node in incident.nodes]
+    refs += [Ref("", "Pod", subject.namespace, pod) for pod in incident.pods if subject.namespace]
     if named := [ref for ref in refs if ref.name == name]:
         return any(all(qualifies(word, ref, catalog.get(ref.group, ref.kind)) for word in qualifiers) for ref in named)
     namespaces = {ref.namespace for ref in refs}

@@ -1,4 +1,4 @@
-"""From what someone asks for to a report."""
+"""Builds the report that someone asks for, and writes it out."""
 
 import time
 from pathlib import Path

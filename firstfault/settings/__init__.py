@@ -1,4 +1,4 @@
-"""Settings: flags first, then the environment, then the settings file. Secrets come only from the environment."""
+"""Loads the settings: flags first, then the environment, then the file. Secrets come only from the environment."""
 
 import os
 import re
@@ -126,7 +126,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     @property
     def least_retention(self) -> float:
-        """Recurrences look back a week, and a restart needs what could still reopen or be reported again."""
+        """Returns the shortest retention: a week for recurrences, or longer if an incident could still reopen."""
         return max(7 * 86400, self.timing.final, self.timing.reopen)
 
     @property
@@ -135,7 +135,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     @property
     def all_links(self) -> tuple[LinkTemplate, ...]:
-        """The incident's own page comes first, if there is one."""
+        """Returns the links of an incident, starting with its own page if there is one."""
         if self.web.url is None:
             return self.links
         return LinkTemplate(title="Incident page", url=f"{self.web.url.rstrip('/')}/incidents/{{id}}"), *self.links
@@ -153,7 +153,10 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         )
 
     def recording_policy(self, *, has_page: bool) -> Policy:
-        """A recording must page nobody, so it gets no route. It `has_page` if the web page reads its database."""
+        """Returns a policy with no routes, since a recording must page nobody.
+
+        `has_page` says whether the web page reads the recording's database.
+        """
         links = self.all_links if has_page else self.links
         return Policy(links=links, timezone=self.timezone, budget=self.slack.budget, recording=True)
 
@@ -162,7 +165,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return Path(self.kubeconfig).expanduser().absolute() if self.kubeconfig else None
 
     def command_flags(self, context: str | None, *, here: bool) -> Sequence[str]:
-        """What offered commands start with. A kubeconfig's path helps only someone who reads them on this machine."""
+        """Returns the flags that offered commands start with. A kubeconfig's path is given only to readers `here`."""
         if self.kubectl_flags is not None:
             return self.kubectl_flags
         path = [f"--kubeconfig={self.kubeconfig_path}"] if self.kubeconfig and here else []
@@ -202,7 +205,7 @@ _SECTIONS: dict[str, type[Struct]] = {
 
 
 def load(config: Path | None, flags: Mapping[str, object] | None = None) -> Settings:
-    """`flags` maps dotted keys to values, with None for a flag that was not given."""
+    """Reads and checks the settings. `flags` maps dotted keys to values, with None for a flag that was not given."""
     path = config or Path(os.environ.get("FIRSTFAULT_CONFIG") or DEFAULT_FILE)
     values = _read(path) if config or path != DEFAULT_FILE or path.exists() else {}
     _check(values, path)
@@ -244,7 +247,7 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _without_blanks(values: dict[str, Any]) -> dict[str, Any]:
-    """A section whose keys are all commented out is no error."""
+    """Drops each section whose keys are all commented out."""
     return {key: value for key, value in values.items() if value is not None or key not in Settings.__struct_fields__}
 
 
@@ -265,6 +268,8 @@ def _check(values: dict[str, Any], path: Path | str) -> None:
 
 def _section(key: str, values: dict[str, Any]) -> type[Struct]:
     if sink := re.fullmatch(r"sinks\[(\d+)\]", key):
-        types: dict[object, type[Struct]] = {each.__struct_config__.tag: each for each in get_args(SinkSettings)}
+        types: dict[object, type[Struct]] = {
+            sink_type.__struct_config__.tag: sink_type for sink_type in get_args(SinkSettings)
+        }
         return types[values["sinks"][int(sink[1])]["type"]]
     return _SECTIONS[re.sub(r"\[\d+\]", "", key).rpartition(".")[2]]

@@ -1,4 +1,4 @@
-"""The settings under `kafka:` and `redis:`. Passwords come only from the environment."""
+"""Defines the settings under `kafka:` and `redis:`. Passwords come only from the environment."""
 
 from typing import Annotated, Literal
 

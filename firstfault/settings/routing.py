@@ -27,7 +27,7 @@ def check_routing(policy: Policy, sinks: Sequence[str], signatures: Sequence[Log
 
 
 def check_causes(matches: Iterable[Match], signatures: Sequence[LogSignature]) -> None:
-    for match in (each for each in matches if each.cause):
+    for match in (given for given in matches if given.cause):
         match.check("cause", known_causes(signatures), "docs/causes.md lists them")
 
 
@@ -35,7 +35,7 @@ def known_causes(signatures: Sequence[LogSignature]) -> list[str]:
     from correlate.causes import CAUSES
     from correlate.own.incidents import OWN_CAUSES
 
-    return [*CAUSES, *OWN_CAUSES, *(each.cause for each in signatures)]
+    return [*CAUSES, *OWN_CAUSES, *(signature.cause for signature in signatures)]
 
 
 def _check_names(destinations: Sequence[str], sinks: Sequence[str]) -> None:

@@ -1,4 +1,4 @@
-"""The settings under `storage:`."""
+"""Defines the settings under `storage:`."""
 
 from msgspec import Struct
 

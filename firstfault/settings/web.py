@@ -1,4 +1,4 @@
-"""The settings under `web:`."""
+"""Defines the settings under `web:`."""
 
 import re
 from ipaddress import ip_network
@@ -36,7 +36,7 @@ class WebSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
 
     @property
     def prefix(self) -> str:
-        """Empty, or a path like `/firstfault`."""
+        """Returns the path of `url`, such as `/firstfault`, or an empty one."""
         return urlsplit(self.url or "").path
 
 

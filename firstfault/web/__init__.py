@@ -1,1 +1,1 @@
-"""The read-only web page and JSON API."""
+"""Serves the read-only web page and JSON API."""

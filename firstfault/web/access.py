@@ -1,4 +1,4 @@
-"""Who may read the pages. Each rule that is set applies, and no forwarded header is believed."""
+"""Decides who may read the pages. Each rule that is set applies, and no forwarded header is believed."""
 
 import base64
 import hashlib
@@ -25,7 +25,7 @@ class Access:
                 f"{TOKEN} must have {_SHORTEST} or more ASCII characters and no space. Make one: openssl rand -hex 32"
             )
         self._digest = _digest(token.encode()) if token else None
-        self._proxies = [ip_network(each) for each in settings.trusted_proxies]
+        self._proxies = [ip_network(network) for network in settings.trusted_proxies]
         self._is_local = _is_loopback(host)
         self._public_host = settings.host
         if not (self._is_local or token or self._proxies):
@@ -64,7 +64,7 @@ def _offered(request: web.Request) -> bytes:
 
 
 def _digest(secret: bytes) -> bytes:
-    """Digests are compared, so that the time taken does not tell the token's length either."""
+    """Hashes a token, so that the time that a comparison takes does not tell its length."""
     return hashlib.sha256(secret).digest()
 
 

@@ -13,7 +13,7 @@ from aiohttp import web
 from firstfault.errors import UsageError
 from firstfault.oncall.queries import IncidentQueries
 from firstfault.settings import Settings
-from firstfault.web import api, assets, pages, queries
+from firstfault.web import api, assets, pages, parameters
 from firstfault.web.access import Access
 from firstfault.web.rendering import page
 from firstfault.web.request import Answer, Download, PageRequest
@@ -50,7 +50,7 @@ _THREADS = 4
 
 
 def mount(app: web.Application, store: Store, settings: Settings, access: Access) -> None:
-    """At the root and under the path of `web.url`, since only some proxies strip that."""
+    """Adds the routes at the root and under the path of `web.url`, since only some proxies strip that."""
     site, prefix = _Site(store, settings, access), settings.web.prefix
     routes: dict[str, _Handler] = {prefix: pages.open_incidents} if prefix else {}
     routes |= {start + path: handler for start in (prefix, "") for path, handler in _ROUTES.items()}
@@ -64,7 +64,7 @@ class _Site:
     def __init__(self, store: Store, settings: Settings, access: Access) -> None:
         self._settings = settings
         self._access = access
-        self._lookups = IncidentQueries(store, Presenter(links=settings.links, zone=settings.zone), zone=settings.zone)
+        self._queries = IncidentQueries(store, Presenter(links=settings.links, zone=settings.zone), zone=settings.zone)
         self._complaints = ThrottledLog(log)
         # Its own, so that slow pages cannot take the threads or the connections that `watch` commits with.
         self._threads = ThreadPoolExecutor(_THREADS, "web")
@@ -74,8 +74,8 @@ class _Site:
 
     async def answer(self, handler: _Handler, request: web.Request) -> web.StreamResponse:
         path = request.rel_url.raw_path
-        parameters = {name: request.query.getall(name) for name in set(request.query)}
-        visit = PageRequest(self._settings, self._lookups, path, parameters, request.match_info, time.time())
+        given = {name: request.query.getall(name) for name in set(request.query)}
+        visit = PageRequest(self._settings, self._queries, path, given, request.match_info, time.time())
         try:
             self._access.check(request)
             if request.method not in ("GET", "HEAD"):
@@ -88,9 +88,9 @@ class _Site:
         except web.HTTPException:
             raise
         except UsageError as error:
-            return _failure(visit, 400, queries.complaint(error))
+            return _failure(visit, 400, parameters.error_text(error))
         except Exception as error:
-            return _failure(visit, *self._noted(error))
+            return _failure(visit, *self._log_error(error))
 
     async def _send(self, request: web.Request, download: Download) -> web.StreamResponse:
         def following() -> asyncio.Future[str | None]:
@@ -107,18 +107,18 @@ class _Site:
         except ConnectionError:
             pass
         except Exception as error:
-            self._noted(error)
+            self._log_error(error)
             if request.transport is not None:
                 request.transport.close()  # The status has gone out, and half a file must not pass for the whole.
         return response
 
-    def _noted(self, error: Exception) -> tuple[int, str]:
-        """The details go to the log alone."""
+    def _log_error(self, error: Exception) -> tuple[int, str]:
+        """Logs an error, and returns a status and a sentence that hold none of its details."""
         if isinstance(error, StorageError):
             self._complaints.make(logging.ERROR, str(error))
             return 503, "The database cannot be read. The server's log says why."
-        complaint = f"A bug in firstfault ({type(error).__name__}) keeps a page from being shown. Please report it."
-        self._complaints.make(logging.ERROR, complaint, traceback=True)
+        problem = f"A bug in firstfault ({type(error).__name__}) keeps a page from being shown. Please report it."
+        self._complaints.make(logging.ERROR, problem, traceback=True)
         return 500, "This is a bug in firstfault. The server's log has the details."
 
 

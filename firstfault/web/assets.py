@@ -1,4 +1,4 @@
-"""The static files. Their links carry a digest, so that a browser can keep them and still sees an upgrade."""
+"""Serves the static files. Their links carry a digest, so that a browser can keep them and still sees an upgrade."""
 
 import hashlib
 from importlib import resources
@@ -9,7 +9,7 @@ from firstfault.web.request import PageRequest
 from notify.report.html import STYLE
 
 _TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
-_FILES = {each.name: each.read_bytes() for each in (resources.files("firstfault.web") / "static").iterdir()}
+_FILES = {path.name: path.read_bytes() for path in (resources.files("firstfault.web") / "static").iterdir()}
 _FILES["report.css"] = STYLE.encode()
 _VERSIONS = {name: hashlib.sha256(body).hexdigest()[:10] for name, body in _FILES.items()}
 

@@ -1,4 +1,4 @@
-"""What people read. Each handler gathers what its template shows."""
+"""Answers with the HTML pages. Each handler gathers what its template shows."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ from correlate.incident import SEVERITIES, Incident, Part
 from correlate.own.incidents import OWN_CAUSES
 from firstfault.errors import UsageError
 from firstfault.oncall.filters import FILTERS
-from firstfault.web import queries
+from firstfault.web import parameters
 from firstfault.web.changes import what_changed
 from firstfault.web.rendering import page
 from firstfault.web.request import Download, PageRequest
@@ -31,49 +31,49 @@ class Branch(NamedTuple):
 
 
 def open_incidents(visit: PageRequest) -> web.Response:
-    lookups = visit.lookups
-    watched = {name: lookups.store.watched_until(name) for name in lookups.store.clusters()}
+    queries = visit.queries
+    watched = {name: queries.store.watched_until(name) for name in queries.store.clusters()}
     return page(
         visit,
         "open.html",
-        views=lookups.open(),
+        views=queries.open(),
         most=_MOST_LISTED,
         severities=SEVERITIES[::-1],
-        silences=lookups.silences(visit.now),
+        silences=queries.silences(visit.now),
         clusters=list(watched),
         unwatched={name: until for name, until in watched.items() if _is_stale(until, visit.now)},
     )
 
 
 def history(visit: PageRequest) -> web.Response:
-    query, lookups = visit.query(queries.HISTORY), visit.lookups
-    _tidy(visit, "incidents", query)
+    query, queries = visit.query(parameters.HISTORY), visit.queries
+    _drop_blank_fields(visit, "incidents", query)
     found: dict[str, Any] = {"page": None, "groups": None, "problem": ""}
     try:
         if "by" in query:
-            found["groups"] = queries.groups(visit, query)
+            found["groups"] = parameters.groups(visit, query)
         else:
-            found["page"] = queries.page(visit, query)
+            found["page"] = parameters.page(visit, query)
     except UsageError as error:
-        found["problem"] = queries.complaint(error)
+        found["problem"] = parameters.error_text(error)
     return page(
         visit,
         "history.html",
         status=400 if found["problem"] else 200,
         query=query,
         filters=visit.query(FILTERS),
-        narrowing=_narrowing,
+        narrowing=_filters_of_group,
         most=_MOST_LISTED,
         groupings=GROUPINGS,
         severities=SEVERITIES[::-1],
-        clusters=lookups.store.clusters(),
+        clusters=queries.store.clusters(),
         causes=sorted(CAUSES | OWN_CAUSES),
         **found,
     )
 
 
 def incident(visit: PageRequest) -> web.Response:
-    view, lookups, store = queries.incident(visit), visit.lookups, visit.lookups.store
+    view, queries, store = parameters.incident(visit), visit.queries, visit.queries.store
     one = view.incident
     timeline, watched_until = store.timeline(one.id), store.watched_until(one.cluster)
     return page(
@@ -81,8 +81,8 @@ def incident(visit: PageRequest) -> web.Response:
         "incident.html",
         view=view,
         parent=_parent(visit, one),
-        absorbed=lookups.views(store.children(one.id)),
-        similar=lookups.similar(one),
+        absorbed=queries.views(store.children(one.id)),
+        similar=queries.similar(one),
         tree=_nested(one.tree),
         changes=what_changed(one, timeline),
         timeline=timeline,
@@ -94,30 +94,30 @@ def incident(visit: PageRequest) -> web.Response:
 
 
 def report(visit: PageRequest) -> web.Response:
-    query = visit.query(queries.REPORT)
-    _tidy(visit, "report", query)
-    form: dict[str, Any] = {"query": query, "clusters": visit.lookups.store.clusters()}
+    query = visit.query(parameters.REPORT)
+    _drop_blank_fields(visit, "report", query)
+    form: dict[str, Any] = {"query": query, "clusters": visit.queries.store.clusters()}
     try:
-        found = queries.report(visit, query)
+        found = parameters.report(visit, query)
     except UsageError as error:
-        return page(visit, "report.html", status=400, problem=queries.complaint(error), **form)
+        return page(visit, "report.html", status=400, problem=parameters.error_text(error), **form)
     body = Markup(fragment(found, incident_url=visit.incident_link))
     return page(visit, "report.html", problem="", period=found.period, body=body, **form)
 
 
 def report_file(visit: PageRequest) -> Download:
-    found = queries.report(visit, visit.query(queries.REPORT))
+    found = parameters.report(visit, visit.query(parameters.REPORT))
     return Download("firstfault-report.html", "text/html", iter([render(found, "html")]))
 
 
-def _tidy(visit: PageRequest, path: str, query: dict[str, str]) -> None:
-    """A form also sends its blank fields, which would make the URL a poor one to share."""
+def _drop_blank_fields(visit: PageRequest, path: str, query: dict[str, str]) -> None:
+    """Redirects to the same URL without a form's blank fields, so that it is fit to share."""
     if any("" in values for values in visit.parameters.values()):
         raise web.HTTPSeeOther(visit.link(path, **query))
 
 
-def _narrowing(by: str, value: str) -> dict[str, str]:
-    """The filters that list a group's incidents, if there are any."""
+def _filters_of_group(by: str, value: str) -> dict[str, str]:
+    """Returns the filters that list a group's incidents, if there are any."""
     if by == "day":
         return {"since": value, "until": value}
     if by == "name" and "/" in value:
@@ -131,7 +131,7 @@ def _is_stale(watched_until: float | None, now: float) -> bool:
 
 def _parent(visit: PageRequest, one: Incident) -> Incident | None:
     try:
-        return visit.lookups.store.get(one.parent) if one.parent else None
+        return visit.queries.store.get(one.parent) if one.parent else None
     except NotFound:
         return None
 

@@ -16,7 +16,7 @@ def page(visit: PageRequest, template: str, /, *, status: int = 200, **values: o
     text = _templates.get_template(template).render(
         values,
         now=visit.now,
-        zone=visit.lookups.zone,
+        zone=visit.queries.zone,
         link=visit.link,
         incident_link=visit.incident_link,
         asset=partial(assets.link, visit),

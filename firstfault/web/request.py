@@ -1,4 +1,4 @@
-"""One request, as a handler sees it. Handlers run in threads, since they read the database."""
+"""Holds one request as a handler sees it. Handlers run in threads, since they read the database."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from firstfault.settings import Settings
 @dataclass(frozen=True)
 class PageRequest:
     settings: Settings
-    lookups: IncidentQueries
+    queries: IncidentQueries
     path: str
     """As it was sent."""
     parameters: Mapping[str, Sequence[str]]
@@ -34,7 +34,7 @@ class PageRequest:
         return {name: value for name in names if (value := as_one_text(self.parameters.get(name), name))}
 
     def link(self, path: str, /, **query: str | None) -> str:
-        """Relative unless `web.url` has a path, so that it holds behind any proxy."""
+        """Returns a link that works behind any proxy: a relative one, unless `web.url` has a path."""
         prefix = self.settings.web.prefix
         root = f"{prefix}/" if prefix else "../" * (self.path.count("/") - 1) or "./"
         given = urlencode({name: value for name, value in query.items() if value}, errors="replace")
@@ -45,7 +45,7 @@ class PageRequest:
 
 
 class Download(NamedTuple):
-    """A file that is sent as it is made."""
+    """Holds a file that is sent as it is made."""
 
     name: str
     content_type: str

@@ -72,7 +72,7 @@ class Router:
         return self._is_in_slack and (has_changed or len(self._announced) > announced)
 
     def _review_all(self, now: float, *, starting: bool) -> None:
-        """The last run may have had other settings: people try the terminal before Slack."""
+        """Has every open incident routed again. At a start, also gives up the targets that have left the settings."""
         unknown = [key for key in self._outbox.targets() if self._targets.get(key) is None] if starting else []
         with self._outbox.transaction() as transaction:
             # A shadow run leaves alone what is waiting for the real targets.

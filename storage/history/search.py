@@ -1,7 +1,7 @@
-"""Queries over the history. An incident that someone has resolved by hand counts as resolved in all of them.
+"""Searches the history. An incident that someone has resolved by hand counts as resolved.
 
-Left to themselves, both databases sometimes read a year of wide rows to fill one page. So each kind of query has its
-own way in, and `benchmarks/history.py` times them.
+Left to themselves, both databases sometimes read a year of wide rows to fill one page. So each kind of query is built
+to use a particular index, and `benchmarks/history.py` times them.
 """
 
 import re
@@ -57,7 +57,7 @@ Values = str | tuple[str, ...] | None
 
 @dataclass(frozen=True, kw_only=True)
 class IncidentFilter:
-    """Every field that is given must match. `namespace`, `name`, `node` and `image` may be globs with `*` and `?`."""
+    """Selects the incidents that match every given field. `namespace`, `name`, `node` and `image` may be globs."""
 
     cluster: Values = None
     namespace: Values = None
@@ -95,7 +95,7 @@ class IncidentFilter:
 
 
 def page(connection: Connection, wanted: IncidentFilter) -> list[str]:
-    """The documents, newest first."""
+    """Returns the documents of the matching incidents, newest first."""
     query, cursor = _Query(wanted), None
     if connection.dialect.name == "postgresql":
         connection.execute(select(*(func.set_config(name, value, True) for name, value in _FOR_A_PAGE.items())))
@@ -116,7 +116,7 @@ def page(connection: Connection, wanted: IncidentFilter) -> list[str]:
 
 
 def conditions(wanted: IncidentFilter) -> list[ColumnElement[bool]]:
-    """On `incidents`, for a query that reads all that match."""
+    """Returns the filter as conditions on `incidents`, for a query that reads every match."""
     return _Query(wanted).conditions()
 
 
@@ -126,14 +126,14 @@ def is_open() -> ColumnElement[bool]:
 
 
 def recurrence(connection: Connection, incident: Incident) -> int:
-    """How often its subject has had this fault in the seven days up to its opening, counting that one."""
+    """Counts how often the subject has had this fault in the seven days up to this one, which is included."""
     alike = (incidents.c.cause == incident.cause) | (incidents.c.pattern == incident.pattern)
     query = _earlier(incident, func.count()).where(alike, incidents.c.opened_at > incident.opened_at - _WEEK)
     return 1 + (connection.scalar(query) or 0)
 
 
 def similar(connection: Connection, incident: Incident, most: int) -> list[str]:
-    """Earlier incidents of its subject, and then those with its cause in its namespace."""
+    """Returns the subject's earlier incidents, and then those with the same cause in its namespace."""
     own = _earlier(incident, incidents.c.document).order_by(incidents.c.opened_at.desc()).limit(most)
     place = IncidentFilter(cluster=incident.cluster, namespace=incident.subject.namespace, until=incident.opened_at)
     near = page(connection, replace(place, cause=incident.cause, limit=most))
@@ -143,7 +143,7 @@ def similar(connection: Connection, incident: Incident, most: int) -> list[str]:
 def _earlier(incident: Incident, what: ColumnElement[Any]) -> Select[Any]:
     subject = documents.subject_columns(incident)
     # Of the subject's columns, only the name's index is selective.
-    same = [incidents.c.name == subject.pop("name"), *(incidents.c[each] + "" == to for each, to in subject.items())]
+    same = [incidents.c.name == subject.pop("name"), *(incidents.c[field] + "" == to for field, to in subject.items())]
     return select(what).select_from(incidents).where(*same, incidents.c.opened_at < incident.opened_at)
 
 
@@ -183,7 +183,7 @@ class _Query:
 
     @property
     def is_direct(self) -> bool:
-        """An index of `incidents` gives the page, or else a short list to sift."""
+        """Returns whether an index of `incidents` gives the page, or a list so short that it can be filtered."""
         return self._is_plain or self._is_few
 
     def conditions(self) -> list[ColumnElement[bool]]:
@@ -200,7 +200,7 @@ class _Query:
                 found.append(held == documents.key(value if name == "cluster" else value.lower()))
         elif self._terms or self._globs:
             row = select(search.c.key).where(search.c.number == incidents.c.number)
-            found.append(row.where(*self._sieves(search, terms=True)).exists())
+            found.append(row.where(*self._name_conditions(search, terms=True)).exists())
         return found + self._in_namespaces(incidents)
 
     def through_index(self, connection: Connection, before: int | None) -> list[int]:
@@ -208,9 +208,9 @@ class _Query:
         low = index.key_of(wanted.since or 0)
         high = min(index.key_of(wanted.until) if wanted.until is not None else 2**63 - 1, before or 2**63 - 1)
 
-        def sifted(rows: FromClause, key: ColumnElement[Any], *, terms: bool = True) -> Select[Any]:
+        def filtered(rows: FromClause, key: ColumnElement[Any], *, terms: bool = True) -> Select[Any]:
             query = select(rows.c.number).where(key >= low, key < high)
-            query = query.where(*self._in_namespaces(rows), *self._sieves(rows, terms=terms))
+            query = query.where(*self._in_namespaces(rows), *self._name_conditions(rows, terms=terms))
             if state := self._on_incidents():
                 query = query.where(select(incidents.c.id).where(incidents.c.number == rows.c.number, *state).exists())
             return query
@@ -223,9 +223,9 @@ class _Query:
             choices = (" OR ".join(f'"{term}"' for term in terms) for terms in self._terms)
             matches = _fts.c.search_words.match(" AND ".join(f"({choice})" for choice in choices))
             if not self._terms or (has_globs and _is_most(connection, matches, high)):
-                return first(sifted(search, search.c.key), search.c.key)
+                return first(filtered(search, search.c.key), search.c.key)
             # The + 0 keeps SQLite from starting at the other table.
-            joined = sifted(search, _fts.c.rowid, terms=False).where(search.c.key == _fts.c.rowid + 0, matches)
+            joined = filtered(search, _fts.c.rowid, terms=False).where(search.c.key == _fts.c.rowid + 0, matches)
             return first(joined, _fts.c.rowid)
 
         # PostgreSQL is quick only where it may read in any order. So what is common fills the page from the newest
@@ -233,18 +233,18 @@ class _Query:
         scanned = _SCANNED_FIRST
         while wanted.limit and scanned <= _SCANNED_AT_MOST:
             recent = select(search).where(search.c.key < high).order_by(search.c.key.desc()).limit(scanned).subquery()
-            if len(found := first(sifted(recent, recent.c.key), recent.c.key)) == wanted.limit:
+            if len(found := first(filtered(recent, recent.c.key), recent.c.key)) == wanted.limit:
                 return found
             scanned = 3 * scanned * wanted.limit // (2 * len(found)) if found else _SCANNED_AT_MOST + 1
         newest = connection.scalar(select(func.max(search.c.key)).where(search.c.key < high)) or 0
         # Crossing the index's long lists takes longer than reading a month.
         if has_globs or not self._terms or (len(self._equal) > 1 and newest - low < index.key_of(_MONTH)):
-            return first(sifted(search, search.c.key), search.c.key + 0)
+            return first(filtered(search, search.c.key), search.c.key + 0)
         connection.execute(text("SET LOCAL enable_seqscan = off"))
         held = func.string_to_array(search.c.terms, literal_column("' '"))
         overlaps = (held.bool_op("&&")(cast(terms, ARRAY(Text))) for terms in self._terms)
         matching = select(search.c.key, search.c.number).where(*overlaps).cte().prefix_with("MATERIALIZED")
-        return first(sifted(matching, matching.c.key, terms=False), matching.c.key)
+        return first(filtered(matching, matching.c.key, terms=False), matching.c.key)
 
     def _is_top_level(self) -> ColumnElement[bool]:
         """Returns the condition for being listed. Whoever cannot see a larger fault must still see its victims."""
@@ -277,8 +277,11 @@ class _Query:
             found.append(recipients.is_routed_to(wanted.recipients))
         return found
 
-    def _sieves(self, rows: FromClause, *, terms: bool) -> list[ColumnElement[bool]]:
-        """The quickest first. LIKE can run across two names, so a regular expression confirms what it finds."""
+    def _name_conditions(self, rows: FromClause, *, terms: bool) -> list[ColumnElement[bool]]:
+        """Returns the conditions on names and terms, the quickest first.
+
+        LIKE can run across two names, so a regular expression confirms what it finds.
+        """
         entries = [
             [index.name_entry(role, documents.key(glob)) for glob in globs] for role, globs in self._globs.items()
         ]
@@ -300,7 +303,7 @@ def _given(wanted: IncidentFilter, fields: dict[str, str]) -> dict[str, tuple[st
 
 
 def _is_most(connection: Connection, matches: ColumnElement[bool], high: int) -> bool:
-    """Whether half of the newest rows match, so that going through the index would only slow a scan down."""
+    """Returns whether half of the newest rows match, in which case the index would only slow a scan down."""
 
     def nth(key: ColumnElement[Any], number: int, *more: ColumnElement[bool]) -> int:
         return connection.scalar(select(key).where(key < high, *more).order_by(key.desc()).offset(number).limit(1)) or 0
@@ -309,7 +312,7 @@ def _is_most(connection: Connection, matches: ColumnElement[bool], high: int) ->
 
 
 class _holds(GenericFunction[bool]):
-    """Each database's quickest search for a part, which must hold no `*` or `?`."""
+    """Tests for a substring in each database's quickest way. The substring must hold no `*` or `?`."""
 
     inherit_cache = True
     type = Boolean()
@@ -317,7 +320,7 @@ class _holds(GenericFunction[bool]):
 
 @compiles(_holds)
 def _as_sql(element: _holds, compiler: SQLCompiler, **options: Any) -> str:
-    whole, part = (compiler.process(each, **options) for each in element.clauses)
+    whole, part = (compiler.process(clause, **options) for clause in element.clauses)
     if compiler.dialect.name == "postgresql":
         return f"(strpos({whole}, {part}) > 0)"
     return f"({whole} GLOB '*' || replace({part}, '[', '[[]') || '*')"
@@ -328,7 +331,9 @@ def _longest_literal(glob: str) -> str:
 
 
 def _as_regex(glob: str) -> str:
-    return "".join({"*": "[^ ]*", "?": "[^ ]"}.get(each, re.escape(each)) for each in re.sub(r"\*+", "*", glob))
+    return "".join(
+        {"*": "[^ ]*", "?": "[^ ]"}.get(character, re.escape(character)) for character in re.sub(r"\*+", "*", glob)
+    )
 
 
 def _is_glob(value: str) -> bool:

@@ -1,4 +1,4 @@
-"""The public JSON form of `status`. Fields may be added; none is renamed or removed."""
+"""Writes the public JSON form of `status`. Fields may be added; none is renamed or removed."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -18,20 +18,20 @@ def overview(view: Overview) -> dict[str, Any]:
         "families": [
             {
                 "name": family.name,
-                "workloads": [_workload(each, each.reasons, view.now) for each in view.listed(family)],
-                "not_listed": {each: view.left_out(family)[each] for each in ("finished", "failed", "stopped")},
-                **_usage(total(each.usage for each in family.workloads)),
+                "workloads": [_workload(workload, workload.reasons, view.now) for workload in view.listed(family)],
+                "not_listed": {health: view.left_out(family)[health] for health in ("finished", "failed", "stopped")},
+                **_usage(total(workload.usage for workload in family.workloads)),
                 "unreadable": _unreadable(family.unreadable),
             }
             for family in view.families
         ],
-        "other_faults": [{**to_builtins(each.subject), "cause": each.cause} for each in view.others],
+        "other_faults": [{**to_builtins(fault.subject), "cause": fault.cause} for fault in view.others],
         "unreadable": _unreadable(view.unreadable),
     }
 
 
 def detail(view: Detail) -> dict[str, Any]:
-    part = {**to_builtins(view.named), "why": [_reason(each) for each in view.named_reasons]}
+    part = {**to_builtins(view.named), "why": [_reason(reason) for reason in view.named_reasons]}
     return {
         "cluster": view.cluster,
         "as_of": rfc3339(view.now),
@@ -57,7 +57,7 @@ def _workload(one: WorkloadHealth, reasons: Iterable[Reason], now: float) -> dic
         "created": _time(one.created),
         **_usage(one.usage),
         "finished_runs": one.runs,
-        "why": [_reason(each) for each in reasons],
+        "why": [_reason(reason) for reason in reasons],
         "incident": as_json(one.incident, now) if one.incident else None,
         "part_of": {**to_builtins(larger.subject), "cause": larger.cause, "title": larger.title} if larger else None,
     }
@@ -92,16 +92,16 @@ def _branch(one: Branch) -> dict[str, Any]:
         "node_state": one.node_state or None,
         "restarts": one.restarts,
         "more_alike": one.more,
-        "children": [_branch(each) for each in one.children],
+        "children": [_branch(child) for child in one.children],
     }
 
 
 def _unreadable(losses: Iterable[LostSight]) -> list[dict[str, Any]]:
-    return [{**to_builtins(each.scope), "cause": each.cause, "detail": each.detail} for each in losses]
+    return [{**to_builtins(loss.scope), "cause": loss.cause, "detail": loss.detail} for loss in losses]
 
 
 def _time(at: float | None) -> str | None:
-    """A time is the cluster's word, and can be any number."""
+    """Formats a time, or returns None for an impossible one, which a cluster can report."""
     try:
         return None if at is None else rfc3339(at)
     except (OverflowError, OSError, ValueError):

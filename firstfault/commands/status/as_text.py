@@ -1,4 +1,4 @@
-"""`status` for a terminal."""
+"""Prints `status` for a terminal."""
 
 import textwrap
 from collections import Counter
@@ -21,8 +21,8 @@ _ENDS: dict[Health, str] = {"finished": "succeeded", "failed": "failed", "stoppe
 
 
 def print_overview(view: Overview, zone: tzinfo = UTC) -> None:
-    rows = {each.name: [_row(one, view.now) for one in view.listed(each)] for each in view.families}
-    header, *body = aligned([_HEADER, *(row for each in rows.values() for row in each)])
+    rows = {family.name: [_row(one, view.now) for one in view.listed(family)] for family in view.families}
+    header, *body = aligned([_HEADER, *(row for some in rows.values() for row in some)])
     table = iter(body)
     lines = []
     for family in view.families:
@@ -41,7 +41,7 @@ def print_overview(view: Overview, zone: tzinfo = UTC) -> None:
         else:
             lines.append(f"{faults}. firstfault explain lists them.")
     lines += _blind_spots(view.unreadable)
-    first = next((each.ref for family in view.families for each in view.listed(family)), None)
+    first = next((workload.ref for family in view.families for workload in view.listed(family)), None)
     hint = f" For one workload, add its name, such as {first.namespace}/{first.name}." if first else ""
     print_lines([*lines, one_line(f"As of {moment(view.now, zone, seconds=True)}.{hint}")])
 
@@ -58,8 +58,8 @@ def print_detail(view: Detail, zone: tzinfo = UTC) -> None:
         paragraphs.append("Every pod is running and ready.")
     if view.named != one.ref:
         paragraphs.append(f"{view.named.kind} {view.named.name} belongs to it.")
-    for each in paragraphs:
-        print_lines(_wrapped(each, "  ", out.width))
+    for paragraph in paragraphs:
+        print_lines(_wrapped(paragraph, "  ", out.width))
     for reason in _named_first(view):
         print_lines(_wrapped(_reason(reason, one.ref, view.now, zone), "  - ", out.width))
     print_lines(["", *aligned([_TREE_HEADER, *_branches(view.tree, 0, view)])])
@@ -70,11 +70,11 @@ def print_detail(view: Detail, zone: tzinfo = UTC) -> None:
 
 
 def _named_first(view: Detail) -> list[Reason]:
-    """The named part speaks for the siblings that share its reason."""
-    others = {(each.state, each.text, each.about.kind): each for each in view.reasons}
+    """Returns the reasons with the named part's first, each counting the siblings that share it."""
+    others = {(reason.state, reason.text, reason.about.kind): reason for reason in view.reasons}
     first = [
-        replace(each, count=others.pop((each.state, each.text, each.about.kind), each).count)
-        for each in view.named_reasons
+        replace(reason, count=others.pop((reason.state, reason.text, reason.about.kind), reason).count)
+        for reason in view.named_reasons
     ]
     return [*first, *others.values()]
 
@@ -82,9 +82,9 @@ def _named_first(view: Detail) -> list[Reason]:
 def _heading(view: Overview, family: Family) -> str:
     title, listed = family.name.capitalize(), view.listed(family)
     if listed:
-        healths = Counter(each.health for each in listed)
-        tally = ", ".join(f"{healths[each]:,} {_word(each)}" for each in HEALTHS if healths[each])
-        usage = total(each.usage for each in listed)
+        healths = Counter(workload.health for workload in listed)
+        tally = ", ".join(f"{healths[health]:,} {_word(health)}" for health in HEALTHS if healths[health])
+        usage = total(workload.usage for workload in listed)
         ready = f"{usage.ready:,} of {count(usage.pods, 'pod')} ready" if usage.pods else ""
         return one_line(" · ".join(filter(None, (f"{title}: {tally}", ready, _requests(usage)))))
     state = "unreadable." if family.unreadable else "nothing is running." if family.workloads else "no workloads."
@@ -100,10 +100,10 @@ def _notes(view: Overview, family: Family) -> Iterator[str]:
 
 def _blind_spots(losses: Sequence[LostSight]) -> Iterator[str]:
     for cause, why in (("access-denied", "access is denied"), ("api-unreachable", "the API server does not answer")):
-        if scopes := [each.scope for each in losses if each.cause == cause]:
-            namespaces = sorted({each.namespace for each in scopes})
+        if scopes := [loss.scope for loss in losses if loss.cause == cause]:
+            namespaces = sorted({scope.namespace for scope in scopes})
             where = "" if ANY in namespaces else f" in {listing(namespaces)}"
-            yield one_line(f"Cannot read {listing(sorted({each.kind for each in scopes}), 5)} objects{where}: {why}.")
+            yield one_line(f"Cannot read {listing(sorted({scope.kind for scope in scopes}), 5)} objects{where}: {why}.")
 
 
 def _row(one: WorkloadHealth, now: float) -> tuple[str, ...]:
@@ -122,7 +122,7 @@ def _row(one: WorkloadHealth, now: float) -> tuple[str, ...]:
         _bytes(usage.memory),
         _number(usage.gpus),
     )
-    return *(one_line(each) or "-" for each in cells), one_line("; ".join(filter(None, (reason, _runs(one)))))
+    return *(one_line(cell) or "-" for cell in cells), one_line("; ".join(filter(None, (reason, _runs(one)))))
 
 
 def _health(one: WorkloadHealth) -> str:
@@ -147,7 +147,7 @@ def _requests(usage: Usage) -> str:
         usage.memory and f"{_bytes(usage.memory)} of memory",
         usage.gpus and counted(usage.gpus, "GPU"),
     )
-    return f"requests {listing(each for each in amounts if each)}" if any(amounts) else ""
+    return f"requests {listing(amount for amount in amounts if amount)}" if any(amounts) else ""
 
 
 def _reason(one: Reason, top: Ref, now: float, zone: tzinfo) -> str:
@@ -177,8 +177,8 @@ def _branches(branch: Branch, depth: int, view: Detail) -> Iterator[tuple[str, .
         " ".join(marks),
     )
     yield indent + one_line(f"{branch.ref.kind} {branch.ref.name}"), *map(one_line, cells)
-    for each in branch.children:
-        yield from _branches(each, depth + 1, view)
+    for child in branch.children:
+        yield from _branches(child, depth + 1, view)
     if branch.more:
         alike = one_line(f"and {count(branch.more, f'more {branch.ref.kind}')} alike")
         yield indent + alike, one_line(branch.state), "", "", "", ""

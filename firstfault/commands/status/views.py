@@ -1,4 +1,4 @@
-"""What `status` shows, in text and in JSON alike."""
+"""Chooses what `status` shows, in text and in JSON alike."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -45,10 +45,10 @@ class Overview(Struct, frozen=True, kw_only=True):
     """Kinds outside the families."""
 
     def listed(self, family: Family) -> list[WorkloadHealth]:
-        return [each for each in family.workloads if self.everything or not each.is_past]
+        return [workload for workload in family.workloads if self.everything or not workload.is_past]
 
     def left_out(self, family: Family) -> Counter[Health]:
-        return Counter(each.health for each in family.workloads if each.is_past and not self.everything)
+        return Counter(workload.health for workload in family.workloads if workload.is_past and not self.everything)
 
 
 class Detail(Struct, frozen=True, kw_only=True):
@@ -69,7 +69,7 @@ def told(reason: Reason, formatted: Callable[[float], str]) -> str:
 
 
 def gist(standing: WorkloadHealth) -> tuple[str, float | None]:
-    """The reason in a few words, and since when."""
+    """Returns the reason in a few words, and since when it has held."""
     own, larger = standing.incident, standing.part_of
     if standing.health == "unknown":
         return standing.reasons[0].text, None

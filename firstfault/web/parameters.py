@@ -25,18 +25,18 @@ _PAGE = 50
 
 def page(visit: PageRequest, query: Mapping[str, str]) -> Page:
     try:
-        return visit.lookups.page(_wanted(visit, query))
+        return visit.queries.page(_wanted(visit, query))
     except NotFound:
         raise UsageError(f"after {query['after']!r} names no incident. Start again from the first page.") from None
 
 
 def groups(visit: PageRequest, query: Mapping[str, str]) -> list[Group]:
-    return visit.lookups.groups(_wanted(visit, query), query["by"])
+    return visit.queries.groups(_wanted(visit, query), query["by"])
 
 
 def incident(visit: PageRequest) -> IncidentView:
     try:
-        return visit.lookups.get(visit.parts["id"])
+        return visit.queries.get(visit.parts["id"])
     except NotFound:
         # Its own words name the database.
         raise web.HTTPNotFound(text="That id names no incident, or several. Old ones may have been pruned.") from None
@@ -44,11 +44,11 @@ def incident(visit: PageRequest) -> IncidentView:
 
 def report(visit: PageRequest, query: Mapping[str, str]) -> Report:
     given: dict[str, Any] = {name: query.get(name) for name in REPORT}
-    return report_for(visit.lookups.store, visit.settings, **given)
+    return report_for(visit.queries.store, visit.settings, **given)
 
 
-def complaint(error: UsageError) -> str:
-    """What is a flag on the command line is a parameter here."""
+def error_text(error: UsageError) -> str:
+    """Words an error for a URL, in which the command line's flags are parameters."""
     return re.sub(r"(?<!\S)--(?=[a-z])", "", str(error))
 
 
@@ -59,5 +59,5 @@ def _wanted(visit: PageRequest, query: Mapping[str, str]) -> IncidentFilter:
     if not re.fullmatch(r"[0-9]{1,4}", limit) or not 1 <= int(limit) <= _LARGEST_PAGE:
         raise UsageError(f"limit {limit!r} is not a number from 1 to {_LARGEST_PAGE}.")
     return filter_of(
-        {**query, "limit": None if "by" in query else int(limit)}, visit.lookups.zone, visit.settings.catalog
+        {**query, "limit": None if "by" in query else int(limit)}, visit.queries.zone, visit.settings.catalog
     )
