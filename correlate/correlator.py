@@ -196,7 +196,7 @@ class Correlator:
                 self._keep_until_reported(old)
         if type(old) is Pod and type(new) is Pod and not view.is_snapshot:
             # A broken watch is noticed late, so no tick proves that the deletion had not been asked for.
-            last_tick = 0.0 if view.sight.is_lost(ref) else self._last_tick
+            last_tick = 0.0 if view.visibility.is_lost(ref) else self._last_tick
             skipped = transitions.failed_before_deletion(old, new, last_tick=last_tick, at=at)
             if skipped is not None:
                 view.now = max(view.now, at)

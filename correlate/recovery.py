@@ -113,8 +113,9 @@ def loop_may_go_on_until(view: ClusterState, incident: Incident) -> float:
     if incident.pattern != "crash-loop":
         return 0.0
     lifetime = min((incident.opened_at - incident.onset) / max(view.timing.crashes - 1, 1), _CHURN)
-    pods = (pod for pod in view.world.pods_of(incident.subject) if revision_of(pod) == incident.revision)
-    deaths = [fault.since for fault in view.remains.of(incident.subject, None) if fault.ended and not fault.planned]
+    pods = (pod for pod in view.objects.pods_of(incident.subject) if revision_of(pod) == incident.revision)
+    faults = view.pod_failures.of(incident.subject, None)
+    deaths = [fault.since for fault in faults if fault.ended and not fault.planned]
     return min((pod.created or 0.0 for pod in pods), default=max(deaths, default=0.0)) + lifetime
 
 
