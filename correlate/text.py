@@ -7,8 +7,9 @@ _STACK_FRAME = re.compile(r"\n[ \t]*at [\w.$/<>]+\([^\n]*")
 """A line of a Java stack trace, which would crowd out the error before it."""
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+def count(number: float, noun: str) -> str:
+    digits = f"{number:,.0f}" if number % 1 == 0 else f"{number:,g}"
+    return f"{digits} {noun}" + ("" if number == 1 else "s")
 
 
 def listing(names: Iterable[str], most: int = 3) -> str:

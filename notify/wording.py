@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, tzinfo
 
 from correlate.incident import SEVERITIES, Command, Incident, Resolution
+from correlate.text import count
 from storage.incidents.actions import Action, ActiveActions, Silence
 from storage.incidents.phrases import Phrase
 
@@ -65,7 +66,7 @@ def status_phrase(incident: Incident) -> Phrase:
     if incident.reopenings:
         parts.append(f"came back {'once' if incident.reopenings == 1 else f'{incident.reopenings} times'}")
     if incident.gpus:
-        parts.append(f"holds {counted(incident.gpus, 'GPU')}")
+        parts.append(f"holds {count(incident.gpus, 'GPU')}")
     return joined(parts)
 
 
@@ -81,10 +82,10 @@ def digest_headline(kind: str, incidents: Sequence[Incident]) -> str:
         return "The faults that were listed here are now part of larger ones, or listed elsewhere"
     if kind == "inventory":
         verb = "was" if number == 1 else "were"
-        return f"{counted(number, 'fault')} {verb} already there when firstfault began to watch"
+        return f"{count(number, 'fault')} {verb} already there when firstfault began to watch"
     if kind == "storm":
-        return f"{counted(number, 'more fault')}, listed here to keep the channel readable"
-    return f"The day's digest: {counted(number, 'fault')} that can wait"
+        return f"{count(number, 'more fault')}, listed here to keep the channel readable"
+    return f"The day's digest: {count(number, 'fault')} that can wait"
 
 
 def by_urgency(incidents: Iterable[Incident]) -> list[Incident]:
@@ -140,11 +141,6 @@ def part_of(incident: Incident) -> str:
 
 def clipped(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
-
-
-def counted(number: float, noun: str) -> str:
-    digits = f"{number:,.0f}" if number % 1 == 0 else f"{number:,g}"
-    return f"{digits} {noun}{'' if number == 1 else 's'}"
 
 
 def joined(phrases: Iterable[Phrase | str]) -> Phrase:

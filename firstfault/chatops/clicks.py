@@ -3,11 +3,12 @@
 import logging
 import time
 
+from correlate.text import count
 from firstfault.chatops.caller import SlackCaller
 from firstfault.chatops.silences import confirm_silence
 from firstfault.errors import UsageError
 from firstfault.oncall.actions import Outcome
-from notify import times, wording
+from notify import times
 from notify.errors import NotifyError
 from notify.slack.render import answers, controls, details
 from storage.incidents.actions import ActionKind
@@ -75,4 +76,4 @@ def _acknowledge_all(caller: SlackCaller, digest: str) -> None:
     listed = [view for view in caller.queries.views(caller.queries.store.listed_in(digest)) if not view.incident.parent]
     waiting = [view.incident for view in listed if view.incident.state == "open" and not view.handling.acknowledged]
     taken = sum(actor.act(incident, "acknowledged").changed for incident in waiting)
-    caller.tell(f"You have acknowledged {wording.counted(taken, 'incident')}.")
+    caller.tell(f"You have acknowledged {count(taken, 'incident')}.")

@@ -9,6 +9,7 @@ from typing import Any
 
 import typer
 
+from correlate.text import count
 from firstfault.chatops.caller import SlackCaller
 from firstfault.chatops.report import answer_report
 from firstfault.chatops.silences import answer_silence
@@ -51,7 +52,7 @@ def answer_command(caller: SlackCaller) -> None:
     match verb.lower(), words:
         case "open", []:
             still = queries.open()
-            heading = f"{wording.counted(len(still), 'open incident')}{queries.bounds}"
+            heading = f"{count(len(still), 'open incident')}{queries.bounds}"
             caller.answer(answers.listing(heading, {"": still}, rest="Narrow it with history --state open."))
         case "history" | "incidents", _:
             _history(caller, with_split_values_joined(_flags(text.strip()[len(verb) :]), caller.zone))
@@ -112,6 +113,6 @@ def _history(caller: SlackCaller, flags: dict[str, Any]) -> None:
         caller.answer(answers.listing(heading, {}, {"": lines}, rest="See firstfault incidents."))
         return
     views, following = queries.page(replace(wanted, limit=min(wanted.limit or _MOST, _MOST)))
-    heading = f"{'The newest ' if following else ''}{wording.counted(len(views), 'incident')}{queries.bounds}"
+    heading = f"{'The newest ' if following else ''}{count(len(views), 'incident')}{queries.bounds}"
     heading += "" if views else about_words(wanted)
     caller.answer(answers.listing(heading, {"": views}, rest="Add --after and the last id for the next."))

@@ -2,6 +2,7 @@
 
 import time
 
+from correlate.text import count
 from firstfault.chatops.caller import SlackCaller
 from firstfault.errors import UsageError
 from firstfault.oncall.actions import Actor, Draft
@@ -15,7 +16,7 @@ def answer_silence(caller: SlackCaller, words: list[str]) -> None:
         case [] | ["list"]:
             lines = [wording.silence(silence, caller.zone) for silence in caller.queries.silences(time.time())]
             whose = caller.queries.bounds and f" for incidents{caller.queries.bounds}"
-            heading = f"{wording.counted(len(lines), 'silence')} in force{whose}"
+            heading = f"{count(len(lines), 'silence')} in force{whose}"
             caller.answer(answers.listing(heading, {}, {"": lines}, rest="See firstfault silence list."))
         case ["end", id]:
             caller.tell(ending_of(caller.actor().end_silence(id)))

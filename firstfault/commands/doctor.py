@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from queue import SimpleQueue
 from typing import Literal, NamedTuple
 
+from correlate.text import count
 from firstfault.errors import ServiceError, UsageError
 from firstfault.runtime import destinations
 from firstfault.runtime.database_space.advice import summary
@@ -66,7 +67,7 @@ def doctor(settings: Settings) -> bool:
                 print(title)
             print(f"  {finding.verdict:4}  {wording.one_line(finding.text)}", flush=True)
             failures += finding.verdict == "FAIL"
-    print(f"\n{wording.counted(failures, 'check')} failed." if failures else "\nNothing failed.")
+    print(f"\n{count(failures, 'check')} failed." if failures else "\nNothing failed.")
     return not failures
 
 

@@ -5,6 +5,7 @@ from datetime import UTC, tzinfo
 from pathlib import Path
 
 from correlate.incident import Incident, as_json
+from correlate.text import count
 from firstfault.commands.output import console, print_json, remark
 from firstfault.pipeline.playing import Source, diagnose
 from firstfault.settings import Settings
@@ -41,6 +42,6 @@ def show(incidents: Sequence[Incident], now: float, skipped: int, zone: tzinfo =
     for incident in incidents:
         out.print(render_incident(incident, zone))
         out.print()
-    found = wording.counted(len(incidents), "incident") if incidents else "No fault seen"
-    unread = f" {wording.counted(skipped, 'part')} of the input could not be read." if skipped else ""
+    found = count(len(incidents), "incident") if incidents else "No fault seen"
+    unread = f" {count(skipped, 'part')} of the input could not be read." if skipped else ""
     out.print(f"{found}, as of {wording.moment(now, zone, seconds=True)}.{unread}", soft_wrap=True)

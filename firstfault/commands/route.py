@@ -7,7 +7,7 @@ from firstfault.commands.output import print_json, print_lines, print_sections
 from firstfault.runtime import destinations
 from firstfault.settings import Settings
 from notify import wording
-from notify.routing.escalation import ladder
+from notify.routing.escalation import escalation_levels
 from notify.routing.mutes import ActiveMutes
 from notify.routing.routes import Routes, RouteTarget
 from storage.store import Store
@@ -21,17 +21,21 @@ def print_route(settings: Settings, id: str, *, json: bool) -> None:
         incident = store.get(id)
         acts = store.handling([incident.id])[incident.id].at(now)
         addresses = routes.addresses(incident, store.placements(incident.id))
-        hold = ActiveMutes.at(now, policy, store.silences.active(now)).routed_to(addresses).hold(incident, acts, policy)
+        hold = (
+            ActiveMutes.at(now, policy, store.silences.active(now))
+            .routed_to(addresses)
+            .mute_for(incident, acts, policy)
+        )
     plan = routes.plan(incident)
     held = wording.spelled(hold.phrase, UTC if json else settings.zone) or (
         wording.part_of(incident) if incident.parent else ""
     )
     steps = []
-    if incident.severity == "critical" and any(wish.target.pages for wish in plan.wishes.values()):
+    if incident.severity == "critical" and any(wish.target.pages for wish in plan.targets.values()):
         steps.append("It is left to the pager.")
-    elif incident.severity == "critical" and plan.wishes:
-        for after, step in ladder(plan.escalation, buttons=policy.buttons):
-            wishes = routes.wishes(incident, step.to, step.mention, "") if step else ()
+    elif incident.severity == "critical" and plan.targets:
+        for after, step in escalation_levels(plan.escalation, buttons=policy.buttons):
+            wishes = routes.resolve(incident, step.to, step.mention, "") if step else ()
             steps.append(f"After {wording.duration(after)}: {'; '.join(map(_where, wishes)) or 'a reminder'}.")
     if json:
         wanted = [
@@ -41,7 +45,7 @@ def print_route(settings: Settings, id: str, *, json: bool) -> None:
                 "mentions": planned.mentions,
                 "digest": _in_digest(planned),
             }
-            for planned in plan.wishes.values()
+            for planned in plan.targets.values()
         ]
         print_json(
             {"id": incident.id, "rules": plan.trace, "targets": wanted, "held": held or None, "escalation": steps}
@@ -51,7 +55,7 @@ def print_route(settings: Settings, id: str, *, json: bool) -> None:
     print_sections(
         {
             "Rules": plan.trace,
-            "Goes to": [f"{_where(wish)}. {wish.reason}" for wish in plan.wishes.values()] or ["Nowhere."],
+            "Goes to": [f"{_where(wish)}. {wish.reason}" for wish in plan.targets.values()] or ["Nowhere."],
             "Held back for now": [held] if held else [],
             "Unless acknowledged": steps,
         }

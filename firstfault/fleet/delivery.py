@@ -83,7 +83,7 @@ class FleetDelivery:
         self._sinks = destinations.sinks(settings, buttons=bool(app_token))
         self._sinks.check()
         self.targets = self._sinks.targets
-        self._pace_of = cache(partial(SharedRateLimiter, redis, clock=Clock()))
+        self._rate_limiter_for = cache(partial(SharedRateLimiter, redis, clock=Clock()))
         self._schedule = scheduled(store, settings, self._sinks)
         self.chatops = None
         if app_token and self._sinks.slack is not None:
@@ -159,7 +159,7 @@ class FleetDelivery:
         store = Store(self.store.database.guarded(self._leases[cluster].check))
         policy = self._settings.recording_policy(has_page=True) if is_recording else self._policy
         retention = self._settings.retention
-        delivery = DeliveryService(store, cluster, policy, self._sinks, pace_of=self._pace_of)
+        delivery = DeliveryService(store, cluster, policy, self._sinks, rate_limiter_for=self._rate_limiter_for)
         delivery.calls, delivery.failures = self.calls, self.failures
         pruning = [partial(keep_pruning, store, cluster, retention)] if retention else []
         self._posts[cluster] = _Post(delivery, _Threads(delivery.run, *pruning), is_recording)

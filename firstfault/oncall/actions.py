@@ -7,6 +7,7 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from correlate.incident import Incident
+from correlate.text import count
 from firstfault.errors import UsageError
 from firstfault.oncall.queries import IncidentQueries
 from firstfault.settings import Settings
@@ -97,8 +98,8 @@ class Actor:
 
     def draft(self, words: Sequence[str], zone: ZoneInfo, settings: Settings) -> Draft:
         """Reads a silence: its matchers, then its end, then the reason."""
-        count = next((number for number, word in enumerate(words) if "=" not in word), len(words))
-        matchers, rest = tuple(words[:count]), [word for word in words[count:] if word]
+        end = next((number for number, word in enumerate(words) if "=" not in word), len(words))
+        matchers, rest = tuple(words[:end]), [word for word in words[end:] if word]
         if not matchers or not rest or len(" ".join(matchers)) > _LONGEST_TEXT:
             raise UsageError(f"A silence needs a few matchers, and then an end. {_SILENCE_FORM}.")
         try:
@@ -130,7 +131,7 @@ class Actor:
         )
         covered = sum(match.parse(matchers).fits(view.incident) for view in queries.open())
         only = f", and hides only incidents{queries.bounds}" if silence.recipients else ""
-        return silence, f"It covers {wording.counted(covered, 'open incident')}{only}."
+        return silence, f"It covers {count(covered, 'open incident')}{only}."
 
     def end_silence(self, id: str) -> Silence:
         silences, bounds = self.queries.store.silences, self.queries.bounds

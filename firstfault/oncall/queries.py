@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from correlate.incident import Incident
 from correlate.spellings import qualifies, spells
+from correlate.text import count
 from firstfault.errors import UsageError
 from firstfault.oncall.access import Access
 from ingest.kinds import Catalog
@@ -49,7 +50,7 @@ class Handover(NamedTuple):
         return (
             f"{len(self.open):,} open ({waiting:,} not acknowledged), {len(self.snoozed):,} snoozed, "
             f"{len(self.resolved):,} resolved in the last 12 hours; "
-            f"{wording.counted(len(self.ending), 'silence')} about to end."
+            f"{count(len(self.ending), 'silence')} about to end."
         )
 
     @property
@@ -102,10 +103,10 @@ class IncidentQueries:
         if by != "day":
             return sorted(found, key=lambda group: (-group.incidents, group.value))[: wanted.limit]
         days: dict[str, Group] = {}
-        for quarter, count, still, hours in found:
+        for quarter, opened, still, hours in found:
             day = f"{datetime.fromtimestamp(int(quarter) * QUARTER_HOUR, self.zone):%Y-%m-%d}"
             so_far = days.get(day, Group(day, 0, 0, 0.0))
-            days[day] = Group(day, so_far.incidents + count, so_far.open + still, so_far.gpu_hours + hours)
+            days[day] = Group(day, so_far.incidents + opened, so_far.open + still, so_far.gpu_hours + hours)
         return sorted(days.values(), reverse=True)[: wanted.limit]
 
     def similar(self, incident: Incident) -> list[IncidentView]:

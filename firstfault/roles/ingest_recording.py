@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from correlate.text import count
 from firstfault.commands.output import remark
 from firstfault.errors import UsageError
 from firstfault.fleet.batching import pieces
@@ -15,7 +16,6 @@ from firstfault.settings import Settings
 from ingest.files.source import Playback
 from ingest.kafka.batches import Batch
 from ingest.signals import Signal
-from notify.wording import counted
 
 _PATIENCE = 60
 
@@ -28,7 +28,7 @@ def send_recording(paths: Sequence[Path], cluster: str | None, settings: Setting
         raise UsageError("This is a snapshot, and ingest sends only recordings. Give it to firstfault explain.")
     cluster = cluster or playback.name
     asyncio.run(_send(sender, cluster, list(pieces(playback.signals()))))
-    print(f"Sent {counted(sender.signals, 'signal')} of {cluster} to {settings.kafka.topic}.")
+    print(f"Sent {count(sender.signals, 'signal')} of {cluster} to {settings.kafka.topic}.")
 
 
 async def _send(sender: Producer, cluster: str, parts: list[list[Signal]]) -> None:

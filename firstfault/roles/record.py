@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from correlate.text import listing
+from correlate.text import count, listing
 from firstfault.commands.output import remark
 from firstfault.errors import UsageError
 from firstfault.settings import Settings
@@ -18,7 +18,6 @@ from ingest.cluster import ClusterError, Connection, Watcher, connect, find_name
 from ingest.files import recording
 from ingest.queue import SignalQueue
 from ingest.signals import LostSight, Signal, Tick, namespace_shown
-from notify.wording import counted
 
 _LOG_PATIENCE = 15
 """Seconds that a snapshot waits for log tails after the listing."""
@@ -111,9 +110,7 @@ def record(path: Path, settings: Settings, *, seconds: float | None) -> None:
             objects = asyncio.run(_stream(path, name, settings, seconds))
     except OSError as error:
         raise UsageError(f"Cannot write {path}: {error.strerror}. Name another file.") from None
-    remark(
-        f"Saved {counted(objects, 'object state')}. Secrets are masked by pattern; read the file before you share it."
-    )
+    remark(f"Saved {count(objects, 'object state')}. Secrets are masked by pattern; read the file before you share it.")
 
 
 async def _stream(path: Path, name: str, settings: Settings, seconds: float) -> int:

@@ -5,6 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from correlate.incident import Incident
+from correlate.text import count
 from firstfault.commands.output import console, remark
 from firstfault.errors import UsageError
 from firstfault.pipeline.event_counts import Metered
@@ -16,7 +17,6 @@ from notify.delivery.service import DeliveryService
 from notify.errors import NotifyError
 from notify.routing.targets import Targets
 from notify.sinks import Sinks
-from notify.wording import counted
 from storage.store import IncidentFilter, Store
 
 _PATIENCE = 600
@@ -59,5 +59,5 @@ def play(playback: Playback, cluster: str, settings: Settings, sinks: Sinks, url
             raise NotifyError(f"Some messages did not reach {where}. Mend what is logged above, and try again.")
         incidents = store.search(IncidentFilter(cluster=cluster))
         still_open = sum(each.state == "open" for each in incidents)
-        print(f"{counted(len(incidents), 'incident')}, {still_open} still open." if incidents else "No fault seen.")
+        print(f"{count(len(incidents), 'incident')}, {still_open} still open." if incidents else "No fault seen.")
         return incidents, store.name

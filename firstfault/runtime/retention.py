@@ -4,10 +4,10 @@ import logging
 import threading
 import time
 
+from correlate import text
 from firstfault.errors import UsageError
 from firstfault.oncall.times import seconds
 from firstfault.settings import Settings
-from notify.wording import counted
 from storage.db import engines, reserve
 from storage.errors import NotFound, StorageError
 from storage.incidents.retention import count, prune
@@ -24,7 +24,7 @@ def keep_pruning(store: Store, cluster: str, retention: str, stop: threading.Eve
     while not stop.is_set():
         try:
             if deleted := _prune(store, cluster, seconds(retention, "retention"), stop):
-                log.info("Deleted %s resolved more than %s ago.", counted(deleted, "incident"), retention)
+                log.info("Deleted %s resolved more than %s ago.", text.count(deleted, "incident"), retention)
         except StorageError as error:
             log.warning("The history cannot be pruned for now. %s", error)
         stop.wait(_EVERY)
@@ -42,10 +42,10 @@ def prune_now(settings: Settings, age: str, cluster: str | None, *, dry_run: boo
         chosen = [cluster] if cluster else known
         if dry_run:
             old = sum(count(store.database, name, time.time() - kept) for name in chosen)
-            print(f"Would delete up to {counted(old, 'incident')}.")
+            print(f"Would delete up to {text.count(old, 'incident')}.")
             return
         deleted = sum(_prune(store, name, kept, threading.Event()) for name in chosen)
-        print(f"Deleted {counted(deleted, 'incident')}.")
+        print(f"Deleted {text.count(deleted, 'incident')}.")
         store.database.reclaim()
 
 

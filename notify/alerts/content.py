@@ -4,6 +4,7 @@ from collections.abc import Callable
 from hashlib import sha256
 
 from correlate.incident import Command, Incident
+from correlate.text import count
 from notify import wording
 from notify.views import Alert, IncidentView
 from notify.wording import clipped, one_line
@@ -67,7 +68,7 @@ def _commands(incident: Incident, can_show: Callable[[Command], bool]) -> str:
             entries.append(entry)
             room -= len(entry) + 1
     if missing := len(incident.commands) - len(entries):
-        entries.append(f"# {wording.counted(missing, 'command')} left out; see firstfault show {incident.id}")
+        entries.append(f"# {count(missing, 'command')} left out; see firstfault show {incident.id}")
     return "\n".join(entries)
 
 

@@ -58,16 +58,16 @@ class DeliveryService:
         sinks: Sinks,
         *,
         clock: Clock | None = None,
-        pace_of: Callable[[str], RateLimiter] | None = None,
+        rate_limiter_for: Callable[[str], RateLimiter] | None = None,
     ) -> None:
-        """`pace_of` gives each service's one pace, where several offices share the services."""
+        """`rate_limiter_for` gives each service's one pace, where several offices share the services."""
         self._store, self._cluster, self._policy, self._sinks = store, cluster, policy, sinks
         self._clock = clock or Clock()
         self._outbox = store.cluster_outbox(cluster)
         self._router = Router(store, cluster, policy, sinks.targets)
         self._complaints = ThrottledLog(log, self._clock)
-        self._pace_of = pace_of or cache(lambda _service: RateLimiter(self._clock))
-        pace = self._pace_of(sinks.targets.default.group)
+        self._rate_limiter_for = rate_limiter_for or cache(lambda _service: RateLimiter(self._clock))
+        pace = self._rate_limiter_for(sinks.targets.default.group)
         self._announcer = Announcer(store, policy, sinks, pace, self._complaints, self._clock)
         self._announcing: Future[None] | None = None
         self._runs: dict[str, _Run] = {}
@@ -187,5 +187,5 @@ class DeliveryService:
         dispatcher = (AlertDispatcher if isinstance(sink, AlertSink) else MessageDispatcher)(
             outbox, sink, presenter, self._clock
         )
-        pace, has_stand_in = self._pace_of(target.group), target.key != self._sinks.targets.default.key
+        pace, has_stand_in = self._rate_limiter_for(target.group), target.key != self._sinks.targets.default.key
         return TargetWorker(outbox, dispatcher, pace, self._complaints, self._clock, has_stand_in=has_stand_in)

@@ -1,7 +1,8 @@
 """The report's sentences, which every form shares. They are plain text, and each form escapes them."""
 
+from correlate.text import count
 from notify.report.model import Fix, Report, Totals
-from notify.wording import counted, duration, one_line
+from notify.wording import duration, one_line
 
 _WELL_WATCHED = 0.9
 
@@ -32,7 +33,7 @@ def subtitle(report: Report) -> str:
     until = f"{last:%a} {last.day} {last:%b %Y}" + (f" {end:%H:%M}" if last == end else "")
     names = scope.cluster.split(",") if scope.cluster else report.clusters
     parts = [f"{since} to {until} ({period.timezone})"]
-    parts.append(", ".join(names) if len(names) <= 4 else counted(len(names), "cluster"))
+    parts.append(", ".join(names) if len(names) <= 4 else count(len(names), "cluster"))
     if scope.namespace is not None:
         parts.append(f"namespace {scope.namespace}")
     elif scope.within is not None:
@@ -74,7 +75,7 @@ def caveat(report: Report) -> str:
 def saving(fix: Fix, report: Report) -> str:
     totals, saved = report.totals, []
     if fix.incidents:
-        saved.append(f"{fix.incidents:,} of {counted(totals.incidents, 'incident')}")
+        saved.append(f"{fix.incidents:,} of {count(totals.incidents, 'incident')}")
     if fix.gpu_hours:
         saved.append(f"{hours(fix.gpu_hours)} of {hours(totals.gpu_hours)} GPU-hours")
     where = f" · {fix.cluster}" if len(report.clusters) > 1 else ""
@@ -82,8 +83,8 @@ def saving(fix: Fix, report: Report) -> str:
 
 
 def noise(totals: Totals) -> str:
-    warnings = counted(totals.warning_events, "Warning")
-    return f"{counted(totals.events, 'Event')} seen ({warnings}), {counted(totals.messages, 'message')} sent."
+    warnings = count(totals.warning_events, "Warning")
+    return f"{count(totals.events, 'Event')} seen ({warnings}), {count(totals.messages, 'message')} sent."
 
 
 def is_comparable(report: Report) -> bool:
@@ -96,16 +97,16 @@ def is_comparable(report: Report) -> bool:
 def _broke(report: Report) -> str:
     totals = report.totals
     still = f"Still open{'' if report.period.in_progress else ' at the end'}: {totals.still_open:,}."
-    larger = counted(report.larger_faults, "larger fault")
+    larger = count(report.larger_faults, "larger fault")
     hit = f" {larger} elsewhere, such as of a node, hit workloads here." if report.larger_faults else ""
     if not totals.incidents:
         if totals.absorbed:
-            hit = f" Larger faults elsewhere caused {counted(totals.absorbed, 'incident')} here."
+            hit = f" Larger faults elsewhere caused {count(totals.absorbed, 'incident')} here."
         return f"No new fault {'began here' if hit else 'was seen'}.{hit}" + (f" {still}" if totals.still_open else "")
     top = report.causes[0]
     lead = f" The commonest cause was {top.name}, with {top.incidents:,}." if top.incidents > 1 else ""
     return (
-        f"{counted(totals.incidents, 'incident')}{f', {totals.critical:,} critical' if totals.critical else ''}: "
+        f"{count(totals.incidents, 'incident')}{f', {totals.critical:,} critical' if totals.critical else ''}: "
         f"{totals.platform:,} for the platform to fix and {totals.owner:,} for workloads' owners.{lead} "
         f"{still if totals.still_open else 'None was left open.'}{hit}"
     )
@@ -115,7 +116,7 @@ def _trend(report: Report) -> str:
     if report.previous is None:
         return f"There is no data for the {'week' if report.period.week else 'period'} before to compare with."
     now, then = report.totals.incidents, report.previous.incidents
-    against = f"{counted(now, 'incident')} against {then:,} {before(report)}"
+    against = f"{count(now, 'incident')} against {then:,} {before(report)}"
     if not is_comparable(report):
         watched = duration(report.totals.watched_seconds), duration(report.previous.watched_seconds)
         return f"Too little was watched to say: {against}, in {watched[0]} and {watched[1]} of watching."
@@ -136,6 +137,6 @@ def _cost(report: Report) -> str:
     lost += " through faults that began here" if report.larger_faults else ""
     if previous and (previous.gpu_hours or totals.gpu_hours):
         lost += f", against {hours(previous.gpu_hours)} {before(report)}"
-    paged = f"{counted(totals.night_pages, 'incident')} paged" if totals.night_pages else "Nothing paged"
+    paged = f"{count(totals.night_pages, 'incident')} paged" if totals.night_pages else "Nothing paged"
     fixed = f" The median fix took {span(totals.resolve.median_seconds)}." if totals.resolve.count else ""
     return f"{lost}. {paged} at night.{fixed}"

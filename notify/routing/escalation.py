@@ -13,7 +13,7 @@ class EscalationLevel(NamedTuple):
     """None for the reminder."""
 
 
-def ladder(escalation: Escalation, *, buttons: bool) -> list[EscalationLevel]:
+def escalation_levels(escalation: Escalation, *, buttons: bool) -> list[EscalationLevel]:
     remind_after = escalation.remind_after
     if remind_after is None:
         remind_after = _REMIND_AFTER if buttons or escalation.steps else 0

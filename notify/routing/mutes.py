@@ -32,7 +32,7 @@ class ActiveMutes:
         kept = (one for one in self.silences if one.recipients is None or set(one.recipients) & set(addresses))
         return replace(self, silences=tuple(kept))
 
-    def hold(self, incident: Incident, acts: ActiveActions, policy: Policy) -> RoutingState:
+    def mute_for(self, incident: Incident, acts: ActiveActions, policy: Policy) -> RoutingState:
         """Empty if nothing holds it."""
         if acts.resolved:
             return RoutingState(hold="resolve", reason=f"Resolved by {acts.resolved.by}.", due=acts.resolved.until)

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from notify import wording
 from notify.routing.assign import Placer
-from notify.routing.escalation import EscalationLevel, ladder
+from notify.routing.escalation import EscalationLevel, escalation_levels
 from notify.routing.mutes import ActiveMutes
 from notify.routing.routes import Plan, Routes, RouteTarget
 from notify.routing.settings import Policy
@@ -27,7 +27,7 @@ _OUTLASTED = {
 }
 
 
-class Review:
+class IncidentRouting:
     def __init__(
         self, transaction: RoutingTransaction, case: PendingIncident, policy: Policy, targets: Targets, now: float
     ) -> None:
@@ -49,7 +49,7 @@ class Review:
         plan = self._routes.plan(incident)
         is_new = any(entry.kind in _ANNOUNCING for entry in self._case.entries)
         if followup.hold or incident.parent is not None or not (is_open or is_new):
-            plan.wishes.clear()
+            plan.targets.clear()
         else:
             self._stand_in(plan)
             followup = self._escalate(plan) if is_open else followup
@@ -61,7 +61,7 @@ class Review:
             self._transaction.follow_up(incident.id, followup)
 
     def _hold(self, quiet: ActiveMutes) -> RoutingState:
-        hold, before = quiet.hold(self._incident, self._case.handling, self._policy), self._case.followup
+        hold, before = quiet.mute_for(self._incident, self._case.handling, self._policy), self._case.followup
         if not hold.hold:
             return hold
         came_back = before.came_back or any(entry.kind == "reopened" for entry in self._case.entries)
@@ -92,15 +92,15 @@ class Review:
                 wish = RouteTarget(
                     default, "It stands in for another target.", placement.mentions, notice=placement.trouble
                 )
-                plan.wishes[default.key] = wish.joined(plan.wishes.get(default.key, wish))
+                plan.targets[default.key] = wish.joined(plan.targets.get(default.key, wish))
         entries = self._case.entries
         self._aside[default.key] += [Routed(e.kind, e.note, e.at) for e in entries if e.kind == "diverted"]
 
     def _escalate(self, plan: Plan) -> RoutingState:
-        rungs = ladder(plan.escalation, buttons=self._policy.buttons)
+        rungs = escalation_levels(plan.escalation, buttons=self._policy.buttons)
         is_waiting = self._incident.severity == "critical" and not self._case.handling.acknowledged
-        is_paged = any(wish.target.pages and not self._trouble(key) for key, wish in plan.wishes.items())
-        if not (rungs and plan.wishes and is_waiting) or is_paged:
+        is_paged = any(wish.target.pages and not self._trouble(key) for key, wish in plan.targets.items())
+        if not (rungs and plan.targets and is_waiting) or is_paged:
             return RoutingState()
         before = self._case.followup
         if before.waiting_since is None or not self._placed:
@@ -117,10 +117,10 @@ class Review:
         if rung.step is None:
             keys, entry = list(self._placed), TimelineEntry(self._now, "reminded", note)
         else:
-            wishes = list(self._routes.wishes(self._incident, rung.step.to, rung.step.mention, "Escalation"))
+            wishes = list(self._routes.resolve(self._incident, rung.step.to, rung.step.mention, "Escalation"))
             for wish in wishes:
                 plan.add(wish)
-                plan.wishes[wish.target.key] = replace(plan.wishes[wish.target.key], notice=f"Escalated. {note}")
+                plan.targets[wish.target.key] = replace(plan.targets[wish.target.key], notice=f"Escalated. {note}")
             keys, names = [wish.target.key for wish in wishes], ", ".join(wish.target.description for wish in wishes)
             entry = TimelineEntry(self._now, "escalated", f"{note} It goes to {names}.")
         for key in keys:
@@ -131,7 +131,7 @@ class Review:
     def _deliver(self, plan: Plan, news: list[Routed]) -> None:
         placer = Placer(self._transaction, self._case, self._policy.budget, self._now)
         # By description, because a channel that has become the default one has two keys.
-        wishes = {wish.target.description: wish for wish in plan.wishes.values()}
+        wishes = {wish.target.description: wish for wish in plan.targets.values()}
         for key, placement in self._placed.items():
             if target := self._targets.get(key):
                 placer.pass_on(target, placement, wishes.pop(target.description, None), news + self._aside[key])
@@ -148,7 +148,7 @@ class Review:
         why = None
         if followup.hold:
             why = followup.reason if followup.phrase != before.phrase else None
-        elif not self._placed and not plan.wishes and (is_new or before.hold):
+        elif not self._placed and not plan.targets and (is_new or before.hold):
             why = wording.part_of(incident) if incident.parent else f"{plan.trace[-1]} It sends to no target."
         if why:
             self._transaction.record(incident.id, Delivery(self._now, "", "withheld", why, followup.until))

@@ -11,7 +11,7 @@ from notify.errors import NotifyError
 from notify.routing import match
 from notify.routing.mutes import ActiveMutes, covers
 from notify.routing.reach import Reach
-from notify.routing.route_incident import Review
+from notify.routing.route_incident import IncidentRouting
 from notify.routing.routes import Routes
 from notify.routing.settings import Policy
 from notify.routing.targets import SHADOW, Targets, is_person
@@ -105,7 +105,7 @@ class Router:
         try:
             addresses = self._routes.addresses(incident, case.placements) if quiet.silences else set()
             quiet = quiet.routed_to(addresses)
-            Review(transaction, case, self._policy, self._targets, now).run(quiet)
+            IncidentRouting(transaction, case, self._policy, self._targets, now).run(quiet)
         except Exception as error:
             if isinstance(error, DatabaseFailure):
                 raise

@@ -26,14 +26,14 @@ class RouteTarget:
 @dataclass
 class Plan:
     escalation: Escalation
-    wishes: dict[str, RouteTarget] = field(default_factory=dict)
+    targets: dict[str, RouteTarget] = field(default_factory=dict)
     """By target."""
     trace: list[str] = field(default_factory=list)
     """A sentence for each rule and annotation that was considered."""
 
     def add(self, wish: RouteTarget) -> None:
-        earlier = self.wishes.get(wish.target.key)
-        self.wishes[wish.target.key] = earlier.joined(wish) if earlier else wish
+        earlier = self.targets.get(wish.target.key)
+        self.targets[wish.target.key] = earlier.joined(wish) if earlier else wish
 
 
 class Routes:
@@ -46,7 +46,7 @@ class Routes:
         ladders = []
         for label, route in self._matching(incident, plan.trace):
             digest = incident.severity == "info" if route.digest is None else route.digest
-            for wish in self.wishes(incident, route.to, route.mention, label):
+            for wish in self.resolve(incident, route.to, route.mention, label):
                 plan.add(replace(wish, digest=digest and not (wish.target.is_person and route.digest is None)))
             ladders += [route.escalation] if route.escalation else []
         plan.escalation = ladders[0] if ladders else plan.escalation
@@ -54,10 +54,10 @@ class Routes:
 
     def addresses(self, incident: Incident, placed: Iterable[str] = ()) -> set[str]:
         """Returns where in Slack it goes if nothing holds it back. `placed` are the keys of targets that have it."""
-        planned = [wish.target for wish in self.plan(incident).wishes.values()]
+        planned = [wish.target for wish in self.plan(incident).targets.values()]
         return addresses_of([*planned, *map(self._targets.get, placed)])
 
-    def wishes(self, incident: Incident, to: Words, mention: Words, why: str) -> Iterator[RouteTarget]:
+    def resolve(self, incident: Incident, to: Words, mention: Words, why: str) -> Iterator[RouteTarget]:
         mentions = [self._owner(incident) if word == "owner" else word for word in listed(mention)]
         if incident.fixer == "owner":
             mentions.append(self._annotated_owner(incident))

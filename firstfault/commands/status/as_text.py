@@ -13,7 +13,7 @@ from firstfault.commands.output import aligned, console, print_lines
 from firstfault.commands.status.views import PHRASES, Detail, Overview, gist, told
 from ingest.signals import ANY, LostSight, Ref
 from notify.terminal.render import render_incident
-from notify.wording import counted, duration, headline, moment, one_line
+from notify.wording import duration, headline, moment, one_line
 
 _HEADER = ("NAMESPACE", "WORKLOAD", "HEALTH", "READY", "AGE", "CPU", "MEMORY", "GPU", "REASON")
 _TREE_HEADER = ("OBJECT", "STATE", "RESTARTS", "AGE", "NODE", "")
@@ -145,7 +145,7 @@ def _requests(usage: Usage) -> str:
     amounts = (
         usage.cpu and f"{_number(usage.cpu)} CPU",
         usage.memory and f"{_bytes(usage.memory)} of memory",
-        usage.gpus and counted(usage.gpus, "GPU"),
+        usage.gpus and count(usage.gpus, "GPU"),
     )
     return f"requests {listing(amount for amount in amounts if amount)}" if any(amounts) else ""
 

@@ -3,6 +3,7 @@
 Every part has a size of its own, and together they stay under the 13,000 characters or so that Slack accepts.
 """
 
+from correlate.text import count
 from notify import wording
 from notify.slack.render import controls, lists, parts
 from notify.slack.render.blocks import (
@@ -63,7 +64,7 @@ def _open(view: IncidentView, footer: list[Element]) -> Payload:
         "more fact": len(incident.evidence) - len(evidence),
         "more log line": len(log[:-_LOG_LINES]),
     }
-    rest, show = [wording.counted(number, noun) for noun, number in left_out.items() if number], parts.show(incident)
+    rest, show = [count(number, noun) for noun, number in left_out.items() if number], parts.show(incident)
     pointer = f"Not shown: {', '.join(rest)}. See {show}" if rest else f"In full: {show}"
 
     notice = f"{pings}{mark} {parts.in_short(incident)} ({inert(f'{incident.severity}, {incident.cluster}', 100)})."

@@ -4,8 +4,9 @@ import pytest
 from rich.console import Console
 
 from correlate.incident import Command, Ref
+from correlate.text import count
 from notify.terminal.render import render_incident
-from notify.wording import counted, duration
+from notify.wording import duration
 from tests.support.incidents import LOGS, RAISE, incident, opened, then
 
 
@@ -90,4 +91,4 @@ def test_durations_read_naturally():
 
 
 def test_a_count_is_written_out_however_large():
-    assert [counted(each, "GPU") for each in (0.5, 1.0, 1_234_567)] == ["0.5 GPUs", "1 GPU", "1,234,567 GPUs"]
+    assert [count(each, "GPU") for each in (0.5, 1.0, 1_234_567)] == ["0.5 GPUs", "1 GPU", "1,234,567 GPUs"]
