@@ -43,6 +43,7 @@ from ingest.signals import (
     Seen,
     Signal,
     Tenant,
+    Unreadable,
     Workload,
 )
 
@@ -114,6 +115,8 @@ class Correlator:
                 view.events.add_log(signal)
                 self._late_log(signal)
                 self._objects[signal.pod] = None
+            elif type(signal) is Unreadable:
+                view.visibility.skip(signal.ref)
             elif isinstance(signal, _OF_SIGHT) and (signal.scope.group, signal.scope.kind) in TENANTS:
                 view.contacts.sight(signal)
             elif type(signal) is Listed:

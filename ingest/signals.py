@@ -5,6 +5,9 @@ other time comes from the cluster, gives an age, and never advances the clock. T
 
 The structs are immutable and hold no cycles, so they opt out of garbage collection. Pods of one template share one
 `PodSpec`, and their label dictionaries may be shared too: treat every dictionary as read-only.
+
+Tags and field names are stored in recordings and in Kafka, so they never change. An older release skips a signal whose
+tag it does not know, so a new type may only add evidence: it must not replace `Seen`, `Gone` or `LostSight`.
 """
 
 from typing import Literal
@@ -131,7 +134,7 @@ class Container(Struct, frozen=True, gc=False):
     """How the latest finished run ended: this one when terminated, otherwise the one before."""
 
 
-class Object(Struct, frozen=True, gc=False, kw_only=True, tag=True, omit_defaults=True):
+class Object(Struct, frozen=True, gc=False, kw_only=True, omit_defaults=True):
     ref: Ref
     uid: str = ""
     created: float | None = None
@@ -142,7 +145,7 @@ class Object(Struct, frozen=True, gc=False, kw_only=True, tag=True, omit_default
     finalizers: tuple[str, ...] = ()
 
 
-class Pod(Object, frozen=True, gc=False, kw_only=True):
+class Pod(Object, frozen=True, gc=False, kw_only=True, tag="Pod"):
     spec: PodSpec
     node: str = ""
     nominated_node: str = ""
@@ -160,7 +163,7 @@ class Pod(Object, frozen=True, gc=False, kw_only=True):
         return self.spec.address
 
 
-class Node(Object, frozen=True, gc=False, kw_only=True):
+class Node(Object, frozen=True, gc=False, kw_only=True, tag="Node"):
     cordoned: bool = False
     cordoned_since: float | None = None
     taints: tuple[Taint, ...] = ()
@@ -172,7 +175,7 @@ class Node(Object, frozen=True, gc=False, kw_only=True):
     address: Address | None = None
 
 
-class Claim(Object, frozen=True, gc=False, kw_only=True):
+class Claim(Object, frozen=True, gc=False, kw_only=True, tag="Claim"):
     phase: str = "Pending"
     storage_class: str = ""
     address: Address | None = None
@@ -191,7 +194,7 @@ class WorkflowStep(Struct, frozen=True, gc=False):
 State = Literal["new", "active", "suspended", "succeeded", "failed"]
 
 
-class Workload(Object, frozen=True, gc=False, kw_only=True):
+class Workload(Object, frozen=True, gc=False, kw_only=True, tag="Workload"):
     """Any other kind, read as its entry in `ingest.kinds` says."""
 
     state: State = "active"
@@ -229,7 +232,7 @@ class Workload(Object, frozen=True, gc=False, kw_only=True):
     """What its status says of a suspension, or of why it is Pending."""
 
 
-class Tenant(Object, frozen=True, gc=False, kw_only=True):
+class Tenant(Object, frozen=True, gc=False, kw_only=True, tag="Tenant"):
     """A Namespace, or the Kubeflow Profile of that name. It is read only for whom to tell."""
 
     address: Address | None = None
@@ -238,31 +241,31 @@ class Tenant(Object, frozen=True, gc=False, kw_only=True):
 AnyObject = Pod | Node | Claim | Workload | Tenant
 
 
-class _Signal(Struct, frozen=True, gc=False, tag=True):
+class _Signal(Struct, frozen=True, gc=False):
     at: float
 
 
-class Seen(_Signal, frozen=True, gc=False):
+class Seen(_Signal, frozen=True, gc=False, tag="Seen"):
     """An object as it is now."""
 
     obj: AnyObject
 
 
-class Gone(_Signal, frozen=True, gc=False):
+class Gone(_Signal, frozen=True, gc=False, tag="Gone"):
     """An object was deleted. With a `uid`, a newer object of the same name is left alone."""
 
     ref: Ref
     uid: str = ""
 
 
-class Link(_Signal, frozen=True, gc=False):
+class Link(_Signal, frozen=True, gc=False, tag="Link"):
     """The owner of an object that has not been seen itself, as a paste's Events or generated names tell it."""
 
     child: Ref
     owner: Ref
 
 
-class Event(_Signal, frozen=True, gc=False):
+class Event(_Signal, frozen=True, gc=False, tag="Event"):
     """A Kubernetes Event, added or updated. Its expiry is not a signal."""
 
     about: Ref
@@ -277,7 +280,7 @@ class Event(_Signal, frozen=True, gc=False):
     last: float | None = None
 
 
-class LogTail(_Signal, frozen=True, gc=False):
+class LogTail(_Signal, frozen=True, gc=False, tag="LogTail"):
     """The last lines of a container's failed run. Empty text means that the log is empty."""
 
     pod: Ref
@@ -288,7 +291,16 @@ class LogTail(_Signal, frozen=True, gc=False):
     """The `Exit.finished` of the run that wrote it, where known."""
 
 
-class Listed(_Signal, frozen=True, gc=False):
+class Unreadable(_Signal, frozen=True, gc=False, tag="Unreadable"):
+    """Replaces an object's state that a worker or a replay could not decode. It holds until the object is next seen.
+
+    Without a `ref`, any object's state or deletion may have been lost, and only a new session makes up for that.
+    """
+
+    ref: Ref | None = None
+
+
+class Listed(_Signal, frozen=True, gc=False, tag="Listed"):
     """Every object in the scope has been reported, and changes follow. Ends a `LostSight`."""
 
     scope: Scope
@@ -296,7 +308,7 @@ class Listed(_Signal, frozen=True, gc=False):
     """These exist as well, but could not be reported. The signal is repeated when there are more."""
 
 
-class LostSight(_Signal, frozen=True, gc=False):
+class LostSight(_Signal, frozen=True, gc=False, tag="LostSight"):
     """What is known about the scope may be out of date until its next `Listed`."""
 
     scope: Scope
@@ -304,14 +316,14 @@ class LostSight(_Signal, frozen=True, gc=False):
     detail: str = ""
 
 
-class Tick(_Signal, frozen=True, gc=False):
+class Tick(_Signal, frozen=True, gc=False, tag="Tick"):
     """Everything up to `at` has been reported, except in scopes that are out of sight.
 
     The correlator judges only on a tick. So a source sends none during a listing, or while it is behind.
     """
 
 
-Signal = Seen | Gone | Link | Event | LogTail | Listed | LostSight | Tick
+Signal = Seen | Gone | Link | Event | LogTail | Unreadable | Listed | LostSight | Tick
 
 
 def namespace_shown(signal: Signal) -> str:

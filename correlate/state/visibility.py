@@ -12,11 +12,24 @@ class Visibility:
         self.listed: set[Scope] = set()
         self.unreadable: set[Ref] = set()
         """Objects that were listed, of which nothing more is known."""
+        self._undecoded: set[Ref] = set()
+        """The unreadable objects that the source could read, and so does not name in its `Listed`."""
+        self._has_lost_unnamed = False
+
+    def skip(self, ref: Ref | None) -> None:
+        """Notes that a signal with an object's state could not be decoded. Without `ref`, it may be any object's."""
+        if ref is None:
+            self._has_lost_unnamed = True
+        else:
+            self.unreadable.add(ref)
+            self._undecoded.add(ref)
 
     def regain(self, signal: Listed) -> None:
         scope = signal.scope
         self.listed.add(scope)
-        self.unreadable = {each for each in self.unreadable if scope not in _covering(each)} | set(signal.unreadable)
+        self._undecoded &= self.unreadable
+        elsewhere = {ref for ref in self.unreadable if scope not in _covering(ref)}
+        self.unreadable = elsewhere | self._undecoded | set(signal.unreadable)
         if self.lost.pop(scope, None) and scope.kind == "Pod":
             self.pods_regained = signal.at
 
@@ -27,7 +40,7 @@ class Visibility:
 
     def complete(self, ref: Ref) -> bool:
         """Whether the absence of this object would prove that it does not exist."""
-        if self.is_lost(ref) or ref in self.unreadable:
+        if self._has_lost_unnamed or self.is_lost(ref) or ref in self.unreadable:
             return False
         return any(scope in self.listed for scope in _covering(ref))
 

@@ -16,7 +16,7 @@ from firstfault.pipeline.correlating import Past, correlator_from, stored_past
 from firstfault.pipeline.event_counts import EventCounter
 from firstfault.settings import Settings
 from ingest.kafka.batches import Batch
-from ingest.signals import Tick
+from ingest.signals import Tick, Unreadable
 from notify.report.coverage import STALL
 from storage.coordination.partitions import FeedUpdate, PartitionClaim
 
@@ -44,6 +44,8 @@ class Progress(Struct, kw_only=True):
     recording: bool = False
     complete: bool = False
     """No batch of the session is missing, so that it can be judged."""
+    has_lost_state: bool = False
+    """A skipped signal may have been about any object. Incidents still open, but resolving needs a new listing."""
     ended: bool = False
     counted_until: float = 0.0
     """A recording's Events up to here were counted when it was sent before."""
@@ -159,6 +161,7 @@ class ClusterStream:
             return
         changes = self._correlator.feed(batch.signals)
         self._meter.feed(batch.signals, progress.counted_until)
+        progress.has_lost_state |= any(type(signal) is Unreadable and not signal.ref for signal in batch.signals)
         tick = next((each.at for each in reversed(batch.signals) if type(each) is Tick), None)
         progress.sequence, self._fed_at, self.is_dirty = batch.sequence, now, True
         if tick is not None:

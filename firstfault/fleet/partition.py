@@ -17,6 +17,7 @@ from firstfault.pipeline.correlating import retry_storage
 from firstfault.settings import Settings
 from ingest.kafka import batches
 from ingest.kafka.batches import Batch
+from notify.log_throttle import ThrottledLog
 from storage.coordination.partitions import PartitionClaim
 from storage.incidents import documents
 from storage.store import Store
@@ -53,6 +54,7 @@ class Context:
 
     def __post_init__(self) -> None:
         self.version = snapshots.version_of(self.settings)
+        self.throttled_log = ThrottledLog(log)
 
 
 class Extent(NamedTuple):
@@ -90,7 +92,7 @@ class Partition:
     def take(self, record: bytes) -> str | None:
         """Takes the record at `position`. Gives why it is a dead letter, if it is; then `pass_over` must follow."""
         try:
-            batch = _checked(batches.decode(record))
+            batch = _checked(batches.decode(record, self._count_skipped))
         except ValueError as error:
             if not self._is_refolding:
                 return str(error)
@@ -175,6 +177,12 @@ class Partition:
     def _patiently(self, work: Callable[[], _Result]) -> _Result:
         return retry_storage(work, self._context.stop)
 
+    def _count_skipped(self) -> None:
+        if not self._is_refolding:
+            self._context.counts["signals_skipped"] += 1
+            remedy = "If `ingest` is a newer release than this worker, upgrade the worker."
+            self._context.throttled_log.make(logging.WARNING, f"Skipped a signal that cannot be decoded. {remedy}")
+
     def _feed(self, cluster: str) -> ClusterStream:
         if cluster not in self._feeds:
             context = self._context
@@ -212,7 +220,7 @@ class Partition:
         return True
 
     def _ask_to_list(self, feed: ClusterStream, now: float) -> None:
-        is_due = not feed.progress.complete and now >= feed.asked_at + ASK_EVERY
+        is_due = (feed.progress.has_lost_state or not feed.progress.complete) and now >= feed.asked_at + ASK_EVERY
         if is_due and self._context.board.ask_to_list(feed.cluster):
             feed.asked_at = now
             self._context.counts["listings_asked"] += 1

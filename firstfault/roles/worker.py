@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 _COUNTERS = {
     "records": "Records read from Kafka, those that were only folded again included.",
     "dead_letters": "Records that could not be read.",
+    "signals_skipped": "Signals that could not be decoded, such as those of a newer release.",
     "fencings": "Partitions dropped because another worker had claimed them.",
     "snapshots_saved": "Snapshots written to Redis.",
     "snapshots_failed": "Snapshots that Redis did not take.",

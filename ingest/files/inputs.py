@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
-from itertools import chain
+from itertools import chain, count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -83,7 +83,7 @@ class Intake:
     def _take(self, source: Source) -> None:
         line = next(source.lines, "")
         if header := _saved_header(line):
-            self.saved.append(Saved(source.name, header, _saved_signals(source, header)))
+            self.saved.append(Saved(source.name, header, _saved_signals(source, header, self._warn)))
             self._release()
             return
         records = self._records(source._replace(lines=chain([line], source.lines)))
@@ -178,8 +178,17 @@ def _saved_header(line: str) -> dict[str, Any] | None:
     return header if isinstance(header, dict) and recording.KEY in header else None
 
 
-def _saved_signals(source: Source, header: dict[str, Any]) -> Iterator[Signal]:
+def _saved_signals(source: Source, header: dict[str, Any], warn: Callable[[str], None]) -> Iterator[Signal]:
+    skipped = count(1)
+
+    def on_skip(line: int) -> None:
+        if (total := next(skipped)).bit_count() == 1:  # Ever more rarely, since a new type may be on most lines.
+            warn(
+                f"Skipped a signal that cannot be decoded in {source.name}, line {line} ({total} so far). "
+                "If a newer firstfault recorded it, upgrade to read it."
+            )
+
     try:
-        yield from recording.read(header, source.lines)
+        yield from recording.read(header, source.lines, on_skip)
     except ValueError as error:
         raise InputError(f"Cannot read {source.name}: {error}.") from None

@@ -5,12 +5,13 @@ share. Every later release must read it, so a signal may gain a field with a def
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
+from ingest.decode.stored import replacement
 from ingest.files.times import is_moment
 from ingest.kinds import TENANTS
 from ingest.redact.signals import redacted
@@ -63,17 +64,27 @@ def _anonymous(signal: Signal) -> Signal:
     return Seen(signal.at, replace(obj, address=None))
 
 
-def read(header: dict[str, Any], lines: Iterable[str | bytes]) -> Iterator[Signal]:
-    """Raises `ValueError`, with a sentence for the user."""
+def read(header: dict[str, Any], lines: Iterable[str | bytes], on_skip: Callable[[int], None]) -> Iterator[Signal]:
+    """Yields the signals, and calls `on_skip` with the number of each line whose signal this release cannot decode.
+
+    Raises `ValueError`, with a sentence for the user, at a line that is no signal of any release.
+    """
     if header.get(KEY) != VERSION:
         raise ValueError("it was recorded by a newer firstfault. Upgrade to read it")
     for number, line in enumerate(lines, 2):
-        if line.strip():
+        if not line.strip():
+            continue
+        try:
             try:
-                yield redacted(_checked(_decoder.decode(line)))
-            except (msgspec.MsgspecError, ValueError, RecursionError) as error:
-                remedy = "Record it again, or remove that line"
-                raise ValueError(f"line {number} is damaged ({error!s:.200}). {remedy}") from None
+                signal: Signal | None = _decoder.decode(line)
+            except msgspec.ValidationError:
+                signal = replacement(line)
+                on_skip(number)
+            if signal is not None:
+                yield redacted(_checked(signal))
+        except (msgspec.MsgspecError, ValueError, RecursionError) as error:
+            remedy = "Record it again, or remove that line"
+            raise ValueError(f"line {number} is damaged ({error}). {remedy}") from None
 
 
 def _checked(signal: Signal) -> Signal:

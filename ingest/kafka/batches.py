@@ -1,8 +1,14 @@
-"""What travels from `ingest` to a worker. Every later release must read it, so it only gains fields with defaults."""
+"""Encodes and decodes the batches of signals that travel from `ingest` to a worker.
+
+Earlier and later releases must read them, so a batch only gains fields with defaults.
+"""
+
+from collections.abc import Callable
 
 import msgspec
 
-from ingest.signals import Signal
+from ingest.decode.stored import replacement
+from ingest.signals import Signal, Unreadable
 
 VERSION = 1
 
@@ -11,33 +17,60 @@ class Batch(msgspec.Struct, frozen=True, kw_only=True):
     version: int = VERSION
     cluster: str
     session: str
-    """Names one run of a watcher, which begins with a full listing. A new one outdates all that came before."""
+    """Names one run of a watcher, which begins with a full listing. A new session outdates all earlier ones."""
     sequence: int
     """Counts from 0 within the session, so that a repeat or a gap shows."""
     context: str | None = None
-    """For the commands that are offered."""
+    """The kubeconfig context to name in suggested commands."""
     recording: bool = False
     last: bool = False
     """The recording ends here."""
     signals: list[Signal]
 
 
-class _Envelope(msgspec.Struct):
+class _Version(msgspec.Struct):
     version: int
 
 
-_decoder = msgspec.json.Decoder(Batch)
+class _RawBatch(Batch, frozen=True, kw_only=True):
+    signals: list[msgspec.Raw]  # type: ignore[assignment]
+
+
+_batch_decoder = msgspec.json.Decoder(Batch)
+_signal_decoder: msgspec.json.Decoder[Signal] = msgspec.json.Decoder(Signal)
 
 
 def encode(batch: Batch) -> bytes:
     return msgspec.json.encode(batch)
 
 
-def decode(record: bytes) -> Batch:
-    """Raises `ValueError`, with words that do not quote the record."""
+def decode(record: bytes, on_skip: Callable[[], None] = lambda: None) -> Batch:
+    """Decodes a batch, and calls `on_skip` for each signal in it that cannot be decoded.
+
+    Raises `ValueError` if the record is no batch. The message never quotes the record.
+    """
     try:
-        if (version := msgspec.json.decode(record, type=_Envelope).version) != VERSION:
+        if (version := msgspec.json.decode(record, type=_Version).version) != VERSION:
             raise ValueError(f"it has version {version}, and this firstfault knows {VERSION}")
-        return _decoder.decode(record)
+        try:
+            return _batch_decoder.decode(record)
+        except msgspec.ValidationError:
+            return _decode_one_by_one(msgspec.json.decode(record, type=_RawBatch), on_skip)
     except (msgspec.MsgspecError, RecursionError, UnicodeError):
         raise ValueError("it is not a batch of signals") from None
+
+
+def _decode_one_by_one(batch: _RawBatch, on_skip: Callable[[], None]) -> Batch:
+    signals: list[Signal] = []
+    for data in batch.signals:
+        try:
+            signals.append(_signal_decoder.decode(data))
+        except msgspec.ValidationError:
+            on_skip()
+            try:
+                signals += filter(None, [replacement(data)])
+            except msgspec.ValidationError:
+                signals.append(Unreadable(signals[-1].at if signals else 0.0))
+    fields = msgspec.structs.asdict(batch)
+    fields["signals"] = signals
+    return Batch(**fields)

@@ -14,7 +14,7 @@ from firstfault.fleet.partition import ASK_EVERY, COMMIT_EVERY, Context, Extent,
 from firstfault.settings import Settings
 from ingest.kafka import batches
 from ingest.kafka.batches import Batch
-from ingest.signals import Listed, Tick
+from ingest.signals import Listed, Seen, Tick
 from storage.coordination.partitions import Fenced
 from storage.history.coverage import Coverage
 from storage.store import IncidentFilter, Store
@@ -239,6 +239,29 @@ def test_a_record_that_cannot_be_read_is_a_dead_letter_once(rig):
     assert len(set(reasons)) == 5
     rig.own()
     assert (rig.read(tick(2), wait=COMMIT_EVERY), rig.store.watched_until("prod")) == ([], 2e9 + 2)
+
+
+def test_signals_of_a_newer_release_are_counted_and_logged_once_and_the_rest_is_judged(rig, caplog):
+    newer = b'"signals":[{"type":"Progress","at":1},'
+    assert rig.read(*(batches.encode(part).replace(b'"signals":[', newer) for part in live(MENDED))) == []
+    assert (outcome(rig.store), rig.asked, rig.context.counts["signals_skipped"]) == (embedded(MENDED), [], PARTS)
+    assert caplog.text.count("Skipped a signal") == 1
+
+
+@pytest.mark.parametrize("is_named", [True, False])
+def test_objects_that_cannot_be_decoded_are_not_taken_for_deleted(rig, is_named):
+    rig.read(*live(BROKEN))
+    end = signals_of(BROKEN)[-1].at
+    listing = [replace(signal, at=end + 1) for signal in signals_of(BROKEN) if type(signal) is Seen]
+    listing += [replace(signal, at=end + 1) for signal in signals_of(BROKEN) if type(signal) is Listed]
+    ticks = [Tick(end + 60 * minute) for minute in range(1, 30)]
+    record = batches.encode(Batch(cluster=BROKEN, session="second", sequence=0, signals=listing + ticks))
+    record = record.replace(b'"obj":{"type":"', b'"obj":{"type":"New')
+    assert rig.read(record if is_named else record.replace(b'"ref":', b'"lost":')) == []
+    assert (outcome(rig.store), rig.asked) == (embedded(BROKEN), [] if is_named else [BROKEN])
+    emptied = [replace(signal, at=end + 2000) for signal in listing if type(signal) is Listed]
+    rig.read(Batch(cluster=BROKEN, session="third", sequence=0, signals=[*emptied, Tick(end + 2001), Tick(end + 4000)]))
+    assert {state for _, _, _, state, _ in outcome(rig.store)} == {"resolved"}
 
 
 def test_a_silent_watcher_is_one_incident_through_a_takeover_until_it_is_heard(rig):

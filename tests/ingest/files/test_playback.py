@@ -13,7 +13,7 @@ from ingest.files import recording as saved
 from ingest.files.opening import InputError
 from ingest.files.source import Playback
 from ingest.kinds import Catalog
-from ingest.signals import Condition, Gone, Listed, Node, Ref, Scope, Seen, Tick
+from ingest.signals import Condition, Gone, Listed, Node, Ref, Scope, Seen, Tick, Unreadable
 from tests.support.cases import Case
 from tests.support.objects import START, backing_off, event, obj, pod, stamp
 
@@ -103,6 +103,21 @@ def test_saved_signals_mix_with_nothing_and_their_damage_is_named(play):
         play(saved_file(Tick(START)), json.dumps(LIST))
     with pytest.raises(InputError, match="line 3 is damaged"):
         play(saved_file(Tick(START)) + b"{")
+
+
+def test_the_signals_of_a_newer_release_are_skipped_with_few_warnings(play):
+    node = Ref("", "Node", "", "n")
+    newer = saved.encode([Seen(START, Node(ref=node))]).replace(b'"type":"Node"', b'"type":"Rack"')
+    newer += b'{"type":"Progress","at":1}\n' * 99
+    signals = play(saved_file(Tick(START)) + newer + saved.encode([Tick(START + 1)]))
+    assert signals[:3] == [Tick(START), Unreadable(START, node), Tick(START + 1)]
+    assert len(play.warnings) == 7
+    assert "input-0, line 3 (1 so far). If a newer firstfault recorded it" in play.warnings[0]
+
+
+def test_two_saved_files_joined_into_one_are_damaged(play):
+    with pytest.raises(InputError, match="line 3 is damaged"):
+        play(saved_file(Tick(START)) * 2)
 
 
 def test_a_file_with_nothing_to_judge_is_named_when_others_have_something(play):
@@ -233,12 +248,9 @@ def test_a_yaml_value_that_does_not_fit_its_tag_is_an_error(play, value):
         play(f"kind: {value}")
 
 
-@pytest.mark.parametrize(
-    "content", [saved_file(Tick(START)).replace(b"Tick", b"x" * 5000), f"kind: !!{'x' * 5000} a"], ids=["saved", "yaml"]
-)
-def test_an_error_quotes_only_the_start_of_a_long_value(play, content):
+def test_an_error_quotes_only_the_start_of_a_long_value(play):
     with pytest.raises(InputError, match=r"[^x]x{1,200}\)"):
-        play(content)
+        play(f"kind: !!{'x' * 5000} a")
 
 
 def leaves(value):

@@ -1,0 +1,53 @@
+"""Decides what replaces a signal in a Kafka batch or a recording that this release cannot decode.
+
+A newer release may add types of signal and values of a field. Skipping such a signal must not let an incident resolve,
+so the loss of an object's state, a deletion or a listing is itself reported.
+"""
+
+from contextlib import suppress
+
+import msgspec
+from msgspec import Struct
+
+from ingest.signals import LostSight, Ref, Scope, Signal, Unreadable
+
+_STATE_TAGS = ("Seen", "Gone", "Listed", "LostSight", "Unreadable")
+
+
+class _Tagged(Struct):
+    type: str
+    at: float = 0.0
+
+
+class _Object(Struct):
+    ref: Ref
+
+
+class _Seen(Struct, tag="Seen"):
+    at: float
+    obj: _Object
+
+
+class _LostSight(Struct, tag="LostSight"):
+    at: float
+    scope: Scope
+    detail: str = ""
+
+
+_partial_decoder: msgspec.json.Decoder[_Seen | _LostSight] = msgspec.json.Decoder(_Seen | _LostSight)
+
+
+def replacement(data: str | bytes | msgspec.Raw) -> Signal | None:
+    """Returns the signal to use in place of `data`, or None if only evidence is lost.
+
+    Raises `msgspec.ValidationError` if `data` names no type, and so is no signal of any release.
+    """
+    tagged = msgspec.json.decode(data, type=_Tagged)
+    if tagged.type not in _STATE_TAGS:
+        return None
+    with suppress(msgspec.ValidationError):
+        partial = _partial_decoder.decode(data)
+        if isinstance(partial, _Seen):
+            return Unreadable(partial.at, partial.obj.ref)
+        return LostSight(partial.at, partial.scope, "api-unreachable", partial.detail)
+    return Unreadable(tagged.at)
