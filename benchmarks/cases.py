@@ -11,7 +11,7 @@ from sqlalchemy import func, select
 
 from benchmarks.figure import Figure
 from correlate.finding import PATTERNS
-from firstfault.pipeline.playing import changes_of
+from firstfault.pipeline.sources import pipeline_for, play
 from firstfault.settings import Settings
 from ingest.files.source import Playback
 from ingest.kinds import Catalog
@@ -47,8 +47,8 @@ def _delays(case: Case) -> Iterator[tuple[str, str, float]]:
     if not playback.is_recording:
         return
     start = next(Playback([case.input], Catalog(), lambda _: None).signals()).at
-    for changes in changes_of(playback, case.name, Settings(), case.now):
-        for incident in (each.incident for each in changes if each.kind == "opened"):
+    for commit in play(playback.signals(case.now), pipeline_for(playback, Settings())):
+        for incident in (change.incident for change in commit.changes if change.kind == "opened"):
             if incident.onset >= start - 1:
                 yield incident.pattern, incident.cause, incident.opened_at - incident.onset
 

@@ -12,8 +12,8 @@ from sqlalchemy import Connection
 
 from correlate.incident import Incident, Part, Ref
 from firstfault.commands.demo_history import sample_faults
+from storage.commit import Commit, CoverageUpdate
 from storage.history import index
-from storage.history.coverage import Coverage
 from storage.incidents import documents, parts
 from storage.incidents.actions import Action, ActiveActions
 from storage.store import Store
@@ -31,8 +31,7 @@ Rows = dict[str, list[dict[str, Any]]]
 
 def fill(store: Store, count: int) -> None:
     for cluster in CLUSTERS:
-        Coverage(store.database).begin(cluster, START)
-        store.commit(cluster, [], watched_until=END)
+        store.apply(Commit(cluster, watched_until=END, coverage=CoverageUpdate(began=START)))
     draw = random.Random(1)
     numbered = enumerate(_incidents(draw, count), 1)
     while batch := list(itertools.islice(numbered, 20_000)):

@@ -9,10 +9,11 @@ from sqlalchemy import CompoundSelect, Connection, Select, case, false, func, se
 
 from correlate.incident import Change, Incident
 from storage import schema
+from storage.commit import Commit
 from storage.coordination.watch_lock import WatchLock
 from storage.db.database import Database
 from storage.errors import Ambiguous, NotFound
-from storage.history import grouping, index, search
+from storage.history import coverage, grouping, index, search
 from storage.history.grouping import Group
 from storage.history.search import IncidentFilter
 from storage.incidents import cluster_names, documents, handling, recipients, timeline
@@ -124,27 +125,26 @@ class Store:
             return at
 
     def commit(self, cluster: str, changes: Sequence[Change], *, watched_until: float, send: bool = True) -> None:
-        """Stores the incidents, their timeline, the outbox rows and the watermark, or none of them."""
+        """Applies a commit that has only changes and a watermark."""
         with self._database.write() as connection:
-            self.commit_within(connection, cluster, changes, watched_until=watched_until, send=send)
+            self.apply_within(connection, Commit(cluster, changes, watched_until), send=send)
 
-    def commit_within(
-        self,
-        connection: Connection,
-        cluster: str,
-        changes: Sequence[Change],
-        *,
-        watched_until: float | None,
-        send: bool = True,
-    ) -> None:
-        """`commit`, as a part of a larger transaction. None leaves the watermark as it is."""
-        cluster = documents.key(cluster)
-        watermark = self._database.upsert(clusters).values(name=cluster, watched_until=watched_until)
+    def apply(self, commit: Commit) -> None:
+        """Stores the incidents, their timeline, the outbox rows, the coverage and the watermark, or none of them."""
+        with self._database.write() as connection:
+            self.apply_within(connection, commit)
+
+    def apply_within(self, connection: Connection, commit: Commit, *, send: bool = True) -> None:
+        """Applies the commit as a part of a larger transaction."""
+        cluster = documents.key(commit.cluster)
+        if commit.coverage is not None:
+            coverage.write(self._database, connection, cluster, commit.coverage)
+        watermark = self._database.upsert(clusters).values(name=cluster, watched_until=commit.watched_until)
         old, new = clusters.c.watched_until, watermark.excluded.watched_until
         latest = case((old > new, old), else_=func.coalesce(new, old))
-        # First, because its row lock makes two writers of one cluster take turns.
+        # Before the incidents, because its row lock makes two writers of one cluster take turns.
         connection.execute(watermark.on_conflict_do_update(index_elements=["name"], set_={"watched_until": latest}))
-        IncidentWriter(connection, cluster, send=send).record(changes)
+        IncidentWriter(connection, cluster, send=send).record(commit.changes)
 
     def recent(self, cluster: str, since: float) -> list[Incident]:
         """The open incidents and those resolved since then, absorbed ones included, oldest first."""

@@ -9,8 +9,8 @@ from itertools import groupby, islice
 import msgspec
 
 from benchmarks.load.cluster import Change, Cluster
-from correlate.correlator import Correlator
-from firstfault.pipeline.event_counts import EventCounter
+from firstfault.pipeline.stored import resume
+from firstfault.settings import Settings
 from ingest.cluster.options import Tuning
 from ingest.cluster.stream import Lines, Reader
 from ingest.decode.objects import Decoder
@@ -23,7 +23,6 @@ CLUSTER = "bench"
 KINDS = {kind.kind: kind for kind in Catalog() if kind.group != "batch.volcano.sh"}
 """By the simulation's name for it. Volcano has a Job too."""
 _TUNING = Tuning()
-_RECORD_EVERY = 30
 
 Round = tuple[float, dict[str, bytes]]
 """A tick's time, and what each kind's watch has sent since the one before."""
@@ -55,10 +54,9 @@ class Pipeline:
 
     def __init__(self, store: Store) -> None:
         self._store, self._queue = store, SignalQueue()
-        self._correlator, self._meter = Correlator(CLUSTER, watched_until=None), EventCounter(store, CLUSTER)
+        self._pipeline = resume(store, CLUSTER, Settings())
         self._readers = {name: Reader(Decoder(kind), Counter()) for name, kind in KINDS.items()}
         self._lines = {name: Lines(_TUNING.line_bytes) for name in KINDS}
-        self._recorded = 0.0
 
     async def list(self, cluster: Cluster) -> float:
         gc.freeze()  # The simulation's objects must not burden the garbage collection that is measured.
@@ -66,11 +64,11 @@ class Pipeline:
         for kind, body in pages(cluster):
             seconds -= time.process_time()
             await self._queue.put(self._readers[kind].page(body, at)[0])
-            self._fold(at)
+            self._correlate()
             seconds += time.process_time()
         began = time.process_time()
         await self._queue.put([*(Listed(at, Scope(kind.group, kind.kind)) for kind in Catalog()), Tick(at)])
-        self._fold(at)
+        self._correlate()
         return seconds + time.process_time() - began
 
     async def follow(self, rounds: Iterable[Round]) -> float:
@@ -80,18 +78,15 @@ class Pipeline:
             for kind, chunk in chunks.items():
                 await self._queue.put(self._readers[kind].lines(self._lines[kind].feed(chunk), at)[0])
             await self._queue.put([Tick(at)])
-            self._fold(at)
+            self._correlate()
             seconds += time.process_time()
         return seconds
 
-    def _fold(self, at: float) -> None:
-        signals = self._queue.get_nowait()
-        changes = self._correlator.feed(signals)
-        self._meter.feed(signals)
-        if type(signals[-1]) is Tick and (changes or at >= self._recorded + _RECORD_EVERY):
-            self._meter.save(counts_every=_RECORD_EVERY)
-            self._store.commit(CLUSTER, changes, watched_until=at)
-            self._recorded = at
+    def _correlate(self) -> None:
+        self._pipeline.feed(self._queue.get_nowait())
+        if self._pipeline.is_due:
+            self._store.apply(self._pipeline.pending())
+            self._pipeline.committed()
 
 
 def unreported(store: Store, cluster: Cluster) -> set[str]:

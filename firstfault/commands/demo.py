@@ -9,7 +9,7 @@ from pathlib import Path
 from firstfault.commands.demo_history import add_sample_history
 from firstfault.commands.output import print_lines, remark
 from firstfault.errors import UsageError
-from firstfault.roles.replay import play, sinks_for
+from firstfault.roles.replay import replay_into, sinks_for
 from firstfault.settings import Settings
 from ingest.files.source import Playback
 from storage.db.paths import data_dir
@@ -24,7 +24,7 @@ def demo(settings: Settings, *, db: str | None, send: bool) -> None:
     with Store.open(url) as store:
         is_new = _CLUSTER not in store.clusters()
     print("This replays a recording of a real cluster, in which faults were planted among healthy workloads.\n")
-    incidents, name = play(Playback([_RECORDING], settings.catalog, remark), _CLUSTER, settings, sinks, url)
+    incidents, name = replay_into(Playback([_RECORDING], settings.catalog, remark), _CLUSTER, settings, sinks, url)
     if is_new:
         with Store.open(url) as store:
             add_sample_history(store, _CLUSTER, time.time())

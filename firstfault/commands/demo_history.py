@@ -8,10 +8,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from correlate.incident import Change, Incident, Resolution
-from firstfault.pipeline.playing import diagnose
+from firstfault.pipeline.sources import diagnose
 from firstfault.settings import Settings
 from ingest.files.source import Playback
-from storage.history.coverage import Coverage, EventCount
+from storage.commit import Commit, CoverageUpdate, EventCount
 from storage.incidents.actions import Action
 from storage.store import Delivery, Store
 
@@ -54,13 +54,9 @@ def add_sample_history(store: Store, cluster: str, now: float) -> None:
             transaction.record(
                 opened.id, Delivery(resolved.updated_at, "a sample channel", "replied", "Made up for the demo.")
             )
-    coverage = Coverage(store.database)
-    coverage.begin(cluster, start)
-    coverage.add_gap(cluster, *gap)
     warnings = [(opened, draw.randrange(20, 400)) for opened, _ in lives]
-    for opened, number in warnings:
-        coverage.add_events(cluster, [EventCount(opened.opened_at, opened.subject.namespace, 6 * number, number)])
-    store.commit(cluster, [], watched_until=now)
+    events = [EventCount(opened.opened_at, opened.subject.namespace, 6 * count, count) for opened, count in warnings]
+    store.apply(Commit(cluster, watched_until=now, coverage=CoverageUpdate(began=start, gaps=[gap], events=events)))
 
 
 def _lives(draw: random.Random, start: float, now: float) -> Iterator[tuple[Incident, Incident]]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from correlate.incident import Incident, as_json
 from correlate.text import count
 from firstfault.commands.output import console, print_json, remark
-from firstfault.pipeline.playing import Source, diagnose
+from firstfault.pipeline.sources import Source, diagnose
 from firstfault.settings import Settings
 from ingest.files.source import Playback
 from notify import wording

@@ -8,16 +8,16 @@ from typing import TypeVar
 import msgspec
 from msgspec import Struct
 
-from correlate.correlator import Correlator
 from correlate.incident import Change, Incident
 from correlate.own import silent_cluster
 from firstfault.fleet.snapshots import Snapshot
-from firstfault.pipeline.correlating import Past, correlator_from, stored_past
+from firstfault.pipeline import NO_PAST, Past, Pipeline
 from firstfault.pipeline.event_counts import EventCounter
+from firstfault.pipeline.stored import load_past, log_bug
 from firstfault.settings import Settings
 from ingest.kafka.batches import Batch
 from ingest.signals import Tick, Unreadable
-from notify.report.coverage import STALL
+from storage.commit import Commit
 from storage.coordination.partitions import FeedUpdate, PartitionClaim
 
 log = logging.getLogger(__name__)
@@ -66,13 +66,11 @@ class ClusterStream:
         self.silence: Incident | None = next(
             (i for i in still_open if i.subject == silent_cluster.subject_of(cluster)), None
         )
-        self.changes: list[Change] = []
+        self._own_changes: list[Change] = []
         self.is_dirty = self.is_urgent = False
         self.asked_at = self.saved_at = self._fed_at = -math.inf
-        self._correlator: Correlator | None = None
-        self._meter: EventCounter | None = None
+        self._pipeline: Pipeline | None = None
         self._folded = -1
-        self._judged: float | None = None
         self._origin: bytes | None = None
 
     @property
@@ -83,28 +81,26 @@ class ClusterStream:
         """Gives the offset from which `refold` must be fed, or None if the session's memory cannot be had back."""
         progress, stored = self.progress, self._claim.position
         if snapshot is not None and snapshot.session == progress.session and snapshot.sequence == progress.sequence:
-            position, folded, correlator = stored, snapshot.sequence, snapshot.correlator
+            position, folded, pipeline = stored, snapshot.sequence, self._restore(snapshot)
         elif snapshot is not None and self._leads_here(snapshot, earliest):
-            position, folded, correlator = snapshot.position, snapshot.sequence, snapshot.correlator
+            position, folded, pipeline = snapshot.position, snapshot.sequence, self._restore(snapshot)
         elif self._can_start_over(earliest) and (past := _decoded(self._claim.origin(self.cluster), Past)):
             # Today's stored incidents would make it fold differently from the first time.
-            position, folded, correlator = progress.start, -1, self._new_correlator(past, progress.context)
+            position, folded, pipeline = progress.start, -1, self._start(past, progress, continues=True)
         else:
             return None
-        self._meter = self._new_meter(progress.recording)
-        self._meter.carry_on()
-        self._correlator, self._folded = correlator, folded
+        self._pipeline, self._folded = pipeline, folded
         return position
 
     def refold(self, batch: Batch) -> None:
         """For a batch whose incidents are stored already."""
         is_next = batch.session == self.progress.session and batch.sequence == self._folded + 1
-        if self._correlator is not None and is_next and batch.sequence <= self.progress.sequence:
-            self._correlator.feed(batch.signals)
+        if self._pipeline and self.is_judged and is_next and batch.sequence <= self.progress.sequence:
+            self._pipeline.catch_up(batch.signals)
             self._folded = batch.sequence
 
     def end_refolding(self) -> None:
-        if self._correlator is None or self._folded != self.progress.sequence:
+        if self._pipeline is None or self._folded != self.progress.sequence:
             self.lose("What was known of it could not be rebuilt")
 
     def begins_with(self, batch: Batch) -> bool:
@@ -126,13 +122,11 @@ class ClusterStream:
 
     def begin(self, batch: Batch, offset: int) -> None:
         """A new session is a restart."""
-        old, past = self.progress, stored_past(self._settings, self._claim.store, self.cluster)
+        old, past = self.progress, load_past(self._claim.store, self.cluster, self._settings)
         counted_until = (past.watched_until or 0.0) if batch.recording else 0.0
         if batch.recording and (not counted_until or any(each.at <= counted_until for each in batch.signals[:1])):
-            past = Past([], 0.0)  # As in a replay: the stored incidents may lie in its future.
-        self._meter = self._new_meter(batch.recording)
-        self._correlator, self._origin = self._new_correlator(past, batch.context), msgspec.json.encode(past)
-        self.progress = Progress(
+            past = NO_PAST  # As in a replay: the stored incidents may lie in its future.
+        progress = Progress(
             session=batch.session,
             start=offset,
             version=self._version,
@@ -144,6 +138,8 @@ class ClusterStream:
             key=secrets.token_bytes(32),
             former=(*old.former, old.session)[-_MOST_FORMER:] if old.session else (),
         )
+        self._pipeline = self._start(past, progress, continues=False)
+        self.progress, self._origin = progress, msgspec.json.encode(past)
         self.is_dirty = self.is_urgent = True
         self.saved_at = -math.inf
         log.info("%s begins a new %s.", self.cluster, "recording" if batch.recording else "listing")
@@ -156,28 +152,24 @@ class ClusterStream:
             return
         if batch.sequence <= progress.sequence or not self.is_judged:
             return
-        if batch.sequence != progress.sequence + 1 or self._correlator is None or self._meter is None:
+        if batch.sequence != progress.sequence + 1 or self._pipeline is None:
             self.lose("Some of its signals are missing")
             return
-        changes = self._correlator.feed(batch.signals)
-        self._meter.feed(batch.signals, progress.counted_until)
+        self._pipeline.feed(batch.signals)
         progress.has_lost_state |= any(type(signal) is Unreadable and not signal.ref for signal in batch.signals)
-        tick = next((each.at for each in reversed(batch.signals) if type(each) is Tick), None)
         progress.sequence, self._fed_at, self.is_dirty = batch.sequence, now, True
-        if tick is not None:
-            self._judged, progress.heard_at = tick, now
+        if any(type(signal) is Tick for signal in batch.signals):
+            progress.heard_at = now
+            if self.silence is not None:
+                self.add(silent_cluster.heard(self.silence, now))
         if batch.last:
-            changes += self._correlator.flush()
-            progress.ended, self._correlator, self.is_urgent = True, None, True
-        for change in changes:
-            self.add(change)
-        if self.silence is not None and tick is not None:
-            self.add(silent_cluster.heard(self.silence, now))
+            self._pipeline.flush()
+            progress.ended = True
+        self.is_urgent |= batch.last or self._pipeline.has_changes
 
     def add(self, change: Change) -> None:
-        if change.incident.subject == silent_cluster.subject_of(self.cluster):
-            self.silence = change.incident if change.incident.state == "open" else None
-        self.changes.append(change)
+        self.silence = change.incident if change.incident.state == "open" else None
+        self._own_changes.append(change)
         self.is_dirty = self.is_urgent = True
 
     def lose(self, why: str) -> None:
@@ -185,26 +177,25 @@ class ClusterStream:
         if self.is_judged:
             remedy = "the recording is sent again" if self.progress.recording else "it is listed again"
             log.warning("%s: %s, so it is not judged until %s.", self.cluster, why[0].lower() + why[1:], remedy)
-            self.progress.complete, self._correlator = False, None
+            self.progress.complete = False
             self.is_dirty = self.is_urgent = True
 
-    def save_counts(self) -> None:
-        if self._meter is not None:
-            self._meter.save()
-
-    def update(self) -> FeedUpdate:
-        progress = msgspec.json.encode(self.progress)
-        return FeedUpdate(self.cluster, self.progress.recording, progress, self._origin, self.changes, self._judged)
+    def pending(self) -> FeedUpdate:
+        commit = self._pipeline.pending() if self._pipeline else Commit(self.cluster)
+        commit = commit._replace(changes=[*commit.changes, *self._own_changes])
+        return FeedUpdate(commit, self.progress.recording, msgspec.json.encode(self.progress), self._origin)
 
     def committed(self) -> None:
-        self.changes, self._origin, self.is_dirty, self.is_urgent = [], None, False, False
-        if not self.is_judged:
-            self._meter = None
+        self._own_changes, self._origin, self.is_dirty, self.is_urgent = [], None, False, False
+        if self._pipeline and self.is_judged:
+            self._pipeline.committed()
+        else:
+            self._pipeline = None
 
     def snapshot(self, position: int) -> Snapshot | None:
-        if self._correlator is None:
+        if self._pipeline is None or not self.is_judged:
             return None
-        return Snapshot(self.progress.session, self.progress.sequence, position, self._correlator)
+        return Snapshot(self.progress.session, self.progress.sequence, position, self._pipeline.correlator)
 
     def _leads_here(self, snapshot: Snapshot, earliest: int) -> bool:
         is_earlier = snapshot.session == self.progress.session and snapshot.sequence < self.progress.sequence
@@ -216,11 +207,22 @@ class ClusterStream:
         is_near = progress.version == self._version and stored - progress.start <= _FURTHEST_BACK
         return earliest <= progress.start < stored and (progress.recording or is_near)
 
-    def _new_correlator(self, past: Past, context: str | None) -> Correlator:
-        return correlator_from(past, self._settings, self.cluster, self._settings.command_flags(context, here=False))
+    def _start(self, past: Past, progress: Progress, *, continues: bool) -> Pipeline:
+        counter = self._counter(progress, continues=continues)
+        flags = self._settings.command_flags(progress.context, here=False)
+        return Pipeline.start(self.cluster, self._settings, past, counter, kubectl_flags=flags, on_bug=log_bug)
 
-    def _new_meter(self, recording: bool) -> EventCounter:
-        return EventCounter(self._claim.store, self.cluster, stall=math.inf if recording else STALL)
+    def _restore(self, snapshot: Snapshot) -> Pipeline:
+        return Pipeline(self.cluster, snapshot.correlator, self._counter(self.progress, continues=True))
+
+    def _counter(self, progress: Progress, *, continues: bool) -> EventCounter:
+        return EventCounter(
+            self._claim.store,
+            self.cluster,
+            is_recording=progress.recording,
+            continues=continues,
+            counted_until=progress.counted_until,
+        )
 
 
 def _decoded(stored: bytes | None, kind: type[_Stored]) -> _Stored | None:

@@ -11,8 +11,8 @@ from typing import TypeVar
 
 from firstfault.errors import ServiceError
 from firstfault.fleet.faust_app import FaustApp, Record
-from firstfault.fleet.outage import Outage
 from firstfault.fleet.partition import Context, Extent, Partition
+from notify.log_throttle import Outage
 from storage.coordination.partitions import Fenced
 from storage.errors import StorageError
 
@@ -54,7 +54,7 @@ class Consumer:
         self._failure: Exception | None = None
         self._busy_since: float | None = None
         self._has_joined = False
-        self.kafka = Outage("Kafka")
+        self.kafka = Outage(log, "Kafka")
         self.lanes: dict[int, Assignment] = {}
 
     def assign(self, numbers: set[int]) -> None:

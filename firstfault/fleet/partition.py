@@ -13,7 +13,7 @@ from typing import NamedTuple, Protocol, TypeVar
 from correlate.own import silent_cluster
 from firstfault.fleet import snapshots
 from firstfault.fleet.cluster_stream import ClusterStream
-from firstfault.pipeline.correlating import retry_storage
+from firstfault.pipeline.stored import retry_storage
 from firstfault.settings import Settings
 from ingest.kafka import batches
 from ingest.kafka.batches import Batch
@@ -247,13 +247,7 @@ class Partition:
 
     def _commit(self) -> None:
         dirty = [feed for feed in self._feeds.values() if feed.is_dirty]
-
-        def write() -> None:
-            for feed in dirty:
-                feed.save_counts()
-            self._claim.commit(self.reach, [feed.update() for feed in dirty])
-
-        self._patiently(write)
+        self._patiently(partial(self._claim.commit, self.reach, [feed.pending() for feed in dirty]))
         self._committed_at = self._context.clock()
         for feed in dirty:
             feed.committed()

@@ -16,10 +16,10 @@ from msgspec.structs import replace
 
 from firstfault.errors import Refusal, ServiceError
 from firstfault.fleet.kafka_client import FAILURES, TIMEOUT, aiokafka_options, ensure_topics, explained
-from firstfault.fleet.outage import Outage
 from firstfault.settings.fleet import KafkaSettings
 from ingest.kafka.batches import Batch, encode
 from ingest.signals import Seen
+from notify.log_throttle import Outage
 
 _owner: ContextVar[set[asyncio.Task[Any]]] = ContextVar("owner")
 
@@ -65,7 +65,7 @@ class Producer:
         self._settings, self._options, self._patience = settings, aiokafka_options(settings), patience
         self._producer: AIOKafkaProducer | None = None
         self._tasks = ChildTasks()
-        self.outage = Outage("Kafka")
+        self.outage = Outage(log, "Kafka")
         self.batches = self.signals = self.skipped = 0
 
     async def check(self) -> None:

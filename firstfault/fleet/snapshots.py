@@ -14,7 +14,7 @@ import msgspec
 import correlate
 import ingest
 from correlate.correlator import Correlator
-from firstfault.pipeline.correlating import BugLog
+from firstfault.pipeline.stored import log_bug
 from firstfault.settings import Settings
 
 _DATA_MODULES = ("ingest.signals", "ingest.kinds", "ingest.kind_entry")
@@ -72,7 +72,7 @@ def load(packed: bytes, version: str, key: bytes) -> Snapshot | None:
         return None
     if tuple(map(type, snapshot)) != (str, int, int, Correlator):
         return None
-    snapshot.correlator.on_bug = BugLog()
+    snapshot.correlator.on_bug = log_bug
     return snapshot
 
 

@@ -1,1 +1,106 @@
-"""Correlates signals and commits the changes."""
+"""Correlates one cluster's signals, and holds the results until they are committed.
+
+`watch` commits them to the store, a worker commits them with its Kafka offset, and `explain` only reads them.
+Importing this module does not load SQLAlchemy.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Self
+
+from msgspec import Struct
+
+from correlate.correlator import Correlator
+from correlate.incident import Change, Incident
+from firstfault.settings import Settings
+from ingest.signals import Ref, Signal, Tick
+from storage.commit import Commit
+
+if TYPE_CHECKING:
+    from firstfault.pipeline.event_counts import EventCounter
+
+WATERMARK_EVERY = 30
+"""Seconds between commits that only record that the cluster is still watched."""
+
+
+class Past(Struct, frozen=True):
+    """Tells a new correlator what happened before it started. A fleet stores this as a session's `origin`."""
+
+    known: list[Incident]
+    watched_until: float | None
+    """None on a cluster's first start."""
+
+
+NO_PAST = Past([], 0.0)
+"""For a file or a single listing, in which a fault that was there at the start is reported like any other."""
+
+
+class Pipeline:
+    """Call `feed`, store what `pending` returns, and then call `committed`, with no `feed` between the last two."""
+
+    def __init__(self, cluster: str, correlator: Correlator, counter: "EventCounter | None" = None) -> None:
+        self.cluster, self.correlator, self._counter = cluster, correlator, counter
+        self._changes: list[Change] = []
+        self._last_tick: float | None = None
+        self._committed_until: float | None = None
+
+    @classmethod
+    def start(
+        cls,
+        cluster: str,
+        settings: Settings,
+        past: Past = NO_PAST,
+        counter: "EventCounter | None" = None,
+        *,
+        kubectl_flags: Sequence[str] = (),
+        is_snapshot: bool = False,
+        on_bug: Callable[[Ref, Exception], None] | None = None,
+    ) -> Self:
+        """Returns a pipeline with a new correlator."""
+        correlator = Correlator(
+            cluster,
+            catalog=settings.catalog,
+            timing=settings.timing,
+            rules=settings.rules,
+            kubectl_flags=kubectl_flags,
+            known=past.known,
+            watched_until=past.watched_until,
+            is_snapshot=is_snapshot,
+            on_bug=on_bug,
+        )
+        return cls(cluster, correlator, counter)
+
+    @property
+    def has_changes(self) -> bool:
+        return bool(self._changes)
+
+    @property
+    def is_due(self) -> bool:
+        """Whether an incident has changed, or the watermark has fallen `WATERMARK_EVERY` behind."""
+        if self._last_tick is None:
+            return False
+        since = self._committed_until
+        return self.has_changes or since is None or self._last_tick >= since + WATERMARK_EVERY
+
+    def feed(self, signals: Sequence[Signal]) -> None:
+        self._changes += self.correlator.feed(signals)
+        if self._counter is not None:
+            self._counter.feed(signals)
+        self._last_tick = next((signal.at for signal in reversed(signals) if type(signal) is Tick), self._last_tick)
+
+    def catch_up(self, signals: Sequence[Signal]) -> None:
+        """Feeds signals whose results are committed already, to rebuild the correlator's state."""
+        self.correlator.feed(signals)
+
+    def flush(self) -> None:
+        """Brings the open incidents' details up to date at the end of an input."""
+        self._changes += self.correlator.flush()
+
+    def pending(self) -> Commit:
+        """Returns what is not committed yet. A failed commit may ask again."""
+        coverage = self._counter.pending() if self._counter else None
+        return Commit(self.cluster, self._changes, self._last_tick, coverage)
+
+    def committed(self) -> None:
+        self._changes, self._committed_until = [], self._last_tick
+        if self._counter is not None:
+            self._counter.committed()

@@ -1,14 +1,14 @@
-"""Measures, from the signals, what the report cannot learn from incidents: Events, namespaces and gaps."""
+"""Collects from the signals what the report cannot learn from incidents: Event counts, namespaces and gaps."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from hashlib import blake2b
 from itertools import islice
 
-from firstfault.pipeline.playing import Source
 from ingest.signals import Event, Seen, Signal, Tick
 from notify.report.coverage import STALL
-from storage.history.coverage import Coverage, EventCount, Marks
+from storage.commit import CoverageUpdate, EventCount, Marks
+from storage.history.coverage import Coverage
 from storage.history.grouping import QUARTER_HOUR
 from storage.store import Store
 
@@ -19,92 +19,88 @@ _LARGEST_COUNT = 2**31
 
 
 class EventCounter:
-    """`feed` touches only memory. `save` may be tried again after it fails, and must not run beside `feed`."""
+    """Reads the database only when it is made. A `Pipeline` feeds it, and commits its results with the incidents."""
 
-    def __init__(self, store: Store, cluster: str, *, stall: float = STALL, most: int = MOST_MARKS) -> None:
-        self._coverage, self._cluster, self._stall = Coverage(store.database), cluster, stall
+    def __init__(
+        self,
+        store: Store,
+        cluster: str,
+        *,
+        is_recording: bool = False,
+        continues: bool = False,
+        counted_until: float = -math.inf,
+        counts_every: float = 0,
+        most: int = MOST_MARKS,
+    ) -> None:
+        """
+        A silence in a recording is no gap. Nor is the time since the last commit, if the stream `continues` from there.
+        Events up to `counted_until` are left out. Counts are held back until `counts_every` seconds after the last.
+        """
+        self._stall = math.inf if is_recording else STALL
+        self._counted_until, self._counts_every = counted_until, counts_every
         self._resumed = store.watched_until(cluster) or 0.0
-        self._judged: float | None = None
+        self._last_tick = self._resumed if continues and self._resumed else None
         self._began: float | None = None
         self._gaps: list[tuple[float, float]] = []
         self._counts: dict[tuple[float, str], list[int]] = {}
-        self._marks = _Marks(self._coverage.marks(cluster), most)
+        self._marks = _Marks(Coverage(store.database).marks(cluster), most)
         self._namespaces: set[str] = set()
-        self._saved_namespaces: set[str] = set()
-        self._latest = 0.0
-        self._saved = -math.inf
+        self._new_namespaces: list[str] = []
+        self._last_counted = 0.0
+        self._counts_due = -math.inf
 
-    def carry_on(self) -> None:
-        """The signals go on from the last commit, so that is no gap."""
-        self._judged = self._resumed or None
-
-    def feed(self, signals: Iterable[Signal], counted_until: float = -math.inf) -> None:
+    def feed(self, signals: Iterable[Signal]) -> None:
         for signal in signals:
-            if type(signal) is Event and signal.at > counted_until:
+            if type(signal) is Event and signal.at > self._counted_until:
                 self._count(signal)
             elif type(signal) is Tick:
                 self._tick(signal.at)
             elif type(signal) is Seen:
                 ref = signal.obj.ref
-                self._namespaces.add(ref.name if ref.kind == "Namespace" else ref.namespace)
+                self._note_namespace(ref.name if ref.kind == "Namespace" else ref.namespace)
 
-    def save(self, *, counts_every: float = 0) -> None:
-        """Call it before the commit that moves `watched_until`, so that a crash between the two loses no gap.
-
-        Counts may wait for `counts_every` seconds where a new start lists the Events again, and so counts them then.
-        """
-        if self._began is not None:
-            self._coverage.begin(self._cluster, self._began)
-            self._began = None
-        while self._gaps:
-            self._coverage.add_gap(self._cluster, *self._gaps[-1])
-            self._gaps.pop()
-        self._namespaces.update(namespace for _, namespace in self._counts)
-        if len(self._namespaces) > len(self._saved_namespaces):
-            self._coverage.add_namespaces(self._cluster, self._namespaces - self._saved_namespaces)
-            self._saved_namespaces = self._namespaces.copy()
-        if not self._counts or (counts_every and (self._judged or 0) < self._saved + counts_every):
-            return
+    def pending(self) -> CoverageUpdate | None:
+        update = CoverageUpdate(self._began, self._gaps, self._new_namespaces)
+        if not self._are_counts_due():
+            return update if self._began is not None or self._gaps or self._new_namespaces else None
         counts = [EventCount(*where, seen, warnings) for where, (seen, warnings) in self._counts.items()]
-        forgotten_until = max(self._marks.forgotten_until, self._latest - _KEPT)
-        self._coverage.add_events(self._cluster, counts, Marks(self._marks.changed, forgotten_until, self._latest))
-        self._counts, self._marks.changed, self._saved = {}, {}, self._judged or 0
+        forgotten_until = max(self._marks.forgotten_until, self._last_counted - _KEPT)
+        return update._replace(events=counts, marks=Marks(self._marks.changed, forgotten_until, self._last_counted))
+
+    def committed(self) -> None:
+        self._began, self._gaps, self._new_namespaces = None, [], []
+        if self._are_counts_due():
+            self._counts, self._marks.changed = {}, {}
+            self._counts_due = (self._last_tick or 0) + self._counts_every
+
+    def _are_counts_due(self) -> bool:
+        return bool(self._counts) and (not self._counts_every or (self._last_tick or 0) >= self._counts_due)
 
     def _tick(self, at: float) -> None:
-        if self._judged is None:
+        if self._last_tick is None:
             self._began = at
             if 0 < self._resumed < at:
                 self._gaps.append((self._resumed, at))
-        elif at - self._judged > self._stall:
-            self._gaps.append((self._judged, at))
-        self._judged = at
+        elif at - self._last_tick > self._stall:
+            self._gaps.append((self._last_tick, at))
+        self._last_tick = at
+
+    def _note_namespace(self, namespace: str) -> None:
+        if namespace not in self._namespaces:
+            self._namespaces.add(namespace)
+            self._new_namespaces.append(namespace)
 
     def _count(self, event: Event) -> None:
         if more := self._marks.increase(event):
-            self._latest = event.at
+            self._last_counted = event.at
+            self._note_namespace(event.about.namespace)
             counts = self._counts.setdefault((event.at // QUARTER_HOUR * QUARTER_HOUR, event.about.namespace), [0, 0])
             counts[0] += more
             counts[1] += more * event.warning
 
 
-class Metered:
-    """A recording that is measured as it plays. A silence in it is no stall, and what was stored is not added again."""
-
-    def __init__(self, source: Source, store: Store, cluster: str) -> None:
-        self.name, self.now, self.is_recording = source.name, source.now, source.is_recording
-        self.meter = EventCounter(store, cluster, stall=math.inf)
-        self._source = source
-        self._stored_until = store.watched_until(cluster) or 0.0
-
-    def signals(self, until: float | None = None) -> Iterator[Signal]:
-        for signal in self._source.signals(until):
-            self.now = self._source.now
-            self.meter.feed((signal,), self._stored_until)
-            yield signal
-
-
 class _Marks:
-    """Each Event's count so far, in two generations of which the older is dropped whole."""
+    """Remembers each Event's count so far, in two generations. The older one is dropped whole, to bound memory."""
 
     def __init__(self, stored: Marks, most: int) -> None:
         self._half = most // 2
@@ -116,6 +112,7 @@ class _Marks:
         self.changed: dict[int, int] = {}
 
     def increase(self, event: Event) -> int:
+        """Returns how many of the Event's occurrences were not counted before, and marks them as counted."""
         about, count, last = event.about, min(event.count, _LARGEST_COUNT), min(event.last or event.at, event.at)
         series = (
             f"{about.kind}/{about.namespace}/{about.name}/{event.uid}/{event.container}/{event.reason}/{event.first}"

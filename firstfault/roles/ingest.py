@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from firstfault.errors import Refusal, ServiceError, UsageError
-from firstfault.fleet.outage import Outage
 from firstfault.fleet.producer import Producer
 from firstfault.fleet.redis.client import Redis
 from firstfault.fleet.redis.ingest_lease import Lease, is_alive, take_request
@@ -18,6 +17,7 @@ from firstfault.fleet.session import Session
 from firstfault.runtime.readiness import STARTING, STUCK, blindness
 from firstfault.settings import Settings
 from ingest.cluster import Connection, connect
+from notify.log_throttle import Outage
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ class _Ingester:
         self._sender, self._redis = Producer(settings.kafka), Redis(settings.redis)
         self._lease = Lease(self._redis, cluster, settings.redis.lease)
         self._pause = min(1, settings.redis.lease / 5)
-        self._outage = Outage("Redis")
+        self._outage = Outage(log, "Redis")
         self._session: Session | None = None
         self._is_standby = False
         self._sessions = 0

@@ -8,8 +8,9 @@ from correlate.incident import Incident
 from correlate.text import count
 from firstfault.commands.output import console, remark
 from firstfault.errors import UsageError
-from firstfault.pipeline.event_counts import Metered
-from firstfault.pipeline.playing import changes_of
+from firstfault.pipeline import Pipeline
+from firstfault.pipeline.event_counts import EventCounter
+from firstfault.pipeline.sources import play
 from firstfault.runtime import destinations
 from firstfault.settings import Settings
 from ingest.files.source import Playback
@@ -27,7 +28,7 @@ def replay(paths: Sequence[Path], settings: Settings, *, db: str | None, send: b
     playback = Playback(paths, settings.catalog, remark, settings.logs)
     sinks = sinks_for(settings, send=send)
     with TemporaryDirectory(prefix="firstfault-") as scratch:
-        play(playback, playback.name, settings, sinks, db or str(Path(scratch, "replay.db")))
+        replay_into(playback, playback.name, settings, sinks, db or str(Path(scratch, "replay.db")))
 
 
 def sinks_for(settings: Settings, *, send: bool) -> Sinks:
@@ -41,19 +42,21 @@ def sinks_for(settings: Settings, *, send: bool) -> Sinks:
     return sinks
 
 
-def play(playback: Playback, cluster: str, settings: Settings, sinks: Sinks, url: str) -> tuple[list[Incident], str]:
+def replay_into(
+    playback: Playback, cluster: str, settings: Settings, sinks: Sinks, url: str
+) -> tuple[list[Incident], str]:
+    """Stores and delivers the recording's incidents. Returns them, and the database's name without its password."""
     with Store.open(url) as store:
-        if store.watched_until(cluster) is not None:
+        if (stored_until := store.watched_until(cluster)) is not None:
             remark(f"{store.name} already holds this recording, so what it has announced is not announced again.")
         delivery = DeliveryService(store, cluster, settings.recording_policy(has_page=False), sinks)
-        flowing, metered = True, Metered(playback, store, cluster)
-        for changes in changes_of(metered, cluster, settings):
-            metered.meter.save()
-            store.commit(cluster, changes, watched_until=playback.now)
-            if flowing and any(change.kind != "updated" for change in changes):
-                flowing = delivery.drain(_PATIENCE, at=playback.now) == 0
-        metered.meter.save()
-        store.commit(cluster, [], watched_until=playback.now)
+        counter = EventCounter(store, cluster, is_recording=True, counted_until=stored_until or 0.0)
+        pipeline = Pipeline.start(cluster, settings, counter=counter, is_snapshot=not playback.is_recording)
+        is_delivering = True
+        for commit in play(playback.signals(), pipeline):
+            store.apply(commit)
+            if is_delivering and any(change.kind != "updated" for change in commit.changes):
+                is_delivering = delivery.drain(_PATIENCE, at=playback.now) == 0
         if delivery.drain(_PATIENCE, at=playback.now):
             where = sinks.targets.default.description
             raise NotifyError(f"Some messages did not reach {where}. Mend what is logged above, and try again.")

@@ -11,11 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple
 
-from correlate.correlator import Correlator
-from correlate.incident import Change
 from firstfault.errors import UsageError
-from firstfault.pipeline.correlating import correlator_from, retry_storage, stored_past
-from firstfault.pipeline.event_counts import EventCounter
+from firstfault.pipeline import Pipeline
+from firstfault.pipeline.stored import resume, retry_storage
 from firstfault.runtime import destinations, logs
 from firstfault.runtime.database_space.monitor import RoomMonitor
 from firstfault.runtime.health import Health
@@ -33,8 +31,6 @@ from storage.store import Store
 
 log = logging.getLogger(__name__)
 
-_RECORD_EVERY = 30
-"""Seconds between records that the cluster is still watched, when nothing else is written."""
 _THREADS = 24
 """Seven are taken for good. On one core, the default would leave a single one for commits and the web page."""
 
@@ -101,8 +97,8 @@ async def _run(
     to = f"would go to {to}, but in shadow mode are not sent," if targets.shadow else f"go to {to}"
     log.info("Watching %s%s. Incidents %s and are kept in %s.", cluster, where, to, store.name)
     is_here = targets.default.service == "terminal" and not targets.sinks
-    correlator = _correlator(settings, store, cluster, settings.command_flags(connection.context, here=is_here))
-    meter, schedule = EventCounter(store, cluster), None
+    pipeline = _pipeline(settings, store, cluster, settings.command_flags(connection.context, here=is_here))
+    schedule = None
     if settings.report.schedule is not None:
         from firstfault.runtime.report_schedule import scheduled
 
@@ -132,14 +128,14 @@ async def _run(
         if not targets.shadow or store.clusters() == [cluster]:
             tasks.create_task(_in_thread(RoomMonitor(store, settings, lambda: [cluster]).run))
         tasks.create_task(watcher.run())
-        tasks.create_task(_correlate(_batches(queue, settings.namespaces), correlator, meter, health))
+        tasks.create_task(_correlate(_batches(queue, settings.namespaces), pipeline, health))
         tasks.create_task(_in_thread(delivery.run, delivery.wake))
 
 
-def _correlator(settings: Settings, store: Store, cluster: str, kubectl_flags: Sequence[str]) -> Correlator:
+def _pipeline(settings: Settings, store: Store, cluster: str, kubectl_flags: Sequence[str]) -> Pipeline:
     if still_open := sum(store.open_counts(cluster).values()):
         log.info("Open from before: %d. firstfault incidents --state open lists them.", still_open)
-    return correlator_from(stored_past(settings, store, cluster), settings, cluster, kubectl_flags)
+    return resume(store, cluster, settings, kubectl_flags)
 
 
 async def _batches(queue: SignalQueue, namespaces: Sequence[str]) -> AsyncIterator[list[Signal]]:
@@ -157,31 +153,15 @@ async def _batches(queue: SignalQueue, namespaces: Sequence[str]) -> AsyncIterat
         yield await queue.get()
 
 
-async def _correlate(
-    batches: AsyncIterator[list[Signal]], correlator: Correlator, meter: EventCounter, health: Health
-) -> None:
-    recorded = None
+async def _correlate(batches: AsyncIterator[list[Signal]], pipeline: Pipeline, health: Health) -> None:
     async for signals in batches:
-        changes = correlator.feed(signals)
-        meter.feed(signals)
+        pipeline.feed(signals)
         health.signals += len(signals)
-        judged = next((each.at for each in reversed(signals) if type(each) is Tick), None)
-        if judged is None:
-            continue
-        if changes or recorded is None or judged >= recorded + _RECORD_EVERY:
-            await _commit(health.store, health.cluster, meter, changes, judged)
-            recorded, health.recorded_at = judged, time.monotonic()
+        if pipeline.is_due:
+            await _in_thread(partial(retry_storage, partial(health.store.apply, pipeline.pending())))
+            pipeline.committed()
+            health.recorded_at = time.monotonic()
             health.delivery.wake()
-
-
-async def _commit(store: Store, cluster: str, meter: EventCounter, changes: Sequence[Change], at: float) -> None:
-    """Waits out the database's trouble. The queue fills meanwhile and holds the watcher back, so nothing is lost."""
-
-    def write() -> None:
-        meter.save(counts_every=_RECORD_EVERY)
-        store.commit(cluster, changes, watched_until=at)
-
-    await _in_thread(partial(retry_storage, write))
 
 
 async def _in_thread(run: Callable[[threading.Event], None], wake: Callable[[], None] = lambda: None) -> None:

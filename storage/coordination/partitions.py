@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, select, update
 
-from correlate.incident import Change
+from storage.commit import Commit
 from storage.store import Store
 from storage.tables import feeds, partitions
 
@@ -15,13 +15,11 @@ class Fenced(Exception):
 
 
 class FeedUpdate(NamedTuple):
-    cluster: str
+    commit: Commit
     recording: bool
     progress: bytes
     origin: bytes | None
     """None keeps the stored one."""
-    changes: Sequence[Change]
-    watched_until: float | None
 
 
 class PartitionClaim:
@@ -60,12 +58,12 @@ class PartitionClaim:
         database = self.store.database
         with database.write() as connection:
             connection.execute(update(partitions).filter_by(**self._key).values(position=position))
-            for each in sorted(updates, key=lambda each: each.cluster):
-                self.store.commit_within(connection, each.cluster, each.changes, watched_until=each.watched_until)
-                values = {**self._key, "recording": each.recording, "progress": each.progress}
-                if each.origin is not None:
-                    values["origin"] = each.origin
-                row = database.upsert(feeds).values(cluster=each.cluster, **values)
+            for feed in sorted(updates, key=lambda feed: feed.commit.cluster):
+                self.store.apply_within(connection, feed.commit)
+                values = {**self._key, "recording": feed.recording, "progress": feed.progress}
+                if feed.origin is not None:
+                    values["origin"] = feed.origin
+                row = database.upsert(feeds).values(cluster=feed.commit.cluster, **values)
                 connection.execute(row.on_conflict_do_update(index_elements=["cluster"], set_=values))
         self.position = position
 

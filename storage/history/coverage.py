@@ -1,34 +1,18 @@
 """When each cluster was watched, and how many Events and which namespaces were seen meanwhile."""
 
 import struct
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection
 from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
+from storage.commit import CoverageUpdate, Marks
 from storage.db.database import Database
 from storage.history.grouping import QUARTER_HOUR
 from storage.incidents import documents
 from storage.tables import clusters, event_counts, event_marks, gaps, incidents, namespaces
 
 _MARK = struct.Struct("<qq")
-
-
-class EventCount(NamedTuple):
-    at: float
-    namespace: str
-    seen: int
-    warnings: int
-
-
-class Marks(NamedTuple):
-    """How far each recent Event has been counted."""
-
-    counts: Mapping[int, int]
-    forgotten_until: float
-    """An Event that last happened by then was counted, though it may have no mark."""
-    at: float
-    """When the latest was counted."""
 
 
 class Watched(NamedTuple):
@@ -40,49 +24,6 @@ class Watched(NamedTuple):
 class Coverage:
     def __init__(self, database: Database) -> None:
         self._database = database
-
-    def begin(self, cluster: str, at: float) -> None:
-        """Records where the cluster's history starts, unless it starts earlier."""
-        with self._database.write() as connection:
-            name = self._ensure(connection, cluster)
-            row = connection.execute(select(clusters).filter_by(name=name)).one()
-            known = _since(connection, name, row.watched_since, row.watched_until)
-            since = at if known is None else min(known, at)
-            connection.execute(update(clusters).filter_by(name=name).values(watched_since=since))
-
-    def add_gap(self, cluster: str, started: float, ended: float) -> None:
-        """A gap with the same start is replaced."""
-        with self._database.write() as connection:
-            gap = self._database.upsert(gaps).values(
-                cluster=self._ensure(connection, cluster), started=started, ended=ended
-            )
-            connection.execute(gap.on_conflict_do_update(index_elements=["cluster", "started"], set_={"ended": ended}))
-
-    def add_events(self, cluster: str, counts: Iterable[EventCount], marks: Marks | None = None) -> None:
-        """Adds to each quarter hour's counts. The marks are those that have changed, and commit with them."""
-        counts = list(counts)
-        if not counts:
-            return
-        add = self._database.upsert(event_counts)
-        sums = {name: event_counts.c[name] + add.excluded[name] for name in ("seen", "warnings")}
-        with self._database.write() as connection:
-            name = self._ensure(connection, cluster)
-            rows = [
-                {**each._asdict(), "cluster": name, "at": each.at // QUARTER_HOUR * QUARTER_HOUR}
-                | {"namespace": documents.key(each.namespace)}
-                for each in counts
-            ]
-            connection.execute(
-                add.on_conflict_do_update(index_elements=["at", "cluster", "namespace"], set_=sums), rows
-            )
-            if marks is not None:
-                _save_marks(connection, name, marks)
-
-    def add_namespaces(self, cluster: str, names: Collection[str]) -> None:
-        with self._database.write() as connection:
-            name = self._ensure(connection, cluster)
-            rows = [{"cluster": name, "name": documents.key(namespace)} for namespace in names]
-            connection.execute(self._database.upsert(namespaces).on_conflict_do_nothing(), rows)
 
     def namespaces(self, among: Collection[str] = ()) -> set[str]:
         """Returns the namespaces that were ever seen in those clusters, or else in any."""
@@ -113,10 +54,31 @@ class Coverage:
                     found[gap.cluster].gaps.append((gap.started, gap.ended))
         return found
 
-    def _ensure(self, connection: Connection, cluster: str) -> str:
-        name = documents.key(cluster)
-        connection.execute(self._database.upsert(clusters).values(name=name).on_conflict_do_nothing())
-        return name
+
+def write(database: Database, connection: Connection, cluster: str, coverage: CoverageUpdate) -> None:
+    """Stores the update. Call it before moving the watermark, which stands in for a start that was not recorded."""
+    connection.execute(database.upsert(clusters).values(name=cluster).on_conflict_do_nothing())
+    row = connection.execute(select(clusters).filter_by(name=cluster).with_for_update()).one()
+    if coverage.began is not None:
+        known = _since(connection, cluster, row.watched_since, row.watched_until)
+        since = coverage.began if known is None else min(known, coverage.began)
+        connection.execute(update(clusters).filter_by(name=cluster).values(watched_since=since))
+    for started, ended in coverage.gaps:
+        gap = database.upsert(gaps).values(cluster=cluster, started=started, ended=ended)
+        connection.execute(gap.on_conflict_do_update(index_elements=["cluster", "started"], set_={"ended": ended}))
+    if names := [{"cluster": cluster, "name": documents.key(namespace)} for namespace in coverage.namespaces]:
+        connection.execute(database.upsert(namespaces).on_conflict_do_nothing(), names)
+    if coverage.events:
+        add = database.upsert(event_counts)
+        sums = {name: event_counts.c[name] + add.excluded[name] for name in ("seen", "warnings")}
+        rows = [
+            {**count._asdict(), "cluster": cluster, "at": count.at // QUARTER_HOUR * QUARTER_HOUR}
+            | {"namespace": documents.key(count.namespace)}
+            for count in coverage.events
+        ]
+        connection.execute(add.on_conflict_do_update(index_elements=["at", "cluster", "namespace"], set_=sums), rows)
+    if coverage.marks is not None:
+        _save_marks(connection, cluster, coverage.marks)
 
 
 def _since(connection: Connection, cluster: str, since: float | None, until: float | None) -> float | None:

@@ -3,6 +3,7 @@
 from sqlalchemy import Connection, select
 
 from correlate.incident import Change, Incident, Ref
+from storage.commit import Commit
 from storage.db.database import Database
 from storage.incidents import documents
 from storage.store import Store
@@ -19,7 +20,7 @@ def commit(store: Store, change: Change, *, unless_changed_from: Incident | None
     """Does nothing if another process was quicker. The cluster's time is left as it is."""
     with store.database.write(alone=True) as connection:
         if _latest(connection, change.incident.subject) == unless_changed_from:
-            store.commit_within(connection, change.incident.cluster, [change], watched_until=None)
+            store.apply_within(connection, Commit(change.incident.cluster, [change]))
 
 
 def _latest(connection: Connection, subject: Ref) -> Incident | None:

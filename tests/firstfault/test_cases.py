@@ -2,7 +2,7 @@ from functools import cache
 
 import pytest
 
-from firstfault.pipeline.playing import diagnose
+from firstfault.pipeline.sources import diagnose
 from firstfault.settings import Settings
 from ingest.files.source import Playback
 from ingest.kinds import Catalog

@@ -16,7 +16,7 @@ from sqlalchemy import create_engine, func, select, text, update
 from correlate.incident import Change
 from firstfault.commands.history import show_incident
 from firstfault.fleet.cluster_stream import Progress
-from firstfault.pipeline.correlating import Past
+from firstfault.pipeline import Past
 from firstfault.settings import Settings
 from ingest.signals import Gone
 from storage import schema, tables

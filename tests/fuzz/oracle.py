@@ -10,7 +10,7 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout
 
 from firstfault.commands.explain import show
 from firstfault.commands.output import remark
-from firstfault.pipeline.playing import diagnose
+from firstfault.pipeline.sources import diagnose
 from firstfault.settings import Settings
 from ingest.files.opening import InputError
 from ingest.files.source import Playback

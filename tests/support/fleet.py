@@ -10,7 +10,8 @@ from pathlib import Path
 from aiokafka import AIOKafkaProducer
 from prometheus_client.parser import text_string_to_metric_families
 
-from firstfault.pipeline.playing import changes_of
+from firstfault.pipeline import Pipeline
+from firstfault.pipeline.sources import play
 from firstfault.settings import Settings
 from ingest.files.source import Playback
 from ingest.kafka import batches
@@ -22,16 +23,6 @@ from tests.support.program import start
 from tests.support.waiting import wait_until
 
 PARTS = 12
-
-
-class _Played:
-    is_recording = True
-
-    def __init__(self, signals):
-        self._signals = signals
-
-    def signals(self, until=None):
-        return iter(self._signals)
 
 
 @cache
@@ -68,8 +59,8 @@ def outcome(store):
 def embedded(*names):
     with Store.open(":memory:") as store:
         for name in names:
-            for changes in changes_of(_Played(signals_of(name)), name, Settings()):
-                store.commit(name, changes, watched_until=0)
+            for commit in play(signals_of(name), Pipeline.start(name, Settings())):
+                store.apply(commit)
         return outcome(store)
 
 

@@ -8,8 +8,7 @@ import msgspec
 
 from firstfault.fleet.partition import Context, Extent, Partition
 from firstfault.oncall.report import report_for
-from firstfault.pipeline.correlating import correlator_from, stored_past
-from firstfault.pipeline.event_counts import EventCounter
+from firstfault.pipeline.stored import resume
 from firstfault.runtime.report_schedule import scheduled
 from firstfault.settings import Settings
 from ingest.kafka import batches
@@ -83,17 +82,14 @@ class Watching:
     def __init__(self, world, objects, *, delivers=True):
         self._world, store = world, world.store
         self.cluster, self.delivers = store.cluster_name(IDENTITIES, "prod"), delivers
-        past = stored_past(world.settings, store, self.cluster)
-        self._correlator = correlator_from(past, world.settings, self.cluster, ["--context=prod"])
-        self._meter, self.delivery = EventCounter(store, self.cluster), world.delivery(self.cluster)
+        self._pipeline = resume(store, self.cluster, world.settings, ["--context=prod"])
+        self.delivery = world.delivery(self.cluster)
         self.feed(listing(objects, world.now))
 
     def feed(self, signals):
-        signals = [*signals, Tick(self._world.now)]
-        changes = self._correlator.feed(signals)
-        self._meter.feed(signals)
-        self._meter.save()
-        self._world.store.commit(self.cluster, changes, watched_until=self._world.now)
+        self._pipeline.feed([*signals, Tick(self._world.now)])
+        self._world.store.apply(self._pipeline.pending())
+        self._pipeline.committed()
         if self.delivers:
             self.delivery.drain(_MINUTE / 2)
 

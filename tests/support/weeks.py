@@ -8,7 +8,7 @@ from correlate.incident import Change, Ref
 from firstfault.oncall.access import NamespaceAccess
 from firstfault.oncall.report import report_for
 from firstfault.settings import Settings
-from storage.history.coverage import Coverage
+from storage.commit import Commit, CoverageUpdate
 from storage.incidents.actions import Action
 from storage.outbox import delivery_log
 from tests.support.incidents import incident
@@ -23,11 +23,12 @@ def at(hours):
 
 class Weeks:
     def __init__(self, store, cluster="prod", since=-168, until=NOW):
-        self.store, self.cluster, self.coverage = store, cluster, Coverage(store.database)
+        self.store, self.cluster = store, cluster
         self._until = at(until)
-        self.coverage.begin(cluster, at(since))
-        self.coverage.add_namespaces(cluster, ["vision", "nlp", "ml", "ads"])
-        self.commit()
+        self.cover(began=at(since), namespaces=["vision", "nlp", "ml", "ads"])
+
+    def cover(self, **coverage):
+        self.store.apply(Commit(self.cluster, watched_until=self._until, coverage=CoverageUpdate(**coverage)))
 
     def commit(self, *changes):
         self.store.commit(self.cluster, changes, watched_until=self._until, send=False)

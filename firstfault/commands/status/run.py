@@ -12,7 +12,7 @@ from firstfault.commands.output import print_json, remark
 from firstfault.commands.status import as_json, as_text
 from firstfault.commands.status.views import Detail, Overview
 from firstfault.errors import UsageError
-from firstfault.pipeline.playing import Source, correlator_for, play
+from firstfault.pipeline.sources import Source, pipeline_for, play
 from firstfault.settings import Settings
 from ingest.cluster.scopes import is_of_node_events
 from ingest.files.source import Playback
@@ -73,10 +73,10 @@ def status(
 
 
 def survey_of(source: Source, settings: Settings, flags: Sequence[str] = ()) -> HealthReport:
-    correlator = correlator_for(source, source.name, settings, flags)
-    for _ in play(source, correlator):
+    pipeline = pipeline_for(source, settings, flags)
+    for _ in play(source.signals(), pipeline):
         pass
-    return correlator.survey()
+    return pipeline.correlator.survey()
 
 
 def overview(survey: HealthReport, namespaces: Sequence[str] = (), *, everything: bool = False) -> Overview:

@@ -1,13 +1,16 @@
 """What workers keep in Redis and ask through it. Without Redis they only go without."""
 
+import logging
 import time
 from collections.abc import Callable
 from typing import TypeVar
 
 from firstfault.errors import ServiceError
-from firstfault.fleet.outage import Outage
 from firstfault.fleet.redis import ingest_lease
 from firstfault.fleet.redis.client import Redis
+from notify.log_throttle import Outage
+
+log = logging.getLogger(__name__)
 
 _KEPT = 86400
 _REST = 10
@@ -17,7 +20,7 @@ _Result = TypeVar("_Result")
 
 class RedisBoard:
     def __init__(self, redis: Redis) -> None:
-        self._redis, self._outage, self._resting_until = redis, Outage("Redis"), 0.0
+        self._redis, self._outage, self._resting_until = redis, Outage(log, "Redis"), 0.0
 
     def snapshot(self, cluster: str) -> bytes | None:
         def get() -> object:

@@ -6,7 +6,7 @@ from itertools import product
 
 import pytest
 
-from firstfault.pipeline.playing import correlator_for, diagnose
+from firstfault.pipeline.sources import diagnose, pipeline_for
 from firstfault.settings import Settings
 from ingest.files.source import Playback
 from ingest.kinds import Catalog
@@ -221,7 +221,7 @@ def test_a_recording_gives_the_same_incidents_with_no_tick_before_a_deletion_as_
         spread += [signal, Tick(signal.at)] if is_near else [signal]
 
     def incidents(played):
-        changes = correlator_for(playback, "prod", Settings()).feed([*played, signals[-1]])
+        changes = pipeline_for(playback, Settings()).correlator.feed([*played, signals[-1]])
         latest = {change.incident.id: change.incident for change in changes}
         return sorted((found.subject, found.cause, found.state) for found in latest.values() if not found.parent)
 

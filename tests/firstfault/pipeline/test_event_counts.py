@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from firstfault.pipeline.event_counts import EventCounter
 from ingest.signals import Event, Ref, Tick
+from storage.commit import Commit
 from storage.history.coverage import Coverage
 from storage.history.report_queries import extracts
 from tests.support.program import run
@@ -19,12 +20,17 @@ def event(name="a", **fields):
     return replace(one, **fields)
 
 
+def save(store, counter, cluster="prod"):
+    store.apply(Commit(cluster, coverage=counter.pending()))
+    counter.committed()
+
+
 def watch(store, *signals, cluster="prod", **options):
     """One run of a watcher."""
-    meter = EventCounter(store, cluster, **options)
+    counter = EventCounter(store, cluster, **options)
     for signal in signals:
-        meter.feed([signal])
-        meter.save()
+        counter.feed([signal])
+        save(store, counter, cluster)
     store.commit(cluster, [], watched_until=signals[-1].at)
 
 
@@ -49,11 +55,11 @@ def test_a_namespace_with_neither_event_nor_incident_is_known(store):
 
 
 def test_counts_that_wait_are_written_later_or_counted_by_the_next_start(store):
-    meter = EventCounter(store, "prod")
+    counter = EventCounter(store, "prod", counts_every=30)
     totals = []
     for name, after in (("a", 0), ("b", 29), ("c", 30), ("d", 31)):
-        meter.feed([event(name, at=T + after), Tick(T + after)])
-        meter.save(counts_every=30)
+        counter.feed([event(name, at=T + after), Tick(T + after)])
+        save(store, counter)
         totals.append(seen(store)[0][2])
     watch(store, *(event(name, at=T + 60) for name in "abcd"))
     assert (totals, seen(store)[0][2]) == ([1, 1, 3, 3], 4)
@@ -77,9 +83,9 @@ def test_what_has_left_memory_or_the_database_is_not_counted_again(store):
 
 
 def test_one_save_after_a_flood_counts_it_all_and_writes_a_bounded_number_of_marks(store):
-    meter = EventCounter(store, "prod", most=8)
-    meter.feed(event(f"p{n}", at=T + n, first=T + n, last=T + n) for n in range(30))
-    meter.save()
+    counter = EventCounter(store, "prod", most=8)
+    counter.feed(event(f"p{n}", at=T + n, first=T + n, last=T + n) for n in range(30))
+    save(store, counter)
     assert len(Coverage(store.database).marks("prod").counts) <= 8
     watch(store, *(event(f"p{n}", at=T + 40, first=T + n, last=T + n) for n in range(30)), most=8)
     assert seen(store)[0][2] == 30

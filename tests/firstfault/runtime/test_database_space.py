@@ -16,7 +16,7 @@ from sqlalchemy import insert
 
 from correlate.own.silent_cluster import silent
 from firstfault.errors import UsageError
-from firstfault.pipeline.correlating import stored_past
+from firstfault.pipeline.stored import load_past
 from firstfault.runtime import metrics
 from firstfault.runtime.database_space import advice
 from firstfault.runtime.database_space.invocation import Invocation
@@ -113,7 +113,7 @@ def test_it_neither_flaps_nor_repeats_through_restarts(sqlite, disk):
             disk.free = free * MI
             checker.check(next(clock))
     assert (news(sqlite), ours(sqlite)[0].severity) == ([["opened", "refined"]], "critical")
-    assert stored_past(Settings(), sqlite, "prod").known == []
+    assert load_past(sqlite, "prod", Settings()).known == []
     checker.check(next(clock))
     disk.free = 400 * MI
     checker.check(next(clock))

@@ -14,7 +14,7 @@ from firstfault.runtime.report_schedule import scheduled
 from firstfault.settings import Settings
 from notify.delivery.post_once import IN_FLIGHT
 from notify.errors import NotifyError
-from storage.history.coverage import Coverage
+from storage.commit import Commit, CoverageUpdate
 from storage.store import Store
 from tests.support.fake_slack import FakeSlack
 from tests.support.on_call import OnCall
@@ -140,7 +140,7 @@ def test_watch_posts_late_and_once_through_sigkill_and_records_events_and_downti
         event = {"metadata": metadata, "involvedObject": about, "type": "Normal", "reason": "Pulled", "count": 7}
         cluster.apply({"apiVersion": "v1", "kind": "Event", **event})
         with Store.open(on_call.db) as store:
-            Coverage(store.database).begin("prod", began - 30 * 86400)
+            store.apply(Commit("prod", coverage=CoverageUpdate(began=began - 30 * 86400)))
             store.commit("prod", [], watched_until=began - 3600)
             slack.fail("chat.postMessage", "hang", after_effect=True)
             with on_call.running():

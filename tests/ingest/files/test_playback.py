@@ -7,7 +7,7 @@ import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from firstfault.pipeline.playing import diagnose
+from firstfault.pipeline.sources import diagnose
 from firstfault.settings import Settings
 from ingest.files import recording as saved
 from ingest.files.opening import InputError

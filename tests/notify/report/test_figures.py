@@ -5,7 +5,7 @@ from firstfault.errors import UsageError
 from notify.delivery.service import DeliveryService
 from notify.report import sentences
 from notify.report.model import Durations
-from storage.history.coverage import EventCount
+from storage.commit import EventCount
 from tests.support.incidents import opened
 from tests.support.weeks import Weeks, at
 from tests.support.wiring import wire
@@ -44,9 +44,9 @@ def history(weeks):
     weeks.resolve(weeks.change(made["victim"], "absorbed", 71.5, parent=made["node"].id, gpu_hours=6, gpus=0), 73)
     weeks.act(made["asr-b"], "resolved", 104)
     weeks.resolve(made["asr-b"], 110, "deleted")
-    weeks.coverage.add_gap("prod", at(160), at(162))
+    weeks.cover(gaps=[(at(160), at(162))])
     counts = [(-0.1, "vision", 7, 1), (0, "vision", 100, 10), (0.1, "vision", 1, 1), (167.9, "nlp", 50, 5)]
-    weeks.coverage.add_events("prod", [EventCount(at(when), *rest) for when, *rest in [*counts, (168, "nlp", 9, 9)]])
+    weeks.cover(events=[EventCount(at(when), *rest) for when, *rest in [*counts, (168, "nlp", 9, 9)]])
     for name, when, *how in (
         ("earlier", -100),
         ("first", 1),

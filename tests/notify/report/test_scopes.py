@@ -32,7 +32,7 @@ def test_a_namespace_can_be_a_glob_in_any_case(store):
 
 def test_a_namespace_that_was_never_seen_is_no_all_clear(store):
     weeks = Weeks(store)
-    Weeks(store, "lab").coverage.add_namespaces("lab", ["speech"])
+    Weeks(store, "lab").cover(namespaces=["speech"])
     assert weeks.report(namespace="speech").totals.incidents == 0
     with pytest.raises(UsageError, match=r"no such namespace.*'visoin'\. Did you mean vision"):
         weeks.report(namespace="nlp,visoin")
