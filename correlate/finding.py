@@ -105,10 +105,3 @@ def unsettled(about: Ref, since: float, recheck: float = NEVER) -> Finding:
 
 def later(about: Ref, at: float) -> Finding:
     return Finding(about=about, pattern=LATER, cause=LATER, since=at, due=NEVER, recheck=at)
-
-
-def strength(pattern: str, cause: str) -> int:
-    """How much a diagnosis says. A peer's time-out says little, since it follows from another rank's fault."""
-    if cause == pattern:
-        return 0
-    return {"peer-timeout": 1, "killed": 2, "app-error": 2, "unbound-pvc": 2}.get(cause, 3)

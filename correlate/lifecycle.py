@@ -5,10 +5,11 @@ from hashlib import sha256
 
 from msgspec.structs import replace
 
+from correlate.causes import specificity
 from correlate.describe.contacts import addressed
 from correlate.describe.incident import Describer
 from correlate.describe.siblings import revision_of
-from correlate.finding import NEVER, Finding, strength
+from correlate.finding import NEVER, Finding
 from correlate.incident import SEVERITIES, Change, ChangeKind, Incident, Resolution
 from correlate.merge.verdict import Verdict, is_expired
 from correlate.recovery import RESOLUTION_NOTES, how_it_went_away, is_healthy_enough, loop_may_go_on_until
@@ -267,8 +268,8 @@ def _is_weaker(incident: Incident, finding: Finding) -> bool:
     """Evidence expires, so a later look may say less about the same fault. A new revision may have a new fault."""
     if finding.final and finding.due == incident.failed_at and finding.pod is None and incident.revision:
         return True  # The same failure, without the pod that told its cause.
-    new = strength(finding.pattern, finding.cause)
+    new = specificity(finding.pattern, finding.cause)
     revised = finding.pod is not None and revision_of(finding.pod) != incident.revision and new > 0
     fell_silent = finding.cause == "stuck" and incident.pattern in _TOLD_BY_EVENTS
     same = (fell_silent or _same_fault(incident.pattern, finding.pattern)) and not revised
-    return same and new < strength(incident.pattern, incident.cause)
+    return same and new < specificity(incident.pattern, incident.cause)

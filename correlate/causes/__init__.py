@@ -1,4 +1,6 @@
-"""Every cause: its headline, who usually fixes it, what it means, and what to type. The names are public."""
+"""Holds one record for each cause. The causes' names are public."""
+
+from msgspec.structs import replace
 
 from correlate.causes.cause import Cause
 from correlate.causes.ending import CRASHES, FAILURES
@@ -8,30 +10,30 @@ from correlate.rules import Rules
 
 CAUSES: dict[str, Cause] = CRASHES | FAILURES | PULLS | PLACEMENT | SET_UP | WAITING | SHARED
 
-OWN_TITLES = {
-    ("Node", "node-not-ready"): "is not ready",
-    ("Node", "node-memory-pressure"): "is short of memory",
-    ("Node", "node-disk-pressure"): "is short of disk space",
-    ("Pod", "stuck-terminating"): "will not go away",
-    ("Node", "gpu-unhealthy"): "has a faulty GPU",
-    ("Experiment", "stuck-created"): "has Trials stuck in Created",
-    ("Registry", "registry-unreachable"): "does not answer",
-    ("Registry", "registry-tls"): "is not trusted",
-    ("Registry", "registry-rate-limit"): "is limiting pulls",
-    ("ClusterQueue", "*"): "admits nothing",
-    ("Webhook", "*"): "is down",
-    ("TrainingRuntime", "*"): "breaks new TrainJobs",
-    ("ClusterTrainingRuntime", "*"): "breaks new TrainJobs",
-    ("Pod", "evicted"): "was evicted",
-    ("Watcher", "access-denied"): "has lost a permission",
+_CUSTOM = Cause("", "owner", CAUSES["app-error"].explanation, CAUSES["app-error"].commands)
+_ROOT_TITLES = {
+    "ClusterQueue": "admits nothing",
+    "Webhook": "is down",
+    **dict.fromkeys(("TrainingRuntime", "ClusterTrainingRuntime"), "breaks new TrainJobs"),
 }
-"""For when the subject is itself what the cause speaks of."""
+"""Titles for shared dependencies that take on the cause of their victims, whichever that is."""
 
 
-def cause_of(rules: Rules, name: str) -> Cause:
-    """A user's own cause is a kind of `app-error`, with whatever words the user gave it."""
-    cause = CAUSES.get(name) or CAUSES["app-error"]._replace(title=f"fails with {name}")
-    own = next((each for each in rules.signatures if each.cause == name), None)
-    if own is None:
-        return cause
-    return Cause(own.title or cause.title, own.fixer or cause.fixer, own.explanation or cause.explanation, cause.steps)
+def cause_named(name: str) -> Cause:
+    """Returns a built-in cause's record, or the defaults for any other name."""
+    return CAUSES.get(name, _CUSTOM)
+
+
+def worded_cause(rules: Rules, name: str, subject_kind: str) -> Cause:
+    """Returns the cause with the words of the user's settings, and with the title that suits the subject's kind."""
+    cause = cause_named(name)
+    if own := next((signature for signature in rules.signatures if signature.cause == name), None):
+        explanation = own.explanation or cause.explanation
+        cause = replace(cause, title=own.title or cause.title, fixer=own.fixer or cause.fixer, explanation=explanation)
+    title = cause.title_for.get(subject_kind) or _ROOT_TITLES.get(subject_kind) or cause.title
+    return replace(cause, title=title or f"fails with {name}")
+
+
+def specificity(pattern: str, cause: str) -> int:
+    """Returns how much a diagnosis explains: 0 if its cause only repeats its pattern."""
+    return 0 if cause == pattern else cause_named(cause).specificity

@@ -1,6 +1,18 @@
 """The commands that causes offer. A word in braces is a fact; one in angle brackets is for the user to fill in."""
 
-from correlate.describe.commands import CommandTemplate
+from typing import NamedTuple
+
+
+class CommandTemplate(NamedTuple):
+    """A command's template. It is offered only when every fact that it names is known."""
+
+    arguments: str
+    why: str
+    mutates: bool = False
+    when: str = ""
+    """One more fact that must be known."""
+    namespaced: bool = True
+
 
 # Reading
 LOGS = CommandTemplate("logs {pod} -c {container} {previous} --tail=100", "Read the failing container's output")

@@ -1,6 +1,6 @@
 """How urgent a fault is, and whose it is to fix."""
 
-from correlate.causes import cause_of
+from correlate.causes import cause_named, worded_cause
 from correlate.detect.node import conditions, gpu_stack
 from correlate.finding import Finding
 from correlate.incident import Fixer, Severity
@@ -15,7 +15,7 @@ def severity(view: ClusterState, subject: Ref, lead: Finding, victims: Victims, 
     if subject == view.cluster or lead.cause == "controller-down" or _stops_a_service(view, victims):
         return "critical"
     if subject.kind == "Node" or gpu_stack.layer(subject) is not None:
-        lost = lead.cause in ("node-not-ready", "gpu-unhealthy") or subject.kind != "Node"
+        lost = cause_named(lead.cause).stops_node or subject.kind != "Node"
         work = any(
             each.pod is None or not conditions.is_daemon(each.pod) for found in victims.values() for each in found
         )
@@ -72,4 +72,4 @@ def fixer(view: ClusterState, subject: Ref, lead: Finding) -> Fixer:
         or gpu_stack.layer(subject) is not None
         or view.objects.is_controller(subject)
     )
-    return "platform" if platform else lead.fixer or cause_of(view.rules, lead.cause).fixer
+    return "platform" if platform else lead.fixer or worded_cause(view.rules, lead.cause, subject.kind).fixer

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from msgspec.structs import replace
 
-from correlate.causes import OWN_TITLES, cause_of, kubectl
+from correlate.causes import cause_named, kubectl, worded_cause
 from correlate.describe import classify, command_values, commands, contacts, controller_lag
 from correlate.describe.siblings import Contrast, contrast, revision_of
 from correlate.detect.node.gpu_stack import gpus_of
@@ -52,7 +52,7 @@ class Describer:
         summary, evidence, offered = told(shown)
         harmed = failing + [each.pod for found in victims.values() for each in found if each.pod]
         gpus = self._gpus_held(subject, pods, failing, victims)
-        obj, cause = view.objects.last_seen(subject), cause_of(view.rules, lead.cause)
+        obj, cause = view.objects.last_seen(subject), worded_cause(view.rules, lead.cause, subject.kind)
         severity = max(old.severity, classify.severity(view, subject, lead, victims, healthy), key=SEVERITIES.index)
         new = replace(
             old,
@@ -62,7 +62,7 @@ class Describer:
             critical_since=view.now if old.severity != severity == "critical" else old.critical_since,
             fixer=classify.fixer(view, subject, lead),
             updated_at=view.now,
-            title=OWN_TITLES.get((subject.kind, lead.cause)) or OWN_TITLES.get((subject.kind, "*"), cause.title),
+            title=cause.title,
             summary=summary,
             explanation=cause.explanation,
             evidence=evidence,
@@ -159,8 +159,9 @@ class Describer:
         return known
 
     def _commands(self, subject: Ref, lead: Finding, known: dict[str, str]) -> tuple[Command, ...]:
-        wanted = commands.offered(cause_of(self._view.rules, lead.cause).steps, known)
-        if "pod" in known and not lead.container and kubectl.LOGS in cause_of(self._view.rules, lead.cause).steps:
+        templates = cause_named(lead.cause).commands
+        wanted = commands.offered(templates, known)
+        if "pod" in known and not lead.container and kubectl.LOGS in templates:
             wanted.insert(0, kubectl.ALL_LOGS)
         if kubectl.ROLL_BACK in wanted and not known["old_revision"].isdigit():
             wanted.insert(1, kubectl.REVISIONS)

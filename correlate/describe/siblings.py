@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
+from correlate.causes import cause_named
 from correlate.detect.pod.containers import spec_of
 from correlate.finding import Finding
 from correlate.text import amount, listing
@@ -71,13 +72,7 @@ def _revision(pod: Pod) -> str:
 def _by_node(lead: Finding, failing: list[Pod], same: list[Pod]) -> Contrast:
     """One failing pod is always on one node. That means something only for a fault that a node can cause."""
     bad, good = {each.node for each in failing}, {each.node for each in same}
-    telling = len(failing) > 1 or lead.cause in (
-        "illegal-instruction",
-        "wrong-architecture",
-        "gpu-driver",
-        "registry-unreachable",
-        "registry-tls",
-    )
+    telling = len(failing) > 1 or cause_named(lead.cause).varies_by_node
     if len(bad) != 1 or "" in bad or not bad.isdisjoint(good) or not telling:
         return Contrast()
     return Contrast(f"It fails only on {min(bad)}; the same image runs on {listing(sorted(good))}.")

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from correlate.causes import cause_named
 from correlate.detect import blindness, events_only
 from correlate.detect.node import conditions, hardware
 from correlate.detect.pod import phases, scheduling
@@ -11,9 +12,6 @@ from correlate.detect.workload import failed_runs, overall, replaced_pods
 from correlate.finding import LATER, UNSETTLED, Finding, SuspectedRoot
 from correlate.state.cluster import ClusterState
 from ingest.signals import Claim, LogTail, Node, Pod, Ref, Workload
-
-_DESPITE_THE_OWNER = ("stuck-terminating", "stuck-queued")
-"""Kueue keeps a job suspended while it is queued."""
 
 
 class Look(NamedTuple):
@@ -46,7 +44,7 @@ def examine(view: ClusterState, ref: Ref) -> Look:
         finding = scheduling.unused_claim(view, obj) if view.is_snapshot else None
     elif obj is None and not view.is_gone(ref):
         finding = (None if owners else replaced_pods.examine(view, ref, None)) or events_only.examine(view, ref)
-    if finding and finding.cause not in _DESPITE_THE_OWNER and any(_is_over(view, owner) for owner in owners):
+    if finding and not cause_named(finding.cause).outlives_owner and any(_is_over(view, owner) for owner in owners):
         finding = None
     return Look(subject, _with_runtime(view, subject, finding), news)
 

@@ -7,9 +7,10 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
+from correlate.causes import cause_named, specificity
 from correlate.detect.node import conditions, gpu_stack
 from correlate.detect.pod.containers import spec_of
-from correlate.finding import UNSETTLED, Finding, SharedCause, SuspectedRoot, strength
+from correlate.finding import UNSETTLED, Finding, SharedCause, SuspectedRoot
 from correlate.state.cluster import ClusterState
 from correlate.state.events import last_of
 from correlate.state.objects import node_ref
@@ -56,7 +57,7 @@ def _node_down(view: ClusterState, root: Ref, victims: Victims, open_cause: str 
 
 def _node_pressure(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
     own = view.findings.by_object.get(root)
-    return own if own and own.cause.endswith("-pressure") else None
+    return own if own and cause_named(own.cause).shared_by == "node-pressure" else None
 
 
 def _node_cpu(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
@@ -222,7 +223,7 @@ def _since_the_change(view: ClusterState, root: Ref, victims: Victims, open_caus
     telling = {
         ref: found
         for ref, found in victims.items()
-        if ref in since and (found[0].log or strength(found[0].pattern, found[0].cause) > 2)
+        if ref in since and (found[0].log or specificity(found[0].pattern, found[0].cause) > 2)
     }
     alike = _alike(telling, attrgetter("what"), 1 if open_cause else 2)
     start = changed or min((each.created or 0.0 for each in users if each.ref in alike), default=0.0)

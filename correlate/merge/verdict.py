@@ -2,13 +2,11 @@
 
 from msgspec import Struct
 
-from correlate.finding import NEVER, PATTERNS, UNSETTLED, Finding, strength
+from correlate.causes import cause_named, specificity
+from correlate.finding import NEVER, PATTERNS, UNSETTLED, Finding
 from correlate.merge.merger import Merger
 from correlate.state.cluster import ClusterState
 from ingest.signals import Ref
-
-_AFTER_A_LOST_POD = ("multi-attach", "attach-failed", "peer-timeout")
-"""A dead node does not let go of its pod's disks, and the other ranks wait for that pod in vain."""
 
 
 class Verdict(Struct, frozen=True):
@@ -38,7 +36,9 @@ def weigh(view: ClusterState, merger: Merger, subject: Ref, current_cause: str |
     explained_pods = set()
     due, not_yet_due = [], []
     for each in findings:
-        root = merger.root_of(each, subject) or (lost_node if each.cause in _AFTER_A_LOST_POD else None)
+        root = merger.root_of(each, subject) or (
+            lost_node if lost_node and cause_named(each.cause).follows_node_loss else None
+        )
         if root:
             explained[each.pattern] = min(root, explained.get(each.pattern, root))
             explained_pods.add(each.about.name)
@@ -67,7 +67,7 @@ def _rank(finding: Finding, current_cause: str | None) -> tuple[object, ...]:
     return (
         not finding.final,
         PATTERNS.index(finding.pattern),
-        -strength(finding.pattern, finding.cause),
+        -specificity(finding.pattern, finding.cause),
         finding.cause != current_cause,
         not finding.log,
         finding.since,

@@ -4,6 +4,7 @@ import heapq
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
+from correlate.causes import cause_named
 from notify.report.model import Fix
 from notify.report.subjects import commonest, subject, workload
 from storage.history.report_queries import Detail, ReportQueries, Row
@@ -15,36 +16,6 @@ _FEW_GPU_HOURS = 10
 """Hours count as a share of at least this, so that minutes do not outweigh incidents in a cheap week."""
 _VAGUE = 0.6
 """A cause in a whole namespace is harder to act on, so it must save this much more than one thing in it."""
-
-_OF_NODES = {"gpu-driver", "gpu-unhealthy", "sandbox", "network-setup-failed", "runtime-missing"}
-_OF_NODES |= {"node", "node-not-ready", "node-memory-pressure", "node-disk-pressure", "node-pid-pressure"}
-_OF_IMAGES = {
-    "image-not-found": "Push or correct the image",
-    "invalid-image-name": "Correct the image name",
-    "registry-auth": "Provide a pull secret for",
-    "image-never-pull": "Push or preload the image",
-    "wrong-architecture": "Rebuild, for the nodes' architecture, the image",
-    "not-executable": "Make the command executable in",
-    "command-not-found": "Add the missing command to",
-}
-_REMEDIES = {
-    "oom-killed": "Raise the memory limit of",
-    "gpu-out-of-memory": "Cut the GPU memory use of",
-    "shm-exhausted": "Give more shared memory to",
-    "storage-limit": "Raise the local disk limit of",
-    "deadline-exceeded": "Extend the deadline of",
-    "liveness-kill": "Correct the liveness probe of",
-    "readiness-failing": "Correct the readiness probe of",
-    "quota-exceeded": "Find room in the quota for",
-    "insufficient-gpu": "Find enough GPUs for",
-    "insufficient-memory": "Find enough memory for",
-    "insufficient-cpu": "Find enough CPU for",
-    "untolerated-taint": "Add the missing toleration to",
-    "node-affinity": "Correct the node selector of",
-    "missing-secret": "Create the missing Secret for",
-    "missing-configmap": "Create the missing ConfigMap for",
-    "missing-pvc": "Create the missing volume claim for",
-}
 
 
 def choose(
@@ -59,7 +30,7 @@ def choose(
     worth = dict.fromkeys(new, 1 / max(1, len(new)))
     for id, lost in hours.items():
         worth[id] = worth.get(id, 0) + lost / total
-    images = read.parts("image", [id for id in worth if rows[id].cause in _OF_IMAGES])
+    images = read.parts("image", [id for id in worth if cause_named(rows[id].cause).blames == "image"])
     groups: dict[_Key, list[str]] = defaultdict(list)
     for id in sorted(worth):
         for key in _keys(rows[id], nodes.get(id, ()), images.get(id, ())):
@@ -90,7 +61,7 @@ def _keys(row: Row, nodes: Sequence[str], images: Sequence[str]) -> Iterator[_Ke
     if row.kind == "Node":
         yield "node", row.cluster, row.name
         return
-    if row.cause in _OF_NODES and len(nodes) == 1:
+    if cause_named(row.cause).blames == "node" and len(nodes) == 1:
         yield "node", row.cluster, nodes[0]
     if len(images) == 1:
         yield "image", row.cluster, images[0], row.cause
@@ -101,11 +72,12 @@ def _keys(row: Row, nodes: Sequence[str], images: Sequence[str]) -> Iterator[_Ke
 
 def _fix(key: _Key, rows: Sequence[Row], example: Row, detail: Detail, incidents: int, gpu_hours: float) -> Fix:
     kind, cause = key[0], example.cause
-    remedy = _REMEDIES.get(cause)
+    record = cause_named(cause)
+    remedy = "" if record.blames == "image" else record.remedy
     if kind == "node":
         action = f"Repair or replace the node {key[2]}"
     elif kind == "image":
-        action = f"{_OF_IMAGES[cause]} {key[2]}"
+        action = f"{record.remedy} {key[2]}"
     elif kind == "namespace":
         whom = f"{len(set(map(workload, rows))):,} workloads in {example.namespace}"
         action = f"{remedy} {whom}" if remedy else f"Find what is behind {cause} for {whom}"

@@ -5,6 +5,7 @@ import re
 from msgspec.structs import replace
 
 from correlate import signatures
+from correlate.causes import cause_named
 from correlate.detect.pod.exits import diagnose
 from correlate.finding import NEVER, Finding, SharedCause, SuspectedRoot
 from correlate.state.cluster import ClusterState
@@ -16,22 +17,8 @@ from ingest.signals import Container, ContainerSpec, Event, Pod, Ref
 _PULLING = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "RegistryUnavailable")
 _MISCONFIGURED = ("CreateContainerConfigError", "CreateContainerError")
 _NOT_STARTING = ("CrashLoopBackOff", "RunContainerError", "PostStartHookError")
-_THEORIES: dict[str, SharedCause] = {
-    "illegal-instruction": "node-cpu",
-    "gpu-unhealthy": "gpu-hardware",
-    **dict.fromkeys(("app-error", "aborted", "segfault", "killed", "gpu-driver", "crash-loop"), "node-alone"),
-}
-_OF_THE_REGISTRY = ("registry-unreachable", "registry-tls", "registry-rate-limit")
-_PULL_PHRASES = {
-    "image-not-found": "the registry has no such image or tag",
-    "registry-auth": "{registry} refuses access",
-    "registry-unreachable": "{registry} does not answer",
-    "registry-tls": "the node has no trusted TLS connection to {registry}",
-    "registry-rate-limit": "{registry} is limiting pulls",
-    "invalid-image-name": "that is not a valid image name",
-    "image-never-pull": "it is not on the node, and imagePullPolicy is Never",
-    "wrong-architecture": "it is not built for the node's platform",
-}
+_OF_A_NODE: tuple[SharedCause, ...] = ("node-cpu", "gpu-hardware", "node-alone")
+"""The shared causes that an exit can point to."""
 
 
 def spec_of(pod: Pod, name: str) -> ContainerSpec:
@@ -83,19 +70,18 @@ def pull_failure(view: ClusterState, about: Ref, image: str, texts: list[str], s
     cause = match.cause if match else "image-pull"
     host = image.partition("/")[0]
     registry = host if "/" in image and ("." in host or ":" in host or host == "localhost") else "docker.io"
-    why = _PULL_PHRASES.get(cause, "the reason is not recorded").format(registry=registry)
-    lasting = cause not in ("registry-unreachable", "registry-rate-limit", "image-pull")
+    record = cause_named(cause)
     return Finding(
         about=about,
         pattern="image-pull",
         cause=cause,
         since=since,
-        due=view.after(since, view.timing.misconfigured if lasting else view.timing.transient),
-        what=f"Cannot pull {image or 'the image'}: {why}.",
+        due=view.after(since, view.timing.transient if record.transient else view.timing.misconfigured),
+        what=f"Cannot pull {image or 'the image'}: {record.pull_symptom.format(registry=registry)}.",
         evidence=(_pull_error(text, image),) if text else (),
         facts={"registry": registry},
         suspicion=SuspectedRoot(Ref("", "Registry", "", registry), "service")
-        if image and cause in _OF_THE_REGISTRY
+        if image and record.shared_by == "service"
         else None,
     )
 
@@ -106,15 +92,15 @@ def _pull_error(text: str, image: str) -> str:
 
 
 def bad_config(view: ClusterState, about: Ref, message: str, since: float) -> Finding:
-    match = signatures.CONFIG.match(message) or signatures.START.match(message)
+    config = signatures.CONFIG.match(message)
+    match = config or signatures.START.match(message)
     cause, facts = (match.cause, match.facts) if match else ("bad-config", {})
-    holder = f"Secret {facts['secret']}" if "secret" in facts else f"ConfigMap {facts.get('configmap', 'in a volume')}"
-    what = {
-        "missing-secret": f"{holder} does not exist.",
-        "missing-configmap": f"{holder} does not exist.",
-        "missing-key": f"{holder} has no key {facts.get('key')}." if len(facts) > 1 else sentence(message),
-        "run-as-root": "The pod sets runAsNonRoot, and the image does not run as a numeric non-root user.",
-    }.get(cause, "The kubelet cannot create the container.")
+    if "key" in facts:
+        holder = f"Secret {facts['secret']}" if "secret" in facts else f"ConfigMap {facts.get('configmap')}"
+        what = f"{holder} has no key {facts['key']}." if len(facts) > 1 else sentence(message)
+    else:
+        symptom = cause_named(cause).symptom if config else ""
+        what = symptom.format_map(facts) or "The kubelet cannot create the container."
     return Finding(
         about=about,
         pattern="bad-config",
@@ -181,7 +167,7 @@ def died(view: ClusterState, pod: Pod, container: Container, pattern: str, since
     if not container.name and (tail := view.events.log(pod, container)):
         container = replace(container, name=tail.container)  # A table does not name it, but `logs -c` does.
     death = diagnose(view, pod, container)
-    theory = _THEORIES.get(death.cause) if pod.node else None
+    shared = cause_named(death.cause).shared_by
     return Finding(
         about=pod.ref,
         pattern=pattern,
@@ -194,7 +180,7 @@ def died(view: ClusterState, pod: Pod, container: Container, pattern: str, since
         pod=pod,
         container=container.name,
         facts=death.facts | ({"sigill": "yes"} if death.cause == "illegal-instruction" else {}),
-        suspicion=SuspectedRoot(node_ref(pod.node), theory) if theory else None,
+        suspicion=SuspectedRoot(node_ref(pod.node), shared) if pod.node and shared and shared in _OF_A_NODE else None,
     )
 
 

@@ -5,6 +5,7 @@ import re
 from msgspec import Struct
 
 from correlate import signatures
+from correlate.causes import cause_named
 from correlate.quotes import quoted
 from correlate.state.cluster import ClusterState
 from correlate.state.events import last_of
@@ -69,12 +70,11 @@ def _start_error(view: ClusterState, pod: Pod, container: Container) -> str | No
 
 def _not_started(who: str, message: str) -> Death:
     match = signatures.START.match(message)
-    program = quoted(match.facts.get("program", "its command"), "its command") if match else ""
-    what = {
-        "command-not-found": f"{who} cannot start: {program} is not in the image.",
-        "not-executable": f"{who} cannot start: {program} is not executable.",
-    }.get(match.cause if match else "", f"{who} cannot start.")
-    return Death(match.cause if match else "crash-loop", what, (quoted(excerpt(message)),) if message else ())
+    cause, facts = (match.cause, match.facts) if match else ("crash-loop", {})
+    symptom = cause_named(cause).symptom or "{who} cannot start."
+    unnamed = symptom.format(who=who, program="its command")
+    what = quoted(symptom.format(who=who, program=facts["program"]), unnamed) if "program" in facts else unnamed
+    return Death(cause, what, (quoted(excerpt(message)),) if message else ())
 
 
 def _out_of_memory(who: str, pod: Pod, container: Container, log: str) -> Death:

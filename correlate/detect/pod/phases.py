@@ -3,9 +3,10 @@
 from msgspec.structs import replace
 
 from correlate import signatures
+from correlate.causes import cause_named, specificity
 from correlate.detect.node import conditions, gpu_stack
 from correlate.detect.pod import containers, scheduling
-from correlate.finding import NEVER, Finding, SuspectedRoot, strength, unsettled
+from correlate.finding import NEVER, Finding, SuspectedRoot, unsettled
 from correlate.state.cluster import ClusterState
 from correlate.state.events import first_of, last_of
 from correlate.state.objects import node_ref
@@ -100,7 +101,7 @@ def _rank(view: ClusterState, finding: Finding) -> tuple[bool, bool, bool, int]:
         finding.due == NEVER or (unready and finding.due > view.now),
         unready,
         finding.pattern == "crash-loop",
-        -strength(finding.pattern, finding.cause),
+        -specificity(finding.pattern, finding.cause),
     )
 
 
@@ -172,9 +173,10 @@ def _eviction(view: ClusterState, pod: Pod) -> Finding | None:
     where = f" on {pod.node}" if pod.node else ""
     found = _ended(view, pod, "evicted", cause, f"Pod {pod.ref.name}{where} was {verb}: {sentence(message or reason)}")
     # Only the kubelet sets that reason, and a table's row does not show its message.
-    by_pressure = cause.startswith("node-") or (pod.node and pod.reason == "Evicted" and not message)
+    record = cause_named(cause)
+    by_pressure = record.shared_by == "node-pressure" or (pod.node and pod.reason == "Evicted" and not message)
     pressure = SuspectedRoot(node_ref(pod.node), "node-pressure") if by_pressure else None
-    return replace(found, planned=cause in ("preempted", "evicted"), suspicion=pressure)
+    return replace(found, planned=record.planned, suspicion=pressure)
 
 
 def _ended(view: ClusterState, pod: Pod, pattern: str, cause: str, what: str) -> Finding:

@@ -5,6 +5,7 @@ import re
 from msgspec.structs import replace
 
 from correlate import signatures
+from correlate.causes import cause_named
 from correlate.detect.node import gpu_stack
 from correlate.detect.pod import node_fit
 from correlate.finding import NEVER, Finding, Obstacle, SuspectedRoot, unsettled
@@ -15,21 +16,8 @@ from ingest.signals import Claim, Event, Pod, Ref
 
 _SUFFIX = re.compile(r"\s*(?:no new claims to deallocate,|still not schedulable,|preemption:|(?<=\.) not found$)")
 _NODE_COUNT = re.compile(r"0/(\d{1,6}) nodes are available")
+_NO_NODE = "The scheduler finds no node for the pod."
 _POOL_TAINT = re.compile(signatures.POOL_TAINT + r"[^}]{1,400}\}")
-_ABOUT_THE_POD = ("missing-pvc", "unbound-pvc", "gang-unschedulable")
-"""Objections that the Node objects cannot improve on."""
-_WORDS = {
-    "pod-affinity": "No node that fits the pod meets its affinity or anti-affinity to other pods.",
-    "topology-spread": "No node that fits the pod meets its topology spread constraints.",
-    "volume-zone-conflict": "The pod's volume is in a zone where no node fits the pod.",
-    "host-port": "The pod's host port is taken on every node that fits it.",
-    "too-many-pods": "The nodes that fit the pod already run as many pods as they may.",
-    "node-affinity": "No available node meets the pod's node selector or affinity.",
-    "untolerated-taint": "The nodes have taints that the pod does not tolerate.",
-    "nodes-unavailable": "The nodes are cordoned or not ready.",
-    "gang-unschedulable": "The pods must be placed together, and there is no room for all of them.",
-    "unbound-pvc": "A volume claim of the pod is not bound.",
-}
 
 
 def examine(view: ClusterState, pod: Pod) -> Finding | None:
@@ -92,7 +80,7 @@ def unplaced(view: ClusterState, about: Ref, found: Obstacle, message: str, sinc
         evidence=tuple(evidence),
         facts=found.facts,
         fixer=found.fixer,
-        queued=found.passing and found.cause in ("insufficient-gpu", "gang-unschedulable"),
+        queued=found.passing and cause_named(found.cause).queues,
         suspicion=found.suspicion,
         recheck=due if due > view.now else NEVER,
     )
@@ -102,12 +90,12 @@ def placement_obstacle(view: ClusterState, pod: Pod | None, message: str) -> Obs
     said = signatures.SCHEDULER.match(_SUFFIX.split(message)[0])
     total = _NODE_COUNT.search(message)
     sees_every_node = total is not None and len(view.objects.nodes) >= int(total[1]) > 0
-    if pod and sees_every_node and not (said and said.cause in _ABOUT_THE_POD):
+    if pod and sees_every_node and not (said and cause_named(said.cause).ignores_nodes):
         found = node_fit.obstacle(view, pod, said)
         if found:
             return found
     if said is None:
-        return Obstacle("unschedulable", "The scheduler finds no node for the pod.")
+        return Obstacle("unschedulable", _NO_NODE)
     if said.cause == "missing-pvc":
         return Obstacle(said.cause, f"The volume claim {said.facts['claim']} does not exist.", facts=said.facts)
     if resource := said.facts.get("resource"):
@@ -124,8 +112,8 @@ def placement_obstacle(view: ClusterState, pod: Pod | None, message: str) -> Obs
         # The scheduler gives only its first objection to each node, so the tainted ones may well match.
         what = f"The pod's selector matches no untainted node. It may lack a toleration for the {taint[0]}."
         return Obstacle(said.cause, what)
-    passing = said.cause in ("nodes-unavailable", "gang-unschedulable", "too-many-pods", "unbound-pvc")
-    return Obstacle(said.cause, _WORDS[said.cause], passing=passing)
+    record = cause_named(said.cause)
+    return Obstacle(said.cause, record.symptom or _NO_NODE, passing=record.transient)
 
 
 def unused_claim(view: ClusterState, claim: Claim) -> Finding | None:

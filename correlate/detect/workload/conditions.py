@@ -5,6 +5,7 @@ import re
 from msgspec.structs import replace
 
 from correlate import signatures
+from correlate.causes import cause_named
 from correlate.detect.pod import scheduling
 from correlate.detect.workload import messages
 from correlate.finding import Finding, Obstacle, SuspectedRoot
@@ -44,16 +45,21 @@ def stated(view: ClusterState, about: Ref, text: str, since: float) -> Finding |
     match = None if _has_a_flavor_to_wait_for(text) else signatures.PROBLEM.match(text)
     if match is None:
         return messages.read(view, about, text, since)
-    if match.cause == "gang-unschedulable":
-        what = "The pods must be placed together, and there is no room for all of them."
-        gang = Obstacle(match.cause, what, passing=True)
+    record = cause_named(match.cause)
+    if record.queues:
+        gang = Obstacle(match.cause, record.symptom, passing=True)
         return messages.passed_on(view, scheduling.unplaced(view, about, gang, text, since))
-    pattern = {"stuck-queued": "stuck", "readiness-failing": "not-ready"}.get(match.cause, "failed")
     due = view.after(since, view.timing.transient)
     queue = re.search(r"ClusterQueue ([a-z0-9][\w.-]*) is inactive", text)
     suspicion = SuspectedRoot(Ref("kueue.x-k8s.io", "ClusterQueue", "", queue[1]), "service") if queue else None
     found = Finding(
-        about=about, pattern=pattern, cause=match.cause, since=since, due=due, what=sentence(text), suspicion=suspicion
+        about=about,
+        pattern=record.pattern,
+        cause=match.cause,
+        since=since,
+        due=due,
+        what=sentence(text),
+        suspicion=suspicion,
     )
     return messages.passed_on(view, found)
 

@@ -1,6 +1,7 @@
 """Workloads whose pods the API server refuses."""
 
 from correlate import signatures
+from correlate.causes import cause_named
 from correlate.finding import Finding, SuspectedRoot
 from correlate.state.cluster import ClusterState
 from correlate.state.events import first_of, last_of
@@ -16,15 +17,6 @@ REFUSAL_REASONS = (
     "FailedToCreateWorkerPod",
 )
 _HARMLESS = ("because it is being terminated", "the object has been modified", "already exists")
-_REFUSERS = {
-    "quota-exceeded": "The quota {quota} refuses its pods.",
-    "limit-range": "A LimitRange refuses its pods.",
-    "pod-security": "The namespace's pod security level refuses its pods.",
-    "missing-service-account": "Its pods are refused: the service account {account} does not exist.",
-    "webhook-unreachable": "Its pods are refused: the admission webhook {webhook} does not answer.",
-    "admission-denied": "An admission policy refuses its pods.",
-    "rbac-denied": "{user} lacks a permission that it needs.",
-}
 
 
 def complaints(events: list[Event]) -> list[Event]:
@@ -49,18 +41,18 @@ def examine(view: ClusterState, workload: Workload) -> Finding | None:
 
 def refusal(view: ClusterState, about: Ref, message: str, since: float) -> Finding:
     match = signatures.REFUSAL.match(message)
-    lasting = match is not None and match.cause != "webhook-unreachable"
+    cause, facts = (match.cause, match.facts) if match else ("create-refused", {})
+    record = cause_named(cause)
+    webhook = facts.get("webhook") if record.shared_by == "service" else None
     return Finding(
         about=about,
         pattern="create-refused",
-        cause=match.cause if match else "create-refused",
+        cause=cause,
         since=since,
-        due=view.after(since, view.timing.misconfigured if lasting else view.timing.transient),
-        what=_REFUSERS[match.cause].format(**match.facts) if match else "The API server refuses its pods.",
+        due=view.after(since, view.timing.misconfigured if match and not record.transient else view.timing.transient),
+        what=record.symptom.format_map(facts) or "The API server refuses its pods.",
         # What comes before names a new random pod at each attempt.
         evidence=(excerpt(message.rpartition("is forbidden: ")[2].removeprefix("Error creating: ")),),
-        facts=match.facts if match else {},
-        suspicion=SuspectedRoot(Ref("", "Webhook", "", match.facts["webhook"]), "service")
-        if match and not lasting
-        else None,
+        facts=facts,
+        suspicion=SuspectedRoot(Ref("", "Webhook", "", webhook), "service") if webhook else None,
     )

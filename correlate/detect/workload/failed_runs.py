@@ -10,8 +10,9 @@ from itertools import islice
 from msgspec.structs import replace
 
 from correlate import signatures
+from correlate.causes import cause_named, specificity
 from correlate.detect.workload import messages
-from correlate.finding import NEVER, Finding, strength
+from correlate.finding import NEVER, Finding
 from correlate.quotes import quoted, shown
 from correlate.state.cluster import ClusterState
 from correlate.text import sentence
@@ -62,7 +63,7 @@ def _not_replaced(view: ClusterState, owner: Ref | None, faults: list[Finding], 
 
 def came_first(fault: Finding, timed_out: float) -> bool:
     """A rank whose log was not read, and that died with those that timed out, probably timed out too."""
-    has_own_reason = bool(fault.log) or fault.cause not in ("app-error", "aborted", "killed", "failed", "crash-loop")
+    has_own_reason = bool(fault.log) or not cause_named(fault.cause).bare_exit
     return fault.cause != "peer-timeout" and (has_own_reason or fault.since < timed_out - _TOGETHER)
 
 
@@ -75,7 +76,7 @@ def _first(faults: list[Finding]) -> Finding:
 
 
 def _telling(finding: Finding) -> tuple[int, bool, float, Ref]:
-    return -strength(finding.pattern, finding.cause), not finding.log, finding.since, finding.about
+    return -specificity(finding.pattern, finding.cause), not finding.log, finding.since, finding.about
 
 
 _MOST_READ = 20
@@ -144,7 +145,7 @@ def _from_messages(view: ClusterState, subject: Ref, texts: list[str], ended: fl
     """For a run that had no pod, or whose pods were never seen."""
     said = signatures.FAILURE.match(*texts)
     read = _most_telling([each for text in texts if (each := messages.read(view, subject, text, ended))])
-    is_plain = said and said.cause in ("submission-failed", "suggestion-failed", "invalid-spec")
+    is_plain = said and cause_named(said.cause).precedes_pods
     if read is None or (is_plain and read.pattern != "create-refused"):
         plain = Finding(about=subject, pattern="failed", cause=said.cause if said else "failed", since=ended, due=ended)
         step = next((quoted(sentence(each)) for each in texts[:1] if each.startswith("Step ")), "")
@@ -169,6 +170,6 @@ def _most_telling(read: list[Finding]) -> Finding | None:
 
 def _sharper(of_pod: str, of_status: str | None) -> str:
     """A helper container's plain exit says less than the status does: Argo's `wait` fails over an artifact."""
-    if of_pod in ("app-error", "crash-loop", "failed") and of_status in ("artifact-failed", "suggestion-failed"):
-        return of_status or of_pod
+    if of_pod in ("app-error", "crash-loop", "failed") and of_status and cause_named(of_status).fails_in_helper:
+        return of_status
     return "failed" if of_pod == "crash-loop" else of_pod

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from correlate.causes import cause_named
 from correlate.detect.workload import katib
 from correlate.detect.workload.failed_runs import created, culprit, failed, final
 from correlate.finding import NEVER, Finding
@@ -11,7 +12,6 @@ from ingest.signals import Pod, Ref, Workload
 
 _WINDOW = 900
 """For a workload that never ends, only this much of its past counts."""
-_OUT_OF_ROOM = ("oom-killed", "gpu-out-of-memory", "shm-exhausted", "storage-limit")
 _LOOK_AGAIN = 30
 """A pod that outlives the failed ones sends no signal."""
 
@@ -38,7 +38,7 @@ def _runs(view: ClusterState, subject: Ref, workload: Workload | None) -> Findin
         or view.objects.has_succeeded(subject)
         or (workload and workload.counts.get("succeeded"))
     )
-    if gets_on and not (found.cause in _OUT_OF_ROOM and katib.to_blame(view, subject)):
+    if gets_on and not (cause_named(found.cause).exhausts_resource and katib.to_blame(view, subject)):
         return None
     return replace(found, final=False, due=bad[view.timing.crashes - 1].ended or found.due, recheck=NEVER)
 

@@ -1,8 +1,11 @@
 """Each cause, from an input that has it, and not from one that only looks like it."""
 
+import msgspec
 import pytest
 
 from correlate.causes import CAUSES
+from correlate.causes.cause import Cause
+from correlate.finding import PATTERNS
 from ingest.signals import Listed, LostSight, Scope
 from tests.support.objects import (
     HOUR,
@@ -380,3 +383,11 @@ def test_the_cause_is_found_with_a_command_and_its_look_alike_is_not_taken_for_i
     (incident,) = diagnosed(has_it)
     assert (incident.cause, incident.commands[0].mutates) == (cause, False)
     assert cause not in [each.cause for each in diagnosed(looks_like_it)]
+
+
+def test_every_record_is_well_formed():
+    """`owner` and `platform` pass their keywords on, so mypy does not check them."""
+    for name, cause in CAUSES.items():
+        assert msgspec.convert(msgspec.to_builtins(cause), Cause) == cause, name
+        assert cause.pattern in PATTERNS, name
+        assert cause.remedy or cause.blames != "image", name

@@ -113,4 +113,4 @@ def test_kubectl_accepts_the_command(cluster, facts, name):
 
 
 def test_every_cause_offers_only_these_commands():
-    assert {step for cause in CAUSES.values() for step in cause.steps} <= set(STEPS.values())
+    assert {step for cause in CAUSES.values() for step in cause.commands} <= set(STEPS.values())
