@@ -1,11 +1,13 @@
 """A finding is what one object shows. Findings are gathered by subject, and the leading one becomes the incident."""
 
+from collections.abc import Mapping
 from math import inf
 from typing import Literal
 
 from msgspec import Struct
 
 from correlate.incident import Fixer
+from correlate.quotes import Text
 from ingest.signals import Pod, Ref
 
 NEVER = inf
@@ -60,13 +62,15 @@ class Finding(Struct, frozen=True, kw_only=True):
     since: float
     due: float
     """When it has lasted long enough to be a fault."""
-    what: str = ""
+    what: Text = ""
     """A sentence or two for the summary. It holds no age, which would change with every look."""
-    evidence: tuple[str, ...] = ()
+    evidence: tuple[Text, ...] = ()
     log: str = ""
+    log_is_empty: bool = False
+    """The log was read, and the container had printed nothing."""
     pod: Pod | None = None
     container: str = ""
-    facts: dict[str, str] = {}
+    facts: Mapping[str, Text] = {}
     """Names for the commands to use."""
     fixer: Fixer | None = None
     """Where the evidence overrules the cause's usual fixer."""

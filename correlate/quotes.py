@@ -1,23 +1,55 @@
-"""Marks the parts of a finding's words that come from a container's log or termination message.
+"""Keeps apart the words of a finding that come from a container's log or termination message.
 
-The marks travel inside the text, so a sentence that is built from a marked one is marked too. They are control
-characters, which `ingest` removes from what it reads. Marked text may be joined, but never cut.
+Join such text with `+`, and turn it into a string with `shown` or `withheld`. Any other way raises TypeError, since
+the string would reach those who have set `logs: false`.
 """
 
-import re
+from typing import NamedTuple, NoReturn
 
-_MARKS = dict.fromkeys((1, 2, 3))
-_QUOTE = re.compile("\x01([^\x01-\x03]*)\x02([^\x01-\x03]*)\x03")
-
-
-def quoted(text: str, instead: str = "") -> str:
-    """`instead` takes its place where logs may not be shown."""
-    return f"\x01{shown(text).translate(_MARKS)}\x02{instead.translate(_MARKS)}\x03"
+from msgspec import Struct
 
 
-def shown(text: str) -> str:
-    return _QUOTE.sub(r"\1", text) if "\x01" in text else text
+class Quote(NamedTuple):
+    text: str
+    instead: str
+    """Takes its place where logs may not be shown."""
 
 
-def withheld(text: str) -> str:
-    return _QUOTE.sub(r"\2", text).strip() if "\x01" in text else text
+class QuotedText(Struct, frozen=True):
+    """Holds a sequence of parts, some of them quotes."""
+
+    parts: tuple[str | Quote, ...]
+
+    def __add__(self, other: "Text") -> "QuotedText":
+        return QuotedText(self.parts + ((other,) if isinstance(other, str) else other.parts))
+
+    def __radd__(self, other: str) -> "QuotedText":
+        return QuotedText((other, *self.parts))
+
+    def __str__(self) -> NoReturn:
+        raise TypeError("This text quotes a container's output. Join it with +, or pass it to shown() or withheld().")
+
+    def __repr__(self) -> str:
+        return f"<QuotedText {withheld(self)!r}>"
+
+
+Text = str | QuotedText
+
+
+def quoted(text: Text, instead: str = "") -> QuotedText:
+    """Marks `text` as a container's output. `instead` takes its place where logs may not be shown."""
+    return QuotedText((Quote(shown(text), instead),))
+
+
+def shown(text: Text) -> str:
+    """Returns the text with its quotes."""
+    if isinstance(text, str):
+        return text
+    return "".join(part if isinstance(part, str) else part.text for part in text.parts)
+
+
+def withheld(text: Text) -> str:
+    """Returns the text without its quotes."""
+    if isinstance(text, str):
+        return text
+    return "".join(part if isinstance(part, str) else part.instead for part in text.parts).strip()

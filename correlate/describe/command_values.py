@@ -5,6 +5,7 @@ Finished and unused objects that are part of the trouble, as facts for the comma
 
 from correlate.detect.pod.containers import main_container
 from correlate.finding import Finding
+from correlate.quotes import Text, shown
 from correlate.state.cluster import ClusterState
 from correlate.text import count
 from ingest.kinds import KATIB
@@ -17,7 +18,7 @@ _SERVICE, _ROUTING = "serving.knative.dev/service", "serving.knative.dev/routing
 def facts(view: ClusterState, subject: Ref, lead: Finding, affected: tuple[Ref, ...]) -> dict[str, str]:
     """They load a controller, and count against a quota on the number of objects."""
     counted = lead.cause == "quota-exceeded" and any(
-        word in " ".join(lead.evidence) for word in ("count/", "pods=", "services=")
+        word in " ".join(map(shown, lead.evidence)) for word in ("count/", "pods=", "services=")
     )
     if not counted and lead.cause != "controller-backlog":
         return {}
@@ -52,7 +53,7 @@ _EDITABLE = {("apps", "Deployment"), ("apps", "StatefulSet"), ("apps", "DaemonSe
 
 def gather(
     view: ClusterState, subject: Ref, lead: Finding, pods: list[Pod], affected: tuple[Ref, ...]
-) -> dict[str, str]:
+) -> dict[str, Text]:
     """Leaves out whatever is gone, so that no command names it."""
     kind, obj = view.kind(subject), view.objects.live.get(subject)
     facts = {"namespace": subject.namespace, "container": lead.container}
@@ -80,7 +81,7 @@ def gather(
     if affected:
         facts["victim_namespace"] = affected[0].namespace
     facts["selector"] = _selector(view, subject, pods)
-    return facts | _of_pod(view, lead) | lead.facts
+    return {**facts, **_of_pod(view, lead), **lead.facts}
 
 
 def _named(view: ClusterState, ref: Ref) -> str:

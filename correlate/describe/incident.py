@@ -14,7 +14,7 @@ from correlate.finding import Finding
 from correlate.incident import SEVERITIES, Command, Incident, Part
 from correlate.merge.merger import Merger, Victims
 from correlate.merge.verdict import Verdict, is_error
-from correlate.quotes import shown, withheld
+from correlate.quotes import Text, shown, withheld
 from correlate.state.cluster import ClusterState
 from correlate.text import count, listing
 from ingest.signals import Pod, Ref, Workload
@@ -42,7 +42,7 @@ class Describer:
         sentences.append(difference.words)
         known = self._facts(subject, lead, pods, affected, difference)
 
-        def told(form: Callable[[str], str]) -> tuple[str, tuple[str, ...], tuple[Command, ...]]:
+        def told(form: Callable[[Text], str]) -> tuple[str, tuple[str, ...], tuple[Command, ...]]:
             return (
                 " ".join(filter(None, map(form, sentences))),
                 tuple(filter(None, map(form, lines))),
@@ -110,7 +110,7 @@ class Describer:
         pods: list[Pod],
         healthy: list[Pod],
         affected: tuple[Ref, ...],
-    ) -> tuple[list[str], list[str]]:
+    ) -> tuple[list[Text], list[Text]]:
         sentences, evidence = [lead.what], list(lead.evidence)
         alike = [each for each in verdict.alike if each.about.kind == lead.about.kind]
         if lead.pattern == "controller":
@@ -131,7 +131,7 @@ class Describer:
         sentences += [katib.to_blame(self._view, subject), self._first_rank(subject, lead)]
         if classify.is_out_of_service(self._view, subject, lead, healthy):
             sentences.append("No replica is ready.")
-        if lead.pod and lead.pod.ref != subject and lead.pod.ref.name not in lead.what:
+        if lead.pod and lead.pod.ref != subject and lead.pod.ref.name not in shown(lead.what):
             evidence.append(f"Seen in pod {lead.pod.ref.name}" + (f" on {lead.pod.node}." if lead.pod.node else "."))
         others = {each.cause for each in self._view.findings.of(subject) if each.due <= self._view.now}
         others -= {lead.cause, lead.pattern}
@@ -149,9 +149,9 @@ class Describer:
 
     def _facts(
         self, subject: Ref, lead: Finding, pods: list[Pod], affected: tuple[Ref, ...], difference: Contrast
-    ) -> dict[str, str]:
+    ) -> dict[str, Text]:
         known = command_values.gather(self._view, subject, lead, pods, affected)
-        known |= command_values.facts(self._view, subject, lead, affected)
+        known.update(command_values.facts(self._view, subject, lead, affected))
         if difference.older:
             replica_set = self._view.objects.live.get(difference.older.owner or subject)
             number = replica_set.revision if type(replica_set) is Workload and replica_set.ref != subject else ""

@@ -10,7 +10,9 @@ from msgspec.structs import replace
 from correlate.causes import cause_named, specificity
 from correlate.detect.node import conditions, gpu_stack
 from correlate.detect.pod.containers import spec_of
+from correlate.detect.pod.exits import EMPTY_LOG
 from correlate.finding import UNSETTLED, Finding, SharedCause, SuspectedRoot
+from correlate.quotes import Text
 from correlate.state.cluster import ClusterState
 from correlate.state.events import last_of
 from correlate.state.objects import node_ref
@@ -32,14 +34,14 @@ def _first(victims: Victims) -> Finding:
     )
 
 
-def _alike(victims: Victims, key: Callable[[Finding], str], least: int) -> Victims:
+def _alike(victims: Victims, key: Callable[[Finding], Text], least: int) -> Victims:
     """The largest group that fails in one way, if it is large enough."""
     keys = {subject: key(min(found, key=attrgetter("since", "about"))) for subject, found in sorted(victims.items())}
     common, size = next(iter(Counter(keys.values()).most_common(1)), ("", 0))
     return {subject: victims[subject] for subject in keys if keys[subject] == common} if size >= least else {}
 
 
-def _derived(root: Ref, victims: Victims, pattern: str, cause: str, what: str) -> Finding:
+def _derived(root: Ref, victims: Victims, pattern: str, cause: str, what: Text) -> Finding:
     findings = list(chain.from_iterable(victims.values()))
     since, due = min(map(attrgetter("since"), findings)), min(map(attrgetter("due"), findings))
     return Finding(about=root, pattern=pattern, cause=cause, since=since, due=due, what=what)
@@ -82,7 +84,7 @@ def _node_cpu(view: ClusterState, root: Ref, victims: Victims, open_cause: str |
         evidence=(
             "132 is an illegal instruction: this node's CPU probably lacks AVX.",
             *([f"Failing here: {listing(images)}."] if any(images) else []),
-            *(each for each in first.evidence if "log is empty" in each),
+            *([EMPTY_LOG] if first.log_is_empty else []),
         ),
         facts=_node_facts(view, root) | {"sigill": "yes"},
     )
@@ -166,7 +168,7 @@ def _unexplained(view: ClusterState, root: Ref) -> Victims:
 
 def _node_alone(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
     first = _first(victims)
-    what = f"Pods of {count(len(victims), 'workload')} fail on {root.name} and run elsewhere. {first.what}"
+    what = f"Pods of {count(len(victims), 'workload')} fail on {root.name} and run elsewhere. " + first.what
     return replace(
         _derived(root, victims, "node", "node-specific", what),
         evidence=first.evidence,
@@ -180,7 +182,9 @@ def _gpu_hardware(view: ClusterState, root: Ref, victims: Victims, open_cause: s
     own, first = view.findings.by_object.get(root), _first(victims)
     if own and own.cause == "gpu-unhealthy":
         return own
-    found = _derived(root, victims, "node", "gpu-unhealthy", f"A GPU of {root.name} has a hardware fault. {first.what}")
+    found = _derived(
+        root, victims, "node", "gpu-unhealthy", f"A GPU of {root.name} has a hardware fault. " + first.what
+    )
     return replace(found, log=first.log, facts=_node_facts(view, root))
 
 
@@ -189,13 +193,13 @@ def _service(view: ClusterState, root: Ref, victims: Victims, open_cause: str | 
     if len(victims) < 2 and open_cause is None:
         return None
     first = _first(victims)
-    return _as_root(root, victims, first, f"{count(len(victims), 'workload')} cannot use it. {first.what}")
+    return _as_root(root, victims, first, f"{count(len(victims), 'workload')} cannot use it. " + first.what)
 
 
-def _as_root(root: Ref, victims: Victims, sample: Finding, what: str) -> Finding:
+def _as_root(root: Ref, victims: Victims, sample: Finding, what: Text) -> Finding:
     """The sample's pod stays with it, so that the commands have one to look at."""
     found = _derived(root, victims, sample.pattern, sample.cause, what)
-    facts = sample.facts | {"namespace": sample.about.namespace}
+    facts = {**sample.facts, "namespace": sample.about.namespace}
     return replace(
         found,
         evidence=sample.evidence,
@@ -254,7 +258,7 @@ def _from_everywhere(view: ClusterState, root: Ref, victims: Victims, open_cause
 def _runtime(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
     first = _first(victims)
     return _as_root(
-        root, victims, first, f"Every new TrainJob that uses this runtime fails in the same way. {first.what}"
+        root, victims, first, "Every new TrainJob that uses this runtime fails in the same way. " + first.what
     )
 
 

@@ -11,7 +11,6 @@ from correlate.incident import Incident
 from correlate.lifecycle import Lifecycle
 from correlate.merge.merger import Merger
 from correlate.merge.verdict import Verdict, is_error, weigh
-from correlate.quotes import shown
 from correlate.state.cluster import ClusterState
 from correlate.status import pod_reasons, workload_reasons
 from correlate.status.capacity import room_for
@@ -203,7 +202,7 @@ def _ranked(reasons: list[Reason]) -> list[Reason]:
     leads = []
     for group in groups.values():
         first = min(group, key=lambda each: (each.since or NEVER, each.about))
-        leads.append(replace(first, text=shown(first.text), count=len({each.about for each in group})))
+        leads.append(replace(first, count=len({each.about for each in group})))
     return sorted(leads, key=lambda each: (STATES.index(each.state), each.about.kind == "Pod", each.about))
 
 

@@ -3,6 +3,7 @@
 from correlate.detect.pod import containers, phases, scheduling
 from correlate.finding import Finding
 from correlate.merge.verdict import is_error
+from correlate.quotes import shown
 from correlate.state.cluster import ClusterState
 from correlate.state.events import first_of, last_of
 from correlate.status.model import Reason
@@ -26,7 +27,7 @@ def reason_of(view: ClusterState, pod: Pod, *, diagnosed: bool) -> Reason | None
     if pod.deleting is not None:
         return Reason("terminating", ref, "It was deleted, and has not stopped yet.")
     if finding and is_error(finding):
-        text = " ".join((finding.what, *finding.evidence[:1]))
+        text = " ".join(map(shown, (finding.what, *finding.evidence[:1])))
         return Reason("volume" if finding.pattern == "volume" else "erroring", ref, text, finding.since)
     if pod.ready:
         return None
@@ -45,7 +46,7 @@ def _unplaced(view: ClusterState, pod: Pod, finding: Finding | None) -> Reason:
     message = scheduling.objection(view, pod)
     found = finding if finding and is_error(finding) else scheduling.obstacle_of(view, pod, message)
     if found.cause in _OF_A_VOLUME:
-        return Reason("volume", ref, found.what, since)
+        return Reason("volume", ref, shown(found.what), since)
     # The scheduler is silent while a claim that waited for its first consumer is provisioned.
     if not message and (claims := _unbound(view, pod)):
         return Reason("volume", ref, f"The volume claim {listing(claims)} is not bound yet.", since)
@@ -55,10 +56,10 @@ def _unplaced(view: ClusterState, pod: Pod, finding: Finding | None) -> Reason:
     if pod.nominated_node:
         return Reason("node", ref, f"Other pods are being preempted on {pod.nominated_node} to make room.", since)
     if found.cause == "gang-unschedulable":
-        return Reason("queued", ref, found.what, since)
+        return Reason("queued", ref, shown(found.what), since)
     unsaid = "No scheduler has placed it yet." if pod.uid else "It is Pending, and the input does not say why."
     failure = f" The scale-up failed: {sentence(verdicts[0].message)}" if verdicts else ""
-    return Reason("node", ref, (found.what if message else unsaid) + failure, since)
+    return Reason("node", ref, (shown(found.what) if message else unsaid) + failure, since)
 
 
 def _unbound(view: ClusterState, pod: Pod) -> list[str]:
@@ -103,4 +104,4 @@ def _unready(view: ClusterState, pod: Pod, finding: Finding | None) -> Reason:
     who = f"Container {slow.name}" if slow.name else "A container"
     text = f"{who} runs, and has not passed its {'startup' if has_to_start else 'readiness'} probe yet."
     since = max(filter(None, (slow.running_since, containers.unready_since(pod))), default=None)
-    return Reason("starting", ref, " ".join((text, *(finding.evidence[:1] if finding else ()))), since)
+    return Reason("starting", ref, " ".join((text, *map(shown, finding.evidence[:1] if finding else ()))), since)

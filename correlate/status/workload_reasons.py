@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from correlate.merge.verdict import is_error
+from correlate.quotes import shown
 from correlate.state.cluster import ClusterState
 from correlate.status.model import Reason
 from correlate.text import count, sentence
@@ -52,9 +53,9 @@ def reasons_of(view: ClusterState, workload: Workload, *, diagnosed: bool, has_p
     finding = view.findings.by_object.get(ref)
     if finding and not diagnosed and not hold:
         if finding.pattern == "stuck":
-            yield Reason("controller", ref, finding.what, finding.since)
+            yield Reason("controller", ref, shown(finding.what), finding.since)
         elif is_error(finding) and not (finding.from_owner_status and has_pods):  # Its pods tell it better.
-            yield Reason("erroring", ref, finding.what, finding.since)
+            yield Reason("erroring", ref, shown(finding.what), finding.since)
     if ref.kind == "Experiment":
         yield from _parallelism(view, workload)
 

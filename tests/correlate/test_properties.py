@@ -128,7 +128,7 @@ def test_every_signature_names_a_cause_that_has_words_and_commands():
     tables = [each for each in vars(signatures).values() if isinstance(each, signatures.Signatures)]
     named = {cause for table in tables for cause, _ in table.entries} | set(signatures.EXIT_CODES.values())
     assert named <= CAUSES.keys()
-    assert all(cause.title and cause.explanation and cause.steps for cause in CAUSES.values())
+    assert all(cause.title and cause.explanation and cause.commands for cause in CAUSES.values())
 
 
 def test_memory_stays_flat_while_jobs_come_fail_and_go():

@@ -92,7 +92,7 @@ def _drain(view: ClusterState, node: Node) -> Finding | None:
     what = f"{names} allows no eviction, so {count(len(budgets), 'pod')} cannot leave."
     due = since if view.is_snapshot and node.cordoned_since is None else since + view.timing.drain
     found = _finding(node, "drain-blocked", since, due, what, f"Held: {listing(ref.name for ref in sorted(budgets))}.")
-    facts = found.facts | {"budget": first.name, "budget_namespace": first.namespace}
+    facts = {**found.facts, "budget": first.name, "budget_namespace": first.namespace}
     return replace(found, facts=facts, recheck=view.now + _LOOK_AGAIN)
 
 

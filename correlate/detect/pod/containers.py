@@ -132,7 +132,7 @@ def _crash_loop(view: ClusterState, pod: Pod, container: Container) -> Finding |
         due = streak.since
     failure = died(view, pod, container, "crash-loop", streak.since)
     if container.restarts or (container.state == "waiting" and container.exit):
-        failure = replace(failure, facts=failure.facts | {"previous": "--previous"})
+        failure = replace(failure, facts={**failure.facts, "previous": "--previous"})
     restarts = (f"It has restarted {count(container.restarts, 'time')}.",) if container.restarts else ()
     return replace(failure, due=due, evidence=failure.evidence + restarts, recheck=recovered)
 
@@ -177,6 +177,7 @@ def died(view: ClusterState, pod: Pod, container: Container, pattern: str, since
         what=death.what,
         evidence=death.evidence,
         log=death.log,
+        log_is_empty=death.log_is_empty,
         pod=pod,
         container=container.name,
         facts=death.facts | ({"sigill": "yes"} if death.cause == "illegal-instruction" else {}),

@@ -3,15 +3,17 @@
 import re
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from correlate import signatures
 from correlate.causes import cause_named
-from correlate.quotes import quoted
+from correlate.quotes import Text, quoted
 from correlate.state.cluster import ClusterState
 from correlate.state.events import last_of
 from correlate.text import amount, duration, excerpt, sentence
 from ingest.signals import Container, Event, Exit, Pod
 
+EMPTY_LOG = "Its log is empty."
 _STOPPED = (-1, 0, 137, 143)
 """How a container ends when the kubelet stops it: cleanly, by SIGKILL or by SIGTERM. A paste may not say."""
 _EXCEPTION = re.compile(r"(?:Error|Exception|Exit|Interrupt)(?::|$)|^panic:|^fatal error:")
@@ -23,10 +25,11 @@ _SIGNALS = {132: "SIGILL", 134: "SIGABRT", 135: "SIGBUS", 136: "SIGFPE", 137: "S
 
 class Death(Struct, frozen=True):
     cause: str
-    what: str
-    evidence: tuple[str, ...] = ()
+    what: Text
+    evidence: tuple[Text, ...] = ()
     log: str = ""
     facts: dict[str, str] = {}
+    log_is_empty: bool = False
 
 
 def diagnose(view: ClusterState, pod: Pod, container: Container) -> Death:
@@ -51,7 +54,10 @@ def diagnose(view: ClusterState, pod: Pod, container: Container) -> Death:
         what = f"{who} is killed because its {which} probe fails."
         details = [excerpt(each.message) for each in probe if each.reason == "Unhealthy"][:1]
         return Death("liveness-kill", what, (*details, *_run_length(ended)), log)
-    return _exited(view, who, container, ended, log, log_is_empty=tail is not None and not log)
+    death = _exited(view, who, container, ended, log)
+    if tail is not None and not log:
+        return replace(death, evidence=(EMPTY_LOG, *death.evidence), log_is_empty=True)
+    return death
 
 
 def _start_error(view: ClusterState, pod: Pod, container: Container) -> str | None:
@@ -119,8 +125,8 @@ def _during(event: Event, ended: Exit) -> bool:
     return (ended.started or 0) <= last_of(event) <= (ended.finished or last_of(event)) + 5
 
 
-def _exited(view: ClusterState, who: str, container: Container, ended: Exit, log: str, *, log_is_empty: bool) -> Death:
-    evidence = (*(["Its log is empty."] if log_is_empty else []), *_run_length(ended))
+def _exited(view: ClusterState, who: str, container: Container, ended: Exit, log: str) -> Death:
+    evidence = _run_length(ended)
     if ended.code == 0:
         return Death("exits-immediately", f"{who} exits with 0, and is restarted each time.", evidence, log)
     cause, line = signatures.EXIT_CODES.get(ended.code, "app-error"), telling_line(log)

@@ -189,12 +189,12 @@ def _all_unavailable(spec: PodSpec, large: list[Node]) -> Obstacle:
     states = []
     suspicion = None
     for node in large:
-        taints = listing(each.key for each in _untolerated(spec, node))
-        state = "not ready" if conditions.down(node) else "cordoned" if node.cordoned else f"tainted {taints}"
+        taints = [taint.key for taint in _untolerated(spec, node)]
+        state = "not ready" if conditions.down(node) else "cordoned" if node.cordoned else f"tainted {listing(taints)}"
         states.append(f"{node.ref.name} is {state}")
         if conditions.down(node) and not node.cordoned:
             suspicion = suspicion or SuspectedRoot(node.ref, "node-down")
-        elif "-pressure" in taints:
+        elif any("-pressure" in key for key in taints):
             suspicion = suspicion or SuspectedRoot(node.ref, "node-pressure")
     what = f"Every node that fits the pod is out of service: {listing(states)}."
     return Obstacle("nodes-unavailable", what, passing=True, suspicion=suspicion)

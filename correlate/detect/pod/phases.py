@@ -148,7 +148,7 @@ def held_up(view: ClusterState, ending: Finding) -> Finding | None:
     if pod is None or pod.phase != "Running" or ending.container != containers.main_container(view, pod):
         return None
     alive = listing(each.name for each in pod.containers if each.state == "running")
-    what = f"{ending.what} {alive} keeps the pod running, so its owner reports no failure."
+    what = ending.what + f" {alive} keeps the pod running, so its owner reports no failure."
     return replace(ending, what=what, ended=False, due=ending.since + view.timing.stuck) if alive else None
 
 

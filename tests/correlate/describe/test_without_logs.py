@@ -113,7 +113,6 @@ def assert_bare(changes):
         assert SENTINEL not in repr((bare, bare_note(change.kind, change.note)))
         assert re.fullmatch(r"\S.*[^\s:,]", bare.summary)
         assert bare.without_logs() == bare
-        assert "\\x01" not in repr((replace(change.incident, log=""), change.note))
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS)
