@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ingest.redact.random_strings import is_generated
-from ingest.redact.syntax import OPENING, QUOTE, Span, value_end
+from ingest.redact.random_strings import is_generated, scrambled_end
+from ingest.redact.syntax import CLOSING, OPENING, PLACEHOLDER, QUOTE, Span, value_end
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,7 @@ _COMMANDS = (
     _Command("mc mcli", operands=r"(?:alias (?:set|s)|config host add) \S+ \S+ \S+ |admin user add \S+ \S+ "),
     _Command("rabbitmqctl", operands=r"(?:add_user|change_password|authenticate_user) \S+ "),
     _Command("htpasswd", operands=r"\S*[./]\S* \S+ |[\w-]+ "),
+    _Command("poetry", operands=r"config (?:http-basic\.\S+ \S+|pypi-token\.\S+) "),
     _Command("kubectl", user_flags=("--from-literal",)),
 )
 _BY_NAME = {name: command for command in _COMMANDS for name in command.names.split()}
@@ -52,12 +53,13 @@ _NEED_NO_FLAG = [name for name, command in _BY_NAME.items() if command.operands 
 _PROGRAM = re.compile(
     rf"(?<![\w.-])(?=(?!mc\w|login\w)({'|'.join(_BY_NAME)}))[a-z0-9_-]{{2,20}}+(?= |\t|(?P<listed>{QUOTE},))"
 )
-_NEXT_IN_LINE = re.compile(rf"(?:[ \t]|\\\n)++(?![|;&<>#]){OPENING}?")
+_NEXT_IN_LINE = re.compile(
+    rf"(?:(?:[ \t]|\\\n)++(?![|;&<>#])|(?<= -[A-Za-z]) (?![|;&<>#]++(?:\s|/[a-z]{3}))){OPENING}?"
+)
 _NEXT_IN_LIST = re.compile(rf",\s{{0,80}}+{OPENING}")
-_BARE = re.compile(rf"(?:(?!{QUOTE}(?![\w$!@#%^&*])|\\n|;(?!\S))\S)*+")
+_BARE = re.compile(rf"(?:(?!\\{{0,15}}+{CLOSING}|&quot;|\\n|;(?!\S))\S)*+")
 _QUOTED_PART = re.compile(rf"(?P<quote>{QUOTE})")
 _SECRET_PART = re.compile(r"[^:,%=]*+[:,%=]")
-_VARIABLE = re.compile(r"\$[({].*|\$[A-Z_]+|\*+|<.*>")
 _MOST_OPERANDS = 8
 
 _READS_SECRET = r"(?:--password-stdin|--with-token|--token-stdin|chpasswd|kinit| login\b)"
@@ -89,8 +91,9 @@ def find(text: str, lower: str) -> Iterator[Span]:
         if program.start() >= read_to.get(command, 0) and (words := list(_arguments(program))):
             read_to[command] = words[-1].start + len(words[-1].text)
             for secret in _secrets(command, words):
-                if not _VARIABLE.fullmatch(secret.text):
-                    yield secret.start, secret.start + len(secret.text)
+                end = scrambled_end(text, secret.start + len(secret.text))
+                if not PLACEHOLDER.fullmatch(text, secret.start, end):
+                    yield secret.start, end
 
 
 def _arguments(program: re.Match[str]) -> Iterator[_Word]:

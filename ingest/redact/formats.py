@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterator
 
-from ingest.redact.random_strings import is_generated
+from ingest.redact.random_strings import is_generated, is_scrambled
 from ingest.redact.syntax import MASK, QUOTE, Span
 
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\n)|(?<=%3D))"
 _SLASHES = r":(?://|\\/\\/)"
 # A user's name, but not a host followed by a port and a path.
 _USER = rf"""{_SLASHES}(?:[^\s/:"'\[]*+|{re.escape(MASK)}):(?!\d{{1,5}}[/?,'])"""
+_USER_NAME = r"(?:[A-Z]?[a-z]++|[._-]|%40){1,5}+\d{0,4}+"
+_SCHEME = r"(?i:bearer|basic|token|negotiate|api-?key|key)"
 _AT_HOST = r"(?=@(?!sha\d{3}:))"
 
 # Each entry: lower-case hints, one of which the text must hold, and a pattern whose group 1 is the secret.
@@ -18,6 +20,9 @@ _FORMATS: list[tuple[tuple[str, ...], str]] = [
     # What looked like a port and a path is base64.
     (("@",), rf"{_SLASHES}[\w.-]*+:(\d{{1,5}}/(?=[a-z0-9+/]*+[A-Z])[A-Za-z0-9+/=]{{20,}}+)(?=@)"),
     (("@",), r"https?://([\w-]{20,}+)(?=(?::[^\s/@]{0,20}+)?@)"),
+    # A token stands where a user's name would, with no password or a fixed one.
+    (("@",), rf"https?://(?!{_USER_NAME}[:@])([\w.~%+=-]++)(?::|:x-oauth-basic)?@"),
+    (("conda",), r"conda[\w.-]{0,100}+/t/([\w-]{8,}+)/"),
     # With no scheme, only a port tells the address from an image or a mail address.
     (("@",), r"""(?<![^\s"'=])[\w.-]++:([^\s/"':@]++)@(?!sha\d)[\w.-]++:\d"""),
     (("%40",), r"(?i)%3A%2F%2F[\w.-]*+%3A((?:(?!%40|%3A%2F)[\w%.~-])++)%40"),
@@ -28,12 +33,18 @@ _FORMATS: list[tuple[tuple[str, ...], str]] = [
     ((":5432:",), r"(?m):5432:[\w*-]{1,63}+:[\w*-]{1,63}+:([^\s:\"']++)(?=[\"']|$)"),  # A line of .pgpass.
     (
         ("authorization",),
-        rf"(?i)authorization(?:{QUOTE})?\]? ?[:=,] ?\[?[bf]?(?:{QUOTE})?(?:bearer|basic|token|negotiate|api-?key|key) "
+        rf"(?i)authorization(?:{QUOTE})?\]? ?[:=,] ?\[?[bf]?(?:{QUOTE})?{_SCHEME} "
         r"(?!(?:token|auth\w{0,20}|is|has|not)\s)([\w.~+/=:-]++)",
     ),
     (
         ("bearer ", "basic "),
         r"\b(?i:bearer|basic) (?=[\w.~+/-]{0,40}?(?:[0-9=]|[A-Z]{2}))([\w.~+/=-]{16,}+)",
+    ),
+    (("bearer ",), r"\b(?i:bearer) (?=[\w.~+/-]{0,40}?(?:\d|[a-z][A-Z]{2}|[A-Z]{2}[a-z]))([\w.~+/=-]{8,}+)"),
+    # HTTP clients quote a header that they refuse, mostly a key read with its line break, and do not name it.
+    (
+        ("header value", "header field value"),
+        rf"(?i:header (?:field )?value):? b?{QUOTE}(?:\\++[nrt]| )*+(?:{_SCHEME} ++)?+(?!None\b)([^\s\"'\\]{{4,}}+)",
     ),
     (("cookie",), rf"""(?i)\bcookie(?:{QUOTE})?[:,] ?b?(?:{QUOTE})?([\w.-]{{1,100}}+=[^\n"'\\]*+)"""),
     (("identified ",), r"(?i)\bidentified (?:with \w{1,40} )?by \\?'([^\n'\\]++)"),
@@ -56,6 +67,7 @@ _FORMATS: list[tuple[tuple[str, ...], str]] = [
 _PATTERNS = [(hint, re.compile(pattern)) for hints, pattern in _FORMATS for hint in hints]
 HINTS = (*(hint for hint, _ in _PATTERNS), "input_value=", "private key")
 
+_UNESCAPED_PASSWORD = re.compile(r"://[\w.-]{0,100}+:(\S{8,64})@(?!sha\d)[a-z0-9][a-z0-9.-]*+(?![^\s:/?\"'])")
 # Pydantic prints both ends of a long input, so the last value comes without its name.
 _SHORTENED_INPUT = re.compile(r"input_value=[^\n]{20,30}?\.\.\.([\w+/=-]{8,}+)")
 
@@ -71,6 +83,8 @@ def find(text: str, lower: str) -> Iterator[Span]:
     """Yields each secret of a known format."""
     for pattern in [pattern for hint, pattern in _PATTERNS if hint in lower]:
         yield from (found.span(1) for found in pattern.finditer(text))
+    if "@" in text:
+        yield from (found.span(1) for found in _UNESCAPED_PASSWORD.finditer(text) if is_scrambled(found[1]))
     if "input_value=" in text:
         ends = _SHORTENED_INPUT.finditer(text)
         yield from (found.span(1) for found in ends if is_generated(found[1]))

@@ -10,14 +10,15 @@ from typing import Literal, cast
 
 from ingest.redact import names
 from ingest.redact.names import Name
-from ingest.redact.random_strings import is_generated, is_labelled, is_plain
-from ingest.redact.syntax import MASK, NEWLINE, OPENING, QUOTE, SPACE, Span, lines_below, value_end
+from ingest.redact.random_strings import is_generated, is_labelled, is_plain, scrambled_end
+from ingest.redact.syntax import MASK, NEWLINE, OPENING, PLACEHOLDER, QUOTE, SPACE, Span, lines_below, value_end
 
 _Link = Literal["equals", "colon", "field", "column", "comma", "call", "space"]
 
 HINTS = (*names.HINTS, "login")
 _JUDGED = 200
 """Judging only this much of a value keeps the time linear where many names share one long line."""
+_SHORTEST_SCRAMBLED = 12
 _GAP = rf"{SPACE}{{0,80}}+"
 _VALUE_FIELD = rf"(?i:(?:parameter|default|string)?_?value|default)(?:{QUOTE})?(?: ?[:=] ?|>)"
 _LINK = re.compile(
@@ -52,18 +53,32 @@ _NEARBY_WORD = re.compile(r"""(?<=[\s"'`(\[{<,])[\w+/-]{12,}+=*+(?=\.?(?:[\s"'`\
 _NEARBY = re.compile(r"(?:[^\s]{0,40}+[ \t]{1,80}+){0,8}+[^\s]{0,40}+")
 
 _NO_SECRET = re.compile(
-    r"(?i:none|null|nil|true|false|yes|no|unset|bearer|basic|negotiate)|\*+|%[sv]|\.{3}|[|>][-+]?|[-=]+"
-    r"|\$[A-Z_][A-Z0-9_]*|\$[a-z_]+|\$?\{[\w.]*(?:\}\W*)?|\$[({].*|\{\{.*|<[A-Za-z/|].*>"
+    rf"(?i:none|null|nil|true|false|yes|no|unset|bearer|basic|negotiate)|[|>][-+]?|[-=]+|[(\[]|{PLACEHOLDER.pattern}"
     r"|(?:\.{0,2}|~)/[a-z.][a-z0-9._-]{2,}(?:/[\w.-]*)*"
 )
-_STRUCTURE = re.compile(r"[{\[(][\w.,:/-]*|<[a-z_.]*|<.*>.*|map\[.*|&?[A-Z]\w*[({].*")
-_CODE = re.compile(r"[a-z_][\w.]*[(\[].*|(?:self|args|opts?|os|cfg|conf|config|settings)\.[A-Za-z_.]+")
-_TYPE = re.compile(r"(?:str|bytes|bool|int|Optional|Union|SecretStr|list|List)\b.*")
+_ARGUMENTS = r"""(?:[\w.,=:*/(\[{-]|[)\]}](?!\w))*+(?:(?<=[(\[{,=:bfr])\\*+["'].*)?"""
+_STRUCTURE = re.compile(
+    rf"[{{\[(](?:[\w.,:/-]*|\\*+[\"']\w.*)|<[a-z_.]*|<[\w/|.-]++>[\w<>/|.:]*|map\[.*"
+    rf"|&[\w.]{{4,}}+\{{[A-Z][a-z].*|[A-Z]++[a-z]{{3}}\w*+[({{](?!\d){_ARGUMENTS}"
+)
+_CALL = re.compile(rf"(?![a-z]{1, 2}\d++[(\[])[a-z_](?:[a-z_.]|\d++[._])[\w.]*+[(\[]{_ARGUMENTS}")
+_CALL_GOES_ON = re.compile(r"""[^\n]*[)\]"']|[^\n]*[(\[,]$""", re.MULTILINE)
+_ATTRIBUTE = re.compile(r"(?:self|args|opts?|os|cfg|conf|config|settings)\.[A-Za-z_.]+")
+_TYPE = re.compile(r"(?:str|bytes|bool|int|Optional|Union|SecretStr|list|List)(?:[\[|][A-Za-z][\w.,|\[\]]*)?[,:]?")
+_PARAMETERS = re.compile(r"\bdef \w++\([^\n)]*+\Z")
+_CLASS = re.compile(r"[A-Za-z][\w.\[\]|]*+")
 _PROSE = re.compile(r"(?:[A-Za-z][a-z]*+(?:[A-Z'-][a-z]++)*+|[A-Z]{2,5}|\d{1,3})[.,]?|\S+:|https?://\S*")
 _AFTER_STRING = re.compile(r"[)\]}]++(?:[,;:]?\s|\Z)|,\s| [+%] ")
-_NUMBER = re.compile(r"-?\d{1,6}(?:\.\d+)?(?:m?s)?")
-_OBJECT_NAME = re.compile(r"[a-z]+|[a-z0-9]{1,15}(?:[-./][a-z0-9]{1,15})+")
+_MEASUREMENT = re.compile(r"-?\d{1,3}|\d{1,6}(?:\.\d+(?:m?s)?|m?s)")
+_VARIABLE_NAME = re.compile(r"[A-Z][A-Z0-9]*+(?:_[A-Z][A-Z0-9]*+)++")
+_SECRET_OBJECT = re.compile(r"(?i)-*secrets?|.*pull[_.-]?secrets?")
+_OBJECT_NAME = re.compile(r"(?![0-9a-f]{8}-[0-9a-f]{4}-)(?:[a-z]+|[a-z0-9]{1,15}(?:[-./][a-z0-9]{1,15})+)")
+_NEXT_ARGUMENT = re.compile(
+    rf"(?:{QUOTE})?(?: |, ?(?={QUOTE}))(?:{QUOTE})?(\w[\w+=-]*+|{re.escape(MASK)})(?![^\s\"'\\])"
+)
+_CELL_END = re.compile(r"\Z|[\n\t]|  | ?[|\u2502\u2503]")
 _SETS = re.compile(r"(?:\b(?:set|setenv|config|ENV)|\blogin \S+|\bmachine \S+)(?: --?\w+)? \Z")
+_FLAG = re.compile(r"-\w|--?[a-z][a-z0-9_.-]*+(?:=.*)?")
 _AFTER_FLAG = frozenset({"is", "was", "must", "flag", "option", "argument", "or", "and", "to", "not", "requires"})
 
 
@@ -72,11 +87,25 @@ def find(text: str, lower: str) -> Iterator[Span]:
     done = 0
     for name in names.find(text, lower):
         if name.end > done:
-            spans = [*_linked(text, name)]
+            spans = [(start, scrambled_end(text, end)) for start, end in _linked(text, name)]
+            if spans and name.text.startswith("--"):
+                spans += _further_arguments(text, name, spans[-1][1])
             done = max((end for _, end in spans), default=done)
             yield from spans or _unlinked(text, name)
     if "auth" in lower or "cred" in lower or "login" in lower:
         yield from _pairs(text)
+
+
+def _further_arguments(text: str, name: Name, position: int) -> Iterator[Span]:
+    """Yields the values after the first of a flag that takes several, as in `--api-key K1 K2`."""
+    takes_keys = name.text.endswith(("key", "keys", "tokens"))
+    while argument := _NEXT_ARGUMENT.match(text, position):
+        value = argument[1][:_JUDGED]
+        is_key = takes_keys and not (_PROSE.fullmatch(value) or "=" in value.rstrip("="))
+        if not (is_key or value == MASK or is_generated(value)):
+            return
+        yield argument.span(1)
+        position = argument.end()
 
 
 def _pairs(text: str) -> Iterator[Span]:
@@ -116,6 +145,11 @@ def _linked(text: str, name: Name) -> Iterator[Span]:
         value = text[start : value_end(text, start, quote, start + _JUDGED)]
         is_key = wrapping["bracket"] and quote and text.startswith(":", start + len(value) + len(quote))
         if is_key or not _is_secret(text, name, found, link, start, value, quoted=bool(quote)):
+            is_assigned = link == "equals" or (link == "colon" and found[0] != ":") or name.text.startswith("--")
+            if is_assigned and name.sort != "maybe" and opening is wrapping:
+                end = scrambled_end(text, found.end())
+                if end - found.end() >= _SHORTEST_SCRAMBLED:
+                    yield found.end(), end
             return
         end = value_end(text, start, quote, len(text))
         yield start, end
@@ -166,7 +200,7 @@ def _unlinked(text: str, name: Name) -> Iterator[Span]:
 def _is_secret(
     text: str, name: Name, found: re.Match[str], link: _Link, start: int, value: str, *, quoted: bool
 ) -> bool:
-    before, after = text[max(name.start - 60, 0) : name.start], text[start + len(value) : start + len(value) + 20]
+    before, after = text[max(name.start - 60, 0) : name.start], text[start + len(value) : start + len(value) + 60]
     if value == MASK:
         return True
     # In input("Password: "), the quote closes a string.
@@ -174,33 +208,41 @@ def _is_secret(
         return False
     if before.endswith("/") and link in ("colon", "space", "column", "comma") and not quoted:
         return False  # The end of a URL, a path or an image's name.
-    if is_generated(value) and not (_CODE.fullmatch(value) or _STRUCTURE.fullmatch(value) or value[0] == "/"):
-        return not (" " in value and name.sort == "maybe") and not _names_object(name, value)
-    if _NO_SECRET.fullmatch(value) or (not quoted and _STRUCTURE.fullmatch(value)):
+    is_flag = name.text.startswith("-")
+    # No source code stands after a flag or in a shell's assignment.
+    is_literal = is_flag or (name.text.isupper() and (found[0] == "=" or link == "column")) or link == "field"
+    may_be_code = not (quoted or is_literal or (name.sort == "password" and link == "colon" and not found["closing"]))
+    if may_be_code and _is_expression(value, after):
         return False
-    if value.isupper() and "_" in value and is_plain(value) and names.sort_of(value):
-        return False  # The name of a variable that holds the secret.
+    if (not (quoted or is_literal) and _STRUCTURE.fullmatch(value)) or _names_object(name, link, value):
+        return False
+    if is_generated(value) and value[0] != "/" and not (quoted and _is_expression(value, after)):
+        return not (" " in value and name.sort == "maybe") and not PLACEHOLDER.fullmatch(value)
+    if _NO_SECRET.fullmatch(value):
+        return False
+    if _VARIABLE_NAME.fullmatch(value) and names.sort_of(value) and not is_literal:
+        # "Missing credentials: ['HF_TOKEN']" and login(token=HF_TOKEN) name the variable that holds the secret.
+        is_listed = "[" in text[found.end() : start]
+        if is_listed or (may_be_code and (found[0] != "=" or after.startswith((",", ")")))):
+            return False
     if name.sort == "maybe":
         return _is_secret_after_common_word(name, link, value, quoted=quoted)
-    if (name.sort == "secret" and _NUMBER.fullmatch(value)) or (
-        _names_object(name, value) and (link != "equals" or not value.isalpha())
-    ):
+    if name.sort == "secret" and _MEASUREMENT.fullmatch(value) and (len(value) == 1 or not (is_literal or quoted)):
         return False
-    if name.text.startswith("-") and link in ("space", "comma", "column"):
-        metavariable = value == name.text.lstrip("-").replace("-", "_").upper()
+    if is_flag and link in ("space", "comma", "column"):
+        metavariable = value.lstrip("[") == name.text.lstrip("-").replace("-", "_").upper()
         listed = link != "comma" or quoted
-        return listed and not (value.startswith("-") or metavariable or value in _AFTER_FLAG)
+        return listed and not (_FLAG.fullmatch(value) or metavariable or value in _AFTER_FLAG)
     match link:
         case "field":
             return True
         case "equals":
-            return quoted or not _is_code(name, found[0], value, after)
+            return quoted or not _is_variable(name, found[0], value, after)
         case "colon":
             return quoted or _is_setting(name, found[0], value, before, after)
         case "column":
-            ends_cell = quoted or after[:1] in ("", "\n") or after.lstrip(" ")[:1] in ("|", "\u2502", "\u2503")
-            is_variable = name.text.isupper() and "_" in name.text and not value.isupper()
-            return ends_cell and (is_variable or not is_plain(value)) and not _NUMBER.fullmatch(value)
+            is_variable = name.text.isupper() and "_" in name.text and not (value.isupper() and value.isalpha())
+            return (quoted or bool(_CELL_END.match(after))) and (is_variable or not is_plain(value))
         case "comma":
             is_pair = before.rstrip("\\\"'b").endswith(("(", "[")) and after.lstrip("\\\"'").startswith((")", "]"))
             is_word = is_plain(value) and not (name.sort == "password" and value.isalpha() and "(" in before[-3:])
@@ -208,7 +250,7 @@ def _is_secret(
         case "call":
             return quoted and name.sort == "password" and " " not in value and "get" not in name.text.lower()
         case "space":
-            if found["closing"] or _CODE.fullmatch(value):
+            if found["closing"]:
                 return False
             if _SETS.search(before) and (quoted or after[:1] in ("", "\n", "'", '"') or after.startswith(" -")):
                 return not _PROSE.fullmatch(value) or "_" in name.text or "login " in before or "machine " in before
@@ -218,39 +260,48 @@ def _is_secret(
 
 def _is_secret_after_common_word(name: Name, link: _Link, value: str, *, quoted: bool) -> bool:
     """Judges a value that does not look generated, after a name such as `auth` or `DB_PASSWORD_PROD`."""
+    lower = name.text.lower()
+    is_variable = name.text.isupper() and lower.endswith(("_key", "_auth"))
+    if (link in ("field", "column") and is_variable) or (link == "field" and lower == "authorization"):
+        return link == "field" or not _PROSE.fullmatch(value)
     if link not in ("equals", "colon", "field"):
         return False
-    lower = name.text.lower()
     if lower.endswith("auth"):  # As in Docker's and npm's settings, or user:password.
         encoded = quoted and len(value) >= 12 and value.rstrip("=").isalnum() and not _PROSE.fullmatch(value)
-        return encoded or bool(re.fullmatch(r"\w+:[^\s/:]{4,}", value))
-    certain = "pass" in lower or (name.text.isupper() and lower.endswith("_key"))
-    return certain and value.isascii() and bool(re.fullmatch(r"[^\s/.(]{6,}", value)) and not is_plain(value)
+        if encoded or re.fullmatch(r"\w+:[^\s/:]{4,}", value):
+            return True
+    certain = is_variable or "pass" in lower
+    return certain and value.isascii() and bool(re.fullmatch(r"[^\s/.]{6,}", value)) and not is_plain(value)
 
 
-def _is_code(name: Name, link: str, value: str, after: str) -> bool:
-    """Tells whether an unquoted value is a variable or a call, as in the source lines of a traceback."""
+def _is_expression(value: str, after: str) -> bool:
+    """Tells whether a value is a call, an index or an attribute, as in the source lines of a traceback."""
+    return bool(_ATTRIBUTE.fullmatch(value) or (_CALL.fullmatch(value) and _CALL_GOES_ON.match(value + after)))
+
+
+def _is_variable(name: Name, link: str, value: str, after: str) -> bool:
+    """Tells whether an unquoted value after `=` or `==` is a variable in source code."""
     if "==" in link or "] = " in link:
-        return is_plain(value.rstrip(":")) or bool(_CODE.fullmatch(value))
+        return is_plain(value.rstrip(":"))
     last_word = re.split("[_.-]", name.text)[-1].lower()
-    is_argument = value.replace("_", "").isalpha() and value.lower().endswith(last_word) and after[:1] in (",", ")")
-    return is_argument or bool(_CODE.fullmatch(value))
+    return value.replace("_", "").isalpha() and value.lower().endswith(last_word) and after[:1] in (",", ")")
 
 
 def _is_setting(name: Name, link: str, value: str, before: str, after: str) -> bool:
     """Tells `name: value` from a sentence, a typed parameter, an image's tag and a port's name."""
-    if _TYPE.fullmatch(value) or _CODE.fullmatch(value):
+    if _TYPE.fullmatch(value) or (_PARAMETERS.search(before) and _CLASS.fullmatch(value)):
         return False
+    is_sure = name.sort == "password" or any(map(is_generated, re.split("[./]", value)))
     if link == ":":
-        return not before.endswith(":") and (name.sort == "password" or not name.text.islower())
+        return not before.endswith(":") and (is_sure or not name.text.islower())
     if not _PROSE.fullmatch(value):
-        return not link.startswith(" ") or name.sort == "password"
+        return not link.startswith(" ") or is_sure
     # One plain word is a value only where the line is a setting, and not a sentence that runs on.
     runs_on = value.endswith(":") or (after[:1] == " " and after[1:2].strip() != "")
     return not runs_on and (name.sort == "password" or "_" in name.text or not before.rstrip(" ")[-1:].isalpha())
 
 
-def _names_object(name: Name, value: str) -> bool:
-    """Tells whether this is a Kubernetes object's name, which mostly follows "secret" and may end in any word."""
-    lower = name.text.lower().lstrip("-")
-    return (lower in ("secret", "secrets") or "pull" in lower) and bool(_OBJECT_NAME.fullmatch(value))
+def _names_object(name: Name, link: _Link, value: str) -> bool:
+    """Tells whether the value is the name of a Kubernetes Secret, as in `secret: db` or `--pull-secret regcred-v2`."""
+    may_name = link == "colon" or (link != "field" and not value.isalpha())
+    return may_name and bool(_SECRET_OBJECT.fullmatch(name.text) and _OBJECT_NAME.fullmatch(value))

@@ -20,8 +20,9 @@ _SECRET = rf"secret|token|credentials?|creds|dockerconfigjson|{_KEY}(?:_?(?:id|d
 _ENDING = r"(?:_?\d{1,2}|_(?:value|str|string|b64|base64|plain))?\Z"
 _SORTS: tuple[tuple[Sort | None, re.Pattern[str]], ...] = (
     # A tokenizer's vocabulary, keys that only look things up, and facts about a secret.
-    (None, re.compile(r"_(?:[bep]os|pad|unk|sep|cls|mask|start|stop|end|next|per|first|last|max|num|image)_token\Z")),
-    (None, re.compile(r"_(?:cache|idempotency|partition|object|public|primary|sort|dedup|lock|host|run|s3)_key\Z")),
+    (None, re.compile(r"_(?:[bep]os|pad|unk|sep|cls|mask|start|stop|end|next|per|first)_token\Z")),
+    ("maybe", re.compile(r"_(?:last|max|num|image)_token\Z")),
+    (None, re.compile(r"_(?:cache|idempotency|partition|object|public|primary|sort|dedup|lock|host|run)_key\Z")),
     (None, re.compile(r"_(?:forward|backward|first|second|single|per|multi|one|two|num)_pass\Z")),
     (None, re.compile(r"_(?:file|path|dir|name|ref|url|uri|arn|type|hash|digest|sha\d*|version|uid|fingerprint)s?\Z")),
     ("password", re.compile(rf"(?!\A_pass\Z)(?:{_PASSWORD}){_ENDING}")),

@@ -18,6 +18,7 @@ _CUT_END = re.compile(r"…?([A-Za-z0-9+/]{8,19}+)(?![\w.=-])")
 _PART = re.compile(r"[^/_-]++")
 _LONG_PART = re.compile(r"[^/_-]{10}")
 _HEX = re.compile(r"(?:0x)?[0-9a-fA-F]++")
+_SHAPE = re.compile(r"[A-Za-z]*+\d++(?:x\d++)++")  # As in the names of GPU kernels: MT128x128x32.
 _GENERATED = re.compile(
     r"(?<![A-Za-z0-9])(?:[0-9a-fA-F]{16,}+|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12})(?![A-Za-z0-9])"
 )
@@ -25,6 +26,8 @@ _PLAIN = re.compile(r"[A-Za-z_]++|[a-z0-9]{1,15}+(?:[-./_][a-z0-9]{1,15}+)++|[A-
 _DIRECTORIES = re.compile(r"(?:/?(?:[a-z][a-z_-]++|v\d++)/(?:\d++/)?)++")
 _FILE_TYPE = re.compile(r"\.[a-z]{2,12}\b")
 _NAME_WORD = re.compile(r"[A-Z][a-z]{2,}+|[a-z]{4,}+")
+_REST_OF_WORD = re.compile(r"\S{6,64}+(?!\S)")
+_READABLE = re.compile(r"""[A-Z][a-z]{3}|[a-z]{4}|[A-Z]{5}|["'][,:]\\*+["']|\\n[A-Za-z][a-z]{2}""")
 _PUBLIC_START = re.compile(
     r"_{1,2}Z[A-Z0-9]|_{0,2}Py[A-Za-z]*+_|__pyx_|sha\d{1,3}-"  # Symbols of C++, Python and Cython; a digest.
     r"|(?:req|msg|call|toolu|resp|batch|run|step|asst|thread|proj|chatcmpl|cmpl|ftjob|file|org)[_-]"  # Ids in LLM APIs.
@@ -78,6 +81,20 @@ def is_generated(value: str) -> bool:
     return len(value) >= 16 and value.isalnum() and randomness(value) > 0
 
 
+def is_scrambled(word: str) -> bool:
+    """Tells whether a word is a jumble of both cases that spells nothing."""
+    return _is_mixed(word) and not _READABLE.search(word)
+
+
+def scrambled_end(text: str, start: int) -> int:
+    """Returns the end of the word at `start` if the word is scrambled, or else `start`.
+
+    A generated password may hold quotes, brackets and separators, at which any reading of its syntax stops too soon.
+    """
+    rest = _REST_OF_WORD.match(text, start)
+    return rest.end() if rest and is_scrambled(rest[0]) else start
+
+
 def is_plain(value: str) -> bool:
     """Tells whether a value reads as a word, a number, or the name of an object or a variable."""
     return bool(_PLAIN.fullmatch(value)) and not is_generated(value)
@@ -97,7 +114,7 @@ def _has_random_stretch(word: str) -> bool:
     if not _LONG_PART.search(word):
         return False
     for part in _PART.finditer(word):
-        if _HEX.fullmatch(part[0]) and len(part[0]) >= 8:
+        if len(part[0]) >= 8 and (_HEX.fullmatch(part[0]) or _SHAPE.fullmatch(part[0])):
             bits = 0
             continue
         if bits <= 0:

@@ -13,11 +13,22 @@ OPENING = rf"""(?:(?:[bruf$]|br|rb)?(?P<quote>\"{{3}}|'{{3}}|{QUOTE}|`))"""
 NEWLINE = r"(?:\n|(?:\\{1,8}+r)?\\{1,8}+n)"
 SPACE = rf"(?:[ \t]|{NEWLINE})"
 
-_BARE = re.compile(
-    r"""(?:[^\s"'`&;,\\]|\\(?![\\"'nr])|["'`](?=[A-Za-z0-9])"""
-    # These end the value only where another setting follows.
-    r"""|[&;,](?![\w.-]{1,40}+[=:]|(?<=;)\w{1,20}+ \w{1,20}+=|[\s"']|\Z))*+"""
+CLOSING = r"""["'`][)\]}"'\\]{0,20}+(?:[,;:.]?(?:\s|\Z)|,[\\"'{\[]|/?>|(?<=\\)n)"""
+"""A quotation mark that ends the string around a word. Any other is one of the word's characters."""
+PLACEHOLDER = re.compile(
+    r"\*+|%[sv]|\.{3}|(?:<(?:[\w/|.: -]|[^\x00-\x7f])++>)++|\$[A-Z_][A-Z0-9_]*|\$[a-z_]+"
+    r"|\$?\{(?:[a-z0-9_.]*|[A-Z0-9_]*|[\w.]*\}\W*)"
+    r"|(?:\$[({]{1,2}|\{\{)(?:[ .-]{0,3}(?:[A-Za-z][a-z_]{2}|[A-Z_]{2}).*|\w?[)}]?)"
 )
+"""What a program, a shell or a template shows in a secret's place."""
+
+# The next setting has a name made of words, or a short name and a simple value.
+_SETTING = (
+    r"(?:[A-Za-z][a-z]{2}|[A-Z_]{3}|X-)[\w.-]{0,40}+(?:(?<!\d) \w{1,20}+=|[=:])"
+    r"""|[A-Za-z_][\w.-]{0,40}+[=:][\w.%/:+-]{0,200}+[)\]}]{0,9}+(?:[\s"'\\]|[&;,][\w\s]|\Z)"""
+)
+_AFTER_SEPARATOR = rf"""{_SETTING}|\\*+["']\w++\\*+["']|\s|\Z|{CLOSING}"""
+_BARE = re.compile(rf"(?:(?!\\{{0,15}}+{CLOSING}|\\{{1,15}}+[nr]|[&;,](?:{_AFTER_SEPARATOR}))\S)*+")
 _NEWLINE = re.compile(NEWLINE)
 _LINE = re.compile(r"[^\n]*+")
 _ESCAPED_LINE = re.compile(r"""(?:[^\n\\"']|\\++(?![nr]))*+""")
@@ -31,7 +42,7 @@ def value_end(text: str, start: int, quote: str | None, limit: int) -> int:
     assert found
     if quote:
         return found.end()
-    value = found[0].rstrip(")]}")
+    value = found[0].removesuffix("):").rstrip(")]}")
     return start + len(value) + value.endswith(MASK[:-1])
 
 

@@ -7,9 +7,10 @@ from pathlib import Path
 from string import ascii_letters, digits
 
 _FOLDER = Path(__file__).parent.parent / "ingest" / "redact"
-_PLACE = re.compile(r"§(hex|b64|long|uuid|weak|)")
+_PLACE = re.compile(r"§(hex|b64|long|uuid|weak|short|)")
 _ALPHABETS = {
     "": (ascii_letters + digits, 20),
+    "short": (ascii_letters + digits, 12),
     "hex": ("0123456789abcdef", 40),
     "b64": (ascii_letters + digits + "+/", 40),
     "long": (ascii_letters + digits, 1200),

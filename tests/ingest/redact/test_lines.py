@@ -2,7 +2,7 @@ import json
 import random
 import sqlite3
 from contextlib import closing
-from string import ascii_letters, digits
+from string import ascii_letters, digits, punctuation
 
 import pytest
 
@@ -41,6 +41,19 @@ def test_few_of_a_thousand_random_strings_with_no_name_are_missed(length, extra,
     chance = random.Random(length)
     secrets = ["".join(chance.choices(ascii_letters + digits + extra, k=length)) for _ in range(1000)]
     assert sum(bool(leaked([secret], redact(f"got {secret} back"))) for secret in secrets) <= most
+
+
+@pytest.mark.parametrize(
+    "template",
+    ["DB_PASSWORD={}", "password: {}", "run --password {} -v", "token = {}", "mysql -p{} db", "docker login -p {} r"],
+)
+def test_few_of_a_thousand_passwords_with_punctuation_leave_six_characters(template):
+    """The few hold what also ends a value, such as an escaped line break or `;name=`."""
+    chance = random.Random(0)
+    passwords = ["".join(chance.choices(ascii_letters + digits + punctuation, k=16)) for _ in range(1000)]
+    masked = {password: redact(template.format(password)) for password in passwords}
+    assert not [password for password, text in masked.items() if password in text]
+    assert sum(any(password[at : at + 6] in text for at in range(11)) for password, text in masked.items()) <= 5
 
 
 def test_a_secret_longer_than_what_is_read_is_masked():

@@ -25,6 +25,7 @@ BEGIN, END = (f"-----{word} RSA PRIVATE KEY-----" for word in ("BEGIN", "END"))
         ("+ docker login -u ci -p {} registry.example.com", "hunter2"),
         ("<password>{}</password>", "hunter2"),
         ("rejected {} at once", "sk_live_" + RANDOM),
+        ("dial postgres://app:{}@db:5432/x failed", 'o1@SD,5"f/J8g'),
         ("redis://:{}@cache:6379", "hunter2"),
         ("cloning https://{}@git.example.com/a/b", HEX),
         ("app:{}@tcp(mysql:3306)/katib", "hunter2"),
@@ -85,6 +86,38 @@ def test_the_secret_is_masked_and_nothing_else(template, secret):
     masked = template.format(MASK)
     assert redact(template.format(secret)) == masked
     assert redact(masked) == masked
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "DB_PASSWORD={}",
+        "MINIO_SECRET_KEY={}",
+        "JUPYTER_TOKEN={} jupyter lab",
+        "password: {}",
+        "IMAGE_PULL_PASSWORD: {}",
+        "image_pull_token={}",
+        "run --pull-token {} --epochs 3",
+        '{{"password": "{}"}}',
+        "<token>{}</token>",
+        "- name: CLIENT_SECRET\n  value: {}",
+    ],
+)
+def test_a_named_password_is_masked_though_it_resembles_code_a_number_or_a_name(template):
+    like_code = ["k3j(9Kq2#mZp", "x7[Qm2!pLz9", "Ab(9x!kq", "ab(9x)kq", "ab(9xkq", "list-pw9", "int!9x", "pw1(x)y"]
+    for password in [*like_code, "my-secret-pw1", "s3cr3t.pass", "123456", "MY_PASS_123"]:
+        assert redact(template.format(password)) == template.format(MASK)
+
+
+@pytest.mark.parametrize("name", ["DB_PASSWORD=", "--password ", "--token="])
+def test_the_value_of_a_variable_or_a_flag_is_never_taken_for_code(name):
+    for password in "summer(24)x", "pw[12].a", "self.made", "Dragon(fly", "MY_SECRET", "cup0<,,.w:8hbb)w":
+        assert redact(name + password) == name + MASK
+
+
+def test_the_arguments_after_a_flags_keys_are_left_alone():
+    assert redact("vllm serve --api-key k1 k2 Qwen/Qwen3-8B") == f"vllm serve --api-key {MASK} {MASK} Qwen/Qwen3-8B"
+    assert redact("run --password k1 gpt2 lr=1") == f"run --password {MASK} gpt2 lr=1"
 
 
 @pytest.mark.parametrize(
@@ -188,6 +221,9 @@ def test_no_cut_exposes_part_of_a_secret():
         "mysql -p'",
         "echo ",
         "aB3/",
+        "--api-key k1 ",
+        "token=a,",
+        "header value '",
         "\\",
     ],
 )
