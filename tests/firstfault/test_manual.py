@@ -8,11 +8,12 @@ from correlate.own.incidents import OWN_CAUSES
 from correlate.timing import Timing
 from firstfault.settings import Settings, load
 from ingest.kinds import BUILT_IN
-from tests.support.manual import DOCS, GENERATED, PATTERNS, ROOT, filled
+from tests.support.manual import DOCS, GENERATED, PATTERNS, ROOT, filled, section
 from tests.support.program import run
 
 README = ROOT / "README.md"
-PAGES = [README, *sorted(DOCS.glob("*.md")), ROOT / "tests/cases/README.md"]
+PAGES = [README, *sorted(DOCS.glob("*.md")), ROOT / "CHANGELOG.md", *sorted(ROOT.glob("tests/*/README.md"))]
+FOLDERS = "ingest|correlate|storage|notify|firstfault|tests|deploy|benchmarks|docs"
 
 
 def prose_of(page):
@@ -20,7 +21,7 @@ def prose_of(page):
 
 
 def links_of(page):
-    """Each file and anchor in this repository that it links to."""
+    """Returns each file and anchor in this repository that the page links to."""
     links = map(urlsplit, re.findall(r"\]\(([^)]+)\)", re.sub(r"`[^`\n]*`", "", prose_of(page))))
     return [
         ((page.parent / link.path).resolve() if link.path else page, link.fragment) for link in links if not link.scheme
@@ -28,13 +29,19 @@ def links_of(page):
 
 
 def anchors_of(page):
-    """As GitHub makes them."""
+    """Returns the anchors that GitHub makes of the page's headings."""
     headings = re.findall(r"(?m)^#+ (.+)$", prose_of(page))
     return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
+def files_named_in(file):
+    """Returns the paths from the repository's root that the file names, also in code blocks, comments and strings."""
+    path = rf"(?<![\w/.-])(?:{FOLDERS})/[\w/.-]*\.(?:py|md|yaml|png|gz)\b|firstfault/samples/[\w-]+\.txt"
+    return set(re.findall(path, file.read_text()))
+
+
 def names_in(page):
-    """The first word in code of each row of its tables."""
+    """Returns the first code span of each table row."""
     return sorted(re.findall(r"(?m)^\|[^`\n]*`([^`]+)`", page))
 
 
@@ -44,11 +51,9 @@ def test_a_generated_page_is_current(page):
 
 
 def test_every_pattern_cause_and_kind_is_listed_once():
-    patterns, causes = (DOCS / "causes.md").read_text().split("\n## Causes\n")
-    assert names_in(patterns) == sorted(PATTERNS)
-    assert names_in(causes) == sorted(CAUSES | OWN_CAUSES)
-    kinds = (DOCS / "workloads.md").read_text().split("<!-- make docs: kinds -->")[1].split("<!-- end -->")[0]
-    assert names_in(kinds) == sorted(kind.resource for kind in BUILT_IN)
+    assert names_in(section("reference.md", "Patterns")) == sorted(PATTERNS)
+    assert names_in(section("reference.md", "Causes")) == sorted(CAUSES | OWN_CAUSES)
+    assert names_in(section("reference.md", "Kinds")) == sorted(kind.resource for kind in BUILT_IN)
 
 
 def test_every_setting_is_listed_with_its_default():
@@ -75,14 +80,24 @@ def test_the_readme_leads_to_every_page():
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
-def test_every_source_file_that_is_named_exists(page):
-    folders = "ingest|correlate|storage|notify|firstfault|tests|deploy|benchmarks"
-    named = set(re.findall(rf"`((?:{folders})/[\w/-]*(?:\.\w+|/))`", prose_of(page)))
+def test_every_path_that_a_page_names_exists(page):
+    named = set(re.findall(rf"`((?:{FOLDERS})/[\w/-]*(?:\.\w+|/))`", prose_of(page))) | files_named_in(page)
     to_be_written = {"notify/alerts/board.py"}
     assert [path for path in named - to_be_written if not (ROOT / path).exists()] == []
 
 
-@pytest.mark.parametrize("page", ["settings", "routing", "slack", "report", "web", "history"])
+def test_every_file_that_the_source_names_exists():
+    sources = [ROOT / name for name in ("Makefile", "Dockerfile", "docker-compose.yml", "pyproject.toml", ".ci/run")]
+    for folder in FOLDERS.split("|"):
+        sources += (path for path in (ROOT / folder).rglob("*.*") if path.suffix in (".py", ".html", ".tpl"))
+    sources += (path for path in (ROOT / "deploy").rglob("*.*") if path.suffix in (".yaml", ".txt"))
+    sources.remove(ROOT / "tests/firstfault/test_manual.py")
+    named = {(path, str(source.relative_to(ROOT))) for source in sources for path in files_named_in(source)}
+    assert ("docs/slack.md", "deploy/slack-manifest.yaml") in named
+    assert [(path, source) for path, source in named if not (ROOT / path).exists()] == []
+
+
+@pytest.mark.parametrize("page", ["settings", "routing", "slack", "history", "security", "operations"])
 def test_the_examples_of_settings_load(page, home):
     examples = re.findall(r"```yaml\n(.*?)```", (DOCS / f"{page}.md").read_text(), re.DOTALL)
     assert examples

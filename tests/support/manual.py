@@ -15,13 +15,13 @@ from ingest.kinds import BUILT_IN, Catalog
 
 ROOT = Path(__file__).parents[2]
 DOCS = ROOT / "docs"
-PAGE = DOCS / "causes.md"
+REFERENCE = DOCS / "reference.md"
 CHART_KINDS = ROOT / "deploy/helm/firstfault/kinds.yaml"
-GENERATED = (PAGE, DOCS / "workloads.md", DOCS / "watcher.md", CHART_KINDS)
+GENERATED = (REFERENCE, CHART_KINDS)
 
 PATTERNS = {
-    "blind": "Pods cannot be watched, which is an incident on the `Cluster`. Another kind fails or its permission was "
-    "withdrawn, which is one on the `Watcher`. A fleet's cluster is not heard, which is one on the `Ingest`.",
+    "blind": "Pods cannot be watched (an incident on the `Cluster`), another kind can no longer be read (on the "
+    "`Watcher`), or a fleet receives nothing from a cluster (on the `Ingest`).",
     "create-refused": "The API server refuses a workload's pods.",
     "bad-config": "A container cannot be set up, as when a Secret or a key is missing.",
     "image-pull": "A container's image cannot be pulled.",
@@ -42,7 +42,7 @@ PATTERNS = {
     "A schedule misses a run, or a run takes too long. A drain is blocked, a deleted pod stays, or a placed pod never "
     "starts.",
 }
-"""When each opens an incident. The correlator has the names and their order, and no words for them."""
+"""Says when each pattern opens an incident. The correlator defines only the names and their order."""
 
 _CAUSES = {
     "A container ends": causes.CRASHES,
@@ -61,7 +61,7 @@ def _table(header, rows):
 
 
 def _code(words):
-    return ", ".join(f"`{each}`" for each in words)
+    return ", ".join(f"`{word}`" for word in words)
 
 
 def _patterns():
@@ -69,16 +69,16 @@ def _patterns():
 
 
 def _causes():
-    def section(title, table):
-        rows = ((f"`{name}`", each.title, each.fixer, each.explanation) for name, each in table.items())
+    def subsection(title, table):
+        rows = ((f"`{name}`", cause.title, cause.fixer, cause.explanation) for name, cause in table.items())
         return f"### {title}\n\n" + _table(("Cause", "The subject…", "Fixer", "Meaning"), rows)
 
-    return "\n\n".join(section(title, table) for title, table in _CAUSES.items())
+    return "\n\n".join(subsection(title, table) for title, table in _CAUSES.items())
 
 
 def _kinds():
     families = {}
-    for kind in sorted(BUILT_IN, key=lambda each: (not each.family, each.family)):
+    for kind in sorted(BUILT_IN, key=lambda kind: (not kind.family, kind.family)):
         row = (kind.kind, f"`{kind.resource}`", kind.role, _code(kind.failed), _code(kind.pod_labels))
         families.setdefault(kind.family or "Kubernetes", []).append(row)
     header = ("Kind", "Resource", "Role", "Failed at", "Pod labels")
@@ -91,8 +91,8 @@ def _operators():
         if kind.controller:
             driven.setdefault(kind.controller, {})[kind.kind] = None
     rows = (
-        (each.title, ", ".join(kinds), _code(each.labels), f"`{each.namespace}/{each.name}`")
-        for each, kinds in driven.items()
+        (operator.title, ", ".join(kinds), _code(operator.labels), f"`{operator.namespace}/{operator.name}`")
+        for operator, kinds in driven.items()
     )
     return _table(("Operator", "Drives", "Found by label", "Default name"), rows)
 
@@ -105,7 +105,7 @@ def _resources(kinds):
 
 
 def _yaml(document):
-    """PyYAML would write the core group's empty name as a complex key, on a line of its own."""
+    """Dumps YAML on few lines. PyYAML would write the core group's empty name as a complex key, on a line of its own."""
     return yaml.safe_dump(document, default_flow_style=None, sort_keys=False, width=100).replace("? ''\n  :", "'':")
 
 
@@ -134,8 +134,13 @@ def _chart_kinds():
 _PARTS = {"patterns": _patterns, "causes": _causes, "kinds": _kinds, "operators": _operators, "role": _role}
 
 
+def section(page, heading):
+    """Returns the text under a page's second-level heading, with its subsections."""
+    return (DOCS / page).read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
+
+
 def filled(page):
-    """The page's text, with its parts as the code now gives them."""
+    """Returns the page's text, with its generated parts brought up to date."""
     if page == CHART_KINDS:
         return _chart_kinds()
     return re.sub(
