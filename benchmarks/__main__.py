@@ -1,4 +1,4 @@
-"""Measures firstfault against its targets, and exits with 1 if one is missed. docs/performance.md has the method."""
+"""Measures firstfault against its targets, and exits with 1 if one is missed. See docs/contributing.md."""
 
 import argparse
 import os

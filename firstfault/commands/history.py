@@ -59,7 +59,7 @@ def _queries(store: Store, settings: Settings) -> IncidentQueries:
 def _remark_on_typos(wanted: IncidentFilter, settings: Settings, store: Store) -> None:
     """Says which values can match nothing. It is no error: history may hold the cause of a removed signature."""
     for cause in sorted(set(listed(wanted.cause or ())) - set(known_causes(settings.signatures))):
-        remark(f"There is no cause {cause!r}. docs/causes.md lists them.")
+        remark(f"There is no cause {cause!r}. docs/reference.md lists them.")
     for pattern in sorted(set(listed(wanted.pattern or ())) - set(PATTERNS)):
         remark(f"There is no pattern {pattern!r}. They are: {', '.join(PATTERNS)}.")
     if unknown := unknown_place(store, Access(), wanted.cluster, wanted.namespace):

@@ -28,7 +28,7 @@ def check_routing(policy: Policy, sinks: Sequence[str], signatures: Sequence[Log
 
 def check_causes(matches: Iterable[Match], signatures: Sequence[LogSignature]) -> None:
     for match in (given for given in matches if given.cause):
-        match.check("cause", known_causes(signatures), "docs/causes.md lists them")
+        match.check("cause", known_causes(signatures), "docs/reference.md lists them")
 
 
 def known_causes(signatures: Sequence[LogSignature]) -> list[str]:

@@ -1,4 +1,4 @@
-"""A report's figures, which are also its JSON form. docs/report.md defines them. Names in them are untrusted."""
+"""A report's figures, which are also its JSON form. docs/history.md defines them. Names in them are untrusted."""
 
 from fnmatch import fnmatchcase
 

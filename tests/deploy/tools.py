@@ -81,9 +81,9 @@ def install(cluster, namespace, values):
 
 
 def documented_role():
-    """Returns the ClusterRole as docs/watcher.md prints it."""
+    """Returns the ClusterRole as docs/reference.md prints it."""
     return yaml.safe_load(
-        re.search(r"(?s)```yaml\n(apiVersion: rbac.*?)```", (ROOT / "docs/watcher.md").read_text())[1]
+        re.search(r"(?s)```yaml\n(apiVersion: rbac.*?)```", (ROOT / "docs/reference.md").read_text())[1]
     )
 
 

@@ -264,7 +264,7 @@ def test_the_victims_of_a_late_controller_name_it():
 
 
 def test_the_manual_shows_the_demo_and_every_word():
-    manual = (ROOT / "docs" / "status.md").read_text()
+    manual = (ROOT / "docs" / "incidents.md").read_text()
     assert manual.split("```")[3].strip("\n") in run("status", "--from", DEMO, "-n", "vision", "-n", "models").stdout
     assert set(PHRASES) == set(get_args(State))
     shown = run("status", "--from", DEMO, "--json").stdout + run("status", "llm-lab", "--from", DEMO, "--json").stdout

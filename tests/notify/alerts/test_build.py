@@ -9,9 +9,9 @@ import yaml
 from notify.alerts.build import build_sink
 from notify.alerts.settings import SinkSettings
 from notify.errors import NotifyError
-from tests.support.manual import PAGE
+from tests.support.manual import section
 
-MANUAL = PAGE.with_name("sinks.md").read_text()
+MANUAL = section("routing.md", "Sinks")
 ENVIRON = {
     "PAGERDUTY_ROUTING_KEY": "k" * 32 + "\n",
     "TICKETS_URL": "https://127.0.0.1/hush",

@@ -11,9 +11,9 @@ from storage.incidents.actions import Action, ActiveActions
 from tests.notify.alerts.samples import alert, webhook_sink
 from tests.support.fake_receiver import FakeReceiver
 from tests.support.incidents import T0
-from tests.support.manual import PAGE
+from tests.support.manual import section
 
-MANUAL = PAGE.with_name("sinks.md").read_text()
+MANUAL = section("routing.md", "Sinks")
 
 
 @pytest.fixture
