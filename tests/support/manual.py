@@ -105,7 +105,7 @@ def _resources(kinds):
 
 
 def _yaml(document):
-    """Dumps YAML on few lines. PyYAML would write the core group's empty name as a complex key, on a line of its own."""
+    """Dumps YAML compactly. PyYAML alone would write the core group's empty name as a complex key."""
     return yaml.safe_dump(document, default_flow_style=None, sort_keys=False, width=100).replace("? ''\n  :", "'':")
 
 

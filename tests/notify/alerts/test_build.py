@@ -9,7 +9,7 @@ import yaml
 from notify.alerts.build import build_sink
 from notify.alerts.settings import SinkSettings
 from notify.errors import NotifyError
-from tests.support.manual import section
+from tests.support.manual import ROOT, section
 
 MANUAL = section("routing.md", "Sinks")
 ENVIRON = {
@@ -78,6 +78,6 @@ def test_a_missing_ca_file_is_named(tmp_path):
 
 def test_the_settings_load_nothing_else_of_ours():
     code = "import sys, notify.alerts.settings; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], cwd=PAGE.parents[1], text=True).split()
+    loaded = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).split()
     ours = {name for name in loaded if name.startswith(("notify", "storage", "correlate", "ingest"))}
     assert ours == {"notify", "notify.alerts", "notify.alerts.settings"}
