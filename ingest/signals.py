@@ -326,11 +326,16 @@ class Tick(_Signal, frozen=True, gc=False, tag="Tick"):
 Signal = Seen | Gone | Link | Event | LogTail | Unreadable | Listed | LostSight | Tick
 
 
-def namespace_shown(signal: Signal) -> str:
-    """Returns the namespace of the object that a signal is about, or "" if there is none."""
+def ref_of(signal: Signal) -> Ref | None:
+    """Returns the object that a signal is about, if there is one."""
     match signal:
         case Seen():
-            return signal.obj.ref.namespace
+            return signal.obj.ref
         case Gone(ref=ref) | Event(about=ref) | Link(child=ref) | LogTail(pod=ref):
-            return ref.namespace
-    return ""
+            return ref
+    return None
+
+
+def namespace_shown(signal: Signal) -> str:
+    """Returns the namespace of the object that a signal is about, or "" if there is none."""
+    return ref.namespace if (ref := ref_of(signal)) else ""

@@ -7,7 +7,6 @@ Cuts a watch's bytes into lines, and takes apart the JSON that the fast decoders
 """
 
 import logging
-import re
 from collections import Counter
 from collections.abc import Iterable
 from functools import cache
@@ -20,15 +19,15 @@ from msgspec import Raw, Struct
 from ingest.cluster.connection import Status
 from ingest.cluster.errors import RequestError
 from ingest.decode import wire
+from ingest.decode.lenient import decode_leniently
 from ingest.decode.objects import UNREADABLE, Decoder
 from ingest.kinds import EVENT
 from ingest.redact import clean
 from ingest.signals import Gone, Ref, Seen, Signal
 
-T = TypeVar("T")
+log = logging.getLogger(__name__)
 
-_TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
-_DEEPEST = 64
+T = TypeVar("T")
 
 
 class Lines:
@@ -52,34 +51,6 @@ class Lines:
 
     def _keep(self, part: bytes) -> None:
         self._pending += part[: self._limit - len(self._pending)]
-
-
-def decode_leniently(data: bytes | bytearray | msgspec.Raw, shape: type[T]) -> T:
-    """Bears invalid UTF-8, and the nesting that an open schema allows but Python's recursion limit does not."""
-    repaired = bytes(data).decode(errors="replace").encode()
-    try:
-        return msgspec.json.decode(repaired, type=shape)
-    except RecursionError:
-        return msgspec.json.decode(_prune(repaired), type=shape)
-
-
-def _prune(data: bytes) -> bytes:
-    """Replaces whatever lies deeper than any field that is read with null."""
-    kept, start, depth = [], 0, 0
-    for token in _TOKEN.finditer(data):
-        if token[0] in (b"{", b"["):
-            depth += 1
-            if depth == _DEEPEST:
-                kept += [data[start : token.start()], b"null"]
-                start = len(data)
-        elif token[0] in (b"}", b"]"):
-            if depth == _DEEPEST:
-                start = token.end()
-            depth -= 1
-    return b"".join([*kept, data[start:]])
-
-
-log = logging.getLogger(__name__)
 
 
 class _ListMetadata(Struct, rename="camel"):

@@ -70,6 +70,12 @@ def group_of(api_version: str) -> str:
     return intern(api_version.rpartition("/")[0])
 
 
+def current_group_of(api_version: str) -> str:
+    """Returns the API group, with `apps` for `extensions`, where those kinds lived before Kubernetes 1.16."""
+    group = group_of(api_version)
+    return "apps" if group == "extensions" else group
+
+
 def identity(kind: Kind, meta: wire.Metadata) -> dict[str, Any]:
     """The fields of `signals.Object`."""
     if not meta.name:
@@ -94,9 +100,7 @@ def _owner(namespace: str, owners: list[wire.OwnerReference]) -> Ref | None:
 
 @lru_cache(maxsize=4096)
 def _shared_owner(api_version: str, kind: str, namespace: str, name: str) -> Ref | None:
-    group = group_of(api_version)
-    if group == "extensions":  # where the apps kinds lived before Kubernetes 1.16
-        group = "apps"
+    group = current_group_of(api_version)
     return None if (group, kind) in INSTALLERS else reference(group, kind, namespace, intern(name))
 
 

@@ -9,6 +9,7 @@ import msgspec
 from ingest.decode import wire
 from ingest.decode.contacts import address, of_namespace, of_profile
 from ingest.decode.fields import condition, group_of, identity, intern, quantities, reference, seconds
+from ingest.decode.lenient import decode_leniently
 from ingest.decode.pods import pod
 from ingest.decode.workloads import wire_type, workload
 from ingest.kind_entry import Kind
@@ -38,7 +39,7 @@ class Decoder:
         try:
             return self._json.decode(data)
         except UnicodeDecodeError:
-            return self._json.decode(bytes(data).decode(errors="replace"))
+            return decode_leniently(data, self.wire_type)
 
     def signal(self, item: Any, at: float) -> Seen | Event:
         """`item` is a `wire_type`."""

@@ -30,19 +30,19 @@ class TooLargeError(Exception):
     pass
 
 
-def is_zip(start: bytes) -> bool:
+def is_archive(start: bytes) -> bool:
+    return _is_zip(start) or start[257:262] == b"ustar"
+
+
+def _is_zip(start: bytes) -> bool:
     return start.startswith((b"PK\x03\x04", b"PK\x05\x06"))
-
-
-def is_tar(start: bytes) -> bool:
-    return start[257:262] == b"ustar"
 
 
 def members(data: IO[bytes], start: bytes) -> Iterator[tuple[str, bytes, float]]:
     """Each regular file's path, content and date. A gzipped one is expanded, and counts at its full size."""
     left = MOST_BYTES
     bounded = io.BufferedReader(_Bounded(data))
-    for count, (path, content, saved) in enumerate(_zip(bounded) if is_zip(start) else _tar(bounded)):
+    for count, (path, content, saved) in enumerate(_zip(bounded) if _is_zip(start) else _tar(bounded)):
         if count >= MOST_FILES:
             raise TooLargeError
         if content is not None:

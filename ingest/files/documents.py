@@ -14,26 +14,8 @@ from typing import Any, NamedTuple
 import msgspec
 import yaml
 
+from ingest.files.dump_logs import END, START, DumpedLog, log_of
 from ingest.files.opening import MOST_CHARACTERS, InputError, Source
-
-START = re.compile(r"==== START logs for (?:container (\S{1,253}) of pod )?([^\s/]{1,253})/(\S{1,253}) ====")
-END = "==== END logs for "
-_NOT_FETCHED = ("Request log error:", "unable to retrieve container logs")
-
-
-class DumpedLog(NamedTuple):
-    namespace: str
-    pod: str
-    container: str
-    text: str
-    """Not yet redacted."""
-
-
-def log_of(start: re.Match[str], text: str) -> DumpedLog | None:
-    """`text` is what follows the start mark. None where kubectl wrote its own error in place of the log."""
-    text = text.partition(END)[0].strip("\r\n")
-    return None if text.startswith(_NOT_FETCHED) else DumpedLog(start[2], start[3], start[1] or "", text)
-
 
 MOST_PASTED = 32 * 2**20
 """Characters of terminal text in one file."""
@@ -46,18 +28,6 @@ _YAML = re.compile(r"---|%YAML|(?:- )?(?:apiVersion|kind|items|metadata):")
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*+")
 
 Lines = Iterator[tuple[int, str]]
-
-
-class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
-    def number(self, node: yaml.ScalarNode) -> Any:
-        """What is too long for 64 bits stays text. YAML has numbers in base 60, which take quadratic time to add up."""
-        if len(node.value) > _LONGEST_NUMBER:
-            return self.construct_scalar(node)
-        return yaml.SafeLoader.yaml_constructors[node.tag](self, node)
-
-
-for _kind in ("int", "float"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_kind}", _Loader.number)
 
 
 class EmptyError(InputError):
@@ -172,6 +142,18 @@ def _pasted(name: str, text: str, line: int, complaint: InputError | None = None
     if len(text) > MOST_PASTED:
         raise complaint or _too_long(name, MOST_PASTED)
     return Text(text, line, complaint)
+
+
+class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+    def number(self, node: yaml.ScalarNode) -> Any:
+        """What is too long for 64 bits stays text. YAML has numbers in base 60, which take quadratic time to add up."""
+        if len(node.value) > _LONGEST_NUMBER:
+            return self.construct_scalar(node)
+        return yaml.SafeLoader.yaml_constructors[node.tag](self, node)
+
+
+for _kind in ("int", "float"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_kind}", _Loader.number)
 
 
 def _yaml(name: str, text: str) -> Iterator[Part]:

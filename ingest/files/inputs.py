@@ -14,7 +14,7 @@ from ingest.files.opening import InputError, Source, label, sources
 from ingest.files.snapshot import Snapshot
 from ingest.files.times import is_moment
 from ingest.kinds import Catalog
-from ingest.signals import Event, Seen, Signal
+from ingest.signals import Seen, Signal, namespace_shown
 
 MOST_WARNINGS = 50
 
@@ -111,7 +111,7 @@ class Intake:
                 kind = part.value.get("kind") if isinstance(part.value, dict) else None
                 for record in self._decoded(part):
                     recognised, timed = True, timed or record.at is not None
-                    namespace = _namespace(record) or namespace
+                    namespace = namespace_shown(record.signal) or namespace
                     self._release()
                     yield record
                 # A dump lists each kind of a namespace in turn, and ends with the pods, even if there are none.
@@ -161,11 +161,6 @@ def _is_manifest(item: dict[str, Any]) -> bool:
 
 def _passed(name: str) -> str:
     return f"Found no workload, Pod, Node or Event in {name}."
-
-
-def _namespace(record: Record) -> str:
-    signal = record.signal
-    return signal.about.namespace if type(signal) is Event else signal.obj.ref.namespace if type(signal) is Seen else ""
 
 
 def _saved_header(line: str) -> dict[str, Any] | None:

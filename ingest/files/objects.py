@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from ingest.decode.fields import group_of, time_of
+from ingest.decode.fields import current_group_of, time_of
 from ingest.decode.objects import UNREADABLE, Decoder
 from ingest.files.times import is_moment
 from ingest.kinds import EVENT, Catalog
@@ -72,9 +72,8 @@ def kind_named(item: dict[str, Any], hints: dict[str, Any]) -> tuple[str, str] |
     api_version, kind = item.get("apiVersion", hints.get("apiVersion")), item.get("kind", hints.get("kind"))
     if not isinstance(api_version, str) or not isinstance(kind, str):
         return None
-    group = group_of(api_version)
-    # `extensions` is where the apps kinds lived before Kubernetes 1.16.
-    return {"events.k8s.io": EVENT.group, "extensions": "apps"}.get(group, group), kind
+    group = current_group_of(api_version)
+    return EVENT.group if group == "events.k8s.io" else group, kind
 
 
 def items(value: Any) -> Iterator[tuple[Any, dict[str, Any]]]:

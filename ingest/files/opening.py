@@ -63,7 +63,7 @@ def sources(path: Path) -> Iterator[Source]:
             return
         saved = time.time() if str(path) == "-" else path.stat().st_mtime
         stream = _Stream(sys.stdin.buffer if str(path) == "-" else path.open("rb"), owned=str(path) != "-")
-        if not (archives.is_tar(stream.start) or archives.is_zip(stream.start)):
+        if not archives.is_archive(stream.start):
             yield Source(name, _lines(name, stream), saved)
             return
         with io.BufferedReader(stream) as data:
@@ -134,7 +134,7 @@ def _lines(name: str, stream: _Stream) -> Iterator[str]:
     encoding = _encoding(stream.start)
     errors = _WINDOWS if encoding == "utf-8-sig" else "replace"
     with _explained(name), io.TextIOWrapper(io.BufferedReader(stream, 2**16), encoding, errors) as text:
-        if archives.is_tar(stream.start) or archives.is_zip(stream.start) or stream.start.startswith(archives.GZIP):
+        if archives.is_archive(stream.start) or stream.start.startswith(archives.GZIP):
             raise InputError(f"{name} is an archive inside a folder or another archive. Give it by itself.")
         if _OTHER_COMPRESSION.match(stream.start):
             raise InputError(f"{name} is compressed with xz, bzip2 or zstd, and only gzip is read. Unpack it first.")

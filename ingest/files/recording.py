@@ -15,7 +15,7 @@ from ingest.decode.stored import replacement
 from ingest.files.times import is_moment
 from ingest.kinds import TENANTS
 from ingest.redact.signals import redacted
-from ingest.signals import Event, Gone, Listed, LostSight, Pod, Seen, Signal
+from ingest.signals import Listed, LostSight, Pod, Seen, Signal, ref_of
 
 KEY = "firstfault_recording"
 VERSION = 1
@@ -44,14 +44,8 @@ def objects_in(signals: Iterable[Signal]) -> int:
 
 
 def _is_of_tenant(signal: Signal) -> bool:
-    match signal:
-        case Seen():
-            return (signal.obj.ref.group, signal.obj.ref.kind) in TENANTS
-        case Gone(ref=ref) | Event(about=ref):
-            return (ref.group, ref.kind) in TENANTS
-        case Listed(scope=scope) | LostSight(scope=scope):
-            return (scope.group, scope.kind) in TENANTS
-    return False
+    about = signal.scope if isinstance(signal, Listed | LostSight) else ref_of(signal)
+    return about is not None and (about.group, about.kind) in TENANTS
 
 
 def _anonymous(signal: Signal) -> Signal:

@@ -7,7 +7,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from ingest.decode.fields import get
-from ingest.files.documents import DumpedLog, Text
+from ingest.files.documents import Text
+from ingest.files.dump_logs import DumpedLog
 from ingest.files.objects import Record, RecordReader, UnreadableError
 from ingest.files.opening import InputError
 from ingest.files.times import is_moment

@@ -16,7 +16,7 @@ from ingest.files.inputs import Intake, Saved
 from ingest.files.objects import Record
 from ingest.files.opening import InputError
 from ingest.kinds import Catalog
-from ingest.signals import ANY, Event, Gone, Listed, Ref, Scope, Seen, Signal, Tick
+from ingest.signals import ANY, Event, Gone, Listed, Scope, Seen, Signal, Tick, ref_of
 
 _TICK = 0.25
 _TOO_EARLY = "--now is before the recording starts. Give a later time, or leave it out."
@@ -42,7 +42,7 @@ class Playback:
             raise InputError(
                 f"{recordings[0].name} is a recording and {intake.snapshot_name} is a snapshot. Give them separately."
             )
-        openings = sha256("".join(repr((each.first.at, _ref(each.first.signal))) for each in recordings).encode())
+        openings = sha256("".join(repr((each.first.at, ref_of(each.first.signal))) for each in recordings).encode())
         self.is_recording = not saved[0].header.get("snapshot") if saved else bool(recordings)
         self.name = f"recording-{openings.hexdigest()[:6]}" if self.is_recording else "snapshot"
         """Stands for the cluster's name. It comes from how a recording starts, so renaming the file keeps it."""
@@ -96,12 +96,13 @@ class Playback:
                 ticked = at
                 yield Tick(at)
             self.now = at
-            ref = _ref(signal)
-            # A namespace is held whole if it has objects; Events alone say nothing of what exists.
-            scope = Scope(ANY, ANY, ref.namespace) if ref.namespace else Scope(ref.group, ref.kind)
-            if type(signal) is Seen and scope not in listed:
-                listed.add(scope)
-                yield Listed(at, scope)
+            # A namespace counts as completely listed if it has objects. Events alone say nothing of what exists.
+            if type(signal) is Seen:
+                ref = signal.obj.ref
+                scope = Scope(ANY, ANY, ref.namespace) if ref.namespace else Scope(ref.group, ref.kind)
+                if scope not in listed:
+                    listed.add(scope)
+                    yield Listed(at, scope)
             yield replace(signal, at=at)
         self.now = max(self.now, until or 0.0)
 
@@ -111,7 +112,3 @@ def _stamped(records: Iterator[Record]) -> Iterator[tuple[float, Seen | Gone | E
     for record in records:
         latest = max(latest, record.at or 0.0)
         yield latest, record.signal
-
-
-def _ref(signal: Seen | Gone | Event) -> Ref:
-    return signal.obj.ref if isinstance(signal, Seen) else signal.ref if isinstance(signal, Gone) else signal.about

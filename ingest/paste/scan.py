@@ -5,7 +5,7 @@ from collections.abc import Callable
 from itertools import count
 
 from ingest.decode.fields import get
-from ingest.files import documents
+from ingest.files import dump_logs
 from ingest.files.objects import items, kind_named
 from ingest.kinds import EVENT, POD
 from ingest.paste import embedded, events, flat_yaml, logs
@@ -113,11 +113,11 @@ class _Pass:
         return index + 1 if match else None
 
     def _dumped_log(self, index: int) -> int | None:
-        if not (start := documents.START.match(self._lines[index].strip())):
+        if not (start := dump_logs.START.match(self._lines[index].strip())):
             return None
         rest = range(index + 1, len(self._lines))
-        end = next((each for each in rest if documents.END in self._lines[each]), len(self._lines))
-        if log := documents.log_of(start, "\n".join(self._lines[index + 1 : end + 1])):
+        end = next((each for each in rest if dump_logs.END in self._lines[each]), len(self._lines))
+        if log := dump_logs.log_of(start, "\n".join(self._lines[index + 1 : end + 1])):
             self._found.logs.append(Log(self._note(Target(POD, log.pod, log.namespace)), log.container, log.text))
         return end + 1
 

@@ -85,6 +85,21 @@ def saved_file(*signals, snapshot=False):
     return saved.header("prod", snapshot=snapshot) + saved.encode(signals)
 
 
+@pytest.mark.parametrize(
+    "encode",
+    [
+        lambda text: text.encode() + b"\xff\n",
+        lambda text: text.encode() + "é".encode()[:1],
+        lambda text: f"\u276f {text}".encode("utf-16-le"),
+    ],
+    ids=["stray byte", "cut inside a character", "utf-16 without a mark"],
+)
+def test_odd_bytes_change_no_other_character(play, encode):
+    body = json.dumps(pod("a", status={"message": "café"}), indent=2, ensure_ascii=False)
+    text = f"kubectl get pod a -o json\n{body}\n$ "
+    assert [signal.obj.message for signal in play(encode(text)) if type(signal) is Seen] == ["café"]
+
+
 def test_saved_signals_play_as_they_are(play, tmp_path):
     signals = [Listed(START, Scope("", "Pod")), Tick(START), Tick(START + 20)]
     assert play(saved_file(*signals))[:3] == signals
