@@ -13,7 +13,6 @@ from contextlib import contextmanager
 from functools import cache
 from http.client import HTTPException
 from typing import Any
-from urllib.error import URLError
 from urllib.parse import urlsplit
 
 from notify.errors import NotifyError, Unavailable
@@ -48,14 +47,23 @@ def checked_url(url: str, setting: str, example: str) -> str:
 
 
 @contextmanager
-def reaching(service: str) -> Iterator[None]:
+def reaching(service: str, *client_errors: type[Exception]) -> Iterator[None]:
+    failures: tuple[type[Exception], ...] = (OSError, HTTPException, ValueError, *client_errors)
     try:
         yield
-    except (OSError, HTTPException, ValueError) as error:
-        raise unreachable(service, error.reason if isinstance(error, URLError) else error) from None
+    except failures as error:
+        raise unreachable(service, error) from None
 
 
-def unreachable(service: str, cause: object) -> Unavailable:
+def _root_cause(error: BaseException) -> BaseException:
+    """Unwraps the socket's or TLS error from the layers that an HTTP client puts around it."""
+    wrapped = (*error.args, getattr(error, "reason", None), error.__cause__)
+    inner = next((candidate for candidate in wrapped if isinstance(candidate, Exception)), None)
+    return error if inner is None else _root_cause(inner)
+
+
+def unreachable(service: str, error: BaseException) -> Unavailable:
+    cause = _root_cause(error)
     if isinstance(cause, ssl.SSLCertVerificationError):
         remedy = "If a private authority signed it, name that authority's certificate as ca_file."
         return Unavailable(f"{service} cannot be reached (its certificate is not trusted). {remedy}")

@@ -98,10 +98,12 @@ def urgency(incident: Incident) -> tuple[bool, int]:
 
 def recurrence(times: int) -> str:
     """Empty for the first time."""
-    words = {1: "", 2: "second", 3: "third", 4: "fourth", 5: "fifth", 6: "sixth", 7: "seventh", 8: "eighth", 9: "ninth"}
-    suffix = "th" if times % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(times % 10, "th")
-    word = words.get(times, f"{times}{suffix}")
-    return word and f"{word} time this week"
+    if times == 1:
+        return ""
+    from humanize import ordinal
+
+    words = {2: "second", 3: "third", 4: "fourth", 5: "fifth", 6: "sixth", 7: "seventh", 8: "eighth", 9: "ninth"}
+    return f"{words.get(times) or ordinal(times)} time this week"
 
 
 def handled(acts: ActiveActions, incident: Incident, zone: tzinfo = UTC) -> list[str]:

@@ -116,9 +116,8 @@ class AlertmanagerSink(AlertSink):
 
 
 def _server_time(answer: Answer) -> float:
-    date = next((value for name, value in answer.headers.items() if name.lower() == "date"), "")
     try:
-        return parsedate_to_datetime(date).timestamp()
+        return parsedate_to_datetime(answer.headers.get("date", "")).timestamp()
     except (ValueError, OverflowError):
         return inf
 

@@ -1,9 +1,9 @@
 """An incident as JSON, signed as the Standard Webhooks specification says."""
 
-import hmac
 import json
-from base64 import b64decode, b64encode
+from base64 import b64decode
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from typing import Any
 
 from msgspec.structs import replace
@@ -24,11 +24,13 @@ _PREFIX = "whsec_"
 
 class WebhookSink(AlertSink):
     def __init__(self, settings: WebhookSettings, environ: Mapping[str, str], *, ca_file: str | None) -> None:
+        from standardwebhooks import Webhook
+
         self._name = name = settings.describe()
         url = read_secret(environ, settings.url_env, setting="url_env", sink=name)
         self._url = checked_url(url.value, f"For {name}, {url.source}", "https://example.com/hooks/firstfault")
         secret = read_secret(environ, settings.secret_env, setting="secret_env", sink=name)
-        self._key = _key(secret, name)
+        self._signer = Webhook(_key(secret, name))
         credentials = f"that it has the secret in {secret.source}, and the right time"
         self._transport = Transport(name, ca_file=ca_file, address=url.source, credentials=credentials)
 
@@ -45,13 +47,9 @@ class WebhookSink(AlertSink):
         headers = {
             "webhook-id": message,
             "webhook-timestamp": str(timestamp),
-            "webhook-signature": signature(self._key, message, timestamp, body),
+            "webhook-signature": self._signer.sign(message, datetime.fromtimestamp(timestamp, UTC), body),
         }
         self._transport.require_success(self._transport.request(self._url, body, headers=headers))
-
-
-def signature(key: bytes, message: str, timestamp: int, body: bytes) -> str:
-    return "v1," + b64encode(hmac.digest(key, f"{message}.{timestamp}.".encode() + body, "sha256")).decode()
 
 
 def _key(secret: Secret, sink: str) -> bytes:

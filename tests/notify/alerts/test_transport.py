@@ -3,6 +3,7 @@ import traceback
 import pytest
 
 from notify import network
+from notify.alerts.transport import Transport
 from notify.errors import NotifyError, RateLimited, Rejected, Unavailable
 from tests.notify.alerts.samples import alert, alertmanager_sink, pagerduty_sink, webhook_sink
 from tests.support.certificates import certificates
@@ -116,3 +117,22 @@ def test_a_proxy_that_refuses_or_is_mistyped_does_not_show_its_password(authorit
         monkeypatch.setenv("HTTPS_PROXY", wrong.replace("//", "/"))
         assert "proxy" in str(failure(webhook_sink(service, ca_file=ca_file), Unavailable))
     assert service.requests == []
+
+
+def test_a_netrc_and_requests_own_variables_are_ignored(authority, tmp_path, monkeypatch):
+    ca_file, tls = authority
+    (tmp_path / "netrc").write_text("default login ana password netrc-secret\n")
+    with FakeReceiver(tls=tls) as service, HttpProxy() as proxy:
+        monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+        monkeypatch.setenv("REQUESTS_CA_BUNDLE", ca_file)
+        monkeypatch.setenv("ALL_PROXY", proxy.url)
+        assert "ca_file" in str(failure(webhook_sink(service), Unavailable))
+        webhook_sink(service, ca_file=ca_file).send(alert())
+    assert ("Authorization" in service.requests[-1].headers, proxy.requests) == (False, [])
+
+
+def test_no_more_of_an_answer_is_read_than_was_asked_for():
+    with FakeService() as service:
+        service.fail(400)
+        transport = Transport("It", ca_file=None, address="its url", credentials="its token")
+        assert [len(transport.request(service.url, b"x" * 9_000, read=most).body) for most in (0, 100)] == [0, 100]

@@ -1,10 +1,9 @@
 import re
-from base64 import b64decode
 
 import pytest
+from standardwebhooks import Webhook
 
 from correlate.incident import as_json
-from notify.alerts.webhook import signature
 from notify.errors import NotifyError
 from notify.views import Link
 from storage.incidents.actions import Action, ActiveActions
@@ -58,10 +57,10 @@ def test_a_retry_has_the_same_id_and_a_new_timestamp(receiver):
     assert receiver.requests[1].headers["webhook-timestamp"] == str(int(T0) + 9)
 
 
-def test_the_signature_is_that_of_the_standard_test_vector():
-    key = b64decode("MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw")
-    signed = signature(key, "msg_p5jXN8AQM9LWM0D4loKWxJek", 1614265330, b'{"test": 2432232314}')
-    assert signed == "v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE="
+def test_the_standard_library_verifies_a_delivery(receiver):
+    webhook_sink(receiver).send(alert())
+    (request,) = receiver.requests
+    assert Webhook(receiver.secret).verify(request.body, dict(request.headers)) == receiver.bodies[0]
 
 
 @pytest.mark.parametrize("secret", [FakeReceiver.secret, "a plain sécret"])

@@ -8,6 +8,7 @@ import pytest
 from notify.slack.api import SlackApi
 from notify.slack.socket_mode import SocketMode
 from tests.support.fake_slack import FakeSlack
+from tests.support.http_proxy import HttpProxy
 from tests.support.waiting import eventually
 
 
@@ -58,6 +59,35 @@ async def test_a_connection_that_is_about_to_close_is_still_read():
             slack.command("help")
             await eventually(lambda: received)
             assert slack.connects == 1
+
+
+async def test_a_url_that_is_refused_is_reported_and_replaced(caplog, monkeypatch):
+    caplog.set_level(logging.DEBUG)
+    issue, issued = SlackApi.socket_url, []
+
+    def spoil_the_first(api):
+        issued.append(issue(api))
+        return issued[-1].replace("ticket=", "ticket=expired") if len(issued) == 1 else issued[-1]
+
+    monkeypatch.setattr(SlackApi, "socket_url", spoil_the_first)
+    with FakeSlack() as slack:
+        async with listening(slack) as (mode, _):
+            await eventually(lambda: mode.is_connected)
+    logged = [record.getMessage() for record in caplog.records if record.name.startswith(("notify", "slack"))]
+    assert [line.partition(".")[0] for line in logged] == [
+        "Buttons and commands do not work for now",
+        "Connected to Slack for buttons and commands",
+    ]
+    assert "ticket" not in "".join(logged)
+
+
+async def test_a_proxy_is_bypassed_for_the_hosts_in_no_proxy(monkeypatch):
+    with FakeSlack() as slack, HttpProxy() as proxy:
+        monkeypatch.setenv("HTTPS_PROXY", proxy.url)
+        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        async with listening(slack) as (mode, _):
+            await eventually(lambda: mode.is_connected)
+    assert proxy.requests == []
 
 
 async def test_a_wrong_token_is_said_once_and_tried_again(caplog):
