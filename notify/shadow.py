@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 
 class Shadow(Sink):
-    writes_here = True
+    is_local = True
 
     def __init__(self, target: Target) -> None:
         self._description = target.description
@@ -49,9 +49,6 @@ class ShadowChannel(ShadowMessages, EditingSink):
     def edit(self, address: MessageRef, view: View, *, plain: bool) -> None:
         """There is no message to change."""
 
-    def find(self, marker: str, *, since: float, channel: str | None, thread: MessageRef | None) -> MessageRef | None:
-        return None
-
 
 class ShadowAlerts(Shadow, AlertSink):
     def fingerprint(self, alert: Alert) -> str:
@@ -63,6 +60,6 @@ class ShadowAlerts(Shadow, AlertSink):
 
 
 def shadow_of(target: Target) -> Sink:
-    if target.service == "sink":
+    if target.capabilities.stateful:
         return ShadowAlerts(target)
-    return ShadowChannel(target) if target.service == "slack" else ShadowMessages(target)
+    return ShadowChannel(target) if target.capabilities.edits else ShadowMessages(target)

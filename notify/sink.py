@@ -1,78 +1,103 @@
-"""What a sink is. It renders, sends and classifies errors (see `notify.errors`); it never retries, waits or stores."""
+"""Defines the kinds of sink. A sink renders, sends and classifies errors; it never retries, waits or stores."""
+
+# Every command imports this module with the settings, so it must not load the storage layer.
+from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
-from notify.views import Alert, News, View
-from storage.outbox.delivery import MessageRef
-from storage.outbox.queueing import NewsKind
+from msgspec import Struct
+
+if TYPE_CHECKING:
+    from notify.views import Alert, News, View
+    from storage.outbox.delivery import MessageRef
+    from storage.outbox.queueing import NewsKind
 
 CallKind = Literal["post", "edit", "find"]
-"""Calls that share a rate limit. Replies are posts."""
+"""Calls of one kind share a rate limit. A reply counts as a post."""
+
+
+class Capabilities(Struct, frozen=True, kw_only=True):
+    """Tells routing and delivery how to treat a sink. A sink inherits them from its base class."""
+
+    edits: bool = False
+    """The sink can find and change a message that it has posted."""
+    digests: bool = False
+    """The sink has a budget of messages, and gets minor incidents and those over the budget as a digest."""
+    stateful: bool = False
+    """The receiver keeps a state for each incident, so it gets alerts instead of messages."""
 
 
 class Sink(ABC):
-    """One target."""
+    """Sends to one target. A failure raises one of the classes in `notify.errors`."""
 
+    capabilities: ClassVar[Capabilities] = Capabilities()
     intervals: ClassVar[Mapping[CallKind, float]] = {}
-    """The least number of seconds between two calls."""
+    """The least number of seconds between two calls to this target."""
     shared_intervals: ClassVar[Mapping[CallKind, float]] = {}
-    """The same, for all the targets of its service together."""
-    writes_here: ClassVar[bool] = False
-    """It writes to this process's output, so a log line about each delivery would say nothing more."""
+    """The least number of seconds between two calls to any targets of this service."""
+    refresh: ClassVar[float | None] = None
+    """Seconds after which an unresolved alert must be sent again, even if nothing has changed."""
+    is_local: ClassVar[bool] = False
+    """The sink writes to this process's output, so its deliveries are not logged as well."""
 
     @abstractmethod
     def describe(self) -> str:
-        """Such as "Slack #ml-alerts" or "PagerDuty (pager)". It is logged and stored, so it holds no secret."""
+        """Returns a name such as "Slack #ml-alerts". The name is logged and stored, so it must hold no secret."""
 
     def check(self) -> None:  # noqa: B027 (most sinks cannot be tried without sending)
-        """Raises `NotifyError` if the sink cannot be used. It sends nothing."""
+        """Raises `NotifyError` if the sink cannot be used. Sends no message."""
 
 
 class MessageSink(Sink):
-    """`marker` is to travel with what is sent, for `find`. `plain` asks for the simplest form, after a rejection."""
+    """Posts messages for people to read.
 
-    tells: ClassVar[frozenset[NewsKind]] = frozenset(
+    A sink that can read its messages back attaches `marker` to each one, for `find`. `plain` asks for the simplest
+    form of a message, after the service has rejected the formatted one.
+    """
+
+    capabilities = Capabilities(digests=True)
+    replies_to: ClassVar[frozenset[NewsKind]] = frozenset(
         {"opened", "refined", "reopened", "released", "resolved", "worsened", "unmuted", "reminded", "diverted"}
     )
-    """The news that can get a reply."""
 
     @abstractmethod
     def post(self, view: View, *, marker: str, plain: bool) -> MessageRef: ...
 
     @abstractmethod
     def reply(self, address: MessageRef, view: View, news: Sequence[News], *, marker: str, plain: bool) -> None:
-        """One piece of news of an incident, or any number of a digest."""
+        """Follows up a message with one piece of news of its incident, or with any number for a digest."""
+
+    def fingerprint(self, view: View) -> str:
+        """Returns a value that changes whenever the message needs an edit."""
+        return ""
+
+    def find(self, marker: str, *, since: float, channel: str | None, thread: MessageRef | None) -> MessageRef | None:
+        """Looks for a post, or for a reply in `thread`. `channel` comes from an earlier post, if there was one.
+
+        Returns None if the message is not there, or if the sink cannot look. Only a sink that edits is asked.
+        """
+        return None
 
 
 class EditingSink(MessageSink):
-    """A sink that can read back and change what it has posted."""
+    """Keeps its messages up to date by editing them. It overrides `fingerprint` and `find` too."""
 
-    @abstractmethod
-    def fingerprint(self, view: View) -> str:
-        """Differs whenever the message would."""
+    capabilities = Capabilities(edits=True, digests=True)
 
     @abstractmethod
     def edit(self, address: MessageRef, view: View, *, plain: bool) -> None: ...
 
-    @abstractmethod
-    def find(self, marker: str, *, since: float, channel: str | None, thread: MessageRef | None) -> MessageRef | None:
-        """Looks for a post, or a reply in `thread`. `channel` is from an earlier post's address, if there was one.
-
-        None means that it is not there, or that the sink is not able to look.
-        """
-
 
 class AlertSink(Sink):
-    """A system that keeps a state for each incident under a key. Sending the same thing twice does no harm."""
+    """Sends to a system that keeps a state for each incident under a key. Sending an alert twice must do no harm."""
 
-    refresh: ClassVar[float | None] = None
-    """Seconds after which an alert that is not resolved must be sent again, though nothing has changed."""
+    capabilities = Capabilities(stateful=True)
 
     @abstractmethod
     def fingerprint(self, alert: Alert) -> str:
-        """Differs whenever the alert is worth sending again. It ignores `previous`, `event` and `at`."""
+        """Returns a value that changes whenever the alert is worth resending. Ignores `previous`, `event` and `at`."""
 
     @abstractmethod
     def send(self, alert: Alert) -> None: ...

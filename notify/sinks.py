@@ -40,17 +40,19 @@ class Sinks:
         self.slack: Directory | None = None
         self._console, self._ca_file, self._buttons = console, ca_file, buttons
         self._webhook_url = secret(environ, "SLACK_WEBHOOK_URL")
-        self._alerts = {}
+        self._configured = {}
         if not targets.shadow:
             self.slack = self._slack(secret(environ, "SLACK_BOT_TOKEN"), api_url)
-            self._alerts = {name: build_sink(each, environ, ca_file=ca_file) for name, each in targets.sinks.items()}
+            self._configured = {
+                name: build_sink(settings, environ, ca_file=ca_file) for name, settings in targets.sinks.items()
+            }
             self.open(targets.default)
 
     def open(self, target: Target) -> Sink:
         if self.targets.shadow:
             return shadow_of(target)
         if target.service == "sink":
-            return self._alerts[target.address]
+            return self._configured[target.address]
         if target.service == "slack" and self.slack is not None:
             from notify.slack.bot import SlackBot
 
@@ -63,7 +65,7 @@ class Sinks:
 
     def refreshed(self) -> Iterator[tuple[Target, float]]:
         """The targets whose alerts lapse, each with the seconds after which to send them again."""
-        for name, sink in self._alerts.items():
+        for name, sink in self._configured.items():
             if sink.refresh and (target := self.targets.named(name)):
                 yield target, sink.refresh
 
@@ -74,17 +76,16 @@ class Sinks:
         except (Unavailable, RateLimited) as error:
             log.warning("%s Messages wait until it answers.", error)
         except NotifyError as error:
-            if not self._alerts:
+            if not self._configured:
                 raise
             log.error("%s Messages for Slack are kept meanwhile.", error)
 
     def _slack(self, token: str, api_url: str | None) -> "Directory | None":
-        has_channel = self.targets.default.service == "slack"
-        if token and not has_channel:
+        if token and not self.targets.has_bot:
             raise NotifyError(
                 "SLACK_BOT_TOKEN is set but no channel is. Name one with --slack-channel or FIRSTFAULT_SLACK_CHANNEL."
             )
-        if has_channel and not token:
+        if self.targets.has_bot and not token:
             raise NotifyError(
                 "A Slack channel is set but SLACK_BOT_TOKEN is not. Set the token, or leave the channel out to use "
                 + ("the webhook, which has a channel of its own." if self._webhook_url else "the terminal.")

@@ -63,7 +63,7 @@ def print_route(settings: Settings, id: str, *, json: bool) -> None:
 
 
 def _in_digest(wish: RouteTarget) -> bool:
-    return wish.digest and wish.target.has_digests
+    return wish.digest and wish.target.capabilities.digests
 
 
 def _where(wish: RouteTarget) -> str:

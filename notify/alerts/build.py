@@ -1,18 +1,27 @@
-"""From an entry under `sinks:` to its sink."""
+"""Lists the types of sink, and builds the sink for an entry under `sinks:`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from notify.alerts.alertmanager import AlertmanagerSink
 from notify.alerts.pagerduty import PagerDutySink
-from notify.alerts.settings import AlertmanagerSettings, PagerDutySettings, SinkSettings
+from notify.alerts.settings import AlertmanagerSettings, PagerDutySettings, SinkSettings, WebhookSettings
 from notify.alerts.webhook import WebhookSink
-from notify.sink import AlertSink
+from notify.sink import AlertSink, Capabilities, Sink
+
+SINK_TYPES: dict[type[SinkSettings], type[Sink]] = {
+    PagerDutySettings: PagerDutySink,
+    AlertmanagerSettings: AlertmanagerSink,
+    WebhookSettings: WebhookSink,
+}
+"""Each class is an `AlertSink` or a `MessageSink`, and takes the arguments of `build_sink`."""
 
 
-def build_sink(settings: SinkSettings, environ: Mapping[str, str], *, ca_file: str | None) -> AlertSink:
-    """Makes no request. `environ` gives the secrets; proxies come from the process's own environment."""
-    if isinstance(settings, PagerDutySettings):
-        return PagerDutySink(settings, environ, ca_file=ca_file)
-    if isinstance(settings, AlertmanagerSettings):
-        return AlertmanagerSink(settings, environ, ca_file=ca_file)
-    return WebhookSink(settings, environ, ca_file=ca_file)
+def build_sink(settings: SinkSettings, environ: Mapping[str, str], *, ca_file: str | None) -> Sink:
+    """Builds a sink without making a request. Secrets come from `environ`, and proxies from `os.environ`."""
+    construct: Callable[..., Sink] = SINK_TYPES[type(settings)]
+    return construct(settings, environ, ca_file=ca_file)
+
+
+def capabilities_of(settings: SinkSettings) -> Capabilities:
+    """Returns a sink's capabilities without reading its secrets. A type that the table lacks counts as alerts."""
+    return SINK_TYPES.get(type(settings), AlertSink).capabilities

@@ -8,7 +8,7 @@ from notify import wording
 from notify.clock import Clock
 from notify.delivery.post_once import Publisher, post_once
 from notify.delivery.rate_limit import RateLimiter
-from notify.delivery.target_worker import FIRST_RETRY, LONGEST_RETRY
+from notify.delivery.target_worker import FIRST_RETRY, next_delay
 from notify.errors import NotifyError, RateLimited
 from notify.log_throttle import ThrottledLog
 from notify.routing.reach import WEBHOOK
@@ -70,7 +70,7 @@ class Announcer:
             self._complaints.make(logging.WARNING, f"A silence is not announced in {sink.describe()} yet. {error}")
         finally:
             self._pace.rest(sink, "post", asked)
-        delay = min(LONGEST_RETRY, max(FIRST_RETRY, 2 * delay))
+        delay = next_delay(delay)
         self._retries[address] = delay, self._clock.elapsed() + delay
         return self._clock.elapsed() + delay
 
@@ -84,6 +84,6 @@ class Announcer:
 
     def _sink(self, address: str) -> Sink | None:
         targets = self._sinks.targets
-        is_ours = address == WEBHOOK and targets.default.service == "slack-webhook"
+        is_ours = address == WEBHOOK and targets.default.is_slack and not targets.has_bot
         target = targets.default if is_ours else targets.named(address)
         return self._sinks.open(target) if target else None

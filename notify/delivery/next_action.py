@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import Literal
 
 from notify import wording
-from notify.sink import CallKind, EditingSink, MessageSink
+from notify.sink import CallKind, MessageSink
 from notify.views import View
 from storage.outbox.delivery import Topic
 from storage.outbox.queueing import Entry
@@ -32,18 +32,18 @@ class DeliveryAction:
 
 def next_step(topic: Topic, view: View, sink: MessageSink, now: float) -> DeliveryAction:
     message = topic.message
-    if message is not None and message.doubted_since is not None and isinstance(sink, EditingSink):
+    if message is not None and message.doubted_since is not None and sink.capabilities.edits:
         return DeliveryAction("find", [entry for entry in topic.entries if entry.number <= message.covers])
     if message is None or message.address is None:
         return first_step(topic)
     due = [entry for entry in topic.entries if entry.due <= now]
-    news = [entry for entry in due if entry.kind in sink.tells]
+    news = [entry for entry in due if entry.kind in sink.replies_to]
     to_tell = (
         _of_digest(topic, news, sink) if topic.digest else _of_incident(topic, _net(news) if sink.intervals else news)
     )
     # The edit goes before the replies: it shows the present, and it finds out if the message was deleted.
-    if isinstance(sink, EditingSink) and sink.fingerprint(view) != message.fingerprint:
-        return DeliveryAction("edit", [entry for entry in due if not to_tell or entry.kind not in sink.tells])
+    if sink.capabilities.edits and sink.fingerprint(view) != message.fingerprint:
+        return DeliveryAction("edit", [entry for entry in due if not to_tell or entry.kind not in sink.replies_to])
     return DeliveryAction("reply", to_tell) if to_tell else DeliveryAction("drop", due)
 
 
@@ -97,6 +97,6 @@ def _of_digest(topic: Topic, news: list[Entry], sink: MessageSink) -> list[Entry
             return entry.kind == "absorbed"
         # One that can be edited says the rest by itself.
         is_waiting = incident.state == "open" and not (acts.acknowledged or acts.snoozed or acts.resolved)
-        return is_waiting or not isinstance(sink, EditingSink)
+        return is_waiting or not sink.capabilities.edits
 
     return [entry for entry in news if is_worth(entry)]

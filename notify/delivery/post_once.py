@@ -1,7 +1,8 @@
 """Makes a post that is about no incident, once. As with an incident, it is marked as in doubt before it leaves."""
 
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from notify.errors import NotifyError, Rejected, Unavailable
@@ -26,6 +27,18 @@ class Publisher(Protocol):
         """Returns whether the post has arrived, and False where it is not able to look."""
 
 
+@contextmanager
+def in_doubt(save_doubt: Callable[[float | None], None], now: float) -> Iterator[None]:
+    """Marks a post as in doubt while it is sent, and clears the mark if the service is known to have refused it."""
+    save_doubt(now)
+    try:
+        yield
+    except NotifyError as error:
+        if not isinstance(error, Unavailable):
+            save_doubt(None)
+        raise
+
+
 def post_once(
     record: PostRecord, publisher: Publisher, compose: Callable[[], "Payload"], clock: Callable[[], float]
 ) -> bool:
@@ -40,13 +53,8 @@ def post_once(
             if post.doubted_since is not None and clock() < post.doubted_since + IN_FLIGHT:
                 return False
             payload = compose()
-            record.save(post._replace(doubted_since=clock()))
-            try:
+            with in_doubt(lambda since: record.save(post._replace(doubted_since=since)), clock()):
                 _publish(publisher, payload, post.marker)
-            except NotifyError as error:
-                if not isinstance(error, Unavailable):
-                    record.save(post._replace(doubted_since=None))
-                raise
         record.save(post._replace(doubted_since=None, posted_at=clock()))
         return True
 

@@ -8,13 +8,13 @@ to look for what was sent before anything is sent again.
 import logging
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import replace
 
 from notify.clock import Clock
 from notify.delivery.next_action import DeliveryAction, next_step
-from notify.errors import MessageGone, NotifyError, Unavailable
+from notify.delivery.post_once import in_doubt
+from notify.errors import MessageGone
 from notify.presenter import Presenter
 from notify.shadow import Shadow
 from notify.sink import EditingSink, MessageSink, Sink
@@ -81,7 +81,7 @@ class MessageDispatcher(Dispatcher):
             topic.name,
             self.sink.describe(),
             uuid.uuid4().hex,
-            fingerprint=self.sink.fingerprint(view) if isinstance(self.sink, EditingSink) else "",
+            fingerprint=self.sink.fingerprint(view),
             covers=step.settles[-1].number,
             told="" if topic.digest else self._presenter.own(topic).incident.state,
         )
@@ -121,7 +121,6 @@ class MessageDispatcher(Dispatcher):
         self._outbox.settle(topic.name, step.settles, message, edited)
 
     def _find(self, step: DeliveryAction, topic: Topic, message: Message) -> None:
-        assert isinstance(self.sink, EditingSink)
         assert message.doubted_since is not None
         marker = message.marker if message.address is None else _reply_marker(message)
         channel = self._outbox.channel_of(message.destination)
@@ -133,15 +132,8 @@ class MessageDispatcher(Dispatcher):
         else:
             self._replied(topic, step.settles, message)
 
-    @contextmanager
-    def _in_doubt(self, message: Message) -> Iterator[None]:
-        self._outbox.save(replace(message, doubted_since=self._clock.now()))
-        try:
-            yield
-        except NotifyError as error:
-            if not isinstance(error, Unavailable):
-                self._outbox.save(replace(message, doubted_since=None))
-            raise
+    def _in_doubt(self, message: Message) -> AbstractContextManager[None]:
+        return in_doubt(lambda since: self._outbox.save(replace(message, doubted_since=since)), self._clock.now())
 
 
 def _reply_marker(message: Message) -> str:

@@ -21,7 +21,6 @@ from notify.presenter import Presenter
 from notify.routing.router import Router
 from notify.routing.settings import Policy
 from notify.routing.targets import Target
-from notify.sink import AlertSink
 from notify.sinks import Sinks
 from storage.errors import StorageError
 from storage.store import Store
@@ -184,7 +183,7 @@ class DeliveryService:
     def _courier(self, target: Target) -> TargetWorker:
         outbox, sink = self._store.outbox(self._cluster, target.key), self._sinks.open(target)
         presenter = Presenter(self._cluster, self._policy.links, target.logs, self._policy.zone)
-        dispatcher = (AlertDispatcher if isinstance(sink, AlertSink) else MessageDispatcher)(
+        dispatcher = (AlertDispatcher if sink.capabilities.stateful else MessageDispatcher)(
             outbox, sink, presenter, self._clock
         )
         pace, has_stand_in = self._rate_limiter_for(target.group), target.key != self._sinks.targets.default.key

@@ -15,7 +15,7 @@ from notify.delivery.rate_limit import RateLimiter
 from notify.delivery.send_message import Dispatcher
 from notify.errors import Misaddressed, NotifyError, RateLimited, Rejected, Unavailable
 from notify.log_throttle import ThrottledLog
-from notify.sink import AlertSink, CallKind
+from notify.sink import CallKind
 from storage.errors import StorageError
 from storage.outbox.delivery import Outbox, Topic, Waiting
 
@@ -26,6 +26,11 @@ FIRST_RETRY = 2.0
 LONGEST_RETRY = 30.0
 _PAGER_PATIENCE = 300.0
 """Seconds for which an alert may fail to get through before the default target is told."""
+
+
+def next_delay(previous: float) -> float:
+    """Doubles a retry's delay, from `FIRST_RETRY` up to `LONGEST_RETRY`."""
+    return min(LONGEST_RETRY, max(FIRST_RETRY, 2 * previous))
 
 
 @dataclass
@@ -89,7 +94,7 @@ class TargetWorker:
 
     def _give_up_waiting(self, waiting: list[Waiting]) -> None:
         """A pager that keeps asking for pauses is as good as down."""
-        if self._limited_since is None or not isinstance(self._sink, AlertSink) or not self._has_stand_in:
+        if self._limited_since is None or not self._sink.capabilities.stateful or not self._has_stand_in:
             return
         if max(self._free_at("post"), self._clock.elapsed()) - self._limited_since >= _PAGER_PATIENCE:
             why = f"This could not be delivered to {self._sink.describe()}. It keeps asking for pauses."
@@ -98,7 +103,7 @@ class TargetWorker:
                 self._divert(self._outbox.load(one.topic), self._progress[one.topic], why)
 
     def _urgency(self, one: Waiting) -> tuple[float, ...]:
-        if not self._sink.intervals and not isinstance(self._sink, AlertSink):
+        if not self._sink.intervals and not self._sink.capabilities.stateful:
             return (one.first,)
         if not one.news:
             # The stalest first, so that one busy incident cannot use up the edits.
@@ -155,14 +160,14 @@ class TargetWorker:
 
     def _log(self, step: DeliveryAction, topic: Topic) -> None:
         news = [entry.kind for entry in step.settles if entry.kind != "updated"]
-        if news and step.lane == "post" and not self._sink.writes_here:
+        if news and step.lane == "post" and not self._sink.is_local:
             # A thread stays where it began, though the default channel has moved.
             where = topic.message.destination if topic.message and step.action == "reply" else self._sink.describe()
             fields = {"topic": topic.name, "destination": where, "news": news[-1]}
             log.info("Told %(destination)s of %(topic)s: %(news)s.", fields)
 
     def _failed(self, topic: Topic, progress: _Progress, error: NotifyError) -> None:
-        is_alert, where = isinstance(self._sink, AlertSink), self._sink.describe()
+        is_alert, where = self._sink.capabilities.stateful, self._sink.describe()
         if isinstance(error, Rejected) and not progress.plain and not is_alert:
             log.warning("%s The message for %s goes as plain text.", error, topic.name)
             progress.plain = True
@@ -170,7 +175,7 @@ class TargetWorker:
         if isinstance(error, Unavailable):
             self._is_down = True
             self._complaints.make(logging.WARNING, f"{error} Messages are kept, and tried again.")
-            self._hold(topic.name, progress, min(LONGEST_RETRY, max(FIRST_RETRY, 2 * progress.delay)), str(error))
+            self._hold(topic.name, progress, next_delay(progress.delay), str(error))
             is_lost = is_alert and self._clock.elapsed() - (progress.failing_since or 0) >= _PAGER_PATIENCE
         else:
             is_lost = is_alert or isinstance(error, Misaddressed)
@@ -183,7 +188,7 @@ class TargetWorker:
     def _divert(self, topic: Topic, progress: _Progress, why: str) -> None:
         """What is not posted here goes elsewhere instead. An alert, or a message that exists, is still tried."""
         progress.diverted = True
-        if isinstance(self._sink, AlertSink):
+        if self._sink.capabilities.stateful:
             if topic.members[0].incident.state == "resolved":
                 return
         elif not (topic.message and topic.message.address):

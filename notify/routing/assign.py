@@ -60,7 +60,7 @@ class Placer:
         if self._incident.severity == "critical" != placement.severity and any(e.kind != "resolved" for e in news):
             news = [each._replace(kind="worsened") if each.kind == "reopened" else each for each in news]
             new = replace(new, severity="critical") if placement.own else new
-        if target.service == "sink":
+        if target.capabilities.stateful:
             # What comes back rings only if it would have rung as a new incident.
             came_back = any(entry.kind == "reopened" for entry in self._case.entries)
             new = replace(new, own=wish is not None or (placement.own and not came_back))
@@ -86,9 +86,9 @@ class Placer:
         return not placement.own and self._incident.state == "open" and (is_worse or is_news)
 
     def _digest_for(self, wish: RouteTarget) -> DigestKind | None:
-        if self._case.inventory and wish.target.service != "sink":
+        if self._case.inventory and not wish.target.capabilities.stateful:
             return "inventory"
-        if not wish.target.has_digests:
+        if not wish.target.capabilities.digests:
             return None
         if wish.digest:
             return "info"
@@ -117,7 +117,7 @@ class Placer:
             if (
                 is_news
                 and each.kind != "updated"
-                and (target.service != "slack" or needs_attention(shown, each.kind, each.at))
+                and (not target.capabilities.edits or needs_attention(shown, each.kind, each.at))
             ):
                 self._transaction.enqueue(
                     incident, target.key, placement.digest, each, self._next_call(target, placement)
@@ -125,9 +125,9 @@ class Placer:
         self._transaction.enqueue(incident, target.key, placement.digest, freshened)
 
     def _next_call(self, target: Target, placement: Placement) -> float:
-        if not target.has_digests or placement.digest is None:
+        if not target.capabilities.digests or placement.digest is None:
             return 0.0
-        interval = 3600 if _kind_of(placement) == "info" and target.service != "slack" else WINDOW
+        interval = 3600 if _kind_of(placement) == "info" and not target.capabilities.edits else WINDOW
         return self._transaction.next_call(target.key, placement.digest, now=self._now, interval=interval)
 
 

@@ -18,7 +18,7 @@ _OTHER = "\0"
 
 def addresses_of(targets: Iterable[Target | None]) -> set[str]:
     """Returns the addresses of those targets that are in Slack."""
-    return {in_slack(target.address) or WEBHOOK for target in targets if target and target.has_digests}
+    return {in_slack(target.address) or WEBHOOK for target in targets if target and target.is_slack}
 
 
 class Reach:

@@ -137,7 +137,7 @@ class IncidentRouting:
                 placer.pass_on(target, placement, wishes.pop(target.description, None), news + self._aside[key])
         for wish in wishes.values():
             # A pager has no use for what is already over.
-            if self._incident.state == "open" or wish.target.service != "sink":
+            if self._incident.state == "open" or not wish.target.capabilities.stateful:
                 placer.place(wish, Routed("opened", "", self._now))
 
     def _record(self, followup: RoutingState, plan: Plan, is_new: bool) -> None:

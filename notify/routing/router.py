@@ -40,7 +40,7 @@ class Router:
         self._next_backfill = -math.inf
         routing = msgspec.json.encode((policy.routes, policy.annotations, targets.default.address))
         self._routes_version = hashlib.sha256(routing).hexdigest()[:8]
-        self._is_in_slack = targets.default.has_digests and not targets.shadow
+        self._is_in_slack = targets.default.is_slack and not targets.shadow
         self._set_aside: dict[str, float] = {}
         if targets.shadow and any(not key.startswith((SHADOW, "terminal")) for key in self._outbox.placed_at()):
             raise NotifyError(
@@ -85,7 +85,7 @@ class Router:
     def _route_some(self, quiet: ActiveMutes, now: float) -> bool:
         with self._outbox.transaction() as transaction:
             cases = transaction.take(
-                now, _AT_ONCE, in_order=not self._targets.default.has_digests, skipping=self._set_aside
+                now, _AT_ONCE, in_order=not self._targets.default.capabilities.digests, skipping=self._set_aside
             )
             held = [pair for case in cases for pair in self._review(transaction, case, quiet, now)]
             if self._is_in_slack:

@@ -64,7 +64,7 @@ class Routes:
         people = dict.fromkeys(word if word in BROADCASTS else word.removeprefix("@") for word in mentions if word)
         for word in listed(to):
             target, remark = self._target(incident, word)
-            is_shared = target.has_digests and not target.is_person
+            is_shared = target.is_slack and not target.is_person
             yield RouteTarget(target, f"{why}{remark}.", tuple(people) if is_shared else ())
 
     def _matching(self, incident: Incident, trace: list[str]) -> Iterator[tuple[str, Route]]:
@@ -106,11 +106,7 @@ class Routes:
     def _about_annotations(self, incident: Incident) -> Iterator[str]:
         contact = incident.contact
         if contact.channel and not self._annotated_channel(incident):
-            why = (
-                "annotations.channels does not allow it"
-                if self._targets.default.service == "slack"
-                else "no bot is set"
-            )
+            why = "annotations.channels does not allow it" if self._targets.has_bot else "no bot is set"
             yield f"The annotation firstfault/channel: {contact.channel} is ignored: {why}."
         if contact.owner and not self._annotated_owner(incident):
             yield f"The annotation firstfault/owner: {contact.owner} is ignored: annotations.owners does not allow it."

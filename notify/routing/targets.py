@@ -6,6 +6,7 @@ from typing import Literal
 
 from notify.alerts.settings import SinkSettings
 from notify.routing.settings import CHANNEL_ID, CHANNEL_NAME, EMAIL, USER_ID
+from notify.sink import Capabilities, EditingSink, MessageSink
 
 Service = Literal["slack", "slack-webhook", "terminal", "sink"]
 SHADOW = "shadow:"
@@ -19,6 +20,7 @@ class Target:
     address: str
     """A channel, a person or a sink's name."""
     description: str
+    capabilities: Capabilities
     logs: bool = True
     pages: bool = False
 
@@ -32,7 +34,7 @@ class Target:
         return self.address if self.service == "sink" else self.service
 
     @property
-    def has_digests(self) -> bool:
+    def is_slack(self) -> bool:
         return self.service in ("slack", "slack-webhook")
 
 
@@ -61,25 +63,32 @@ class Targets:
         self._prefix = SHADOW if shadow else ""
         if channel := (channel or "").strip():
             channel = channel if is_person(channel) else channel_named(channel)
-            default = Target("slack", "slack", channel, f"Slack {channel}", slack_logs)
+            default = Target("slack", "slack", channel, f"Slack {channel}", EditingSink.capabilities, slack_logs)
         elif webhook:
-            default = Target("slack-webhook", "slack-webhook", "", "Slack's incoming webhook", slack_logs)
+            description = "Slack's incoming webhook"
+            default = Target("slack-webhook", "slack-webhook", "", description, MessageSink.capabilities, slack_logs)
         else:
-            default = Target("terminal", "terminal", "", "the terminal")
+            default = Target("terminal", "terminal", "", "the terminal", Capabilities())
         self.default = replace(default, key=self._prefix + default.key)
+        self.has_bot = bool(channel)
 
     def named(self, word: str) -> Target | None:
         """None for what is no target, and for a place in Slack when there is no bot to reach it."""
         if word == "default":
             return self.default
         if sink := self.sinks.get(word):
-            return Target(f"{self._prefix}sink:{word}", "sink", word, sink.describe(), sink.logs, sink.pages)
+            from notify.alerts.build import capabilities_of
+
+            key = f"{self._prefix}sink:{word}"
+            return Target(key, "sink", word, sink.describe(), capabilities_of(sink), sink.logs, sink.pages)
         address = in_slack(word)
-        if address is None or self.default.service != "slack":
+        if address is None or not self.has_bot:
             return None
         if address == self.default.address:
             return self.default
-        return Target(f"{self._prefix}slack:{address}", "slack", address, f"Slack {address}", self.default.logs)
+        return replace(
+            self.default, key=f"{self._prefix}slack:{address}", address=address, description=f"Slack {address}"
+        )
 
     def get(self, key: str) -> Target | None:
         """None if the settings no longer have it."""

@@ -7,15 +7,16 @@ from rich.console import Console
 from rich.text import Text
 
 from notify import wording
-from notify.sink import MessageSink
+from notify.sink import Capabilities, MessageSink
 from notify.terminal.render import render_incident
 from notify.views import IncidentView, News, View
 from storage.outbox.delivery import MessageRef
 
 
 class TerminalSink(MessageSink):
-    tells = MessageSink.tells | {"absorbed"}
-    writes_here = True
+    capabilities = Capabilities()
+    replies_to = MessageSink.replies_to | {"absorbed"}
+    is_local = True
 
     def __init__(self, console: Console) -> None:
         self._console = console
