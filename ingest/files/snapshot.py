@@ -13,8 +13,8 @@ from ingest.files.objects import Record, RecordReader, UnreadableError
 from ingest.files.opening import InputError
 from ingest.files.times import is_moment
 from ingest.kinds import Catalog
-from ingest.paste import paste_time
-from ingest.paste.assemble import Assembly
+from ingest.paste.assemble import paste_time
+from ingest.paste.assemble.assembly import Assembly
 from ingest.paste.model import Detail
 from ingest.paste.names import Names
 from ingest.paste.scan import Scanner
@@ -48,17 +48,17 @@ class Snapshot:
 
     def add_text(self, name: str, text: Text) -> tuple[bool, list[str]]:
         """Whether it holds anything to judge, and what could not be read."""
-        found = self._scanner.findings
-        sightings, others = len(found.sightings), len(found.reports) + len(found.logs)
+        found = self._scanner.contents
+        objects, others = len(found.objects), len(found.events) + len(found.logs)
         self._problems.clear()
         self._scanner.read(name, text.text, text.first_line)
-        useful = len(found.reports) + len(found.logs) > others or any(
+        useful = len(found.events) + len(found.logs) > others or any(
             each.detail > Detail.MENTION
             and (
                 self._catalog.find(each.target.kind.group, each.target.kind.kind)
                 or get(each.body, "metadata.ownerReferences")
             )
-            for each in found.sightings[sightings:]
+            for each in found.objects[objects:]
         )
         if text.complaint and not useful:
             raise text.complaint
@@ -66,7 +66,7 @@ class Snapshot:
 
     def signals(self, until: float | None) -> tuple[float, list[Signal]]:
         """The moment, which is `until` if that is given, and the signals."""
-        found = self._scanner.findings
+        found = self._scanner.contents
         objects = {each.obj.ref: each.obj for each in self._signals if type(each) is Seen}
         assembly = Assembly(found, self._scanner.names, list(objects.values()))
         # Whole seconds, as in Kubernetes' own times, so that an age comes back from a date exactly.
@@ -102,7 +102,7 @@ class Snapshot:
         """When the file was saved, unless its Events show that it was saved well before its date, and then copied."""
         times = (each for signal in self._signals for each in _times(signal))
         newest = max((each for each in times if each and is_moment(each)), default=0.0)
-        if pasted := paste_time.moment(self._scanner.findings, self.saved):
+        if pasted := paste_time.infer(self._scanner.contents, self.saved):
             return max(pasted, newest)
         copied = self.saved > newest + _EVENT_LIFE and any(type(signal) is Event for signal in self._signals)
         return newest if newest and (copied or newest > self.saved) else self.saved or time.time()

@@ -11,7 +11,7 @@ from ingest.paste.model import Target
 from ingest.paste.names import Names
 
 
-class Clues(NamedTuple):
+class EventContext(NamedTuple):
     names: Names
     command: Command
     described: Target | None
@@ -19,7 +19,7 @@ class Clues(NamedTuple):
     placeholder: Callable[[str], str]
 
 
-def targets(rows: list[Row], clues: Clues) -> Iterator[Target]:
+def targets(rows: list[Row], clues: EventContext) -> Iterator[Target]:
     """One for each row of a run."""
     pods = {each for row in rows if (each := pod_named(row.body["message"]))}
     spaces, names = {namespace for namespace, _ in pods if namespace}, {name for _, name in pods}
@@ -38,7 +38,7 @@ def targets(rows: list[Row], clues: Clues) -> Iterator[Target]:
         yield unnamed[row.kind, row.namespace]
 
 
-def _implied(row: Row, clues: Clues, likely: Kind, pod: str) -> Target:
+def _implied(row: Row, clues: EventContext, likely: Kind, pod: str) -> Target:
     """`pod` is the one that the messages name, if they agree."""
     command, described = clues.command, None if row.kind else clues.described
     asked = clues.names.get(command.resource) if command.verb == "describe" and command.resource else None

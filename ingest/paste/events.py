@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ingest.paste.model import Body
 from ingest.paste.names import NAME
-from ingest.paste.times import AGE, WHEN, when
+from ingest.paste.times import AGE, WHEN, parse_time
 
 _TYPE = r"(?P<type>Normal|Warning) ++(?P<reason>[A-Za-z][\w.:/-]{0,127}+)"
 _LAST = rf"(?P<last>{WHEN})(?: ++\(x(?P<count>\d{{1,9}}) over (?P<first>{AGE})\))?"
@@ -87,8 +87,8 @@ def row(line: str, *, wide: bool = False) -> Row | None:
         "reason": cells["reason"],
         "message": message,
         "count": count,
-        "firstTimestamp": when(cells["first"] or cells["last"]),
-        "lastTimestamp": when(cells["last"]),
+        "firstTimestamp": parse_time(cells["first"] or cells["last"]),
+        "lastTimestamp": parse_time(cells["last"]),
         "source": {"component": source},
         "fieldPath": cells.get("part") or (f"spec.containers{{{container[1]}}}" if container else ""),
     }

@@ -5,7 +5,7 @@ from textwrap import dedent
 
 from ingest.kinds import POD
 from ingest.paste.commands import Section
-from ingest.paste.model import Log, Target
+from ingest.paste.model import PastedLog, Target
 from ingest.paste.names import NAME, Names
 from ingest.paste.normalize import CLOSE, OPEN
 
@@ -35,7 +35,7 @@ def extent(section: Section, limit: int) -> tuple[int, int]:
     return marks[0] + 1, marks[1] if len(marks) > 1 else limit
 
 
-def log_of(section: Section, lines: list[str], names: Names) -> Log | None:
+def log_of(section: Section, lines: list[str], names: Names) -> PastedLog | None:
     """None where kubectl gave no log. The target is a workload for `logs job/NAME`, and has no name for `logs -l`."""
     command = section.command
     target = Target(names.find(command.resource) or POD, command.name, command.namespace)
@@ -53,7 +53,7 @@ def log_of(section: Section, lines: list[str], names: Names) -> Log | None:
     # Only the next prompt shows that a log was empty, and not left out of the paste.
     if not text and (command.filtered or not section.ended_by_prompt or any(section.lines)):
         return None
-    return Log(target, container if re.fullmatch(NAME, container) else "", text, is_previous(section))
+    return PastedLog(target, container if re.fullmatch(NAME, container) else "", text, is_previous(section))
 
 
 def is_previous(section: Section) -> bool:

@@ -28,7 +28,7 @@ class Target:
 
 
 @dataclass
-class Sighting:
+class PastedObject:
     target: Target
     body: Body
     detail: Detail
@@ -38,7 +38,7 @@ class Sighting:
 
 
 @dataclass
-class Report:
+class PastedEvent:
     """An Event. Its body lacks `involvedObject`."""
 
     target: Target
@@ -47,7 +47,7 @@ class Report:
 
 
 @dataclass
-class Log:
+class PastedLog:
     target: Target
     container: str
     text: str
@@ -55,13 +55,13 @@ class Log:
 
 
 @dataclass
-class Findings:
-    sightings: list[Sighting] = field(default_factory=list)
-    reports: list[Report] = field(default_factory=list)
-    logs: list[Log] = field(default_factory=list)
+class PasteContents:
+    objects: list[PastedObject] = field(default_factory=list)
+    events: list[PastedEvent] = field(default_factory=list)
+    logs: list[PastedLog] = field(default_factory=list)
     listed: set[str] = field(default_factory=set)
     """The namespaces whose pods were given as a whole list."""
-    home: set[str] = field(default_factory=set)
+    current_namespaces: set[str] = field(default_factory=set)
     """The namespaces that commands without `-n` turned out to read."""
 
 

@@ -12,8 +12,8 @@ from ingest.paste import embedded, events, flat_yaml, logs
 from ingest.paste.commands import Section, sections
 from ingest.paste.describe import detect
 from ingest.paste.describe.key_values import split
-from ingest.paste.event_targets import Clues, targets
-from ingest.paste.model import Body, Detail, Findings, Log, Report, Sighting, Target
+from ingest.paste.event_targets import EventContext, targets
+from ingest.paste.model import Body, Detail, PasteContents, PastedEvent, PastedLog, PastedObject, Target
 from ingest.paste.names import Names
 from ingest.paste.normalize import CLOSE, OPEN, lines_of
 from ingest.paste.tables import cells, workload_rows
@@ -31,12 +31,12 @@ class Scanner:
     def __init__(self, names: Names, warn: Callable[[str], None]) -> None:
         self.names = names
         self.warn = warn
-        self.findings = Findings()
+        self.contents = PasteContents()
         self._unnamed = count(1)
 
     def read(self, name: str, text: str, first_line: int = 1) -> None:
         for section in sections(lines_of(text, first_line)):
-            _Pass(self, name, section).run()
+            _SectionReader(self, name, section).run()
 
     def placeholder(self, kind: str) -> str:
         """For an object whose name was cut off. In a suggested command, it shows as something to fill in."""
@@ -44,11 +44,11 @@ class Scanner:
         return f"<{kind.upper()}>" if serial == 1 else f"<{kind.upper()}-{serial}>"
 
 
-class _Pass:
+class _SectionReader:
     """Over one command's output. Each step takes a line's index, and gives the next index or None if not its form."""
 
     def __init__(self, scanner: Scanner, file: str, section: Section) -> None:
-        self._scanner, self._names, self._found = scanner, scanner.names, scanner.findings
+        self._scanner, self._names, self._found = scanner, scanner.names, scanner.contents
         self._file, self._section, self._lines, self._command = file, section, section.lines, section.command
         self._understood = False
         self._table: tuple[cells.Header, str] | None = None
@@ -67,10 +67,10 @@ class _Pass:
             index = next(filter(None, following), index + 1)
         for (pod, container), lines in self._prefixed.items():
             target = self._note(Target(POD, pod, command.namespace))
-            self._found.logs.append(Log(target, container, "\n".join(lines), logs.is_previous(self._section)))
+            self._found.logs.append(PastedLog(target, container, "\n".join(lines), logs.is_previous(self._section)))
         if command.reads and not command.namespace and not command.everywhere:
-            self._found.home.update(each.namespace for each in self._targets if each.namespace)
-        self._found.home.update(match[1] for line in self._lines[:3] if (match := _HOME.match(line)))
+            self._found.current_namespaces.update(each.namespace for each in self._targets if each.namespace)
+        self._found.current_namespaces.update(match[1] for line in self._lines[:3] if (match := _HOME.match(line)))
         output = [line for line in self._lines if line not in ("", OPEN, CLOSE)]
         understood = self._understood or self._targets or not output or _NO_OBJECTS.match(output[0].strip())
         if command.reads and command.typed and not understood:
@@ -118,7 +118,7 @@ class _Pass:
         rest = range(index + 1, len(self._lines))
         end = next((each for each in rest if dump_logs.END in self._lines[each]), len(self._lines))
         if log := dump_logs.log_of(start, "\n".join(self._lines[index + 1 : end + 1])):
-            self._found.logs.append(Log(self._note(Target(POD, log.pod, log.namespace)), log.container, log.text))
+            self._found.logs.append(PastedLog(self._note(Target(POD, log.pod, log.namespace)), log.container, log.text))
         return end + 1
 
     def _events(self, start: int) -> int | None:
@@ -162,9 +162,9 @@ class _Pass:
         )
 
     def _report(self, rows: list[tuple[events.Row, int]]) -> None:
-        clues = Clues(self._names, self._command, self._subject, self._scanner.placeholder)
+        clues = EventContext(self._names, self._command, self._subject, self._scanner.placeholder)
         for (row, index), target in zip(rows, targets([row for row, _ in rows], clues), strict=True):
-            self._found.reports.append(Report(self._note(target), row.body, self._where(index)))
+            self._found.events.append(PastedEvent(self._note(target), row.body, self._where(index)))
         self._subject = None
 
     def _row(self, index: int) -> int | None:
@@ -191,10 +191,10 @@ class _Pass:
         self._understood = self._understood or kind is None
         return index + 1
 
-    def _add(self, sighting: Sighting, index: int) -> None:
+    def _add(self, sighting: PastedObject, index: int) -> None:
         sighting.where = self._where(index)
         self._note(sighting.target)
-        self._found.sightings.append(sighting)
+        self._found.objects.append(sighting)
 
     def _description(self, start: int) -> int | None:
         lines = self._lines
@@ -249,7 +249,7 @@ class _Pass:
         # A manifest, as someone wrote it, has no status and would pass for a Pending pod or a job that never started.
         is_live = kind == EVENT or bool(item.get("status") or (kind != POD and get(item, "metadata.creationTimestamp")))
         detail = Detail.DOCUMENT if is_live else Detail.MENTION
-        self._add(Sighting(Target(kind, name, namespace), item, detail, owner_shown=is_live and bool(named)), index)
+        self._add(PastedObject(Target(kind, name, namespace), item, detail, owner_shown=is_live and bool(named)), index)
         narrowed = command.names or command.filtered or {"-l", "--field-selector"} & command.flags.keys()
         if kind == POD and hints.get("listed") and is_live and namespace and not narrowed:
             self._found.listed.add(namespace)

@@ -25,16 +25,16 @@ class Ago:
     seconds: int
 
 
-def when(text: str) -> Ago | str | None:
+def parse_time(text: str) -> Ago | str | None:
     """An age, or a date in RFC 3339. None for anything else, such as `<unknown>` or Go's zero time."""
     if _AGE.fullmatch(text):
         parts = _PART.findall(text)
         return Ago(sum(int(amount) * _UNIT[unit] for amount, unit in parts)) if parts else None
-    moment = instant(text)
-    return None if moment is None else stamp(moment)
+    moment = parse_date(text)
+    return None if moment is None else format_time(moment)
 
 
-def instant(text: str) -> float | None:
+def parse_date(text: str) -> float | None:
     text = " ".join(text[:64].split()[:6])
     try:
         if text[:1].isdigit():
@@ -48,5 +48,5 @@ def instant(text: str) -> float | None:
     return at if at and is_moment(at) else None
 
 
-def stamp(moment: float) -> str | None:
+def format_time(moment: float) -> str | None:
     return datetime.fromtimestamp(moment, UTC).isoformat() if is_moment(moment) else None

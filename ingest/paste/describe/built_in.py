@@ -6,7 +6,7 @@ from ingest.kind_entry import Kind
 from ingest.paste.describe.key_values import METADATA, Fields, metadata
 from ingest.paste.model import Body, number, put
 from ingest.paste.names import Names
-from ingest.paste.times import DATE, when
+from ingest.paste.times import DATE, parse_time
 
 _NODE = (
     *METADATA,
@@ -66,13 +66,13 @@ def node_description(lines: list[str], names: Names) -> Body:
     taints = filter(None, (_TAINT.fullmatch(each) for line in fields.lines("Taints") for each in line.split(",")))
     put(body, "spec.taints", [{"key": each[1], "value": each[2] or "", "effect": each[3]} for each in taints] or None)
     put(body, "spec.unschedulable", fields.value("Unschedulable") == "true" if "Unschedulable" in fields else None)
-    put(body, "spec.renewTime", when(fields.value("RenewTime")))  # The Lease's, which dates the paste.
+    put(body, "spec.renewTime", parse_time(fields.value("RenewTime")))  # The Lease's, which dates the paste.
     conditions = [
         {
             "type": each[1],
             "status": each[2],
-            "lastHeartbeatTime": when(each[3] or ""),
-            "lastTransitionTime": when(each[4] or ""),
+            "lastHeartbeatTime": parse_time(each[3] or ""),
+            "lastTransitionTime": parse_time(each[4] or ""),
             "reason": each[5],
             "message": each[6],
         }
@@ -107,12 +107,12 @@ def workload_description(kind: Kind, lines: list[str], names: Names) -> Body:
     for key, name in _BUDGET.items():
         put(body, f"status.{name}", number(fields.value(key)))
     conditions = fields.conditions()
-    if completed := when(fields.value("Completed At")):
+    if completed := parse_time(fields.value("Completed At")):
         conditions.append({"type": "Complete", "status": "True", "lastTransitionTime": completed})
     put(body, "status.conditions", conditions or None)
-    put(body, "status.lastScheduleTime", when(fields.value("Last Schedule Time")))
-    put(body, "status.startTime", when(fields.value("Start Time")))
-    put(body, "metadata.creationTimestamp", when(fields.value("Start Time")))
+    put(body, "status.lastScheduleTime", parse_time(fields.value("Last Schedule Time")))
+    put(body, "status.startTime", parse_time(fields.value("Start Time")))
+    put(body, "metadata.creationTimestamp", parse_time(fields.value("Start Time")))
     put(body, "spec.selector.matchLabels", fields.labels("Selector") or None)
     put(body, "spec.schedule", fields.value("Schedule") or None)
     put(body, "spec.concurrencyPolicy", fields.value("Concurrency Policy") or None)

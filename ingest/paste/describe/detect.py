@@ -11,7 +11,7 @@ from ingest.paste.describe.built_in import claim_description, node_description, 
 from ingest.paste.describe.custom_resources import SECTIONS, outline
 from ingest.paste.describe.key_values import METADATA, Fields, metadata, split
 from ingest.paste.describe.pod import pod_description
-from ingest.paste.model import Body, Detail, Sighting, Target
+from ingest.paste.model import Body, Detail, PastedObject, Target
 from ingest.paste.names import NAME, Names
 from ingest.paste.normalize import is_elision
 
@@ -59,7 +59,7 @@ def may_start(line: str) -> bool:
     return bool(_NAME.fullmatch(value) if key == "Name" else _FRAGMENT.fullmatch(line.strip()[:400]))
 
 
-def described(lines: list[str], command: Command, names: Names) -> Sighting | None:
+def described(lines: list[str], command: Command, names: Names) -> PastedObject | None:
     """The name is empty if neither the text nor the command gives it. None if the kind cannot be told."""
     lines = dedent("\n".join(lines)).split("\n")
     top = next((index for index, line in enumerate(lines) if line.strip()[:-1] in SECTIONS), len(lines))
@@ -92,7 +92,7 @@ def described(lines: list[str], command: Command, names: Names) -> Sighting | No
             body.setdefault("status", {})  # That its controller has written none is worth knowing.
     owner_shown = whole and "Labels" in head and "status" in body and not command.filtered
     detail = Detail.DESCRIPTION if "status" in body else Detail.MENTION
-    return Sighting(Target(kind, name, namespace), body, detail, owner_shown=owner_shown)
+    return PastedObject(Target(kind, name, namespace), body, detail, owner_shown=owner_shown)
 
 
 def _kind(head: Fields, keys: set[str], command: Command, asked: Kind | None, names: Names) -> Kind | None:

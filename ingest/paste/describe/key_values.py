@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from ingest.decode.fields import quantity
 from ingest.paste.model import Body, put
 from ingest.paste.names import NAME, Names, owner_reference
-from ingest.paste.times import Ago, when
+from ingest.paste.times import Ago, parse_time
 
 NOTHING = ("", "<none>", "<unset>", "<nil>")
 
@@ -74,12 +74,12 @@ def metadata(fields: Fields, names: Names) -> Body:
     annotations = filter(None, map(_ANNOTATION.fullmatch, fields.lines("Annotations")))
     put(body, "labels", labels or None)
     put(body, "annotations", {each[1]: each[2] for each in annotations} or None)
-    put(body, "creationTimestamp", when(fields.value("CreationTimestamp")))
+    put(body, "creationTimestamp", parse_time(fields.value("CreationTimestamp")))
     if owner := _OWNER.match(fields.value("Controlled By") or fields.value("Controllers")):
         body["ownerReferences"] = [owner_reference(names.get(owner[1], labels), owner[2])]
     if terminating := _TERMINATING.match(fields.value("Status")):
         # "lasts <invalid>" is a grace period that has yet to end.
-        body["deletionTimestamp"] = when(terminating[1] or "") or Ago(0)
+        body["deletionTimestamp"] = parse_time(terminating[1] or "") or Ago(0)
     return body
 
 

@@ -7,7 +7,7 @@ from ingest.paste.describe.key_values import METADATA, Fields, metadata, split
 from ingest.paste.model import Body, number, put
 from ingest.paste.names import Names
 from ingest.paste.tables.pod_rows import UNKNOWN_CODE
-from ingest.paste.times import when
+from ingest.paste.times import parse_time
 
 _SECTIONS = (
     "Init Containers",
@@ -81,7 +81,7 @@ def pod_description(lines: list[str], names: Names) -> Body:
 
     body: Body = {"metadata": metadata(head, names)}
     # Creation is not shown, and the kubelet's start follows it by as long as scheduling took.
-    put(body, "metadata.creationTimestamp", when(head.value("Start Time")))
+    put(body, "metadata.creationTimestamp", parse_time(head.value("Start Time")))
     put(body, "spec.nodeName", head.value("Node").partition("/")[0] or None)
     put(body, "spec.runtimeClassName", head.value("Runtime Class Name") or None)
     put(body, "spec.initContainers", [spec for spec, _ in inits] or None)
@@ -168,11 +168,11 @@ def _state(lines: list[str]) -> Body:
     word, fields = lines[0].lower() if lines else "", Fields(lines[1:], _STATE)
     state: Body = {"reason": fields.value("Reason"), "message": "\n".join(fields.raw("Message")).strip()}
     if word == "running":
-        state = {"startedAt": when(fields.value("Started"))}
+        state = {"startedAt": parse_time(fields.value("Started"))}
     elif word == "terminated":
         code = number(fields.value("Exit Code"))
         state["exitCode"] = code if code is not None else 0 if state["reason"] == "Completed" else UNKNOWN_CODE
-        state |= {"startedAt": when(fields.value("Started")), "finishedAt": when(fields.value("Finished"))}
+        state |= {"startedAt": parse_time(fields.value("Started")), "finishedAt": parse_time(fields.value("Finished"))}
     return {word: state} if word in ("waiting", "running", "terminated") else {}
 
 

@@ -7,7 +7,7 @@ row does not give it, is `UNKNOWN_CODE`.
 import re
 
 from ingest.paste.model import Body, number, put
-from ingest.paste.times import Ago, when
+from ingest.paste.times import Ago, parse_time
 
 UNKNOWN_CODE = -1
 
@@ -29,7 +29,7 @@ def pod_row(cells: dict[str, str]) -> Body | None:
     all_ready = ready == total and ready not in ("", "0")
     count, _, since = cells.get("RESTARTS", "0").partition(" ")
     container: Body = {"name": "", "ready": all_ready, "restartCount": number(count) or 0}
-    restarted = when(since.strip(" ()").removesuffix(" ago"))
+    restarted = parse_time(since.strip(" ()").removesuffix(" ago"))
     if restarted or word.endswith("CrashLoopBackOff"):
         container["lastState"] = {"terminated": {"exitCode": UNKNOWN_CODE, "finishedAt": restarted}}
 

@@ -5,11 +5,11 @@ import re
 from ingest.kind_entry import Kind
 from ingest.kinds import CLAIM, NODE, POD
 from ingest.paste.commands import Command
-from ingest.paste.model import Body, Detail, Sighting, Target, number, put
+from ingest.paste.model import Body, Detail, PastedObject, Target, number, put
 from ingest.paste.names import NAME, Names
 from ingest.paste.tables.cells import Header
 from ingest.paste.tables.pod_rows import pod_row
-from ingest.paste.times import AGE, when
+from ingest.paste.times import AGE, parse_time
 
 _TELLING = (
     ("pod", {"READY", "STATUS", "RESTARTS"}),
@@ -78,17 +78,17 @@ def resolve(cells: dict[str, str], suggested: str, command: Command, names: Name
     return names.find(suggested)
 
 
-def sighting(kind: Kind, header: Header, cells: dict[str, str], command: Command) -> Sighting:
+def sighting(kind: Kind, header: Header, cells: dict[str, str], command: Command) -> PastedObject:
     reader = {POD.kind: pod_row, NODE.kind: _node, CLAIM.kind: _claim}.get(kind.kind)
     shown = reader(cells) if reader else _workload(kind, cells)
     if kind.started and set(_STATES).isdisjoint(header.columns):
         shown = None  # With no column for its state, it would pass for one that its controller has not touched.
     body = shown or {}
-    put(body, "metadata.creationTimestamp", when(cells.get("AGE", "")))
+    put(body, "metadata.creationTimestamp", parse_time(cells.get("AGE", "")))
     pairs = (each.partition("=") for each in cells.get("LABELS", "").split(","))
     put(body, "metadata.labels", command.labels | {key: value for key, sign, value in pairs if sign} or None)
     target = Target(kind, cells["NAME"].rpartition("/")[2], cells.get("NAMESPACE", command.namespace))
-    return Sighting(target, body, Detail.MENTION if shown is None else Detail.ROW)
+    return PastedObject(target, body, Detail.MENTION if shown is None else Detail.ROW)
 
 
 def _node(cells: dict[str, str]) -> Body | None:
@@ -133,7 +133,7 @@ def _workload(kind: Kind, cells: dict[str, str]) -> Body:
     conditions += [{"type": each.title(), "status": cells[each]} for each in ("ADMITTED", "FINISHED") if each in cells]
     put(body, "status.conditions", conditions or None)
     put(body, kind.counts.get("allowed", ""), number(cells.get("ALLOWED DISRUPTIONS", "")))
-    put(body, kind.details.get("last_run", ""), when(cells.get("LAST SCHEDULE", "")))
+    put(body, kind.details.get("last_run", ""), parse_time(cells.get("LAST SCHEDULE", "")))
     put(body, kind.details.get("cron", ""), cells.get("SCHEDULE"))
     put(body, kind.details.get("zone", ""), cells.get("TIMEZONE"))
     if word == "Suspended" or cells.get("SUSPEND", cells.get("SUSPENDED", "")).lower() == "true":

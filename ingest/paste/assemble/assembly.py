@@ -6,11 +6,11 @@ from typing import Any
 
 from ingest.decode.fields import get
 from ingest.kinds import EVENT, POD
-from ingest.paste.merge import merged
-from ingest.paste.model import Body, Detail, Findings, Log, Report, Sighting, Target, put
+from ingest.paste.assemble.merge import merged
+from ingest.paste.assemble.owners import Owners
+from ingest.paste.model import Body, Detail, PasteContents, PastedEvent, PastedLog, PastedObject, Target, put
 from ingest.paste.names import Names, api_version, owner_reference
-from ingest.paste.owners import Owners
-from ingest.paste.times import Ago, stamp
+from ingest.paste.times import Ago, format_time
 from ingest.redact import clean_tail
 from ingest.signals import AnyObject, Event, Link, LogTail, Pod, Ref, Seen, Signal
 
@@ -19,27 +19,27 @@ Decode = Callable[[Body, str], Seen | Event | None]
 
 
 class Assembly:
-    def __init__(self, found: Findings, names: Names, others: Sequence[AnyObject]) -> None:
+    def __init__(self, found: PasteContents, names: Names, others: Sequence[AnyObject]) -> None:
         """`others` came from JSON or YAML files, and outrank what a paste says of the same objects."""
         self._found, self._names = found, names
         self._others = {each.ref: each for each in others}
         self._settle_services()
         self._settle_namespaces()
         sightings = defaultdict(list)
-        for each in found.sightings:
+        for each in found.objects:
             sightings[ref_of(each.target)].append(each)
         self._objects = {ref: merged(group) for ref, group in sightings.items()}
 
     def _targets(self) -> list[Target]:
         found = self._found
-        return [each.target for group in (found.sightings, found.reports, found.logs) for each in group]
+        return [each.target for group in (found.objects, found.events, found.logs) for each in group]
 
     def _settle_services(self) -> None:
         """An Event's `Service/NAME` has no group. It is Knative's if a Configuration of that name goes with it."""
         knative = self._names.find("ksvc")
         configured = {each.name for each in self._targets() if each.kind.kind in ("Configuration", "Route")}
-        configured |= {each.target.name for each in self._found.reports if "Configuration" in each.body["message"]}
-        for each in self._found.reports:
+        configured |= {each.target.name for each in self._found.events if "Configuration" in each.body["message"]}
+        for each in self._found.events:
             if knative and each.target.kind.kind == knative.kind and each.target.name in configured:
                 each.target.kind = knative
 
@@ -51,7 +51,7 @@ class Assembly:
             if ref.namespace:
                 by_name[ref.kind, ref.name].add(ref.namespace)
         # People look at kube-system with -n, in between commands about their own namespace.
-        seen = self._found.home or {ref.namespace for ref in placed} - {"", "kube-system"}
+        seen = self._found.current_namespaces or {ref.namespace for ref in placed} - {"", "kube-system"}
         usual = min(seen) if len(seen) == 1 else "default"
         for each in targets:
             if not each.namespace:
@@ -65,7 +65,7 @@ class Assembly:
             if each.detail > Detail.MENTION and ref not in self._others
         }
         seen = {ref: each.obj for ref, each in decoded.items() if isinstance(each, Seen)}
-        reported = (decode(_dated(_event(each), now), each.where) for each in self._found.reports)
+        reported = (decode(_dated(_event(each), now), each.where) for each in self._found.events)
         events = [each for each in (*decoded.values(), *reported) if isinstance(each, Event)]
         known = self._others | seen
         logged = [ref_of(each.target) for each in self._found.logs if each.target.name]
@@ -94,7 +94,7 @@ class Assembly:
         yield from events
         yield from self._tails(now, known, parents)
 
-    def _body(self, sighting: Sighting, owner: Ref | None = None) -> Body:
+    def _body(self, sighting: PastedObject, owner: Ref | None = None) -> Body:
         kind, ref = sighting.target.kind, ref_of(sighting.target)
         body = sighting.body | {"apiVersion": api_version(kind), "kind": kind.kind}
         put(body, "metadata.name", ref.name)
@@ -126,7 +126,7 @@ class Assembly:
                 parent = parents.get(ref)
                 for holder in (Ref("", "Pod", ref.namespace, ""), parent, parent and parents.get(parent)):
                     below[holder].append(ref)
-        best: dict[tuple[Ref, str], Log] = {}
+        best: dict[tuple[Ref, str], PastedLog] = {}
         for log in sorted(self._found.logs, key=lambda each: (bool(each.text), each.previous)):
             ref = ref_of(log.target)
             if ref.kind == "Pod" and ref.name:
@@ -143,7 +143,7 @@ def ref_of(target: Target) -> Ref:
     return Ref(kind.group, kind.kind, target.namespace if kind.namespaced else "", target.name)
 
 
-def _event(report: Report) -> Body:
+def _event(report: PastedEvent) -> Body:
     ref = ref_of(report.target)
     about = {"apiVersion": api_version(report.target.kind), "kind": ref.kind, "namespace": ref.namespace}
     about |= {"name": ref.name, "fieldPath": report.body["fieldPath"]}
@@ -155,4 +155,4 @@ def _dated(value: Any, now: float) -> Any:
         return {key: _dated(each, now) for key, each in value.items()}
     if isinstance(value, list):
         return [_dated(each, now) for each in value]
-    return stamp(now - value.seconds) if isinstance(value, Ago) else value
+    return format_time(now - value.seconds) if isinstance(value, Ago) else value

@@ -5,31 +5,31 @@ from typing import Any
 
 from ingest.decode.fields import get
 from ingest.kinds import POD
-from ingest.paste.model import Body, Detail, Sighting, put
+from ingest.paste.model import Body, Detail, PastedObject, put
 
 _STARTING = (None, "ContainerCreating", "PodInitializing")
 _MOST_ALIKE = 50
 """Of one object's sightings that are as rich as each other. Each costs a pass over all that has been merged so far."""
 
 
-def merged(sightings: list[Sighting]) -> Sighting:
+def merged(sightings: list[PastedObject]) -> PastedObject:
     """Takes them in the order of the text."""
     latest = {index for detail in Detail for index in _positions(sightings, detail)[-_MOST_ALIKE:]}
     return reduce(_pair, (sightings[index] for index in sorted(latest)))
 
 
-def _positions(sightings: list[Sighting], detail: Detail) -> list[int]:
+def _positions(sightings: list[PastedObject], detail: Detail) -> list[int]:
     return [index for index, each in enumerate(sightings) if each.detail == detail]
 
 
-def _pair(earlier: Sighting, later: Sighting) -> Sighting:
+def _pair(earlier: PastedObject, later: PastedObject) -> PastedObject:
     base, top = (later, earlier) if earlier.detail > later.detail else (earlier, later)
     body = _overlay(base.body, top.body)
     if top.target.kind == POD and base.detail > Detail.MENTION:
         body["status"] = _pod_status(earlier, later, top)
     elif earlier.detail > later.detail == Detail.ROW:
         _add_news(body, later.body)
-    return Sighting(top.target, body, top.detail, top.where, earlier.owner_shown or later.owner_shown)
+    return PastedObject(top.target, body, top.detail, top.where, earlier.owner_shown or later.owner_shown)
 
 
 def _overlay(base: Any, top: Any) -> Any:
@@ -51,7 +51,7 @@ def _add_news(body: Body, row: Body) -> None:
             put(body, "status.conditions", known)
 
 
-def _pod_status(earlier: Sighting, later: Sighting, top: Sighting) -> Any:
+def _pod_status(earlier: PastedObject, later: PastedObject, top: PastedObject) -> Any:
     """A status is of one moment, so it is taken whole. Mixing two would show a pod both evicted and running."""
     old, new = earlier.body.get("status"), later.body.get("status")
     if later.detail > Detail.ROW:

@@ -7,9 +7,9 @@ from typing import Any
 
 from ingest.decode.fields import get
 from ingest.files.times import is_moment
-from ingest.paste.assemble import ref_of
-from ingest.paste.model import Findings
-from ingest.paste.times import Ago, instant
+from ingest.paste.assemble.assembly import ref_of
+from ingest.paste.model import PasteContents
+from ingest.paste.times import Ago, parse_date
 from ingest.signals import Ref
 
 _PAST = {"creationTimestamp", "startTime", "startedAt", "finishedAt", "completionTime", "renewTime", "eventTime"}
@@ -18,9 +18,9 @@ _A_LITTLE = 60
 _FRESH = 3600
 
 
-def moment(found: Findings, saved: float) -> float | None:
+def infer(found: PasteContents, saved: float) -> float | None:
     """None if it holds no date. `saved` is the file's date, which is the paste's only if it was saved at once."""
-    bodies = [each.body for group in (found.sightings, found.reports) for each in group]
+    bodies = [each.body for group in (found.objects, found.events) for each in group]
     newest = max((each for body in bodies for each in _dates(body)), default=None)
     if newest is None:
         return None
@@ -31,21 +31,21 @@ def moment(found: Findings, saved: float) -> float | None:
     return saved if newest <= saved <= newest + _FRESH else newest + _A_LITTLE
 
 
-def _reckonings(found: Findings) -> Iterator[float]:
+def _reckonings(found: PasteContents) -> Iterator[float]:
     """An object's date of birth plus its age, or plus the age of an Event that came after its birth."""
     born: dict[Ref, float] = {}
     ages: dict[Ref, int] = defaultdict(int)
-    for each in found.sightings:
+    for each in found.objects:
         ref, created = ref_of(each.target), get(each.body, "metadata.creationTimestamp")
         if isinstance(created, Ago):
             ages[ref] = max(ages[ref], created.seconds)
         elif date := _date(created):
             born[ref] = date
     # A described pod's date is when it was scheduled, which may be long after it was created.
-    waited = {ref_of(each.target) for each in found.reports if each.body["reason"] == "FailedScheduling"}
+    waited = {ref_of(each.target) for each in found.events if each.body["reason"] == "FailedScheduling"}
     for ref in waited:
         ages.pop(ref, None)
-    for report in found.reports:
+    for report in found.events:
         ref, first = ref_of(report.target), report.body["firstTimestamp"]
         placed = report.body["reason"] == "Scheduled" or report.body["source"]["component"] == "kubelet"
         if isinstance(first, Ago) and (placed or ref.kind != "Pod"):
@@ -62,4 +62,4 @@ def _dates(value: Any) -> Iterator[float]:
 
 
 def _date(value: Any) -> float | None:
-    return instant(str(value)) if isinstance(value, str | datetime) else None
+    return parse_date(str(value)) if isinstance(value, str | datetime) else None
