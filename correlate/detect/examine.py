@@ -1,6 +1,7 @@
 """Finds an object's subject, and asks the right detector what the object shows."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -8,22 +9,63 @@ from correlate.causes import cause_named
 from correlate.detect import blindness, events_only
 from correlate.detect.node import conditions, hardware
 from correlate.detect.pod import phases, scheduling
-from correlate.detect.workload import failed_runs, overall, replaced_pods
-from correlate.finding import LATER, UNSETTLED, Finding, SuspectedRoot
+from correlate.detect.workload import conditions as workload_conditions
+from correlate.detect.workload import (
+    controller_lag,
+    create_refused,
+    failed_runs,
+    katib,
+    overall,
+    replaced_pods,
+    schedules,
+)
+from correlate.finding import LATER, NEVER, UNSETTLED, Finding, SuspectedRoot
 from correlate.state.cluster import ClusterState
 from ingest.signals import Claim, LogTail, Node, Pod, Ref, Workload
 
+Detector = Callable[[ClusterState, Any], Finding | None]
+DETECTORS: dict[type, tuple[Detector, ...]] = {
+    Pod: (
+        phases.new_pod,
+        conditions.pod_on_dead_node,
+        phases.terminating,
+        phases.how_it_ended,
+        scheduling.unscheduled,
+        phases.failing_container,
+        phases.unready,
+    ),
+    Node: (conditions.down_or_under_pressure, hardware.faulty_gpu, hardware.reported_problem, hardware.blocked_drain),
+    Claim: (scheduling.unused_claim,),
+    Workload: (
+        overall.failed_last_run,
+        create_refused.refused_pods,
+        workload_conditions.bad_condition,
+        overall.from_pasted_events,
+        katib.stalled_suggestion,
+        controller_lag.waiting_for_controller,
+        replaced_pods.repeated_failures,
+        schedules.missed,
+        schedules.overrun,
+        overall.short_of_replicas,
+    ),
+}
+"""The detectors of each type of object, in order. The first finding wins.
 
-class Look(NamedTuple):
+An unfinished workload gets all of its detectors, so that a finding that can become due wins over an earlier one that
+cannot.
+"""
+
+
+class Examination(NamedTuple):
     subject: Ref
     finding: Finding | None
     owner_has_news: bool = False
     """The subject's own finding may have changed as well."""
 
 
-def examine(view: ClusterState, ref: Ref) -> Look:
+def examine(view: ClusterState, ref: Ref) -> Examination:
     if ref in view.own_subjects:
-        return Look(ref, blindness.examine(view, ref))
+        return Examination(ref, blindness.examine(view, ref))
     chain = view.objects.chain(ref)
     subject, owners = chain[-1], chain[1:]
     obj = view.unreported.get(ref) or view.objects.last_seen(ref)
@@ -34,19 +76,19 @@ def examine(view: ClusterState, ref: Ref) -> Look:
         if finding and owners and obj.owner is None and view.is_gone(subject):
             subject, owners = ref, []  # Its label names a workload that does not exist.
     elif type(obj) is Node:
-        finding = conditions.examine(view, obj) or hardware.examine(view, obj) if ref in view.objects.live else None
+        finding = _first_finding(view, obj) if ref in view.objects.live else None
     elif type(obj) is Workload:
         if owners and view.kind(owners[0]).role == "schedule":
             view.pod_failures.keep_run(owners[0], obj)
             news = True
-        finding = overall.examine(view, obj, is_top=not owners)
+        finding = _workload(view, obj, is_top=not owners)
     elif type(obj) is Claim:
-        finding = scheduling.unused_claim(view, obj) if view.is_snapshot else None
+        finding = _first_finding(view, obj) if view.is_snapshot else None
     elif obj is None and not view.is_gone(ref):
-        finding = (None if owners else replaced_pods.examine(view, ref, None)) or events_only.examine(view, ref)
+        finding = (None if owners else replaced_pods.of_unseen_owner(view, ref)) or events_only.examine(view, ref)
     if finding and not cause_named(finding.cause).outlives_owner and any(_is_over(view, owner) for owner in owners):
         finding = None
-    return Look(subject, _with_runtime(view, subject, finding), news)
+    return Examination(subject, _with_runtime(view, subject, finding), news)
 
 
 def add_late_log(view: ClusterState, tail: LogTail) -> Ref | None:
@@ -60,6 +102,34 @@ def add_late_log(view: ClusterState, tail: LogTail) -> Ref | None:
         return None
     view.pod_failures.keep(prior.pod, keepers, phases.how_it_ended(view, prior.pod) or prior)
     return keepers[-1]
+
+
+def _first_finding(view: ClusterState, obj: Pod | Node | Claim) -> Finding | None:
+    for detect in DETECTORS[type(obj)]:
+        if finding := detect(view, obj):
+            return finding
+    return None
+
+
+def _workload(view: ClusterState, workload: Workload, *, is_top: bool) -> Finding | None:
+    if is_top and overall.has_failed(workload):
+        return failed_runs.failed(view, workload.ref, workload)
+    if (
+        workload.state not in ("new", "active")
+        or workload.deleting is not None
+        or workload.ref not in view.objects.live
+    ):
+        return None
+    found = [finding for detect in DETECTORS[Workload] if (finding := detect(view, workload))]
+    if not found:
+        return None
+    lead = min(found, key=lambda finding: (finding.pattern == LATER, finding.due == NEVER, _is_old_news(view, finding)))
+    return replace(lead, recheck=min(finding.recheck for finding in found))
+
+
+def _is_old_news(view: ClusterState, finding: Finding) -> bool:
+    """A schedule's failed run of last week must not hide that it has not run since."""
+    return finding.final and finding.due + view.timing.final <= view.now
 
 
 def _with_runtime(view: ClusterState, subject: Ref, finding: Finding | None) -> Finding | None:
@@ -87,7 +157,7 @@ def _is_over(view: ClusterState, ref: Ref) -> bool:
 def _pod(view: ClusterState, pod: Pod, owners: list[Ref]) -> tuple[Finding | None, bool]:
     """Also leaves the pod's fault with its owners. A pod's end is a finding of its own only when it has no owner."""
     live = view.objects.live.get(pod.ref) is pod
-    finding = phases.examine(view, pod) if live else None
+    finding = _first_finding(view, pod) if live else None
     keepers = owners or [pod.ref]
     prior = view.pod_failures.of_pod(pod, keepers[0])
     if live and (pod.deleting is None or (finding and finding.pattern == "node")):

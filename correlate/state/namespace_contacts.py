@@ -1,7 +1,7 @@
 """Whom each Namespace and Kubeflow Profile says to tell."""
 
 from ingest.kinds import PROFILE
-from ingest.signals import ANY, Address, Listed, LostSight, Ref, Tenant
+from ingest.signals import ANY, Address, Ref, Scope, Tenant
 
 
 class NamespaceContacts:
@@ -20,11 +20,11 @@ class NamespaceContacts:
         self._addresses.pop((ref.kind, ref.name), None)
         self._changed.add(ref.name)
 
-    def sight(self, signal: Listed | LostSight) -> None:
-        """A loss changes nothing: what was last seen stands."""
-        if type(signal) is Listed and signal.scope.kind == PROFILE.kind:
-            self._profiles_listed.add(signal.scope.namespace)
-            self._changed.add(signal.scope.namespace)
+    def listed(self, scope: Scope) -> None:
+        """Notes that a scope was listed, after which a missing Profile means that there is none."""
+        if scope.kind == PROFILE.kind:
+            self._profiles_listed.add(scope.namespace)
+            self._changed.add(scope.namespace)
 
     def address(self, kind: str, namespace: str, before: Address | None) -> Address | None:
         """`before` stands while the object is not known. So a deleted namespace's people hear how its incidents end."""

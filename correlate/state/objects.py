@@ -117,6 +117,9 @@ class ObjectCache:
     def top(self, ref: Ref) -> Ref:
         return self.chain(ref)[-1]
 
+    def is_top(self, ref: Ref) -> bool:
+        return ref not in self._parents or self.top(ref) == ref
+
     def children(self, ref: Ref) -> Iterator[AnyObject]:
         """Including those deleted a short while ago."""
         return filter(None, map(self.last_seen, self._children.get(ref, ())))

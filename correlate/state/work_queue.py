@@ -1,21 +1,118 @@
-"""Spaces out the steps of an open incident that has very many findings.
+"""Holds what the correlator has yet to look at, now or later, so that a tick never scans the cluster.
 
-A step weighs all of its subject's findings, and among hundreds of failing pods one changes in every tick. Stepping each
-time would cost the square of their number. With a pause that grows with them, it costs the same each second.
-
-Wake-up times, so that a tick looks only at what asked for it.
+Dictionaries serve as ordered sets, which keeps the correlator deterministic.
 """
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from heapq import heapify, heappop, heappush
 
 from correlate.finding import NEVER
-from correlate.state.findings import FindingIndex
+from correlate.state.cluster import ClusterState
 from ingest.signals import Ref
+
+_UNSCHEDULED_EVERY = 4
+"""Less than the settling time, so that a change to the nodes is known before an incident opens without it."""
+_LARGE_INCIDENT = 50
+_PAUSE_PER_FINDING = 0.02
+_LONGEST_PAUSE = 5
+
+
+class WorkQueue:
+    """Queues objects to examine, suspected roots to review, and subjects whose incidents to update."""
+
+    def __init__(self, view: ClusterState) -> None:
+        self._view = view
+        self.objects: dict[Ref, None] = {}
+        self.roots: dict[Ref, None] = {}
+        self.subjects: dict[Ref, None] = {}
+        self.object_deadlines = Deadlines()
+        self.subject_deadlines = Deadlines()
+        self.unscheduled: dict[Ref, None] = {}
+        """Pods with no node. They are examined again when `placement_changed`."""
+        self.placement_changed = False
+        self.stale_subjects: dict[Ref, None] = {}
+        """Those that cannot be judged until a lost watch is back."""
+        self.hold_until: dict[Ref, float] = {}
+        """For each victim of a root that has recovered, the earliest time at which it gets an incident of its own."""
+        self._unscheduled_examined = 0.0
+        self._paused = Deadlines()
+        self._throttled = Deadlines()
+
+    def add_objects(self, refs: Iterable[Ref]) -> None:
+        self.objects.update(dict.fromkeys(refs))
+
+    def add_subjects(self, refs: Iterable[Ref]) -> None:
+        self.subjects.update(dict.fromkeys(refs))
+
+    def add_node(self, node: Ref) -> None:
+        """Queues a changed node, its pods, and the pods that wait for a node."""
+        self.objects[node] = None
+        self.add_objects(pod.ref for pod in self._view.objects.pods_on(node.name))
+        self._view.node_fit.nodes_changed()
+        self.placement_changed = True
+
+    def add_due(self) -> None:
+        """Queues the objects and subjects whose deadline has come."""
+        self.add_objects(self.object_deadlines.take(self._view.now))
+        self.add_subjects(self.subject_deadlines.take(self._view.now))
+
+    def next_deadline(self) -> float:
+        return min(
+            self.object_deadlines.earliest(),
+            self.subject_deadlines.earliest(),
+            self._throttled.earliest(),
+            self._unscheduled_deadline(),
+        )
+
+    def take_objects(self) -> dict[Ref, None]:
+        """Returns the queued objects. When none is left, returns the unscheduled pods if they are due."""
+        if not self.objects and self._unscheduled_deadline() <= self._view.now:
+            self.placement_changed, self._unscheduled_examined = False, self._view.now
+            return dict(self.unscheduled)
+        objects, self.objects = self.objects, {}
+        return objects
+
+    def take_roots(self) -> dict[Ref, None]:
+        roots, self.roots = self.roots, {}
+        return roots
+
+    def take_subjects(self) -> dict[Ref, None]:
+        subjects, self.subjects = self.subjects, {}
+        return subjects
+
+    def throttle(self, with_incidents: Container[Ref]) -> None:
+        """Puts off the large open incidents that were just updated, and queues those that have waited.
+
+        An update reads all of its subject's findings, and among hundreds of failing pods one changes in every tick.
+        That would cost the square of their number. With a pause that grows with them, it costs the same each second.
+        """
+        now = self._view.now
+        self._paused.take(now)
+        self.add_subjects(self._throttled.take(now))
+        for subject in list(self.subjects):
+            findings = len(self._view.findings.by_subject.get(subject, ()))
+            if findings < _LARGE_INCIDENT or subject not in with_incidents:
+                self._throttled.set(subject, NEVER)
+            elif (until := self._paused.get(subject)) is None:
+                self._paused.set(subject, now + min(findings * _PAUSE_PER_FINDING, _LONGEST_PAUSE))
+            else:
+                self._throttled.set(subject, until)
+                del self.subjects[subject]
+
+    def drop_throttled(self) -> None:
+        """Removes the subjects that were queued again since `throttle` put them off."""
+        for subject in [subject for subject in self.subjects if self._throttled.get(subject) is not None]:
+            del self.subjects[subject]
+
+    def _unscheduled_deadline(self) -> float:
+        """Returns when to examine the unscheduled pods again. In a large cluster some node is always changing."""
+        if not (self.placement_changed and self.unscheduled):
+            return NEVER
+        return self._view.now if self._view.is_snapshot else self._unscheduled_examined + _UNSCHEDULED_EVERY
 
 
 class Deadlines:
-    """At most one time per object. A replaced time stays in the heap, and is skipped when it surfaces."""
+    """Keeps at most one time per object. A replaced time stays in the heap, and is skipped when it surfaces."""
 
     def __init__(self) -> None:
         self._times: dict[Ref, float] = {}
@@ -28,7 +125,7 @@ class Deadlines:
             self._times[ref] = at
             heappush(self._heap, (at, ref))
             if len(self._heap) > 2 * len(self._times) + 1000:
-                self._heap = [(time, each) for each, time in self._times.items()]
+                self._heap = [(time, key) for key, time in self._times.items()]
                 heapify(self._heap)
 
     def get(self, ref: Ref) -> float | None:
@@ -46,37 +143,3 @@ class Deadlines:
             del self._times[ref]
             due.append(ref)
         return due
-
-
-_CROWD = 50
-_PAUSE_PER_FINDING = 0.02
-_LONGEST_PAUSE = 5
-
-
-class Crowds:
-    def __init__(self, ledger: FindingIndex) -> None:
-        self._ledger = ledger
-        self._resting = Deadlines()
-        self._put_off = Deadlines()
-
-    def admit(self, subjects: dict[Ref, None], with_incidents: Container[Ref], now: float) -> None:
-        """Takes out of `subjects` those that must wait, and puts back those that have waited."""
-        self._resting.take(now)
-        subjects.update(dict.fromkeys(self._put_off.take(now)))
-        for subject in list(subjects):
-            findings = len(self._ledger.by_subject.get(subject, ()))
-            if findings < _CROWD or subject not in with_incidents:
-                self._put_off.set(subject, NEVER)
-            elif (until := self._resting.get(subject)) is None:
-                self._resting.set(subject, now + min(findings * _PAUSE_PER_FINDING, _LONGEST_PAUSE))
-            else:
-                self._put_off.set(subject, until)
-                del subjects[subject]
-
-    def hold_back(self, subjects: dict[Ref, None]) -> None:
-        """Takes out again those that have come back while they wait."""
-        for subject in [each for each in subjects if self._put_off.get(each) is not None]:
-            del subjects[subject]
-
-    def earliest(self) -> float:
-        return self._put_off.earliest()

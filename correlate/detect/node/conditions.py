@@ -28,7 +28,7 @@ def facts(node: Node) -> dict[str, str]:
     return {"node": node.ref.name} | ({} if node.cordoned else {"schedulable": "yes"})
 
 
-def examine(view: ClusterState, node: Node) -> Finding | None:
+def down_or_under_pressure(view: ClusterState, node: Node) -> Finding | None:
     condition = down(node) or next((each for each in node.conditions if each.type in _PRESSURES), None)
     if condition is None:
         return None
@@ -67,8 +67,10 @@ def _down_due(view: ClusterState, node: Node, condition: Condition, since: float
     return patience if stranded else NEVER
 
 
-def victim(view: ClusterState, pod: Pod) -> Finding | None:
+def pod_on_dead_node(view: ClusterState, pod: Pod) -> Finding | None:
     """A dead node's pods go on saying Running, so whatever their containers show is out of date."""
+    if pod.phase in ("Succeeded", "Failed"):
+        return None
     node = view.objects.nodes.get(pod.node)
     if node is not None:
         condition = down(node)

@@ -19,10 +19,6 @@ _XID_MEMORY = 6 * 3600
 _LOOK_AGAIN = 60
 
 
-def examine(view: ClusterState, node: Node) -> Finding | None:
-    return _gpu(view, node) or _reported(view, node) or _drain(view, node)
-
-
 def is_unmended(view: ClusterState, incident: Incident) -> bool:
     """After a restart the Event that told of an XID error has expired, which mends nothing."""
     told = incident.cause == "gpu-unhealthy" and any(map(_XID.search, incident.evidence))
@@ -48,7 +44,7 @@ def _finding(node: Node, cause: str, since: float, due: float, what: str, *evide
     )
 
 
-def _gpu(view: ClusterState, node: Node) -> Finding | None:
+def faulty_gpu(view: ClusterState, node: Node) -> Finding | None:
     errors = xid_errors(view.events.of(node.ref))
     rebooted = max(map(last_of, view.events.about(node, "Rebooted")), default=0.0)
     errors = [each for each in errors if rebooted < last_of(each) > view.now - _XID_MEMORY]
@@ -68,7 +64,7 @@ def _gpu(view: ClusterState, node: Node) -> Finding | None:
     return replace(found, recheck=last_of(errors[0]) + _XID_MEMORY if errors else NEVER)
 
 
-def _reported(view: ClusterState, node: Node) -> Finding | None:
+def reported_problem(view: ClusterState, node: Node) -> Finding | None:
     problem = next((each for each in node.conditions if each.type in NODE_PROBLEMS), None)
     if problem is None:
         return None
@@ -77,7 +73,7 @@ def _reported(view: ClusterState, node: Node) -> Finding | None:
     return _finding(node, "node", since, view.after(since, view.timing.transient), what, problem.message or what)
 
 
-def _drain(view: ClusterState, node: Node) -> Finding | None:
+def blocked_drain(view: ClusterState, node: Node) -> Finding | None:
     """A plain cordon leaves every pod in place. Only a drain leaves none but those that a budget protects."""
     leaving = node.deleting is not None or any(taint.key in PLANNED_TAINTS for taint in node.taints)
     left = [pod for pod in view.objects.pods_on(node.ref.name) if not conditions.is_daemon(pod)]

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from correlate import signatures
 from correlate.causes import cause_named, specificity
-from correlate.detect.node import conditions, gpu_stack
+from correlate.detect.node import gpu_stack
 from correlate.detect.pod import containers, scheduling
 from correlate.finding import NEVER, Finding, SuspectedRoot, unsettled
 from correlate.state.cluster import ClusterState
@@ -50,25 +50,31 @@ def grace_until(view: ClusterState, pod: Pod) -> float:
     return pod.created + view.grace
 
 
-def examine(view: ClusterState, pod: Pod) -> Finding | None:
+def new_pod(view: ClusterState, pod: Pod) -> Finding | None:
+    """Reports a young pod that shows no trouble as unsettled, which spares it the other detectors."""
     if not pod.ready and view.now < (until := grace_until(view, pod)) and not view.events.about(pod, *SETUP_REASONS):
         return unsettled(pod.ref, until - view.grace, until)
-    if pod.phase not in ("Succeeded", "Failed") and (victim := conditions.victim(view, pod)):
-        return victim
-    if pod.deleting is not None:
-        return _terminating(view, pod)
-    if ending := how_it_ended(view, pod):
-        return ending
+    return None
+
+
+def failing_container(view: ClusterState, pod: Pod) -> Finding | None:
+    """Returns the most important of the findings of the pod's containers."""
     if pod.phase == "Succeeded":
         return None
-    if not pod.node and not pod.containers:  # A pasted table may leave out the node of a pod that has one.
-        return scheduling.examine(view, pod)
-    found = [finding for each in pod.containers if (finding := containers.examine(view, pod, each))]
-    if found:
-        lead = min(found, key=lambda each: _rank(view, each))
-        overtaken = (each.due for each in found if each is not lead and each.due > view.now)
-        return gpu_stack.in_gpu_stack(view, replace(lead, recheck=min((*overtaken, *(each.recheck for each in found)))))
-    return None if pod.ready else _outlived(view, pod) or _starting(view, pod)
+    found = [finding for container in pod.containers if (finding := containers.examine(view, pod, container))]
+    if not found:
+        return None
+    lead = min(found, key=lambda finding: _rank(view, finding))
+    overtaken = (finding.due for finding in found if finding is not lead and finding.due > view.now)
+    recheck = min((*overtaken, *(finding.recheck for finding in found)))
+    return gpu_stack.in_gpu_stack(view, replace(lead, recheck=recheck))
+
+
+def unready(view: ClusterState, pod: Pod) -> Finding | None:
+    """Explains why a scheduled pod is not ready, when none of its containers shows a fault."""
+    if pod.ready or pod.phase == "Succeeded" or not scheduling.is_scheduled(pod):
+        return None
+    return _outlived(view, pod) or _starting(view, pod)
 
 
 def _outlived(view: ClusterState, pod: Pod) -> Finding | None:
@@ -186,8 +192,9 @@ def _ended(view: ClusterState, pod: Pod, pattern: str, cause: str, what: str) ->
     return Finding(about=pod.ref, pattern=pattern, cause=cause, since=since, due=since, what=what, pod=pod, ended=True)
 
 
-def _terminating(view: ClusterState, pod: Pod) -> Finding:
-    assert pod.deleting is not None
+def terminating(view: ClusterState, pod: Pod) -> Finding | None:
+    if pod.deleting is None:
+        return None
     held = f"The finalizer {listing(pod.finalizers)} holds it." if pod.finalizers else "Its node has not stopped it."
     return Finding(
         about=pod.ref,

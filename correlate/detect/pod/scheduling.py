@@ -20,7 +20,14 @@ _NO_NODE = "The scheduler finds no node for the pod."
 _POOL_TAINT = re.compile(signatures.POOL_TAINT + r"[^}]{1,400}\}")
 
 
-def examine(view: ClusterState, pod: Pod) -> Finding | None:
+def is_scheduled(pod: Pod) -> bool:
+    """Says whether the pod has a node. A pasted table may leave the node out, and still show containers."""
+    return bool(pod.node or pod.containers)
+
+
+def unscheduled(view: ClusterState, pod: Pod) -> Finding | None:
+    if is_scheduled(pod) or pod.phase == "Succeeded":
+        return None
     refusal = next((each for each in pod.conditions if each.type == "PodScheduled"), None)
     if refusal and refusal.reason == "SchedulingGated":
         return None

@@ -17,7 +17,7 @@ from ingest.signals import Event, Ref, Workload
 _STILL_LOOPING = 600
 
 
-def examine(view: ClusterState, workload: Workload) -> Finding | None:
+def bad_condition(view: ClusterState, workload: Workload) -> Finding | None:
     ref, kind = workload.ref, view.kind(workload.ref)
     if kind.role == "server" and workload.owner in view.objects.live:
         return None  # An old Revision stays failed for ever. What matters is passed up to its owner.

@@ -3,17 +3,15 @@
 from msgspec.structs import replace
 
 from correlate.detect.workload.create_refused import complaints
-from correlate.finding import NEVER, Finding, SuspectedRoot, later
+from correlate.finding import NEVER, Finding, SuspectedRoot
 from correlate.state.cluster import ClusterState
 from correlate.text import sentence
 from ingest.signals import Workload
 
 
-def examine(view: ClusterState, workload: Workload) -> Finding | None:
+def waiting_for_controller(view: ClusterState, workload: Workload) -> Finding | None:
     """Created itself can come late, so age counts from creation."""
     ref, kind = workload.ref, view.kind(workload.ref)
-    if ref.kind == "Suggestion":
-        return _stalled(view, workload)
     if not kind.started or kind.role != "run":
         return None
     job = job_of(view, workload) if kind.wraps else None
@@ -43,30 +41,6 @@ def examine(view: ClusterState, workload: Workload) -> Finding | None:
     if kind.controller and not errors and halfway <= view.now:
         return replace(found, suspicion=SuspectedRoot(view.objects.controller(kind.controller), "controller"))
     return found
-
-
-def _stalled(view: ClusterState, suggestion: Workload) -> Finding | None:
-    asked, given = suggestion.counts.get("total", 0), suggestion.counts.get("succeeded", 0)
-    if asked <= given:
-        return None
-    # Some algorithms give no more until a round of Trials has ended.
-    siblings = view.objects.unsucceeded(suggestion.owner) if suggestion.owner else ()
-    if any(each.ref.kind == "Trial" and each.state in ("new", "active") for each in siblings):
-        return later(suggestion.ref, view.now + max(view.timing.stuck, 1))
-    prior = view.findings.by_object.get(suggestion.ref)
-    facts = {"given": str(given)}
-    since = prior.since if prior and prior.facts == facts else (None if given else suggestion.created) or view.now
-    errors = complaints(view.events.about(suggestion, "ReconcileError"))
-    return Finding(
-        about=suggestion.ref,
-        pattern="stuck",
-        cause="suggestion-stalled",
-        since=since,
-        due=since + 2 * view.timing.stuck,
-        what=f"The algorithm has given {given} of the {asked} suggestions asked of it, so no new Trial starts.",
-        evidence=tuple(sentence(each.message) for each in errors[:1]),
-        facts=facts,
-    )
 
 
 def job_of(view: ClusterState, wrapper: Workload) -> Workload | None:

@@ -23,7 +23,7 @@ def complaints(events: list[Event]) -> list[Event]:
     return [each for each in events if not any(phrase in each.message for phrase in _HARMLESS)]
 
 
-def examine(view: ClusterState, workload: Workload) -> Finding | None:
+def refused_pods(view: ClusterState, workload: Workload) -> Finding | None:
     if workload.refusal and not any(phrase in workload.refusal.message for phrase in _HARMLESS):
         if any(type(each) is Workload and each.refusal for each in view.objects.children(workload.ref)):
             return None  # A Deployment only repeats its ReplicaSet, which has the Events too.

@@ -1,8 +1,36 @@
 """Which hyperparameter sets the failed Trials apart from those that succeeded."""
 
+from correlate.detect.workload.create_refused import complaints
+from correlate.finding import Finding, later
 from correlate.state.cluster import ClusterState
-from correlate.text import count, listing
+from correlate.text import count, listing, sentence
 from ingest.signals import Ref, Workload
+
+
+def stalled_suggestion(view: ClusterState, suggestion: Workload) -> Finding | None:
+    if suggestion.ref.kind != "Suggestion":
+        return None
+    asked, given = suggestion.counts.get("total", 0), suggestion.counts.get("succeeded", 0)
+    if asked <= given:
+        return None
+    # Some algorithms give no more until a round of Trials has ended.
+    siblings = view.objects.unsucceeded(suggestion.owner) if suggestion.owner else ()
+    if any(each.ref.kind == "Trial" and each.state in ("new", "active") for each in siblings):
+        return later(suggestion.ref, view.now + max(view.timing.stuck, 1))
+    prior = view.findings.by_object.get(suggestion.ref)
+    facts = {"given": str(given)}
+    since = prior.since if prior and prior.facts == facts else (None if given else suggestion.created) or view.now
+    errors = complaints(view.events.about(suggestion, "ReconcileError"))
+    return Finding(
+        about=suggestion.ref,
+        pattern="stuck",
+        cause="suggestion-stalled",
+        since=since,
+        due=since + 2 * view.timing.stuck,
+        what=f"The algorithm has given {given} of the {asked} suggestions asked of it, so no new Trial starts.",
+        evidence=tuple(sentence(each.message) for each in errors[:1]),
+        facts=facts,
+    )
 
 
 def to_blame(view: ClusterState, experiment: Ref) -> str:

@@ -16,8 +16,15 @@ _LOOK_AGAIN = 30
 """A pod that outlives the failed ones sends no signal."""
 
 
-def examine(view: ClusterState, subject: Ref, workload: Workload | None) -> Finding | None:
-    return _pods(view, subject, workload) or _runs(view, subject, workload)
+def repeated_failures(view: ClusterState, workload: Workload) -> Finding | None:
+    """Finds a topmost workload whose pods or child runs keep failing."""
+    ref = workload.ref
+    return _pods(view, ref, workload) or _runs(view, ref, workload) if view.objects.is_top(ref) else None
+
+
+def of_unseen_owner(view: ClusterState, subject: Ref) -> Finding | None:
+    """Judges a topmost owner that cannot be read by the failures of its pods and child runs."""
+    return _pods(view, subject, None) or _runs(view, subject, None)
 
 
 def _runs(view: ClusterState, subject: Ref, workload: Workload | None) -> Finding | None:

@@ -13,6 +13,8 @@ _SKIPPED = ("MissSchedule", "TooManyMissedTimes", "FailedNeedsStart", "JobAlread
 
 def missed(view: ClusterState, schedule: Workload) -> Finding | None:
     ref = schedule.ref
+    if view.kind(ref).role != "schedule":
+        return None
     runs = (each for each in view.objects.unsucceeded(ref) if each.ref in view.objects.live)
     active = sorted((each.created or view.now, each.ref.name) for each in runs if each.state in ("new", "active"))
     names = listing(name for _, name in active)
@@ -53,6 +55,8 @@ def _late(view: ClusterState, schedule: Workload, cause: str, since: float, what
 
 
 def overrun(view: ClusterState, run: Workload) -> Finding | None:
+    if view.kind(run.ref).role != "run":
+        return None
     limit, start = _expected(view, run), run.started or run.created
     if limit is None or start is None:
         return None

@@ -1,0 +1,84 @@
+"""Runs the detectors on an object, stores its finding, and queues what that finding affects."""
+
+from collections.abc import Callable, Container
+
+from correlate.detect.examine import add_late_log, examine
+from correlate.detect.node import gpu_stack
+from correlate.finding import LATER, NEVER, Finding
+from correlate.state.cluster import ClusterState
+from correlate.state.objects import node_ref
+from correlate.state.work_queue import WorkQueue
+from ingest.signals import (
+    LogTail,
+    Ref,
+)
+
+BugHandler = Callable[[Ref, Exception], None]
+
+
+class Examiner:
+    def __init__(
+        self, view: ClusterState, queue: WorkQueue, with_incidents: Container[Ref], on_bug: BugHandler | None
+    ) -> None:
+        self._view = view
+        self._queue = queue
+        self._with_incidents = with_incidents
+        self.on_bug = on_bug
+
+    def __getstate__(self) -> dict[str, object]:
+        """Leaves `on_bug` out. A copy carries on as the original would, once it is given its own."""
+        return self.__dict__ | {"on_bug": None}
+
+    def examine(self, ref: Ref) -> None:
+        view = self._view
+        old, old_subject = view.findings.by_object.get(ref), view.findings.subject_of(ref)
+        try:
+            subject, new, owner_has_news = examine(view, ref)
+        except Exception as error:
+            self.contain(ref, error)
+            return
+        if owner_has_news and subject != ref:
+            self._queue.objects[subject] = None
+        if subject in self._with_incidents:
+            self._queue_subject(subject)
+        self._queue.object_deadlines.set(ref, new.recheck if new else NEVER)
+        if new and new.pattern == LATER:
+            new = None
+        if new == old and (old is None or subject == old_subject):
+            return
+        view.findings.put(ref, subject, new)
+        for finding, its_subject in ((old, old_subject), (new, subject)):
+            if finding is not None and its_subject is not None:
+                self._queue_subject(its_subject)
+                if finding.suspicion:
+                    self._queue.roots[finding.suspicion.root] = None
+        self._track_placement(ref, old, new)
+
+    def examine_late_log(self, tail: LogTail) -> None:
+        try:
+            if subject := add_late_log(self._view, tail):
+                self._queue.objects[subject] = None
+        except Exception as error:
+            self.contain(tail.pod, error)
+
+    def contain(self, ref: Ref, error: Exception) -> None:
+        """Hands an exception about one object to `on_bug`, or raises it if there is none."""
+        if self.on_bug is None:
+            raise error
+        self.on_bug(ref, error)
+
+    def _queue_subject(self, subject: Ref) -> None:
+        """Queues a subject, also as a root, since other subjects' findings may suspect it."""
+        self._queue.subjects[subject] = self._queue.roots[subject] = None
+
+    def _track_placement(self, ref: Ref, old: Finding | None, new: Finding | None) -> None:
+        """Why a pod has no node depends on the nodes, on its claims, and on the state of the GPU drivers."""
+        if new is not None and new.pattern in ("unschedulable", "volume") and not (new.pod and new.pod.node):
+            self._queue.unscheduled[ref] = None
+        else:
+            self._queue.unscheduled.pop(ref, None)
+        pod = (new.pod if new else None) or (old.pod if old else None)
+        if pod and gpu_stack.shows_error(old) != gpu_stack.shows_error(new) and gpu_stack.layer(pod.owner) is not None:
+            self._queue.add_node(node_ref(pod.node))
+            if not pod.node:  # A table's row. Whatever fails above it in the stack may follow from it.
+                self._queue.add_objects(other for other in self._view.findings.by_object if other != ref)

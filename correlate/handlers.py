@@ -1,0 +1,197 @@
+"""Applies each signal to the cluster's state, and queues whatever it may have changed."""
+
+from correlate.detect import transitions
+from correlate.detect.examiner import Examiner
+from correlate.detect.pod import phases
+from correlate.detect.workload import overall
+from correlate.finding import UNSETTLED
+from correlate.lifecycle import Lifecycle
+from correlate.state.cluster import ClusterState
+from correlate.state.events import STEPS
+from correlate.state.relayed_events import child_event
+from correlate.state.work_queue import WorkQueue
+from ingest.kinds import TENANTS
+from ingest.signals import (
+    AnyObject,
+    Event,
+    Gone,
+    Listed,
+    LogTail,
+    LostSight,
+    Node,
+    Pod,
+    Ref,
+    Tenant,
+    Workload,
+)
+
+
+class SignalHandlers:
+    def __init__(self, view: ClusterState, queue: WorkQueue, examiner: Examiner, lifecycle: Lifecycle) -> None:
+        self._view = view
+        self._queue = queue
+        self._examiner = examiner
+        self._lifecycle = lifecycle
+        self.last_tick = 0.0
+
+    def seen(self, obj: AnyObject, at: float) -> None:
+        view, ref = self._view, obj.ref
+        if view.visibility.unreadable:
+            view.visibility.unreadable.discard(ref)
+        if type(obj) is Tenant:
+            view.contacts.put(obj)
+            return
+        old = view.objects.live.get(ref)
+        if old is None:
+            if ref in self._queue.objects and view.objects.last_seen(ref) is not None:
+                self._examiner.examine(ref)  # A log or an Event has come for the deleted object that had this name.
+        elif old.uid != obj.uid:
+            self.gone(Gone(view.now, ref))
+            old = None
+        elif old == obj:
+            return
+        elif obj.deleting is not None or ref in self._queue.objects or type(obj) is Workload:
+            obj = transitions.without_failure_by_deletion(old, obj)
+            self._before_overwriting(old, obj, at)
+        view.objects.put(obj)
+        findings = view.findings.by_object
+        if type(obj) is Pod:
+            if obj.phase != "Pending" and not view.is_snapshot:
+                view.events.forget_steps(ref)
+            if self._needs_examining(obj, old):
+                self._queue.objects[ref] = None
+            if obj.owner is not None and old is None and obj.owner in findings:
+                self._queue.objects[obj.owner] = None
+            if old is None and obj.owner is not None:
+                return
+        elif type(obj) is Node:
+            self._queue.add_node(ref)
+        elif type(obj) is Workload:
+            self._queue.objects[ref] = None
+            if view.is_snapshot:
+                view.kinds_shown.add((ref.kind, ref.namespace))
+            _note_edits(view, old, obj, at)
+            self._queue.add_objects(view.objects.chain(ref)[1:2])  # Its owner, be it only by a label.
+        else:
+            self._queue.objects[ref] = None
+            self._queue.placement_changed = True
+        if view.objects.below(ref) and (old is None or _inherited_state(old) != _inherited_state(obj)):
+            self._queue.add_objects(view.objects.descendants(ref))
+
+    def gone(self, signal: Gone) -> None:
+        view, ref = self._view, signal.ref
+        view.visibility.unreadable.discard(ref)
+        obj = view.objects.live.get(ref)
+        if obj is None and (ref.group, ref.kind) in TENANTS:
+            view.contacts.remove(ref)
+        if obj is None or (signal.uid and obj.uid and signal.uid != obj.uid):
+            return
+        if ref in self._queue.objects:
+            del self._queue.objects[ref]
+            self._examiner.examine(ref)  # Its last state may be the only one that shows the failure.
+        view.objects.remove(ref, max(view.now, signal.at))
+        view.streaks.forget(ref)
+        view.edited.pop(ref, None)
+        self._examiner.examine(ref)
+        self._keep_until_reported(obj)
+        if view.objects.below(ref):
+            self._queue.add_objects(view.objects.descendants(ref))
+        if type(obj) is Node:
+            self._queue.add_node(ref)
+        elif obj.owner is not None and obj.owner in view.findings.by_object:
+            self._queue.objects[obj.owner] = None
+
+    def event(self, event: Event) -> None:
+        view, about = self._view, event.about
+        if (about.group, about.kind) in TENANTS:
+            return
+        if view.is_snapshot and (relayed := child_event(event)) and relayed.about != about:
+            self.link(relayed.about, about)
+            if relayed.reason:
+                self.event(relayed)
+        obj = view.objects.live.get(about)
+        starting = type(obj) is Pod and obj.phase == "Pending"
+        known = not (starting or view.is_snapshot) and (obj is not None or (not event.warning and view.is_gone(about)))
+        if view.events.add_event(event, status_known=known):
+            self._queue.placement_changed |= about.kind == "PersistentVolumeClaim"
+            finding = view.findings.by_object.get(about)
+            as_expected = starting and finding and finding.pattern == UNSETTLED and event.reason in STEPS
+            if not (as_expected or (type(obj) is Pod and phases.is_calm(view, obj))):
+                self._queue.objects[about] = None
+
+    def link(self, child: Ref, owner: Ref) -> None:
+        self._view.objects.link_unseen(child, owner)
+        self._queue.add_objects((child, *self._view.objects.descendants(child)))
+
+    def log(self, tail: LogTail) -> None:
+        self._view.events.add_log(tail)
+        self._examiner.examine_late_log(tail)
+        self._queue.objects[tail.pod] = None
+
+    def listed(self, signal: Listed) -> None:
+        view, queue = self._view, self._queue
+        if (signal.scope.group, signal.scope.kind) in TENANTS:
+            view.contacts.listed(signal.scope)
+            return
+        for ref in signal.unreadable:
+            if ref not in view.visibility.unreadable:
+                queue.add_objects(view.objects.descendants(ref))
+        view.visibility.regain(signal)
+        queue.add_objects(view.own_subjects)
+        queue.add_subjects((*queue.stale_subjects, *self._lifecycle.open))
+        queue.stale_subjects.clear()
+
+    def lost(self, signal: LostSight) -> None:
+        """Notes a lost watch. Namespaces and Profiles only say whom to tell, so what was last seen of them stands."""
+        if (signal.scope.group, signal.scope.kind) not in TENANTS:
+            self._view.visibility.lose(signal)
+            self._queue.add_objects(self._view.own_subjects)
+
+    def _before_overwriting(self, old: AnyObject, new: AnyObject, at: float) -> None:
+        """Examines whatever failure `new` would hide, as a tick between the two states would have."""
+        view, ref = self._view, old.ref
+        if transitions.may_hide_failure(old, new):
+            if ref in self._queue.objects:
+                self._examiner.examine(ref)
+            # An operator may call a run failed for a moment, and then retry it.
+            if type(old) is Workload and (old.ended or at) + view.timing.settle <= at:
+                self._keep_until_reported(old)
+        if type(old) is Pod and type(new) is Pod and not view.is_snapshot:
+            # A broken watch is noticed late, so no tick proves that the deletion had not been asked for.
+            last_tick = 0.0 if view.visibility.is_lost(ref) else self.last_tick
+            skipped = transitions.failed_before_deletion(old, new, last_tick=last_tick, at=at)
+            if skipped is not None:
+                view.now = max(view.now, at)
+                view.objects.put(skipped)
+                self._examiner.examine(ref)
+
+    def _keep_until_reported(self, obj: AnyObject) -> None:
+        """Keeps a subject that has failed for good until its incident opens, even if another object takes its name."""
+        view, ref = self._view, obj.ref
+        finding = view.findings.by_object.get(ref)
+        if finding is None or not finding.final or view.is_snapshot or self._lifecycle.has_reported(ref, finding):
+            return
+        if type(obj) is Pod or (type(obj) is Workload and overall.has_failed(obj)):
+            view.unreported.setdefault(ref, obj)
+            self._queue.subjects[ref] = None
+
+    def _needs_examining(self, pod: Pod, old: AnyObject | None) -> bool:
+        view = self._view
+        if (finding := view.findings.by_object.get(pod.ref)) is None:
+            return not phases.is_calm(view, pod) or (pod.owner is None and pod.ref in self._lifecycle.open)
+        if finding.pattern != UNSETTLED or pod.ready or old is None or old.owner != pod.owner:
+            return True
+        return finding.recheck != phases.grace_until(view, pod)
+
+
+def _note_edits(view: ClusterState, old: AnyObject | None, new: Workload, at: float) -> None:
+    before = old if type(old) is Workload else None
+    is_rescheduled = before is None or (before.next_run, before.state) != (new.next_run, new.state)
+    is_rewritten = before is not None and before.generation != new.generation
+    if (new.next_run is not None and is_rescheduled) or (new.ref.kind.endswith("Runtime") and is_rewritten):
+        view.edited[new.ref] = at
+
+
+def _inherited_state(obj: AnyObject) -> tuple[object, ...]:
+    """What an object's descendants depend on."""
+    return obj.owner, obj.deleting is None, obj.state if type(obj) is Workload else None
