@@ -188,7 +188,7 @@ def _note_edits(view: ClusterState, old: AnyObject | None, new: Workload, at: fl
     before = old if type(old) is Workload else None
     is_rescheduled = before is None or (before.next_run, before.state) != (new.next_run, new.state)
     is_rewritten = before is not None and before.generation != new.generation
-    if (new.next_run is not None and is_rescheduled) or (new.ref.kind.endswith("Runtime") and is_rewritten):
+    if (new.next_run is not None and is_rescheduled) or (is_rewritten and view.kind(new.ref).template):
         view.edited[new.ref] = at
 
 

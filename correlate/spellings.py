@@ -9,23 +9,6 @@ from ingest.kinds import Catalog
 from ingest.signals import Ref
 
 _BUILT_IN = Catalog()
-_SHORT = {
-    "Pod": "po",
-    "Node": "no",
-    "PersistentVolumeClaim": "pvc",
-    "PodDisruptionBudget": "pdb",
-    "Deployment": "deploy",
-    "ReplicaSet": "rs",
-    "ReplicationController": "rc",
-    "StatefulSet": "sts",
-    "DaemonSet": "ds",
-    "CronJob": "cj",
-    "InferenceService": "isvc",
-    "Service": "ksvc",
-    "Workflow": "wf",
-    "CronWorkflow": "cwf",
-    "SparkApplication": "sparkapp",
-}
 
 
 def qualifies(word: str, ref: Ref, kind: Kind) -> bool:
@@ -35,7 +18,7 @@ def qualifies(word: str, ref: Ref, kind: Kind) -> bool:
 def spells(word: str, kind: Kind) -> bool:
     """Tells whether kubectl takes the word for this kind: `job`, `jobs`, `jobs.batch`, `jobs.v1.batch` or `cj`."""
     name, _, group = word.lower().partition(".")
-    is_named = name in (kind.kind.lower(), kind.plural, _SHORT.get(kind.kind))
+    is_named = name in (kind.kind.lower(), kind.plural, kind.short_name or None)
     return is_named and kind.group in (group or kind.group, re.sub(r"^v\d+(?:(?:alpha|beta)\d+)?\.?", "", group))
 
 

@@ -57,6 +57,18 @@ class Kind(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     suspend_patch: str = ""
     """A merge patch that stops it."""
     controller: Controller | None = None
+    short_name: str = ""
+    """kubectl's abbreviation, such as `deploy`."""
+    owner_kind: str = ""
+    """The kind in the same group whose `pod_labels`, on this object, name its owner where a paste shows none."""
+    indexed: bool = False
+    """A rule needs the list of all objects of this kind."""
+    sweep: bool = False
+    """It starts many runs, and does not fail when some of them do."""
+    helper: bool = False
+    """It serves its owner, and is none of that owner's runs. Its health says nothing about the work."""
+    template: bool = False
+    """Other workloads' pods are made from it, so editing it can break them all."""
 
     def __post_init__(self) -> None:
         paths = (self.phase, self.message, self.ended, *self.stopped_by, *self.counts.values(), *self.details.values())

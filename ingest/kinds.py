@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from ingest.kind_entry import Controller, Kind, Role
 
-POD = Kind(group="", kind="Pod", plural="pods", role="core")
-NODE = Kind(group="", kind="Node", plural="nodes", role="core", namespaced=False)
-CLAIM = Kind(group="", kind="PersistentVolumeClaim", plural="persistentvolumeclaims", role="core")
+POD = Kind(group="", kind="Pod", plural="pods", role="core", short_name="po")
+NODE = Kind(group="", kind="Node", plural="nodes", role="core", namespaced=False, short_name="no")
+CLAIM = Kind(group="", kind="PersistentVolumeClaim", plural="persistentvolumeclaims", role="core", short_name="pvc")
 EVENT = Kind(group="", kind="Event", plural="events", role="core")
 NAMESPACE = Kind(group="", kind="Namespace", plural="namespaces", role="core", namespaced=False)
 PROFILE = Kind(group="kubeflow.org", kind="Profile", plural="profiles", role="core", namespaced=False)
@@ -61,8 +61,8 @@ def _kind(group: str, kind: str, role: Role, family: str = "") -> Kind:
     return Kind(group=group, kind=kind, plural=kind.lower() + "s", role=role, family=family)
 
 
-def _replicated(group: str, kind: str) -> Kind:
-    return replace(_kind(group, kind, "server"), counts=_REPLICAS)
+def _replicated(group: str, kind: str, short_name: str) -> Kind:
+    return replace(_kind(group, kind, "server"), short_name=short_name, counts=_REPLICAS)
 
 
 def _suspendable(group: str, kind: str, role: Role, family: str = "") -> Kind:
@@ -94,6 +94,7 @@ def _pod_group(group: str) -> Kind:
 def _inference_service(group: str, container: str) -> Kind:
     return replace(
         _kind(group, "InferenceService", "server", "serving"),
+        short_name="isvc",
         pod_labels=(f"{group}/inferenceservice",),
         main_containers=(container,),
         suspended=("Stopped",),
@@ -108,12 +109,13 @@ BUILT_IN: tuple[Kind, ...] = (
     NODE,
     CLAIM,
     EVENT,
-    _replicated("", "ReplicationController"),
-    _replicated("apps", "ReplicaSet"),
-    _replicated("apps", "Deployment"),
-    _replicated("apps", "StatefulSet"),
+    _replicated("", "ReplicationController", "rc"),
+    _replicated("apps", "ReplicaSet", "rs"),
+    _replicated("apps", "Deployment", "deploy"),
+    _replicated("apps", "StatefulSet", "sts"),
     replace(
         _kind("apps", "DaemonSet", "server"),
+        short_name="ds",
         counts={
             "desired": "status.desiredNumberScheduled",
             "current": "status.currentNumberScheduled",
@@ -123,6 +125,8 @@ BUILT_IN: tuple[Kind, ...] = (
     # Katib
     replace(
         _kind("kubeflow.org", "Experiment", "run", "katib"),
+        indexed=True,
+        sweep=True,
         pod_labels=("katib.kubeflow.org/experiment", "experiment"),
         succeeded=("Succeeded",),
         failed=("Failed",),
@@ -137,6 +141,7 @@ BUILT_IN: tuple[Kind, ...] = (
     ),
     replace(
         _kind("kubeflow.org", "Trial", "run", "katib"),
+        owner_kind="Experiment",
         pod_labels=("katib.kubeflow.org/trial",),
         succeeded=("Succeeded", "EarlyStopped"),
         failed=("Failed", "MetricsUnavailable", "Succeeded=False"),
@@ -148,6 +153,7 @@ BUILT_IN: tuple[Kind, ...] = (
     ),
     replace(
         _kind("kubeflow.org", "Suggestion", "run", "katib"),
+        helper=True,
         pod_labels=("katib.kubeflow.org/suggestion",),
         main_containers=("suggestion",),
         counts={"total": "spec.requests", "succeeded": "status.suggestionCount"},
@@ -160,6 +166,7 @@ BUILT_IN: tuple[Kind, ...] = (
     _inference_service("serving.kubeflow.org", "kfserving-container"),
     replace(
         _kind("serving.knative.dev", "Service", "server", "serving"),
+        short_name="ksvc",
         pod_labels=("serving.knative.dev/service",),
         problems=("*=False",),
     ),
@@ -172,6 +179,8 @@ BUILT_IN: tuple[Kind, ...] = (
     # Pipelines
     replace(
         _kind("argoproj.io", "Workflow", "run", "pipelines"),
+        short_name="wf",
+        indexed=True,
         pod_labels=("workflows.argoproj.io/workflow",),
         main_containers=("main",),
         phase="status.phase",
@@ -187,6 +196,7 @@ BUILT_IN: tuple[Kind, ...] = (
     ),
     replace(
         _suspendable("argoproj.io", "CronWorkflow", "schedule", "pipelines"),
+        short_name="cwf",
         phase="status.phase",
         suspended=("Stopped",),
         problems=("SubmissionError", "SpecError"),
@@ -221,6 +231,7 @@ BUILT_IN: tuple[Kind, ...] = (
     # Spark
     replace(
         _kind("sparkoperator.k8s.io", "SparkApplication", "run", "spark"),
+        short_name="sparkapp",
         pod_labels=("sparkoperator.k8s.io/app-name",),
         main_containers=("spark-kubernetes-driver", "spark-kubernetes-executor"),
         phase="status.applicationState.state",
@@ -277,6 +288,7 @@ BUILT_IN: tuple[Kind, ...] = (
     _training_job("MPIJob", "mpi"),
     replace(
         _suspendable("trainer.kubeflow.org", "TrainJob", "run", "training"),
+        indexed=True,
         pod_labels=("jobset.sigs.k8s.io/jobset-name",),
         main_containers=("node",),
         succeeded=("Complete",),
@@ -284,8 +296,10 @@ BUILT_IN: tuple[Kind, ...] = (
         details={"runtime": "spec.runtimeRef"},
         controller=_TRAINER,
     ),
-    _kind("trainer.kubeflow.org", "TrainingRuntime", "part", "training"),
-    replace(_kind("trainer.kubeflow.org", "ClusterTrainingRuntime", "part", "training"), namespaced=False),
+    replace(_kind("trainer.kubeflow.org", "TrainingRuntime", "part", "training"), template=True),
+    replace(
+        _kind("trainer.kubeflow.org", "ClusterTrainingRuntime", "part", "training"), template=True, namespaced=False
+    ),
     replace(
         _suspendable("jobset.x-k8s.io", "JobSet", "run", "training"),
         pod_labels=("jobset.sigs.k8s.io/jobset-name",),
@@ -326,9 +340,15 @@ BUILT_IN: tuple[Kind, ...] = (
     ),
     replace(
         _suspendable("batch", "CronJob", "schedule"),
+        short_name="cj",
         details={"cron": "spec.schedule", "zone": "spec.timeZone", "last_run": "status.lastScheduleTime"},
     ),
-    replace(_kind("policy", "PodDisruptionBudget", "part"), counts={"allowed": "status.disruptionsAllowed"}),
+    replace(
+        _kind("policy", "PodDisruptionBudget", "part"),
+        short_name="pdb",
+        indexed=True,
+        counts={"allowed": "status.disruptionsAllowed"},
+    ),
 )
 """A kind comes before those that it may own: where labels stand in for owner references, the first match wins."""
 
@@ -343,6 +363,9 @@ INSTALLERS = frozenset(
 )
 """Owners that hold unrelated workloads together. An owner chain ends below them."""
 
+_INHERITED = ("short_name", "owner_kind", "indexed", "sweep", "helper", "template")
+"""The fields that say what a kind is, and not how to read it. An entry that replaces another keeps them."""
+
 
 class Catalog:
     """Kinds by group and name. A later entry replaces an earlier one."""
@@ -351,7 +374,13 @@ class Catalog:
     """Watched beside the others."""
 
     def __init__(self, extra: Iterable[Kind] = ()) -> None:
-        self._kinds = {(kind.group, kind.kind): kind for kind in (*BUILT_IN, *extra)}
+        self._kinds = {(kind.group, kind.kind): kind for kind in BUILT_IN}
+        for kind in extra:
+            replaced = self.find(kind.group, kind.kind) or kind
+            kept = {name: getattr(kind, name) or getattr(replaced, name) for name in _INHERITED}
+            self._kinds[kind.group, kind.kind] = replace(kind, **kept)
+        self.helper_labels = frozenset(label for kind in self if kind.helper for label in kind.pod_labels)
+        """The labels that mark the pods of helpers."""
 
     def __iter__(self) -> Iterator[Kind]:
         return iter(self._kinds.values())

@@ -2,6 +2,7 @@
 
 from correlate.causes import cause_named, worded_cause
 from correlate.detect.node import conditions, gpu_stack
+from correlate.detect.workload import knative
 from correlate.finding import Finding
 from correlate.incident import Fixer, Severity
 from correlate.merge.merger import Victims
@@ -44,26 +45,13 @@ def is_out_of_service(view: ClusterState, subject: Ref, lead: Finding, healthy: 
         return False
     if lead.pattern == "controller" or lead.cause == "stuck-terminating":
         return False
-    if _an_idle_revision_serves(view, subject, lead):
+    if knative.another_revision_serves(view, subject, lead.pod):
         return False
     if lead.pod is None and not healthy:
         workload = view.objects.live.get(subject)
         return type(workload) is Workload and not workload.counts.get("ready")
     component = lead.pod.labels.get("component") if lead.pod else None
     return not any(component in (None, pod.labels.get("component")) for pod in healthy)
-
-
-def _an_idle_revision_serves(view: ClusterState, subject: Ref, lead: Finding) -> bool:
-    """Knative starts a pod for it when a request comes."""
-    failing = view.objects.chain(lead.pod.ref) if lead.pod else []
-    others = (view.objects.live.get(each) for each in view.objects.descendants(subject) if each.kind == "Revision")
-    return any(
-        type(each) is Workload
-        and each.ready
-        and each.ref not in failing
-        and each.labels.get("serving.knative.dev/routingState") != "reserve"
-        for each in others
-    )
 
 
 def fixer(view: ClusterState, subject: Ref, lead: Finding) -> Fixer:

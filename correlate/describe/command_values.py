@@ -4,6 +4,7 @@ Finished and unused objects that are part of the trouble, as facts for the comma
 """
 
 from correlate.detect.pod.containers import main_container
+from correlate.detect.workload import knative
 from correlate.finding import Finding
 from correlate.quotes import Text, shown
 from correlate.state.cluster import ClusterState
@@ -11,44 +12,10 @@ from correlate.text import count
 from ingest.kinds import KATIB
 from ingest.signals import Pod, Ref, Workload
 
-_MANY = 20
-_SERVICE, _ROUTING = "serving.knative.dev/service", "serving.knative.dev/routingState"
-
-
-def facts(view: ClusterState, subject: Ref, lead: Finding, affected: tuple[Ref, ...]) -> dict[str, str]:
-    """They load a controller, and count against a quota on the number of objects."""
-    counted = lead.cause == "quota-exceeded" and any(
-        word in " ".join(map(shown, lead.evidence)) for word in ("count/", "pods=", "services=")
-    )
-    if not counted and lead.cause != "controller-backlog":
-        return {}
-    found: dict[str, str] = {}
-    for workload in affected[:1] or (subject,):
-        if workload.kind == "Workflow" or view.kind(workload).family == "pipelines":
-            done = _finished(view, "argoproj.io", "Workflow", workload.namespace)
-            if len(done) >= _MANY:
-                found |= {"done_workflows": count(len(done), "Workflow"), "done_namespace": workload.namespace}
-        elif workload.kind == "Experiment" and (
-            done := _finished(view, "kubeflow.org", "Experiment", workload.namespace)
-        ):
-            oldest = min(done, key=lambda each: (each.ended or 0, each.ref))
-            found |= {"done_experiment": oldest.ref.name, "done_namespace": workload.namespace}
-    parts = (view.objects.live.get(each) for each in view.objects.descendants(subject) if each.kind == "Revision")
-    services = sorted(
-        each.labels.get(_SERVICE, "") for each in parts if each and each.labels.get(_ROUTING) == "reserve"
-    )
-    if services and services[0]:
-        found |= {"service": services[0], "reserve": count(services.count(services[0]), "Revision")}
-    return found
-
-
-def _finished(view: ClusterState, group: str, kind: str, namespace: str) -> list[Workload]:
-    everywhere = view.objects.of_kind(group, kind)
-    return [each for each in everywhere if each.ref.namespace == namespace and each.state == "succeeded"]
-
-
 _EDITABLE = {("apps", "Deployment"), ("apps", "StatefulSet"), ("apps", "DaemonSet"), ("batch", "CronJob")}
 """Kinds whose pod template `kubectl set` can change, and that then make new pods from it."""
+_MANY = 20
+"""Fewer finished Workflows than this are not worth deleting."""
 
 
 def gather(
@@ -81,7 +48,7 @@ def gather(
     if affected:
         facts["victim_namespace"] = affected[0].namespace
     facts["selector"] = _selector(view, subject, pods)
-    return {**facts, **_of_pod(view, lead), **lead.facts}
+    return {**facts, **_of_pod(view, lead), **lead.facts, **_to_clean_up(view, subject, lead, affected)}
 
 
 def _named(view: ClusterState, ref: Ref) -> str:
@@ -106,3 +73,27 @@ def _selector(view: ClusterState, subject: Ref, pods: list[Pod]) -> str:
             return f"{label}={subject.name}"
     obj = view.objects.live.get(subject)
     return ",".join(f"{key}={value}" for key, value in sorted(obj.selector.items())) if type(obj) is Workload else ""
+
+
+def _to_clean_up(view: ClusterState, subject: Ref, lead: Finding, affected: tuple[Ref, ...]) -> dict[str, str]:
+    """Names the finished and unused objects that load a controller, or fill a quota on the number of objects."""
+    evidence = " ".join(map(shown, lead.evidence)) if lead.cause == "quota-exceeded" else ""
+    if lead.cause != "controller-backlog" and not any(word in evidence for word in ("count/", "pods=", "services=")):
+        return {}
+    found: dict[str, str] = {}
+    workload = affected[0] if affected else subject
+    kind, namespace = view.kind(workload), workload.namespace
+    if kind.family == "pipelines" and len(done := _finished(view, "argoproj.io", "Workflow", namespace)) >= _MANY:
+        found = {"done_workflows": count(len(done), "Workflow"), "done_namespace": namespace}
+    elif workload.kind == "Experiment" and (done := _finished(view, kind.group, kind.kind, namespace)):
+        oldest = min(done, key=lambda experiment: (experiment.ended or 0, experiment.ref))
+        found = {"done_experiment": oldest.ref.name, "done_namespace": namespace}
+    services = knative.reserve_services(view, subject)
+    if services and services[0]:
+        found |= {"service": services[0], "reserve": count(services.count(services[0]), "Revision")}
+    return found
+
+
+def _finished(view: ClusterState, group: str, kind: str, namespace: str) -> list[Workload]:
+    everywhere = view.objects.of_kind(group, kind)
+    return [each for each in everywhere if each.ref.namespace == namespace and each.state == "succeeded"]

@@ -151,7 +151,6 @@ class Describer:
         self, subject: Ref, lead: Finding, pods: list[Pod], affected: tuple[Ref, ...], difference: Contrast
     ) -> dict[str, Text]:
         known = command_values.gather(self._view, subject, lead, pods, affected)
-        known.update(command_values.facts(self._view, subject, lead, affected))
         if difference.older:
             replica_set = self._view.objects.live.get(difference.older.owner or subject)
             number = replica_set.revision if type(replica_set) is Workload and replica_set.ref != subject else ""

@@ -10,6 +10,9 @@ from ingest.signals import Pod, Ref, Workload
 class LabelOwners:
     def __init__(self, catalog: Catalog) -> None:
         self._labels = [(label, kind) for kind in catalog for label in kind.pod_labels]
+        self._owner_kinds = {
+            (kind.group, kind.kind): catalog.get(kind.group, kind.owner_kind) for kind in catalog if kind.owner_kind
+        }
         self._users = Counter(label for label, _ in self._labels)
 
     def workload_of(self, pod: Pod) -> Ref | None:
@@ -24,12 +27,12 @@ class LabelOwners:
             return Ref("apps", "Deployment", namespace, owner.name.removesuffix(suffix))
         return None
 
-    @staticmethod
-    def owner_of(workload: Workload) -> Ref | None:
-        """Only for a paste that shows no metadata but labels: Katib always sets the reference too."""
-        labels, ref = workload.labels, workload.ref
-        name = labels.get("katib.kubeflow.org/experiment") or labels.get("experiment")
-        return Ref("kubeflow.org", "Experiment", ref.namespace, name) if name and ref.kind == "Trial" else None
+    def owner_of(self, workload: Workload) -> Ref | None:
+        """Returns the owner that a workload's labels name. Only a paste lacks the owner reference."""
+        ref = workload.ref
+        kind = self._owner_kinds.get((ref.group, ref.kind))
+        name = next(filter(None, map(workload.labels.get, kind.pod_labels)), None) if kind else None
+        return Ref(kind.group, kind.kind, ref.namespace, name) if kind and name else None
 
     def _trusted(self, label: str, kind: Kind, pod: Pod) -> bool:
         """People use `experiment` and `job-name` for their own ends, and several kinds share a label."""

@@ -14,7 +14,6 @@ _REMEMBER = 600
 _MOST_DEPARTED = 20_000
 _DEEPEST = 20
 """Owners above an object that are followed. No real chain comes near it, and every link walks the whole chain."""
-_INDEXED = ("PodDisruptionBudget", "TrainJob", "Workflow", "Experiment")
 
 
 def node_ref(name: str) -> Ref:
@@ -29,6 +28,7 @@ class ObjectCache:
         self._parents: dict[Ref, Ref] = {}
         self._children: Index[Ref] = Index()
         self._indexed: dict[tuple[str, str], dict[Ref, Workload]] = {}
+        self._indexed_kinds = {kind.kind for kind in catalog if kind.indexed}
         self._unsucceeded: Index[Ref] = Index()
         self._failed: Index[Ref] = Index()
         self._guessed: set[Ref] = set()
@@ -59,7 +59,7 @@ class ObjectCache:
             if obj.uid or obj.owner or ref not in self._parents:  # A table row does not know that it has no owner.
                 self._link(ref, obj.owner or self._label_owners.owner_of(obj))
             self._index_run(ref)
-            if ref.kind in _INDEXED:
+            if ref.kind in self._indexed_kinds:
                 self._indexed.setdefault((ref.group, ref.kind), {})[ref] = obj
             if ref.group == "apps" and ref.kind in ("Deployment", "StatefulSet"):
                 self._note_controller(obj)
@@ -161,7 +161,7 @@ class ObjectCache:
                 yield pod
 
     def of_kind(self, group: str, kind: str) -> Iterable[Workload]:
-        """For one of the `_INDEXED` kinds."""
+        """Returns the live objects of a kind whose entry is `indexed`."""
         return self._indexed.get((group, kind), {}).values()
 
     def gpus_seen(self, node: Node) -> dict[str, float]:

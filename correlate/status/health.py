@@ -189,7 +189,7 @@ class HealthReport:
 
     def _runs(self, ref: Ref) -> dict[str, int]:
         view = self.view
-        below = (view.objects.live.get(each) for each in view.objects.below(ref) if each.kind != "Suggestion")
+        below = (view.objects.live.get(each) for each in view.objects.below(ref) if not view.kind(each).helper)
         runs = (each for each in below if type(each) is Workload and view.kind(each.ref).role == "run")
         over = Counter(each.state for each in runs if workload_reasons.is_over(view, each))
         return {"succeeded": over["succeeded"], "failed": over["failed"], "stopped": over["suspended"]}

@@ -1,14 +1,12 @@
 """Faults that only a workload's own status or Events tell, because no pod exists or none was seen."""
 
-import re
-
 from msgspec.structs import replace
 
 from correlate import signatures
 from correlate.causes import cause_named
 from correlate.detect.pod import scheduling
-from correlate.detect.workload import messages
-from correlate.finding import Finding, Obstacle, SuspectedRoot
+from correlate.detect.workload import kueue, messages
+from correlate.finding import Finding, Obstacle
 from correlate.state.cluster import ClusterState
 from correlate.state.events import first_of, last_of
 from correlate.text import sentence
@@ -42,7 +40,7 @@ def _began(view: ClusterState, workload: Workload, hint: float | None) -> float:
 
 def stated(view: ClusterState, about: Ref, text: str, since: float) -> Finding | None:
     """A condition that is bad by its kind's entry. Most are only passing, so one that names no known fault is none."""
-    match = None if _has_a_flavor_to_wait_for(text) else signatures.PROBLEM.match(text)
+    match = None if kueue.is_ordinary_wait(text) else signatures.PROBLEM.match(text)
     if match is None:
         return messages.read(view, about, text, since)
     record = cause_named(match.cause)
@@ -50,8 +48,7 @@ def stated(view: ClusterState, about: Ref, text: str, since: float) -> Finding |
         gang = Obstacle(match.cause, record.symptom, passing=True)
         return messages.passed_on(view, scheduling.unplaced(view, about, gang, text, since))
     due = view.after(since, view.timing.transient)
-    queue = re.search(r"ClusterQueue ([a-z0-9][\w.-]*) is inactive", text)
-    suspicion = SuspectedRoot(Ref("kueue.x-k8s.io", "ClusterQueue", "", queue[1]), "service") if queue else None
+    suspicion = kueue.inactive_queue(text)
     found = Finding(
         about=about,
         pattern=record.pattern,
@@ -62,14 +59,6 @@ def stated(view: ClusterState, about: Ref, text: str, since: float) -> Finding |
         suspicion=suspicion,
     )
     return messages.passed_on(view, found)
-
-
-def _has_a_flavor_to_wait_for(text: str) -> bool:
-    """Kueue lists its objection to each flavor. One that is only busy, for every pod set, makes it an ordinary wait."""
-    pod_sets = text.split("couldn't assign flavors to pod set")[1:]
-    busy = (set(re.findall(r"unused quota for \S+ in flavor ([\w.-]+)", each)) for each in pod_sets)
-    unfit = (set(re.findall(r"(?:insufficient quota for \S+ in|, |: ) ?flavor ([\w.-]+)", each)) for each in pod_sets)
-    return bool(pod_sets) and all(one - other for one, other in zip(busy, unfit, strict=True))
 
 
 def relayed(view: ClusterState, about: Ref, events: list[Event]) -> Finding | None:

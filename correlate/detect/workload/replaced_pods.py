@@ -29,15 +29,18 @@ def of_unseen_owner(view: ClusterState, subject: Ref) -> Finding | None:
 
 def _runs(view: ClusterState, subject: Ref, workload: Workload | None) -> Finding | None:
     """Child runs that fail: all of them, as when no Trial reports a metric, or all with too large a parameter."""
-    if (workload is not None and subject.kind != "Experiment") or not view.objects.has_failed(subject):
+    if not view.objects.has_failed(subject):
         return None
-    runs = [each for each in view.objects.unsucceeded(subject) if each.ref.kind != "Suggestion"]
+    is_sweep = view.kind(subject).sweep
+    if workload is not None and not is_sweep:
+        return None
+    runs = [each for each in view.objects.unsucceeded(subject) if not view.kind(each.ref).helper]
     bad = sorted((each for each in runs if each.state == "failed"), key=lambda each: (each.ended or 0, each.ref))
     if not bad:
         return None
     if workload is None and not _is_followed(view, subject, bad[-1]):
         return failed(view, subject, bad[-1])  # The owner's status cannot be read.
-    if len(bad) < view.timing.crashes or subject.kind != "Experiment":
+    if len(bad) < view.timing.crashes or not is_sweep:
         return None
     found = failed(view, subject, bad[-1])
     gets_on = (
@@ -54,7 +57,7 @@ def _is_followed(view: ClusterState, subject: Ref, failure: Workload) -> bool:
     others = (each for each in view.objects.children(subject) if type(each) is Workload and each.state != "failed")
     if view.kind(subject).role == "schedule":
         return any((each.created or 0) > (failure.created or 0) for each in others)
-    return any(each.ref.kind != "Suggestion" for each in others)
+    return any(not view.kind(each.ref).helper for each in others)
 
 
 def _pods(view: ClusterState, subject: Ref, workload: Workload | None) -> Finding | None:
@@ -135,7 +138,7 @@ def _gets_on(view: ClusterState, subject: Ref, workload: Workload | None, attemp
     return any(
         pod.phase == "Succeeded" or (pod.ready and (pod.created or 0) <= lasted)
         for pod in others
-        if "katib.kubeflow.org/suggestion" not in pod.labels
+        if view.catalog.helper_labels.isdisjoint(pod.labels)
     )
 
 

@@ -2,6 +2,9 @@ from itertools import permutations
 
 import pytest
 
+from correlate.spellings import kind_names
+from ingest.kind_entry import Kind
+from ingest.kinds import Catalog
 from ingest.signals import Listed, Ref, Scope
 from tests.support.objects import (
     START,
@@ -135,3 +138,16 @@ def test_the_pods_of_an_owner_that_exists_but_cannot_be_read_are_still_judged():
     assert sim.open == {}
     sim.feed(Listed(sim.now, Scope(job.group, job.kind), (job,)))
     assert sim.wait(10).open == {"train": "app-error"}
+
+
+def test_an_entry_that_replaces_a_built_in_kind_keeps_what_that_kind_is():
+    """Settings that were written before these fields existed do not have them."""
+    catalog = Catalog([Kind(group="argoproj.io", kind="Workflow", plural="workflows", failed=("Broken",))])
+    workflow = catalog.get("argoproj.io", "Workflow")
+    assert (workflow.failed, workflow.succeeded, workflow.indexed) == (("Broken",), (), True)
+    assert kind_names("wf", catalog) == ("Workflow",)
+
+
+def test_a_new_kind_can_have_a_short_name():
+    catalog = Catalog([Kind(group="example.com", kind="EvalRun", plural="evalruns", short_name="er")])
+    assert (kind_names("er", catalog), kind_names("", catalog)) == (("EvalRun",), ("",))

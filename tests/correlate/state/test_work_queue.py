@@ -1,5 +1,10 @@
 """A workload with hundreds of failing pods is weighed less often, and still told truly."""
 
+from types import SimpleNamespace
+
+import pytest
+
+from correlate.correlator import Correlator
 from tests.support.objects import START, backing_off, failed, obj, pod, running, server
 from tests.support.simulation import Simulation
 
@@ -46,3 +51,8 @@ def test_a_crowded_job_that_fails_and_is_deleted_at_once_is_still_told_as_failed
     sim.put(pod("api-0", backing_off(sim.now, restarts=3), owner=job)).wait(1)
     sim.put(failed(job, sim.now)).wait(1).delete(job)
     assert (sim.only.final, sim.only.resolution) == (True, "deleted")
+
+
+def test_a_signal_of_an_unknown_type_is_not_taken_for_a_tick():
+    with pytest.raises(AssertionError, match="unreachable"):
+        Correlator("prod").feed([SimpleNamespace(at=START)])
