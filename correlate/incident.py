@@ -1,6 +1,5 @@
 """What the correlator produces: incidents, and changes to them. Times are seconds since the epoch."""
 
-import re
 from datetime import UTC, datetime
 from typing import Any, Literal
 
@@ -9,7 +8,7 @@ from msgspec.structs import replace
 
 from ingest.signals import Address, Ref, Scope
 
-__all__ = ["Change", "Command", "Contact", "Incident", "Part", "Ref", "as_json", "bare_note", "rfc3339"]
+__all__ = ["Change", "Command", "Contact", "Incident", "Part", "Ref", "as_json", "rfc3339"]
 
 Severity = Literal["info", "warning", "critical"]
 SEVERITIES: tuple[Severity, ...] = ("info", "warning", "critical")
@@ -99,6 +98,8 @@ class Incident(Struct, frozen=True, kw_only=True):
     images: tuple[str, ...] = ()
     revision: str = ""
     """Identifies the pod template that the diagnosis is about."""
+    revision_change: str = ""
+    """The sentence of the summary that compares this revision with an earlier one that still runs, if any."""
     gpus: float = 0
     """Held by the broken work at `updated_at`."""
     gpu_hours: float = 0
@@ -159,23 +160,12 @@ class Change(Struct, frozen=True):
     audience: Literal["alert", "inventory", "history"] = "alert"
     """For `opened`: a message of its own, a line in the first start's inventory, or no message (it ended long ago,
     and is already resolved)."""
+    headline: str = ""
+    """For `refined`: what has changed, without the summary that follows it in `note`. It quotes no log."""
 
-
-_BARE_NOTES: dict[ChangeKind, str] = {
-    "opened": "The incident was opened.",
-    "refined": "The diagnosis has changed.",
-    "released": "It is still broken, so it stands alone again.",
-    "reopened": "It is back.",
-}
-"""For the changes whose note ends with the summary."""
-_REFINEMENT = re.compile(r"(?:It has now failed for good|It is now (?:warning|critical)|The cause is now [a-z0-9-]+)\.")
-
-
-def bare_note(kind: ChangeKind, note: str) -> str:
-    """A change's note with nothing that was read from a container's log or termination message."""
-    if kind == "refined" and (news := _REFINEMENT.match(note)):
-        return news[0]
-    return _BARE_NOTES.get(kind, note)
+    @classmethod
+    def refined(cls, incident: Incident, headline: str) -> "Change":
+        return cls("refined", incident, f"{headline} {incident.summary}", headline=headline)
 
 
 def rfc3339(at: float) -> str:

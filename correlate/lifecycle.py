@@ -179,7 +179,7 @@ class Lifecycle:
         if weaker:
             told = {
                 name: getattr(old, name)
-                for name in ("cause", "fixer", "pods", "summary", "explanation", "evidence", "log")
+                for name in ("cause", "fixer", "pods", "summary", "revision_change", "explanation", "evidence", "log")
             }
             new = replace(new, **told, pattern=pattern, revision=old.revision, title=old.title)
             bare = old.without_logs()
@@ -191,15 +191,15 @@ class Lifecycle:
         if old.parent:
             self._emit("released", new, f"It is still broken, so it stands alone again. {new.summary}")
         elif new.final and not old.final:
-            self._emit("refined", new, f"It has now failed for good. {new.summary}")
+            self._refine(new, "It has now failed for good.")
         elif (new.pattern, new.cause) != (old.pattern, old.cause):
             new = replace(new, earlier_causes=tuple(dict.fromkeys((*old.earlier_causes, old.cause))))
             if new.cause in old.earlier_causes and new.severity == old.severity:
                 self._emit("updated", new)
             else:
-                self._emit("refined", new, f"The cause is now {new.cause}. {new.summary}")
+                self._refine(new, f"The cause is now {new.cause}.")
         elif SEVERITIES.index(new.severity) > SEVERITIES.index(old.severity):
-            self._emit("refined", new, f"It is now {new.severity}. {new.summary}")
+            self._refine(new, f"It is now {new.severity}.")
         elif replace(new, updated_at=old.updated_at, gpu_hours=old.gpu_hours) != old:
             self._emit("updated", new)
         return NEVER
@@ -250,6 +250,10 @@ class Lifecycle:
     def _emit(self, kind: ChangeKind, incident: Incident, note: str = "") -> None:
         self._file(incident)
         self.changes.append(Change(kind, incident, note))
+
+    def _refine(self, incident: Incident, headline: str) -> None:
+        self._file(incident)
+        self.changes.append(Change.refined(incident, headline))
 
     def _file(self, incident: Incident) -> None:
         self._resolved.pop(incident.subject, None)

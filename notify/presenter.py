@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, tzinfo
 
-from correlate.incident import Incident, bare_note
+from correlate.incident import Change, Incident
 from notify import wording
 from notify.links import links_of
 from notify.routing.settings import LinkTemplate
@@ -13,6 +13,21 @@ from storage.incidents.actions import ActiveActions
 from storage.incidents.timeline import TimelineEntry
 from storage.outbox.delivery import Member, Topic
 from storage.outbox.queueing import Entry
+
+_NOTES_WITHOUT_LOGS = {
+    "opened": "The incident was opened.",
+    "refined": "The diagnosis has changed.",
+    "released": "It is still broken, so it stands alone again.",
+    "reopened": "It is back.",
+    "worsened": "It is back, and now critical.",
+    "unmuted": "It is no longer muted, and it is still broken.",
+}
+"""For the kinds whose note can end with the incident's summary, which may quote a log."""
+
+
+def note_without_logs(entry: Change | Entry | TimelineEntry) -> str:
+    """Returns the entry's note with nothing that was read from a container's log or termination message."""
+    return entry.headline or _NOTES_WITHOUT_LOGS.get(entry.kind, entry.note)
 
 
 @dataclass(frozen=True)
@@ -41,23 +56,14 @@ class Presenter:
 
     def news(self, topic: Topic, entries: Sequence[Entry]) -> list[News]:
         members = {member.incident.id: member for member in topic.members}
-        return [News(self._member(members[e.incident]), e.at, e.kind, self.note(e.kind, e.note)) for e in entries]
+        return [News(self._member(members[row.incident]), row.at, row.kind, self.note(row)) for row in entries]
 
     def timeline(self, entries: Sequence[TimelineEntry]) -> list[TimelineEntry]:
         """Returns stored timeline entries as the reader may see them. Their times stay times, in each `phrase`."""
-        return [replace(entry, note=self.note(entry.kind, entry.note)) for entry in entries]
+        return [replace(entry, note=self.note(entry)) for entry in entries]
 
-    def note(self, kind: str, note: str) -> str:
-        if self.logs:
-            return note
-        match kind:
-            case "opened" | "refined" | "released" | "reopened":
-                return bare_note(kind, note)
-            case "worsened":
-                return "It is back, and now critical."
-            case "unmuted":
-                return "It is no longer muted, and it is still broken."
-        return note
+    def note(self, entry: Entry | TimelineEntry) -> str:
+        return entry.note if self.logs else note_without_logs(entry)
 
     def _member(self, member: Member) -> IncidentView:
         view = self.incident(member.incident, member.handling)

@@ -142,6 +142,8 @@ timeline = Table(
     # Identifies the happening, so that recording it again changes nothing.
     Column("fingerprint", Text, nullable=False),
     _until(),
+    _text("headline"),
+    _text("revision_change"),
     UniqueConstraint("incident", "fingerprint"),
     Index("ix_timeline_kind", "kind", "at"),
 )
@@ -159,6 +161,7 @@ outbox = Table(
     # Empty until the router has copied the row to each target that is to hear of it.
     _text("target"),
     Column("due", Double, nullable=False, server_default="0"),
+    _text("headline"),
     Index("ix_outbox_cluster", "cluster", "target"),
     Index("ix_outbox_incident", "incident"),
     Index("ix_outbox_topic", "topic"),
@@ -180,6 +183,9 @@ messages = Table(
     Column("doubted_since", Double),
     Column("written_at", Double),
     _text("told"),
+    Column("told_severity", Text),
+    # A JSON list.
+    Column("identities", Text, nullable=False, server_default="[]"),
     Index("ix_messages_destination", "destination", "written_at"),
 )
 
@@ -194,6 +200,7 @@ deliveries = Table(
     Column("detail", Text, nullable=False),
     _text("target"),
     _until(),
+    Column("alert_state", Text),
     Index("ix_deliveries_topic", "topic"),
     Index("ix_deliveries_at", "at"),
 )
@@ -211,6 +218,7 @@ placements = Table(
     _text("mentions"),
     _text("notice"),
     _text("trouble"),
+    Column("digest_kind", Text),
     Index("ix_placements_target", "target", "at"),
     _partial("ix_placements_digest", "digest", where="digest IS NOT NULL"),
 )

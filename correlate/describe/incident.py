@@ -78,6 +78,7 @@ class Describer:
             nodes=self._nodes(subject, lead, harmed),
             images=_some(spec.image for each in harmed[:_MOST_AFFECTED] for spec in each.spec.containers),
             revision=revision_of(lead.pod) if lead.pod else "",
+            revision_change=difference.words if difference.older else "",
             gpus=gpus,
             # A new incident has been broken since its onset, which is where `updated_at` starts.
             gpu_hours=(old if old.title else replace(old, gpus=gpus)).gpu_hours_at(view.now),

@@ -77,9 +77,9 @@ def failing(
     if known.state == "resolved":
         return Change("reopened", incident, f"It is back. {summary}")
     if cause != known.cause:
-        return Change("refined", incident, f"The cause is now {cause}. {summary}")
+        return Change.refined(incident, f"The cause is now {cause}.")
     if severity != known.severity:
-        return Change("refined", incident, f"It is now {severity}. {summary}")
+        return Change.refined(incident, f"It is now {severity}.")
     return Change("updated", incident)
 
 

@@ -41,18 +41,19 @@ def as_json(store: Store, views: Sequence[IncidentView]) -> list[dict[str, Any]]
 def in_full(queries: IncidentQueries, view: IncidentView) -> dict[str, Any]:
     store, id = queries.store, view.incident.id
     return as_json(store, [view])[0] | {
-        "timeline": [_record(entry, "note") for entry in store.timeline(id)],
-        "deliveries": [_record(delivery, "detail") for delivery in store.deliveries(id)],
+        "timeline": [_record(entry, "note", "kind", "actor") for entry in store.timeline(id)],
+        "deliveries": [_record(delivery, "detail", "destination", "outcome") for delivery in store.deliveries(id)],
         "absorbed": [child.id for child in store.children(id)],
         "recurrence": view.recurrence,
         "similar": [other.incident.id for other in queries.similar(view.incident)],
     }
 
 
-def _record(record: TimelineEntry | Delivery, sentence: str) -> dict[str, Any]:
-    """Returns its fields with every time in UTC, also in the field that is named by `sentence`."""
+def _record(record: TimelineEntry | Delivery, sentence: str, *names: str) -> dict[str, Any]:
+    """Returns the named fields and the times, which are in UTC also in the field that is named by `sentence`."""
     until = None if record.until is None else rfc3339(record.until)
-    return asdict(record) | {"at": rfc3339(record.at), "until": until, sentence: spelled(record.phrase, UTC)}
+    public = {name: value for name, value in asdict(record).items() if name in ("at", sentence, *names)}
+    return public | {"at": rfc3339(record.at), "until": until, sentence: spelled(record.phrase, UTC)}
 
 
 def as_csv(store: Store, views: Sequence[IncidentView], *, header: bool = True) -> str:

@@ -1,13 +1,11 @@
-"""What changed, in a workload and in its diagnosis, picked from the correlator's words."""
+"""Lists what has changed in an incident's workload and in its diagnosis."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from correlate.incident import Incident, bare_note
+from correlate.incident import Incident
+from notify.presenter import note_without_logs
 from storage.incidents.timeline import TimelineEntry
-
-_REVISION = re.compile(r"An earlier revision still runs(?:; this one changes [^\n]+)?\.$")
 
 
 class Changed(NamedTuple):
@@ -16,13 +14,12 @@ class Changed(NamedTuple):
 
 
 def what_changed(incident: Incident, timeline: Sequence[TimelineEntry]) -> list[Changed]:
-    """The timeline still compares the revisions when the earlier one is gone, and so the summary no longer does."""
-    told = [(each.note, each.at) for each in timeline if each.kind in ("opened", "refined", "released", "reopened")]
-    revisions: dict[str, float] = {}
-    for text, at in (*told, (incident.summary, incident.updated_at)):
-        if found := _REVISION.search(text):
-            revisions.setdefault(found[0], at)
-    changes = [Changed(words, at) for words, at in revisions.items()]
+    """Lists the changes. The timeline keeps each comparison of revisions after the earlier revision has gone."""
+    first_seen: dict[str, float] = {}
+    for entry in timeline:
+        first_seen.setdefault(entry.revision_change, entry.at)
+    first_seen.setdefault(incident.revision_change, incident.updated_at)
+    changes = [Changed(words, at) for words, at in first_seen.items() if words]
     if incident.earlier_causes:
         changes.append(Changed(f"The cause was first taken to be {incident.earlier_causes[0]}."))
-    return changes + [Changed(bare_note("refined", each.note), each.at) for each in timeline if each.kind == "refined"]
+    return changes + [Changed(note_without_logs(entry), entry.at) for entry in timeline if entry.kind == "refined"]

@@ -1,11 +1,9 @@
 """Keeps a pager's or a receiver's idea of an incident the same as ours. A repeat does no harm there."""
 
 import uuid
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import cast
 
-from correlate.incident import Severity
 from notify.delivery.next_action import DeliveryAction, first_step
 from notify.delivery.send_message import Dispatcher
 from notify.sink import AlertSink
@@ -41,30 +39,23 @@ class AlertDispatcher(Dispatcher):
         alert = self._alert(topic)
         fingerprint = self.sink.fingerprint(alert)
         # If the answer is lost, the receiver has either state, so it must not be taken to have the old one.
-        active = _identities(message)
-        own = [identity] if alert.state != "resolved" and (identity := self.sink.identity(alert)) else []
-        self._outbox.save(replace(message, fingerprint="", told=_stored(alert.previous, {*active, *own})))
+        active = message.identities
+        own = (identity,) if alert.state != "resolved" and (identity := self.sink.identity(alert)) else ()
+        self._outbox.save(replace(message, fingerprint="", identities=tuple(sorted({*active, *own}))))
         self.sink.send_replacing(replace(alert, event=f"{message.marker}-{message.covers}-{fingerprint}"), active)
         told = LastSent(alert.state, alert.view.incident.severity)
-        message = replace(message, address=MessageRef(), fingerprint=fingerprint, told=_stored(told, own))
+        message = replace(message, address=MessageRef(), fingerprint=fingerprint, identities=own)
+        message = replace(message, told=told.state, told_severity=told.severity)
         message = replace(message, covers=step.settles[-1].number, written_at=self._clock.now())
         why = "" if alert.previous else topic.members[0].placement.reason
-        sent = self.delivery("sent", f"As {alert.state}. {why}") if told != alert.previous else None
-        self._outbox.settle(topic.name, step.settles, message, sent)
+        sent = replace(self.delivery("sent", f"As {alert.state}. {why}"), alert_state=alert.state)
+        self._outbox.settle(topic.name, step.settles, message, sent if told != alert.previous else None)
 
     def _alert(self, topic: Topic) -> Alert:
-        state, _, severity = (topic.message.told if topic.message else "").partition("\n")[0].partition(" ")
-        previous = LastSent(cast(AlertState, state), cast(Severity, severity)) if severity else None
+        message, previous = topic.message, None
+        if message is not None and message.told_severity is not None:
+            previous = LastSent(cast(AlertState, message.told), message.told_severity)
         return Alert(self._presenter.own(topic), _state(topic, previous), previous, "", self._clock.now())
-
-
-def _stored(told: LastSent | None, identities: Iterable[str]) -> str:
-    """Writes `Message.told`: what is known to have arrived, then a line for each identity that may be active."""
-    return "\n".join([" ".join(told or ()), *sorted(identities)])
-
-
-def _identities(message: Message) -> list[str]:
-    return message.told.split("\n")[1:]
 
 
 def _first_step(topic: Topic, alert: Alert) -> DeliveryAction:

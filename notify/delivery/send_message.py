@@ -106,7 +106,7 @@ class MessageDispatcher(Dispatcher):
         # A digest's deliveries show for all of its incidents, so news of one is left to its timeline.
         if entries and not topic.digest:
             message = replace(message, told="resolved" if entries[-1].kind == "resolved" else "open")
-            replied = self.delivery("replied", self._presenter.note(entries[-1].kind, entries[-1].note), message)
+            replied = self.delivery("replied", self._presenter.note(entries[-1]), message)
         self._outbox.settle(topic.name, entries, message, replied)
 
     def _edit(self, step: DeliveryAction, topic: Topic, message: Message, address: MessageRef, plain: bool) -> None:

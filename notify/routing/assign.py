@@ -39,6 +39,7 @@ class Placer:
             target=target.key,
             own=kind is None,
             digest=kind and self._digest(target, kind),
+            digest_kind=kind,
             severity=severity,
             at=self._now,
             reason=wish.reason,
@@ -72,9 +73,10 @@ class Placer:
                 if kind is None:
                     new = replace(new, own=True, severity=self._incident.severity, at=self._now)
                     news = [Routed("opened", "", self._now)]
-                elif kind == "storm" and _kind_of(placement) == "info":
+                elif kind == "storm" and placement.digest_kind == "info":
                     self._queue(target, placement, [])
-                    new = replace(new, digest=self._digest(target, kind), severity=self._incident.severity)
+                    digest = self._digest(target, kind)
+                    new = replace(new, digest=digest, digest_kind=kind, severity=self._incident.severity)
         if new != placement:
             self._transaction.place(self._incident.id, new)
         self._queue(target, new, news)
@@ -82,7 +84,7 @@ class Placer:
 
     def _has_outgrown(self, placement: Placement) -> bool:
         is_worse = SEVERITIES.index(self._incident.severity) > SEVERITIES.index(placement.severity)
-        is_news = _kind_of(placement) == "inventory" and self._case.inventory is None
+        is_news = placement.digest_kind == "inventory" and self._case.inventory is None
         return not placement.own and self._incident.state == "open" and (is_worse or is_news)
 
     def _digest_for(self, wish: RouteTarget) -> DigestKind | None:
@@ -127,9 +129,5 @@ class Placer:
     def _next_call(self, target: Target, placement: Placement) -> float:
         if not target.capabilities.digests or placement.digest is None:
             return 0.0
-        interval = 3600 if _kind_of(placement) == "info" and not target.capabilities.edits else WINDOW
+        interval = 3600 if placement.digest_kind == "info" and not target.capabilities.edits else WINDOW
         return self._transaction.next_call(target.key, placement.digest, now=self._now, interval=interval)
-
-
-def _kind_of(placement: Placement) -> str:
-    return (placement.digest or "").partition("-")[0]

@@ -72,7 +72,8 @@ class IncidentRouting:
 
     def _news(self, hold: RoutingState) -> list[Routed]:
         """What every target that has the incident is to hear. Under a hold, that is only its end."""
-        news = [Routed(e.kind, e.note, e.at) for e in self._case.entries if e.kind not in ("updated", "diverted")]
+        entries = (entry for entry in self._case.entries if entry.kind not in ("updated", "diverted"))
+        news = [Routed(entry.kind, entry.note, entry.at, entry.headline) for entry in entries]
         before = self._case.followup
         if hold.hold:
             return [each for each in news if each.kind == "resolved"]

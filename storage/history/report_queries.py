@@ -106,7 +106,7 @@ class ReportQueries:
 
     def sent(self, start: float, end: float, known: Mapping[str, Row], has: Callable[[str, str], bool]) -> Sent:
         """About the clusters and namespaces that `has` accepts. A digest counts once, if any of its lines does."""
-        is_call = (deliveries.c.outcome != "sent") | deliveries.c.detail.startswith("As firing")
+        is_call = (deliveries.c.outcome != "sent") | (deliveries.c.alert_state == "firing")
         query = select(deliveries.c.at, deliveries.c.topic, deliveries.c.target, is_call)
         query = query.where(deliveries.c.at >= start, deliveries.c.at < end, deliveries.c.outcome.in_(_MESSAGES))
         messages, calls, others = 0, [], []

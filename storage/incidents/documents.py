@@ -27,10 +27,11 @@ def key(text: str) -> str:
 
 
 def storable_change(change: Change) -> Change:
-    return msgspec.convert(_storable(msgspec.to_builtins(change)), Change)
+    return msgspec.convert(storable_values(msgspec.to_builtins(change)), Change)
 
 
-def _storable(value: object) -> object:
+def storable_values(value: Any) -> Any:
+    """Returns a copy of nested lists and dicts, with each text and number in a form that both databases accept."""
     match value:
         case str():
             return storable(value)
@@ -38,9 +39,9 @@ def _storable(value: object) -> object:
             # JSON has no such number, so the document would not read back.
             return 0.0
         case dict():
-            return {_storable(name): _storable(item) for name, item in value.items()}
+            return {storable_values(name): storable_values(item) for name, item in value.items()}
         case list() | tuple():
-            return [_storable(item) for item in value]
+            return [storable_values(item) for item in value]
     return value
 
 

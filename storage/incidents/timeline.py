@@ -1,10 +1,10 @@
 """What has happened to an incident, and who did it."""
 
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 
 from sqlalchemy import Connection, bindparam, insert, select
 
-from storage.incidents.documents import storable
+from storage.incidents.documents import storable, storable_values
 from storage.incidents.phrases import Phrase, unpacked
 from storage.tables import timeline
 
@@ -20,6 +20,10 @@ class TimelineEntry:
     actor: str = "firstfault"
     until: float | None = None
     """The end of the snooze or silence that the note tells of."""
+    headline: str = ""
+    """See `Change.headline`."""
+    revision_change: str = ""
+    """See `Incident.revision_change`. Set where the note ends with a summary."""
 
     @property
     def phrase(self) -> Phrase:
@@ -33,9 +37,8 @@ def has(connection: Connection, incident: str, fingerprint: str) -> bool:
 def add(connection: Connection, incident: str, entry: TimelineEntry, fingerprint: str) -> None:
     """Adding the same happening again changes nothing. The caller holds the cluster's turn."""
     if not has(connection, incident, fingerprint):
-        texts = {"note": storable(entry.note), "actor": storable(entry.actor), "fingerprint": storable(fingerprint)}
-        times = {"at": entry.at, "until": entry.until}
-        connection.execute(insert(timeline), {"incident": incident, "kind": entry.kind, **times, **texts})
+        row = {"incident": incident, "fingerprint": fingerprint, **asdict(entry)}
+        connection.execute(insert(timeline), storable_values(row))
 
 
 def of(connection: Connection, incident: str) -> list[TimelineEntry]:

@@ -140,13 +140,22 @@ class IncidentWriter:
     def _add_to_timeline(self, change: Change, kind: ChangeKind) -> None:
         if change.kind == "updated" or (kind == "updated" and change.kind == "opened"):
             return
-        entry = timeline.TimelineEntry(change.incident.updated_at, change.kind, change.note)
-        timeline.add(self._connection, change.incident.id, entry, _fingerprint(change))
+        incident = change.incident
+        entry = timeline.TimelineEntry(
+            incident.updated_at,
+            change.kind,
+            change.note,
+            headline=change.headline,
+            revision_change="" if change.kind in ("absorbed", "resolved") else incident.revision_change,
+        )
+        timeline.add(self._connection, incident.id, entry, _fingerprint(change))
 
     def _enqueue(self, change: Change, kind: ChangeKind, topic: str) -> None:
         if self._send and change.audience != "history":
-            incident = change.incident
-            queueing.enqueue(self._connection, incident, kind, change.note, at=incident.updated_at, topic=topic)
+            incident, note, headline = change.incident, change.note, change.headline
+            queueing.enqueue(
+                self._connection, incident, kind, note, at=incident.updated_at, topic=topic, headline=headline
+            )
 
 
 def _in_place_of(old: Incident, new: Incident) -> Incident:

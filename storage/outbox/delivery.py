@@ -3,6 +3,7 @@
 A *topic* is what one message is about: an incident, named by its id, or a digest.
 """
 
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
@@ -10,7 +11,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, and_, bindparam, case, delete, func, select, update
 
-from correlate.incident import SEVERITIES, Incident
+from correlate.incident import SEVERITIES, Incident, Severity
 from storage import tables
 from storage.db.database import Database
 from storage.history import search
@@ -47,6 +48,10 @@ class Message:
     written_at: float | None = None
     told: str = ""
     """The incident's state as it was last announced there."""
+    told_severity: Severity | None = None
+    """Of an alert, the severity that was sent with that state."""
+    identities: tuple[str, ...] = ()
+    """Of an alert, each identity under which it may be active at the receiver."""
 
 
 class Waiting(NamedTuple):
@@ -180,7 +185,7 @@ class Outbox:
         ageing = select(messages.c.topic).where(ours, messages.c.written_at < written_before)
         queued = select(outbox.c.number).where(outbox.c.incident == incidents.c.id, outbox.c.target == self._target)
         which = [incidents.c.cluster == self._cluster, incidents.c.resolved_at.is_(None), ~queued.exists()]
-        which.append(ageing.where(~messages.c.told.startswith("resolved")).exists())
+        which.append(ageing.where(messages.c.told != "resolved").exists())
         with self._turn() as connection:
             queueing.enqueue_all(connection, "updated", *which, at=now, target=self._target)
 
@@ -222,10 +227,12 @@ class Outbox:
         if row is None:
             return None
         fields = {name: getattr(row, name) for name in Message.__dataclass_fields__ if name != "address"}
+        fields["identities"] = tuple(json.loads(row.identities))
         return Message(address=None if row.channel is None else MessageRef(row.channel, row.reference), **fields)
 
     def _save(self, connection: Connection, message: Message) -> None:
         row = asdict(message)
+        row["identities"] = json.dumps(message.identities)
         row["channel"], row["reference"] = row.pop("address") or (None, None)
         upsert = self._database.upsert(messages).values(sink=self._target, **row)
         connection.execute(upsert.on_conflict_do_update(index_elements=["topic", "sink"], set_=row))

@@ -22,6 +22,8 @@ class Delivery:
     """The stored words. Show `phrase`."""
     until: float | None = None
     """The end of the hold that the detail tells of."""
+    alert_state: str | None = None
+    """For `sent`: whether the alert was `firing`, `acknowledged` or `resolved`."""
 
     @property
     def phrase(self) -> Phrase:

@@ -22,6 +22,8 @@ class Placement:
     own: bool
     """It has a message of its own. At a sink: its alert is to follow it, rather than stay resolved."""
     digest: str | None = None
+    """The topic of the digest that lists it."""
+    digest_kind: DigestKind | None = None
     severity: Severity
     """When it was placed."""
     at: float

@@ -25,6 +25,8 @@ class Entry(NamedTuple):
     note: str
     due: float = 0.0
     """Not to be told before this time."""
+    headline: str = ""
+    """See `Change.headline`."""
 
 
 ENTRY = select(*(outbox.c[field] for field in Entry._fields)).order_by(outbox.c.number)
@@ -45,12 +47,13 @@ def enqueue(
     topic: str | None = None,
     target: str = UNROUTED,
     due: float = 0.0,
+    headline: str = "",
 ) -> None:
     row = {"incident": incident.id, "topic": topic or incident.id, "kind": kind, "target": target}
     if kind == "updated":
         # One row says as much as many, and the outbox stays small through an outage.
         connection.execute(delete(outbox).filter_by(**row))
-    rest = {"cluster": incident.cluster, "at": at, "note": storable(note), "due": due}
+    rest = {"cluster": incident.cluster, "at": at, "note": storable(note), "due": due, "headline": headline}
     connection.execute(insert(outbox), row | rest)
 
 

@@ -45,6 +45,7 @@ class Routed(NamedTuple):
     kind: NewsKind
     note: str
     at: float
+    headline: str = ""
 
 
 class Backlog(NamedTuple):
@@ -151,8 +152,7 @@ class RoutingTransaction:
         self._connection.execute(delete(outbox).where(rows))
 
     def enqueue(self, incident: Incident, target: str, topic: str, news: Routed, due: float = 0.0) -> None:
-        kind, note, at = news
-        queueing.enqueue(self._connection, incident, kind, note, at=at, topic=topic, target=target, due=due)
+        queueing.enqueue(self._connection, incident, **news._asdict(), topic=topic, target=target, due=due)
 
     def place(self, id: str, placement: Placement) -> None:
         self._connection.execute(delete(placements).filter_by(incident=id, target=placement.target))

@@ -18,7 +18,9 @@ from firstfault.commands.history import show_incident
 from firstfault.fleet.cluster_stream import Progress
 from firstfault.pipeline import Past
 from firstfault.settings import Settings
+from firstfault.web.changes import what_changed
 from ingest.signals import Gone
+from notify.presenter import note_without_logs
 from storage import schema, tables
 from storage.coordination.partitions import PartitionClaim
 from storage.history.coverage import Coverage
@@ -265,3 +267,36 @@ def test_the_other_sentences_of_schema_0005_lose_their_formatted_times(kept, cap
     printed = capsys.readouterr().out
     assert [sentence for sentence in details.values() if f"withheld: {sentence}\n" not in printed] == []
     assert printed.count("Nothing comes from this cluster's firstfault ingest.\n") == 2
+
+
+def test_pages_alerts_and_digests_gain_their_typed_fields(store):
+    paged, legacy = stored(store, "cpu-2").id, stored(store, "legacy").id
+    assert [delivery.alert_state for delivery in store.deliveries(paged) if delivery.outcome == "sent"] == ["firing"]
+    messages = [store.outbox("prod", target).load(paged).message for target in store.placements(paged)]
+    assert {(message.told, message.told_severity) for message in messages} == {("open", None), ("firing", "critical")}
+    assert [placement.digest_kind for placement in store.placements(legacy).values()] == ["inventory"]
+    assert {placement.digest_kind for placement in store.placements(paged).values()} == {None}
+
+
+def test_what_changed_is_read_from_the_sentences_of_schema_0005(kept):
+    """The sentences are added to the copy as the release wrote them."""
+    id, first = kept.listing[0], "An earlier revision still runs; this one changes the image from app:1 to app:2."
+    second, worse = "An earlier revision still runs.", "It is now critical. It prints a-log-word."
+    engine = create_engine(f"sqlite:///{kept.url}" if kept.kind == "sqlite" else kept.url)
+    with engine.begin() as connection:
+        document = json.loads(connection.scalar(select(tables.incidents.c.document).filter_by(id=id)))
+        document["summary"] += f" {second}"
+        connection.execute(update(tables.incidents).filter_by(id=id).values(document=json.dumps(document)))
+        connection.execute(update(tables.timeline).filter_by(incident=id).values(note=f"It crashes. {first}"))
+        connection.execute(update(tables.outbox).filter_by(incident=id).values(kind="refined", note=worse))
+        row = {"incident": id, "at": kept.now, "kind": "refined", "note": worse, "actor": "", "fingerprint": "f"}
+        connection.execute(text(f"INSERT INTO timeline ({', '.join(row)}) VALUES (:{', :'.join(row)})"), row)
+    engine.dispose()
+
+    with Store.open(kept.url) as store:
+        changes = what_changed(store.get(id), store.timeline(id))
+        assert [change.words for change in changes] == [first, second, "It is now critical."]
+        with store.cluster_outbox("prod").transaction() as transaction:
+            pending = transaction.take(kept.now, 100, in_order=True, skipping=())
+        notes = [note_without_logs(entry) for one in pending for entry in one.entries if entry.incident == id]
+        assert notes == ["It is now critical."]

@@ -52,9 +52,10 @@ class Weeks:
     def act(self, one, kind, when):
         assert self.store.act(one.id, kind, Action("dana", at(when)), via="a test", key=f"{kind}{when}")
 
-    def sent(self, one, when, outcome="posted", detail=""):
+    def sent(self, one, when, outcome="posted", alert_state=None):
         with self.store.database.write() as connection:
-            delivery_log.add(connection, one.id, delivery_log.Delivery(at(when), "Slack #ml", outcome, detail))
+            delivery = delivery_log.Delivery(at(when), "Slack #ml", outcome, alert_state=alert_state)
+            delivery_log.add(connection, one.id, delivery)
 
     def report(self, now=NOW, settings=None, **options):
         options["access"] = NamespaceAccess(options.pop("within")) if "within" in options else None

@@ -1,6 +1,8 @@
 """Add recipients, announcements and the namespaces that were seen, index log words apart, and keep times as times."""
 
+import json
 import re
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -10,6 +12,7 @@ from alembic import op
 revision = "0006"
 down_revision = "0005"
 
+_BATCH = 5_000
 _SNOOZE_OR_SILENCE = re.compile(r"((?:Snoozed by|Silence) .*? until )(\d{4}-\d\d-\d\d \d\d:\d\d) UTC(.*)", re.DOTALL)
 _QUIET_HOURS = re.compile(r"Quiet hours last until (Mon|Tue|Wed|Thu|Fri|Sat|Sun) (\d\d):(\d\d) (\S+)\.")
 _DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
@@ -20,6 +23,8 @@ _UNHEARD = {
     "has read nothing from this cluster": "reads nothing from this cluster",
 }
 _UNHEARD_SINCE = re.compile(rf"({'|'.join(_UNHEARD)}) since \d{{4}}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
+_HEADLINE = re.compile(r"(?:It has now failed for good|It is now (?:warning|critical)|The cause is now [a-z0-9-]+)\.")
+_REVISION_CHANGE = re.compile(r"An earlier revision still runs(?:; this one changes [^\n]+)?\.$")
 
 
 def upgrade() -> None:
@@ -57,8 +62,66 @@ def upgrade() -> None:
         INSERT INTO namespaces
         SELECT cluster, namespace FROM event_counts UNION SELECT cluster, namespace FROM incidents""")
     _keep_times_as_times()
+    _add_headlines()
+    _add_revision_changes()
+    _add_alert_states()
+    op.add_column("placements", sa.Column("digest_kind", sa.Text))
+    kind = "SELECT kind FROM digests WHERE topic = placements.digest AND target = placements.target"
+    op.execute(f"UPDATE placements SET digest_kind = ({kind}) WHERE digest IS NOT NULL")
     # `storage.schema` fills it again.
     op.execute("DELETE FROM search")
+
+
+def _fill(table: str, column: str, source: str, where: str, derive: Callable[[str], str | None]) -> None:
+    """Sets a column to what `derive` makes of the `source` column, unless that is None. Reads a batch at a time."""
+    connection = op.get_bind()
+    numbers = connection.scalars(sa.text(f"SELECT number FROM {table} WHERE {where}")).all()
+    read = sa.text(f"SELECT number, {source} FROM {table} WHERE number IN :numbers")
+    read = read.bindparams(sa.bindparam("numbers", expanding=True))
+    for start in range(0, len(numbers), _BATCH):
+        rows = connection.execute(read, {"numbers": numbers[start : start + _BATCH]})
+        if values := [{"number": number, "new": new} for number, old in rows if (new := derive(old)) is not None]:
+            connection.execute(sa.text(f"UPDATE {table} SET {column} = :new WHERE number = :number"), values)
+
+
+def _add_headlines() -> None:
+    for table in ("timeline", "outbox"):
+        op.add_column(table, sa.Column("headline", sa.Text, nullable=False, server_default=""))
+        _fill(table, "headline", "note", "kind = 'refined'", lambda note: _text_of(_HEADLINE.match(note)))
+
+
+def _add_revision_changes() -> None:
+    op.add_column("timeline", sa.Column("revision_change", sa.Text, nullable=False, server_default=""))
+    compares = "LIKE '%An earlier revision still runs%'"
+    where = f"kind IN ('opened', 'refined', 'released', 'reopened') AND note {compares}"
+    _fill("timeline", "revision_change", "note", where, lambda note: _text_of(_REVISION_CHANGE.search(note)))
+    _fill("incidents", "document", "document", f"document {compares}", _with_revision_change)
+
+
+def _with_revision_change(document: str) -> str | None:
+    try:
+        fields = json.loads(document)
+        found = _REVISION_CHANGE.search(fields["summary"])
+    except (ValueError, LookupError, TypeError):
+        return None  # A damaged incident must not stop the upgrade.
+    return json.dumps(fields | {"revision_change": found[0]}, ensure_ascii=False) if found else None
+
+
+def _text_of(match: re.Match[str] | None) -> str | None:
+    return match[0] if match else None
+
+
+def _add_alert_states() -> None:
+    """Reads the state from details such as "As firing. Route 1.", and splits a `told` such as "firing critical"."""
+    op.add_column("deliveries", sa.Column("alert_state", sa.Text))
+    op.add_column("messages", sa.Column("told_severity", sa.Text))
+    op.add_column("messages", sa.Column("identities", sa.Text, nullable=False, server_default="[]"))
+    for state in ("firing", "acknowledged", "resolved"):
+        op.execute(
+            f"UPDATE deliveries SET alert_state = '{state}' WHERE outcome = 'sent' AND detail LIKE 'As {state}%'"
+        )
+        severity = f"substr(told, {len(state) + 2})"
+        op.execute(f"UPDATE messages SET told = '{state}', told_severity = {severity} WHERE told LIKE '{state} %'")
 
 
 def _keep_times_as_times() -> None:
@@ -105,7 +168,6 @@ def _split(sentence: str, written_at: float | None) -> dict[str, str | float] | 
 
 def _reword_unheard() -> None:
     """Drops the time from the words about a cluster that has fallen silent. It is the incident's onset."""
-    connection = op.get_bind()
     silent = "SELECT id FROM incidents WHERE cause IN ('watcher-silent', 'kafka-unreachable')"
     for table, incident, column in (
         ("incidents", "id", "document"),
@@ -113,8 +175,5 @@ def _reword_unheard() -> None:
         ("outbox", "incident", "note"),
         ("deliveries", "topic", "detail"),
     ):
-        rows = connection.execute(sa.text(f"SELECT number, {column} FROM {table} WHERE {incident} IN ({silent})"))
-        for number, old in rows.all():
-            new = _UNHEARD_SINCE.sub(lambda found: _UNHEARD[found[1]], old)
-            update = sa.text(f"UPDATE {table} SET {column} = :new WHERE number = :number")
-            connection.execute(update, {"new": new, "number": number})
+        where = f"{incident} IN ({silent})"
+        _fill(table, column, column, where, lambda old: _UNHEARD_SINCE.sub(lambda found: _UNHEARD[found[1]], old))

@@ -7,11 +7,12 @@ import pytest
 from msgspec.structs import replace
 
 from correlate.correlator import Correlator
-from correlate.incident import Incident, bare_note
+from correlate.incident import Incident
 from correlate.rules import LogSignature, Rules
 from ingest.files.source import Playback
 from ingest.kinds import Catalog
 from ingest.signals import LogTail, Pod, Seen
+from notify.presenter import note_without_logs
 from tests.support.cases import CASES
 from tests.support.objects import (
     NO_RESTART,
@@ -110,7 +111,7 @@ def stored(incident):
 def assert_bare(changes):
     for change in changes:
         bare = stored(change.incident).without_logs()
-        assert SENTINEL not in repr((bare, bare_note(change.kind, change.note)))
+        assert SENTINEL not in repr((bare, note_without_logs(change)))
         assert re.fullmatch(r"\S.*[^\s:,]", bare.summary)
         assert bare.without_logs() == bare
 
@@ -172,7 +173,7 @@ def test_the_notes_of_later_changes_keep_their_news():
     sim.put(worker(backing_off(sim.now, restarts=9, message=ERROR))).wait(5)
     sim.put(worker(backing_off(sim.now, restarts=12, message=ERROR))).wait(60)
     sim.put(failed(JOB, sim.now)).wait(60).delete(JOB).wait(60)
-    assert [bare_note(each.kind, each.note) for each in sim.changes if each.note] == [
+    assert [note_without_logs(each) for each in sim.changes if each.note] == [
         "The incident was opened.",
         "It has recovered and stayed healthy.",
         "It is back.",

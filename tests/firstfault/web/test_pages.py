@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from yarl import URL
 
-from correlate.incident import Command, Ref
+from correlate.incident import Change, Command, Ref
 from firstfault.web import pages
 from storage.incidents.actions import Action
 from tests.support.incidents import T0, opened, then
@@ -67,9 +67,11 @@ async def test_what_changed_has_the_correlator_s_own_comparison_of_revisions(sit
 
 
 async def test_what_changed_has_each_new_cause_and_severity(site, store, mnist):
-    cause = then(mnist, "refined", note="The cause is now app-error. More.", cause="app-error", earlier_causes=("a",))
-    worse = then(cause, "refined", note="It is now critical. More.", severity="critical")
-    store.commit("prod", [cause, worse], watched_until=time.time())
+    cause = then(mnist, "refined", cause="app-error", earlier_causes=("a",))
+    worse = then(cause, "refined", severity="critical")
+    headlines = ("The cause is now app-error.", "It is now critical.")
+    changes = list(map(Change.refined, (cause.incident, worse.incident), headlines))
+    store.commit("prod", changes, watched_until=time.time())
     assert await words(await site(), f"/incidents/{mnist.incident.id}", "changes") == (
         "What changed The cause was first taken to be a. The cause is now app-error. 2026-12-21 09:15 UTC "
         "It is now critical. 2026-12-21 09:16 UTC"

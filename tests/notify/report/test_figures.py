@@ -51,10 +51,10 @@ def history(weeks):
         ("earlier", -100),
         ("first", 1),
         ("node", 71),
-        ("node", 71, "sent", "As firing."),
+        ("node", 71, "sent", "firing"),
         ("node", 73, "replied"),
         ("server", 158),
-        ("server", 167, "sent", "As acknowledged."),
+        ("server", 167, "sent", "acknowledged"),
         ("server", 167, "withheld"),
         ("victim", 71.5, "edited"),
     ):
