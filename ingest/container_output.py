@@ -180,7 +180,7 @@ class OutputFilter:
 
 
 def _is_built_in(ref: Ref) -> bool:
-    """The group of a custom resource always has a dot in it."""
+    """Tells whether the kind is part of Kubernetes. A custom resource's group always has a dot in it."""
     return "." not in ref.group
 
 
@@ -202,7 +202,10 @@ def _condition(condition: Condition, *, is_trusted: bool) -> Condition:
 
 
 def _message(reason: str, text: str, *, is_trusted: bool) -> str:
-    """Returns the text without output. A trusted writer is one that quotes output only after a phrase that says so."""
+    """Returns the text without container output.
+
+    `is_trusted` means that the writer quotes output only after a phrase that announces it.
+    """
     marker = _OUTPUT_FOLLOWS.search(text)
     opening, rest = (text[: marker.start()], text[marker.end() :]) if marker else (text, "")
     if reason == "ModelLoadFailed":  # KServe gives the termination message by itself.
@@ -220,6 +223,7 @@ def _message(reason: str, text: str, *, is_trusted: bool) -> str:
 
 
 def _shortened(text: str, phrases: re.Pattern[str]) -> str:
+    """Keeps the known phrases at the start of the text, and marks the rest as left out."""
     kept = _start_of(text, phrases)
     if not text[len(kept) :].strip():
         return text

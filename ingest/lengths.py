@@ -1,4 +1,4 @@
-"""Reads lengths of time, in annotations here and for `notify.times` everywhere else."""
+"""Parses lengths of time, for annotations and for `notify.times`."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""The bounded queue between sources and the correlator.
+"""Queues signals between the sources and the correlator, within a bound.
 
 Nothing is dropped: a producer waits for room, in order of arrival. `at` never decreases on the way out. Memory is
 bounded by the capacity plus the one batch that each waiting producer holds.
@@ -14,13 +14,13 @@ from ingest.signals import Signal
 
 class SignalQueue:
     def __init__(self, capacity: int = 10_000) -> None:
-        """`capacity` counts signals. A larger batch is let in whole once the queue is empty."""
+        """Holds up to `capacity` signals. A larger batch is let in whole once the queue is empty."""
         if capacity < 1:
             raise ValueError("the capacity must be at least 1")
         self._capacity = capacity
         self._signals: list[Signal] = []
         self._latest = float("-inf")
-        self._turn = asyncio.Lock()
+        self._producer_lock = asyncio.Lock()
         self._filled = asyncio.Event()
         self._emptied = asyncio.Event()
         self._waiting = 0
@@ -30,16 +30,16 @@ class SignalQueue:
 
     @property
     def backed_up(self) -> bool:
-        """Whether the consumer is holding producers back."""
+        """Tells whether producers are waiting for the consumer."""
         return self._waiting > 0 or len(self._signals) >= self._capacity
 
     async def put(self, batch: Sequence[Signal]) -> None:
-        """Adds the whole batch, or if cancelled, none of it."""
+        """Adds the whole batch, or nothing if cancelled."""
         if not batch:
             return
         self._waiting += 1
         try:
-            async with self._turn:
+            async with self._producer_lock:
                 while self._signals and len(self._signals) + len(batch) > self._capacity:
                     self._emptied.clear()
                     await self._emptied.wait()
@@ -48,7 +48,7 @@ class SignalQueue:
             self._waiting -= 1
 
     async def get(self) -> list[Signal]:
-        """Everything queued, once there is something."""
+        """Waits for at least one signal, and returns all that are queued."""
         while not self._signals:
             self._filled.clear()
             await self._filled.wait()

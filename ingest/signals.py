@@ -1,4 +1,4 @@
-"""The vocabulary that every source speaks and the correlator folds.
+"""Defines the signals that every source produces and the correlator consumes.
 
 Times are seconds since the epoch. A signal's `at` is when it was received and never decreases within a stream; any
 other time comes from the cluster, gives an age, and never advances the clock. Text is already redacted and bounded.
@@ -30,7 +30,7 @@ class Ref(Struct, frozen=True, gc=False, order=True, cache_hash=True):
 
 
 class Scope(Struct, frozen=True, gc=False, order=True):
-    """One kind in one namespace. `ANY` stands for every namespace, or as group and kind, for every kind."""
+    """Names one kind in one namespace. `ANY` stands for every namespace, or as group and kind, for every kind."""
 
     group: str
     kind: str
@@ -59,7 +59,7 @@ class Toleration(Struct, frozen=True, gc=False):
 
 
 class Requirement(Struct, frozen=True, gc=False):
-    """One test of a node's label, or of its name where `key` is `metadata.name`."""
+    """Tests a node's label, or the node's name where `key` is `metadata.name`."""
 
     key: str
     operator: str
@@ -67,7 +67,7 @@ class Requirement(Struct, frozen=True, gc=False):
 
 
 class Address(Struct, frozen=True, gc=False, omit_defaults=True):
-    """What one object says of whom to tell. A field that it does not set is empty, or None."""
+    """Holds the contacts that one object's annotations name. A field that is not set is empty, or None."""
 
     channel: str = ""
     owner: str = ""
@@ -104,11 +104,11 @@ class PodSpec(Struct, frozen=True, gc=False):
     fingerprint: str = ""
     """Changes with the images, commands or resources."""
     address: Address | None = None
-    """From the pod's annotations. It is here because siblings share it."""
+    """From the pod's annotations. Kept in the spec so that sibling pods share one copy."""
 
 
 class Exit(Struct, frozen=True, gc=False):
-    """How one run of a container ended."""
+    """Describes how one run of a container ended."""
 
     code: int
     """-1 where a paste shows a failure and no code."""
@@ -127,7 +127,7 @@ class Container(Struct, frozen=True, gc=False):
     """Whether the startup probe has passed."""
     restarts: int = 0
     reason: str = ""
-    """Why it waits."""
+    """Why the container waits."""
     message: str = ""
     running_since: float | None = None
     exit: Exit | None = None
@@ -154,7 +154,7 @@ class Pod(Object, frozen=True, gc=False, kw_only=True, tag="Pod"):
     message: str = ""
     ready: bool = False
     conditions: tuple[Condition, ...] = ()
-    """Only the telling ones: PodScheduled and Ready when not true, DisruptionTarget when true."""
+    """Only those that show a problem: PodScheduled and Ready when not true, DisruptionTarget when true."""
     containers: tuple[Container, ...] = ()
     """Init containers first."""
 
@@ -171,7 +171,7 @@ class Node(Object, frozen=True, gc=False, kw_only=True, tag="Node"):
     devices: dict[str, float] = {}
     """The capacity in extended resources, such as GPUs, of which some may be out of use."""
     conditions: tuple[Condition, ...] = ()
-    """Only the telling ones: those named …Ready when not true, any other when true."""
+    """Only those that show a problem: a type that ends in Ready when not true, any other when true."""
     address: Address | None = None
 
 
@@ -182,20 +182,20 @@ class Claim(Object, frozen=True, gc=False, kw_only=True, tag="Claim"):
 
 
 class WorkflowStep(Struct, frozen=True, gc=False):
-    """A workflow's step that has failed for good, or that waits."""
+    """Describes a workflow's step that has failed for good, or that waits."""
 
     name: str
     message: str
     failed: bool = True
     since: float | None = None
-    """When it began to wait."""
+    """When the step began to wait."""
 
 
 State = Literal["new", "active", "suspended", "succeeded", "failed"]
 
 
 class Workload(Object, frozen=True, gc=False, kw_only=True, tag="Workload"):
-    """Any other kind, read as its entry in `ingest.kinds` says."""
+    """Describes an object of any other kind, read as its entry in `ingest.kinds` says."""
 
     state: State = "active"
     """`new` until the controller reports work begun, for the kinds that report it. A deliberate stop is `suspended`."""
@@ -207,7 +207,7 @@ class Workload(Object, frozen=True, gc=False, kw_only=True, tag="Workload"):
     refusal: Condition | None = None
     """The ReplicaFailure condition, while true."""
     ready: bool | None = None
-    """Its Ready condition, if that is true or false."""
+    """The Ready condition, if that is true or false."""
     selector: dict[str, str] = {}
     revision: str = ""
     """A ReplicaSet's number in its Deployment's rollout history."""
@@ -222,18 +222,18 @@ class Workload(Object, frozen=True, gc=False, kw_only=True, tag="Workload"):
     started: float | None = None
     expected_duration: float | None = None
     next_run: float | None = None
-    """When a schedule owes its next run, where that is certain."""
+    """When a schedule's next run is due, where that is certain."""
     period: float = 0
     """The longest time between two of a schedule's runs."""
     address: Address | None = None
     claimed: str = ""
-    """Its status in the controller's own word, such as `Running`. It is shown, and never judged."""
+    """The status in the controller's own word, such as `Running`. Shown to the user, and never judged."""
     hold: Condition | None = None
-    """What its status says of a suspension, or of why it is Pending."""
+    """The condition that explains a suspension, or why the workload is Pending."""
 
 
 class Tenant(Object, frozen=True, gc=False, kw_only=True, tag="Tenant"):
-    """A Namespace, or the Kubeflow Profile of that name. It is read only for whom to tell."""
+    """Describes a Namespace, or the Kubeflow Profile of the same name. Only its contacts are read."""
 
     address: Address | None = None
 
@@ -246,31 +246,31 @@ class _Signal(Struct, frozen=True, gc=False):
 
 
 class Seen(_Signal, frozen=True, gc=False, tag="Seen"):
-    """An object as it is now."""
+    """Reports an object's current state."""
 
     obj: AnyObject
 
 
 class Gone(_Signal, frozen=True, gc=False, tag="Gone"):
-    """An object was deleted. With a `uid`, a newer object of the same name is left alone."""
+    """Reports a deletion. With a `uid`, a newer object of the same name is left alone."""
 
     ref: Ref
     uid: str = ""
 
 
 class Link(_Signal, frozen=True, gc=False, tag="Link"):
-    """The owner of an object that has not been seen itself, as a paste's Events or generated names tell it."""
+    """Names the owner of an object that was not seen, as inferred from a paste's Events or generated names."""
 
     child: Ref
     owner: Ref
 
 
 class Event(_Signal, frozen=True, gc=False, tag="Event"):
-    """A Kubernetes Event, added or updated. Its expiry is not a signal."""
+    """Reports a Kubernetes Event that was added or updated. An Event's expiry is not reported."""
 
     about: Ref
     uid: str
-    """Of the object that it is about. Unreliable for nodes, and sometimes empty."""
+    """The uid of the object in `about`. Unreliable for nodes, and sometimes empty."""
     reason: str
     message: str
     warning: bool = True
@@ -281,18 +281,18 @@ class Event(_Signal, frozen=True, gc=False, tag="Event"):
 
 
 class LogTail(_Signal, frozen=True, gc=False, tag="LogTail"):
-    """The last lines of a container's failed run. Empty text means that the log is empty."""
+    """Carries the last lines of a container's failed run. Empty text means that the log is empty."""
 
     pod: Ref
     uid: str
     container: str
     text: str
     finished: float | None = None
-    """The `Exit.finished` of the run that wrote it, where known."""
+    """The `Exit.finished` of the run that wrote the log, where known."""
 
 
 class Unreadable(_Signal, frozen=True, gc=False, tag="Unreadable"):
-    """Replaces an object's state that a worker or a replay could not decode. It holds until the object is next seen.
+    """Replaces an object's state that a worker or a replay could not decode, until the object is next seen.
 
     Without a `ref`, any object's state or deletion may have been lost, and only a new session makes up for that.
     """
@@ -301,15 +301,15 @@ class Unreadable(_Signal, frozen=True, gc=False, tag="Unreadable"):
 
 
 class Listed(_Signal, frozen=True, gc=False, tag="Listed"):
-    """Every object in the scope has been reported, and changes follow. Ends a `LostSight`."""
+    """Says that every object in the scope has been reported, and that changes follow. Ends a `LostSight`."""
 
     scope: Scope
     unreadable: tuple[Ref, ...] = ()
-    """These exist as well, but could not be reported. The signal is repeated when there are more."""
+    """Objects that exist too, but could not be decoded. The signal is repeated when there are more."""
 
 
 class LostSight(_Signal, frozen=True, gc=False, tag="LostSight"):
-    """What is known about the scope may be out of date until its next `Listed`."""
+    """Says that the scope cannot be watched, so its objects may be out of date until its next `Listed`."""
 
     scope: Scope
     cause: Literal["api-unreachable", "access-denied"]
@@ -317,7 +317,7 @@ class LostSight(_Signal, frozen=True, gc=False, tag="LostSight"):
 
 
 class Tick(_Signal, frozen=True, gc=False, tag="Tick"):
-    """Everything up to `at` has been reported, except in scopes that are out of sight.
+    """Says that everything up to `at` has been reported, except in scopes that are lost.
 
     The correlator judges only on a tick. So a source sends none during a listing, or while it is behind.
     """

@@ -1,4 +1,4 @@
-"""Finds out what the watcher would be refused, by making its requests. An access review would need a POST."""
+"""Finds out which of the watcher's requests are refused, by making them. An access review would need a POST."""
 
 import asyncio
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from msgspec import Struct
 from ingest.cluster.connection import Connection, Query
 from ingest.cluster.discovery import Served, discover
 from ingest.cluster.errors import RequestError
-from ingest.cluster.namespaces import NOBODY
+from ingest.cluster.namespaces import PROBE_NAME
 from ingest.cluster.options import LogOptions, Tuning
 from ingest.cluster.scopes import is_of_node_events, kinds_to_read, path_of, scopes_of, selector
 from ingest.cluster.sync_state import is_optional
@@ -31,11 +31,11 @@ class Access(Struct, frozen=True):
     namespace: str = ""
     """Empty for all namespaces, and for a cluster-scoped resource."""
     verbs: tuple[str, ...] = ()
-    """Those that were refused, or that failed in another way. Empty when all is well."""
+    """The verbs that were refused, or that failed in another way. Empty when all is well."""
     needed: bool = True
-    """Whether firstfault is much weaker without it."""
+    """Whether firstfault is much weaker without this access."""
     detail: str = ""
-    """What the server said of the first that failed."""
+    """What the server said of the first verb that failed."""
     of_nodes: bool = False
     """Whether only the Events about Nodes are read there."""
 
@@ -43,7 +43,7 @@ class Access(Struct, frozen=True):
 async def probe_access(
     connection: Connection, catalog: Catalog, *, namespaces: Sequence[str], logs: LogOptions
 ) -> list[Access]:
-    """One entry for each scope of each kind that is served, or whose discovery fails, and then those for logs."""
+    """Probes each scope of each kind that is served or whose discovery fails, and then the logs."""
     kinds = kinds_to_read(catalog)
     served = await discover(connection, {kind.group for kind in kinds}, _TIMEOUT)
     probe = _Probe(connection, served, namespaces)
@@ -51,16 +51,16 @@ async def probe_access(
     for kind in kinds:
         resource = served.resources.get((kind.group, kind.plural))
         if resource or kind.group in served.unknown:
-            asked += [probe.scope(kind, each) for each in scopes_of(kind, (resource or kind).namespaced, namespaces)]
+            asked += [probe.scope(kind, scope) for scope in scopes_of(kind, (resource or kind).namespaced, namespaces)]
     asked += map(probe.logs, _log_namespaces(namespaces, logs))
     return await asyncio.gather(*asked)
 
 
 def _log_namespaces(namespaces: Sequence[str], logs: LogOptions) -> list[str]:
-    watched = [each.namespace for each in scopes_of(POD, True, namespaces)] if logs.enabled else []
+    watched = [scope.namespace for scope in scopes_of(POD, True, namespaces)] if logs.enabled else []
     if not logs.namespaces:
         return watched
-    return [each for each in dict.fromkeys(logs.namespaces) if ANY in watched or each in watched]
+    return [namespace for namespace in dict.fromkeys(logs.namespaces) if ANY in watched or namespace in watched]
 
 
 class _Probe:
@@ -68,7 +68,7 @@ class _Probe:
         self._namespaces = namespaces
         self._connection = connection
         self._served = served
-        self._turn = asyncio.Semaphore(_AT_ONCE)
+        self._limit = asyncio.Semaphore(_AT_ONCE)
 
     async def scope(self, kind: Kind, scope: Scope) -> Access:
         resource = self._served.resources.get((kind.group, kind.plural))
@@ -84,18 +84,23 @@ class _Probe:
         return Access(kind.resource, namespace, tuple(errors), needed, detail, of_nodes)
 
     async def logs(self, namespace: str) -> Access:
-        """Only a role for the whole cluster reaches into a namespace that does not exist."""
+        """Probes for a pod's log.
+
+        For all namespaces it uses one that does not exist, which only a ClusterRole covers.
+        """
         named = "" if namespace == ANY else namespace
-        error = await self._error(f"/api/v1/namespaces/{quote(named or NOBODY, safe='')}/pods/{NOBODY}/log", {})
+        error = await self._error(f"/api/v1/namespaces/{quote(named or PROBE_NAME, safe='')}/pods/{PROBE_NAME}/log", {})
         if error is None or error.status == 404:
             return Access("pods/log", named)
-        detail = str(error).replace(f' "{NOBODY}" is', " is").replace(f'the namespace "{NOBODY}"', "every namespace")
+        detail = (
+            str(error).replace(f' "{PROBE_NAME}" is', " is").replace(f'the namespace "{PROBE_NAME}"', "every namespace")
+        )
         return Access("pods/log", named, ("get",), detail=detail)
 
     async def _error(self, path: str, query: Query) -> RequestError | None:
-        """The body is not read."""
+        """Makes the request without reading its body, and returns the error if it fails."""
         try:
-            async with self._turn, self._connection.open(path, query, timeout=_TIMEOUT):
+            async with self._limit, self._connection.open(path, query, timeout=_TIMEOUT):
                 return None
         except RequestError as error:
             return error

@@ -1,4 +1,4 @@
-"""Authenticated GET requests to one API server. There is no other method, so nothing here can change a cluster."""
+"""Makes authenticated GET requests to one API server. It has no other method, so it cannot change a cluster."""
 
 import asyncio
 import copy
@@ -25,13 +25,13 @@ from ingest.decode.objects import UNREADABLE
 JSON = "application/json"
 _LONGEST_RETRY_AFTER = 300
 _LARGEST_ANSWER = 64 << 20
-_FOR_GOOD = 365 * 86400
+_ONE_YEAR = 365 * 86400
 
 Query = Mapping[str, str | int]
 
 
 class Status(msgspec.Struct):
-    """How the API server describes a failure, in an answer or in a watch's ERROR line."""
+    """Describes a failure as the API server does, in an answer or in a watch's ERROR line."""
 
     code: int = 0
     message: str = ""
@@ -53,16 +53,16 @@ class Connection:
         self.identities: tuple[str, ...] = (f"server:{self.server}",)
         """Stable names for this cluster, best first."""
         self._watches: set[aiohttp.StreamReader] = set()
-        self._is_apart = False
+        self._is_dedicated = False
         self._kept_tls: ssl.SSLContext | None = None
 
     @asynccontextmanager
-    async def apart(self) -> AsyncIterator[Self]:
-        """The same server and credentials, through a socket of its own that is kept, and whose end is not hidden."""
-        twin = copy.copy(self)
-        twin._is_apart = True
-        async with _session(_without_retry, idle=_FOR_GOOD) as twin._session:
-            yield twin
+    async def dedicated(self) -> AsyncIterator[Self]:
+        """Opens a copy of this connection on one socket of its own, which is kept open and never silently replaced."""
+        clone = copy.copy(self)
+        clone._is_dedicated = True
+        async with _session(_without_retry, idle=_ONE_YEAR) as clone._session:
+            yield clone
 
     def break_watches(self, why: str) -> None:
         """Fails every answer that is being read with `quiet`."""
@@ -73,7 +73,7 @@ class Connection:
     async def open(
         self, path: str, query: Query | None = None, *, timeout: float, quiet: float = 0, accept: str = JSON
     ) -> AsyncIterator[aiohttp.StreamReader]:
-        """Gives the body of a 200 answer. Every other outcome, in reading the body too, is a `RequestError`.
+        """Yields the body of a 200 answer. Any other outcome, also while the body is read, raises `RequestError`.
 
         The answer must begin within `timeout`, and may then pause for `quiet` longer than that.
         """
@@ -130,7 +130,7 @@ class Connection:
                     server_hostname=profile.tls_server_name if self._url.scheme == "https" else None,
                     timeout=aiohttp.ClientTimeout(total=None, sock_read=timeout + quiet),
                 )
-            if self._is_apart and response.status != 401:
+            if self._is_dedicated and response.status != 401:
                 self._kept_tls = tls
             return response
 
@@ -150,7 +150,7 @@ class Connection:
 async def connect(
     kubeconfig: Path | None = None, context: str | None = None, *, timeout: float = 15, plugin_timeout: float = 30
 ) -> AsyncIterator[Connection]:
-    """Raises `ClusterError` unless the server answers and accepts the credentials."""
+    """Connects to the cluster. Raises `ClusterError` unless the server answers and accepts the credentials."""
     credentials = Credentials(find_files(kubeconfig, context), context, plugin_timeout)
     profile = await credentials.current()
     async with _session() as session:
@@ -167,7 +167,7 @@ def _session(*middlewares: aiohttp.ClientMiddlewareType, idle: float = 15) -> ai
 
 
 async def _without_retry(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
-    """After these two errors aiohttp would quietly ask again, on a new connection."""
+    """Keeps aiohttp from silently repeating a request on a new socket, which it does after these two errors."""
     try:
         return await send(request)
     except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
@@ -211,7 +211,7 @@ async def _refusal(response: aiohttp.ClientResponse, timeout: float) -> RequestE
 
 
 def _describe(error: Exception) -> str:
-    """aiohttp's own texts can quote the proxy's address, password included."""
+    """Describes a network error in our own words, since aiohttp's can quote the proxy's password."""
     if isinstance(error, aiohttp.ClientConnectorCertificateError):
         return f"bad certificate ({getattr(error.certificate_error, 'verify_message', 'not verified')})"
     if isinstance(error, aiohttp.ClientSSLError):
@@ -225,7 +225,7 @@ def _describe(error: Exception) -> str:
 
 
 def _proxy(profile: Profile, server: URL) -> URL | None:
-    """The kubeconfig's, or else the environment's. As in kubectl, that one is never used for loopback."""
+    """Returns the kubeconfig's proxy, or else the environment's. As in kubectl, the latter skips loopback."""
     proxy, ambient = profile.proxy, getproxies()
     if not (proxy or is_loopback(server.host or "") or should_bypass_proxies(str(server), ambient.get("no", ""))):
         proxy = ambient.get(server.scheme)

@@ -33,13 +33,13 @@ class Resource(Struct, frozen=True):
 @dataclass
 class Served:
     resources: dict[tuple[str, str], Resource] = field(default_factory=dict)
-    """By group and plural."""
+    """Keyed by group and plural."""
     unknown: dict[str, RequestError] = field(default_factory=dict)
     """Groups that may serve more than was found."""
 
 
 class _Entry(Struct):
-    """The aggregated form has `resource` and `scope`, the old one `name` and `namespaced`."""
+    """Describes one resource. The aggregated form has `resource` and `scope`, the old one `name` and `namespaced`."""
 
     resource: str = ""
     scope: str = ""
@@ -74,7 +74,7 @@ class _Document(Struct):
 
 
 async def discover(connection: Connection, groups: Collection[str], timeout: float) -> Served:
-    """Failures are part of the result, so that one broken group hides no other."""
+    """Returns what the server serves of these groups, with any failures, so that a broken group hides no other."""
     served = Served()
 
     async def fetch(path: str, accept: str) -> _Document:
@@ -85,11 +85,15 @@ async def discover(connection: Connection, groups: Collection[str], timeout: flo
 
     async def read_group(group: str, versions: list[_Version], aggregated: bool) -> None:
         # The preferred version comes first, but need not serve every resource of the group.
-        for each in versions:
+        for served_version in versions:
             try:
-                if each.freshness == "Stale":
-                    raise RequestError(f"the server of {group}/{each.version} does not answer")
-                entries = each.resources if aggregated else (await fetch(_root(group, each.version), JSON)).resources
+                if served_version.freshness == "Stale":
+                    raise RequestError(f"the server of {group}/{served_version.version} does not answer")
+                entries = (
+                    served_version.resources
+                    if aggregated
+                    else (await fetch(_root(group, served_version.version), JSON)).resources
+                )
             except RequestError as error:
                 served.unknown[group] = error
                 if error.hung:
@@ -98,7 +102,9 @@ async def discover(connection: Connection, groups: Collection[str], timeout: flo
             for entry in entries or ():
                 if {"list", "watch"} <= set(entry.verbs or ()):
                     plural, namespaced = entry.resource or entry.name, entry.namespaced or entry.scope == "Namespaced"
-                    served.resources.setdefault((group, plural), Resource(group, each.version, plural, namespaced))
+                    served.resources.setdefault(
+                        (group, plural), Resource(group, served_version.version, plural, namespaced)
+                    )
 
     async def read_root(path: str, wanted: set[str]) -> None:
         try:
@@ -123,7 +129,7 @@ def _versions(document: _Document) -> dict[str, list[_Version]]:
         return {"": [_Version(version) for version in document.versions]}
     return {
         (group.metadata.name if group.metadata else group.name): sorted(
-            group.versions or (), key=lambda each: each != group.preferred_version
+            group.versions or (), key=lambda version: version != group.preferred_version
         )
         for group in document.items or document.groups or ()
     }

@@ -1,17 +1,17 @@
-"""The two ways in which reaching a cluster fails. Their text is one line and holds no secret."""
+"""Defines the errors of reaching a cluster. Their text is one line and holds no secret."""
 
 from ingest.redact import clean
 
 
 class ClusterError(Exception):
-    """The cluster cannot be used as configured. The text names the cause and the remedy."""
+    """Says why the cluster cannot be used as configured, and the remedy."""
 
     def __init__(self, text: str) -> None:
         super().__init__(_one_line(text))
 
 
 class RequestError(Exception):
-    """One request failed. `status` is the HTTP status, or 0 without an answer."""
+    """Says why one request failed. `status` is the HTTP status, or 0 without an answer."""
 
     def __init__(self, text: str, status: int = 0, *, retry_after: float = 0, hung: bool = False) -> None:
         super().__init__(_one_line(text))

@@ -1,7 +1,4 @@
-"""Keeps one scope in sight: lists it, watches from there, and recovers from whatever goes wrong.
-
-Decides how long to wait after a failure, and when failures amount to lost sight.
-"""
+"""Lists one scope, watches it from there, and recovers from failures with backoff."""
 
 import asyncio
 import random
@@ -26,12 +23,12 @@ _EMPTY_WATCHES_BEFORE_RELIST = 2
 
 
 @dataclass(frozen=True)
-class Shared:
-    """What the followers of one cluster have in common."""
+class WatchContext:
+    """Holds what the list watchers of one cluster share."""
 
     connection: Connection
     queue: SignalQueue
-    sight: SyncState
+    sync_state: SyncState
     tuning: Tuning
     counts: Counter[str]
     rediscover: Callable[[], None]
@@ -41,29 +38,29 @@ class Shared:
 
 class ListWatcher:
     def __init__(
-        self, shared: Shared, scope: Scope, path: str, reader: Reader, observe: Callable[..., None] | None = None
+        self, context: WatchContext, scope: Scope, path: str, reader: Reader, observe: Callable[..., None] | None = None
     ) -> None:
-        """`observe(signals, listed=...)` sees each batch before it is queued, and must not block."""
-        self._shared = shared
+        """Calls `observe(signals, listed=...)` with each batch before it is queued. That must not block."""
+        self._context = context
         self._scope = scope
         self._reader = reader
         self._observe = observe
-        self._retry = Retry(shared.tuning)
+        self._backoff = Backoff(context.tuning)
         self._listed_path: str | None = None
         """None when a list is due."""
         self._empty_watches = 0
         self.path = path
         self.served = True
         """Discovery keeps this and `path` up to date."""
-        self.heard = time.monotonic()
+        self.last_heard_at = time.monotonic()
         """When the server last gave a whole list, a line of a watch, or a watch that works."""
 
     async def run(self) -> None:
-        """Returns when the kind has been removed from the cluster."""
-        shared = self._shared
+        """Lists and watches until the kind is removed from the cluster."""
+        context = self._context
         if is_of_events(self._scope):
-            # Most Events tell less than their object's status, and need not be kept once that is known.
-            await shared.sight.objects_listed()
+            # Most Events say less than their object's status, and need not be kept once that is known.
+            await context.sync_state.objects_listed()
         while True:
             try:
                 if self._listed_path != self.path:
@@ -75,39 +72,39 @@ class ListWatcher:
                 if not self.served and error.status in (403, 404):
                     break
         await self._send(self._reader.forget_all(time.time()), listed=True)
-        await shared.sight.listed(self._scope)
+        await context.sync_state.listed(self._scope)
 
     async def _recover(self, error: RequestError) -> None:
-        shared = self._shared
-        shared.counts["requests_failed"] += 1
-        delay, give_up = self._retry.failed(error)
+        context = self._context
+        context.counts["requests_failed"] += 1
+        delay, give_up = self._backoff.failed(error)
         if error.status == 404:
-            shared.rediscover()
+            context.rediscover()
         if error.status == 410:
             self._listed_path = None
         if give_up:
             self._listed_path = None
-            await shared.sight.lose(self._scope, error)
-        elif self._scope in shared.sight.lost:
+            await context.sync_state.lose(self._scope, error)
+        elif self._scope in context.sync_state.lost:
             self._listed_path = None
-            shared.sight.release(self._scope)
+            context.sync_state.release(self._scope)
         elif error.status == 403 and is_optional(self._scope):
-            shared.sight.release(self._scope)
+            context.sync_state.release(self._scope)
         else:
-            shared.sight.hold(self._scope)
+            context.sync_state.hold(self._scope)
         await asyncio.sleep(delay)
 
     async def _list(self) -> None:
-        shared, tuning, path = self._shared, self._shared.tuning, self.path
-        shared.sight.hold(self._scope)
+        context, tuning, path = self._context, self._context.tuning, self.path
+        context.sync_state.hold(self._scope)
         self._listed_path = None
         self._reader.begin_list()
-        query = selector(self._scope, shared.namespaces)
+        query = selector(self._scope, context.namespaces)
         limit = tuning.page_size
         while True:
             query["limit"] = limit
             try:
-                body = await shared.connection.get(path, query, timeout=tuning.answer, most=tuning.page_bytes)
+                body = await context.connection.get(path, query, timeout=tuning.answer, most=tuning.page_bytes)
             except TooLargeError:
                 if limit == 1:
                     raise
@@ -115,45 +112,45 @@ class ListWatcher:
                 continue
             signals, token = self._reader.page(body, time.time())
             del body  # megabytes, which a full queue would keep alive
-            shared.sight.page_arrived(self._scope)
+            context.sync_state.page_arrived(self._scope)
             await self._send(signals, listed=True)
             if not token:
                 break
             query["continue"] = token
         await self._send(self._reader.end_list(time.time()), listed=True)
-        shared.counts["lists"] += 1
-        self.heard = time.monotonic()
+        context.counts["lists"] += 1
+        self.last_heard_at = time.monotonic()
         self._listed_path, self._empty_watches = path, 0
-        if self._scope in shared.sight.lost:
+        if self._scope in context.sync_state.lost:
             # It stays lost until its watch works, or a kind that can only be listed would flicker for ever.
-            shared.sight.release(self._scope)
+            context.sync_state.release(self._scope)
         else:
             await self._listed()
 
     async def _watch(self) -> None:
-        """One request. Returns when it ends in the ordinary way."""
-        shared, tuning, reader = self._shared, self._shared.tuning, self._reader
+        """Makes one watch request, and returns when the server ends it normally."""
+        context, tuning, reader = self._context, self._context.tuning, self._reader
         seconds = random.randint((tuning.watch * 3 + 3) // 4, tuning.watch)
         start = reader.version
         query: dict[str, str | int] = {"watch": "true", "allowWatchBookmarks": "true"}
-        query |= {"resourceVersion": start, "timeoutSeconds": seconds, **selector(self._scope, shared.namespaces)}
+        query |= {"resourceVersion": start, "timeoutSeconds": seconds, **selector(self._scope, context.namespaces)}
         lines = Lines(tuning.line_bytes)
 
         async def read(chunk: bytes) -> None:
-            shared.sight.chunk_arrived(len(chunk))
+            context.sync_state.chunk_arrived(len(chunk))
             signals, error = reader.lines(lines.feed(chunk), time.time())
             await self._send(signals, listed=False)
-            if reader.more_unreadable and self._scope not in shared.sight.lost:
+            if reader.more_unreadable and self._scope not in context.sync_state.lost:
                 await self._listed()  # Or they would be taken for deleted.
             if error:
                 raise error
             if chunk:
-                self.heard = time.monotonic()
+                self.last_heard_at = time.monotonic()
 
-        async with shared.connection.open(self.path, query, timeout=tuning.answer, quiet=seconds) as stream:
+        async with context.connection.open(self.path, query, timeout=tuning.answer, quiet=seconds) as stream:
             # A broken watch also begins with 200. It proves itself by a change, or by staying open.
-            proof = time.monotonic() + tuning.settle
-            while reader.version == start and (left := proof - time.monotonic()) > 0:
+            confirmed_at = time.monotonic() + tuning.settle
+            while reader.version == start and (left := confirmed_at - time.monotonic()) > 0:
                 chunk = None
                 with suppress(TimeoutError):
                     async with asyncio.timeout(left):
@@ -161,12 +158,12 @@ class ListWatcher:
                 if chunk == b"":
                     raise self._closed_at_once()
                 await read(chunk or b"")
-            await self._works()
+            await self._watch_confirmed()
             while chunk := await stream.readany():
                 await read(chunk)
         if reader.missed:
             self._listed_path = None
-        if time.monotonic() < proof:
+        if time.monotonic() < confirmed_at:
             await asyncio.sleep(tuning.first_retry)
 
     def _closed_at_once(self) -> RequestError:
@@ -175,43 +172,43 @@ class ListWatcher:
             self._listed_path = None
         return RequestError("the server closes each watch at once")
 
-    async def _works(self) -> None:
-        sight = self._shared.sight
-        self._retry.succeeded()
-        self.heard = time.monotonic()
+    async def _watch_confirmed(self) -> None:
+        sync_state = self._context.sync_state
+        self._backoff.succeeded()
+        self.last_heard_at = time.monotonic()
         self._empty_watches = 0
-        if self._scope in sight.lost:
+        if self._scope in sync_state.lost:
             await self._listed()
-        sight.release(self._scope)
+        sync_state.release(self._scope)
 
     async def _listed(self) -> None:
         self._reader.more_unreadable = False
-        await self._shared.sight.listed(self._scope, self._reader.unreadable)
+        await self._context.sync_state.listed(self._scope, self._reader.unreadable)
 
     async def _send(self, signals: list[Signal], *, listed: bool) -> None:
-        signals = self._shared.output_filter.apply(signals)
+        signals = self._context.output_filter.apply(signals)
         if self._observe:
             self._observe(signals, listed=listed)
-        await self._shared.queue.put(signals)
+        await self._context.queue.put(signals)
 
 
-class Retry:
-    """One run of consecutive failures."""
+class Backoff:
+    """Counts consecutive failures, and decides how long to wait and when the scope counts as lost."""
 
     def __init__(self, tuning: Tuning) -> None:
         self._tuning = tuning
         self._since = 0.0
         self._denied = False
-        # A server that is starting denies access until it has read its roles. So a denial is believed only as the very
+        # A server that is starting denies access until it has read its roles. So a denial is trusted only as the very
         # first answer, or once it has lasted.
-        self._believes_denial = True
+        self._trusts_denial = True
         self.failures = 0
 
     def succeeded(self) -> None:
-        self.failures, self._believes_denial = 0, False
+        self.failures, self._trusts_denial = 0, False
 
     def failed(self, error: RequestError) -> tuple[float, bool]:
-        """The time to wait, and whether to give sight up first."""
+        """Returns the seconds to wait, and whether to report the scope as lost first."""
         tuning, now = self._tuning, time.monotonic()
         if error.denied and not self._denied:
             self.failures = 0
@@ -219,11 +216,11 @@ class Retry:
             self._since = now
         ceiling = min(tuning.first_retry * 2 ** min(self.failures, 30), tuning.last_retry)
         self.failures += 1
-        refused = error.denied and self._believes_denial
+        refused = error.denied and self._trusts_denial
         if refused and error.status == 403:
             ceiling = tuning.forbidden_retry
         # Jitter keeps dozens of watches from returning to a recovering server all at once.
         delay = error.retry_after + ceiling * random.uniform(0.5, 1)
         give_up = refused or error.hung or now + delay - self._since > tuning.patience
-        self._denied, self._believes_denial = error.denied, error.denied and give_up
+        self._denied, self._trusts_denial = error.denied, error.denied and give_up
         return delay, give_up

@@ -1,10 +1,4 @@
-"""Decides which failed runs' logs to fetch, and fetches them beside the watch, within limits.
-
-Fetches the end of the log of one particular run of a container.
-
-The API offers only "current" and "previous", and a restart between seeing the failure and asking turns the one into
-the other. So lines are asked for with timestamps, which tell whose they are.
-"""
+"""Fetches the log tails of failed containers beside the watch, within rate limits."""
 
 import asyncio
 import logging
@@ -20,7 +14,7 @@ from msgspec import Struct
 
 from ingest.cluster.connection import Connection
 from ingest.cluster.errors import RequestError
-from ingest.cluster.list_watch import Shared
+from ingest.cluster.list_watch import WatchContext
 from ingest.cluster.options import LogOptions
 from ingest.redact import clean_tail
 from ingest.signals import Container, Exit, Gone, LogTail, Pod, Ref, Seen, Signal
@@ -39,17 +33,21 @@ _FLUSH = 1
 
 
 class Run(Struct, frozen=True, gc=False):
+    """Identifies one finished run of a container."""
+
     pod: Ref
     uid: str
     container: str
     exit: Exit
     previous: bool
-    """Whether it was the container's last state, and not its current one, when seen."""
+    """Whether the run was the container's last state, and not its current one, when seen."""
 
 
 class LogTails:
-    def __init__(self, shared: Shared, options: LogOptions) -> None:
-        self._shared = shared
+    """Picks the failed runs out of the Pod signals, and queues a `LogTail` for each."""
+
+    def __init__(self, context: WatchContext, options: LogOptions) -> None:
+        self._context = context
         self._options = options
         self._noticed: dict[Ref, dict[str, Exit]] = {}
         # Fresh failures go first: their pods may be deleted any moment, while a list's have lasted so far.
@@ -73,7 +71,7 @@ class LogTails:
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
-            for _ in range(self._shared.tuning.logs_at_once):
+            for _ in range(self._context.tuning.logs_at_once):
                 tasks.create_task(self._work())
 
     def _notice(self, pod: Pod, container: Container, ended: Exit, at: float, listed: bool) -> None:
@@ -85,13 +83,13 @@ class LogTails:
         noticed[container.name] = ended
         if listed and not _matters_now(pod, container, at - (ended.finished or at)):
             return
-        tuning, now = self._shared.tuning, time.monotonic()
+        tuning, now = self._context.tuning, time.monotonic()
         if now >= self._window_ends:
             self._by_owner.clear()
             self._window_ends = now + tuning.logs_window
         owner, waiting = pod.owner or pod.ref, self._from_lists if listed else self._fresh
         if self._by_owner[owner] >= tuning.logs_per_owner:
-            self._shared.counts["logs_skipped_for_owner"] += 1
+            self._context.counts["logs_skipped_for_owner"] += 1
         elif len(waiting) >= tuning.logs_waiting:
             self._fail("logs_skipped_for_load", "Too many containers are failing to read all their logs")
         else:
@@ -106,15 +104,17 @@ class LogTails:
             run = (self._fresh or self._from_lists).popleft()
             text = await self._fetch(run)
             if text is not None:
-                self._shared.counts["logs_fetched"] += 1
+                self._context.counts["logs_fetched"] += 1
                 tail = LogTail(time.time(), run.pod, run.uid, run.container, text, run.exit.finished)
-                await self._shared.queue.put([tail])
+                await self._context.queue.put([tail])
             self.pending -= 1
 
     async def _fetch(self, run: Run, *, again: bool = True) -> str | None:
-        connection, tuning = self._shared.connection, self._shared.tuning
+        connection, tuning = self._context.connection, self._context.tuning
         try:
-            text = await fetch_tail(connection, run, lines=self._options.lines, timeout=tuning.answer, pace=self._pace)
+            text = await fetch_tail(
+                connection, run, lines=self._options.lines, timeout=tuning.answer, throttle=self._throttle
+            )
         except RequestError as error:
             if error.status == 403:
                 self._fail("logs_forbidden", f"Diagnosing without logs; grant get on pods/log to use them: {error}")
@@ -127,17 +127,17 @@ class LogTails:
                 return None
             text = None
         if text is None:
-            self._shared.counts["logs_gone"] += 1
+            self._context.counts["logs_gone"] += 1
         return text
 
-    async def _pace(self) -> None:
+    async def _throttle(self) -> None:
         now = time.monotonic()
         turn = max(now, self._next_request)
-        self._next_request = turn + 1 / self._shared.tuning.logs_per_second
+        self._next_request = turn + 1 / self._context.tuning.logs_per_second
         await asyncio.sleep(turn - now)
 
     def _fail(self, counter: str, message: str) -> None:
-        self._shared.counts[counter] += 1
+        self._context.counts[counter] += 1
         log.log(logging.DEBUG if counter in self._warned else logging.WARNING, "%s", message)
         self._warned.add(counter)
 
@@ -149,13 +149,17 @@ def _matters_now(pod: Pod, container: Container, age: float) -> bool:
 
 
 async def fetch_tail(
-    connection: Connection, run: Run, *, lines: int, timeout: float, pace: Callable[[], Awaitable[None]]
+    connection: Connection, run: Run, *, lines: int, timeout: float, throttle: Callable[[], Awaitable[None]]
 ) -> str | None:
-    """The redacted tail, or None if the log of this run is gone. `pace` is awaited before each request."""
+    """Returns the redacted end of one run's log, or None if that log is gone. Awaits `pace` before each request.
+
+    The API offers only "current" and "previous", and a restart between seeing the failure and asking turns the one into
+    the other. So lines are requested with timestamps, which show the run that wrote them.
+    """
     started, finished = run.exit.started or -inf, run.exit.finished or inf
     likely = None
     for previous in (run.previous, not run.previous):
-        await pace()
+        await throttle()
         try:
             text, written = await _read(connection, run, previous, lines, timeout)
         except RequestError as error:
@@ -180,7 +184,7 @@ async def fetch_tail(
 async def _read(
     connection: Connection, run: Run, previous: bool, lines: int, timeout: float
 ) -> tuple[str, list[float]]:
-    """The end of the text, and when its lines were written."""
+    """Returns the end of the log, and the times at which its lines were written."""
     path = f"/api/v1/namespaces/{quote(run.pod.namespace, safe='')}/pods/{quote(run.pod.name, safe='')}/log"
     query: dict[str, str | int] = {"container": run.container, "tailLines": lines, "timestamps": "true"}
     if previous:

@@ -1,4 +1,4 @@
-"""Finds out whether namespaces exist. The API server lists the objects of a mistyped one as it does an empty one's."""
+"""Finds out whether namespaces exist. Listing objects cannot tell a mistyped namespace from an empty one."""
 
 import asyncio
 from collections.abc import Sequence
@@ -16,8 +16,8 @@ from ingest.decode.objects import UNREADABLE
 from ingest.kinds import NAMESPACE
 from ingest.signals import Scope
 
-NOBODY = "firstfault-access-probe"
-"""The name of no pod and no namespace. The server authorizes a request before it looks for the object."""
+PROBE_NAME = "firstfault-access-probe"
+"""A name that no pod or namespace has. The server authorizes a request before it looks for the object."""
 
 Existence = Literal["exists", "missing", "unknown"]
 
@@ -50,7 +50,7 @@ async def _existence(connection: Connection, name: str) -> Existence:
     except RequestError:
         return "unknown"
     try:
-        await _has_items(connection, f"/api/v1/namespaces/{NOBODY}/pods", {"limit": 1})
+        await _has_items(connection, f"/api/v1/namespaces/{PROBE_NAME}/pods", {"limit": 1})
     except RequestError as error:
         if error.status == 403:
             return "exists"  # The right to its pods is not cluster-wide, so it comes from a RoleBinding in it.

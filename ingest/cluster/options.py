@@ -1,4 +1,4 @@
-"""The watcher's settings and limits, each with its reason. Cheap to import."""
+"""Defines the watcher's settings and limits, each with its reason. Cheap to import."""
 
 from typing import Annotated
 
@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 
 class LogOptions(Struct, frozen=True, forbid_unknown_fields=True):
-    """Where failed containers' logs are read. Elsewhere nothing that a container wrote is kept."""
+    """Says where failed containers' logs are read. Elsewhere nothing that a container wrote is kept."""
 
     enabled: bool = True
     namespaces: tuple[str, ...] = ()
@@ -18,7 +18,7 @@ class LogOptions(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Tuning(Struct, frozen=True, kw_only=True):
-    """Times are in seconds."""
+    """Holds the watcher's timeouts and limits. Times are in seconds."""
 
     tick: float = 0.25
     answer: float = 20
@@ -26,9 +26,9 @@ class Tuning(Struct, frozen=True, kw_only=True):
     watch: int = 60
     """The server ends each watch within this time, so one that stays silent for `answer` longer is dead."""
     settle: float = 1
-    """A watch that stays open this long works."""
+    """A watch that stays open this long counts as working."""
     patience: float = 5
-    """How long failures may hold ticks back before the scope counts as out of sight. A blip then costs no relist."""
+    """How long failures may hold ticks back before the scope counts as lost. A blip then costs no relist."""
     first_retry: float = 0.25
     last_retry: float = 30
     forbidden_retry: float = 60
@@ -43,7 +43,7 @@ class Tuning(Struct, frozen=True, kw_only=True):
     """Ten times what etcd accepts by default."""
 
     logs_per_owner: int = 5
-    """In each `logs_window`. Siblings mostly die alike, and the first to die tell the most."""
+    """In each `logs_window`. Siblings mostly die alike, and the first to die show the cause best."""
     logs_window: float = 60
     logs_per_second: float = 10
     logs_at_once: int = 4

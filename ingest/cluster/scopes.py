@@ -1,4 +1,4 @@
-"""Which kinds are read, in which scopes, and how a scope is asked for."""
+"""Decides which kinds are read in which scopes, and builds the path and selector of a scope."""
 
 import logging
 import re
@@ -30,7 +30,10 @@ def kinds_to_read(catalog: Catalog) -> list[Kind]:
 
 
 def scopes_of(kind: Kind, namespaced: bool, namespaces: Sequence[str]) -> list[Scope]:
-    """No `namespaces` means all. A Namespace or a Profile counts as being in the namespace that it is named after."""
+    """Returns the scopes in which to watch a kind. No `namespaces` means all.
+
+    A Namespace or a Profile counts as being in the namespace that it is named after.
+    """
     if not namespaces or ANY in namespaces or not (namespaced or (kind.group, kind.kind) in TENANTS):
         return [Scope(kind.group, kind.kind)]
     # Nodes are always watched cluster-wide, so the Events about them are asked for too.
@@ -43,7 +46,7 @@ def is_of_events(scope: Scope) -> bool:
 
 
 def is_of_node_events(scope: Scope, namespaces: Sequence[str]) -> bool:
-    """Whether the scope is read only for its Events about Nodes."""
+    """Tells whether the scope is read only for its Events about Nodes."""
     return is_of_events(scope) and scope.namespace in NODE_EVENT_NAMESPACES and scope.namespace not in namespaces
 
 
@@ -52,7 +55,10 @@ def path_of(resource: "Resource", scope: Scope) -> str:
 
 
 def selector(scope: Scope, namespaces: Sequence[str]) -> dict[str, str | int]:
-    """RBAC takes a selector on the name for a request for that object, so a role with `resourceNames` allows it."""
+    """Returns the field selector of a scope, if it needs one.
+
+    RBAC treats a selector on the name as a request for that object, so a role with `resourceNames` allows it.
+    """
     if is_of_node_events(scope, namespaces):
         return {"fieldSelector": f"involvedObject.kind={NODE.kind}"}
     if scope.namespace == ANY or (scope.group, scope.kind) not in TENANTS:

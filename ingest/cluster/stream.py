@@ -1,9 +1,7 @@
-"""Turns one scope's list pages and watch lines into signals, and remembers what exists there.
+"""Turns one scope's list pages and watch bytes into signals, and remembers which objects exist there.
 
-Bytes are parsed once, straight into the kind's own struct. Only what that refuses is taken apart piece by piece, so
-that one malformed object costs neither its neighbours nor its own place among the living.
-
-Cuts a watch's bytes into lines, and takes apart the JSON that the fast decoders refuse.
+Bytes are parsed once, straight into the kind's own struct. Only a page or line that this refuses is decoded object by
+object, so a malformed object neither hides its neighbours nor is taken for deleted.
 """
 
 import logging
@@ -31,14 +29,14 @@ T = TypeVar("T")
 
 
 class Lines:
-    """A line over the limit comes out cut short, so it is unreadable, and its neighbours are unharmed."""
+    """Cuts a watch's bytes into lines. A line over the limit is cut short, which makes only that line unreadable."""
 
     def __init__(self, limit: int) -> None:
         self._limit = limit
         self._pending = bytearray()
 
     def feed(self, chunk: bytes) -> list[bytes]:
-        """The lines that it completes, with their line ends."""
+        """Returns the lines that the chunk completes, with their line ends."""
         lines = BytesIO(chunk).readlines()  # several times faster than `split`
         rest = lines.pop() if lines and not chunk.endswith(b"\n") else b""
         if lines and self._pending:
@@ -95,13 +93,13 @@ class Reader:
         self._unlisted: set[Ref] = set()
         self._skipped = 0
         self.version = ""
-        """Where a watch resumes."""
+        """The resource version from which a watch resumes."""
         self.missed = False
         """Whether something without a readable name came since the list began. It may have been a deletion."""
         self.unreadable: set[Ref] = set()
-        """Those that exist, but whose latest state was skipped."""
+        """The objects that exist, but whose latest state was skipped."""
         self.more_unreadable = False
-        """Set when one is added."""
+        """Set when `unreadable` grows."""
 
     def begin_list(self) -> None:
         self.unreadable = set()
@@ -109,7 +107,7 @@ class Reader:
         self.missed = False
 
     def page(self, body: bytes | bytearray, at: float) -> tuple[list[Signal], str | None]:
-        """The page's signals, and the token for the next page."""
+        """Returns the page's signals, and the token for the next page."""
         out: list[Signal] = []
         try:
             page = self._page.decode(body)
@@ -119,7 +117,7 @@ class Reader:
             except UNREADABLE:
                 raise RequestError("the answer is not a list of objects") from None
             for raw in page.items or ():
-                self._read_alone("ADDED", raw, at, out)
+                self._read_raw("ADDED", raw, at, out)
         else:
             for item in page.items or ():
                 self._read("ADDED", item, at, out)
@@ -128,7 +126,10 @@ class Reader:
         return out, page.metadata.next
 
     def end_list(self, at: float) -> list[Signal]:
-        """What vanished unseen. An object without a readable name could be any of those, so then nothing did."""
+        """Returns a `Gone` for each known object that the list lacked.
+
+        An object without a readable name could be any of them, so after one there are none.
+        """
         vanished, self._unlisted = () if self.missed else sorted(self._unlisted), set()
         return [Gone(at, ref, self._uids.pop(ref)) for ref in vanished]
 
@@ -137,7 +138,7 @@ class Reader:
         return self.end_list(at)
 
     def lines(self, lines: Iterable[bytes], at: float) -> tuple[list[Signal], RequestError | None]:
-        """The lines' signals, up to the error that ends the watch, if there is one."""
+        """Returns the lines' signals up to the error that ends the watch, and that error if there is one."""
         out: list[Signal] = []
         decode, read = self._line.decode, 0
         try:
@@ -148,7 +149,7 @@ class Reader:
                 except UNREADABLE:
                     line = None
                 if line is None or line.type == "ERROR":
-                    self._read_odd_line(data, at, out)
+                    self._read_line_leniently(data, at, out)
                 else:
                     self._read(line.type, line.object, at, out)
         except RequestError as error:
@@ -186,7 +187,7 @@ class Reader:
             out.append(Gone(at, ref, before))
             self._uids[ref] = uid
 
-    def _read_odd_line(self, data: bytes, at: float, out: list[Signal]) -> None:
+    def _read_line_leniently(self, data: bytes, at: float, out: list[Signal]) -> None:
         if not data.strip():
             return
         try:
@@ -197,9 +198,9 @@ class Reader:
             return
         if status:
             raise RequestError(f"the watch ended with {status.code}: {status.message}", status.code)
-        self._read_alone(line.type, line.object, at, out)
+        self._read_raw(line.type, line.object, at, out)
 
-    def _read_alone(self, change: str, raw: Raw, at: float, out: list[Signal]) -> None:
+    def _read_raw(self, change: str, raw: Raw, at: float, out: list[Signal]) -> None:
         try:
             item = self._decoder.parse(raw)
         except UNREADABLE as error:

@@ -1,4 +1,4 @@
-"""Knows which scopes are out of sight or being caught up with, and so when a tick may be sent."""
+"""Tracks which scopes are lost or still being listed, and sends ticks when none is being listed."""
 
 import asyncio
 import logging
@@ -17,9 +17,9 @@ log = logging.getLogger(__name__)
 
 # A read this large means that more was probably waiting behind it.
 _BACKLOG_BYTES = 128 << 10
-_LULL = 0.02
-_ASLEEP = 15
-"""Seconds between two looks at the wall clock that no mere load explains."""
+_POLL_INTERVAL = 0.02
+_SUSPEND_GAP = 15
+"""A jump of the wall clock by this many seconds means that the machine was suspended, and not merely busy."""
 
 
 class SyncState:
@@ -29,30 +29,30 @@ class SyncState:
         self._tuning = tuning
         self._holds: dict[Scope, float] = {}
         self._behind = False
-        self._paged = 0.0
-        self._named: set[str] = set()
+        self._last_page_at = 0.0
+        self._logged_forbidden: set[str] = set()
         self.lost: dict[Scope, LostSight] = {}
         self.forbidden: set[Scope] = set()
         """The lost scopes that were answered with 403."""
 
     def hold(self, scope: Scope) -> None:
-        """Stops ticks until the scope is listed, lost or released. One that is already lost stops nothing."""
+        """Stops ticks until the scope is listed, lost or released. A scope that is already lost stops nothing."""
         if scope not in self.lost:
             self._holds[scope] = inf
 
     def page_arrived(self, scope: Scope) -> None:
-        """A lost scope's relist stops ticks only while pages keep coming, since it may never finish."""
-        self._paged = time.monotonic()
+        """Notes a page of a list. A lost scope's relist may never finish, so it stops ticks only while pages come."""
+        self._last_page_at = time.monotonic()
         if scope in self.lost:
-            self._holds[scope] = self._paged + self._tuning.patience
+            self._holds[scope] = self._last_page_at + self._tuning.patience
 
     async def objects_listed(self) -> None:
         """Returns when only Events remain to be listed, or when the other lists have stalled."""
         began = time.monotonic()
         while not all(map(is_of_events, self._holds)):
-            if time.monotonic() > max(began, self._paged) + self._tuning.patience:
+            if time.monotonic() > max(began, self._last_page_at) + self._tuning.patience:
                 return
-            await asyncio.sleep(_LULL)
+            await asyncio.sleep(_POLL_INTERVAL)
 
     def chunk_arrived(self, size: int) -> None:
         if size >= _BACKLOG_BYTES:
@@ -69,25 +69,27 @@ class SyncState:
         self.release(scope)
 
     async def lose(self, scope: Scope, error: RequestError) -> None:
-        """Says so once, and once more if what looked like an outage turns out to be a refusal."""
+        """Sends `LostSight` once, and once more if what looked like an outage turns out to be a refusal."""
         before = self.lost.get(scope)
         if error.status == 403:
             self.forbidden.add(scope)
         if before is None or (error.denied and before.cause != "access-denied"):
             signal = LostSight(time.time(), scope, "access-denied" if error.denied else "api-unreachable", str(error))
-            self._tell(signal)
+            self._log_loss(signal)
             self.lost[scope] = signal
             await self._queue.put([signal])
         self.release(scope)
 
-    def _tell(self, loss: LostSight) -> None:
+    def _log_loss(self, loss: LostSight) -> None:
         scope = loss.scope
         if not (is_optional(scope) and scope in self.forbidden):
-            # An outage takes every kind at once, and one warning tells of it.
-            news = all(other.detail != loss.detail for other in self.lost.values())
-            log.log(logging.WARNING if news else logging.INFO, "Cannot see %s: %s", self._describe(scope), loss.detail)
-        elif scope.kind not in self._named:
-            self._named.add(scope.kind)
+            # An outage takes every kind at once, and one warning is enough.
+            is_new = all(other.detail != loss.detail for other in self.lost.values())
+            log.log(
+                logging.WARNING if is_new else logging.INFO, "Cannot see %s: %s", self._describe(scope), loss.detail
+            )
+        elif scope.kind not in self._logged_forbidden:
+            self._logged_forbidden.add(scope.kind)
             log.info("Reading %s objects is forbidden, so they do not say whom to tell", scope.kind)
 
     def _describe(self, scope: Scope) -> str:
@@ -100,14 +102,14 @@ class SyncState:
         tuning, awake = self._tuning, time.time()
         while True:
             await asyncio.sleep(tuning.tick)
-            # A laptop wakes with dead connections. The pulse finds that out, but only when it is next taken.
-            while time.time() > awake + _ASLEEP:
+            # A laptop wakes with dead connections. The keepalive finds that out, but only at its next probe.
+            while time.time() > awake + _SUSPEND_GAP:
                 awake = time.time() + tuning.patience + tuning.settle
                 await asyncio.sleep(tuning.patience + tuning.settle)
             # After a stall, what the sockets hold is older than the tick would claim. Let them drain first.
             while self._behind:
                 self._behind = False
-                await asyncio.sleep(_LULL)
+                await asyncio.sleep(_POLL_INTERVAL)
             now = time.monotonic()
             if not self._queue.backed_up and all(until < now for until in self._holds.values()):
                 await self._queue.put([Tick(time.time())])
@@ -115,5 +117,5 @@ class SyncState:
 
 
 def is_optional(scope: Scope) -> bool:
-    """Whether judging can do without it."""
+    """Tells whether incidents can be judged without this scope."""
     return (scope.group, scope.kind) in TENANTS

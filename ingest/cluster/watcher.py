@@ -1,4 +1,4 @@
-"""Follows every kind in the catalog that the cluster serves, as kinds come and go."""
+"""Watches every kind in the catalog that the cluster serves, as kinds come and go."""
 
 import asyncio
 import logging
@@ -11,7 +11,7 @@ from ingest.cluster.connection import Connection
 from ingest.cluster.discovery import Resource, Served, discover
 from ingest.cluster.errors import RequestError
 from ingest.cluster.keepalive import probe_connection
-from ingest.cluster.list_watch import ListWatcher, Retry, Shared
+from ingest.cluster.list_watch import Backoff, ListWatcher, WatchContext
 from ingest.cluster.logs import LogTails
 from ingest.cluster.options import LogOptions, Tuning
 from ingest.cluster.scopes import kinds_to_read, path_of, scopes_of
@@ -56,12 +56,12 @@ class Watcher:
         self._started: float | None = None
         self._undiscovered = [scope for kind in self._kinds for scope in scopes_of(kind, kind.namespaced, namespaces)]
         self._discovery_due = asyncio.Event()
-        sight, output_filter = SyncState(queue, tuning, namespaces), OutputFilter(logs, catalog)
-        self._shared = Shared(
-            connection, queue, sight, tuning, self.counts, self._discovery_due.set, namespaces, output_filter
+        sync_state, output_filter = SyncState(queue, tuning, namespaces), OutputFilter(logs, catalog)
+        self._context = WatchContext(
+            connection, queue, sync_state, tuning, self.counts, self._discovery_due.set, namespaces, output_filter
         )
-        self._log_tails = LogTails(self._shared, logs) if logs.enabled else None
-        self._followers: dict[Scope, ListWatcher] = {}
+        self._log_tails = LogTails(self._context, logs) if logs.enabled else None
+        self._list_watchers: dict[Scope, ListWatcher] = {}
         self._decoders: dict[str, Decoder] = {}
         self._absent: set[str] = set()
         self._reported: dict[str, int] = {}
@@ -69,44 +69,46 @@ class Watcher:
 
     @property
     def logs_pending(self) -> int:
-        """Log tails still to come. Ticks do not wait for them, but someone who takes a single look may want to."""
+        """Counts the log tails still to come. Ticks do not wait for them, but a snapshot may."""
         return self._log_tails.pending if self._log_tails else 0
 
     @property
     def staleness(self) -> float:
-        """Seconds since the longest-silent scope heard from the server, or if never listed, since the start.
+        """Returns the seconds since the quietest scope heard from the server, or since the start if it never did.
 
         Forbidden scopes do not count. A quiet, healthy watch reaches `Tuning.watch` before it is renewed.
         """
         if self._started is None:
             return 0.0
-        now, forbidden = time.monotonic(), self._shared.sight.forbidden
-        heard = dict.fromkeys(self._undiscovered, self._started)
-        heard |= {scope: follower.heard for scope, follower in self._followers.items()}
-        return now - min((at for scope, at in heard.items() if scope not in forbidden), default=now)
+        now, forbidden = time.monotonic(), self._context.sync_state.forbidden
+        last_heard_at = dict.fromkeys(self._undiscovered, self._started)
+        last_heard_at |= {scope: list_watcher.last_heard_at for scope, list_watcher in self._list_watchers.items()}
+        return now - min((at for scope, at in last_heard_at.items() if scope not in forbidden), default=now)
 
     @property
     def lost(self) -> tuple[Scope, ...]:
-        """The scopes that are out of sight, but for forbidden Namespaces and Profiles, which are no loss."""
-        sight = self._shared.sight
-        return tuple(sorted(each for each in sight.lost if not (each in sight.forbidden and is_optional(each))))
+        """Returns the scopes that cannot be watched, apart from forbidden Namespaces and Profiles."""
+        sync_state = self._context.sync_state
+        return tuple(
+            sorted(scope for scope in sync_state.lost if not (scope in sync_state.forbidden and is_optional(scope)))
+        )
 
     async def run(self) -> None:
         """Runs until cancelled. Trouble with the cluster becomes `LostSight`; an exception from here is a bug."""
         self._started = time.monotonic()
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(probe_connection(self._shared))
+            tasks.create_task(probe_connection(self._context))
             if self._log_tails:
                 tasks.create_task(self._log_tails.run())
-            retry = Retry(self._shared.tuning)
+            backoff = Backoff(self._context.tuning)
             ticking = False
             while True:
-                pause, settled = await self._discover(tasks, retry)
+                pause, settled = await self._discover(tasks, backoff)
                 self._report_skips()
                 if settled and not ticking:
                     ticking = True
-                    tasks.create_task(self._shared.sight.send_ticks())
-                await self._rest(pause, early=not retry.failures)
+                    tasks.create_task(self._context.sync_state.send_ticks())
+                await self._wait_for_discovery(pause, early=not backoff.failures)
 
     def _report_skips(self) -> None:
         skipped = {what: self.counts[name] for name, what in _SKIPS.items() if self.counts[name]}
@@ -114,26 +116,29 @@ class Watcher:
             self._reported, self._next_report = skipped, time.monotonic() + _REPORT_EVERY
             log.info("Skipped so far: %s", ", ".join(f"{number} {what}" for what, number in skipped.items()))
 
-    async def _discover(self, tasks: asyncio.TaskGroup, retry: Retry) -> tuple[float, bool]:
-        """The time until the next round, and whether every kind is now followed, absent or reported lost."""
-        shared = self._shared
+    async def _discover(self, tasks: asyncio.TaskGroup, backoff: Backoff) -> tuple[float, bool]:
+        """Runs discovery once.
+
+        Returns the seconds until the next round, and whether every kind is now watched, absent or reported lost.
+        """
+        context = self._context
         self._discovery_due.clear()
-        served = await discover(shared.connection, {kind.group for kind in self._kinds}, shared.tuning.answer)
-        not_yet_due: dict[Scope, RequestError] = {}
+        served = await discover(context.connection, {kind.group for kind in self._kinds}, context.tuning.answer)
+        undiscovered: dict[Scope, RequestError] = {}
         for kind in self._kinds:
-            not_yet_due |= await self._reconcile(kind, served, tasks)
-        self._undiscovered = list(not_yet_due)
-        if not not_yet_due:
-            retry.succeeded()
-            return shared.tuning.discovery, True
-        pause, give_up = retry.failed(next(iter(not_yet_due.values())))
+            undiscovered |= await self._reconcile(kind, served, tasks)
+        self._undiscovered = list(undiscovered)
+        if not undiscovered:
+            backoff.succeeded()
+            return context.tuning.discovery, True
+        pause, give_up = backoff.failed(next(iter(undiscovered.values())))
         if give_up:
-            for scope, error in not_yet_due.items():
-                await shared.sight.lose(scope, error)
+            for scope, error in undiscovered.items():
+                await context.sync_state.lose(scope, error)
         return pause, give_up
 
     async def _reconcile(self, kind: Kind, served: Served, tasks: asyncio.TaskGroup) -> dict[Scope, RequestError]:
-        """Gives the scopes of which nothing is known, because discovery has never worked for them."""
+        """Starts or updates a kind's list watchers, and returns the scopes for which discovery has never worked."""
         resource = served.resources.get((kind.group, kind.plural))
         scopes = scopes_of(kind, kind.namespaced, self._namespaces)
         if resource is None and (error := served.unknown.get(kind.group)):
@@ -143,33 +148,35 @@ class Watcher:
             self._absent.add(kind.resource)
         else:
             for scope in scopes_of(kind, resource.namespaced, self._namespaces):
-                self._follow(kind, resource, scope, tasks)
-        for scope, follower in self._followers.items():
+                self._ensure_list_watcher(kind, resource, scope, tasks)
+        for scope, list_watcher in self._list_watchers.items():
             if (scope.group, scope.kind) == (kind.group, kind.kind):
-                follower.served = resource is not None
+                list_watcher.served = resource is not None
         for scope in scopes:
-            if scope in self._shared.sight.lost and scope not in self._followers:
-                await self._shared.sight.listed(scope)  # there turns out to be nothing to see
+            if scope in self._context.sync_state.lost and scope not in self._list_watchers:
+                await self._context.sync_state.listed(scope)  # there turns out to be nothing to see
         return {}
 
-    def _follow(self, kind: Kind, resource: Resource, scope: Scope, tasks: asyncio.TaskGroup) -> None:
+    def _ensure_list_watcher(self, kind: Kind, resource: Resource, scope: Scope, tasks: asyncio.TaskGroup) -> None:
         path = path_of(resource, scope)
-        if scope in self._followers:
-            self._followers[scope].path = path
+        if scope in self._list_watchers:
+            self._list_watchers[scope].path = path
             return
         if kind.resource not in self._decoders:
             self._decoders[kind.resource] = Decoder(kind)
         observe = self._log_tails.observe if self._log_tails and kind.resource == POD.resource else None
-        follower = ListWatcher(self._shared, scope, path, Reader(self._decoders[kind.resource], self.counts), observe)
+        list_watcher = ListWatcher(
+            self._context, scope, path, Reader(self._decoders[kind.resource], self.counts), observe
+        )
         if self._started is not None and scope in self._undiscovered:
-            follower.heard = self._started
-        self._followers[scope] = follower
-        self._shared.sight.hold(scope)
-        tasks.create_task(follower.run()).add_done_callback(lambda _: self._followers.pop(scope))
+            list_watcher.last_heard_at = self._started
+        self._list_watchers[scope] = list_watcher
+        self._context.sync_state.hold(scope)
+        tasks.create_task(list_watcher.run()).add_done_callback(lambda _: self._list_watchers.pop(scope))
 
-    async def _rest(self, pause: float, *, early: bool) -> None:
-        """With `early`, a follower that meets a 404 can cut the pause short."""
-        least = min(self._shared.tuning.first_retry, pause) if early else pause
+    async def _wait_for_discovery(self, pause: float, *, early: bool) -> None:
+        """Sleeps until the next round. With `early`, a list watcher that meets a 404 can cut the sleep short."""
+        least = min(self._context.tuning.first_retry, pause) if early else pause
         await asyncio.sleep(least)
         with suppress(TimeoutError):
             async with asyncio.timeout(pause - least):

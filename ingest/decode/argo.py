@@ -1,4 +1,4 @@
-"""Reads what went wrong among an Argo Workflow's steps. Its own message only names a child."""
+"""Finds the failed and waiting steps of an Argo Workflow, whose own message only names a child."""
 
 import base64
 import zlib
@@ -16,45 +16,48 @@ _LARGEST = 64 << 20
 
 
 def steps(nodes: Any, compressed: Any) -> tuple[WorkflowStep, ...]:
-    """The pod steps that failed for good, earliest first, and the steps that say why they wait."""
+    """Returns the pod steps that failed for good, earliest first, and the steps that say why they wait."""
     nodes = nodes or _unpacked(compressed)
-    every = [each for each in nodes.values() if isinstance(each, dict)] if isinstance(nodes, dict) else []
+    all_nodes = [node for node in nodes.values() if isinstance(node, dict)] if isinstance(nodes, dict) else []
     # An attempt under a Retry node has failed for good only once that node has, and so has every step inside it.
     attempts = {
         str(child)
-        for each in every
-        if each.get("type") == "Retry" and each.get("phase") not in ("Failed", "Error")
-        for child in (each["children"] if isinstance(each.get("children"), list) else ())
+        for node in all_nodes
+        if node.get("type") == "Retry" and node.get("phase") not in ("Failed", "Error")
+        for child in (node["children"] if isinstance(node.get("children"), list) else ())
     }
-    inside = {str(each.get("id")): str(each.get("boundaryID")) for each in every}
+    parents = {str(node.get("id")): str(node.get("boundaryID")) for node in all_nodes}
 
-    def is_excused(node: str | None) -> bool:
+    def will_be_retried(node_id: str | None) -> bool:
         for _ in range(_DEEPEST):
-            if node is None or node in attempts:
+            if node_id is None or node_id in attempts:
                 break
-            node = inside.get(node)
-        return node in attempts
+            node_id = parents.get(node_id)
+        return node_id in attempts
 
     found = []
-    for each in sorted(every, key=lambda node: (str(node.get("finishedAt") or "~"), str(node.get("id")))):
-        phase, message = each.get("phase"), each.get("message")
-        has_failed = phase in ("Failed", "Error") and not is_excused(str(each.get("id")))
-        is_paused = each.get("type") == "Suspend" and phase == "Running"
+    for node in sorted(all_nodes, key=lambda node: (str(node.get("finishedAt") or "~"), str(node.get("id")))):
+        phase, message = node.get("phase"), node.get("message")
+        has_failed = phase in ("Failed", "Error") and not will_be_retried(str(node.get("id")))
+        is_paused = node.get("type") == "Suspend" and phase == "Running"
         message = "Suspended" if is_paused else message
         if not isinstance(message, str):
             continue
-        is_pod = each.get("type") == "Pod"
+        is_pod = node.get("type") == "Pod"
         waits = is_paused or (phase == "Pending" and (is_pod or message.startswith("Waiting for ")))
         if waits or (is_pod and has_failed):
-            name = clean(str(each.get("displayName") or each.get("name")))
+            name = clean(str(node.get("displayName") or node.get("name")))
             found.append(
-                WorkflowStep(name, clean(message), has_failed, time_of(each.get("startedAt")) if waits else None)
+                WorkflowStep(name, clean(message), has_failed, time_of(node.get("startedAt")) if waits else None)
             )
     return tuple(found[:_MOST])
 
 
 def _unpacked(compressed: Any) -> Any:
-    """Past 1 MiB Argo stores the nodes as gzip in base64. Its other codecs, and its database, are not read."""
+    """Decompresses the nodes, which Argo stores as gzip in base64 past 1 MiB.
+
+    Argo's other codecs, and its database, are not read.
+    """
     if not isinstance(compressed, str):
         return None
     try:

@@ -1,4 +1,4 @@
-"""Reads whom to tell from annotations and from a Kubeflow Profile. Anyone who may edit the object wrote the values."""
+"""Reads contacts from annotations and from a Kubeflow Profile. Anyone who may edit the object wrote the values."""
 
 from msgspec.structs import replace
 
@@ -8,21 +8,24 @@ from ingest.redact import clean
 from ingest.signals import Address
 
 _LONGEST = 320
-_NOBODY = Address()
-_SWITCH = {"true": True, "false": False}
+_NO_CONTACTS = Address()
+_BOOLEANS = {"true": True, "false": False}
 
 
 def address(annotations: wire.Annotations | None) -> Address | None:
     if annotations is None or not (annotations.channel or annotations.owner or annotations.opt_out is not None):
         return None
-    opt_out = _SWITCH.get(str(annotations.opt_out).strip().lower())
+    opt_out = _BOOLEANS.get(str(annotations.opt_out).strip().lower())
     return _unless_empty(Address(_text(annotations.channel), _text(annotations.owner), opt_out))
 
 
 def of_namespace(annotations: wire.Annotations | None) -> Address | None:
-    """The Profile controller writes `owner`. On any other kind that annotation is someone else's."""
+    """Reads a Namespace's contacts, and the `owner` annotation that the Profile controller writes.
+
+    On any other kind that annotation belongs to someone else.
+    """
     owner = _text(annotations.profile_owner) if annotations else ""
-    return _unless_empty(replace(address(annotations) or _NOBODY, profile_owner=owner))
+    return _unless_empty(replace(address(annotations) or _NO_CONTACTS, profile_owner=owner))
 
 
 def of_profile(raw: wire.Profile) -> Address | None:
@@ -35,4 +38,4 @@ def _text(value: object) -> str:
 
 
 def _unless_empty(found: Address) -> Address | None:
-    return None if found == _NOBODY else found
+    return None if found == _NO_CONTACTS else found

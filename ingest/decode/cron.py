@@ -1,4 +1,4 @@
-"""When a schedule's next run is due."""
+"""Works out when a cron schedule's next run is due."""
 
 from datetime import UTC, datetime, timedelta, tzinfo
 from itertools import islice, pairwise
@@ -18,34 +18,32 @@ _MACROS = {
 _DAY = 86400
 _WEEK = 7 * _DAY
 _SLACK = timedelta(seconds=60)
-
-
 NO_RUN = (None, 0.0)
 _SAMPLE = 30
 
 
 def upcoming(expressions: list[str], zone: str, last: float | None, first: float | None) -> tuple[float | None, float]:
-    """The next run and the longest gap between runs, or `NO_RUN` where a wrong answer could be a false incident.
+    """Returns the next run and the longest gap between runs, or `NO_RUN` where an error could open an incident.
 
-    Without a zone the controller's own applies, which is assumed to be UTC. A last run that does not fit the
-    expression shows that this is wrong, or that the expression has been edited since.
+    Without a zone the controller's own applies, which is assumed to be UTC. A last run that does not fit the expression
+    shows that this is wrong, or that the expression has been edited since.
     """
     start = last or first
     if start is None or not expressions:
         return NO_RUN
     try:
         moment = datetime.fromtimestamp(start, _zone(zone))
-        crons = [_MACROS.get(each.strip(), each).replace("?", "*") for each in expressions]
-        if last and not any(next(CronSim(each, moment - _SLACK)) <= moment for each in crons):
+        crons = [_MACROS.get(expression.strip(), expression).replace("?", "*") for expression in expressions]
+        if last and not any(next(CronSim(cron, moment - _SLACK)) <= moment for cron in crons):
             return NO_RUN
         runs = sorted(
-            run.timestamp() for each in crons for run in islice(CronSim(each, moment), _SAMPLE) if _exists(run)
+            run.timestamp() for cron in crons for run in islice(CronSim(cron, moment), _SAMPLE) if _exists(run)
         )
         following, period = runs[0], max(later - earlier for earlier, later in pairwise(runs))
     except (CronSimError, LookupError, ValueError, OSError, OverflowError, StopIteration):
         return NO_RUN
-    every_hour = all(each.split()[-4] == "*" for each in crons)
-    if any(each.split()[-3:] != ["*"] * 3 for each in crons):
+    every_hour = all(cron.split()[-4] == "*" for cron in crons)
+    if any(cron.split()[-3:] != ["*"] * 3 for cron in crons):
         period = max(period, _WEEK)  # Its longest pause, such as a weekend, may lie beyond the sample.
     elif not every_hour:
         period = max(period, _DAY)
@@ -53,7 +51,10 @@ def upcoming(expressions: list[str], zone: str, last: float | None, first: float
 
 
 def _exists(run: datetime) -> bool:
-    """cronsim moves a time that daylight saving skips to the end of the gap, where Kubernetes and Argo drop it."""
+    """Tells whether daylight saving leaves this local time in place.
+
+    cronsim moves a skipped time to the end of the gap, whereas Kubernetes and Argo drop the run.
+    """
     return datetime.fromtimestamp(run.timestamp() - 1, run.tzinfo).utcoffset() == run.utcoffset()
 
 

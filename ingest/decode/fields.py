@@ -1,4 +1,4 @@
-"""Conversions that every kind's decoder shares."""
+"""Converts the fields that all kinds have in common, and shares equal values to save memory."""
 
 import re
 import sys
@@ -25,7 +25,7 @@ _SCALE = {
 
 @lru_cache(maxsize=1024, typed=True)
 def quantity(value: str | float) -> float:
-    """A Kubernetes quantity in cores, bytes or pieces."""
+    """Parses a Kubernetes quantity into cores, bytes or pieces."""
     if not isinstance(value, str):
         return value
     match = _QUANTITY.fullmatch(value)
@@ -39,14 +39,14 @@ def quantities(values: wire.Quantities | None) -> dict[str, float]:
 
 
 def seconds(moment: datetime | None) -> float | None:
-    """None also for the start of 1970, which is how a runtime says "never"."""
+    """Returns seconds since the epoch, or None for a time in 1970, which is how a runtime says "never"."""
     if moment is None or moment.year <= 1970:
         return None
     return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
 
 
 def time_of(value: Any) -> float | None:
-    """For a field of an open schema, which may hold anything."""
+    """Returns the time in a field of an open schema, or None if the field holds anything else."""
     if value is None:
         return None
     try:
@@ -77,7 +77,7 @@ def current_group_of(api_version: str) -> str:
 
 
 def identity(kind: Kind, meta: wire.Metadata) -> dict[str, Any]:
-    """The fields of `signals.Object`."""
+    """Returns the fields of `signals.Object`."""
     if not meta.name:
         raise ValueError("it has no name")
     namespace = intern(meta.namespace)
@@ -93,7 +93,7 @@ def identity(kind: Kind, meta: wire.Metadata) -> dict[str, Any]:
 
 
 def _owner(namespace: str, owners: list[wire.OwnerReference]) -> Ref | None:
-    """The controller, or failing that the first owner: a scheduled Spark run has only a plain reference."""
+    """Returns the controller, or else the first owner, since a scheduled Spark run has only a plain reference."""
     chosen = owners[0] if len(owners) == 1 else next((owner for owner in owners if owner.controller), owners[0])
     return _shared_owner(chosen.api_version, chosen.kind, namespace, chosen.name)
 
@@ -105,9 +105,9 @@ def _shared_owner(api_version: str, kind: str, namespace: str, name: str) -> Ref
 
 
 def reference(group: str, kind: str, namespace: str, name: str) -> Ref:
-    """To another object, whose name nothing has checked. It must read back from the database as the same subject."""
+    """Builds a `Ref` from unchecked names, replacing NUL so that the database gives the same subject back."""
     if "\0" in f"{group}{kind}{namespace}{name}":
-        return reference(*(each.replace("\0", "\N{REPLACEMENT CHARACTER}") for each in (group, kind, namespace, name)))
+        return reference(*(part.replace("\0", "\N{REPLACEMENT CHARACTER}") for part in (group, kind, namespace, name)))
     return Ref(intern(group), intern(kind), intern(namespace), name)
 
 
@@ -118,7 +118,7 @@ def shared_labels(pairs: tuple[tuple[str, str], ...]) -> dict[str, str]:
 
 @lru_cache(maxsize=4096)
 def shared(value: _Value) -> _Value:
-    """An equal value that is in use already, if there is one. A cluster has few distinct tolerations, for example."""
+    """Returns an equal value that is already in use, if any. A cluster has few distinct tolerations, for example."""
     return value
 
 
@@ -136,7 +136,7 @@ def _dict_of(keys: tuple[str, ...], *values: _Value) -> dict[str, _Value]:
 
 
 def get(value: Any, path: str) -> Any:
-    """What is at a dotted path, or None."""
+    """Returns the value at a dotted path, or None."""
     for key in _keys(path):
         if type(value) is dict:
             value = value.get(key)

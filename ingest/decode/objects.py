@@ -1,4 +1,4 @@
-"""Turns one object's JSON into a signal, whichever source it came from."""
+"""Turns one object's JSON into a signal, for every source."""
 
 from collections.abc import Callable
 from functools import partial
@@ -22,9 +22,9 @@ UNREADABLE = (msgspec.MsgspecError, ValueError, RecursionError)
 
 
 class Decoder:
-    """Decodes one kind.
+    """Decodes the objects of one kind.
 
-    `wire_type` is there to be embedded in a list's or a watch line's own struct, so that the bytes are parsed once.
+    Embed `wire_type` in the struct of a list or a watch line, so that the bytes are parsed once.
     """
 
     def __init__(self, kind: Kind) -> None:
@@ -42,7 +42,7 @@ class Decoder:
             return decode_leniently(data, self.wire_type)
 
     def signal(self, item: Any, at: float) -> Seen | Event:
-        """`item` is a `wire_type`."""
+        """Converts `item`, an instance of `wire_type`, to a signal."""
         return Seen(at, self._convert(item)) if self._convert else _event(item, at)
 
 
@@ -52,14 +52,16 @@ def _node(raw: wire.Node) -> Node:
     return Node(
         **identity(NODE, raw.metadata),
         cordoned=spec.unschedulable,
-        cordoned_since=next((seconds(each.time_added) for each in taints if each.key.endswith("/unschedulable")), None),
-        taints=tuple(Taint(each.key, each.value, each.effect) for each in taints),
+        cordoned_since=next(
+            (seconds(taint.time_added) for taint in taints if taint.key.endswith("/unschedulable")), None
+        ),
+        taints=tuple(Taint(taint.key, taint.value, taint.effect) for taint in taints),
         devices={name: amount for name, amount in quantities(status.capacity).items() if "/" in name},
         allocatable=quantities(status.allocatable),
         conditions=tuple(
-            condition(each)
-            for each in status.conditions or ()
-            if (str(each.status) == "True") != each.type.endswith("Ready")
+            condition(reported)
+            for reported in status.conditions or ()
+            if (str(reported.status) == "True") != reported.type.endswith("Ready")
         ),
         address=address(raw.metadata.annotations),
     )

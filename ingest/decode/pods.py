@@ -24,26 +24,26 @@ def pod(raw: wire.Pod) -> Pod:
         if container.command or container.args:  # Only a digest may reach the cache.
             container.command, container.args = [_digest((container.command, container.args))], None
     ready = False
-    telling = []
-    for each in status.conditions or ():
-        true = each.status == "True" or each.status is True
-        if each.type == "Ready" and true:
+    problems = []
+    for reported in status.conditions or ():
+        true = reported.status == "True" or reported.status is True
+        if reported.type == "Ready" and true:
             ready = True
-        elif each.type == "DisruptionTarget" if true else each.type in ("Ready", "PodScheduled"):
-            telling.append(condition(each))
-    containers = [_container(each, init=True) for each in status.init_container_statuses or ()]
-    containers += [_container(each, init=False) for each in status.container_statuses or ()]
-    said = raw.metadata.annotations and address(raw.metadata.annotations)
+        elif reported.type == "DisruptionTarget" if true else reported.type in ("Ready", "PodScheduled"):
+            problems.append(condition(reported))
+    containers = [_container(container, init=True) for container in status.init_container_statuses or ()]
+    containers += [_container(container, init=False) for container in status.container_statuses or ()]
+    contacts = raw.metadata.annotations and address(raw.metadata.annotations)
     return Pod(
         **identity(POD, raw.metadata),
-        spec=_addressed_spec(_pack(spec), said) if said else _shared_spec(_pack(spec)),
+        spec=_addressed_spec(_pack(spec), contacts) if contacts else _shared_spec(_pack(spec)),
         node=intern(node),
         nominated_node=status.nominated_node_name,
         phase=intern(status.phase),
         reason=status.reason and clean(status.reason),
         message=status.message and clean(status.message),
         ready=ready,
-        conditions=tuple(telling),
+        conditions=tuple(problems),
         containers=tuple(containers),
     )
 
@@ -76,22 +76,26 @@ def _shared_spec(packed: bytes) -> PodSpec:
     raw = msgspec.msgpack.decode(packed, type=wire.PodSpec)
     inits, mains = raw.init_containers or [], raw.containers or []
     return PodSpec(
-        containers=tuple(_container_spec(each, init=index < len(inits)) for index, each in enumerate(inits + mains)),
+        containers=tuple(
+            _container_spec(container, init=index < len(inits)) for index, container in enumerate(inits + mains)
+        ),
         restart_policy=intern(raw.restart_policy),
         requests=shared_dict(_pod_requests(raw)),
         node_selector=shared_dict(raw.node_selector or {}),
         node_affinity=shared(_required_terms(raw.affinity)),
         tolerations=shared(raw.tolerations or ()),
-        claims=tuple(v.persistent_volume_claim.claim_name for v in raw.volumes or () if v.persistent_volume_claim),
+        claims=tuple(
+            volume.persistent_volume_claim.claim_name for volume in raw.volumes or () if volume.persistent_volume_claim
+        ),
         runtime_class=raw.runtime_class_name or "",
-        gates=tuple(clean(each.name) for each in raw.scheduling_gates or ()),
-        fingerprint=_digest([(each.image, each.command, each.resources) for each in inits + mains]),
+        gates=tuple(clean(gate.name) for gate in raw.scheduling_gates or ()),
+        fingerprint=_digest([(container.image, container.command, container.resources) for container in inits + mains]),
     )
 
 
 @lru_cache(maxsize=4096)
-def _addressed_spec(packed: bytes, said: Address) -> PodSpec:
-    return replace(_shared_spec(packed), address=said)
+def _addressed_spec(packed: bytes, contacts: Address) -> PodSpec:
+    return replace(_shared_spec(packed), address=contacts)
 
 
 def _container_spec(raw: wire.Container, *, init: bool) -> ContainerSpec:
@@ -112,14 +116,17 @@ def _digest(value: object) -> str:
 
 
 def _pod_requests(raw: wire.PodSpec) -> dict[str, float]:
-    """As the scheduler counts: what runs together adds up, and an init container may need more than that alone."""
+    """Sums a pod's requests as the scheduler does.
+
+    Containers that run together add up, and one init container may need more than that sum.
+    """
     total: dict[str, float] = {}
-    sidecars = [each for each in raw.init_containers or () if each.restart_policy == "Always"]
-    for each in sidecars + (raw.containers or []):
-        for name, amount in _requests(each).items():
+    sidecars = [container for container in raw.init_containers or () if container.restart_policy == "Always"]
+    for container in sidecars + (raw.containers or []):
+        for name, amount in _requests(container).items():
             total[name] = total.get(name, 0) + amount
-    for each in raw.init_containers or ():
-        for name, amount in _requests(each).items():
+    for container in raw.init_containers or ():
+        for name, amount in _requests(container).items():
             total[name] = max(total.get(name, 0), amount)
     for name, amount in quantities(raw.overhead).items():
         total[name] = total.get(name, 0) + amount
@@ -127,7 +134,7 @@ def _pod_requests(raw: wire.PodSpec) -> dict[str, float]:
 
 
 def _requests(raw: wire.Container) -> dict[str, float]:
-    """A limit with no request is also the request."""
+    """Returns a container's requests. A limit with no request counts as the request."""
     return quantities(raw.resources.limits) | quantities(raw.resources.requests) if raw.resources else {}
 
 
@@ -135,8 +142,8 @@ def _required_terms(affinity: wire.Affinity | None) -> tuple[tuple[Requirement, 
     required = affinity.node_affinity.required if affinity and affinity.node_affinity else None
     return tuple(
         tuple(
-            Requirement(each.key, each.operator, each.values or ())
-            for each in (term.match_expressions or []) + (term.match_fields or [])
+            Requirement(expression.key, expression.operator, expression.values or ())
+            for expression in (term.match_expressions or []) + (term.match_fields or [])
         )
         for term in (required.node_selector_terms if required else None) or ()
     )

@@ -1,4 +1,4 @@
-"""The few fields of Kubernetes JSON that are read.
+"""Declares the few fields of Kubernetes JSON that are read.
 
 msgspec skips whatever is not declared here without building it. That is what makes decoding fast, and it is why
 environment values, managedFields and other annotations never exist in this process as objects.
@@ -236,7 +236,7 @@ class Series(_Wire):
 
 
 class Event(Item):
-    """Both core/v1 and events.k8s.io/v1, which name the same fields differently."""
+    """Covers both core/v1 and events.k8s.io/v1, which name the same fields differently."""
 
     type: str = "Normal"
     reason: str = ""

@@ -22,11 +22,12 @@ from ingest.signals import Condition, Ref, State, Workload
 _NO_ANNOTATIONS = wire.Annotations()
 _NOTHING: dict[str, str] = {}
 _DAY = 86400
-_CLAIMS = ("Suspended", "Restarting", "Running", "Ready", "Ready=False", "Available", "Available=False", "Created")
+_WORDS = ("Suspended", "Restarting", "Running", "Ready", "Ready=False", "Available", "Available=False", "Created")
+"""The conditions that can stand for a status, in order of preference."""
 
 
 def wire_type(kind: Kind) -> type[wire.Item]:
-    """A struct with just the parts of `spec` and `status` that the entry names, so pod templates are skipped."""
+    """Builds a struct with only the parts of `spec` and `status` that the kind names, so pod templates are skipped."""
     paths = ["spec.selector", "status.conditions", kind.phase, kind.message, kind.ended]
     paths += [*kind.stopped_by, *kind.counts.values(), *kind.details.values(), "status.startTime", "status.startedAt"]
     sections: dict[str, set[str]] = {"spec": set(), "status": set()}
@@ -43,17 +44,20 @@ def wire_type(kind: Kind) -> type[wire.Item]:
 
 def workload(kind: Kind, raw: wire.Item) -> Workload:
     conditions = _conditions(kind, get(raw, "status.conditions"))
-    true = {each.type: each for each in conditions if each.status == "True"}
+    true = {reported.type: reported for reported in conditions if reported.status == "True"}
     if kind.phase:
         word = _text(get(raw, kind.phase))
         words = {word: Condition(word, "True", "", _text(get(raw, kind.message)), time_of(get(raw, kind.ended)))}
     else:
-        words = true | {f"{each.type}=False": each for each in conditions if each.status == "False"}
+        words = true | {f"{reported.type}=False": reported for reported in conditions if reported.status == "False"}
     state, deciding = _state(kind, words, stopped=any(get(raw, path) for path in kind.stopped_by))
     counts = {name: _count(get(raw, path)) for name, path in kind.counts.items()}
     details = {name: get(raw, path) for name, path in kind.details.items()}
     annotations = raw.metadata.annotations or _NO_ANNOTATIONS
-    resumed = next((each.since for each in conditions if (each.type, each.status) == ("Suspended", "False")), None)
+    resumed = next(
+        (reported.since for reported in conditions if (reported.type, reported.status) == ("Suspended", "False")), None
+    )
+    ready = next((reported.status for reported in conditions if reported.type == "Ready"), "")
     next_run, period = _next_run(details, seconds(raw.metadata.creation_timestamp))
     return Workload(
         **identity(kind, raw.metadata),
@@ -63,9 +67,7 @@ def workload(kind: Kind, raw: wire.Item) -> Workload:
         ended=deciding.since if deciding else None,
         counts=shared_dict(counts),
         refusal=true.get("ReplicaFailure"),
-        ready=next(
-            ({"True": True, "False": False}.get(each.status) for each in conditions if each.type == "Ready"), None
-        ),
+        ready={"True": True, "False": False}.get(ready),
         selector=_selector(get(raw, "spec.selector")),
         revision=str(annotations.revision),
         problems=_problems(kind, conditions, words, details),
@@ -86,10 +88,11 @@ def workload(kind: Kind, raw: wire.Item) -> Workload:
 
 
 def _claimed(kind: Kind, words: dict[str, Condition]) -> str:
+    """Returns the controller's own word for the status."""
     if kind.phase:
         return next(iter(words))
-    telling = (*kind.succeeded, *kind.failed, *kind.suspended, *_CLAIMS)
-    word = next((each for each in telling if each in words), "")
+    candidates = (*kind.succeeded, *kind.failed, *kind.suspended, *_WORDS)
+    word = next((name for name in candidates if name in words), "")
     word = word.replace("FailureTarget", "Failed")  # A Job's, while its last pods stop.
     return "Not" + word.removesuffix("=False") if word.endswith("=False") else word
 
@@ -106,21 +109,24 @@ def _problems(
 ) -> tuple[Condition, ...]:
     if not kind.problems:
         return ()
-    named = {each.type if each.status == "True" else f"{each.type}={each.status}": each for each in conditions} | words
+    named = {
+        reported.type if reported.status == "True" else f"{reported.type}={reported.status}": reported
+        for reported in conditions
+    } | words
     if stage := _text(details.get("stage")):
         named[stage] = Condition(stage, "True")
-    found = [each for name, each in named.items() if any(fnmatchcase(name, wanted) for wanted in kind.problems)]
+    found = [reported for name, reported in named.items() if any(fnmatchcase(name, wanted) for wanted in kind.problems)]
     # The last failure stays on record after a recovery.
     is_current = not stage or stage in kind.problems
     if (reason := _text(get(details, "failure.reason"))) and found and is_current:
         found.insert(0, Condition("Failure", "True", reason, _text(get(details, "failure.message")), found[0].since))
-    return tuple(each if each.reason else replace(each, reason=each.type) for each in found)
+    return tuple(problem if problem.reason else replace(problem, reason=problem.type) for problem in found)
 
 
 def _parameters(value: Any) -> dict[str, str]:
-    pairs = (each for each in value if isinstance(each, dict)) if isinstance(value, list) else ()
-    named = (f"{each.get('name')}={each.get('value')}" for each in pairs)
-    return {intern(name): shared(text) for name, _, text in (clean(each).partition("=") for each in named)}
+    pairs = (entry for entry in value if isinstance(entry, dict)) if isinstance(value, list) else ()
+    named = (f"{pair.get('name')}={pair.get('value')}" for pair in pairs)
+    return {intern(name): shared(text) for name, _, text in (clean(pair).partition("=") for pair in named)}
 
 
 def _runtime(value: Any, namespace: str) -> Ref | None:
@@ -134,13 +140,16 @@ def _next_run(details: dict[str, Any], created: float | None) -> tuple[float | N
     if stated := time_of(details.get("next_run")):
         return stated, _DAY
     given = details.get("cron") or details.get("crons") or []
-    crons = [each for each in (given if isinstance(given, list) else [given]) if isinstance(each, str)]
+    crons = [cron for cron in (given if isinstance(given, list) else [given]) if isinstance(cron, str)]
     first = max(filter(None, (created, time_of(details.get("not_before")))), default=None)
     return upcoming(crons, _text(details.get("zone")), time_of(details.get("last_run")), first)
 
 
 def _state(kind: Kind, words: dict[str, Condition], *, stopped: bool) -> tuple[State, Condition | None]:
-    """Terminal words come first, because operators leave Created and Running true beside them."""
+    """Returns the state, and the condition that decides it.
+
+    Terminal conditions are tried first, because operators leave Created and Running true beside them.
+    """
     if done := next((words[word] for word in kind.succeeded if word in words), None):
         return "succeeded", done
     if stopped or any(word in words for word in kind.suspended):
@@ -158,13 +167,13 @@ def _conditions(kind: Kind, value: Any) -> list[Condition]:
             return []
         raise ValueError("its conditions are not a list")  # Taken for absent, they would end a failure's incident.
     found = []
-    for each in value or ():
+    for entry in value or ():
         try:
-            found.append(condition(msgspec.convert(each, wire.Condition)))
+            found.append(condition(msgspec.convert(entry, wire.Condition)))
         except msgspec.ValidationError:
-            if type(word := get(each, "type")) is str and type(status := get(each, "status")) in (str, bool):
-                reason, message = _text(each.get("reason")), _text(each.get("message"))
-                found.append(Condition(word, str(status), reason, message, time_of(each.get("lastTransitionTime"))))
+            if type(word := get(entry, "type")) is str and type(status := get(entry, "status")) in (str, bool):
+                reason, message = _text(entry.get("reason")), _text(entry.get("message"))
+                found.append(Condition(word, str(status), reason, message, time_of(entry.get("lastTransitionTime"))))
     return found
 
 
@@ -173,15 +182,15 @@ def _text(value: Any) -> str:
 
 
 def _selector(value: Any) -> dict[str, str]:
-    """A ReplicationController's selector is the bare map that others keep under `matchLabels`."""
+    """Returns the labels to match. A ReplicationController has a bare map where other kinds have `matchLabels`."""
     labels = value.get("matchLabels", value) if isinstance(value, dict) else None
     if not isinstance(labels, dict):
         return _NOTHING
-    return shared_labels(tuple(each for each in labels.items() if isinstance(each[1], str)))
+    return shared_labels(tuple(label for label in labels.items() if isinstance(label[1], str)))
 
 
 def _count(value: object) -> int:
-    """A converter may have made `2.0` or `"2"` of it."""
+    """Reads a count, which a converter may have turned into `2.0` or `"2"`."""
     if value is None:
         return 0
     digits = str(value).removesuffix(".0")

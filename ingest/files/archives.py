@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from typing import IO
 
 MOST_BYTES = 2**30
-"""That an archive may expand to."""
+"""The size that an archive may expand to."""
 MOST_FILES = 100_000
 """In one archive or folder."""
 
@@ -23,7 +23,7 @@ _Entry = tuple[str, bytes | None, float]
 
 
 class DamagedError(Exception):
-    """Says what is wrong with the archive."""
+    """Says what is wrong with an archive."""
 
 
 class TooLargeError(Exception):
@@ -39,7 +39,7 @@ def _is_zip(start: bytes) -> bool:
 
 
 def members(data: IO[bytes], start: bytes) -> Iterator[tuple[str, bytes, float]]:
-    """Each regular file's path, content and date. A gzipped one is expanded, and counts at its full size."""
+    """Yields each regular file's path, content and date. A gzipped file is expanded, and counts at its full size."""
     left = MOST_BYTES
     bounded = io.BufferedReader(_Bounded(data))
     for count, (path, content, saved) in enumerate(_zip(bounded) if _is_zip(start) else _tar(bounded)):
@@ -55,7 +55,10 @@ def members(data: IO[bytes], start: bytes) -> Iterator[tuple[str, bytes, float]]
 
 
 class _Bounded(io.RawIOBase):
-    """tarfile reads a header's long name whole, whatever size it claims, before any member can be refused."""
+    """Raises `TooLargeError` once more than `MOST_BYTES` have been read.
+
+    tarfile reads a header's long name whole, whatever size it claims, before any member can be refused.
+    """
 
     def __init__(self, data: IO[bytes]) -> None:
         self._data = data
@@ -75,7 +78,7 @@ class _Bounded(io.RawIOBase):
 
 @contextmanager
 def _as_damage() -> Iterator[None]:
-    """tarfile and zipfile check only some of a header's fields, and trip over the others."""
+    """Turns whatever tarfile and zipfile raise into `DamagedError`. They check only some of a header's fields."""
     try:
         yield
     except (tarfile.TarError, zipfile.BadZipFile, NotImplementedError) as error:
@@ -86,14 +89,14 @@ def _as_damage() -> Iterator[None]:
 
 def _tar(data: IO[bytes]) -> Iterator[_Entry]:
     with _as_damage(), tarfile.open(fileobj=data, mode="r|") as archive:
-        for each in archive:
+        for member in archive:
             # tarfile skips to the next header block by block, even past the end of the file.
-            if max(archive.offset, each.size) > MOST_BYTES:
+            if max(archive.offset, member.size) > MOST_BYTES:
                 raise TooLargeError
-            if each.issparse():  # It would follow a faulty map of the holes for ever.
+            if member.issparse():  # It would follow a faulty map of the holes for ever.
                 raise DamagedError("it holds a sparse file")
-            file = archive.extractfile(each) if each.isfile() else None
-            yield each.name, file.read() if file else None, float(each.mtime)
+            file = archive.extractfile(member) if member.isfile() else None
+            yield member.name, file.read() if file else None, float(member.mtime)
         # tarfile takes a cut or a broken header for the end. A real end is zeros.
         if archive.fileobj.tell() < archive.offset + tarfile.BLOCKSIZE:
             raise DamagedError("it is cut off")
@@ -104,17 +107,17 @@ def _tar(data: IO[bytes]) -> Iterator[_Entry]:
 def _zip(data: IO[bytes]) -> Iterator[_Entry]:
     whole = io.BytesIO(data.read())
     with _as_damage(), zipfile.ZipFile(whole) as archive:
-        if sum(each.file_size for each in archive.infolist()) > MOST_BYTES:
+        if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
             raise TooLargeError
-        for each in archive.infolist():
-            if each.flag_bits & 1:
+        for member in archive.infolist():
+            if member.flag_bits & 1:
                 raise DamagedError("it is encrypted")
-            if each.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                 # zipfile expands the other methods without a bound, whatever size the entry declares.
                 raise DamagedError("it uses a compression other than deflate")
             try:
-                with archive.open(each) as file:
-                    content = file.read(each.file_size)
+                with archive.open(member) as file:
+                    content = file.read(member.file_size)
             except (EOFError, zlib.error):  # They would pass for those of a gzip file.
                 raise DamagedError("it is damaged") from None
-            yield each.filename, None if each.is_dir() else content, time.mktime((*each.date_time, 0, 0, -1))
+            yield member.filename, None if member.is_dir() else content, time.mktime((*member.date_time, 0, 0, -1))

@@ -1,7 +1,4 @@
-"""Tells what a file is by its content, and reads its JSON or YAML documents one at a time.
-
-The logs in `kubectl cluster-info dump`. Its stream and its `logs.txt` files mark them in the same way.
-"""
+"""Splits a file into JSON or YAML documents, dumped logs and pasted text, going by its content."""
 
 import io
 import json
@@ -31,7 +28,7 @@ Lines = Iterator[tuple[int, str]]
 
 
 class EmptyError(InputError):
-    """kubectl leaves an empty file when it finds nothing."""
+    """Says that a file is empty, as kubectl leaves it when it finds nothing."""
 
 
 class Document(NamedTuple):
@@ -41,18 +38,19 @@ class Document(NamedTuple):
 
 
 class Text(NamedTuple):
-    """What is neither JSON nor YAML, and so may be a paste."""
+    """Holds text that is neither JSON nor YAML, and so may be a paste."""
 
     text: str
     first_line: int
-    complaint: InputError | None = None
-    """Why it is not the JSON or YAML that it starts like."""
+    parse_error: InputError | None = None
+    """Why the text does not parse, if it starts like JSON or YAML."""
 
 
 Part = Document | DumpedLog | Text
 
 
 def parts(source: Source) -> Iterator[Part]:
+    """Yields the parts of a file one at a time. Raises `InputError`."""
     name = source.name
     lines = _numbered(source)
     first = next(((number, line) for number, line in lines if line.strip()), None)
@@ -73,7 +71,7 @@ def parts(source: Source) -> Iterator[Part]:
 
 
 def _numbered(source: Source) -> Lines:
-    """A small gzip file can hold a billion blank lines."""
+    """Numbers the lines, and refuses a long run of blank ones. A small gzip file can hold a billion."""
     blank = 0
     for number, line in enumerate(source.lines, 1):
         blank = blank + 1 if line.isspace() else 0
@@ -85,7 +83,7 @@ def _numbered(source: Source) -> Lines:
 
 
 def _json(name: str, lines: Lines) -> Iterator[Part]:
-    """One document a line for as long as that holds; then the rest as documents that follow one another."""
+    """Reads one JSON document a line, and from the first line that is not one, concatenated documents."""
     for number, line in lines:
         if start := line.startswith("=") and START.match(line):
             yield from _log(start, lines)
@@ -126,8 +124,8 @@ def _concatenated(name: str, line: int, text: str) -> Iterator[Part]:
                 bad_line = first_line + getattr(error, "lineno", line - first_line + 1) - 1
                 reason = getattr(error, "msg", "a number is too long").removesuffix(" at")
                 remedy = "If the file was cut off, save it again."
-                complaint = InputError(f"{name}, line {bad_line}: this is not valid JSON ({reason}). {remedy}")
-                yield _pasted(name, text[start:], line, complaint)
+                parse_error = InputError(f"{name}, line {bad_line}: this is not valid JSON ({reason}). {remedy}")
+                yield _pasted(name, text[start:], line, parse_error)
                 return
             yield Document(value, f"{name}, line {line}")
         line += text.count("\n", start, position)
@@ -138,15 +136,18 @@ def _end_of(pattern: re.Pattern[str], text: str, position: int) -> int:
     return match.end() if match else position
 
 
-def _pasted(name: str, text: str, line: int, complaint: InputError | None = None) -> Text:
+def _pasted(name: str, text: str, line: int, parse_error: InputError | None = None) -> Text:
     if len(text) > MOST_PASTED:
-        raise complaint or _too_long(name, MOST_PASTED)
-    return Text(text, line, complaint)
+        raise parse_error or _too_long(name, MOST_PASTED)
+    return Text(text, line, parse_error)
 
 
 class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
     def number(self, node: yaml.ScalarNode) -> Any:
-        """What is too long for 64 bits stays text. YAML has numbers in base 60, which take quadratic time to add up."""
+        """Builds a number, or keeps as text one that is too long for 64 bits.
+
+        YAML has numbers in base 60, which take quadratic time to add up.
+        """
         if len(node.value) > _LONGEST_NUMBER:
             return self.construct_scalar(node)
         return yaml.SafeLoader.yaml_constructors[node.tag](self, node)
@@ -165,12 +166,12 @@ def _yaml(name: str, text: str) -> Iterator[Part]:
     except InputError as error:
         yield _pasted(name, text, 1, error)
     else:
-        is_sound = found and all(_has_metadata(each.value) for each in found)
-        yield from found if is_sound else [_pasted(name, text, 1)]
+        is_intact = found and all(_has_metadata(document.value) for document in found)
+        yield from found if is_intact else [_pasted(name, text, 1)]
 
 
 def _has_metadata(value: Any) -> bool:
-    """YAML whose indentation was lost, or turned into other characters, can still parse, as one flat map."""
+    """Tells whether a document kept its nesting. YAML that lost its indentation can still parse, as a flat map."""
     return isinstance(value.get("metadata", {}), dict) if isinstance(value, dict) else isinstance(value, list)
 
 
@@ -190,7 +191,10 @@ def yaml_documents(name: str, text: str) -> Iterator[Document]:
 
 
 def _check_shape(name: str, text: str) -> None:
-    """The C loader recurses without a limit, and aliases can multiply a few lines into gigabytes."""
+    """Refuses deep nesting and aliases.
+
+    The C loader recurses without a limit, and aliases can multiply a few lines into gigabytes.
+    """
     depth = 0
     for event in yaml.parse(text, _Loader):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
@@ -201,6 +205,7 @@ def _check_shape(name: str, text: str) -> None:
 
 
 def _rest(name: str, lines: Lines, limit: int) -> str:
+    """Joins the remaining lines, and refuses more than `limit` characters."""
     found, size = io.StringIO(), 0
     for _, line in lines:
         size += len(line)

@@ -17,6 +17,6 @@ class DumpedLog(NamedTuple):
 
 
 def log_of(start: re.Match[str], text: str) -> DumpedLog | None:
-    """`text` is what follows the start mark. None where kubectl wrote its own error in place of the log."""
+    """Returns the log in `text`, which follows the start mark, or None if kubectl wrote its own error instead."""
     text = text.partition(END)[0].strip("\r\n")
     return None if text.startswith(_NOT_FETCHED) else DumpedLog(start[2], start[3], start[1] or "", text)

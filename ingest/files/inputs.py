@@ -1,4 +1,4 @@
-"""Sorts the files that the user named into recordings, saved signals, and the parts of a snapshot."""
+"""Sorts the user's files into recorded watch lines, files of `firstfault record`, and the parts of a snapshot."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -20,34 +20,38 @@ MOST_WARNINGS = 50
 
 
 class Recording(NamedTuple):
+    """Holds a file of watch lines that have times of receipt."""
+
     name: str
     first: Record
     records: Iterator[Record]
-    """All of them, read as they are asked for."""
+    """Includes `first`, and is read lazily."""
 
 
 class Saved(NamedTuple):
+    """Holds a file that `firstfault record` wrote."""
+
     name: str
     header: dict[str, Any]
     signals: Iterator[Signal]
 
 
-class Intake:
+class Inputs:
     def __init__(self, catalog: Catalog, warn: Callable[[str], None]) -> None:
         self._report = warn
         self._warnings = 0
         self._reader = RecordReader(catalog)
-        self._held: list[str] = []
-        """Problems wait until something has been read. If nothing is, the first of them goes into the error."""
+        self._pending_warnings: list[str] = []
+        """Warnings wait here until something has been read. If nothing is, the first goes into the error."""
         self._found = False
         self.snapshot = Snapshot(catalog, self._reader, self._warn)
         self.snapshot_name = ""
-        """Of a file that is part of the snapshot, if any is."""
+        """The name of one file in the snapshot, if there is any."""
         self.recordings: list[Recording] = []
         self.saved: list[Saved] = []
 
     def take(self, paths: list[Path]) -> None:
-        """A file with nothing to judge is named and passed over. Input with nothing at all is an error."""
+        """Reads the files. Warns of a file with nothing to judge, and raises `InputError` if all are so."""
         for path in paths:
             for source in sources(path):
                 try:
@@ -58,7 +62,9 @@ class Intake:
                     self._warn(f"Skipped a file: {error}")
         if not self._found:
             reason = (
-                f" ({self._held[0].rstrip('.')})" if self._held and self._held[0] != _passed(label(paths[0])) else ""
+                f" ({self._pending_warnings[0].rstrip('.')})"
+                if self._pending_warnings and self._pending_warnings[0] != _nothing_found_in(label(paths[0]))
+                else ""
             )
             raise InputError(
                 f"{', '.join(map(label, paths))} holds no workload, Pod, Node or Event that can be read{reason}. "
@@ -68,23 +74,23 @@ class Intake:
     def _warn(self, problem: str) -> None:
         self._warnings += 1
         if self._warnings <= MOST_WARNINGS:
-            self._held.append(problem)
+            self._pending_warnings.append(problem)
         elif self._warnings == MOST_WARNINGS + 1:
-            self._held.append("More could not be read; the rest is not listed.")
+            self._pending_warnings.append("More could not be read; the rest is not listed.")
         if self._found:
-            self._release()
+            self._flush_warnings()
 
-    def _release(self) -> None:
+    def _flush_warnings(self) -> None:
         self._found = True
-        for problem in self._held:
+        for problem in self._pending_warnings:
             self._report(problem)
-        self._held.clear()
+        self._pending_warnings.clear()
 
     def _take(self, source: Source) -> None:
         line = next(source.lines, "")
         if header := _saved_header(line):
             self.saved.append(Saved(source.name, header, _saved_signals(source, header, self._warn)))
-            self._release()
+            self._flush_warnings()
             return
         records = self._records(source._replace(lines=chain([line], source.lines)))
         first = next(records, None)
@@ -99,10 +105,10 @@ class Intake:
         self.snapshot_name = source.name
         if is_moment(source.saved):
             self.snapshot.saved = max(self.snapshot.saved, source.saved)
-        self._release()
+        self._flush_warnings()
 
     def _records(self, source: Source) -> Iterator[Record]:
-        """Whatever else the file holds goes straight to the snapshot."""
+        """Yields the file's objects, and adds its logs and pasted text to the snapshot."""
         recognised = timed = False
         namespace = source.member.parent.name if source.member and source.member.stem == "pods" else ""
         warnings = self._warnings
@@ -112,7 +118,7 @@ class Intake:
                 for record in self._decoded(part):
                     recognised, timed = True, timed or record.at is not None
                     namespace = namespace_shown(record.signal) or namespace
-                    self._release()
+                    self._flush_warnings()
                     yield record
                 # A dump lists each kind of a namespace in turn, and ends with the pods, even if there are none.
                 recognised = recognised or (source.member is not None and isinstance(kind, str))
@@ -120,9 +126,9 @@ class Intake:
                     self.snapshot.listed.update(filter(None, [namespace]))
                     namespace = ""
             elif timed:
-                complaint = part.complaint if isinstance(part, Text) else None
+                parse_error = part.parse_error if isinstance(part, Text) else None
                 where = f"{source.name}, line {part.first_line}" if isinstance(part, Text) else source.name
-                raise complaint or InputError(f"{where}: this is not valid JSON. Remove what is not the recording.")
+                raise parse_error or InputError(f"{where}: this is not valid JSON. Remove what is not the recording.")
             elif isinstance(part, Text):
                 useful, problems = self.snapshot.add_text(source.name, part)
                 for problem in problems:
@@ -135,7 +141,7 @@ class Intake:
                 self.snapshot.add_log(part)
         is_log = source.member is not None and source.member.name == "logs.txt"
         if not (recognised or is_log) and warnings == self._warnings:
-            self._warn(_passed(source.name))
+            self._warn(_nothing_found_in(source.name))
 
     def _decoded(self, document: Document) -> Iterator[Record]:
         try:
@@ -155,11 +161,11 @@ class Intake:
 
 
 def _is_manifest(item: dict[str, Any]) -> bool:
-    """As someone wrote it. It would pass for a Pending pod, or for a healthy workload."""
+    """Tells whether the object was never applied. It would pass for a Pending pod, or for a healthy workload."""
     return not (item.get("status") or any(get(item, f"metadata.{key}") for key in ("uid", "creationTimestamp")))
 
 
-def _passed(name: str) -> str:
+def _nothing_found_in(name: str) -> str:
     return f"Found no workload, Pod, Node or Event in {name}."
 
 

@@ -1,4 +1,4 @@
-"""Finds the Kubernetes objects in a document, and decodes each."""
+"""Finds the Kubernetes objects in a document, and decodes them."""
 
 import json
 from collections.abc import Iterator
@@ -18,13 +18,13 @@ _NEVER_READ = {("", "Secret"), ("", "ConfigMap")}
 
 class Record(NamedTuple):
     signal: Seen | Gone | Event
-    """Not yet stamped."""
+    """Its `at` is not set yet."""
     at: float | None
     """The time of receipt, which only a recording has."""
     listed: bool
-    """It came in a list or a watch, and so with all the others of its kind and namespace."""
+    """Whether the object came in a list or a watch, and so with all others of its kind and namespace."""
     last_state: Seen | None = None
-    """What a deletion carried, which may not have been sent before."""
+    """The state that a deletion carried, which may not have been sent before."""
 
     def in_order(self) -> tuple["Record", ...]:
         """Returns the record, after one for its last state if it is a deletion."""
@@ -41,7 +41,7 @@ class RecordReader:
         self._decoders: dict[tuple[str, str], Decoder] = {}
 
     def record(self, item: Any, hints: dict[str, Any]) -> Record | None:
-        """None for an object that is of no use. Raises `UnreadableError`."""
+        """Decodes one object, or returns None if its kind is of no use. Raises `UnreadableError`."""
         try:
             return self._record(item, hints)
         except (*UNREADABLE, TypeError, OverflowError) as error:
@@ -68,7 +68,7 @@ class RecordReader:
 
 
 def kind_named(item: dict[str, Any], hints: dict[str, Any]) -> tuple[str, str] | None:
-    """The group and kind."""
+    """Returns the object's group and kind, or None if neither the object nor its wrapper names them."""
     api_version, kind = item.get("apiVersion", hints.get("apiVersion")), item.get("kind", hints.get("kind"))
     if not isinstance(api_version, str) or not isinstance(kind, str):
         return None
@@ -77,10 +77,10 @@ def kind_named(item: dict[str, Any], hints: dict[str, Any]) -> tuple[str, str] |
 
 
 def items(value: Any) -> Iterator[tuple[Any, dict[str, Any]]]:
-    """Each object, with what its wrapper says of it: a watch line its type and time, a typed list its kind."""
+    """Yields each object with the hints from its wrapper: a watch line's type and time, or a typed list's kind."""
     if isinstance(value, list):
-        for each in value:
-            yield from ((item, hints | {"listed": True}) for item, hints in items(each))
+        for element in value:
+            yield from ((item, hints | {"listed": True}) for item, hints in items(element))
     elif isinstance(value, dict) and "object" in value and "kind" not in value:
         if value.get("type") not in ("BOOKMARK", "ERROR"):
             watched = {"at": value.get("at"), "type": value.get("type"), "listed": True}
@@ -88,7 +88,7 @@ def items(value: Any) -> Iterator[tuple[Any, dict[str, Any]]]:
     elif isinstance(value, dict) and "items" in value and isinstance(value["items"], list | None):
         kind = str(value.get("kind", "")).removesuffix("List")
         typed = {"kind": kind, "apiVersion": value.get("apiVersion")} if kind else {}
-        yield from ((each, typed | {"listed": True}) for each in value["items"] or ())
+        yield from ((item, typed | {"listed": True}) for item in value["items"] or ())
     else:
         yield value, {}
 

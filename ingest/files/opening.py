@@ -1,4 +1,7 @@
-"""Opens what a path names as text: a file, standard input, or the files in a folder or archive. All go by content."""
+"""Opens a file, standard input, or the files in a folder or archive, as text.
+
+Compression, archive format and encoding are told by content, never by name.
+"""
 
 import codecs
 import gzip
@@ -29,7 +32,10 @@ _WINDOWS = "firstfault-windows-1252"
 
 
 def _as_windows(error: UnicodeError) -> tuple[str, int]:
-    """What is not UTF-8 is most often from Notepad, where a non-breaking space or a curly quote is a single byte."""
+    """Decodes the bytes that are not UTF-8 as Windows-1252, and leaves the rest of the file UTF-8.
+
+    Such bytes mostly come from Notepad, where a non-breaking space or a curly quote is a single byte.
+    """
     assert isinstance(error, UnicodeDecodeError)
     return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
 
@@ -38,7 +44,7 @@ codecs.register_error(_WINDOWS, _as_windows)
 
 
 class InputError(Exception):
-    """One line that names the file, what is wrong with it, and the remedy."""
+    """Says in one line which file cannot be read, what is wrong with it, and the remedy."""
 
 
 class Source(NamedTuple):
@@ -46,8 +52,9 @@ class Source(NamedTuple):
     lines: Iterator[str]
     """Raises `InputError`."""
     saved: float
+    """When the file was last modified."""
     member: PurePosixPath | None = None
-    """Its path in the folder or archive that holds it."""
+    """The file's path in the folder or archive that holds it."""
 
 
 def label(path: Path) -> str:
@@ -55,7 +62,7 @@ def label(path: Path) -> str:
 
 
 def sources(path: Path) -> Iterator[Source]:
-    """`-` is standard input."""
+    """Yields each file that the path names. `-` is standard input."""
     name = label(path)
     with _explained(name):
         if str(path) != "-" and path.is_dir():
@@ -76,8 +83,8 @@ def sources(path: Path) -> Iterator[Source]:
 def _folder(root: Path) -> Iterator[Source]:
     paths: list[Path] = []
     for folder, folders, files in os.walk(root, onerror=_raise):
-        folders[:] = [each for each in folders if not _is_hidden(PurePosixPath(each))]
-        paths += (Path(folder, each) for each in files if not _is_hidden(PurePosixPath(each)))
+        folders[:] = [child for child in folders if not _is_hidden(PurePosixPath(child))]
+        paths += (Path(folder, file) for file in files if not _is_hidden(PurePosixPath(file)))
         if len(paths) > archives.MOST_FILES:
             raise archives.TooLargeError
     for path in sorted(filter(Path.is_file, paths)):
@@ -94,11 +101,14 @@ def _is_hidden(member: PurePosixPath) -> bool:
 
 
 def _printable(name: str) -> str:
-    return "".join(each if each.isprintable() else "?" for each in name[-200:])
+    return "".join(character if character.isprintable() else "?" for character in name[-200:])
 
 
 class _Stream(io.RawIOBase):
-    """A file's bytes, gunzipped if need be, whose start is known before reading. A pipe's `peek` promises one byte."""
+    """Reads a file's bytes, gunzipped if need be, and keeps the first of them in `start`.
+
+    A pipe's `peek` promises only one byte.
+    """
 
     def __init__(self, file: IO[bytes], *, owned: bool = True, unzip: bool = True) -> None:
         self._owned = file if owned else None
@@ -142,7 +152,11 @@ def _lines(name: str, stream: _Stream) -> Iterator[str]:
 
 
 def _encoding(start: bytes) -> str:
-    """PowerShell's redirection writes UTF-16. Without a mark, it shows in that every other byte is zero."""
+    """Returns the encoding that the byte order mark names, UTF-16 if every other byte is zero, and else UTF-8.
+
+    PowerShell's redirection writes UTF-16. Statistical detectors do worse here: colour codes, progress bars and a log's
+    stray bytes mislead them.
+    """
     if marked := next((encoding for mark, encoding in _MARKS if start.startswith(mark)), None):
         return marked
     even, odd = start[::2].count(0), start[1::2].count(0)
@@ -153,6 +167,7 @@ def _encoding(start: bytes) -> str:
 
 @contextmanager
 def _explained(name: str) -> Iterator[None]:
+    """Turns a failure to read or unpack into an `InputError`."""
     try:
         yield
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:

@@ -1,4 +1,4 @@
-"""The files that `firstfault record` writes: a header line, then one signal a line.
+"""Writes and reads the files of `firstfault record`: a header line, then one signal a line.
 
 Signals hold only what diagnosis reads, and their text is already redacted, which is what makes such a file fit to
 share. Every later release must read it, so a signal may gain a field with a default, and may not lose or rename one.
@@ -34,13 +34,13 @@ def header(cluster: str, *, snapshot: bool) -> bytes:
 
 
 def encode(signals: Iterable[Signal]) -> bytes:
-    """Leaves out whom to tell, and who recorded it: those are people's addresses."""
-    return _encoder.encode_lines(_anonymous(each) for each in signals if not _is_of_tenant(each))
+    """Encodes signals as lines, without contacts or the recording user's name, which are personal data."""
+    return _encoder.encode_lines(_anonymous(signal) for signal in signals if not _is_of_tenant(signal))
 
 
 def objects_in(signals: Iterable[Signal]) -> int:
-    """The object states among them that `encode` keeps."""
-    return sum(type(each) is Seen and not _is_of_tenant(each) for each in signals)
+    """Counts the object states that `encode` would keep."""
+    return sum(type(signal) is Seen and not _is_of_tenant(signal) for signal in signals)
 
 
 def _is_of_tenant(signal: Signal) -> bool:
@@ -82,7 +82,7 @@ def read(header: dict[str, Any], lines: Iterable[str | bytes], on_skip: Callable
 
 
 def _checked(signal: Signal) -> Signal:
-    """The types allow any number, where a cluster's dates have a range."""
+    """Returns the signal, or raises `ValueError` if a time in it is one that no cluster could give."""
     parts: list[Any] = [signal]
     for part in parts:
         if type(part) is tuple:

@@ -1,4 +1,4 @@
-"""Gathers documents, dumps and pastes into the signals of one moment."""
+"""Gathers documents, dumps and pastes into the signals of a single moment."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -47,48 +47,50 @@ class Snapshot:
         self._tails[Ref("", "Pod", log.namespace, log.pod), log.container] = clean_tail(log.text)
 
     def add_text(self, name: str, text: Text) -> tuple[bool, list[str]]:
-        """Whether it holds anything to judge, and what could not be read."""
+        """Reads pasted text. Returns whether it holds anything to judge, and warnings about what could not be read."""
         found = self._scanner.contents
         objects, others = len(found.objects), len(found.events) + len(found.logs)
         self._problems.clear()
         self._scanner.read(name, text.text, text.first_line)
         useful = len(found.events) + len(found.logs) > others or any(
-            each.detail > Detail.MENTION
+            pasted.detail > Detail.MENTION
             and (
-                self._catalog.find(each.target.kind.group, each.target.kind.kind)
-                or get(each.body, "metadata.ownerReferences")
+                self._catalog.find(pasted.target.kind.group, pasted.target.kind.kind)
+                or get(pasted.body, "metadata.ownerReferences")
             )
-            for each in found.objects[objects:]
+            for pasted in found.objects[objects:]
         )
-        if text.complaint and not useful:
-            raise text.complaint
+        if text.parse_error and not useful:
+            raise text.parse_error
         return useful, list(self._problems)
 
     def signals(self, until: float | None) -> tuple[float, list[Signal]]:
-        """The moment, which is `until` if that is given, and the signals."""
+        """Returns the snapshot's time, which is `until` if that is given, and its signals."""
         found = self._scanner.contents
-        objects = {each.obj.ref: each.obj for each in self._signals if type(each) is Seen}
+        objects = {signal.obj.ref: signal.obj for signal in self._signals if type(signal) is Seen}
         assembly = Assembly(found, self._scanner.names, list(objects.values()))
         # Whole seconds, as in Kubernetes' own times, so that an age comes back from a date exactly.
         now = float(int(self._moment())) if until is None else until
         signals: list[Signal] = [
-            replace(each, at=now) for each in (*self._signals, *assembly.signals(now, self._decode))
+            replace(signal, at=now) for signal in (*self._signals, *assembly.signals(now, self._decode))
         ]
         if not signals and not self._tails:
             raise InputError("No object in the input can be read. Save it again with kubectl get -o json.")
-        if all(type(each) in (Link, LogTail) for each in signals) and found.logs:
+        if all(type(signal) in (Link, LogTail) for signal in signals) and found.logs:
             raise InputError("The input holds only logs, which do not show that a pod failed. Add kubectl get pods.")
         for (ref, name), text in self._tails.items():
             pod = objects.get(ref)
             # A dump has each container's current log, which is a failed run's only if the container is not running.
             running = isinstance(pod, Pod) and any(
-                each.name == name and each.state == "running" for each in pod.containers
+                container.name == name and container.state == "running" for container in pod.containers
             )
             if not running:
                 signals.append(LogTail(now, ref, pod.uid if pod else "", name, text))
         # Where pods were listed, an Event about a pod that is not among them is about one that is gone. Nothing else
         # is taken as complete: a missing owner was probably just not asked for.
-        return now, signals + [Listed(now, Scope("", "Pod", each)) for each in sorted(self.listed | found.listed)]
+        return now, signals + [
+            Listed(now, Scope("", "Pod", namespace)) for namespace in sorted(self.listed | found.listed)
+        ]
 
     def _decode(self, body: dict[str, Any], where: str) -> Seen | Event | None:
         try:
@@ -99,9 +101,12 @@ class Snapshot:
         return record.signal if record and not isinstance(record.signal, Gone) else None
 
     def _moment(self) -> float:
-        """When the file was saved, unless its Events show that it was saved well before its date, and then copied."""
-        times = (each for signal in self._signals for each in _times(signal))
-        newest = max((each for each in times if each and is_moment(each)), default=0.0)
+        """Estimates when the snapshot was taken.
+
+        That is the file's date, unless its Events are much older, which shows that the file was copied later.
+        """
+        times = (at for signal in self._signals for at in _times(signal))
+        newest = max((at for at in times if at and is_moment(at)), default=0.0)
         if pasted := paste_time.infer(self._scanner.contents, self.saved):
             return max(pasted, newest)
         copied = self.saved > newest + _EVENT_LIFE and any(type(signal) is Event for signal in self._signals)
@@ -114,4 +119,4 @@ def _times(signal: Seen | Gone | Event) -> Iterator[float | None]:
     elif type(signal) is Seen:
         yield signal.obj.created
         if isinstance(signal.obj, Pod | Node):
-            yield from (each.since for each in signal.obj.conditions)
+            yield from (condition.since for condition in signal.obj.conditions)

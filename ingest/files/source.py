@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from ingest.cluster.options import LogOptions
 from ingest.container_output import OutputFilter
-from ingest.files.inputs import Intake, Saved
+from ingest.files.inputs import Inputs, Saved
 from ingest.files.objects import Record
 from ingest.files.opening import InputError
 from ingest.kinds import Catalog
@@ -26,42 +26,42 @@ class Playback:
     def __init__(
         self, paths: Sequence[Path], catalog: Catalog, warn: Callable[[str], None], logs: LogOptions | None = None
     ) -> None:
-        """Reads snapshots and the start of each recording, and so may raise `InputError`. So may `signals`.
+        """Reads snapshots and the start of each recording. This and `signals` may raise `InputError`.
 
         With `logs`, containers' output is kept only where those settings allow it.
         """
         self._output_filter = logs and OutputFilter(logs, catalog)
-        self._intake = intake = Intake(catalog, warn)
-        intake.take(list(paths))
-        recordings, saved = intake.recordings, intake.saved
-        if saved and (len(saved) > 1 or recordings or intake.snapshot_name):
+        self._inputs = inputs = Inputs(catalog, warn)
+        inputs.take(list(paths))
+        recordings, saved = inputs.recordings, inputs.saved
+        if saved and (len(saved) > 1 or recordings or inputs.snapshot_name):
             raise InputError(
                 f"{saved[0].name} was written by firstfault record, and is read alone. Give it separately."
             )
-        if recordings and intake.snapshot_name:
+        if recordings and inputs.snapshot_name:
             raise InputError(
-                f"{recordings[0].name} is a recording and {intake.snapshot_name} is a snapshot. Give them separately."
+                f"{recordings[0].name} is a recording and {inputs.snapshot_name} is a snapshot. Give them separately."
             )
-        openings = sha256("".join(repr((each.first.at, ref_of(each.first.signal))) for each in recordings).encode())
+        openings = sha256("".join(repr((file.first.at, ref_of(file.first.signal))) for file in recordings).encode())
         self.is_recording = not saved[0].header.get("snapshot") if saved else bool(recordings)
         self.name = f"recording-{openings.hexdigest()[:6]}" if self.is_recording else "snapshot"
-        """Stands for the cluster's name. It comes from how a recording starts, so renaming the file keeps it."""
+        """Stands for the cluster's name. Derived from a recording's first signal, so renaming the file keeps it."""
         if saved and (cluster := saved[0].header.get("cluster")):
             self.name = str(cluster)
         self.now = 0.0
         """The time of the latest signal."""
 
     def signals(self, until: float | None = None) -> Iterator[Signal]:
-        """`until` stops a recording early or runs its clock on, and is the moment of a snapshot."""
+        """Yields the signals. `until` stops a recording early or runs its clock on, and is the time of a snapshot."""
         return self._output_filter.stream(self._signals(until)) if self._output_filter else self._signals(until)
 
     def _signals(self, until: float | None) -> Iterator[Signal]:
-        if self._intake.saved:
-            yield from self._saved(self._intake.saved[0], until)
+        if self._inputs.saved:
+            yield from self._saved(self._inputs.saved[0], until)
         elif self.is_recording:
             yield from self._recording(until)
         else:
-            self.now, signals = self._intake.snapshot.signals(until)
+            self.now, signals = self._inputs.snapshot.signals(until)
             yield from signals
         yield Tick(self.now)
 
@@ -84,7 +84,7 @@ class Playback:
     def _recording(self, until: float | None) -> Iterator[Signal]:
         listed: set[Scope] = set()
         ticked = None
-        streams = (_stamped(each.records) for each in self._intake.recordings)
+        streams = (_stamped(file.records) for file in self._inputs.recordings)
         for at, signal in heapq.merge(*streams, key=lambda pair: pair[0]):
             if until is not None and at > until:
                 if ticked is None:
@@ -108,6 +108,7 @@ class Playback:
 
 
 def _stamped(records: Iterator[Record]) -> Iterator[tuple[float, Seen | Gone | Event]]:
+    """Pairs each record's signal with its time of receipt, made never to decrease."""
     latest = 0.0
     for record in records:
         latest = max(latest, record.at or 0.0)

@@ -1,4 +1,4 @@
-"""Which of the times in a file can be believed."""
+"""Checks that a time read from a file is plausible."""
 
 _FIRST = 365 * 86400.0
 """The start of 1971. Earlier times are how programs say "never"."""
@@ -7,5 +7,5 @@ _LAST = 221_845_392_000.0
 
 
 def is_moment(at: float) -> bool:
-    """Whether a clock can be set to it. Far beyond, a float no longer changes when seconds are added."""
+    """Tells whether the time lies between 1971 and 9000. Far beyond, a float no longer changes by a second."""
     return _FIRST <= at < _LAST

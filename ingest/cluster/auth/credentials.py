@@ -1,4 +1,4 @@
-"""Keeps credentials fresh: before they expire, as their file rotates, and after the server refuses them."""
+"""Renews credentials before they expire, when their file rotates, and after the server refuses them."""
 
 import asyncio
 import logging
@@ -17,11 +17,11 @@ log = logging.getLogger(__name__)
 REREAD = 60.0
 """How often a rotating token is read, and how long before its expiry a plugin's is renewed."""
 PAUSE = 5.0
-"""Between attempts that did not help, so that dozens of failing watches do not each run the plugin."""
+"""Seconds between renewals that did not help, so that dozens of failing watches do not each run the plugin."""
 
 
 class Credentials:
-    """Expiry follows the wall clock, which unlike the monotonic one runs on while a laptop sleeps."""
+    """Caches the current `Profile`. Expiry follows the wall clock, which runs on while a laptop sleeps."""
 
     def __init__(self, files: Sequence[Path], context: str | None, plugin_timeout: float) -> None:
         self._files = files
@@ -68,9 +68,9 @@ class Credentials:
             raise ClusterError(f"The context {profile.context} now names another server. Restart to watch that one.")
         expires_at = None
         if profile.plugin:
-            grant = await profile.plugin.log_in(profile.tls, self._plugin_timeout)
-            profile = replace(profile, authorization=f"Bearer {grant.token.strip()}" if grant.token else None)
-            expires_at = seconds(grant.expiration_timestamp)
+            credential = await profile.plugin.log_in(profile.tls, self._plugin_timeout)
+            profile = replace(profile, authorization=f"Bearer {credential.token.strip()}" if credential.token else None)
+            expires_at = seconds(credential.expiration_timestamp)
         if profile.authorization and not (profile.authorization.isascii() and profile.authorization.isprintable()):
             raise ClusterError("The cluster token holds a line break or another stray character. Copy it again.")
         return profile, expires_at or inf

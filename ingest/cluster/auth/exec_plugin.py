@@ -20,8 +20,8 @@ from ingest.redact import clean_tail
 _REMEDY = "Log in again, so that kubectl works with this context."
 
 
-class Grant(Struct, rename="camel"):
-    """The status of an ExecCredential."""
+class ExecCredentialStatus(Struct, rename="camel"):
+    """Holds the status of an ExecCredential."""
 
     token: str | None = None
     client_certificate_data: str | None = None
@@ -30,7 +30,7 @@ class Grant(Struct, rename="camel"):
 
 
 class _Output(Struct):
-    status: Grant
+    status: ExecCredentialStatus
 
 
 class _Variable(Struct):
@@ -49,28 +49,28 @@ class ExecPlugin(Struct, rename="camel"):
 
     @classmethod
     def parse(cls, entry: dict[str, Any], cluster: dict[str, Any], folder: Path) -> Self:
-        """`folder` holds the kubeconfig, to which a command with a slash in it is relative."""
+        """Reads a user's `exec` entry. A command with a slash in it is relative to `folder`, the kubeconfig's."""
         plugin = msgspec.convert(entry, cls)
         if os.sep in plugin.command:
             plugin.command = str(folder / plugin.command)
         plugin.cluster = {key: value for key, value in cluster.items() if key != "extensions"}
-        for each in cluster.get("extensions") or ():
-            if each["name"] == "client.authentication.k8s.io/exec":
-                plugin.cluster["config"] = each["extension"]
+        for extension in cluster.get("extensions") or ():
+            if extension["name"] == "client.authentication.k8s.io/exec":
+                plugin.cluster["config"] = extension["extension"]
         return plugin
 
-    async def log_in(self, tls: ssl.SSLContext, timeout: float) -> Grant:
-        """A client certificate, if the plugin gives one, is loaded into `tls`."""
+    async def log_in(self, tls: ssl.SSLContext, timeout: float) -> ExecCredentialStatus:
+        """Runs the plugin and returns its credential. Loads a client certificate, if there is one, into `tls`."""
         output = await self._run(timeout)
         try:
-            grant = msgspec.json.decode(output, type=_Output).status
-            if grant.client_certificate_data:
+            credential = msgspec.json.decode(output, type=_Output).status
+            if credential.client_certificate_data:
                 with NamedTemporaryFile("w") as file:  # the ssl module reads keys from files only
-                    file.write(f"{grant.client_certificate_data}\n{grant.client_key_data}")
+                    file.write(f"{credential.client_certificate_data}\n{credential.client_key_data}")
                     file.flush()
                     tls.load_cert_chain(file.name, password="")
-            if grant.token or grant.client_certificate_data:
-                return grant
+            if credential.token or credential.client_certificate_data:
+                return credential
         except (msgspec.MsgspecError, ValueError, OSError):
             pass  # the details could quote the credential
         raise self._error(f"gave no usable token or certificate. {_REMEDY}")
@@ -78,7 +78,7 @@ class ExecPlugin(Struct, rename="camel"):
     async def _run(self, timeout: float) -> bytes:
         spec = {"interactive": False} | ({"cluster": self.cluster} if self.provide_cluster_info else {})
         request = msgspec.json.encode({"apiVersion": self.api_version, "kind": "ExecCredential", "spec": spec})
-        env = os.environ | {each.name: each.value for each in self.env or ()}
+        env = os.environ | {variable.name: variable.value for variable in self.env or ()}
         env["KUBERNETES_EXEC_INFO"] = request.decode()
         try:
             process = await asyncio.create_subprocess_exec(
@@ -89,7 +89,7 @@ class ExecPlugin(Struct, rename="camel"):
             raise self._error(f"cannot be started: {reason}. {self.install_hint or 'Install it on PATH.'}") from None
         try:
             async with asyncio.timeout(timeout):
-                output, complaint = await process.communicate()
+                output, stderr = await process.communicate()
         except (TimeoutError, asyncio.CancelledError) as error:
             # The whole group, because plugins are often scripts whose children keep the pipes open.
             with suppress(ProcessLookupError):
@@ -100,8 +100,8 @@ class ExecPlugin(Struct, rename="camel"):
                 raise self._error(f"did not finish in {timeout:g} s. {_REMEDY}") from None
             raise
         if process.returncode:
-            said = clean_tail(complaint.decode(errors="replace"))[-300:].strip().rstrip(".") or "no message"
-            raise self._error(f"failed with exit code {process.returncode}: {said}. {_REMEDY}")
+            message = clean_tail(stderr.decode(errors="replace"))[-300:].strip().rstrip(".") or "no message"
+            raise self._error(f"failed with exit code {process.returncode}: {message}. {_REMEDY}")
         return output
 
     def _error(self, text: str) -> ClusterError:

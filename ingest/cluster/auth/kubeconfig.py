@@ -28,7 +28,7 @@ from ingest.cluster.errors import ClusterError
 
 @dataclass(frozen=True)
 class Profile:
-    """One reading of the configuration."""
+    """Holds the server address and credentials from one reading of the kubeconfig or service account."""
 
     context: str | None
     server: str
@@ -43,7 +43,7 @@ class Profile:
 
 
 class _Loader(KubeConfigLoader):
-    """Departs from the client where that would trust or log in otherwise than kubectl does."""
+    """Overrides the client wherever it would trust a server or log in differently from kubectl."""
 
     plugin: ExecPlugin | None = None
 
@@ -99,7 +99,7 @@ class _Loader(KubeConfigLoader):
 
 
 def find_files(kubeconfig: Path | None, context: str | None) -> list[Path]:
-    """The files to read. None at all stands for the pod's service account."""
+    """Returns the kubeconfig files to read. An empty list stands for the pod's service account."""
     if kubeconfig is not None:
         if not os.path.isfile(os.path.expanduser(kubeconfig)):
             raise ClusterError(f"There is no kubeconfig at {kubeconfig}. Check the path given with --kubeconfig.")
@@ -112,7 +112,7 @@ def find_files(kubeconfig: Path | None, context: str | None) -> list[Path]:
 
 
 def read_profile(files: Sequence[Path], context: str | None) -> Profile:
-    """Blocks, on the network too where an auth provider renews its token."""
+    """Reads the address and credentials. Blocks, on the network too if an auth provider renews its token."""
     client: Any = Configuration()
     if not files:
         with _explained("The pod's service account", "Check that its token is mounted."):
@@ -152,7 +152,7 @@ def _check_unique(merger: Any, context: dict[str, Any]) -> None:
 
 
 def _choose_context(merger: Any, context: str | None, names: str) -> str:
-    known = [str(each["name"]) for each in merger.config.value["contexts"]] if merger.config else []
+    known = [str(entry["name"]) for entry in merger.config.value["contexts"]] if merger.config else []
     # As in kubectl, the first file to name a current context wins. The client would take the last.
     current = (config.get("current-context") for config in merger.config_files.values())
     chosen = context or next(filter(None, current), None)

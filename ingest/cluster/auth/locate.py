@@ -7,7 +7,7 @@ SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 
 
 def kubeconfig_files() -> list[Path]:
-    """Those that exist of the files in $KUBECONFIG, or of ~/.kube/config where that is not set."""
+    """Returns the existing files among those in $KUBECONFIG, or ~/.kube/config if that is not set."""
     names = (os.environ.get("KUBECONFIG") or "~/.kube/config").split(os.pathsep)
     return [Path(path) for path in map(os.path.expanduser, names) if os.path.isfile(path)]
 

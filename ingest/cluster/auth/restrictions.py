@@ -19,7 +19,7 @@ _IMPERSONATION = ("as", "as-uid", "as-groups", "as-user-extra")
 _LIKE_IMPERSONATION = re.compile(r"(?i:(?:act[-_]?)?as(?:$|[-_]|user|group|uid)|impersonat)")
 _AUTH_PROVIDERS = ("gcp", "oidc")
 _LEGAL_IN_HEADER_NAME = "!#$&'*+^`|"
-"""Beside what `quote` never escapes."""
+"""In addition to the characters that `quote` never escapes."""
 
 
 class EntryError(Exception):
@@ -44,7 +44,7 @@ def check_entries(context: Entry, cluster: Entry, user: Entry) -> None:
 
 
 def impersonation_headers(user: Entry) -> Headers:
-    """Gives the headers that client-go sends for `as`, `as-uid`, `as-groups` and `as-user-extra`."""
+    """Returns the headers that client-go sends for `as`, `as-uid`, `as-groups` and `as-user-extra`."""
     try:
         wanted = msgspec.convert(user, _User)
     except msgspec.ValidationError as error:

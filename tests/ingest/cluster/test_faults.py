@@ -12,7 +12,7 @@ from ingest.cluster import Tuning
 from ingest.cluster.auth import credentials
 from ingest.cluster.connection import connect
 from ingest.cluster.errors import RequestError
-from ingest.cluster.list_watch import Retry
+from ingest.cluster.list_watch import Backoff
 from ingest.kind_entry import Kind
 from ingest.kinds import CLAIM, POD
 from ingest.signals import Gone, Listed, LostSight, Scope, Seen, Tick
@@ -127,7 +127,7 @@ async def test_a_long_retry_after_is_obeyed_without_holding_ticks(namespace, pro
 
 
 def test_delays_double_up_to_a_limit_with_jitter():
-    retry = Retry(Tuning(first_retry=1, last_retry=8))
+    retry = Backoff(Tuning(first_retry=1, last_retry=8))
     delays = [retry.failed(RequestError("down", 503))[0] for _ in range(2000)]
     assert all(most / 2 <= delay <= most for delay, most in zip(delays, [1, 2, 4, *[8] * 1997], strict=True))
     assert len(set(delays)) > 1000
@@ -225,7 +225,7 @@ async def test_the_pulse_keeps_its_socket_while_the_token_is_renewed(cluster, na
     server = urlsplit(entries(cluster.kubeconfig)[0]["server"])
     with Relay(server.hostname, server.port) as relay:
         user, address = {"tokenFile": str(tmp_path / "token")}, f"https://127.0.0.1:{relay.port}"
-        async with connect(kubeconfig_for(cluster, tmp_path, user, server=address)) as main, main.apart() as pulse:
+        async with connect(kubeconfig_for(cluster, tmp_path, user, server=address)) as main, main.dedicated() as pulse:
             for _ in range(3):
                 await pulse.get("/api", timeout=60)
             assert relay.go_silent(resets=True) == 2  # The other is that of `connect`.
@@ -236,10 +236,10 @@ async def test_the_pulse_keeps_its_socket_while_the_token_is_renewed(cluster, na
 
 def test_a_denial_is_believed_at_once_only_as_the_first_answer():
     denied, tuning = RequestError("forbidden", 403), Tuning()
-    delay, give_up = Retry(tuning).failed(denied)
+    delay, give_up = Backoff(tuning).failed(denied)
     assert (delay >= tuning.forbidden_retry / 2, give_up) == (True, True)
 
-    retry = Retry(tuning)
+    retry = Backoff(tuning)
     for _ in range(10):
         retry.failed(RequestError("connection refused"))
     delay, give_up = retry.failed(denied)
