@@ -1,4 +1,4 @@
-"""The courier's only contact with time, so that a test can wait out an hour at once."""
+"""Gives delivery its only access to time, so that a test can skip ahead by an hour."""
 
 import threading
 import time
@@ -6,11 +6,11 @@ import time
 
 class Clock:
     def now(self) -> float:
-        """For the record."""
+        """Returns the wall-clock time, for what is stored."""
         return time.time()
 
     def elapsed(self) -> float:
-        """For pacing. It is never set back."""
+        """Returns a monotonic time, for rate limits and retries."""
         return time.monotonic()
 
     def wait(self, event: threading.Event, seconds: float | None) -> None:

@@ -1,10 +1,10 @@
-"""How sending can fail. A sink picks the class, and the courier decides what follows from it."""
+"""Defines the ways in which sending can fail. A sink picks the class, and `TargetWorker` decides what to do next."""
 
 
 class NotifyError(Exception):
-    """Reads as one line with the cause and the remedy, and never holds a token or a webhook URL.
+    """Gives the cause and the remedy in one line, and never holds a token or a webhook URL.
 
-    Raised as it is, it means that a setting is wrong: nothing was sent, and nothing will be until someone mends it.
+    The base class itself means that a setting is wrong: nothing was sent, and nothing will be until someone fixes it.
     """
 
 
@@ -23,8 +23,8 @@ class Rejected(NotifyError):
 
 
 class MessageGone(NotifyError):
-    """The message that was to be edited or replied to is out of reach for good."""
+    """The message to edit or reply to has been deleted, or can never be reached again."""
 
 
 class Misaddressed(NotifyError):
-    """This channel or person is out of reach, though others may not be."""
+    """This channel or person cannot be reached, though others on the same service may be."""

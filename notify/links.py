@@ -8,23 +8,26 @@ from correlate.incident import Incident
 from notify.routing.settings import LinkTemplate
 from notify.views import Link
 
-_MOST = 5
-_LONGEST = 600
+_MAX_LINKS = 5
+_MAX_URL = 600
 _MARGIN = 900
 """A dashboard also shows these seconds before and after the fault."""
 
 
 def links_of(incident: Incident, templates: Sequence[LinkTemplate]) -> tuple[Link, ...]:
-    """A link is left out if the incident lacks one of its values."""
+    """Fills in each template that matches the incident.
+
+    Skips a template that needs a value which the incident lacks.
+    """
     fitting = [template for template in templates if template.match.fits(incident)]
     values = _values(incident) if fitting else {}
     links = []
     for template in fitting:
         pieces = [(fixed, name and values.get(name, "")) for fixed, name, _, _ in Formatter().parse(template.url)]
         url = "".join(fixed + quote(value or "", safe="", errors="replace") for fixed, value in pieces)
-        if len(url) <= _LONGEST and all(value not in ("", ".", "..") for _, value in pieces):
+        if len(url) <= _MAX_URL and all(value not in ("", ".", "..") for _, value in pieces):
             links.append(Link(template.title, url))
-    return tuple(links[:_MOST])
+    return tuple(links[:_MAX_LINKS])
 
 
 def _values(incident: Incident) -> dict[str, str]:

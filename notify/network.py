@@ -1,7 +1,7 @@
-"""What every outgoing request shares. Proxies come from `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`.
+"""Checks URLs, sets up TLS and words network errors for all outgoing requests.
 
-No text from an exception or a response is passed on unless it is known to be harmless, because either can quote a
-token or a secret URL.
+Proxies come from `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`. No text from an exception or a response is passed on
+unless it is known to be harmless, because either can quote a token or a secret URL.
 """
 
 import math
@@ -22,7 +22,7 @@ TIMEOUT = 10
 
 @cache
 def tls_context(ca_file: str | None) -> ssl.SSLContext:
-    """Trusts the system's authorities, and those in `ca_file` as well."""
+    """Returns a context that trusts the system's authorities, and those in `ca_file` as well."""
     context = ssl.create_default_context()
     if ca_file is not None:
         try:
@@ -34,6 +34,7 @@ def tls_context(ca_file: str | None) -> ssl.SSLContext:
 
 
 def checked_url(url: str, setting: str, example: str) -> str:
+    """Returns the URL if it is HTTP or HTTPS and has no login. The error names `setting`, and never quotes the URL."""
     url = url.strip()
     try:
         parts = urlsplit(url)
@@ -48,6 +49,7 @@ def checked_url(url: str, setting: str, example: str) -> str:
 
 @contextmanager
 def reaching(service: str, *client_errors: type[Exception]) -> Iterator[None]:
+    """Turns a network failure in the block into `Unavailable`."""
     failures: tuple[type[Exception], ...] = (OSError, HTTPException, ValueError, *client_errors)
     try:
         yield
@@ -76,6 +78,7 @@ def unreachable(service: str, error: BaseException) -> Unavailable:
 
 
 def retry_after(headers: Mapping[str, Any]) -> float:
+    """Reads the Retry-After header as seconds: at most an hour, and 5 if it is missing or unreadable."""
     try:
         wait = float(next(value for name, value in headers.items() if name.lower() == "retry-after"))
     except (StopIteration, ValueError):

@@ -1,4 +1,4 @@
-"""Stands in for each target under `watch --shadow`. It says in the log what it would send, and sends nothing."""
+"""Replaces each sink under `watch --shadow` with one that logs what it would send, and sends nothing."""
 
 import hashlib
 import logging
@@ -22,10 +22,10 @@ class Shadow(Sink):
     def describe(self) -> str:
         return self._description
 
-    def _say(self, verb: str, view: View, more: str = "") -> None:
+    def _log(self, verb: str, view: View, more: str = "") -> None:
         if isinstance(view, IncidentView):
             what = f"{wording.headline(view.incident)} ({view.incident.id})"
-            more += "".join(f", mentioning {each}" for each in view.mentions)
+            more += "".join(f", mentioning {mention}" for mention in view.mentions)
         else:
             what = wording.digest_headline(view.kind, view.incidents)
         log.info("Would %s %s: %s%s", verb, self._description, what, more)
@@ -33,21 +33,24 @@ class Shadow(Sink):
 
 class ShadowMessages(Shadow, MessageSink):
     def post(self, view: View, *, marker: str, plain: bool) -> MessageRef:
-        self._say("post to", view)
+        self._log("post to", view)
         return MessageRef()
 
     def reply(self, address: MessageRef, view: View, news: Sequence[News], *, marker: str, plain: bool) -> None:
-        self._say("follow up in", view, f": {', '.join(dict.fromkeys(each.kind for each in news))}")
+        self._log("follow up in", view, f": {', '.join(dict.fromkeys(item.kind for item in news))}")
 
 
 class ShadowChannel(ShadowMessages, EditingSink):
-    """Edits disturb nobody, so they are not told apart."""
+    """Replaces a sink that edits.
+
+    Its fingerprint is constant, because edits notify nobody and are not worth logging.
+    """
 
     def fingerprint(self, view: View) -> str:
         return "any"
 
     def edit(self, address: MessageRef, view: View, *, plain: bool) -> None:
-        """There is no message to change."""
+        """Does nothing, as there is no message to change."""
 
 
 class ShadowAlerts(Shadow, AlertSink):
@@ -56,7 +59,7 @@ class ShadowAlerts(Shadow, AlertSink):
         return hashlib.sha256(f"{alert.state} {incident.severity} {incident.cause}".encode()).hexdigest()[:16]
 
     def send(self, alert: Alert) -> None:
-        self._say("send to", alert.view, f", {alert.state}")
+        self._log("send to", alert.view, f", {alert.state}")
 
 
 def shadow_of(target: Target) -> Sink:

@@ -1,4 +1,4 @@
-"""Opens each target's sink, with the secrets from the environment. slack-sdk is slow to load, so that waits for use."""
+"""Opens each target's sink, with the secrets from the environment. Loads slack-sdk only on use, as that is slow."""
 
 import logging
 from collections.abc import Iterator, Mapping
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 def secret(environ: Mapping[str, str], name: str) -> str:
-    """An empty variable counts as none."""
+    """Returns the variable's value without surrounding space, or an empty string if it is not set."""
     return environ.get(name, "").strip()
 
 
@@ -35,7 +35,7 @@ class Sinks:
         ca_file: str | None = None,
         buttons: bool = False,
     ) -> None:
-        """Raises `NotifyError` for a secret that is missing or malformed. It makes no request."""
+        """Builds the sinks without making a request. Raises `NotifyError` for a secret that is missing or malformed."""
         self.targets = targets
         self.slack: Directory | None = None
         self._console, self._ca_file, self._buttons = console, ca_file, buttons
@@ -63,14 +63,14 @@ class Sinks:
             return SlackWebhook(self._webhook_url, self._ca_file)
         return TerminalSink(self._console)
 
-    def refreshed(self) -> Iterator[tuple[Target, float]]:
-        """The targets whose alerts lapse, each with the seconds after which to send them again."""
+    def refresh_intervals(self) -> Iterator[tuple[Target, float]]:
+        """Yields each target whose alerts must be sent again regularly, with the interval in seconds."""
         for name, sink in self._configured.items():
             if sink.refresh and (target := self.targets.named(name)):
                 yield target, sink.refresh
 
     def check(self) -> None:
-        """A refused token stops the start, unless there is a pager or another sink to keep going for."""
+        """Checks the default target. Raises if its token is refused, unless another sink can still deliver."""
         try:
             self.open(self.targets.default).check()
         except (Unavailable, RateLimited) as error:

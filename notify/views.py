@@ -1,4 +1,4 @@
-"""What a sink is given to render: the present state of an incident or a digest, and news of it."""
+"""Defines what a sink is given to render: the present state of an incident or a digest, and news of it."""
 
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
@@ -12,7 +12,7 @@ from storage.outbox.queueing import NewsKind
 
 
 class Link(NamedTuple):
-    """From the settings' templates, so it can be trusted."""
+    """Links to a runbook or a dashboard. It comes from the settings' templates, so it can be trusted."""
 
     title: str
     url: str
@@ -21,7 +21,7 @@ class Link(NamedTuple):
 @dataclass(frozen=True)
 class IncidentView:
     incident: Incident
-    """As people are to see it: resolved if someone said so, and without log text where the sink is to have none."""
+    """Shown as resolved if someone resolved it by hand, and without log text if the sink has `logs: false`."""
     parent: Incident | None = None
     parent_address: MessageRef | None = None
     handling: ActiveActions = field(default_factory=ActiveActions)
@@ -30,7 +30,7 @@ class IncidentView:
     links: tuple[Link, ...] = ()
     mentions: tuple[str, ...] = ()
     notice: str = ""
-    """Why the message is here, where that is not plain: it was escalated, or meant for somewhere else."""
+    """Explains an unexpected message: the incident was escalated, or was meant for another target."""
     zone: tzinfo = UTC
     """The zone in which its times are shown."""
 
@@ -41,7 +41,7 @@ class DigestView:
     kind: DigestKind
     cluster: str
     members: list[IncidentView]
-    """Top-level ones only, the most urgent first."""
+    """The incidents that have no parent, the most urgent first."""
 
     @property
     def incidents(self) -> list[Incident]:
@@ -49,8 +49,10 @@ class DigestView:
 
     @property
     def mentions(self) -> tuple[str, ...]:
-        """Those of its critical incidents. The others are listed so as to disturb nobody."""
-        urgent = (one for one in self.members if one.incident.state == "open" and one.incident.severity == "critical")
+        """Returns the mentions of the open, critical members. Other members are listed without notifying anyone."""
+        urgent = (
+            view for view in self.members if (view.incident.state, view.incident.severity) == ("open", "critical")
+        )
         return tuple(dict.fromkeys(word for member in urgent for word in member.mentions))
 
 
@@ -61,7 +63,7 @@ View = IncidentView | DigestView
 @dataclass(frozen=True)
 class News:
     view: IncidentView
-    """As it is now, which may be later than the news."""
+    """The incident as it is now, which may be later than the news."""
     at: float
     kind: NewsKind
     note: str
@@ -76,9 +78,9 @@ class News:
 
 
 def needs_attention(incident: Incident, kind: NewsKind, at: float) -> bool:
-    """Something critical calls for more than a quiet reply. A fault that flaps does so only the first time."""
-    calls = {"refined": at == incident.critical_since, "reopened": incident.reopenings == 1}
-    began = calls.get(kind, kind not in ("updated", "absorbed", "resolved"))
+    """Returns whether this news of a critical incident should notify the channel. Only the first reopening does."""
+    by_kind = {"refined": at == incident.critical_since, "reopened": incident.reopenings == 1}
+    began = by_kind.get(kind, kind not in ("updated", "absorbed", "resolved"))
     return began and incident.severity == "critical" and incident.state == "open" and incident.parent is None
 
 
@@ -92,14 +94,14 @@ class LastSent(NamedTuple):
 
 @dataclass(frozen=True)
 class Alert:
-    """An incident for a system that keeps a state of its own for it."""
+    """Presents an incident to a system that keeps its own state for it, such as a pager."""
 
     view: IncidentView
     state: AlertState
-    """Snoozed counts as acknowledged. One that a larger fault at the same sink speaks for is resolved."""
+    """A snoozed incident counts as acknowledged. One whose parent has an alert at the same sink counts as resolved."""
     previous: LastSent | None
-    """The last thing known to have arrived."""
+    """The last state that is known to have arrived."""
     event: str
-    """The same for a retry, and different for each later change."""
+    """An id that is the same for a retry, and different for each later change."""
     at: float
     """The present time."""

@@ -1,4 +1,4 @@
-"""The phrases that every sink shares, and the cleaning of cluster text for display."""
+"""Writes the phrases that every sink shares, and cleans cluster text for display."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -27,7 +27,7 @@ _ENDINGS: dict[Resolution | None, str] = {
 
 
 def printable(text: str) -> str:
-    """Keeps lines, and drops whatever could steer a terminal or mislead the eye."""
+    """Removes escape sequences, control characters and invisible marks. Keeps line breaks."""
     text = _ESCAPE_SEQUENCE.sub("", text).replace("\r\n", "\n").replace("\r", "\n").replace("\t", "    ")
     return _UNPRINTABLE.sub("", text)
 
@@ -37,7 +37,7 @@ def one_line(text: str) -> str:
 
 
 def can_show(command: Command) -> bool:
-    """A command is shown exactly as it is, on one line, or not at all."""
+    """Returns whether the command can be shown unchanged on one line. Any other command is left out."""
     return bool(command.command.strip()) and "\n" not in command.command and not _UNPRINTABLE.search(command.command)
 
 
@@ -58,7 +58,7 @@ def status(incident: Incident, zone: tzinfo = UTC) -> str:
 
 
 def status_phrase(incident: Incident) -> Phrase:
-    """Says since when it has been broken, or how it ended."""
+    """Says since when the subject has been broken, or how the incident ended."""
     if incident.resolved_at is not None:
         lasted = duration(incident.resolved_at - incident.onset)
         return (f"{_ENDINGS.get(incident.resolution, 'ended')} after {lasted}",)
@@ -89,7 +89,7 @@ def digest_headline(kind: str, incidents: Sequence[Incident]) -> str:
 
 
 def by_urgency(incidents: Iterable[Incident]) -> list[Incident]:
-    return sorted(incidents, key=lambda one: (*urgency(one), one.subject))
+    return sorted(incidents, key=lambda incident: (*urgency(incident), incident.subject))
 
 
 def urgency(incident: Incident) -> tuple[bool, int]:
@@ -97,7 +97,7 @@ def urgency(incident: Incident) -> tuple[bool, int]:
 
 
 def recurrence(times: int) -> str:
-    """Empty for the first time."""
+    """Returns such as "third time this week", or an empty string for the first time."""
     if times == 1:
         return ""
     from humanize import ordinal
@@ -106,21 +106,21 @@ def recurrence(times: int) -> str:
     return f"{words.get(times) or ordinal(times)} time this week"
 
 
-def handled(acts: ActiveActions, incident: Incident, zone: tzinfo = UTC) -> list[str]:
-    return [one_line(spelled(phrase, zone)) for phrase in handled_phrases(acts, incident)]
+def handled(actions: ActiveActions, incident: Incident, zone: tzinfo = UTC) -> list[str]:
+    return [one_line(spelled(phrase, zone)) for phrase in handled_phrases(actions, incident)]
 
 
-def handled_phrases(acts: ActiveActions, incident: Incident) -> list[Phrase]:
-    """Says who has done what, as far as it still matters."""
+def handled_phrases(actions: ActiveActions, incident: Incident) -> list[Phrase]:
+    """Says who acknowledged, snoozed, resolved or disputed the incident, as far as that still matters."""
     phrases: list[Phrase] = []
-    if acts.resolved:
-        phrases.append((f"Resolved by {acts.resolved.by}",))
-    elif acts.acknowledged:
-        phrases.append((f"Acknowledged by {acts.acknowledged.by} at ", acts.acknowledged.at))
-    if acts.snoozed and not acts.resolved and incident.state == "open":
-        phrases.append(snooze_phrase(acts.snoozed))
-    if acts.wrong and acts.wrong.about == incident.cause:
-        phrases.append((f"Diagnosis marked wrong by {acts.wrong.by}",))
+    if actions.resolved:
+        phrases.append((f"Resolved by {actions.resolved.by}",))
+    elif actions.acknowledged:
+        phrases.append((f"Acknowledged by {actions.acknowledged.by} at ", actions.acknowledged.at))
+    if actions.snoozed and not actions.resolved and incident.state == "open":
+        phrases.append(snooze_phrase(actions.snoozed))
+    if actions.wrong and actions.wrong.about == incident.cause:
+        phrases.append((f"Diagnosis marked wrong by {actions.wrong.by}",))
     return phrases
 
 
@@ -128,13 +128,13 @@ def snooze_phrase(snooze: Action) -> Phrase:
     return f"Snoozed by {snooze.by} until ", snooze.until or 0
 
 
-def silence(one: Silence, zone: tzinfo = UTC) -> str:
-    return spelled(silence_phrase(one), zone)
+def silence(silence: Silence, zone: tzinfo = UTC) -> str:
+    return spelled(silence_phrase(silence), zone)
 
 
-def silence_phrase(one: Silence) -> Phrase:
-    lead = one_line(f"Silence {one.id} on {' '.join(one.matchers)}, by {one.by}")
-    return f"{lead} until ", one.until, one_line(f": {one.reason}" if one.reason else ".")
+def silence_phrase(silence: Silence) -> Phrase:
+    lead = one_line(f"Silence {silence.id} on {' '.join(silence.matchers)}, by {silence.by}")
+    return f"{lead} until ", silence.until, one_line(f": {silence.reason}" if silence.reason else ".")
 
 
 def part_of(incident: Incident) -> str:
@@ -146,7 +146,7 @@ def clipped(text: str, most: int) -> str:
 
 
 def joined(phrases: Iterable[Phrase | str]) -> Phrase:
-    """Puts a dot between those that are not empty."""
+    """Joins the phrases that are not empty with a middle dot."""
     whole = ((phrase,) if isinstance(phrase, str) else phrase for phrase in phrases if phrase)
     return tuple(part for phrase in whole for part in (" · ", *phrase))[1:]
 
@@ -161,11 +161,12 @@ def moment(at: float, zone: tzinfo = UTC, *, seconds: bool = False) -> str:
     try:
         return datetime.fromtimestamp(at, zone).strftime("%Y-%m-%d %H:%M:%S %Z" if seconds else "%Y-%m-%d %H:%M %Z")
     except (OverflowError, OSError, ValueError):
-        # An onset is the cluster's word, and can be any number.
+        # An onset comes from the cluster, and can be any number.
         return "an unknown time"
 
 
 def duration(seconds: float) -> str:
+    """Formats seconds in at most two units, such as "2 h 5 min"."""
     minutes, seconds = divmod(max(0, round(seconds)), 60)
     hours, minutes = divmod(minutes, 60)
     days, hours = divmod(hours, 24)

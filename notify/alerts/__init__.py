@@ -1,1 +1,1 @@
-"""Sinks that keep a state of their own for each incident: PagerDuty, Alertmanager and a signed webhook."""
+"""Holds the types of sink that `sinks:` can list: PagerDuty, Alertmanager and a signed webhook."""

@@ -1,4 +1,4 @@
-"""Alertmanager's API v2, where an alert is its labels and lasts until its `endsAt`."""
+"""Sends alerts to Alertmanager's API v2, which identifies an alert by its labels and ends it at its `endsAt`."""
 
 import json
 import re
@@ -33,10 +33,10 @@ _ABANDONED = 300
 """Seconds without a refresh after which no running firstfault is sending an alert."""
 _SKEW = 30
 """How far in the past an end is put. Alertmanager ignores an earlier end that is still ahead of its own clock."""
-_MOST_READ = 4 << 20
+_MAX_ANSWER = 4 << 20
 
 
-class _Listed(msgspec.Struct, rename="camel"):
+class _ListedAlert(msgspec.Struct, rename="camel"):
     labels: Labels
     ends_at: datetime
 
@@ -63,7 +63,7 @@ class AlertmanagerSink(AlertSink):
         return self._name
 
     def check(self) -> None:
-        answer = self._transport.request(f"{self._api}/status", headers=self._headers, read=_MOST_READ)
+        answer = self._transport.request(f"{self._api}/status", headers=self._headers, read=_MAX_ANSWER)
         self._transport.require_success(answer)
         if b'"versionInfo"' not in answer.body:
             raise NotifyError(f"What answers for {self._name} is not an Alertmanager. Check its url.")
@@ -83,7 +83,7 @@ class AlertmanagerSink(AlertSink):
         listed, server_time = self._list(labels)
         # Ending every set that might fire would do without asking, but receivers would be told of each as resolved.
         live = [found.labels for found in listed if found.labels in sent or _differ_only_in(found.labels, labels)]
-        live = live or sent or _told(alert, labels)
+        live = live or sent or _previous_labels(alert, labels)
         past = min(alert.at, server_time) - _SKEW
         start, ended = min(content.onset(alert), past), min(incident.resolved_at or past, past)
         if alert.state == "resolved":
@@ -97,20 +97,21 @@ class AlertmanagerSink(AlertSink):
         self._transport.require_success(answer)
 
     def _labels(self, alert: Alert) -> Labels:
-        """Without empty ones, which Alertmanager drops."""
-        one, subject = alert.view.incident, alert.view.incident.subject
-        values = ("FirstfaultIncident", one.id, one.cluster, subject.namespace, subject.kind, subject.name)
-        own = zip(_OWN_LABELS, (*values, one.severity, one.fixer), strict=True)
+        """Returns the alert's labels. Leaves out empty ones, as Alertmanager does."""
+        incident = alert.view.incident
+        subject = incident.subject
+        values = ("FirstfaultIncident", incident.id, incident.cluster, subject.namespace, subject.kind, subject.name)
+        own = zip(_OWN_LABELS, (*values, incident.severity, incident.fixer), strict=True)
         labels = self._static | {label: clipped(defused(one_line(value)), 500) for label, value in own}
         return {label: value for label, value in labels.items() if value}
 
-    def _list(self, labels: Labels) -> tuple[list[_Listed], float]:
+    def _list(self, labels: Labels) -> tuple[list[_ListedAlert], float]:
         """Returns the alerts that fire for this subject, or none if they cannot be read, and the server's time."""
         wanted = [label for label in ("alertname", "cluster", "namespace", "name") if label in labels]
         query = urlencode([("filter", f"{label}={encoded(labels[label]).decode()}") for label in wanted])
-        answer = self._transport.request(f"{self._api}/alerts?{query}", headers=self._headers, read=_MOST_READ)
+        answer = self._transport.request(f"{self._api}/alerts?{query}", headers=self._headers, read=_MAX_ANSWER)
         try:
-            return msgspec.json.decode(answer.body, type=list[_Listed]), _server_time(answer)
+            return msgspec.json.decode(answer.body, type=list[_ListedAlert]), _server_time(answer)
         except ValueError:
             return [], _server_time(answer)
 
@@ -127,14 +128,15 @@ def _differ_only_in(one: Labels, other: Labels, *also: str) -> bool:
     return one | {label: other[label] for label in ("severity", "fixer", *also)} == other
 
 
-def _is_abandoned(found: _Listed, labels: Labels, now: float) -> bool:
-    """Finds an alert that a lost database left behind. A subject has one open incident, so this one takes its place."""
+def _is_abandoned(found: _ListedAlert, labels: Labels, now: float) -> bool:
+    """Returns whether `found` is this subject's alert for an older incident, which a lost database left firing."""
     is_another = found.labels.get("incident") != labels["incident"]
     sent_at = found.ends_at.timestamp() - _LIFETIME
     return is_another and sent_at < now - _ABANDONED and _differ_only_in(found.labels, labels, "incident")
 
 
-def _told(alert: Alert, labels: Labels) -> list[Labels]:
+def _previous_labels(alert: Alert, labels: Labels) -> list[Labels]:
+    """Returns the labels that the alert was last sent with, if it may still be firing."""
     previous = alert.previous
     return [labels | {"severity": previous.severity}] if previous and previous.state != "resolved" else []
 

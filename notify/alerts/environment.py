@@ -10,7 +10,7 @@ from notify.errors import NotifyError
 class Secret(NamedTuple):
     value: str
     source: str
-    """Where it came from, for an error to name."""
+    """The variable that held the value, in words that an error may show."""
 
     def __repr__(self) -> str:
         return f"Secret(from {self.source})"

@@ -1,4 +1,4 @@
-"""PagerDuty's Events API v2."""
+"""Sends alerts to PagerDuty's Events API v2."""
 
 import re
 from collections.abc import Mapping
@@ -18,8 +18,8 @@ from notify.wording import clipped, one_line
 Action = Literal["trigger", "acknowledge", "resolve"]
 
 _PATH = "/v2/enqueue"
-_MOST_LINKS = 20
-_MOST_URL = 2_000
+_MAX_LINKS = 20
+_MAX_URL = 2_000
 
 
 class PagerDutySink(AlertSink):
@@ -40,10 +40,10 @@ class PagerDutySink(AlertSink):
         return self._name
 
     def fingerprint(self, alert: Alert) -> str:
-        """Only a trigger carries words, and a needless one reopens an alert that was resolved in PagerDuty."""
+        """Covers the diagnosis only while firing, because a needless trigger reopens what was resolved in PagerDuty."""
         incident = alert.view.incident
-        told = {"firing": content.diagnosis(alert), "acknowledged": incident.severity, "resolved": None}
-        return content.digest(incident.id, alert.state, told[alert.state])
+        by_state = {"firing": content.diagnosis(alert), "acknowledged": incident.severity, "resolved": None}
+        return content.digest(incident.id, alert.state, by_state[alert.state])
 
     def send(self, alert: Alert) -> None:
         key = {"routing_key": self._key.value, "dedup_key": f"firstfault-{alert.view.incident.id}"}
@@ -56,7 +56,7 @@ class PagerDutySink(AlertSink):
 
 
 def _actions(alert: Alert) -> list[Action]:
-    """A trigger only adds to the log of an alert that is open, so paging again takes a new alert."""
+    """Returns the events to send. To page again it resolves first, as a trigger only adds to an open alert's log."""
     previous = alert.previous
     if alert.state == "resolved":
         # Even with no `previous`: a trigger's answer may have been lost, and a stray resolve is dropped.
@@ -78,13 +78,13 @@ def _trigger(alert: Alert) -> dict[str, Any]:
         "group": incident.subject.namespace,
         "class": incident.cause,
     }
-    links = [link for link in view.links if len(link.url) <= _MOST_URL][:_MOST_LINKS]
+    links = [link for link in view.links if len(link.url) <= _MAX_URL][:_MAX_LINKS]
     return {
         "client": "firstfault",
         "links": [{"href": link.url, "text": clipped(link.title, 255)} for link in links],
         "payload": {
             "summary": content.summary(incident),
-            # Each of ours is one of PagerDuty's, which also has "error".
+            # PagerDuty has all our severities, and "error" too.
             "severity": incident.severity,
             "timestamp": rfc3339(content.onset(alert)),
             "source": "firstfault",

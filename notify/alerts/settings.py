@@ -1,4 +1,4 @@
-"""The entries under `sinks:`. They hold no secret, only the names of environment variables."""
+"""Defines the entries under `sinks:`. They hold no secret, only the names of environment variables."""
 
 from typing import ClassVar
 
@@ -10,7 +10,7 @@ class _Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, t
 
     name: str
     logs: bool = True
-    """It may be sent log text."""
+    """The sink may be sent log text."""
     pages: bool = False
     """The receiver wakes people and escalates by itself."""
 

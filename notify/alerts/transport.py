@@ -1,4 +1,4 @@
-"""One HTTP request, and what its status means. No redirect is followed, as it would carry the secrets elsewhere."""
+"""Sends an HTTP request, and turns its status into an error. Follows no redirect, which would leak the secrets."""
 
 import json
 from collections.abc import Mapping
@@ -12,15 +12,16 @@ class Answer(NamedTuple):
     status: int
     headers: Mapping[str, str]
     body: bytes
-    """It may quote a secret."""
+    """Never log the body: it may quote a secret."""
 
 
 def encoded(document: object) -> bytes:
+    """Encodes a document as compact JSON in UTF-8."""
     return json.dumps(document, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
 
 
 class Transport:
-    """`address` and `credentials` name the settings to check when the one or the other is refused."""
+    """Talks to one service. `address` and `credentials` name the settings that an error tells the user to check."""
 
     def __init__(self, service: str, *, ca_file: str | None, address: str, credentials: str) -> None:
         self._service, self._address, self._credentials = service, address, credentials
@@ -29,7 +30,7 @@ class Transport:
     def request(
         self, url: str, body: bytes | None = None, *, headers: Mapping[str, str] | None = None, read: int = 0
     ) -> Answer:
-        """A POST if there is a body, and otherwise a GET. Reads at most `read` bytes of the answer."""
+        """Sends a POST if there is a body, and otherwise a GET. Reads at most `read` bytes of the answer."""
         from urllib3.exceptions import HTTPError
 
         from notify.alerts.http_client import fetch

@@ -1,4 +1,4 @@
-"""An incident as JSON, signed as the Standard Webhooks specification says."""
+"""Posts an incident as JSON, signed as the Standard Webhooks specification says."""
 
 import json
 from base64 import b64decode
@@ -53,6 +53,7 @@ class WebhookSink(AlertSink):
 
 
 def _key(secret: Secret, sink: str) -> bytes:
+    """Returns the signing key: the base64 after `whsec_`, or else the secret's own bytes."""
     if not secret.value.startswith(_PREFIX):
         return secret.value.encode(errors="surrogateescape")
     text = secret.value.removeprefix(_PREFIX).rstrip("=")

@@ -28,48 +28,54 @@ def ending_of(silence: Silence) -> str:
 
 class Announcer:
     def __init__(
-        self, store: Store, policy: Policy, sinks: Sinks, pace: RateLimiter, complaints: ThrottledLog, clock: Clock
+        self,
+        store: Store,
+        policy: Policy,
+        sinks: Sinks,
+        rate_limiter: RateLimiter,
+        throttled_log: ThrottledLog,
+        clock: Clock,
     ) -> None:
         self._store, self._policy, self._sinks = store, policy, sinks
-        self._pace, self._complaints, self._clock = pace, complaints, clock
+        self._rate_limiter, self._throttled_log, self._clock = rate_limiter, throttled_log, clock
         self._retries: dict[str, tuple[float, float]] = {}
         """For each address that has failed, the last delay and when it is over."""
         self.due = math.inf
-        """When `round` next has something to do, on the clock's `elapsed`."""
+        """When `run_once` next has something to do, on the clock's `elapsed`."""
 
     def wake(self) -> None:
         self.due = -math.inf
 
-    def round(self, interrupted: Callable[[], bool]) -> None:
-        """Tries each waiting announcement that may go now. A failure at one address holds up no other."""
+    def run_once(self, interrupted: Callable[[], bool]) -> None:
+        """Tries each waiting announcement that may go now. A failure at one address delays no other."""
         self.due = math.inf
         try:
             waiting = self._store.announcements.waiting(self._clock.now())
             times = [-math.inf if interrupted() else self._try(announcement) for announcement in waiting]
         except StorageError as error:
-            self._complaints.make(logging.ERROR, f"Silences are not announced yet. {error}")
+            self._throttled_log.make(logging.ERROR, f"Silences are not announced yet. {error}")
             times = [self._clock.elapsed() + FIRST_RETRY]
         self.due = min([self.due, *times])
 
     def _try(self, announcement: Announcement) -> float:
-        """Returns when to look at it again."""
+        """Posts the announcement if it may go now, and returns when to look at it again."""
         address, sink = announcement.address, self._sink(announcement.address)
         if not isinstance(sink, Publisher):
             return math.inf  # It is for a process with other settings.
         delay, retry_at = self._retries.get(address, (0.0, -math.inf))
-        if retry_at > self._clock.elapsed() or not self._pace.claim(sink, "post"):
-            return max(retry_at, self._pace.free_at(sink, "post"))
-        asked = 0.0
+        if retry_at > self._clock.elapsed() or not self._rate_limiter.claim(sink, "post"):
+            return max(retry_at, self._rate_limiter.free_at(sink, "post"))
+        retry_after = 0.0
         try:
             if self._post(announcement, sink):
                 self._retries.pop(address, None)
                 return math.inf
         except RateLimited as error:
-            asked = error.retry_after
+            retry_after = error.retry_after
         except NotifyError as error:
-            self._complaints.make(logging.WARNING, f"A silence is not announced in {sink.describe()} yet. {error}")
+            self._throttled_log.make(logging.WARNING, f"A silence is not announced in {sink.describe()} yet. {error}")
         finally:
-            self._pace.rest(sink, "post", asked)
+            self._rate_limiter.record_call(sink, "post", retry_after)
         delay = next_delay(delay)
         self._retries[address] = delay, self._clock.elapsed() + delay
         return self._clock.elapsed() + delay
@@ -84,6 +90,6 @@ class Announcer:
 
     def _sink(self, address: str) -> Sink | None:
         targets = self._sinks.targets
-        is_ours = address == WEBHOOK and targets.default.is_slack and not targets.has_bot
-        target = targets.default if is_ours else targets.named(address)
+        is_webhook = address == WEBHOOK and targets.default.is_slack and not targets.has_bot
+        target = targets.default if is_webhook else targets.named(address)
         return self._sinks.open(target) if target else None

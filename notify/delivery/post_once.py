@@ -1,4 +1,4 @@
-"""Makes a post that is about no incident, once. As with an incident, it is marked as in doubt before it leaves."""
+"""Posts a message that belongs to no incident, such as a report, exactly once."""
 
 import uuid
 from collections.abc import Callable, Iterator
@@ -17,14 +17,14 @@ IN_FLIGHT = 60
 
 @runtime_checkable
 class Publisher(Protocol):
-    """A sink that takes a ready Slack message."""
+    """Posts a Slack message that is already rendered."""
 
     def describe(self) -> str: ...
 
     def publish(self, payload: "Payload", marker: str, *, plain: bool) -> object: ...
 
-    def shows(self, marker: str, since: float) -> bool:
-        """Returns whether the post has arrived, and False where it is not able to look."""
+    def has_post(self, marker: str, since: float) -> bool:
+        """Returns whether the post has arrived, and False if the sink cannot look."""
 
 
 @contextmanager
@@ -42,14 +42,17 @@ def in_doubt(save_doubt: Callable[[float | None], None], now: float) -> Iterator
 def post_once(
     record: PostRecord, publisher: Publisher, compose: Callable[[], "Payload"], clock: Callable[[], float]
 ) -> bool:
-    """Returns whether this call posted it or found it. Raises `NotifyError` and `StorageError`."""
+    """Posts unless the record shows a post. Returns whether this call posted or found the message.
+
+    Raises `NotifyError` and `StorageError`.
+    """
     if (post := record.get()) and post.posted_at is not None:
         return False
     with record.turn() as is_ours:
         post = record.get() or PostState(uuid.uuid4().hex, clock())
         if not is_ours or post.posted_at is not None:
             return False
-        if post.doubted_since is None or not publisher.shows(post.marker, post.doubted_since):
+        if post.doubted_since is None or not publisher.has_post(post.marker, post.doubted_since):
             if post.doubted_since is not None and clock() < post.doubted_since + IN_FLIGHT:
                 return False
             payload = compose()

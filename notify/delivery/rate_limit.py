@@ -7,37 +7,37 @@ from notify.clock import Clock
 from notify.sink import CallKind, Sink
 
 Gate = tuple[CallKind, str]
-"""A lane of one target, or with no name, of all."""
+"""One rate limit: a kind of call and a target's name, which is empty for the limit that all targets share."""
 
 
 class RateLimiter:
-    """For one service."""
+    """Spaces out the calls to one service."""
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._lock = threading.Lock()
         self._free_at: dict[Gate, float] = {}
 
-    def free_at(self, sink: Sink, lane: CallKind) -> float:
-        return max(self._free_at.get(gate, -math.inf) for gate in ((lane, sink.describe()), (lane, "")))
+    def free_at(self, sink: Sink, kind: CallKind) -> float:
+        return max(self._free_at.get(gate, -math.inf) for gate in ((kind, sink.describe()), (kind, "")))
 
-    def claim(self, sink: Sink, lane: CallKind) -> bool:
-        """Whether a call may go now. If so, the next has to wait."""
+    def claim(self, sink: Sink, kind: CallKind) -> bool:
+        """Returns whether a call may go now, and if so starts the interval before the next one."""
         gates = {
-            (lane, sink.describe()): sink.intervals.get(lane, 0.0),
-            (lane, ""): sink.shared_intervals.get(lane, 0.0),
+            (kind, sink.describe()): sink.intervals.get(kind, 0.0),
+            (kind, ""): sink.shared_intervals.get(kind, 0.0),
         }
         with self._lock:
-            if self.free_at(sink, lane) > self._clock.elapsed():
+            if self.free_at(sink, kind) > self._clock.elapsed():
                 return False
             closed = self._close_elsewhere(gates, if_open=True)
             self._close(closed or gates)
             return not closed
 
-    def rest(self, sink: Sink, lane: CallKind, asked: float = 0.0) -> None:
-        """After a call, since the service counts from its arrival. `asked` is the pause that the service asked for."""
-        is_shared = lane in sink.shared_intervals and lane not in sink.intervals
-        gates = {(lane, "" if is_shared else sink.describe()): max(asked, sink.intervals.get(lane, 0.0))}
+    def record_call(self, sink: Sink, kind: CallKind, retry_after: float = 0.0) -> None:
+        """Restarts the interval after a call, as the service counts from its arrival, and honours `retry_after`."""
+        is_shared = kind in sink.shared_intervals and kind not in sink.intervals
+        gates = {(kind, "" if is_shared else sink.describe()): max(retry_after, sink.intervals.get(kind, 0.0))}
         with self._lock:
             self._free_at = {gate: at for gate, at in self._free_at.items() if at > self._clock.elapsed()}
             self._close(gates)
@@ -49,5 +49,5 @@ class RateLimiter:
                 self._free_at[gate] = max(self._free_at.get(gate, -math.inf), self._clock.elapsed() + seconds)
 
     def _close_elsewhere(self, gates: dict[Gate, float], *, if_open: bool) -> dict[Gate, float]:
-        """For a pace that processes share. Returns the seconds left on those that another has closed."""
+        """Lets a subclass share the limits between processes. Returns the seconds left on gates that others closed."""
         return {}

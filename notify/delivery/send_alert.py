@@ -4,7 +4,7 @@ import uuid
 from dataclasses import replace
 from typing import cast
 
-from notify.delivery.next_action import DeliveryAction, first_step
+from notify.delivery.next_action import DeliveryAction, first_action
 from notify.delivery.send_message import Dispatcher
 from notify.sink import AlertSink
 from notify.views import Alert, AlertState, LastSent
@@ -14,10 +14,10 @@ from storage.outbox.delivery import Message, MessageRef, Topic
 class AlertDispatcher(Dispatcher):
     sink: AlertSink
 
-    def next_step(self, topic: Topic) -> DeliveryAction:
+    def next_action(self, topic: Topic) -> DeliveryAction:
         message, alert = topic.message, self._alert(topic)
         if message is None:
-            return _first_step(topic, alert)
+            return _first_action(topic, alert)
         must_send = self._has_news(alert, message) or self._is_about_to_lapse(alert, message)
         return DeliveryAction("post" if must_send else "drop", topic.entries)
 
@@ -58,10 +58,10 @@ class AlertDispatcher(Dispatcher):
         return Alert(self._presenter.own(topic), _state(topic, previous), previous, "", self._clock.now())
 
 
-def _first_step(topic: Topic, alert: Alert) -> DeliveryAction:
+def _first_action(topic: Topic, alert: Alert) -> DeliveryAction:
     # Unlike a channel, a sink in trouble keeps being tried, so trouble is no reason to drop anything.
     members = [each._replace(placement=replace(each.placement, trouble="")) for each in topic.members]
-    step = first_step(replace(topic, members=members))
+    step = first_action(replace(topic, members=members))
     if step.action == "post" and alert.state == "resolved":
         return DeliveryAction("withhold", topic.entries, "It was over before it could be sent.")
     return step

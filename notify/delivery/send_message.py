@@ -12,7 +12,7 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 
 from notify.clock import Clock
-from notify.delivery.next_action import DeliveryAction, next_step
+from notify.delivery.next_action import DeliveryAction, next_action
 from notify.delivery.post_once import in_doubt
 from notify.errors import MessageGone
 from notify.presenter import Presenter
@@ -35,7 +35,7 @@ class Dispatcher(ABC):
         self._clock = clock
 
     @abstractmethod
-    def next_step(self, topic: Topic) -> DeliveryAction: ...
+    def next_action(self, topic: Topic) -> DeliveryAction: ...
 
     @abstractmethod
     def _send(self, step: DeliveryAction, topic: Topic, plain: bool) -> None: ...
@@ -59,8 +59,8 @@ class Dispatcher(ABC):
 class MessageDispatcher(Dispatcher):
     sink: MessageSink
 
-    def next_step(self, topic: Topic) -> DeliveryAction:
-        return next_step(topic, self._presenter.view(topic), self.sink, self._clock.now())
+    def next_action(self, topic: Topic) -> DeliveryAction:
+        return next_action(topic, self._presenter.view(topic), self.sink, self._clock.now())
 
     def _send(self, step: DeliveryAction, topic: Topic, plain: bool) -> None:
         message = topic.message

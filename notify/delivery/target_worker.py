@@ -1,4 +1,4 @@
-"""Empties the outbox of one target: whose turn it is, how fast, and what happens after a failure.
+"""Delivers one target's outbox: orders its topics, keeps to the rate limits, and handles failures.
 
 A row leaves the outbox only once it is delivered or needs no delivery. A topic that fails waits by itself, and the
 others go on.
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 FIRST_RETRY = 2.0
 """Long enough for a post whose answer was lost to show in the channel's history."""
 LONGEST_RETRY = 30.0
-_PAGER_PATIENCE = 300.0
+_DIVERT_ALERTS_AFTER = 300.0
 """Seconds for which an alert may fail to get through before the default target is told."""
 
 
@@ -35,11 +35,11 @@ def next_delay(previous: float) -> float:
 
 @dataclass
 class _Progress:
-    """What is remembered about a waiting topic. Losing it in a restart only brings a retry forward."""
+    """Holds a waiting topic's retry state. Losing it in a restart only brings a retry forward."""
 
     last_row: int
-    lane: CallKind | None = None
-    """The lane that it last had to wait for, which spares loading it again before that lane is free."""
+    call_kind: CallKind | None = None
+    """The kind of call that the topic last had to wait for. The topic is not loaded again until that may go."""
     retry_at: float = -math.inf
     delay: float = 0.0
     plain: bool = False
@@ -52,99 +52,107 @@ class TargetWorker:
         self,
         outbox: Outbox,
         dispatcher: Dispatcher,
-        pace: RateLimiter,
-        complaints: ThrottledLog,
+        rate_limiter: RateLimiter,
+        throttled_log: ThrottledLog,
         clock: Clock,
         *,
-        has_stand_in: bool,
+        has_fallback: bool,
     ) -> None:
         self._outbox = outbox
         self._dispatcher = dispatcher
         self._sink = dispatcher.sink
-        self._pace = pace
-        self._complaints = complaints
+        self._rate_limiter = rate_limiter
+        self._throttled_log = throttled_log
         self._clock = clock
-        self._has_stand_in = has_stand_in
+        self._has_fallback = has_fallback
         self._progress: dict[str, _Progress] = {}
         self._is_down = False
         self._limited_since: float | None = None
         self.calls = 0
         self.failures = 0
 
-    def round(self, interrupted: Callable[[], bool], *, longest_retry: float = math.inf) -> float | None:
-        """Gives each topic a turn, and returns when the next round is due, or None if there is nothing to wait for."""
-        waiting = sorted(self._outbox.waiting(self._clock.now()), key=self._urgency)
-        self._progress = {one.topic: self._progress.get(one.topic) or _Progress(one.last) for one in waiting}
-        # A lane that is closed stays so for the round. Otherwise it could fall free just as a lesser topic came up.
-        closed: set[CallKind] = set()
+    def run_once(self, interrupted: Callable[[], bool], *, longest_retry: float = math.inf) -> float | None:
+        """Tries each waiting topic once. Returns when to run again, or None if there is nothing to wait for."""
+        waiting = sorted(self._outbox.waiting(self._clock.now()), key=self._sort_key)
+        self._progress = {
+            queued.topic: self._progress.get(queued.topic) or _Progress(queued.last) for queued in waiting
+        }
+        # A kind of call stays blocked for the whole run, or a less urgent topic could take the next free slot.
+        blocked: set[CallKind] = set()
         times = []
         self._is_down = False
-        for one in waiting:
+        for queued in waiting:
             # After a time-out, the thread is given up to the service's other targets.
             if interrupted() or self._is_down:
                 return self._clock.elapsed()
-            progress = self._progress[one.topic]
-            if progress.last_row != one.last:
-                progress.last_row, progress.lane = one.last, None
-            due = self._turn(one.topic, progress, closed)
+            progress = self._progress[queued.topic]
+            if progress.last_row != queued.last:
+                progress.last_row, progress.call_kind = queued.last, None
+            due = self._advance(queued.topic, progress, blocked)
             if progress.delay <= longest_retry or progress.retry_at <= self._clock.elapsed():
                 times.append(due)
-        self._give_up_waiting(waiting)
+        self._divert_if_rate_limited(waiting)
         return min(times, default=None)
 
-    def _give_up_waiting(self, waiting: list[Waiting]) -> None:
-        """A pager that keeps asking for pauses is as good as down."""
-        if self._limited_since is None or not self._sink.capabilities.stateful or not self._has_stand_in:
+    def _divert_if_rate_limited(self, waiting: list[Waiting]) -> None:
+        """Tells the default target of the waiting alerts, if their sink has been rate-limiting us for too long."""
+        if self._limited_since is None or not self._sink.capabilities.stateful or not self._has_fallback:
             return
-        if max(self._free_at("post"), self._clock.elapsed()) - self._limited_since >= _PAGER_PATIENCE:
+        if max(self._free_at("post"), self._clock.elapsed()) - self._limited_since >= _DIVERT_ALERTS_AFTER:
             why = f"This could not be delivered to {self._sink.describe()}. It keeps asking for pauses."
-            self._complaints.make(logging.ERROR, f"{self._sink.describe()} keeps asking for pauses.")
-            for one in (each for each in waiting if each.news and not self._progress[each.topic].diverted):
-                self._divert(self._outbox.load(one.topic), self._progress[one.topic], why)
+            self._throttled_log.make(logging.ERROR, f"{self._sink.describe()} keeps asking for pauses.")
+            for queued in waiting:
+                if queued.news and not self._progress[queued.topic].diverted:
+                    self._divert(self._outbox.load(queued.topic), self._progress[queued.topic], why)
 
-    def _urgency(self, one: Waiting) -> tuple[float, ...]:
+    def _sort_key(self, queued: Waiting) -> tuple[float, ...]:
+        """Returns a topic's sort key: news before edits, and the most severe news first."""
         if not self._sink.intervals and not self._sink.capabilities.stateful:
-            return (one.first,)
-        if not one.news:
+            return (queued.first,)
+        if not queued.news:
             # The stalest first, so that one busy incident cannot use up the edits.
-            return (1, one.written_at or 0.0)
-        return (0, -one.severity, one.written_at is not None, one.first)
+            return (1, queued.written_at or 0.0)
+        return (0, -queued.severity, queued.written_at is not None, queued.first)
 
-    def _turn(self, name: str, progress: _Progress, closed: set[CallKind]) -> float:
-        """Takes the topic's next step if it may, and returns when to look at it again."""
+    def _advance(self, name: str, progress: _Progress, blocked: set[CallKind]) -> float:
+        """Carries out the topic's next action if it may go now, and returns when to look at the topic again."""
         if progress.retry_at > self._clock.elapsed():
             return progress.retry_at
-        if progress.lane and (progress.lane in closed or self._free_at(progress.lane) > self._clock.elapsed()):
-            closed.add(progress.lane)
-            return self._free_at(progress.lane)
+        if progress.call_kind and (
+            progress.call_kind in blocked or self._free_at(progress.call_kind) > self._clock.elapsed()
+        ):
+            blocked.add(progress.call_kind)
+            return self._free_at(progress.call_kind)
         try:
             topic = self._outbox.load(name)
-            step = self._dispatcher.next_step(topic)
-            progress.lane = None
-            if step.lane and (step.lane in closed or not self._pace.claim(self._sink, step.lane)):
-                progress.lane = step.lane
-                closed.add(step.lane)
-                return self._free_at(step.lane)
+            step = self._dispatcher.next_action(topic)
+            progress.call_kind = None
+            if step.call_kind and (
+                step.call_kind in blocked or not self._rate_limiter.claim(self._sink, step.call_kind)
+            ):
+                progress.call_kind = step.call_kind
+                blocked.add(step.call_kind)
+                return self._free_at(step.call_kind)
             self._attempt(step, topic, progress)
         except Exception as error:
             if isinstance(error, StorageError) and error.transient:
                 raise
             # A damaged record or a bug costs one message, not all of them.
             why = str(error) if isinstance(error, StorageError) else f"Internal error: {type(error).__name__}."
-            self._complaints.make(logging.ERROR, f"The message for {name} cannot be made. {why}", traceback=True)
-            self._hold(name, progress, LONGEST_RETRY, why)
+            self._throttled_log.make(logging.ERROR, f"The message for {name} cannot be made. {why}", traceback=True)
+            self._retry_later(name, progress, LONGEST_RETRY, why)
         return max(progress.retry_at, self._clock.elapsed())
 
-    def _free_at(self, lane: CallKind) -> float:
-        return self._pace.free_at(self._sink, lane)
+    def _free_at(self, call_kind: CallKind) -> float:
+        return self._rate_limiter.free_at(self._sink, call_kind)
 
     def _attempt(self, step: DeliveryAction, topic: Topic, progress: _Progress) -> None:
         pause = 0.0
-        self.calls += step.lane is not None
+        self.calls += step.call_kind is not None
         try:
             self._dispatcher.carry_out(step, topic, plain=progress.plain)
             self._log(step, topic)
-            self._limited_since = None if step.lane else self._limited_since
+            self._limited_since = None if step.call_kind else self._limited_since
             # A look-up that finds nothing is no progress: the post after it may fail as the one before it did.
             if step.action != "find":
                 progress.delay, progress.plain, progress.failing_since = 0.0, False, None
@@ -155,12 +163,12 @@ class TargetWorker:
             self.failures += 1
             self._failed(topic, progress, error)
         finally:
-            if step.lane is not None:
-                self._pace.rest(self._sink, step.lane, pause)
+            if step.call_kind is not None:
+                self._rate_limiter.record_call(self._sink, step.call_kind, pause)
 
     def _log(self, step: DeliveryAction, topic: Topic) -> None:
         news = [entry.kind for entry in step.settles if entry.kind != "updated"]
-        if news and step.lane == "post" and not self._sink.is_local:
+        if news and step.call_kind == "post" and not self._sink.is_local:
             # A thread stays where it began, though the default channel has moved.
             where = topic.message.destination if topic.message and step.action == "reply" else self._sink.describe()
             fields = {"topic": topic.name, "destination": where, "news": news[-1]}
@@ -174,19 +182,19 @@ class TargetWorker:
             return
         if isinstance(error, Unavailable):
             self._is_down = True
-            self._complaints.make(logging.WARNING, f"{error} Messages are kept, and tried again.")
-            self._hold(topic.name, progress, next_delay(progress.delay), str(error))
-            is_lost = is_alert and self._clock.elapsed() - (progress.failing_since or 0) >= _PAGER_PATIENCE
+            self._throttled_log.make(logging.WARNING, f"{error} Messages are kept, and tried again.")
+            self._retry_later(topic.name, progress, next_delay(progress.delay), str(error))
+            should_divert = is_alert and self._clock.elapsed() - (progress.failing_since or 0) >= _DIVERT_ALERTS_AFTER
         else:
-            is_lost = is_alert or isinstance(error, Misaddressed)
-            instead = "tells the default target instead" if is_lost and self._has_stand_in else "keeps trying"
-            self._complaints.make(logging.ERROR, f"Cannot deliver to {where}, and {instead}. {error}")
-            self._hold(topic.name, progress, LONGEST_RETRY, str(error))
-        if is_lost and self._has_stand_in:
+            should_divert = is_alert or isinstance(error, Misaddressed)
+            instead = "tells the default target instead" if should_divert and self._has_fallback else "keeps trying"
+            self._throttled_log.make(logging.ERROR, f"Cannot deliver to {where}, and {instead}. {error}")
+            self._retry_later(topic.name, progress, LONGEST_RETRY, str(error))
+        if should_divert and self._has_fallback:
             self._divert(topic, progress, f"This could not be delivered to {where}. {error}")
 
     def _divert(self, topic: Topic, progress: _Progress, why: str) -> None:
-        """What is not posted here goes elsewhere instead. An alert, or a message that exists, is still tried."""
+        """Sends the topic to the default target. An alert, or a message that already exists, is still retried here."""
         progress.diverted = True
         if self._sink.capabilities.stateful:
             if topic.members[0].incident.state == "resolved":
@@ -195,7 +203,8 @@ class TargetWorker:
             progress.retry_at, progress.delay = -math.inf, 0.0
         self._outbox.divert(topic, self._dispatcher.delivery("diverted", why))
 
-    def _hold(self, name: str, progress: _Progress, delay: float, why: str) -> None:
+    def _retry_later(self, name: str, progress: _Progress, delay: float, why: str) -> None:
+        """Schedules the topic's retry, and records why it is failing."""
         progress.delay, progress.retry_at = delay, self._clock.elapsed() + delay
         progress.failing_since = progress.failing_since or self._clock.elapsed()
         self._outbox.settle(name, [], delivery=self._dispatcher.delivery("failing", why))

@@ -1,4 +1,4 @@
-"""The steps that follow while nobody acknowledges a critical incident."""
+"""Lists the steps that follow while nobody acknowledges a critical incident."""
 
 from typing import NamedTuple
 
@@ -14,9 +14,10 @@ class EscalationLevel(NamedTuple):
 
 
 def escalation_levels(escalation: Escalation, *, buttons: bool) -> list[EscalationLevel]:
+    """Returns the reminder and the configured steps, in the order in which they fall due."""
     remind_after = escalation.remind_after
     if remind_after is None:
         remind_after = _REMIND_AFTER if buttons or escalation.steps else 0
     reminder = [EscalationLevel(seconds(remind_after), None)] if seconds(remind_after) else []
     steps = [EscalationLevel(seconds(step.after), step) for step in escalation.steps]
-    return sorted(reminder + steps, key=lambda rung: rung.after)
+    return sorted(reminder + steps, key=lambda level: level.after)

@@ -1,4 +1,4 @@
-"""Selects incidents, in one way for routes, silences, quiet hours and links."""
+"""Matches incidents, in the same way for routes, silences, quiet hours and links."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -18,7 +18,7 @@ _LABEL = "label."
 
 
 class Match(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """Every field that is given must fit. Values are globs, of which one must fit; one after `!` must not."""
+    """Selects the incidents that fit every given field. One of a field's globs must fit, and none that has a `!`."""
 
     cluster: Words = ()
     namespace: Words = ()
@@ -36,7 +36,7 @@ class Match(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             self.check(field, values, f"The choices are {', '.join(values)}")
 
     def check(self, field: str, values: Iterable[str], hint: str) -> None:
-        """A value that can never fit is a mistake."""
+        """Raises `ValueError` for a glob in the field that fits none of its possible values."""
         for glob in listed(getattr(self, field)):
             if not any(allows(glob.removeprefix("!"), value) for value in values):
                 raise ValueError(f"there is no {field} {glob!r}. {hint}")
@@ -53,7 +53,7 @@ class Match(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
                     raise ValueError(f"no {field} can be {glob!r}. Give names or globs with * and ?, between commas")
 
     def misses(self, incident: Incident) -> str | None:
-        """What keeps it from fitting, in words. None if it fits."""
+        """Says why the incident does not match, or returns None if it does."""
         subject = incident.subject
         found: list[tuple[str, Words, Sequence[str]]] = [
             ("cluster", self.cluster, [incident.cluster]),
@@ -82,7 +82,7 @@ class Match(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 @lru_cache(maxsize=1024)
 def parse(matchers: tuple[str, ...]) -> Match:
-    """From `namespace=vision,speech`, `kind!=Notebook` and `label.team=ads`. Raises `ValueError`."""
+    """Reads matchers such as `namespace=vision,speech`, `kind!=Notebook` and `label.team=ads`. Raises `ValueError`."""
     fields: dict[str, tuple[str, ...]] = {}
     for matcher in matchers:
         name, _, text = matcher.partition("=")

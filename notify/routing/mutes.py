@@ -1,4 +1,4 @@
-"""Why an incident is not to be announced for now."""
+"""Finds what mutes an incident for now: a resolve by hand, a snooze, a silence, an opt-out or quiet hours."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -16,11 +16,11 @@ from storage.outbox.placements import RoutingState
 
 @dataclass(frozen=True)
 class ActiveMutes:
-    """The silences and quiet hours that are in force. When it changes, every open incident is looked at again."""
+    """Holds the silences and quiet hours in force. When they change, every open incident is routed again."""
 
     silences: tuple[Silence, ...] = ()
     hours: tuple[tuple[QuietHours, datetime], ...] = ()
-    """Each with its end."""
+    """The quiet hours in force, each with its end."""
 
     @classmethod
     def at(cls, now: float, policy: Policy, silences: Sequence[Silence]) -> "ActiveMutes":
@@ -29,17 +29,23 @@ class ActiveMutes:
 
     def routed_to(self, addresses: Collection[str]) -> "ActiveMutes":
         """Leaves out the silences that are limited to other Slack addresses than an incident's."""
-        kept = (one for one in self.silences if one.recipients is None or set(one.recipients) & set(addresses))
+        kept = (
+            silence
+            for silence in self.silences
+            if silence.recipients is None or set(silence.recipients) & set(addresses)
+        )
         return replace(self, silences=tuple(kept))
 
-    def mute_for(self, incident: Incident, acts: ActiveActions, policy: Policy) -> RoutingState:
-        """Empty if nothing holds it."""
-        if acts.resolved:
-            return RoutingState(hold="resolve", reason=f"Resolved by {acts.resolved.by}.", due=acts.resolved.until)
-        if acts.snoozed:
-            reason, until = packed((*wording.snooze_phrase(acts.snoozed), "."))
+    def mute_for(self, incident: Incident, actions: ActiveActions, policy: Policy) -> RoutingState:
+        """Returns the first mute that applies to the incident, or an empty state if none does."""
+        if actions.resolved:
+            return RoutingState(
+                hold="resolve", reason=f"Resolved by {actions.resolved.by}.", due=actions.resolved.until
+            )
+        if actions.snoozed:
+            reason, until = packed((*wording.snooze_phrase(actions.snoozed), "."))
             return RoutingState(hold="snooze", reason=reason, until=until, due=until)
-        if silence := next((each for each in reversed(self.silences) if covers(each, incident)), None):
+        if silence := next((active for active in reversed(self.silences) if covers(active, incident)), None):
             reason, until = packed(wording.silence_phrase(silence))
             return RoutingState(hold="silence", reason=reason, until=until, silence=silence.id)
         if opts_out(incident, policy):
@@ -52,6 +58,7 @@ class ActiveMutes:
 
 
 def covers(silence: Silence, incident: Incident) -> bool:
+    """Returns whether the silence matches the incident."""
     try:
         return match.parse(silence.matchers).fits(incident)
     except ValueError:

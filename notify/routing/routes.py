@@ -1,4 +1,4 @@
-"""Where the routes send an incident, and why. It depends on nothing but the incident and the settings."""
+"""Works out where the routes send an incident, and why, from nothing but the incident and the settings."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -12,6 +12,8 @@ from notify.routing.targets import Target, Targets, channel_named, is_person
 
 @dataclass(frozen=True)
 class RouteTarget:
+    """Names a target that the routes ask for, with the reason and whom to mention there."""
+
     target: Target
     reason: str
     mentions: tuple[str, ...] = ()
@@ -25,15 +27,17 @@ class RouteTarget:
 
 @dataclass
 class Plan:
+    """Collects an incident's targets and its escalation."""
+
     escalation: Escalation
     targets: dict[str, RouteTarget] = field(default_factory=dict)
-    """By target."""
+    """Keyed by `Target.key`."""
     trace: list[str] = field(default_factory=list)
     """A sentence for each rule and annotation that was considered."""
 
-    def add(self, wish: RouteTarget) -> None:
-        earlier = self.targets.get(wish.target.key)
-        self.targets[wish.target.key] = earlier.joined(wish) if earlier else wish
+    def add(self, routed: RouteTarget) -> None:
+        earlier = self.targets.get(routed.target.key)
+        self.targets[routed.target.key] = earlier.joined(routed) if earlier else routed
 
 
 class Routes:
@@ -43,21 +47,25 @@ class Routes:
 
     def plan(self, incident: Incident) -> Plan:
         plan = Plan(self._policy.escalation, trace=list(self._about_annotations(incident)))
-        ladders = []
+        escalations = []
         for label, route in self._matching(incident, plan.trace):
             digest = incident.severity == "info" if route.digest is None else route.digest
-            for wish in self.resolve(incident, route.to, route.mention, label):
-                plan.add(replace(wish, digest=digest and not (wish.target.is_person and route.digest is None)))
-            ladders += [route.escalation] if route.escalation else []
-        plan.escalation = ladders[0] if ladders else plan.escalation
+            for routed in self.resolve(incident, route.to, route.mention, label):
+                plan.add(replace(routed, digest=digest and not (routed.target.is_person and route.digest is None)))
+            escalations += [route.escalation] if route.escalation else []
+        plan.escalation = escalations[0] if escalations else plan.escalation
         return plan
 
     def addresses(self, incident: Incident, placed: Iterable[str] = ()) -> set[str]:
-        """Returns where in Slack it goes if nothing holds it back. `placed` are the keys of targets that have it."""
-        planned = [wish.target for wish in self.plan(incident).targets.values()]
+        """Returns where in Slack the incident goes if it is not muted.
+
+        `placed` are the keys of targets that have it.
+        """
+        planned = [routed.target for routed in self.plan(incident).targets.values()]
         return addresses_of([*planned, *map(self._targets.get, placed)])
 
     def resolve(self, incident: Incident, to: Words, mention: Words, why: str) -> Iterator[RouteTarget]:
+        """Yields a target for each word of a route's or an escalation step's `to`."""
         mentions = [self._owner(incident) if word == "owner" else word for word in listed(mention)]
         if incident.fixer == "owner":
             mentions.append(self._annotated_owner(incident))

@@ -1,4 +1,4 @@
-"""The settings that say who hears of what. Importing them is cheap, because every command does."""
+"""Defines the settings that say who hears of what. Every command imports this module, so keep it cheap."""
 
 import re
 from datetime import datetime, timedelta
@@ -48,7 +48,7 @@ class _Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 class EscalationStep(_Section, frozen=True, kw_only=True):
     after: Length
-    """From when the incident was first routed as critical, reopened, or outlasted a hold."""
+    """Counted from when the incident was first routed as critical, reopened, or outlasted a mute."""
     to: Words = "default"
     mention: Words = ()
 
@@ -81,7 +81,7 @@ class Route(_Section, frozen=True, kw_only=True):
 
 
 class Annotations(_Section, frozen=True, kw_only=True):
-    """What those who can annotate a workload or a namespace may ask for."""
+    """Limits what an annotation on a workload or a namespace may ask for."""
 
     channels: Words = ()
     owners: Words = ()
@@ -92,7 +92,7 @@ class QuietHours(_Section, frozen=True, kw_only=True):
     start: int | str = field(default="00:00", name="from")
     end: int | str = field(default="00:00", name="to")
     days: Words = _DAYS
-    """On which it begins."""
+    """The days on which the quiet hours begin."""
     timezone: str | None = None
     match: Match = Match()
 
@@ -101,7 +101,10 @@ class QuietHours(_Section, frozen=True, kw_only=True):
         force_setattr(self, "days", _days(self.days))
 
     def ends(self, now: float, default: ZoneInfo) -> datetime | None:
-        """None outside these hours. They follow the clock on the wall, through daylight saving too."""
+        """Returns when these quiet hours end, or None outside them.
+
+        They follow local time, daylight saving included.
+        """
         local = datetime.fromtimestamp(now, times.zone(self.timezone) if self.timezone else default)
         start = _minutes(self.start)
         lasts = (_minutes(self.end) - start) % 1440 or 1440
@@ -114,7 +117,7 @@ class QuietHours(_Section, frozen=True, kw_only=True):
 
 
 def _minutes(clock: int | str) -> int:
-    """Reads a time of day or a bare hour as minutes after midnight, which a greater `int` is already."""
+    """Reads a time of day or a bare hour as minutes after midnight. An `int` from 60 to 1440 is minutes already."""
     if isinstance(clock, int) and 60 <= clock <= 1440:
         return clock
     text = f"{clock}:00" if str(clock).isdigit() else str(clock)
@@ -147,7 +150,7 @@ class LinkTemplate(_Section, frozen=True, kw_only=True):
             raise ValueError("a link's url must start with https:// and a fixed host, and hold no space")
         for _, name, form, conversion in Formatter().parse(self.url):
             if name is not None and (form or conversion or not (name in LINK_FIELDS or re.match(r"label\..", name))):
-                known = ", ".join(f"{{{each}}}" for each in (*LINK_FIELDS, "label.NAME"))
+                known = ", ".join(f"{{{known_name}}}" for known_name in (*LINK_FIELDS, "label.NAME"))
                 raise ValueError(f"a link's url can hold only {known}. Write other braces twice")
 
 
@@ -159,10 +162,10 @@ class Policy(Struct, frozen=True, kw_only=True):
     links: tuple[LinkTemplate, ...] = ()
     timezone: str = "UTC"
     budget: int = 5
-    """Messages of their own in five minutes, for each channel."""
+    """How many incidents get a message of their own in five minutes, in each channel."""
     buttons: bool = False
     recording: bool = False
-    """A recording goes to the default target in the order that it happened, and nothing holds or escalates it."""
+    """A recording goes to the default target in the order that it happened, and nothing mutes or escalates it."""
 
     @property
     def zone(self) -> ZoneInfo:
@@ -170,14 +173,14 @@ class Policy(Struct, frozen=True, kw_only=True):
 
     @property
     def destinations(self) -> list[str]:
-        """Every word after a `to`."""
-        return list(dict.fromkeys(word for each in self._senders for word in listed(each.to)))
+        """Returns each word that a route or an escalation step has in `to`."""
+        return list(dict.fromkeys(word for sender in self._senders for word in listed(sender.to)))
 
     @property
     def mentions(self) -> list[str]:
-        return [word for each in self._senders for word in listed(each.mention)]
+        return [word for sender in self._senders for word in listed(sender.mention)]
 
     @property
     def _senders(self) -> list[Route | EscalationStep]:
-        ladders = [self.escalation, *(route.escalation for route in self.routes if route.escalation)]
-        return [*self.routes, *(step for ladder in ladders for step in ladder.steps)]
+        escalations = [self.escalation, *(route.escalation for route in self.routes if route.escalation)]
+        return [*self.routes, *(step for escalation in escalations for step in escalation.steps)]

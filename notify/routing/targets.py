@@ -1,4 +1,4 @@
-"""The places that an incident can go. Knowing them takes no secret."""
+"""Names the targets that an incident can go to, without reading any secret."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ SHADOW = "shadow:"
 @dataclass(frozen=True)
 class Target:
     key: str
-    """Stored with its messages, so its form never changes."""
+    """The key is stored with the target's messages, so its form must never change."""
     service: Service
     address: str
     """A channel, a person or a sink's name."""
@@ -47,7 +47,10 @@ def channel_named(word: str) -> str:
 
 
 class Targets:
-    """With `shadow`, every key differs from the real one, so that going live later announces what is still open."""
+    """Finds targets by name or by key.
+
+    With `shadow`, every key differs from the real one, so that going live later announces what is still open.
+    """
 
     def __init__(
         self,
@@ -73,7 +76,7 @@ class Targets:
         self.has_bot = bool(channel)
 
     def named(self, word: str) -> Target | None:
-        """None for what is no target, and for a place in Slack when there is no bot to reach it."""
+        """Returns the target that a word in `to` names. Returns None if there is none, or if it needs a missing bot."""
         if word == "default":
             return self.default
         if sink := self.sinks.get(word):
@@ -91,7 +94,7 @@ class Targets:
         )
 
     def get(self, key: str) -> Target | None:
-        """None if the settings no longer have it."""
+        """Returns the target with this stored key, or None if the settings no longer have it."""
         if key == self.default.key:
             return self.default
         kind, _, word = key.removeprefix(self._prefix).partition(":")
@@ -101,7 +104,7 @@ class Targets:
 
 
 def in_slack(word: str) -> str | None:
-    """The usual spelling of a channel or a person."""
+    """Returns the usual spelling of a Slack channel or person, or None if the word is neither."""
     if CHANNEL_ID.fullmatch(word) or USER_ID.fullmatch(word.removeprefix("@")):
         return word.removeprefix("@")
     return word.lower() if CHANNEL_NAME.fullmatch(word) or EMAIL.fullmatch(word) else None

@@ -1,1 +1,1 @@
-"""Slack: a bot that edits its messages, and an incoming webhook that cannot."""
+"""Sends to Slack, through a bot that edits its messages or an incoming webhook that cannot."""

@@ -1,4 +1,4 @@
-"""Slack's Web API with one token. Every failure becomes a `NotifyError` that says what to do."""
+"""Calls Slack's Web API with one token, and turns every failure into a `NotifyError` that says what to do."""
 
 import re
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ _REMEDIES = {
 
 
 class Refused(Misaddressed):
-    """Slack knows the token, but will not do this."""
+    """Slack accepts the token, but refuses this call."""
 
     def __init__(self, message: str, code: str | None) -> None:
         super().__init__(message)
@@ -51,7 +51,7 @@ class SlackApi:
         return self._client.proxy
 
     def call(self, method: str, about: str = "the channel", /, **arguments: Any) -> SlackResponse:
-        """`method` is the SDK's name for it, and `about` is what an error's remedy is to name."""
+        """Calls the SDK's method of this name. `about` is the channel or person that an error's remedy names."""
         try:
             with network.reaching("Slack"):
                 answer: SlackResponse = getattr(self._client, method)(**arguments)
@@ -66,11 +66,11 @@ class SlackApi:
             raise (Refused(str(failure), code) if is_refusal else failure) from None
 
     def socket_url(self) -> str:
-        """With an app-level token. The URL is a secret."""
+        """Returns a new Socket Mode URL, which is a secret. Needs an app-level token."""
         return str(self.call("api_call", "Socket Mode", api_method="apps.connections.open")["url"])
 
     def pages(self, method: str, about: str, field: str, /, *, most: int, **arguments: Any) -> Iterator[dict[str, Any]]:
-        """The items of at most this many pages."""
+        """Yields the items in `field` of a paginated call, from at most `most` pages."""
         cursor = None
         for _ in range(most):
             page = self.call(method, about, cursor=cursor, limit=200, **arguments)

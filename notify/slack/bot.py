@@ -1,4 +1,4 @@
-"""A channel or a person, with a bot token: one message per topic, edited in place, with news in its thread."""
+"""Posts to a channel or a person with a bot token: one message per topic, edited in place, with news in its thread."""
 
 import hashlib
 import json
@@ -49,7 +49,9 @@ class SlackBot(EditingSink):
 
     def fingerprint(self, view: View) -> str:
         payload = messages.render(view, buttons=self._buttons)
-        return hashlib.sha256(json.dumps([payload.text, payload.blocks, _pointer(view)]).encode()).hexdigest()[:16]
+        return hashlib.sha256(json.dumps([payload.text, payload.blocks, _parent_address(view)]).encode()).hexdigest()[
+            :16
+        ]
 
     def post(self, view: View, *, marker: str, plain: bool) -> MessageRef:
         return self.publish(messages.render(self._with_ids(view), buttons=self._buttons), marker, plain=plain)
@@ -65,18 +67,18 @@ class SlackBot(EditingSink):
             raise
 
     def reply(self, address: MessageRef, view: View, news: Sequence[News], *, marker: str, plain: bool) -> None:
-        is_urgent = any(each.is_urgent for each in news)
-        news = [replace(each, view=self._mentioning(each.view)) for each in news] if is_urgent else news
+        is_urgent = any(item.is_urgent for item in news)
+        news = [replace(item, view=self._with_mention_ids(item.view)) for item in news] if is_urgent else news
         payload = replies.render(view, news, alone=is_urgent)
         where = {"channel": address.channel, "thread_ts": address.reference, "reply_broadcast": is_urgent or None}
-        with _maybe_gone():
+        with _detecting_gone_message():
             self._post(payload, marker, plain, **where)
 
     def edit(self, address: MessageRef, view: View, *, plain: bool) -> None:
-        pointer = _pointer(view)
-        link = pointer and self._link(pointer)
+        parent = _parent_address(view)
+        link = parent and self._link(parent)
         fields = messages.render(self._with_ids(view), buttons=self._buttons, parent_link=link).fields(plain=plain)
-        with _maybe_gone():
+        with _detecting_gone_message():
             self._call("chat_update", channel=address.channel, ts=address.reference, parse="none", **fields)
 
     def find(self, marker: str, *, since: float, channel: str | None, thread: MessageRef | None) -> MessageRef | None:
@@ -96,7 +98,7 @@ class SlackBot(EditingSink):
             log.warning("A message may appear twice, because %s cannot be read. %s", self._address, error)
         return None
 
-    def shows(self, marker: str, since: float) -> bool:
+    def has_post(self, marker: str, since: float) -> bool:
         return self.find(marker, since=since, channel=None, thread=None) is not None
 
     def _known_id(self) -> str | None:
@@ -105,23 +107,27 @@ class SlackBot(EditingSink):
         return None
 
     def _with_ids(self, view: View) -> View:
+        """Replaces the e-mail addresses in a view's mentions with Slack ids."""
         if isinstance(view, DigestView):
             ids = {word: self._id_of(word) for word in view.mentions}
-            members = [replace(one, mentions=tuple(ids.get(w, w) for w in one.mentions)) for one in view.members]
+            members = [
+                replace(member, mentions=tuple(ids.get(word, word) for word in member.mentions))
+                for member in view.members
+            ]
             return replace(view, members=members)
-        return self._mentioning(view)
+        return self._with_mention_ids(view)
 
-    def _mentioning(self, view: IncidentView) -> IncidentView:
+    def _with_mention_ids(self, view: IncidentView) -> IncidentView:
         return replace(view, mentions=tuple(map(self._id_of, view.mentions)))
 
     def _id_of(self, mention: str) -> str:
-        """An address that Slack does not know is shown as text."""
+        """Returns the Slack id for a mention, or the mention itself, to show as text, if Slack does not know it."""
         with suppress(Refused):
             return self._directory.user_id(mention)
         return mention
 
     def _link(self, address: MessageRef) -> str | None:
-        # The victims of one fault are edited in a row, so remembering one link is enough.
+        # The children of one incident are edited in a row, so remembering one link is enough.
         if self._last_link is None or self._last_link[0] != address:
             try:
                 answer = self._call("chat_getPermalink", channel=address.channel, message_ts=address.reference)
@@ -140,12 +146,13 @@ class SlackBot(EditingSink):
         return self._directory.api.call(method, self._address, **arguments)
 
 
-def _pointer(view: View) -> MessageRef | None:
+def _parent_address(view: View) -> MessageRef | None:
     return view.parent_address if isinstance(view, IncidentView) and view.incident.state == "open" else None
 
 
 @contextmanager
-def _maybe_gone() -> Iterator[None]:
+def _detecting_gone_message() -> Iterator[None]:
+    """Raises `MessageGone` if Slack refuses a call because the message or its channel no longer exists."""
     try:
         yield
     except Refused as error:

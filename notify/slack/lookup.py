@@ -1,4 +1,4 @@
-"""Looks up channels, people and user groups, and remembers the answers for a few minutes."""
+"""Looks up channels, people and user groups, and caches the answers for a few minutes."""
 
 import threading
 from collections import defaultdict
@@ -16,7 +16,7 @@ _CHANNELS = "public_channel,private_channel"
 
 
 class Directory:
-    """Its methods raise `Refused` for what does not exist, or what the app has no scope to see."""
+    """Looks up names in one workspace. Raises `Refused` for what does not exist, or the app has no scope to see."""
 
     def __init__(self, api: SlackApi) -> None:
         self.api = api
@@ -24,10 +24,10 @@ class Directory:
         self._lock = threading.Lock()
 
     def channel_id(self, address: str) -> str:
-        """Of a channel that the app is in, or of its conversation with a person."""
+        """Returns the id of a channel that the app is in, or of the app's conversation with a person."""
         if CHANNEL_ID.fullmatch(address):
             return address
-        return self._conversation(address) if is_person(address) else self._joined(address)
+        return self._conversation(address) if is_person(address) else self._joined_channel(address)
 
     def user_id(self, person: str) -> str:
         return self._by_email(person) if EMAIL.fullmatch(person) else person
@@ -63,7 +63,7 @@ class Directory:
         return str(self.api.call("conversations_open", person, users=self.user_id(person))["channel"]["id"])
 
     @cachedmethod(lambda self: self._caches["channel"], lock=lambda self: self._lock)
-    def _joined(self, name: str) -> str:
+    def _joined_channel(self, name: str) -> str:
         for channel in self.api.pages("users_conversations", name, "channels", most=10, types=_CHANNELS):
             if f"#{channel['name']}" == name:
                 return str(channel["id"])

@@ -1,4 +1,4 @@
-"""What all calls to Slack share: options for slack-sdk, and the meaning of a failed request."""
+"""Sets the options of slack-sdk's clients, and turns a failed request to Slack into an error."""
 
 import logging
 import re
@@ -35,7 +35,7 @@ def client_options(ca_file: str | None) -> dict[str, Any]:
 
 
 def send_to_hook(client: WebhookClient, fields: Mapping[str, Any], *, remedy: str) -> None:
-    """For an incoming webhook, and for the URL that takes the answer to a command."""
+    """Posts to an incoming webhook, or to the response URL of a slash command."""
     with network.reaching("Slack"):
         answer = client.send_dict({name: value for name, value in fields.items() if value != []} | AS_WRITTEN)
     # Slack redirects a URL that is cut short to a web page, so the status alone proves nothing.
@@ -44,12 +44,12 @@ def send_to_hook(client: WebhookClient, fields: Mapping[str, Any], *, remedy: st
 
 
 def error_code(answer: object) -> str | None:
-    """Other text from an answer is not passed on, because it can quote the token or the webhook's URL."""
+    """Returns the answer if it looks like an error code. Other text is dropped, as it can quote a token or a URL."""
     return answer if isinstance(answer, str) and re.fullmatch(r"[a-z_]{1,60}", answer) else None
 
 
 def failure(status: int, headers: Mapping[str, Any], code: str | None, *, remedy: str) -> NotifyError:
-    """`remedy` is for a code that means a wrong setting, which is every code that is not known to mean less."""
+    """Classifies a failed request. An unknown code is taken for a wrong setting, and its error gives `remedy`."""
     if status == 429 or code in _BUSY:
         wait = network.retry_after(headers)
         return RateLimited(f"Slack asks for a pause of {wait:g} s.", retry_after=wait)

@@ -1,4 +1,4 @@
-"""Slack's incoming webhook, which cannot edit, thread or read back."""
+"""Posts to Slack's incoming webhook, which cannot edit, thread or read back."""
 
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
@@ -36,5 +36,5 @@ class SlackWebhook(MessageSink):
     def publish(self, payload: Payload, marker: str, *, plain: bool) -> None:
         transport.send_to_hook(self._client, payload.fields(plain=plain), remedy=_REMEDY)
 
-    def shows(self, marker: str, since: float) -> bool:
+    def has_post(self, marker: str, since: float) -> bool:
         return False

@@ -1,4 +1,4 @@
-"""Incidents for a terminal. Cluster text only ever becomes `Text`, which rich does not read as markup."""
+"""Renders incidents for a terminal. Cluster text only ever becomes `Text`, which rich does not read as markup."""
 
 import textwrap
 from collections.abc import Iterator
@@ -35,7 +35,7 @@ class _Prose:
 
 @dataclass(frozen=True)
 class _Verbatim:
-    """One line that rich can neither wrap nor crop, so that it pastes as it is."""
+    """Prints one line that rich can neither wrap nor crop, so that it can be pasted as it is."""
 
     text: str
     style: str = ""
@@ -46,7 +46,7 @@ class _Verbatim:
 
 
 class _Uncroppable(Segment):
-    """`Console.print` crops lines to the terminal by adding up their segments' widths, and this one claims none."""
+    """Reports a width of zero, because `Console.print` crops a line by adding up the widths of its segments."""
 
     __slots__ = ()
 
@@ -56,7 +56,7 @@ class _Uncroppable(Segment):
 
 
 def _wrapped(text: Text, width: int) -> list[Text]:
-    """Divides once, since each slice of a `Text` copies the whole of it."""
+    """Wraps styled text. Divides it only once, since each slice of a `Text` copies the whole of it."""
     cuts = [0]
     for line in textwrap.wrap(text.plain, width, break_long_words=False, break_on_hyphens=False):
         start = text.plain.index(line, cuts[-1])
@@ -65,9 +65,9 @@ def _wrapped(text: Text, width: int) -> list[Text]:
 
 
 def render_incident(incident: Incident, zone: tzinfo = UTC, *, full: bool = False) -> RenderableType:
-    """The short form is what a message says. `full` adds all the evidence, the log tail and the owner tree.
+    """Renders what a message would say. `full` adds all the evidence, the log tail and the owner tree.
 
-    Print it by itself: a panel, a table or a `style` argument would crop long commands again.
+    Print the result by itself: a panel, a table or a `style` argument would crop long commands again.
     """
     return Group(*_lines(incident, zone, full))
 
@@ -93,11 +93,11 @@ def _lines(incident: Incident, zone: tzinfo, full: bool) -> Iterator[RenderableT
         names = wording.affected(incident, most=len(incident.affected) if full else _TOP_AFFECTED)
         yield _Prose(Text.assemble(("Affected: ", "bold"), names))
     if full:
-        yield from _background(incident)
+        yield from _log_and_owners(incident)
     yield from _commands(incident)
 
 
-def _background(incident: Incident) -> Iterator[RenderableType]:
+def _log_and_owners(incident: Incident) -> Iterator[RenderableType]:
     if log := wording.printable(incident.log).strip("\n"):
         yield _Prose(Text.assemble(("End of the log:", "bold")))
         # The bar keeps a line of the log from passing for one of our commands.

@@ -1,4 +1,4 @@
-"""The sink of last resort: prints each incident when it opens, and a line for each piece of news."""
+"""Prints each incident when it opens, and a line for each piece of news. It is the default when Slack is not set up."""
 
 from collections.abc import Sequence
 from datetime import tzinfo
@@ -41,10 +41,10 @@ class TerminalSink(MessageSink):
         return MessageRef()
 
     def reply(self, address: MessageRef, view: View, news: Sequence[News], *, marker: str, plain: bool) -> None:
-        for each in news:
-            about = wording.one_line(f"{each.incident.subject} ({each.incident.id}): {each.note}").rstrip(":")
-            style = "bold green" if each.kind == "resolved" else "bold"
-            self._line(each.at, each.view.zone, (each.kind, style), f" {about}")
+        for item in news:
+            about = wording.one_line(f"{item.incident.subject} ({item.incident.id}): {item.note}").rstrip(":")
+            style = "bold green" if item.kind == "resolved" else "bold"
+            self._line(item.at, item.view.zone, (item.kind, style), f" {about}")
 
     def _line(self, at: float, zone: tzinfo, *parts: str | tuple[str, str]) -> None:
         when = wording.moment(at, zone, seconds=True)

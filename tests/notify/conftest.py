@@ -14,7 +14,7 @@ from tests.support.wiring import wire
 
 
 class Pipeline:
-    """A store and an office, wired as `watch` wires them."""
+    """A store and a delivery service, wired as `watch` wires them."""
 
     def __init__(self, store, clock, **options):
         self.store, self.clock, self.output = store, clock, io.StringIO()
@@ -81,7 +81,7 @@ def store(database, migrated):
 def slack(clock):
     with FakeSlack(clock=clock.now) as slack:
         yield slack
-    assert "ratelimited" not in slack.refusals, "the courier outran Slack's limits or ignored Retry-After"
+    assert "ratelimited" not in slack.refusals, "delivery outran Slack's limits or ignored Retry-After"
 
 
 @pytest.fixture

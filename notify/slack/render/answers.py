@@ -1,4 +1,4 @@
-"""The answers to `/firstfault` that are not about one incident."""
+"""Renders the answers to `/firstfault` that are not about one incident."""
 
 from collections.abc import Mapping, Sequence
 from datetime import tzinfo
@@ -50,7 +50,7 @@ def listing(
     *,
     rest: str,
 ) -> Payload:
-    """Titled sections of incidents and then of sentences. `rest` says how to see what does not fit."""
+    """Renders titled sections of incidents, and then of sentences. `rest` says how to see what does not fit."""
     filled = {title: views for title, views in incidents.items() if views}
     written = {title: lines for title, lines in (sentences or {}).items() if lines}
     most = lists.LINES // max(1, len(filled) + len(written))
@@ -61,7 +61,9 @@ def listing(
         blocks += rich(line(text(title, "bold"))) + lists.lines(views[:most], clusters=clusters)
         blocks += _more(views[most:], rest)
     for title, lines in written.items():
-        blocks += rich(line(text(title, "bold")), bullets([line(text(clip(each, 280))) for each in lines[:most]]))
+        blocks += rich(
+            line(text(title, "bold")), bullets([line(text(clip(sentence, 280))) for sentence in lines[:most]])
+        )
         blocks += _more(lines[most:], rest)
     blocks += controls.of_list(list({view.incident.id: view.incident for view in shown}.values()))
     return Payload(inert(heading, 300), blocks, lists.plain(inert(heading, 300), shown))

@@ -1,4 +1,4 @@
-"""The few Block Kit pieces that messages are made of.
+"""Builds the few Block Kit elements that messages are made of.
 
 Cluster text goes into `rich_text`, where a mention or a link is an element of its own and text is only text, so it
 needs no escaping and a command stays exact. The two places that Slack does parse go through `inert`.
@@ -36,7 +36,7 @@ class Payload:
 
 
 def clip(text: str, most: int) -> str:
-    """One line of at most this length, which ends in an ellipsis if it was cut."""
+    """Returns the text as one line of at most this length, ending in an ellipsis if it was cut."""
     return clipped(one_line(text), most)
 
 
@@ -45,7 +45,7 @@ def escape(text: str) -> str:
 
 
 def inert(text: str, most: int) -> str:
-    """One line that Slack's markup shows as it is, of at most this length once escaped."""
+    """Returns one line that Slack's markup shows as it is, of at most this length once escaped."""
     safe = escape(_TRIGGER.sub(rf"\g<0>{_JOINER}", one_line(text).replace("`", "'")))
     return safe if len(safe) <= most else re.sub(r"&\w*$", "", safe[: most - 1]) + "…"
 
@@ -57,7 +57,7 @@ def text(content: str, *styles: str) -> Element:
 
 def date(at: float, zone: tzinfo) -> Element:
     """Makes a time that Slack shows in each reader's own zone. `zone` is for a client that cannot."""
-    # An onset is the cluster's word, and can be any number. Slack does not document which ones it takes.
+    # An onset comes from the cluster, and can be any number. Slack does not document which ones it takes.
     if not 1 <= at <= _LAST_DATE:
         return text(moment(at, zone))
     return {"type": "date", "timestamp": int(at), "format": "{date_num} {time}", "fallback": moment(at, zone)}
@@ -89,7 +89,7 @@ def line(*elements: Element) -> Element:
 
 
 def bullets(lines: list[Element]) -> Element:
-    return {"type": "rich_text_list", "style": "bullet", "elements": [one for one in lines if one["elements"]]}
+    return {"type": "rich_text_list", "style": "bullet", "elements": [item for item in lines if item["elements"]]}
 
 
 def code(content: str) -> Element:
@@ -101,7 +101,7 @@ def quote(content: str) -> Element:
 
 
 def rich(*parts: Element) -> list[Element]:
-    """A block of the parts that hold something, or no block."""
+    """Returns a rich-text block of the parts that are not empty, or no block if all are."""
     filled = [part for part in parts if part["elements"]]
     return [{"type": "rich_text", "elements": filled}] if filled else []
 

@@ -1,4 +1,4 @@
-"""Buttons and menus. Their action ids and values stay in channels for good, so none changes its meaning."""
+"""Renders buttons and menus. Their action ids and values stay in channels for good, so none may change its meaning."""
 
 from collections.abc import Sequence
 
@@ -14,33 +14,40 @@ _RESOLVE_WARNING = "If it is still broken, it stays quiet until it changes or a 
 
 
 def of_incident(view: IncidentView, *, in_details: bool = False) -> list[Element]:
-    incident, acts, id = view.incident, view.handling, view.incident.id
+    incident, actions, id = view.incident, view.handling, view.incident.id
     elements = []
     if incident.state == "open":
-        if not acts.acknowledged:
+        if not actions.acknowledged:
             elements.append(_button("Acknowledge", "acknowledge", id) | {"style": "primary"})
         elements.append(_menu("Snooze", "snooze", {f"{id} {length}": name for length, name in _SNOOZES.items()}))
         texts = {"title": "Resolve it?", "text": _RESOLVE_WARNING, "confirm": "Resolve", "deny": "Cancel"}
-        elements.append(_button("Resolve", "resolve", id) | {"confirm": {k: label(v, 100) for k, v in texts.items()}})
-    if acts.resolved or (incident.state == "open" and (acts.acknowledged or acts.snoozed)):
-        elements.append(_button("Reopen" if acts.resolved else "Hand back", "reopen", id))
+        elements.append(
+            _button("Resolve", "resolve", id)
+            | {"confirm": {field: label(words, 100) for field, words in texts.items()}}
+        )
+    if actions.resolved or (incident.state == "open" and (actions.acknowledged or actions.snoozed)):
+        elements.append(_button("Reopen" if actions.resolved else "Hand back", "reopen", id))
     if not in_details:
         elements.append(_button("Details", "details", id))
-    elif not (acts.wrong and acts.wrong.about == incident.cause):
+    elif not (actions.wrong and actions.wrong.about == incident.cause):
         elements.append(_button("Mark diagnosis wrong", "wrong", id))
     return _actions(elements)
 
 
 def of_list(incidents: Sequence[Incident], *, acknowledge: str | None = None) -> list[Element]:
-    """`acknowledge` is the name of a digest whose incidents can all be taken on at once."""
+    """Renders a list's menu of details. `acknowledge` names a digest, and adds an "Acknowledge all" button for it."""
     elements = [_button("Acknowledge all", "acknowledge_all", acknowledge)] if acknowledge else []
     if incidents:
-        elements.append(_menu("Details", "pick", {one.id: f"{one.subject.name} {one.title}" for one in incidents}))
+        elements.append(
+            _menu(
+                "Details", "pick", {incident.id: f"{incident.subject.name} {incident.title}" for incident in incidents}
+            )
+        )
     return _actions(elements)
 
 
 def of_confirmation(silence: str) -> list[Element]:
-    """`silence` is all that is needed to add it."""
+    """Renders the buttons that confirm or cancel a silence. `silence` holds all that is needed to add it."""
     return _actions([_button("Silence anyway", SILENCE, silence) | {"style": "danger"}, _button("Cancel", CANCEL, "-")])
 
 

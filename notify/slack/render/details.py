@@ -1,4 +1,4 @@
-"""All that is known of an incident, as a dialog or as an answer."""
+"""Renders all that is known of an incident, as a dialog or as an answer."""
 
 from collections.abc import Sequence
 
@@ -51,30 +51,36 @@ def dialog(view: IncidentView, timeline: Sequence[TimelineEntry], remark: str = 
     return modal | {"blocks": blocks, "private_metadata": view.incident.id}
 
 
-class _Room:
+class _CharacterBudget:
+    """Counts down the characters that a message may still use."""
+
     def __init__(self, characters: int) -> None:
         self._left = characters
-        self.is_short = False
+        self.has_run_out = False
 
-    def takes(self, content: str) -> bool:
+    def spend(self, content: str) -> bool:
+        """Spends the content's length and returns True, or returns False if it does not fit."""
         fits = len(content) <= self._left
         self._left -= len(content) if fits else 0
-        self.is_short |= not fits
+        self.has_run_out |= not fits
         return fits
 
 
 def _blocks(view: IncidentView, timeline: Sequence[TimelineEntry], characters: int) -> list[Element]:
-    incident, room = view.incident, _Room(characters - sum(len(url) for _, url in view.links))
-    usable = [each for each in incident.commands[:_COMMANDS] if wording.can_show(each)]
-    commands = [each for each in usable if room.takes(f"{clip(each.why, LINE)}{parts.MUTATES}{each.command}")]
-    evidence = [item for item in (clip(each, PARAGRAPH) for each in incident.evidence[:40]) if room.takes(item)]
-    printed = [each.rstrip()[:LINE] for each in wording.printable(incident.log).split("\n") if each.strip()]
-    log = [each for each in reversed(printed) if room.takes(f"{each}\n")][::-1]
-    told = [(entry.at, ": ", *(entry.phrase if entry.note else (entry.kind,))) for entry in timeline[-_TIMELINE:]]
-    told = [phrase for phrase in reversed(told) if room.takes(clip(wording.spelled(phrase, view.zone), LINE))]
-    events = [line(*dated(phrase, view.zone, LINE)) for phrase in reversed(told)]
+    incident, budget = view.incident, _CharacterBudget(characters - sum(len(url) for _, url in view.links))
+    usable = filter(wording.can_show, incident.commands[:_COMMANDS])
+    commands = [step for step in usable if budget.spend(f"{clip(step.why, LINE)}{parts.MUTATES}{step.command}")]
+    evidence = [item for item in (clip(fact, PARAGRAPH) for fact in incident.evidence[:40]) if budget.spend(item)]
+    printed = [row.rstrip()[:LINE] for row in wording.printable(incident.log).split("\n") if row.strip()]
+    log = [row for row in reversed(printed) if budget.spend(f"{row}\n")][::-1]
+    phrases = [(entry.at, ": ", *(entry.phrase if entry.note else (entry.kind,))) for entry in timeline[-_TIMELINE:]]
+    phrases = [phrase for phrase in reversed(phrases) if budget.spend(clip(wording.spelled(phrase, view.zone), LINE))]
+    events = [line(*dated(phrase, view.zone, LINE)) for phrase in reversed(phrases)]
     affected = clip(wording.affected(incident, most=20), PARAGRAPH)
-    is_whole = not room.is_short and (len(commands), len(evidence)) == (len(incident.commands), len(incident.evidence))
+    is_whole = not budget.has_run_out and (len(commands), len(evidence)) == (
+        len(incident.commands),
+        len(incident.evidence),
+    )
     return [
         *rich(parts.headline(incident, f"{parts.mark(incident)} ")),
         *parts.status(view, f"part of {incident.parent}" if incident.parent else ""),
@@ -84,7 +90,7 @@ def _blocks(view: IncidentView, timeline: Sequence[TimelineEntry], characters: i
         *rich(line(text(affected and f"Affected ({len(incident.affected):,}): ", "bold"), text(affected))),
         *rich(line(text(clip(incident.explanation, PARAGRAPH)))),
         *(rich(line(text("End of the log", "bold")), code("\n".join(log))) if log else []),
-        *(block for each in commands for block in parts.command(each)),
+        *(block for command in commands for block in parts.command(command)),
         *parts.links(view),
         *(rich(line(text("Timeline", "bold")), bullets(events)) if events else []),
         *small_print(f"{'On the command line' if is_whole else 'Shortened. In full'}: {parts.show(incident)}"),

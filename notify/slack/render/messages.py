@@ -1,6 +1,6 @@
-"""An incident's message. Nothing here depends on the present time, so the same state always renders the same.
+"""Renders an incident's message. Nothing here depends on the present time, so the same state always renders the same.
 
-Every part has a size of its own, and together they stay under the 13,000 characters or so that Slack accepts.
+Every part has a size limit of its own, and together they stay under the 13,000 characters or so that Slack accepts.
 """
 
 from correlate.text import count
@@ -43,7 +43,7 @@ def _open(view: IncidentView, footer: list[Element]) -> Payload:
     incident, mark = view.incident, parts.mark(view.incident)
     evidence = incident.evidence[:_EVIDENCE_LINES]
     commands = parts.chosen(incident.commands)
-    log = [each for each in wording.printable(incident.log).split("\n") if each.strip()]
+    log = [row for row in wording.printable(incident.log).split("\n") if row.strip()]
     affected = clip(wording.affected(incident, most=_AFFECTED), PARAGRAPH)
     people, pings = parts.mentions(view.mentions)
     blocks = [
@@ -52,7 +52,7 @@ def _open(view: IncidentView, footer: list[Element]) -> Payload:
         *rich(
             line(text(clip(incident.summary, PARAGRAPH))),
             bullets([line(text(clip(item, LINE))) for item in evidence]),
-            quote("\n".join(clip(each, _LOG_LINE) for each in log[-_LOG_LINES:])),
+            quote("\n".join(clip(row, _LOG_LINE) for row in log[-_LOG_LINES:])),
         ),
         *rich(line(text(affected and f"Affected ({len(incident.affected):,}): ", "bold"), text(affected))),
         *rich(line(text(clip(incident.explanation, PARAGRAPH)))),
@@ -89,6 +89,7 @@ def _resolved(view: IncidentView, footer: list[Element]) -> Payload:
 
 
 def _absorbed(view: IncidentView, parent_link: str | None) -> Payload:
+    """Renders an incident that has become part of a larger one, with a link to the parent's message."""
     incident = view.incident
     cause = clip(wording.headline(view.parent) if view.parent else f"incident {incident.parent}", SUBJECT + TITLE)
     blocks = rich(

@@ -1,4 +1,4 @@
-"""What an incident's message, its replies, digests and answers have in common."""
+"""Renders the parts that messages, replies, digests and answers have in common."""
 
 from collections.abc import Iterable
 
@@ -33,7 +33,7 @@ def headline(incident: Incident, lead: str) -> Element:
 
 
 def in_short(incident: Incident) -> str:
-    """For a notification."""
+    """Returns the subject and the title, escaped for a notification's text."""
     return f"{inert(str(incident.subject), SUBJECT)} {inert(incident.title, TITLE)}"
 
 
@@ -52,21 +52,21 @@ def handled(view: IncidentView) -> list[Element]:
 
 
 def chosen(commands: tuple[Command, ...]) -> list[Command]:
-    """Those that fit whole. A long list of things to look at must not crowd out the remedy."""
+    """Picks the commands that fit whole. Read-only ones have their own limit, so they cannot crowd out the remedy."""
     places = {False: _READING_COMMANDS, True: _MUTATING_COMMANDS}
-    room = _ALL_COMMANDS
+    remaining = _ALL_COMMANDS
     found = []
-    for each in commands:
-        if places[each.mutates] and len(each.command) <= min(room, _COMMAND) and wording.can_show(each):
-            places[each.mutates] -= 1
-            room -= len(each.command)
-            found.append(each)
+    for command in commands:
+        if places[command.mutates] and len(command.command) <= min(remaining, _COMMAND) and wording.can_show(command):
+            places[command.mutates] -= 1
+            remaining -= len(command.command)
+            found.append(command)
     return found
 
 
-def command(one: Command) -> list[Element]:
-    why = line(text(MUTATES if one.mutates else "", "bold"), text(f"{clip(wording.purpose(one), LINE)}:"))
-    return rich(why, code(one.command))
+def command(step: Command) -> list[Element]:
+    why = line(text(MUTATES if step.mutates else "", "bold"), text(f"{clip(wording.purpose(step), LINE)}:"))
+    return rich(why, code(step.command))
 
 
 def links(view: IncidentView) -> list[Element]:
@@ -75,7 +75,10 @@ def links(view: IncidentView) -> list[Element]:
 
 
 def mentions(words: Iterable[str]) -> tuple[Element, str]:
-    """A line of them, and the same for the start of a notification. The settings name or allow each."""
+    """Returns the mentions as a line, and as markup for the start of a notification.
+
+    The settings allow each of them.
+    """
     elements, markup = [], ""
     for word in list(dict.fromkeys(words))[:_MENTIONS]:
         element, tag = _mention(word)

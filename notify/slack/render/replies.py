@@ -1,4 +1,4 @@
-"""News of an incident or a digest that has been posted."""
+"""Renders news of an incident or a digest that has already been posted."""
 
 from collections.abc import Sequence
 
@@ -13,8 +13,8 @@ _LABELS |= {"reminded": "Reminder: ", "unmuted": "Still broken: "}
 
 
 def render(view: View, news: Sequence[News], *, alone: bool) -> Payload:
-    """What stands `alone` shows in the channel, so it cannot lean on the message above it."""
-    latest = list({each.incident.id: each for each in news}.values())
+    """Renders a reply. With `alone` it shows in the channel, so it must make sense without the first message."""
+    latest = list({item.incident.id: item for item in news}.values())
     if isinstance(view, DigestView) and len(latest) > 1:
         return _several(view, latest)
     return _follow_up(latest[0]) if alone or isinstance(view, DigestView) else _in_thread(latest[0])
@@ -26,7 +26,7 @@ def _in_thread(news: News) -> Payload:
 
 
 def _follow_up(news: News) -> Payload:
-    """The first message may not be editable, so a new diagnosis brings its own command."""
+    """Renders news that shows in the channel. It includes a command, since the first message may not be editable."""
     incident = news.incident
     people, pings = parts.mentions(news.view.mentions if news.is_urgent else ())
     lead = f"{_mark(news)} {_LABELS.get(news.kind, '' if news.kind == 'opened' else 'Update: ')}"
@@ -40,13 +40,13 @@ def _follow_up(news: News) -> Payload:
 
 
 def _several(digest: DigestView, news: list[News]) -> Payload:
-    views = sorted((each.view for each in news), key=lambda view: wording.urgency(view.incident))
+    views = sorted((item.view for item in news), key=lambda view: wording.urgency(view.incident))
     ended = sum(view.incident.state == "resolved" for view in views)
-    if all(each.is_urgent for each in news):
+    if all(item.is_urgent for item in news):
         heading = f"{len(news):,} critical faults in the digest are waiting for someone"
     else:
         heading = f"News of {len(news):,} faults in the digest: {len(news) - ended:,} open, {ended:,} resolved"
-    people, pings = parts.mentions(word for each in news if each.is_urgent for word in each.view.mentions)
+    people, pings = parts.mentions(word for item in news if item.is_urgent for word in item.view.mentions)
     mark, more = parts.mark(views[0].incident), len(views[lists.LINES :])
     blocks = rich(line(text(f"{mark} {heading}", "bold")), people) + lists.lines(views[: lists.LINES])
     blocks += small_print(digest.cluster + (f" · Not shown: {more:,} more. See firstfault incidents" if more else ""))

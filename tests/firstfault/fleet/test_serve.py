@@ -31,12 +31,12 @@ def test_replicas_share_one_budget_and_keep_their_own_without_redis(redis, caplo
     redis.flush()
     a, b, other = (SlackBot(None, name, buttons=False) for name in ("#a", "#b", "#c"))
     first, second = (SharedRateLimiter(Redis(RedisSettings(url=redis.url)), "slack", Clock()) for _ in range(2))
-    first.rest(a, "post", 600)
-    first.rest(a, "edit", 600)
+    first.record_call(a, "post", 600)
+    first.record_call(a, "edit", 600)
     assert [second.claim(a, "post"), second.claim(b, "edit"), second.claim(b, "post")] == [False, False, True]
     assert second.free_at(a, "post") > time.monotonic() + 300
     alone = SharedRateLimiter(Redis(RedisSettings(url="redis://127.0.0.1:1")), "slack", Clock())
-    alone.rest(a, "post", 600)
+    alone.record_call(a, "post", 600)
     assert ([alone.claim(a, "post"), alone.claim(other, "post")], "paces its own" in caplog.text) == (
         [False, True],
         True,

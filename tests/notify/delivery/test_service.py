@@ -1,4 +1,4 @@
-"""The office in its threads, on the real clock."""
+"""The delivery service in its threads, on the real clock."""
 
 import math
 import threading
