@@ -1,4 +1,4 @@
-"""Keeps a pager's or a receiver's idea of an incident the same as ours. A repeat does no harm there."""
+"""Keeps the state of an incident at a pager or another alert sink equal to ours. A repeat does no harm there."""
 
 import uuid
 from dataclasses import replace
@@ -18,18 +18,21 @@ class AlertDispatcher(Dispatcher):
         message, alert = topic.message, self._alert(topic)
         if message is None:
             return _first_action(topic, alert)
-        must_send = self._has_news(alert, message) or self._is_about_to_lapse(alert, message)
+        must_send = self._has_news(alert, message) or self._needs_refresh(alert, message)
         return DeliveryAction("post" if must_send else "drop", topic.entries)
 
     def _has_news(self, alert: Alert, message: Message) -> bool:
-        """Whoever is known to have heard that it is over needs no later detail."""
+        """Returns whether the alert has changed.
+
+        A receiver that is known to have it as resolved needs no later detail.
+        """
         is_in_doubt = not message.fingerprint
         was_resolved = alert.previous is not None and alert.previous.state == "resolved"
         if alert.state == "resolved" and was_resolved and not is_in_doubt:
             return False
         return self.sink.fingerprint(alert) != message.fingerprint
 
-    def _is_about_to_lapse(self, alert: Alert, message: Message) -> bool:
+    def _needs_refresh(self, alert: Alert, message: Message) -> bool:
         if not self.sink.refresh or alert.state == "resolved":
             return False
         return (message.written_at or 0) + self.sink.refresh <= self._clock.now()
@@ -60,7 +63,7 @@ class AlertDispatcher(Dispatcher):
 
 def _first_action(topic: Topic, alert: Alert) -> DeliveryAction:
     # Unlike a channel, a sink in trouble keeps being tried, so trouble is no reason to drop anything.
-    members = [each._replace(placement=replace(each.placement, trouble="")) for each in topic.members]
+    members = [member._replace(placement=replace(member.placement, trouble="")) for member in topic.members]
     step = first_action(replace(topic, members=members))
     if step.action == "post" and alert.state == "resolved":
         return DeliveryAction("withhold", topic.entries, "It was over before it could be sent.")
@@ -68,12 +71,13 @@ def _first_action(topic: Topic, alert: Alert) -> DeliveryAction:
 
 
 def _state(topic: Topic, previous: LastSent | None) -> AlertState:
-    incident, acts, placement = topic.members[0]
-    is_over = acts.shown(incident).state == "resolved"
-    is_spoken_for = topic.parent is not None and topic.parent.is_here
-    # A hold, or a larger fault that is told elsewhere, keeps an alert from starting but does not end one.
+    """Returns the state that the receiver should have for the topic's incident."""
+    incident, actions, placement = topic.members[0]
+    is_over = actions.shown(incident).state == "resolved"
+    is_parent_here = topic.parent is not None and topic.parent.is_here
+    # A mute, or a parent incident at another target, keeps an alert from starting but does not end one.
     is_active = previous is not None and previous.state != "resolved"
-    is_held_back = not is_active and bool(topic.followup.hold or topic.parent)
-    if is_over or is_spoken_for or is_held_back or not placement.own:
+    is_muted = not is_active and bool(topic.followup.hold or topic.parent)
+    if is_over or is_parent_here or is_muted or not placement.own:
         return "resolved"
-    return "acknowledged" if acts.acknowledged or acts.snoozed or topic.followup.is_deliberate else "firing"
+    return "acknowledged" if actions.acknowledged or actions.snoozed or topic.followup.is_deliberate else "firing"

@@ -1,4 +1,4 @@
-"""Carries out one step, and records it so that a crash at any point neither loses nor repeats a message.
+"""Carries out one action, and records it so that a crash at any point neither loses nor repeats a message.
 
 Before a post or a reply leaves, its message is marked as in doubt. The mark goes in the same transaction that records
 the outcome. A mark that is still there means that the process died or the answer was lost, and the sink is then asked
@@ -28,6 +28,8 @@ _PLAIN = "As plain text, because the formatted message was rejected."
 
 
 class Dispatcher(ABC):
+    """Chooses and carries out the actions for one sink."""
+
     def __init__(self, outbox: Outbox, sink: Sink, presenter: Presenter, clock: Clock) -> None:
         self.sink = sink
         self._outbox = outbox
@@ -50,6 +52,7 @@ class Dispatcher(ABC):
             self._send(step, topic, plain)
 
     def delivery(self, outcome: Outcome, detail: str, message: Message | None = None) -> Delivery:
+        """Makes an entry for the incident's delivery log. In shadow mode every outcome is recorded as withheld."""
         destination = message.destination if message else self.sink.describe()
         if isinstance(self.sink, Shadow) and outcome != "withheld":
             outcome, detail = "withheld", f"Shadow mode: it would have been {outcome}. {detail}"

@@ -1,4 +1,4 @@
-"""Gives an incident its place at each target, a message or a line in a digest, and queues its news there."""
+"""Assigns an incident to its own message or to a digest at each target, and queues its news there."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,29 +12,29 @@ from storage.outbox.placements import DigestKind, Placement
 from storage.outbox.routing import PendingIncident, Routed, RoutingTransaction
 
 WINDOW = 300
-"""The seconds that a channel's budget is for."""
-_TAKES_MORE_FOR = {"storm": 3600, "info": 86400}
-_LISTED = {
+"""The period of a channel's budget of messages, in seconds."""
+_DIGEST_OPEN_FOR = {"storm": 3600, "info": 86400}
+_DIGEST_REASONS = {
     "inventory": "It was already broken at the first start.",
     "storm": "The channel has used up its budget of messages.",
     "info": "It goes to the day's digest.",
 }
 
 
-class Placer:
-    """For one case."""
+class PlacementWriter:
+    """Creates and updates the placements of one incident."""
 
-    def __init__(self, transaction: RoutingTransaction, case: PendingIncident, budget: int, now: float) -> None:
+    def __init__(self, transaction: RoutingTransaction, pending: PendingIncident, budget: int, now: float) -> None:
         self._transaction = transaction
-        self._case = case
-        self._incident = case.incident
+        self._pending = pending
+        self._incident = pending.incident
         self._budget = budget
         self._now = now
 
-    def place(self, wish: RouteTarget, news: Routed) -> Placement:
-        """At a target that has not heard of it."""
-        target, severity = wish.target, self._incident.severity
-        kind = self._digest_for(wish)
+    def place(self, planned: RouteTarget, news: Routed) -> Placement:
+        """Places the incident at a target that does not have it yet."""
+        target, severity = planned.target, self._incident.severity
+        kind = self._digest_for(planned)
         placement = Placement(
             target=target.key,
             own=kind is None,
@@ -42,34 +42,36 @@ class Placer:
             digest_kind=kind,
             severity=severity,
             at=self._now,
-            reason=wish.reason,
-            mentions=wish.mentions,
-            notice=wish.notice,
+            reason=planned.reason,
+            mentions=planned.mentions,
+            notice=planned.notice,
         )
         self._transaction.place(self._incident.id, placement)
         if kind is not None:
-            listed = Delivery(self._now, target.description, "listed", f"{wish.reason} {_LISTED[kind]}")
+            listed = Delivery(self._now, target.description, "listed", f"{planned.reason} {_DIGEST_REASONS[kind]}")
             self._transaction.record(self._incident.id, listed)
         self._queue(target, placement, [news])
         return placement
 
-    def pass_on(
-        self, target: Target, placement: Placement, wish: RouteTarget | None, news: Sequence[Routed]
+    def update(
+        self, target: Target, placement: Placement, planned: RouteTarget | None, news: Sequence[Routed]
     ) -> Placement:
-        """To a target that has it already. `wish` is what the routes now ask for there, if anything."""
+        """Queues news for a target that has the incident already. `planned` is what the routes now ask for there."""
         new = placement
-        if self._incident.severity == "critical" != placement.severity and any(e.kind != "resolved" for e in news):
-            news = [each._replace(kind="worsened") if each.kind == "reopened" else each for each in news]
+        if self._incident.severity == "critical" != placement.severity and any(
+            item.kind != "resolved" for item in news
+        ):
+            news = [item._replace(kind="worsened") if item.kind == "reopened" else item for item in news]
             new = replace(new, severity="critical") if placement.own else new
         if target.capabilities.stateful:
-            # What comes back rings only if it would have rung as a new incident.
-            came_back = any(entry.kind == "reopened" for entry in self._case.entries)
-            new = replace(new, own=wish is not None or (placement.own and not came_back))
-        if wish is not None:
-            mentions = tuple(dict.fromkeys(placement.mentions + wish.mentions))
-            new = replace(new, mentions=mentions, notice=wish.notice or new.notice)
+            # A reopened incident pages only if it would have paged as a new one.
+            came_back = any(entry.kind == "reopened" for entry in self._pending.entries)
+            new = replace(new, own=planned is not None or (placement.own and not came_back))
+        if planned is not None:
+            mentions = tuple(dict.fromkeys(placement.mentions + planned.mentions))
+            new = replace(new, mentions=mentions, notice=planned.notice or new.notice)
             if placement.digest and self._has_outgrown(placement):
-                kind = self._digest_for(wish)
+                kind = self._digest_for(planned)
                 if kind is None:
                     new = replace(new, own=True, severity=self._incident.severity, at=self._now)
                     news = [Routed("opened", "", self._now)]
@@ -83,50 +85,53 @@ class Placer:
         return new
 
     def _has_outgrown(self, placement: Placement) -> bool:
+        """Returns whether an incident in a digest has got worse or changed, and so must be placed anew."""
         is_worse = SEVERITIES.index(self._incident.severity) > SEVERITIES.index(placement.severity)
-        is_news = placement.digest_kind == "inventory" and self._case.inventory is None
+        is_news = placement.digest_kind == "inventory" and self._pending.inventory is None
         return not placement.own and self._incident.state == "open" and (is_worse or is_news)
 
-    def _digest_for(self, wish: RouteTarget) -> DigestKind | None:
-        if self._case.inventory and not wish.target.capabilities.stateful:
+    def _digest_for(self, planned: RouteTarget) -> DigestKind | None:
+        """Returns the kind of digest that the incident goes to, or None if it gets its own message."""
+        if self._pending.inventory and not planned.target.capabilities.stateful:
             return "inventory"
-        if not wish.target.capabilities.digests:
+        if not planned.target.capabilities.digests:
             return None
-        if wish.digest:
+        if planned.digest:
             return "info"
         # Lesser faults cannot use up the budget of the critical ones.
         is_critical = self._incident.severity == "critical"
-        used = self._transaction.own_messages(wish.target.key, self._now - WINDOW, only_critical=is_critical)
+        used = self._transaction.own_messages(planned.target.key, self._now - WINDOW, only_critical=is_critical)
         return "storm" if used >= self._budget else None
 
     def _digest(self, target: Target, kind: DigestKind) -> str:
         if kind == "inventory":
-            return self._transaction.digest(target.key, kind, now=self._now, named=self._case.inventory)
-        return self._transaction.digest(target.key, kind, now=self._now, since=self._now - _TAKES_MORE_FOR[kind])
+            return self._transaction.digest(target.key, kind, now=self._now, named=self._pending.inventory)
+        return self._transaction.digest(target.key, kind, now=self._now, since=self._now - _DIGEST_OPEN_FOR[kind])
 
     def _queue(self, target: Target, placement: Placement, news: Sequence[Routed]) -> None:
-        incident, freshened = self._incident, Routed("updated", "", self._now)
+        incident, refresh = self._incident, Routed("updated", "", self._now)
         if placement.own or placement.digest is None:
-            for each in news or [freshened]:
-                self._transaction.enqueue(incident, target.key, incident.id, each)
+            for item in news or [refresh]:
+                self._transaction.enqueue(incident, target.key, incident.id, item)
         if placement.digest is None:
             return
-        # A digest that can be edited speaks up only for what is critical. Any digest does so only now and then.
-        shown = self._case.handling.shown(incident)
-        for each in () if placement.own else news:
+        # A digest that can be edited gets replies only for critical news. Replies to any digest are spaced out.
+        shown = self._pending.handling.shown(incident)
+        for item in () if placement.own else news:
             # With nothing to say, an opening is only for a message that may not have been posted.
-            is_news = each.kind != "opened" or each.note or placement.at == self._now
+            is_news = item.kind != "opened" or item.note or placement.at == self._now
             if (
                 is_news
-                and each.kind != "updated"
-                and (not target.capabilities.edits or needs_attention(shown, each.kind, each.at))
+                and item.kind != "updated"
+                and (not target.capabilities.edits or needs_attention(shown, item.kind, item.at))
             ):
                 self._transaction.enqueue(
-                    incident, target.key, placement.digest, each, self._next_call(target, placement)
+                    incident, target.key, placement.digest, item, self._next_call(target, placement)
                 )
-        self._transaction.enqueue(incident, target.key, placement.digest, freshened)
+        self._transaction.enqueue(incident, target.key, placement.digest, refresh)
 
     def _next_call(self, target: Target, placement: Placement) -> float:
+        """Returns the earliest time at which a digest may get its next reply."""
         if not target.capabilities.digests or placement.digest is None:
             return 0.0
         interval = 3600 if placement.digest_kind == "info" and not target.capabilities.edits else WINDOW

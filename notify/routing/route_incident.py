@@ -1,13 +1,13 @@
-"""Brings one incident's placements, hold and escalation in line with its present state.
+"""Brings one incident's placements, mute and escalation in line with its present state.
 
-It is level-triggered: reviewing an incident that has not changed queues nothing that anyone would see.
+It is level-triggered: routing an incident that has not changed queues nothing that anyone would see.
 """
 
 from collections import defaultdict
 from dataclasses import replace
 
 from notify import wording
-from notify.routing.assign import Placer
+from notify.routing.assign import PlacementWriter
 from notify.routing.escalation import EscalationLevel, escalation_levels
 from notify.routing.mutes import ActiveMutes
 from notify.routing.routes import Plan, Routes, RouteTarget
@@ -20,7 +20,7 @@ from storage.outbox.placements import RoutingState
 from storage.outbox.routing import PendingIncident, Routed, RoutingTransaction
 
 _ANNOUNCING = ("opened", "reopened", "released", "diverted")
-_OUTLASTED = {
+_UNMUTED_NOTES = {
     "silence": "The silence has ended, and it is still broken.",
     "snooze": "The snooze has ended, and it is still broken.",
     "resolve": "It was resolved by hand, but it is still broken.",
@@ -28,131 +28,141 @@ _OUTLASTED = {
 
 
 class IncidentRouting:
-    def __init__(
-        self, transaction: RoutingTransaction, case: PendingIncident, policy: Policy, targets: Targets, now: float
-    ) -> None:
-        acts = case.handling.at(now)
-        if acts != case.handling:
-            transaction.save_handling(case.incident.id, acts)
-        self._transaction, self._policy, self._targets, self._now = transaction, policy, targets, now
-        self._case = replace(case, handling=acts)
-        self._incident = case.incident
-        self._routes = Routes(policy, targets)
-        self._placed = {key: placement for key, placement in case.placements.items() if targets.get(key)}
-        self._aside: dict[str, list[Routed]] = defaultdict(list)
-        """News for one target only."""
+    """Routes one incident, inside the router's transaction."""
 
-    def run(self, quiet: ActiveMutes) -> None:
+    def __init__(
+        self, transaction: RoutingTransaction, pending: PendingIncident, policy: Policy, targets: Targets, now: float
+    ) -> None:
+        actions = pending.handling.at(now)
+        if actions != pending.handling:
+            transaction.save_handling(pending.incident.id, actions)
+        self._transaction, self._policy, self._targets, self._now = transaction, policy, targets, now
+        self._pending = replace(pending, handling=actions)
+        self._incident = pending.incident
+        self._routes = Routes(policy, targets)
+        self._placed = {key: placement for key, placement in pending.placements.items() if targets.get(key)}
+        self._news_by_target: dict[str, list[Routed]] = defaultdict(list)
+        """News that only one target is to get, by that target's key."""
+
+    def run(self, mutes: ActiveMutes) -> None:
         incident, is_open = self._incident, self._incident.state == "open"
-        followup = self._hold(quiet)
-        news = self._news(followup)
+        state = self._mute(mutes)
+        news = self._news(state)
         plan = self._routes.plan(incident)
-        is_new = any(entry.kind in _ANNOUNCING for entry in self._case.entries)
-        if followup.hold or incident.parent is not None or not (is_open or is_new):
+        is_new = any(entry.kind in _ANNOUNCING for entry in self._pending.entries)
+        if state.hold or incident.parent is not None or not (is_open or is_new):
             plan.targets.clear()
         else:
-            self._stand_in(plan)
-            followup = self._escalate(plan) if is_open else followup
-        self._deliver(plan, news)
+            self._add_fallback(plan)
+            state = self._escalate(plan) if is_open else state
+        self._place(plan, news)
         if is_open or is_new:
-            self._record(followup, plan, is_new)
-        followup = followup if is_open else RoutingState()
-        if followup != self._case.followup:
-            self._transaction.follow_up(incident.id, followup)
+            self._record(state, plan, is_new)
+        state = state if is_open else RoutingState()
+        if state != self._pending.followup:
+            self._transaction.follow_up(incident.id, state)
 
-    def _hold(self, quiet: ActiveMutes) -> RoutingState:
-        hold, before = quiet.mute_for(self._incident, self._case.handling, self._policy), self._case.followup
-        if not hold.hold:
-            return hold
-        came_back = before.came_back or any(entry.kind == "reopened" for entry in self._case.entries)
+    def _mute(self, mutes: ActiveMutes) -> RoutingState:
+        """Returns the incident's mute, with what must be remembered from the previous one."""
+        mute, before = mutes.mute_for(self._incident, self._pending.handling, self._policy), self._pending.followup
+        if not mute.hold:
+            return mute
+        came_back = before.came_back or any(entry.kind == "reopened" for entry in self._pending.entries)
         # A snooze that ends in quiet hours lasts until they do.
         return replace(
-            hold, came_back=came_back, hold=before.hold if before.is_deliberate > hold.is_deliberate else hold.hold
+            mute, came_back=came_back, hold=before.hold if before.is_deliberate > mute.is_deliberate else mute.hold
         )
 
-    def _news(self, hold: RoutingState) -> list[Routed]:
-        """What every target that has the incident is to hear. Under a hold, that is only its end."""
-        entries = (entry for entry in self._case.entries if entry.kind not in ("updated", "diverted"))
+    def _news(self, mute: RoutingState) -> list[Routed]:
+        """Returns the news for every target that has the incident. While it is muted, that is only its resolution."""
+        entries = (entry for entry in self._pending.entries if entry.kind not in ("updated", "diverted"))
         news = [Routed(entry.kind, entry.note, entry.at, entry.headline) for entry in entries]
-        before = self._case.followup
-        if hold.hold:
-            return [each for each in news if each.kind == "resolved"]
+        before = self._pending.followup
+        if mute.hold:
+            return [item for item in news if item.kind == "resolved"]
         if not before.hold or self._incident.state != "open":
             return news
         if not before.is_deliberate:
             return [*news, Routed("opened", "It is broken again." if before.came_back else "", self._now)]
-        worse = next((each for each in reversed(news) if each.kind in ("refined", "reopened")), None)
-        note = worse.note if worse else _OUTLASTED[before.hold]
-        return [*(each for each in news if each is not worse), Routed("unmuted", note, self._now)]
+        worse = next((item for item in reversed(news) if item.kind in ("refined", "reopened")), None)
+        note = worse.note if worse else _UNMUTED_NOTES[before.hold]
+        return [*(item for item in news if item is not worse), Routed("unmuted", note, self._now)]
 
-    def _stand_in(self, plan: Plan) -> None:
-        """The default target takes the place of one that cannot be told."""
+    def _add_fallback(self, plan: Plan) -> None:
+        """Adds the default target to the plan, in place of each target that cannot be reached."""
         default = self._targets.default
         for placement in self._placed.values():
             if placement.trouble and placement.target != default.key:
-                wish = RouteTarget(
+                planned = RouteTarget(
                     default, "It stands in for another target.", placement.mentions, notice=placement.trouble
                 )
-                plan.targets[default.key] = wish.joined(plan.targets.get(default.key, wish))
-        entries = self._case.entries
-        self._aside[default.key] += [Routed(e.kind, e.note, e.at) for e in entries if e.kind == "diverted"]
+                plan.targets[default.key] = planned.joined(plan.targets.get(default.key, planned))
+        entries = self._pending.entries
+        self._news_by_target[default.key] += [
+            Routed(entry.kind, entry.note, entry.at) for entry in entries if entry.kind == "diverted"
+        ]
 
     def _escalate(self, plan: Plan) -> RoutingState:
-        rungs = escalation_levels(plan.escalation, buttons=self._policy.buttons)
-        is_waiting = self._incident.severity == "critical" and not self._case.handling.acknowledged
-        is_paged = any(wish.target.pages and not self._trouble(key) for key, wish in plan.targets.items())
-        if not (rungs and plan.targets and is_waiting) or is_paged:
+        """Takes the escalation steps that are due, and returns the state that says when the next one is."""
+        levels = escalation_levels(plan.escalation, buttons=self._policy.buttons)
+        is_waiting = self._incident.severity == "critical" and not self._pending.handling.acknowledged
+        is_paged = any(planned.target.pages and not self._trouble(key) for key, planned in plan.targets.items())
+        if not (levels and plan.targets and is_waiting) or is_paged:
             return RoutingState()
-        before = self._case.followup
+        before = self._pending.followup
         if before.waiting_since is None or not self._placed:
             before = RoutingState(waiting_since=self._now)
         since, taken = before.waiting_since or self._now, before.steps_taken
-        while taken < len(rungs) and since + rungs[taken].after <= self._now:
-            self._climb(rungs[taken], plan, f"escalation {since} {taken}")
+        while taken < len(levels) and since + levels[taken].after <= self._now:
+            self._take_step(levels[taken], plan, f"escalation {since} {taken}")
             taken += 1
-        due = since + rungs[taken].after if taken < len(rungs) else None
+        due = since + levels[taken].after if taken < len(levels) else None
         return RoutingState(waiting_since=since, steps_taken=taken, due=due)
 
-    def _climb(self, rung: EscalationLevel, plan: Plan, fingerprint: str) -> None:
-        note = f"Nobody has acknowledged it in {wording.duration(rung.after)}."
-        if rung.step is None:
+    def _take_step(self, level: EscalationLevel, plan: Plan, fingerprint: str) -> None:
+        note = f"Nobody has acknowledged it in {wording.duration(level.after)}."
+        if level.step is None:
             keys, entry = list(self._placed), TimelineEntry(self._now, "reminded", note)
         else:
-            wishes = list(self._routes.resolve(self._incident, rung.step.to, rung.step.mention, "Escalation"))
-            for wish in wishes:
-                plan.add(wish)
-                plan.targets[wish.target.key] = replace(plan.targets[wish.target.key], notice=f"Escalated. {note}")
-            keys, names = [wish.target.key for wish in wishes], ", ".join(wish.target.description for wish in wishes)
+            wanted = list(self._routes.resolve(self._incident, level.step.to, level.step.mention, "Escalation"))
+            for planned in wanted:
+                plan.add(planned)
+                plan.targets[planned.target.key] = replace(
+                    plan.targets[planned.target.key], notice=f"Escalated. {note}"
+                )
+            keys = [planned.target.key for planned in wanted]
+            names = ", ".join(planned.target.description for planned in wanted)
             entry = TimelineEntry(self._now, "escalated", f"{note} It goes to {names}.")
         for key in keys:
             # After a long stop, several steps are due at once.
-            self._aside[key] = [Routed("reminded", note, self._now)]
+            self._news_by_target[key] = [Routed("reminded", note, self._now)]
         self._transaction.add_to_timeline(self._incident.id, entry, fingerprint)
 
-    def _deliver(self, plan: Plan, news: list[Routed]) -> None:
-        placer = Placer(self._transaction, self._case, self._policy.budget, self._now)
+    def _place(self, plan: Plan, news: list[Routed]) -> None:
+        writer = PlacementWriter(self._transaction, self._pending, self._policy.budget, self._now)
         # By description, because a channel that has become the default one has two keys.
-        wishes = {wish.target.description: wish for wish in plan.targets.values()}
+        wanted = {planned.target.description: planned for planned in plan.targets.values()}
         for key, placement in self._placed.items():
             if target := self._targets.get(key):
-                placer.pass_on(target, placement, wishes.pop(target.description, None), news + self._aside[key])
-        for wish in wishes.values():
+                writer.update(target, placement, wanted.pop(target.description, None), news + self._news_by_target[key])
+        for planned in wanted.values():
             # A pager has no use for what is already over.
-            if self._incident.state == "open" or not wish.target.capabilities.stateful:
-                placer.place(wish, Routed("opened", "", self._now))
+            if self._incident.state == "open" or not planned.target.capabilities.stateful:
+                writer.place(planned, Routed("opened", "", self._now))
 
-    def _record(self, followup: RoutingState, plan: Plan, is_new: bool) -> None:
-        incident, before = self._incident, self._case.followup
-        if followup.silence != before.silence:
+    def _record(self, state: RoutingState, plan: Plan, is_new: bool) -> None:
+        """Records the start and end of silences, and why the incident was sent nowhere."""
+        incident, before = self._incident, self._pending.followup
+        if state.silence != before.silence:
             self._record_silence(before.silence, ended=True)
-            self._record_silence(followup.silence, ended=False)
+            self._record_silence(state.silence, ended=False)
         why = None
-        if followup.hold:
-            why = followup.reason if followup.phrase != before.phrase else None
+        if state.hold:
+            why = state.reason if state.phrase != before.phrase else None
         elif not self._placed and not plan.targets and (is_new or before.hold):
             why = wording.part_of(incident) if incident.parent else f"{plan.trace[-1]} It sends to no target."
         if why:
-            self._transaction.record(incident.id, Delivery(self._now, "", "withheld", why, followup.until))
+            self._transaction.record(incident.id, Delivery(self._now, "", "withheld", why, state.until))
 
     def _record_silence(self, id: str, *, ended: bool) -> None:
         silence = self._transaction.silence(id) if id else None

@@ -35,9 +35,9 @@ class Plan:
     trace: list[str] = field(default_factory=list)
     """A sentence for each rule and annotation that was considered."""
 
-    def add(self, routed: RouteTarget) -> None:
-        earlier = self.targets.get(routed.target.key)
-        self.targets[routed.target.key] = earlier.joined(routed) if earlier else routed
+    def add(self, planned: RouteTarget) -> None:
+        earlier = self.targets.get(planned.target.key)
+        self.targets[planned.target.key] = earlier.joined(planned) if earlier else planned
 
 
 class Routes:
@@ -50,8 +50,8 @@ class Routes:
         escalations = []
         for label, route in self._matching(incident, plan.trace):
             digest = incident.severity == "info" if route.digest is None else route.digest
-            for routed in self.resolve(incident, route.to, route.mention, label):
-                plan.add(replace(routed, digest=digest and not (routed.target.is_person and route.digest is None)))
+            for planned in self.resolve(incident, route.to, route.mention, label):
+                plan.add(replace(planned, digest=digest and not (planned.target.is_person and route.digest is None)))
             escalations += [route.escalation] if route.escalation else []
         plan.escalation = escalations[0] if escalations else plan.escalation
         return plan
@@ -61,8 +61,8 @@ class Routes:
 
         `placed` are the keys of targets that have it.
         """
-        planned = [routed.target for routed in self.plan(incident).targets.values()]
-        return addresses_of([*planned, *map(self._targets.get, placed)])
+        targets = [planned.target for planned in self.plan(incident).targets.values()]
+        return addresses_of([*targets, *map(self._targets.get, placed)])
 
     def resolve(self, incident: Incident, to: Words, mention: Words, why: str) -> Iterator[RouteTarget]:
         """Yields a target for each word of a route's or an escalation step's `to`."""
