@@ -9,7 +9,7 @@ import pytest
 from notify.delivery import service, target_worker
 from notify.delivery.service import DeliveryService
 from notify.routing import router
-from notify.routing.route_incident import Review
+from notify.routing.route_incident import IncidentRouting
 from storage.errors import StorageError
 from storage.outbox.delivery import Outbox
 from storage.outbox.routing import ClusterOutbox
@@ -107,13 +107,13 @@ def test_drain_stops_at_its_timeout_and_says_what_is_left(bot, slack):
 
 
 def test_an_incident_that_cannot_be_routed_holds_up_no_other_and_is_not_lost(bot, slack, monkeypatch, caplog):
-    class Buggy(Review):
+    class Buggy(IncidentRouting):
         def run(self, quiet):
             super().run(quiet)
             assert self._incident.subject.name != "a"
 
     with monkeypatch.context() as patch:
-        patch.setattr(router, "Review", Buggy)
+        patch.setattr(router, "IncidentRouting", Buggy)
         assert bot.send(opened("a"), opened("b")) > 0
     assert (len(slack.messages), "cannot be routed" in caplog.text) == (1, True)
     assert bot.after(300) == 0
