@@ -1,4 +1,4 @@
-"""The command that sends a cluster's signals to Kafka."""
+"""Defines the command that sends a cluster's signals to Kafka."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from firstfault.cli.options import Config, Context, Kubeconfig, Listen, LogFormat, Logs, Namespaces, reach
-from firstfault.cli.stopping import exit_at_sigterm
 from firstfault.errors import UsageError
 from firstfault.runtime import logs as own_log
 
@@ -31,6 +30,8 @@ def ingest(
 ) -> None:
     """Fleet mode: send a cluster's signals, or a recording, to Kafka."""
     if not files:
+        from firstfault.runtime.supervisor import exit_at_sigterm
+
         exit_at_sigterm()
     elif kubeconfig or context or namespace or logs is not None or listen:
         flags = "--kubeconfig, --context, -n, --logs and --listen"

@@ -1,4 +1,4 @@
-"""The commands that read a cluster or a file."""
+"""Defines the commands that read a cluster or a file."""
 
 from pathlib import Path
 from typing import Annotated
@@ -19,8 +19,8 @@ from firstfault.cli.options import (
     Send,
     reach,
 )
-from firstfault.cli.stopping import exit_at_sigterm
 from firstfault.errors import UsageError
+from firstfault.runtime.logs import set_format
 
 app = Typer()
 
@@ -42,11 +42,14 @@ def watch(
     config: Config = None,
 ) -> None:
     """Watch a cluster, store its incidents and post them."""
+    from firstfault.runtime.supervisor import exit_at_sigterm
+
     exit_at_sigterm()
     from firstfault.settings import load
 
     flags = reach(kubeconfig, context, namespace, logs) | {"listen": listen, "log_format": log_format}
     settings = load(config, flags | {"cluster": cluster, "db": db, "slack.channel": slack_channel})
+    set_format(settings.log_format, settings.zone)
     from firstfault.roles.watch import watch
 
     watch(settings, shadow=shadow)

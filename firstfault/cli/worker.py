@@ -1,9 +1,8 @@
-"""The command that correlates signals from Kafka."""
+"""Defines the command that correlates signals from Kafka."""
 
 from typer import Typer
 
 from firstfault.cli.options import Config, Db, Listen, LogFormat
-from firstfault.cli.stopping import exit_at_sigterm
 from firstfault.runtime import logs
 
 app = Typer()
@@ -17,6 +16,8 @@ def worker(
     config: Config = None,
 ) -> None:
     """Fleet mode: turn the signals in Kafka into stored incidents."""
+    from firstfault.runtime.supervisor import exit_at_sigterm
+
     exit_at_sigterm()
     from firstfault.settings import load
 

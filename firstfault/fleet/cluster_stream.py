@@ -1,4 +1,4 @@
-"""One cluster's stream of batches, as a worker follows it: its session, its correlator and what is not stored yet."""
+"""Follows one cluster's batches in a worker: checks their session and order, and feeds them to a pipeline."""
 
 import logging
 import math
@@ -24,22 +24,22 @@ log = logging.getLogger(__name__)
 
 _MOST_FORMER = 20
 _FURTHEST_BACK = 10_000
-"""Records. A live session that began earlier is quicker to list again than to fold again."""
+"""Records. A live session that began earlier is quicker to list again than to replay."""
 _OUTLIVED = 30
-"""Seconds. A former session that still speaks so long after the current one has stopped is the real watcher's."""
+"""Seconds. A former session that still sends so long after the current one has stopped is the real watcher's."""
 _SKEW = 60
 _Stored = TypeVar("_Stored")
 
 
 class Progress(Struct, kw_only=True):
-    """Stored with each commit. Other releases read it, so every field has a default."""
+    """Records how far a session has come. It is stored, and other releases read it, so every field has a default."""
 
     session: str = ""
     sequence: int = -1
     start: int = 0
     """The offset of the session's first batch."""
     version: str = ""
-    """Of the code and settings that the session began under."""
+    """A digest of the code and settings that the session began under."""
     context: str | None = None
     recording: bool = False
     complete: bool = False
@@ -57,20 +57,20 @@ class Progress(Struct, kw_only=True):
 
 
 class ClusterStream:
-    """A method that reads the database may be called again after it fails."""
+    """Holds one cluster's session. A method that reads the database may be called again after it fails."""
 
     def __init__(self, cluster: str, claim: PartitionClaim, settings: Settings, version: str, now: float) -> None:
         self.cluster, self._claim, self._settings, self._version = cluster, claim, settings, version
         self.progress = _decoded(claim.progress(cluster), Progress) or Progress(heard_at=now)
         still_open = claim.store.recent(cluster, math.inf)
-        self.silence: Incident | None = next(
-            (i for i in still_open if i.subject == silent_cluster.subject_of(cluster)), None
+        self.outage_incident: Incident | None = next(
+            (incident for incident in still_open if incident.subject == silent_cluster.subject_of(cluster)), None
         )
-        self._own_changes: list[Change] = []
+        self._outage_changes: list[Change] = []
         self.is_dirty = self.is_urgent = False
         self.asked_at = self.saved_at = self._fed_at = -math.inf
         self._pipeline: Pipeline | None = None
-        self._folded = -1
+        self._replayed = -1
         self._origin: bytes | None = None
 
     @property
@@ -78,53 +78,57 @@ class ClusterStream:
         return self.progress.complete and not self.progress.ended
 
     def recover(self, snapshot: Snapshot | None, earliest: int) -> int | None:
-        """Gives the offset from which `refold` must be fed, or None if the session's memory cannot be had back."""
+        """Restores the pipeline. Returns the offset to `replay` from, or None if the state cannot be rebuilt."""
         progress, stored = self.progress, self._claim.position
         if snapshot is not None and snapshot.session == progress.session and snapshot.sequence == progress.sequence:
-            position, folded, pipeline = stored, snapshot.sequence, self._restore(snapshot)
-        elif snapshot is not None and self._leads_here(snapshot, earliest):
-            position, folded, pipeline = snapshot.position, snapshot.sequence, self._restore(snapshot)
+            position, sequence, pipeline = stored, snapshot.sequence, self._restore(snapshot)
+        elif snapshot is not None and self._can_catch_up_from(snapshot, earliest):
+            position, sequence, pipeline = snapshot.position, snapshot.sequence, self._restore(snapshot)
         elif self._can_start_over(earliest) and (past := _decoded(self._claim.origin(self.cluster), Past)):
-            # Today's stored incidents would make it fold differently from the first time.
-            position, folded, pipeline = progress.start, -1, self._start(past, progress, continues=True)
+            # Today's stored incidents would make it correlate differently from the first time.
+            position, sequence, pipeline = progress.start, -1, self._start(past, progress, continues=True)
         else:
             return None
-        self._pipeline, self._folded = pipeline, folded
+        self._pipeline, self._replayed = pipeline, sequence
         return position
 
-    def refold(self, batch: Batch) -> None:
-        """For a batch whose incidents are stored already."""
-        is_next = batch.session == self.progress.session and batch.sequence == self._folded + 1
+    def replay(self, batch: Batch) -> None:
+        """Feeds a batch whose incidents are stored already."""
+        is_next = batch.session == self.progress.session and batch.sequence == self._replayed + 1
         if self._pipeline and self.is_judged and is_next and batch.sequence <= self.progress.sequence:
             self._pipeline.catch_up(batch.signals)
-            self._folded = batch.sequence
+            self._replayed = batch.sequence
 
-    def end_refolding(self) -> None:
-        if self._pipeline is None or self._folded != self.progress.sequence:
-            self.lose("What was known of it could not be rebuilt")
+    def end_replay(self) -> None:
+        if self._pipeline is None or self._replayed != self.progress.sequence:
+            self.stop_judging("What was known of it could not be rebuilt")
 
     def begins_with(self, batch: Batch) -> bool:
-        """A recording is the same session each time it is sent, so its first batch also mends a broken one."""
+        """Returns whether the batch starts a session. Resending a recording restarts its session if that is broken."""
         progress = self.progress
         if batch.recording and batch.sequence == 0:
             return batch.session != progress.session or not progress.complete
         return batch.session != progress.session and batch.session not in progress.former
 
     def is_outdated(self, batch: Batch) -> bool:
-        """A session from long before what is stored would undo it. Such ones come when a topic is read again."""
+        """Returns whether the batch is so much older than what is stored as to undo it, as when a topic is reread."""
         if batch.recording or self.progress.recording or not batch.signals:
             return False
         return batch.signals[-1].at < (self._claim.store.watched_until(self.cluster) or 0) - _SKEW
 
-    def quiet_since(self, patience: float) -> float:
-        """A long listing has no ticks, and gets some time. A watcher that dies in every listing does not for ever."""
-        return max(self.progress.heard_at, min(self._fed_at, self.progress.heard_at + 4 * patience))
+    def quiet_since(self, silence_limit: float) -> float:
+        """Returns when the cluster fell silent.
+
+        A long listing has no ticks, so its batches count too. They count only for a while, or a watcher that dies in
+        every listing would never be reported.
+        """
+        return max(self.progress.heard_at, min(self._fed_at, self.progress.heard_at + 4 * silence_limit))
 
     def begin(self, batch: Batch, offset: int) -> None:
-        """A new session is a restart."""
+        """Starts a new session with a new pipeline, as a restart of `watch` would."""
         old, past = self.progress, load_past(self._claim.store, self.cluster, self._settings)
         counted_until = (past.watched_until or 0.0) if batch.recording else 0.0
-        if batch.recording and (not counted_until or any(each.at <= counted_until for each in batch.signals[:1])):
+        if batch.recording and (not counted_until or any(signal.at <= counted_until for signal in batch.signals[:1])):
             past = NO_PAST  # As in a replay: the stored incidents may lie in its future.
         progress = Progress(
             session=batch.session,
@@ -144,36 +148,36 @@ class ClusterStream:
         self.saved_at = -math.inf
         log.info("%s begins a new %s.", self.cluster, "recording" if batch.recording else "listing")
 
-    def fold(self, batch: Batch, now: float) -> None:
+    def feed(self, batch: Batch, now: float) -> None:
         progress = self.progress
         if batch.session != progress.session:
             if not batch.recording and now > progress.heard_at + _OUTLIVED:
-                self.lose("Only a former watcher is heard")
+                self.stop_judging("Only a former watcher is heard")
             return
         if batch.sequence <= progress.sequence or not self.is_judged:
             return
         if batch.sequence != progress.sequence + 1 or self._pipeline is None:
-            self.lose("Some of its signals are missing")
+            self.stop_judging("Some of its signals are missing")
             return
         self._pipeline.feed(batch.signals)
         progress.has_lost_state |= any(type(signal) is Unreadable and not signal.ref for signal in batch.signals)
         progress.sequence, self._fed_at, self.is_dirty = batch.sequence, now, True
         if any(type(signal) is Tick for signal in batch.signals):
             progress.heard_at = now
-            if self.silence is not None:
-                self.add(silent_cluster.heard(self.silence, now))
+            if self.outage_incident is not None:
+                self.add_outage_change(silent_cluster.heard(self.outage_incident, now))
         if batch.last:
             self._pipeline.flush()
             progress.ended = True
         self.is_urgent |= batch.last or self._pipeline.has_changes
 
-    def add(self, change: Change) -> None:
-        self.silence = change.incident if change.incident.state == "open" else None
-        self._own_changes.append(change)
+    def add_outage_change(self, change: Change) -> None:
+        self.outage_incident = change.incident if change.incident.state == "open" else None
+        self._outage_changes.append(change)
         self.is_dirty = self.is_urgent = True
 
-    def lose(self, why: str) -> None:
-        """Nothing more is judged in this session."""
+    def stop_judging(self, why: str) -> None:
+        """Ignores the rest of this session, and logs why."""
         if self.is_judged:
             remedy = "the recording is sent again" if self.progress.recording else "it is listed again"
             log.warning("%s: %s, so it is not judged until %s.", self.cluster, why[0].lower() + why[1:], remedy)
@@ -182,11 +186,11 @@ class ClusterStream:
 
     def pending(self) -> FeedUpdate:
         commit = self._pipeline.pending() if self._pipeline else Commit(self.cluster)
-        commit = commit._replace(changes=[*commit.changes, *self._own_changes])
+        commit = commit._replace(changes=[*commit.changes, *self._outage_changes])
         return FeedUpdate(commit, self.progress.recording, msgspec.json.encode(self.progress), self._origin)
 
     def committed(self) -> None:
-        self._own_changes, self._origin, self.is_dirty, self.is_urgent = [], None, False, False
+        self._outage_changes, self._origin, self.is_dirty, self.is_urgent = [], None, False, False
         if self._pipeline and self.is_judged:
             self._pipeline.committed()
         else:
@@ -197,12 +201,15 @@ class ClusterStream:
             return None
         return Snapshot(self.progress.session, self.progress.sequence, position, self._pipeline.correlator)
 
-    def _leads_here(self, snapshot: Snapshot, earliest: int) -> bool:
+    def _can_catch_up_from(self, snapshot: Snapshot, earliest: int) -> bool:
         is_earlier = snapshot.session == self.progress.session and snapshot.sequence < self.progress.sequence
         return is_earlier and earliest <= snapshot.position < self._claim.position
 
     def _can_start_over(self, earliest: int) -> bool:
-        """Other code or settings may come to other incidents than the stored ones, which only a listing reconciles."""
+        """Returns whether the session can be replayed from its start.
+
+        Other code or settings may give other incidents than the stored ones, which only a listing reconciles.
+        """
         progress, stored = self.progress, self._claim.position
         is_near = progress.version == self._version and stored - progress.start <= _FURTHEST_BACK
         return earliest <= progress.start < stored and (progress.recording or is_near)

@@ -1,4 +1,4 @@
-"""Keeps a worker's partitions in step with its assignment, and its reading in step with what they want next."""
+"""Claims the partitions that Kafka assigns to a worker, and feeds each the record at the offset that it needs next."""
 
 import asyncio
 import contextlib
@@ -29,16 +29,17 @@ _Result = TypeVar("_Result")
 
 @dataclass
 class Assignment:
-    """An assigned partition."""
+    """Tracks the reading of one assigned partition. `partition` is None until it is claimed in the database."""
 
+    number: int
     partition: Partition | None = None
     claim_after: float = 0.0
     is_verified: bool = True
     end: int = 0
     must_seek: bool = True
     moved_at: float = 0.0
-    stray: int = -1
-    strayings: int = 0
+    unexpected_offset: int = -1
+    times_unexpected: int = 0
 
     @property
     def lag(self) -> int:
@@ -46,33 +47,32 @@ class Assignment:
 
 
 class Consumer:
-    """Folding and SQL happen on one other thread, a piece at a time, so that the event loop is always free."""
+    """Runs correlation and SQL on one other thread, one call at a time, so that the event loop is always free."""
 
-    def __init__(self, context: Context, carrier: FaustApp) -> None:
-        self._context, self._carrier = context, carrier
-        self._thread, self._turn = ThreadPoolExecutor(1), asyncio.Lock()
+    def __init__(self, context: Context, app: FaustApp) -> None:
+        self._context, self._app = context, app
+        self._thread, self._lock = ThreadPoolExecutor(1), asyncio.Lock()
         self._failure: Exception | None = None
         self._busy_since: float | None = None
         self._has_joined = False
-        self.kafka = Outage(log, "Kafka")
-        self.lanes: dict[int, Assignment] = {}
+        self.kafka_outage = Outage(log, "Kafka")
+        self.assignments: dict[int, Assignment] = {}
 
     def assign(self, numbers: set[int]) -> None:
-        """One that stays keeps its memory, unless another worker has had it in between."""
-        if numbers != self.lanes.keys() or not self._has_joined:
+        """Takes a new assignment. A partition that stays keeps its state, unless another worker had it in between."""
+        if numbers != self.assignments.keys() or not self._has_joined:
             log.info("Assigned partitions: %s.", ", ".join(map(str, sorted(numbers))) or "none")
-        self.lanes, self._has_joined = (
-            {number: self.lanes.get(number) or Assignment() for number in sorted(numbers)},
-            True,
-        )
-        for lane in self.lanes.values():
-            lane.is_verified, lane.must_seek, lane.claim_after = False, True, 0.0
+        self.assignments = {number: self.assignments.get(number) or Assignment(number) for number in sorted(numbers)}
+        self._has_joined = True
+        for assignment in self.assignments.values():
+            assignment.is_verified, assignment.must_seek, assignment.claim_after = False, True, 0.0
 
-    async def take(self, record: Record) -> None:
+    async def handle(self, record: Record) -> None:
         try:
-            async with self._turn:
-                if (lane := self.lanes.get(record.partition)) and not (self._failure or self._context.stop.is_set()):
-                    await self._take(lane, record)
+            async with self._lock:
+                assignment = self.assignments.get(record.partition)
+                if assignment and not (self._failure or self._context.stop.is_set()):
+                    await self._handle(assignment, record)
         except Exception as error:  # Faust would swallow it.
             self._failure = error
 
@@ -80,7 +80,7 @@ class Consumer:
         while not self._context.stop.is_set():
             if self._failure is not None:
                 raise self._failure
-            if problems := self._carrier.dead():
+            if problems := self._app.liveness_problems():
                 raise ServiceError(problems[0])
             await self._round()
             await asyncio.sleep(_ROUND)
@@ -88,98 +88,104 @@ class Consumer:
     async def stop(self) -> None:
         """Hands over the partitions whose last step was finished, if the database answers at once."""
         self._context.stop.set()
-        async with self._turn:
+        async with self._lock:
             with contextlib.suppress(StorageError):
-                for number, lane in list(self.lanes.items()):
-                    if lane.partition is not None:
-                        await self._do(number, lane, lane.partition.hand_over)
+                for assignment in list(self.assignments.values()):
+                    if assignment.partition is not None:
+                        await self._in_thread(assignment, assignment.partition.hand_over)
             await asyncio.to_thread(self._thread.shutdown)
 
-    def unready(self) -> list[str]:
+    def readiness_problems(self) -> list[str]:
+        if crashed := self._app.liveness_problems():
+            return crashed
         problems = [] if self._has_joined else ["It has not joined the other workers yet."]
         if self._busy_since is not None and time.monotonic() > self._busy_since + _SLOW:
             problems.append(f"One step has taken over {_SLOW} s. It may be waiting for the database.")
-        return [*problems, self.kafka.problem] if self.kafka.problem else problems
+        return [*problems, self.kafka_outage.problem] if self.kafka_outage.problem else problems
 
-    async def _take(self, lane: Assignment, record: Record) -> None:
-        partition, counts = lane.partition, self._context.counts
+    async def _handle(self, assignment: Assignment, record: Record) -> None:
+        partition, counts = assignment.partition, self._context.counts
         if partition is None or record.offset > partition.position:
-            if not lane.must_seek:
-                lane.strayings = lane.strayings + 1 if record.offset == lane.stray else 1
-                lane.stray, lane.must_seek = record.offset, True
-            self._carrier.pause(record.partition)
-            if partition is None or lane.strayings < _HOLE:
+            if not assignment.must_seek:
+                is_repeat = record.offset == assignment.unexpected_offset
+                assignment.times_unexpected = assignment.times_unexpected + 1 if is_repeat else 1
+                assignment.unexpected_offset, assignment.must_seek = record.offset, True
+            self._app.pause(record.partition)
+            if partition is None or assignment.times_unexpected < _HOLE:
                 return
-            await self._do(record.partition, lane, lambda: partition.skip_to(lane.stray))
-        lane.moved_at = time.monotonic()
+            await self._in_thread(assignment, lambda: partition.skip_to(assignment.unexpected_offset))
+        assignment.moved_at = time.monotonic()
         if record.offset != partition.position:
             return
-        lane.strayings = 0
+        assignment.times_unexpected = 0
         counts["records"] += 1
-        if why := await self._do(record.partition, lane, lambda: partition.take(record.value)):
+        if why := await self._in_thread(assignment, lambda: partition.handle(record.value)):
             counts["dead_letters"] += 1
-            fate = "is" if await self._carrier.dead_letter(record, why) else "could not be"
+            fate = "is" if await self._app.dead_letter(record, why) else "could not be"
             where = f"Record {record.offset} of partition {record.partition}"
             log.error("%s is passed over, since %s. It %s copied to the dead letters.", where, why, fate)
-            await self._do(record.partition, lane, partition.pass_over)
+            await self._in_thread(assignment, partition.advance)
 
     async def _round(self) -> None:
-        lanes, at = dict(self.lanes), self._context.clock()
-        reaches = {number: lane.partition.reach for number, lane in lanes.items() if lane.partition}
+        assignments, at = dict(self.assignments), self._context.clock()
+        high_offsets = {number: owned.partition.high_offset for number, owned in assignments.items() if owned.partition}
         try:
-            extents = await self._carrier.extents(lanes)
-            self.kafka.ended()
+            extents = await self._app.extents(assignments)
+            self.kafka_outage.ended()
         except ServiceError as error:
             extents = {}
-            self.kafka.failed(error)
-        async with self._turn:
-            for number, lane in lanes.items():
-                if self.lanes.get(number) is lane:
+            self.kafka_outage.failed(error)
+        async with self._lock:
+            for number, assignment in assignments.items():
+                if self.assignments.get(number) is assignment:
                     extent = Extent(*extents[number], at) if number in extents else None
-                    await self._tend(number, lane, extent, reaches.get(number, 0))
-        due = [(number, lane) for number, lane in lanes.items() if number in extents]
-        await asyncio.gather(*(self._steer(number, lane) for number, lane in due))
+                    await self._housekeep(assignment, extent, high_offsets.get(number, 0))
+        await asyncio.gather(*(self._seek_if_needed(assignments[number]) for number in extents))
 
-    async def _tend(self, number: int, lane: Assignment, extent: Extent | None, reach: int) -> None:
-        if lane.partition is not None and not lane.is_verified:
-            lane.is_verified = True
-            await self._do(number, lane, lane.partition.verify)
-            lane.claim_after = 0.0
-        partition = lane.partition
+    async def _housekeep(self, assignment: Assignment, extent: Extent | None, high_offset: int) -> None:
+        if assignment.partition is not None and not assignment.is_verified:
+            assignment.is_verified = True
+            await self._in_thread(assignment, assignment.partition.verify)
+            assignment.claim_after = 0.0
+        partition = assignment.partition
         if extent is None:
             if partition is not None:
-                await self._do(number, lane, partition.tend_without_kafka)
+                await self._in_thread(assignment, partition.housekeep_without_kafka)
             return
-        lane.end = extent.end
+        assignment.end = extent.end
         if partition is not None:
             position = partition.position
-            await self._do(number, lane, lambda: partition.housekeep(extent, reach))
-            lane.must_seek |= partition.position != position
-        elif self._carrier.is_flowing and time.monotonic() >= lane.claim_after:
-            lane.is_verified = lane.must_seek = True
-            lane.partition = await self._do(number, lane, lambda: Partition(self._context, number, extent))
+            await self._in_thread(assignment, lambda: partition.housekeep(extent, high_offset))
+            assignment.must_seek |= partition.position != position
+        elif self._app.is_stable and time.monotonic() >= assignment.claim_after:
+            assignment.is_verified = assignment.must_seek = True
+            assignment.partition = await self._in_thread(
+                assignment, lambda: Partition(self._context, assignment.number, extent)
+            )
 
-    async def _steer(self, number: int, lane: Assignment) -> None:
+    async def _seek_if_needed(self, assignment: Assignment) -> None:
         now = time.monotonic()
-        if not lane.lag:
-            lane.moved_at = now
-        is_due = lane.must_seek or now > lane.moved_at + _STALLED
-        if is_due and lane.partition is not None and self.lanes.get(number) is lane and self._carrier.is_flowing:
-            await self._carrier.seek(number, lane.partition.position)
-            lane.must_seek, lane.moved_at = False, now
+        if not assignment.lag:
+            assignment.moved_at = now
+        is_due = assignment.must_seek or now > assignment.moved_at + _STALLED
+        is_ours = self.assignments.get(assignment.number) is assignment
+        if is_due and is_ours and assignment.partition is not None and self._app.is_stable:
+            await self._app.seek(assignment.number, assignment.partition.position)
+            assignment.must_seek, assignment.moved_at = False, now
 
-    async def _do(self, number: int, lane: Assignment, work: Callable[[], _Result]) -> _Result | None:
+    async def _in_thread(self, assignment: Assignment, work: Callable[[], _Result]) -> _Result | None:
         self._busy_since = time.monotonic()
         try:
             return await asyncio.get_running_loop().run_in_executor(self._thread, work)
         except Fenced:
-            log.warning("Another worker has claimed partition %d, so this one drops it.", number)
+            log.warning("Another worker has claimed partition %d, so this one drops it.", assignment.number)
             self._context.counts["fencings"] += 1
             # If Kafka has not taken it away by then, the other's claim was the outdated one.
-            lane.partition, lane.claim_after = None, time.monotonic() + self._context.settings.kafka.session_timeout
+            assignment.claim_after = time.monotonic() + self._context.settings.kafka.session_timeout
+            assignment.partition = None
             return None
         except BaseException:
-            lane.partition = None
+            assignment.partition = None
             raise
         finally:
             self._busy_since = None

@@ -1,20 +1,20 @@
-"""`firstfault ingest`: feeds Kafka from a cluster while it holds the lease, and otherwise stands by."""
+"""Runs `firstfault ingest`, which feeds Kafka from a cluster while it holds the lease, and otherwise stands by."""
 
 import asyncio
 import contextlib
 import logging
-import signal
 import time
 from collections.abc import Iterator
-
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from firstfault.errors import Refusal, ServiceError, UsageError
 from firstfault.fleet.producer import Producer
 from firstfault.fleet.redis.client import Redis
 from firstfault.fleet.redis.ingest_lease import Lease, is_alive, take_request
-from firstfault.fleet.session import Session
-from firstfault.runtime.readiness import STARTING, STUCK, blindness
+from firstfault.fleet.session import run_session
+from firstfault.runtime.cluster_watch import STARTING, ClusterWatch, describe_scope, watch_metrics, watcher_problems
+from firstfault.runtime.metrics import Metric, counter, gauge, ready
+from firstfault.runtime.probes import STUCK, Probes, serving
+from firstfault.runtime.supervisor import run_until_signal
 from firstfault.settings import Settings
 from ingest.cluster import Connection, connect
 from notify.log_throttle import Outage
@@ -29,63 +29,50 @@ def ingest(settings: Settings) -> None:
     """Runs until SIGTERM or SIGINT."""
     if not settings.cluster:
         raise UsageError("ingest needs a name that no other cluster has. Give one with --cluster.")
-    with contextlib.suppress(asyncio.CancelledError):
-        asyncio.run(_Ingester(settings, settings.cluster).run())
-    log.info("Stopped.")
+    run_until_signal(_Ingester(settings, settings.cluster).run())
 
 
 class _Ingester:
     def __init__(self, settings: Settings, cluster: str) -> None:
         self._settings, self._cluster = settings, cluster
-        self._sender, self._redis = Producer(settings.kafka), Redis(settings.redis)
+        self._producer, self._redis = Producer(settings.kafka), Redis(settings.redis)
         self._lease = Lease(self._redis, cluster, settings.redis.lease)
         self._pause = min(1, settings.redis.lease / 5)
-        self._outage = Outage(log, "Redis")
-        self._session: Session | None = None
+        self._redis_outage = Outage(log, "Redis")
+        self._watch: ClusterWatch | None = None
         self._is_standby = False
         self._sessions = 0
         self._relist_from = 0.0
         self._looked_at = time.monotonic()
 
     async def run(self) -> None:
-        settings, main = self._settings, asyncio.current_task()
-        assert main is not None
-        for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, main.cancel)
-        async with contextlib.AsyncExitStack() as stack:
-            if settings.listen is not None:
-                from firstfault.runtime.fleet_probes import serving
-
-                endpoints = serving(settings.listen, dead=self._dead, unready=self._unready, metrics=self._metrics)
-                log.info("/healthz, /readyz and /metrics are at %s.", await stack.enter_async_context(endpoints))
-            connection = await stack.enter_async_context(connect(settings.kubeconfig_path, settings.context))
-            await self._sender.check()
-            stack.push_async_callback(self._release)
+        settings, probes = self._settings, Probes(self._liveness_problems, self._readiness_problems, self._metrics)
+        async with serving(settings.listen, probes), connect(settings.kubeconfig_path, settings.context) as connection:
+            await self._producer.check()
             try:
                 while True:
                     await self._await_lease()
                     await self._lead(connection)
-            except ExceptionGroup as errors:
-                first: Exception = errors
-                while isinstance(first, ExceptionGroup):
-                    first = first.exceptions[0]
-                raise first from errors
+            finally:
+                await self._release()
 
     async def _await_lease(self) -> None:
-        free = 0
+        free_rounds = 0
         while True:
             self._looked_at = time.monotonic()
             try:
                 if self._is_standby:
-                    free = 0 if await asyncio.to_thread(is_alive, self._redis, self._cluster) else free + 1
-                is_mine = (not self._is_standby or free >= _GRACE) and await asyncio.to_thread(self._take)
+                    free_rounds = (
+                        0 if await asyncio.to_thread(is_alive, self._redis, self._cluster) else free_rounds + 1
+                    )
+                is_mine = (not self._is_standby or free_rounds >= _GRACE) and await asyncio.to_thread(self._take_lease)
             except ServiceError as error:
                 if isinstance(error, Refusal) and not self._is_standby:
                     raise
-                free = 0
-                self._outage.failed(error)
+                free_rounds = 0
+                self._redis_outage.failed(error)
             else:
-                self._outage.ended()
+                self._redis_outage.ended()
                 if is_mine:
                     self._is_standby = False
                     return
@@ -93,9 +80,9 @@ class _Ingester:
                     self._stand_by()
             await asyncio.sleep(self._pause)
 
-    def _take(self) -> bool:
+    def _take_lease(self) -> bool:
         if is_mine := self._lease.hold():
-            take_request(self._redis, self._cluster)  # The first listing answers it.
+            take_request(self._redis, self._cluster)  # The first listing answers any request.
         return is_mine
 
     def _stand_by(self) -> None:
@@ -103,35 +90,36 @@ class _Ingester:
         log.info("Another ingest is watching %s. This one stands by.", self._cluster)
 
     async def _lead(self, connection: Connection) -> None:
-        """Returns when someone else holds the lease."""
+        """Runs one session after another, until another process holds the lease."""
         settings = self._settings
-        where = f" in {', '.join(settings.namespaces)}" if settings.namespaces else ""
-        log.info("Watching %s%s. Signals go to the topic %s.", self._cluster, where, settings.kafka.topic)
+        log.info(
+            "Watching %s. Signals go to the topic %s.", describe_scope(self._cluster, settings), settings.kafka.topic
+        )
         try:
             while not self._is_standby:
-                self._session = session = Session(settings, self._cluster, connection, self._sender)
+                self._watch = watch = ClusterWatch(connection, settings)
                 self._sessions += 1
                 async with asyncio.TaskGroup() as tasks:
-                    feeding = tasks.create_task(session.run())
-                    await self._keep_lease(session)
-                    feeding.cancel()
+                    session = tasks.create_task(run_session(watch, self._producer, self._cluster, connection.context))
+                    await self._keep_lease(watch)
+                    session.cancel()
         finally:
-            self._session = None
-            await self._sender.close()
+            self._watch = None
+            await self._producer.close()
 
-    async def _keep_lease(self, session: Session) -> None:
-        """Returns when the session must end. A listing is never cut short for another, or none might finish."""
+    async def _keep_lease(self, watch: ClusterWatch) -> None:
+        """Renews the lease until it is lost or a worker asks for a new listing, which never cuts one short."""
         while True:
             await asyncio.sleep(self._pause)
             self._looked_at = now = time.monotonic()
-            may_list = session.is_listed and now >= self._relist_from
+            may_list = watch.is_listed and now >= self._relist_from
             try:
                 is_mine = await asyncio.to_thread(self._lease.hold)
                 is_asked = is_mine and may_list and await asyncio.to_thread(take_request, self._redis, self._cluster)
             except ServiceError as error:
-                self._outage.failed(error)
+                self._redis_outage.failed(error)
                 continue
-            self._outage.ended()
+            self._redis_outage.ended()
             if not is_mine:
                 self._stand_by()
                 return
@@ -141,39 +129,33 @@ class _Ingester:
                 return
 
     async def _release(self) -> None:
-        """After the threads have ended, since a renewal still under way would take the lease again."""
+        """Releases the lease after the threads have ended, since a renewal under way would take it again."""
         await asyncio.get_running_loop().shutdown_default_executor()
         with contextlib.suppress(ServiceError):
             self._lease.release()
 
-    def _dead(self) -> list[str]:
+    def _liveness_problems(self) -> list[str]:
         return ["The lease is no longer looked after."] if time.monotonic() - self._looked_at > STUCK else []
 
-    def _unready(self) -> list[str]:
-        """Why a new fault might go unnoticed. The holder works without Redis, and a standby cannot."""
-        if (session := self._session) is None:
-            if self._outage.problem:
-                return [self._outage.problem]
+    def _readiness_problems(self) -> list[str]:
+        """Returns why a new fault might go unnoticed. The leader works without Redis, but a standby cannot."""
+        if problems := self._liveness_problems():
+            return problems
+        if self._watch is None:
+            if self._redis_outage.problem:
+                return [self._redis_outage.problem]
             return [] if self._is_standby else ["It is starting."]
-        if self._sender.outage.problem:
-            return [self._sender.outage.problem]
-        return blindness(session.watcher) if session.is_listed else [STARTING]
+        if self._producer.outage.problem:
+            return [self._producer.outage.problem]
+        return watcher_problems(self._watch.watcher) if self._watch.is_listed else [STARTING]
 
     def _metrics(self) -> Iterator[Metric]:
-        session, sender = self._session, self._sender
-        watcher = session.watcher if session else None
-        for name, meaning, value in (
-            ("ingest_leader", "1 while it watches, 0 while it stands by.", session is not None),
-            ("watch_staleness_seconds", "Since the quietest watch heard anything.", watcher and watcher.staleness),
-            ("watches_lost", "Kinds and namespaces that are out of sight.", watcher and len(watcher.lost)),
-            ("queue_depth", "Signals that wait for Kafka.", session and len(session.queue)),
-            ("kafka_outage_seconds", "For how long Kafka has been failing.", session and sender.outage.seconds),
-        ):
-            yield GaugeMetricFamily(f"firstfault_{name}", meaning, float(value or 0))
-        for name, meaning, count in (
-            ("batches_sent", "Batches that Kafka has acknowledged.", sender.batches),
-            ("signals_sent", "The signals in them.", sender.signals),
-            ("signals_too_large", "Signals that were left out for their size.", sender.skipped),
-            ("listings", "Sessions begun, each with a full listing.", self._sessions),
-        ):
-            yield CounterMetricFamily(f"firstfault_{name}", meaning, count)
+        is_leader, producer = self._watch is not None, self._producer
+        yield ready(self._readiness_problems())
+        yield gauge("ingest_leader", "1 while it watches, 0 while it stands by.", is_leader)
+        yield from watch_metrics(self._watch, "Kafka")
+        yield gauge("kafka_outage_seconds", "For how long Kafka has been failing.", is_leader * producer.outage.seconds)
+        yield counter("batches_sent", "Batches that Kafka has acknowledged.", producer.batches)
+        yield counter("signals_sent", "The signals in them.", producer.signals)
+        yield counter("signals_too_large", "Signals that were left out for their size.", producer.skipped)
+        yield counter("listings", "Sessions begun, each with a full listing.", self._sessions)

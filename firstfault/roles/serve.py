@@ -1,66 +1,53 @@
-"""The `serve` process: the pages, with probes of their own, and in a fleet, delivery."""
+"""Runs `firstfault serve`: the web page and its probes, and in a fleet also delivery."""
 
 import asyncio
-import logging
-import signal
-from contextlib import nullcontext
-from typing import TYPE_CHECKING
+from collections.abc import Awaitable, Callable
+from functools import partial
 
-from aiohttp import web
-
-from firstfault.runtime import logs
-from firstfault.runtime.endpoints import address_of, listening, probe_app
+from firstfault.runtime.probes import DATABASE_UNREADABLE, Mount, Probes, address_of, serving
+from firstfault.runtime.supervisor import run_until_signal
 from firstfault.settings import Settings
 from firstfault.web.access import Access
 from firstfault.web.app import mount
 from storage.errors import StorageError
 from storage.store import Store
 
-if TYPE_CHECKING:
-    from firstfault.fleet.serving import Serving
-
-log = logging.getLogger(__name__)
-
 _PORT = 8080
 
 
 def serve(settings: Settings) -> None:
     """Runs until SIGTERM or SIGINT."""
-    logs.set_format(settings.log_format, settings.zone)
     listen = _PORT if settings.listen is None else settings.listen
     access = Access(settings.web, address_of(listen)[0])
     is_fleet = settings.redis.url is not None
-    # In a fleet it may be the first to start.
+    # In a fleet, `serve` may be the first role to start.
     with Store.open(settings.db, create=is_fleet) as store:
-        fleet = None
+        pages, probes = partial(mount, store=store, settings=settings, access=access), page_probes(store)
+        work: Callable[[], Awaitable[object]] = asyncio.Event().wait
         if is_fleet:
-            from firstfault.fleet.serving import Serving
+            from firstfault.fleet.delivery import FleetDelivery
 
-            fleet = Serving(store, settings)
-        asyncio.run(_run(application(store, settings, access, fleet), listen, fleet))
-    log.info("Stopped.")
+            fleet = FleetDelivery(store, settings)
+            probes, work = (
+                Probes(fleet.liveness_problems, probes.readiness, fleet.metrics, fleet.database_metrics),
+                fleet.run,
+            )
+        run_until_signal(_run(listen, probes, pages, work))
 
 
-def application(store: Store, settings: Settings, access: Access, fleet: "Serving | None" = None) -> web.Application:
-    def dead() -> list[str]:
-        return fleet.delivery.dead() if fleet else []
+def page_probes(store: Store) -> Probes:
+    """Returns the probes of a process that only shows pages: it is ready while the database can be read."""
 
-    async def unready() -> list[str]:
+    async def readiness_problems() -> list[str]:
         try:
             await asyncio.to_thread(store.clusters)
         except StorageError:
-            return ["The database cannot be read."]
+            return [DATABASE_UNREADABLE]
         return []
 
-    app = probe_app(dead=dead, unready=unready, metrics=fleet.metrics if fleet else None)
-    mount(app, store, settings, access)
-    return app
+    return Probes(liveness=list, readiness=readiness_problems)
 
 
-async def _run(app: web.Application, listen: str | int, fleet: "Serving | None") -> None:
-    stop = asyncio.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    async with listening(app, listen) as url, fleet.running(stop) if fleet else nullcontext():
-        log.info("The web page is at %s/", url)
-        await stop.wait()
+async def _run(listen: str | int, probes: Probes, pages: Mount, work: Callable[[], Awaitable[object]]) -> None:
+    async with serving(listen, probes, pages):
+        await work()

@@ -1,29 +1,32 @@
-"""The embedded mode: watcher, queue, correlator, database, delivery and ChatOps in one process."""
+"""Runs `firstfault watch`: the watcher, the pipeline, the database and delivery in one process."""
 
 import asyncio
 import contextlib
 import logging
-import signal
-import threading
 import time
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from firstfault.errors import UsageError
 from firstfault.pipeline import Pipeline
 from firstfault.pipeline.stored import resume, retry_storage
-from firstfault.runtime import destinations, logs
-from firstfault.runtime.database_space.monitor import RoomMonitor
-from firstfault.runtime.health import Health
+from firstfault.runtime import destinations, metrics
+from firstfault.runtime.cluster_watch import (
+    STALE,
+    STARTING,
+    ClusterWatch,
+    describe_scope,
+    watch_metrics,
+    watcher_problems,
+)
+from firstfault.runtime.delivery import Delivery
 from firstfault.runtime.heartbeat import Heartbeat
-from firstfault.runtime.retention import keep_pruning
+from firstfault.runtime.probes import Mount, Probes, address_of, serving
+from firstfault.runtime.supervisor import in_thread, run_until_signal
 from firstfault.settings import Settings
-from ingest.cluster import Connection, Watcher, connect
-from ingest.queue import SignalQueue
-from ingest.signals import Seen, Signal, Tick
-from notify.delivery.service import DeliveryService
+from ingest.cluster import Connection, connect
 from notify.sinks import Sinks
 from storage.coordination.watch_lock import WatchLock
 from storage.db import engines, reserve
@@ -31,155 +34,122 @@ from storage.store import Store
 
 log = logging.getLogger(__name__)
 
-_THREADS = 24
-"""Seven are taken for good. On one core, the default would leave a single one for commits and the web page."""
+
+@dataclass
+class WatchHealth:
+    """Tells the probes and the heartbeat whether a running `watch` is doing its job."""
+
+    cluster: str
+    watch: ClusterWatch
+    delivery: Delivery
+    signals: int = 0
+    committed_at: float | None = None
+    """On the monotonic clock."""
+
+    def readiness_problems(self) -> list[str]:
+        """Returns why a new fault might go unnoticed."""
+        if self.committed_at is None:
+            return [STARTING]
+        unstored = ["Nothing has been stored for minutes."] if time.monotonic() - self.committed_at > STALE else []
+        return self.delivery.liveness_problems() + watcher_problems(self.watch.watcher) + unstored
+
+    async def heartbeat_problems(self) -> list[str]:
+        return self.readiness_problems() or await asyncio.to_thread(self.delivery.backlog_problems, [self.cluster])
+
+    def metrics(self) -> Iterator[metrics.Metric]:
+        yield metrics.ready(self.readiness_problems())
+        yield from watch_metrics(self.watch, "the correlator")
+        yield metrics.counter("signals", "Signals that the correlator has read.", self.signals)
+        yield from self.delivery.metrics()
+
+    def probes(self) -> Probes:
+        stored = partial(self.delivery.database_metrics, [self.cluster])
+        return Probes(self.delivery.liveness_problems, self.readiness_problems, self.metrics, stored)
+
+
+class _LockedCluster(NamedTuple):
+    name: str
+    store: Store
+    """Refuses to write once the lock on the name is lost."""
+    locks: tuple[WatchLock, ...]
 
 
 def watch(settings: Settings, *, shadow: bool = False) -> None:
     """Runs until SIGTERM or SIGINT."""
-    logs.set_format(settings.log_format, settings.zone)
     if settings.web.enabled and settings.listen is None:
         raise UsageError("web.enabled needs an address to serve the page on. Give one with --listen, such as 8080.")
     sinks = destinations.sinks(settings, shadow=shadow, buttons=bool(destinations.app_token()))
     heartbeat = None if shadow else Heartbeat.from_environment(settings.ca_file)
-    with contextlib.suppress(asyncio.CancelledError):
-        asyncio.run(_watch(settings, sinks, heartbeat))
-    log.info("Stopped.")
+    run_until_signal(_start(settings, sinks, heartbeat))
 
 
-async def _watch(settings: Settings, sinks: Sinks, heartbeat: Heartbeat | None) -> None:
-    main = asyncio.current_task()
-    assert main is not None
-    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
-    for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, main.cancel)
+async def _start(settings: Settings, sinks: Sinks, heartbeat: Heartbeat | None) -> None:
     async with connect(settings.kubeconfig_path, settings.context) as connection:
         await asyncio.to_thread(sinks.check)
         if path := engines.file_of(engines.parse(settings.db)):
-            reserve.adjust(path)  # On a disk that has filled meanwhile, SQLite could not open it.
-        with Store.open(settings.db) as store, _claimed(settings, connection, store) as claim:
-            try:
-                await _run(settings, connection, claim, sinks, heartbeat)
-            except ExceptionGroup as errors:
-                raise errors.exceptions[0] from errors
-
-
-class _Claim(NamedTuple):
-    cluster: str
-    store: Store
-    """It writes only while the cluster's name is locked."""
-    locks: tuple[WatchLock, ...]
+            reserve.adjust(path)  # On a disk that has filled meanwhile, SQLite could not open the database.
+        with Store.open(settings.db) as store, _lock_cluster(settings, connection, store) as locked:
+            await _run(settings, connection, locked, sinks, heartbeat)
 
 
 @contextlib.contextmanager
-def _claimed(settings: Settings, connection: Connection, store: Store) -> Iterator[_Claim]:
-    """Locks the name as well as the identity: other credentials may find another identity for the same cluster, and
-    two clusters under one name would resolve each other's incidents."""
+def _lock_cluster(settings: Settings, connection: Connection, store: Store) -> Iterator[_LockedCluster]:
+    """Locks the cluster's name as well as its identity.
+
+    Other credentials may find another identity for the same cluster, and two clusters under one name would resolve
+    each other's incidents.
+    """
     identities, chosen = connection.identities, settings.cluster
     with store.watch_lock(identities[0]) as by_identity:
         name = chosen or store.cluster_name(identities, connection.context or "cluster")
         with store.watch_lock(f"name:{name}") as by_name:
             # A chosen name is stored only now, so that a watch that is refused leaves no trace.
             cluster = store.cluster_name(identities, name, chosen=True) if chosen else name
-            yield _Claim(cluster, Store(store.database.guarded(by_name.check)), (by_identity, by_name))
+            yield _LockedCluster(cluster, Store(store.database.guarded(by_name.check)), (by_identity, by_name))
 
 
 async def _run(
-    settings: Settings, connection: Connection, claim: _Claim, sinks: Sinks, heartbeat: Heartbeat | None
+    settings: Settings, connection: Connection, locked: _LockedCluster, sinks: Sinks, heartbeat: Heartbeat | None
 ) -> None:
-    cluster, store, locks = claim
-    queue, targets, app_token = SignalQueue(), sinks.targets, destinations.app_token()
-    watcher = Watcher(connection, queue, settings.catalog, namespaces=settings.namespaces, logs=settings.logs)
-    delivery = DeliveryService(store, cluster, settings.policy(buttons=bool(app_token)), sinks)
-    health = Health(cluster, store, watcher, queue, delivery, targets, settings.storage.capacity_bytes)
-    where = f" in {', '.join(settings.namespaces)}" if settings.namespaces else ""
-    to = targets.default.description + (" or as routed" if settings.routes else "")
+    (cluster, store, locks), targets = locked, sinks.targets
+    delivery = Delivery(store, settings, sinks)
+    health = WatchHealth(cluster, ClusterWatch(connection, settings), delivery)
+    to = delivery.destination
     to = f"would go to {to}, but in shadow mode are not sent," if targets.shadow else f"go to {to}"
-    log.info("Watching %s%s. Incidents %s and are kept in %s.", cluster, where, to, store.name)
-    is_here = targets.default.service == "terminal" and not targets.sinks
-    pipeline = _pipeline(settings, store, cluster, settings.command_flags(connection.context, here=is_here))
-    schedule = None
-    if settings.report.schedule is not None:
-        from firstfault.runtime.report_schedule import scheduled
-
-        schedule = scheduled(store, settings, sinks)
-    async with contextlib.AsyncExitStack() as stack:
-        if settings.listen is not None:
-            from firstfault.runtime.probes import serving
-
-            url = await stack.enter_async_context(serving(health, settings, settings.listen))
-            log.info("/healthz, /readyz and /metrics are at %s.", url)
-        tasks = await stack.enter_async_context(asyncio.TaskGroup())
-        for lock in locks:
-            tasks.create_task(_in_thread(lock.keep))
-        if app_token and sinks.slack is not None:
-            from firstfault.chatops.service import ChatOps
-
-            chatops = ChatOps(store, settings, sinks.slack, app_token, delivery.wake)
-            health.is_chatting = lambda: chatops.socket.is_connected
-            tasks.create_task(_in_thread(chatops.run))
-        if heartbeat is not None:
-            tasks.create_task(heartbeat.run(health.unwell))
-        if schedule is not None:
-            tasks.create_task(_in_thread(schedule.run))
-        if settings.retention is not None:
-            tasks.create_task(_in_thread(partial(keep_pruning, store, cluster, settings.retention)))
-        # A watch that sends nothing must not take a shared database's one incident from a watch that does.
-        if not targets.shadow or store.clusters() == [cluster]:
-            tasks.create_task(_in_thread(RoomMonitor(store, settings, lambda: [cluster]).run))
-        tasks.create_task(watcher.run())
-        tasks.create_task(_correlate(_batches(queue, settings.namespaces), pipeline, health))
-        tasks.create_task(_in_thread(delivery.run, delivery.wake))
-
-
-def _pipeline(settings: Settings, store: Store, cluster: str, kubectl_flags: Sequence[str]) -> Pipeline:
+    log.info("Watching %s. Incidents %s and are kept in %s.", describe_scope(cluster, settings), to, store.name)
     if still_open := sum(store.open_counts(cluster).values()):
         log.info("Open from before: %d. firstfault incidents --state open lists them.", still_open)
-    return resume(store, cluster, settings, kubectl_flags)
+    is_read_here = targets.default.service == "terminal" and not targets.sinks
+    pipeline = resume(store, cluster, settings, settings.command_flags(connection.context, here=is_read_here))
+    async with serving(settings.listen, health.probes(), _pages(store, settings)), asyncio.TaskGroup() as tasks:
+        for lock in locks:
+            tasks.create_task(in_thread(lock.keep))
+        tasks.create_task(delivery.run_cluster(cluster, store))
+        tasks.create_task(delivery.run_shared_jobs())
+        if heartbeat is not None:
+            tasks.create_task(heartbeat.run(health.heartbeat_problems))
+        tasks.create_task(health.watch.watcher.run())
+        tasks.create_task(_correlate(pipeline, store, health))
 
 
-async def _batches(queue: SignalQueue, namespaces: Sequence[str]) -> AsyncIterator[list[Signal]]:
-    """Also says when the first listing is over. The API server lists a mistyped namespace as an empty one."""
-    empty, listed = set(namespaces), False
-    while not listed:
-        signals = await queue.get()
-        empty -= {each.obj.ref.namespace for each in signals if type(each) is Seen}
-        listed = any(type(each) is Tick for each in signals)
-        yield signals
-    for namespace in sorted(empty):
-        log.warning("No workload was found in the namespace %s. Check its name; it is watched all the same.", namespace)
-    log.info("The cluster is listed. Faults are now being judged.")
+def _pages(store: Store, settings: Settings) -> Mount | None:
+    if not settings.web.enabled or settings.listen is None:
+        return None
+    from firstfault.web.access import Access
+    from firstfault.web.app import mount
+
+    return partial(mount, store=store, settings=settings, access=Access(settings.web, address_of(settings.listen)[0]))
+
+
+async def _correlate(pipeline: Pipeline, store: Store, health: WatchHealth) -> None:
+    """Feeds the pipeline and commits. While the database is down, the queue fills and holds the watcher back."""
     while True:
-        yield await queue.get()
-
-
-async def _correlate(batches: AsyncIterator[list[Signal]], pipeline: Pipeline, health: Health) -> None:
-    async for signals in batches:
+        signals = await health.watch.queue.get()
         pipeline.feed(signals)
         health.signals += len(signals)
         if pipeline.is_due:
-            await _in_thread(partial(retry_storage, partial(health.store.apply, pipeline.pending())))
+            await in_thread(partial(retry_storage, partial(store.apply, pipeline.pending())))
             pipeline.committed()
-            health.recorded_at = time.monotonic()
+            health.committed_at = time.monotonic()
             health.delivery.wake()
-
-
-async def _in_thread(run: Callable[[threading.Event], None], wake: Callable[[], None] = lambda: None) -> None:
-    stop = threading.Event()
-
-    def interrupt() -> None:
-        stop.set()
-        wake()
-
-    await _finishing(asyncio.to_thread(run, stop), interrupt)
-
-
-async def _finishing(work: Coroutine[Any, Any, None], interrupt: Callable[[], None] = lambda: None) -> None:
-    """A thread cannot be cancelled, so a stop waits for it before the database is closed."""
-    task = asyncio.ensure_future(work)
-    try:
-        await asyncio.shield(task)
-    except asyncio.CancelledError:
-        interrupt()
-        await asyncio.gather(task, return_exceptions=True)
-        raise
+        health.watch.note_listing(signals, "Faults are now being judged.")

@@ -6,7 +6,7 @@ import os
 from collections.abc import Awaitable, Callable
 from typing import Self
 
-from firstfault.runtime.readiness import STARTING
+from firstfault.runtime.cluster_watch import STARTING
 from notify import network
 from notify.alerts.transport import Transport
 from notify.errors import NotifyError
@@ -24,7 +24,7 @@ class Heartbeat:
     def __init__(self, url: str, ca_file: str | None) -> None:
         self._url = network.checked_url(url, VARIABLE, "https://heartbeats.example/ping/TOKEN")
         self._transport = Transport("The heartbeat URL", ca_file=ca_file, address=VARIABLE, credentials=VARIABLE)
-        self._complaints = ThrottledLog(log)
+        self._throttled_log = ThrottledLog(log)
 
     @classmethod
     def from_environment(cls, ca_file: str | None) -> Self | None:
@@ -39,11 +39,11 @@ class Heartbeat:
 
     async def beat(self, problems: list[str]) -> bool:
         if problems:
-            self._complaints.make(logging.WARNING, f"No heartbeat is sent. {' '.join(problems)}")
+            self._throttled_log.make(logging.WARNING, f"No heartbeat is sent. {' '.join(problems)}")
             return False
         try:
             self._transport.require_success(await asyncio.to_thread(self._transport.request, self._url))
         except NotifyError as error:
-            self._complaints.make(logging.WARNING, str(error))
+            self._throttled_log.make(logging.WARNING, str(error))
             return False
         return True

@@ -1,6 +1,5 @@
-"""The program's own log, on standard error. Only our packages write to it: the libraries may quote tokens and URLs."""
+"""Writes the program's own log to standard error. Libraries are left out, since they may quote tokens and URLs."""
 
-import json
 import logging
 import sys
 from datetime import UTC, datetime, tzinfo
@@ -8,20 +7,20 @@ from datetime import UTC, datetime, tzinfo
 _handler = logging.StreamHandler()
 
 
-class _AsJson(logging.Formatter):
-    """One object a line. A message that is filled in from a mapping also has each of its values as a field."""
+def _json_formatter() -> logging.Formatter:
+    """Writes one object a line. A message that is filled in from a mapping also has its values as fields."""
+    from pythonjsonlogger.json import JsonFormatter
 
-    def format(self, record: logging.LogRecord) -> str:
-        fields = {
-            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
-            "level": record.levelname.lower(),
-            "logger": record.name,
-            "message": record.getMessage(),
-            **(record.args if isinstance(record.args, dict) else {}),
-        }
-        if record.exc_info:
-            fields["exception"] = self.formatException(record.exc_info)
-        return json.dumps(fields, default=str)
+    names = {"name": "logger", "exc_info": "exception"}
+    return JsonFormatter(["time", "level", "name", "message"], rename_fields=names, json_default=str)
+
+
+def _add_fields(record: logging.LogRecord) -> bool:
+    record.time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
+    record.level = record.levelname.lower()
+    if isinstance(record.args, dict):
+        record.__dict__.update(record.args)
+    return True
 
 
 class _AsText(logging.Formatter):
@@ -39,6 +38,7 @@ class _AsText(logging.Formatter):
 
 def to_stderr() -> None:
     _handler.setStream(sys.stderr)
+    _handler.addFilter(_add_fields)
     _handler.setFormatter(_AsText(UTC))
     logging.getLogger().addHandler(logging.NullHandler())
     for package in ("firstfault", "ingest", "storage", "notify", "asyncio"):
@@ -49,12 +49,12 @@ def to_stderr() -> None:
 
 def set_format(log_format: str, zone: tzinfo) -> None:
     """Applies the settings. JSON is in UTC whatever the zone."""
-    _handler.setFormatter(_AsJson() if log_format == "json" else _AsText(zone))
+    _handler.setFormatter(_json_formatter() if log_format == "json" else _AsText(zone))
 
 
 def log_fatal(problem: str) -> None:
-    """Why the program ends."""
-    if isinstance(_handler.formatter, _AsJson):
-        logging.getLogger("firstfault").critical("%s", problem)
-    else:
+    """Says why the program ends."""
+    if isinstance(_handler.formatter, _AsText):
         print(f"firstfault: {problem}", file=sys.stderr)
+    else:
+        logging.getLogger("firstfault").critical("%s", problem)

@@ -115,12 +115,12 @@ class Working:
         for sequence in range(minutes + 1):
             signals = [Tick(self._world.now)] if sequence else listing(objects, self._world.now)
             batch = batches.Batch(cluster="lab", session=name, sequence=sequence, signals=signals)
-            assert self.partition.take(batches.encode(batch)) is None
+            assert self.partition.handle(batches.encode(batch)) is None
             self._world.clock.time += _MINUTE
         self.partition.hand_over()
 
     def snapshot(self, _cluster):
         return None
 
-    def keep_snapshot(self, _cluster, _dump):
+    def save_snapshot(self, _cluster, _dump):
         return False

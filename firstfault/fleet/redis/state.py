@@ -1,4 +1,4 @@
-"""What workers keep in Redis and ask through it. Without Redis they only go without."""
+"""Keeps workers' snapshots in Redis, and passes their requests to `ingest`. An outage only makes calls do nothing."""
 
 import logging
 import time
@@ -12,49 +12,49 @@ from notify.log_throttle import Outage
 
 log = logging.getLogger(__name__)
 
-_KEPT = 86400
-_REST = 10
+_SNAPSHOT_TTL = 86400
+_BACK_OFF = 10
 """Seconds without a call after one has failed, since each may hold up every partition until it times out."""
 _Result = TypeVar("_Result")
 
 
-class RedisBoard:
+class RedisState:
     def __init__(self, redis: Redis) -> None:
-        self._redis, self._outage, self._resting_until = redis, Outage(log, "Redis"), 0.0
+        self._redis, self._outage, self._skip_until = redis, Outage(log, "Redis"), 0.0
 
     def snapshot(self, cluster: str) -> bytes | None:
         def get() -> object:
             with self._redis.using() as client:
                 return client.get(self._redis.key("snapshot", cluster))
 
-        return packed if isinstance(packed := self._tried(get), bytes) else None
+        return packed if isinstance(packed := self._try(get), bytes) else None
 
-    def keep_snapshot(self, cluster: str, dump: Callable[[], bytes]) -> bool:
+    def save_snapshot(self, cluster: str, dump: Callable[[], bytes]) -> bool:
         def put() -> object:
             packed = dump()
             with self._redis.using() as client:
-                return client.set(self._redis.key("snapshot", cluster), packed, ex=_KEPT)
+                return client.set(self._redis.key("snapshot", cluster), packed, ex=_SNAPSHOT_TTL)
 
-        return bool(self._tried(put))
+        return bool(self._try(put))
 
     def ask_to_list(self, cluster: str) -> bool:
         def ask() -> bool:
             ingest_lease.ask_to_list(self._redis, cluster)
             return True
 
-        return bool(self._tried(ask))
+        return bool(self._try(ask))
 
     def is_alive(self, cluster: str) -> bool:
-        return bool(self._tried(lambda: ingest_lease.is_alive(self._redis, cluster)))
+        return bool(self._try(lambda: ingest_lease.is_alive(self._redis, cluster)))
 
-    def _tried(self, call: Callable[[], _Result]) -> _Result | None:
-        if time.monotonic() < self._resting_until:
+    def _try(self, call: Callable[[], _Result]) -> _Result | None:
+        if time.monotonic() < self._skip_until:
             return None
         try:
             result = call()
         except ServiceError as error:
             self._outage.failed(error)
-            self._resting_until = time.monotonic() + _REST
+            self._skip_until = time.monotonic() + _BACK_OFF
             return None
         self._outage.ended()
         return result

@@ -33,7 +33,7 @@ _ABANDONED = 600
 """Seconds after which a cluster that is not watched is taken to have nobody to deliver its messages."""
 
 
-class RoomMonitor:
+class SpaceMonitor:
     def __init__(self, store: Store, settings: Settings, clusters: Callable[[], Sequence[str]]) -> None:
         """`clusters` gives those whose messages this process delivers."""
         self._store, self._settings, self._clusters = store, settings, clusters

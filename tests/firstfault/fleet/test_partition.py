@@ -27,7 +27,7 @@ BLIND = Timing().blind
 
 
 class Rig:
-    """A partition's records, a clock, and a board in memory."""
+    """A partition's records, a clock, and the shared state in memory."""
 
     def __init__(self, store):
         self.store, self.now, self.records, self.earliest = store, 2e9, [], 0
@@ -36,7 +36,7 @@ class Rig:
     def snapshot(self, cluster):
         return self.kept.get(cluster)
 
-    def keep_snapshot(self, cluster, dump):
+    def save_snapshot(self, cluster, dump):
         if self.has_redis:
             self.kept[cluster] = dump()
         return self.has_redis
@@ -64,14 +64,14 @@ class Rig:
         """Gives the reasons for the dead letters."""
         owner, reasons = owner or self.owner, []
         self.write(*records)
-        owner.housekeep(self.extent, owner.reach)
+        owner.housekeep(self.extent, owner.high_offset)
         while owner.position < len(self.records):
-            if why := owner.take(self.records[owner.position]):
+            if why := owner.handle(self.records[owner.position]):
                 reasons.append(why)
-                owner.pass_over()
+                owner.advance()
         self.now += wait
         for _ in range(2):
-            owner.housekeep(self.extent, owner.reach)
+            owner.housekeep(self.extent, owner.high_offset)
         return reasons
 
     def silences(self):
@@ -282,7 +282,7 @@ def test_lag_a_takeover_and_a_recording_are_no_silence(rig):
     rig.write(tick(1))
     for _ in range(3):
         rig.now += BLIND
-        rig.owner.housekeep(rig.extent, rig.owner.reach)
+        rig.owner.housekeep(rig.extent, rig.owner.high_offset)
     rig.read(wait=COMMIT_EVERY)
     rig.now += 2 * BLIND
     rig.own()
@@ -295,7 +295,7 @@ def test_lag_a_takeover_and_a_recording_are_no_silence(rig):
 def test_kafka_is_blamed_for_its_outage_and_the_watcher_only_for_staying_silent_after_it(rig):
     rig.read(tick(0))
     for _ in range(3):
-        rig.owner.tend_without_kafka()
+        rig.owner.housekeep_without_kafka()
         rig.now += BLIND
     rig.read(wait=BLIND - 1)
     assert rig.silences() == [("kafka-unreachable", "critical", "open")]
@@ -345,6 +345,6 @@ def test_a_watcher_that_dies_in_every_listing_is_one_incident(rig, between_resta
 def test_probes_that_fail_now_and_then_hide_no_silence(rig):
     rig.read(tick(0))
     for _ in range(3):
-        rig.owner.tend_without_kafka()
+        rig.owner.housekeep_without_kafka()
         rig.read(wait=100)
     assert rig.silences() == [("watcher-silent", "critical", "open")]

@@ -49,9 +49,9 @@ def test_the_heartbeat_stops_for_a_cluster_that_is_neither_judged_nor_known_to_b
     for cluster, age in {"eu": 0, "us": 700}.items():
         store.commit(cluster, [], watched_until=now - age)
     feed(store, "eu", "us")
-    assert delivery.unheard() == ["us has not been judged for ten minutes. Check Kafka and the workers."]
+    assert delivery.heartbeat_problems() == ["us has not been judged for ten minutes. Check Kafka and the workers."]
     store.commit("us", [silent("us", "gone", now - 700, now, None)], watched_until=now - 700)
-    assert delivery.unheard() == []
+    assert delivery.heartbeat_problems() == []
 
 
 def test_a_recording_goes_to_the_default_channel_and_the_live_cluster_after_it_is_routed(redis, home):

@@ -11,19 +11,20 @@ from contextlib import suppress
 from itertools import count
 from types import SimpleNamespace
 
+import msgspec
 import pytest
 from sqlalchemy import insert
 
 from correlate.own.silent_cluster import silent
 from firstfault.errors import UsageError
 from firstfault.pipeline.stored import load_past
-from firstfault.runtime import metrics
+from firstfault.runtime import destinations
 from firstfault.runtime.database_space import advice
 from firstfault.runtime.database_space.invocation import Invocation
-from firstfault.runtime.database_space.monitor import RoomMonitor
+from firstfault.runtime.database_space.monitor import SpaceMonitor
+from firstfault.runtime.delivery import Delivery
 from firstfault.settings import Settings, load
 from firstfault.settings.storage import StorageSettings
-from notify.routing.targets import Targets
 from storage import tables
 from storage.db.space import Room, measure
 from storage.errors import OutOfSpace
@@ -59,7 +60,7 @@ def disk(monkeypatch):
 
 
 def monitor(store, *clusters, **settings):
-    return RoomMonitor(store, Settings(**{"db": store.name} | settings), lambda: clusters or ["prod"])
+    return SpaceMonitor(store, Settings(**{"db": store.name} | settings), lambda: clusters or ["prod"])
 
 
 def ours(store):
@@ -198,10 +199,11 @@ def test_it_moves_from_a_cluster_that_nobody_delivers_for(sqlite, disk):
 
 def test_the_metrics_give_the_room_where_it_is_known(store):
     def scraped(capacity):
-        families = metrics.of_database(store, [], Targets(), capacity)
-        return {family.name.split("_")[2]: family.samples[0].value for family in families if "_bytes" in family.name}
+        settings = msgspec.convert({"storage": {"capacity": capacity}}, Settings)
+        metrics = Delivery(store, settings, destinations.sinks(settings)).database_metrics([])
+        return {metric.name.split("_")[1]: metric.values[()] for metric in metrics if "_bytes" in metric.name}
 
-    limited = scraped(100 * MI)
+    limited = scraped("100Mi")
     assert (limited["used"] + limited["free"], limited["size"] > 0) == (100 * MI, True)
     assert ("free" in scraped(None)) == (not store.database.is_postgres)
 

@@ -5,9 +5,11 @@ import msgspec
 import pytest
 from aiohttp.test_utils import TestClient, TestServer
 
-from firstfault.roles.serve import application
+from firstfault.roles.serve import page_probes
+from firstfault.runtime.probes import application
 from firstfault.settings import Settings
 from firstfault.web.access import Access
+from firstfault.web.app import mount
 from storage.store import Store
 from tests.support.incidents import opened
 
@@ -33,7 +35,7 @@ async def site(store):
 
         async def start(host="127.0.0.1", **values):
             settings = msgspec.convert(values, Settings)
-            app = application(store, settings, Access(settings.web, host))
+            app = application(page_probes(store), lambda app: mount(app, store, settings, Access(settings.web, host)))
             return await stack.enter_async_context(TestClient(TestServer(app, host="127.0.0.1")))
 
         yield start
