@@ -1,4 +1,3 @@
-import contextlib
 import html
 import re
 from pathlib import Path
@@ -53,6 +52,43 @@ def test_the_ways_that_pastes_get_damaged_change_no_signal(read, layout, spaces,
     assert (damaged.signals, damaged.warnings) == (read(SESSION).signals, [])
 
 
+def incidents_in(text, folder):
+    """Returns each incident's subject and cause. A refusal raises `InputError`."""
+    (folder / "paste").write_bytes(text.encode(errors="surrogatepass"))
+    warnings = []
+    incidents = diagnose(Playback([folder / "paste"], Catalog(), warnings.append), Settings())
+    assert all(incident.summary for incident in incidents)
+    assert not any("\n" in warning or "swordfish" in warning for warning in warnings)
+    return {(incident.subject.name, incident.cause) for incident in incidents}
+
+
+INCIDENTS = {("asr", "app-error"), ("tts", "insufficient-gpu")}
+# The lines that alone show an owner, the pending pod, its cause, or the time of the paste.
+ESSENTIAL = re.compile(
+    r"NAME +READY|tts-worker-0|Name: +asr|Start Time:|Controlled By:|API Version: +kubeflow|2m8s +Warning"
+)
+LINE_DAMAGE = {
+    "dropped": lambda line: [],
+    "doubled": lambda line: [line, line],
+    "cut": lambda line: [line[: len(line) // 2]],
+    "wrapped": lambda line: [line[: len(line) // 2], line[len(line) // 2 :]],
+    "remarked on": lambda line: [line, "any idea why?"],
+}
+
+
+@pytest.mark.parametrize("damage", LINE_DAMAGE)
+def test_a_paste_with_any_one_line_damaged_still_gives_its_incidents(tmp_path, damage):
+    lines = SESSION.split("\n")
+    for index, line in enumerate(lines):
+        damaged = LINE_DAMAGE[damage](line)
+        found = incidents_in("\n".join([*lines[:index], *damaged, *lines[index + 1 :]]), tmp_path)
+        if line in damaged or not ESSENTIAL.match(line):
+            assert found == INCIDENTS, line
+        else:  # Both workloads are still reported, one of them by its pod or with a vaguer cause.
+            assert sorted(name[:3] for name, _ in found) == ["asr", "tts"], line
+            assert found & INCIDENTS, line
+
+
 MANIFEST = yaml.safe_dump(pod("web", backing_off(START)))
 PIECES = [
     "",
@@ -73,21 +109,19 @@ PIECES = [
 
 @given(st.randoms(use_true_random=True))
 @QUICK
-def test_arbitrary_damage_never_gives_a_traceback(tmp_path, random):
+def test_arbitrary_damage_gives_no_traceback_and_no_refusal(tmp_path, random):
     lines = random.choice(LAYOUTS)(SESSION + MANIFEST).split("\n")
-    for _ in range(random.choice([3, 20, 80])):
+    amount = random.choice([3, 20, 80])
+    for _ in range(amount):
         index, other = random.randrange(len(lines)), random.choice(lines)
         cut = random.randrange(len(lines[index]) + 1)
         start, end = lines[index][:cut], lines[index][cut:]
         lines[index : index + 1] = random.choice(
             [[], [other], [start], [start, end], [start + other], [start + random.choice(PIECES) + end]]
         )
-    (tmp_path / "paste").write_bytes("\n".join(lines).encode(errors="surrogatepass"))
-    warnings = []
-    with contextlib.suppress(InputError):
-        incidents = diagnose(Playback([tmp_path / "paste"], Catalog(), warnings.append), Settings())
-        assert all(each.summary for each in incidents)
-    assert not any("\n" in each or "swordfish" in each for each in warnings)
+    found = incidents_in("\n".join(lines), tmp_path)
+    if amount < 80:
+        assert any(name.startswith(("asr", "tts")) for name, _ in found)
 
 
 @pytest.mark.parametrize("filler", [" ", "a", "1", "> ", "a ", "- ", "1m ", "A ", '"', "\x1b[", "Name:\n", "{\n"])
