@@ -1,4 +1,4 @@
-"""Splits a paste at its prompt lines, and reads the kubectl command on each."""
+"""Splits a paste at its prompt lines, and reads the kubectl command on each of them."""
 
 import re
 from collections.abc import Iterator
@@ -54,18 +54,18 @@ _LONGEST = 2000
 
 @dataclass(frozen=True)
 class Command:
-    """The default stands for text with no kubectl command above it."""
+    """Holds a parsed kubectl command. `Command()` stands for text with no such command above it."""
 
     verb: str = ""
     resource: str = ""
-    """As typed. Empty if there were several."""
+    """The kind as it was typed, or empty if there were several."""
     names: tuple[str, ...] = ()
     flags: dict[str, str] = field(default_factory=dict)
-    """By short name, where there is one."""
+    """The values by the flag's short name, where there is one."""
     filtered: bool = False
-    """Its output went through a pipe or to a file, so what follows may be a part of it, or none."""
+    """Whether the output went through a pipe or to a file, so what follows may be a part of it, or none."""
     typed: bool = False
-    """It stands at a prompt or alone on its line, and is not just mentioned in a sentence."""
+    """Whether the command stands at a prompt or alone on its line, and is not just mentioned in a sentence."""
 
     @property
     def namespace(self) -> str:
@@ -85,16 +85,18 @@ class Command:
 
     @property
     def labels(self) -> dict[str, str]:
-        """Those that the selector demands, and so every object in the output has."""
-        pairs = (each.replace("==", "=").partition("=") for each in self.flags.get("-l", "").split(","))
+        """Returns the labels that the selector demands, and that every object in the output therefore has."""
+        pairs = (term.replace("==", "=").partition("=") for term in self.flags.get("-l", "").split(","))
         return {key: value for key, sign, value in pairs if sign and key and not key.endswith("!")}
 
 
 @dataclass
 class Section:
+    """Holds a command and the lines below it, up to the next command."""
+
     command: Command
     number: int
-    """Of the command's line."""
+    """The command's line number."""
     lines: list[str] = field(default_factory=list)
     numbers: list[int] = field(default_factory=list)
     ended_by_prompt: bool = False
@@ -128,7 +130,7 @@ def _logical(lines: list[tuple[int, str]]) -> Iterator[tuple[int, str]]:
 
 
 def parse(line: str) -> Command | None:
-    """None if the line is no command. A prompt with some other command, or none, gives a `Command` with no verb."""
+    """Parses a line as a command, or returns None. A prompt with no kubectl command gives one with no verb."""
     line = line.strip()
     if len(line) > _LONGEST or _OUTPUT.match(line):
         return None
@@ -149,7 +151,7 @@ def parse(line: str) -> Command | None:
 def _arguments(text: str, typed: bool) -> Command | None:
     # Editors turn one hyphen into an en dash, and two into an em dash.
     text, *piped = re.split(r"[|;]|&&| \d?>| #", text.replace("\u2013", "-").replace("\u2014", "--"), maxsplit=1)
-    tokens = iter(each.strip("'\"*") for each in text.split())
+    tokens = iter(token.strip("'\"*") for token in text.split())
     words: list[str] = []
     flags: dict[str, str] = {}
     for token in tokens:
@@ -171,8 +173,8 @@ def _arguments(text: str, typed: bool) -> Command | None:
         words = words[: 1 if "/" in words[0] else 2]
     elif verb == "events":
         words = ["events"]
-    resources = {each.partition("/")[0] for each in words if "/" in each} or set(words[:1])
-    names = [each.partition("/")[2] for each in words if "/" in each] or words[1 : None if typed else 2]
+    resources = {word.partition("/")[0] for word in words if "/" in word} or set(words[:1])
+    names = [word.partition("/")[2] for word in words if "/" in word] or words[1 : None if typed else 2]
     resource = resources.pop() if len(resources) == 1 else ""
     if "," in resource or resource == "all":
         resource = ""

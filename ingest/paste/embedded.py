@@ -9,7 +9,7 @@ from typing import Any
 from ingest.files import recording
 from ingest.files.documents import MOST_NESTING, yaml_documents
 from ingest.files.opening import InputError
-from ingest.paste.normalize import CLOSE, OPEN, indent, is_elision
+from ingest.paste.normalize import CLOSE, OPEN, indent, is_elision, without_elisions
 
 _JSON = re.compile(r"\{ *+(?:$|\"(?:apiVersion|kind|type|metadata|items)\")|\[ *+(?:$|\{)")
 _RECORDED = re.compile(rf' *+\{{ *+"(?:at|{recording.KEY})":')
@@ -23,7 +23,7 @@ def starts_json(line: str) -> bool:
 
 
 def is_recorded(line: str) -> bool:
-    """Whether it is from a recording, whose times a paste has no place for."""
+    """Tells whether the line is from a recording, whose times a paste has no place for."""
     return _RECORDED.match(line) is not None and ('"object":' in line or recording.KEY in line)
 
 
@@ -32,7 +32,7 @@ def starts_yaml(line: str) -> bool:
 
 
 def json_end(lines: list[str], start: int) -> int:
-    """Goes by brackets, so that it needs no indentation and reads each line once."""
+    """Returns the index after the JSON value at `start`. Counting brackets needs no indentation, and only one pass."""
     depth = 0
     for index in range(start, len(lines)):
         if lines[index] in (OPEN, CLOSE):
@@ -47,22 +47,25 @@ def json_end(lines: list[str], start: int) -> int:
 
 
 def json_values(lines: list[str]) -> Iterator[Any]:
-    """Raises `ValueError`, with words that quote nothing from the text."""
+    """Yields the JSON value in the lines, or raises a `ValueError` that quotes nothing from them."""
     try:
-        value = json.loads("\n".join(line for line in lines if not is_elision(line)), strict=False)
+        value = json.loads("\n".join(without_elisions(lines)), strict=False)
     except (ValueError, RecursionError):
         raise ValueError("JSON that is cut off or damaged") from None
     level = [value]
     for _ in range(MOST_NESTING):
-        holders = (each.values() if isinstance(each, dict) else each for each in level)
-        level = [each for holder in holders for each in holder if isinstance(each, dict | list)]
+        holders = (item.values() if isinstance(item, dict) else item for item in level)
+        level = [item for holder in holders for item in holder if isinstance(item, dict | list)]
     if level:
         raise ValueError("JSON that is nested too deeply")
     yield value
 
 
 def yaml_end(lines: list[str], start: int) -> int:
-    """One document. kubectl writes no `---` between the outputs of two commands, so a repeated key starts the next."""
+    """Returns the index after the YAML document at `start`.
+
+    kubectl writes no `---` between the outputs of two commands, so a second `apiVersion` starts the next.
+    """
     margin = indent(lines[start])
     seen = set()
     for index in range(start, len(lines)):
@@ -77,9 +80,9 @@ def yaml_end(lines: list[str], start: int) -> int:
 
 
 def yaml_values(lines: list[str]) -> Iterator[Any]:
-    """Raises `ValueError`, with words that quote nothing from the text."""
-    text = dedent("\n".join(line for line in lines if not is_elision(line)))
+    """Yields the YAML documents in the lines, or raises a `ValueError` that quotes nothing from them."""
+    text = dedent("\n".join(without_elisions(lines)))
     try:
-        yield from (each.value for each in yaml_documents("", text))
+        yield from (document.value for document in yaml_documents("", text))
     except (InputError, RecursionError):
         raise ValueError("YAML that is cut off or damaged") from None

@@ -16,8 +16,8 @@ _NAMESPACE = rf"(?:(?:ADDED|MODIFIED) ++)?(?:(?P<namespace>{NAME}) ++)??"
 _PART = r"(?:(?P<part>(?:spec\.\w{1,30}|implicitly required container ?\w{0,9})\{?[\w.-]{0,253}\}?) ++)?"
 _REST = r"(?P<rest> .*|)"
 _LAYOUTS = tuple(
-    re.compile(each + _REST)
-    for each in (
+    re.compile(layout + _REST)
+    for layout in (
         rf"{_TYPE} ++{_LAST}(?P<sourced>)",  # describe
         rf"{_NAMESPACE}{_LAST} ++{_TYPE} ++(?P<kind>[A-Za-z][\w.]{{0,200}}+)/(?P<name>\S{{1,253}}+)",  # get events
         rf"{_NAMESPACE}{_LAST} ++{_TYPE} ++(?P<kind>[A-Z][A-Za-z]{{1,62}}+)",  # get events in 1.12 and 1.13: no name
@@ -65,6 +65,7 @@ def is_wide(header: str) -> bool:
 
 
 def row(line: str, *, wide: bool = False) -> Row | None:
+    """Parses a line as an Event's row, or returns None."""
     if "Normal" not in line and "Warning" not in line:
         return None
     line = line.strip()
@@ -96,7 +97,10 @@ def row(line: str, *, wide: bool = False) -> Row | None:
 
 
 def _source(text: str, *, spaced: bool) -> tuple[str, str]:
-    """The From column is empty for some reporters. Where the gaps are lost, only the word itself can tell."""
+    """Splits the text into the Event's source and its message.
+
+    The From column is empty for some sources. Where the gaps are lost, only the first word itself can tell.
+    """
     match = _SOURCE.match(text)
     if match is None:
         return "", text
@@ -109,7 +113,7 @@ def _source(text: str, *, spaced: bool) -> tuple[str, str]:
 
 
 def _wide_tail(text: str, cells: dict[str, str]) -> str:
-    """`-o wide` puts FIRST SEEN, COUNT and NAME after the message."""
+    """Moves FIRST SEEN and COUNT, which `-o wide` prints after the message, into `cells`, and returns the rest."""
     words = text.rsplit(maxsplit=3)
     if len(words) == 4 and re.fullmatch(AGE, words[1]) and re.fullmatch(r"\d{1,9}", words[2]):
         cells["first"], cells["count"] = words[1], words[2]
@@ -118,18 +122,18 @@ def _wide_tail(text: str, cells: dict[str, str]) -> str:
 
 
 def continues(line: str) -> bool:
-    """Whether a line right after the last row looks like more of its message, and not like someone's next sentence."""
+    """Tells whether a line after the last row is more of that row's message, and not someone's next sentence."""
     return _CONTINUATION.match(line) is not None
 
 
 def pod_named(message: str) -> tuple[str, str] | None:
-    """The namespace and name of the pod that an Event is about, where its message gives them."""
+    """Returns the namespace and name of the pod that an Event is about, if its message gives them."""
     match = _POD_NAMED.search(message[:2000])
     return match and (match["namespace"] or match["space"] or "", match["name"] or match["pod"])
 
 
 def kind_reported(body: Body) -> str:
-    """The kind that an Event is probably about, going by who reports it. For a fragment with no other clue."""
+    """Guesses the kind that an Event is about from its source and reason, for a fragment that shows no more."""
     source, reason = body["source"]["component"], body["reason"]
     if reason.startswith(("Provisioning", "ExternalProvisioning", "FailedBinding", "WaitForFirstConsumer")):
         return "PersistentVolumeClaim"

@@ -7,11 +7,11 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from ingest.decode.fields import get
+from ingest.decode.fields import group_of
 from ingest.kinds import POD, Catalog
-from ingest.paste.model import Body, number, put
+from ingest.paste.model import Body, complete_owners, maps_at, number, put
 from ingest.paste.nesting import Entry, by_order
-from ingest.paste.normalize import indent, is_elision
+from ingest.paste.normalize import indent, without_elisions
 
 _KEYED = re.compile(r"(?:- )?([\w./-]++):(?: ++(.*))?")
 _AFTER_MESSAGE = {"reason", "state", "name", "nodes", "phase", "observedGeneration", "modelRevisionName", "status"}
@@ -29,8 +29,8 @@ def is_flat(lines: list[str], start: int) -> bool:
 
 
 def objects(lines: list[str], catalog: Catalog) -> Iterator[Body]:
-    """Raises `ValueError` if there is none."""
-    lines = [line.strip() for line in lines if line.strip() and not is_elision(line)]
+    """Yields the objects in the lines, or raises `ValueError` if there is none."""
+    lines = [line.strip() for line in without_elisions(lines) if line.strip()]
     is_list = "items:" in lines[:2]
     starts = [
         index
@@ -47,12 +47,12 @@ def objects(lines: list[str], catalog: Catalog) -> Iterator[Body]:
 
 
 def _event(entries: list[Entry]) -> Body:
-    keys = [each.key for each in entries]
+    keys = [entry.key for entry in entries]
     about = keys.index("involvedObject") if "involvedObject" in keys else 0
-    end = next((index for index, each in enumerate(entries) if (each.key, each.text) == ("kind", "Event")), about)
-    fields = {each.key: each.text for each in (*entries[:about], *entries[end:]) if each.text != "null"}
+    end = next((index for index, entry in enumerate(entries) if (entry.key, entry.text) == ("kind", "Event")), about)
+    fields = {entry.key: entry.text for entry in (*entries[:about], *entries[end:]) if entry.text != "null"}
     body: Body = {key: fields[key] for key in _EVENT if key in fields}
-    body["involvedObject"] = {each.key: each.text for each in entries[about + 1 : end]}
+    body["involvedObject"] = {entry.key: entry.text for entry in entries[about + 1 : end]}
     put(body, "metadata", {key: fields[key] for key in ("name", "namespace", "creationTimestamp") if key in fields})
     put(body, "series.count" if "lastObservedTime" in fields else "count", number(fields.get("count", "")))
     put(body, "series.lastObservedTime", fields.get("lastObservedTime"))
@@ -61,8 +61,8 @@ def _event(entries: list[Entry]) -> Body:
 
 def _object(entries: list[Entry], catalog: Catalog) -> Body:
     version, word = entries[0].text, entries[1].text
-    kind = catalog.get(version.rpartition("/")[0], word)
-    headings = [(each.key, index) for index, each in enumerate(entries) if not each.text]
+    kind = catalog.get(group_of(version), word)
+    headings = [(entry.key, index) for index, entry in enumerate(entries) if not entry.text]
     status = max((index for key, index in headings if key == "status"), default=len(entries))
     spec = min((index for key, index in headings if key == "spec" and index < status), default=status)
     body: Body = {"apiVersion": version, "kind": word, "metadata": _metadata(entries[3:spec])}
@@ -71,14 +71,13 @@ def _object(entries: list[Entry], catalog: Catalog) -> Body:
     if kind == POD:
         body["spec"] = {key: body["spec"][key] for key in ("nodeName", "restartPolicy") if key in body["spec"]}
         for key, source in (("containers", "containerStatuses"), ("initContainers", "initContainerStatuses")):
-            listed = body["status"].get(source)
-            states = [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
-            body["spec"][key] = [{"name": each.get("name", ""), "image": each.get("image", "")} for each in states]
+            states = maps_at(body["status"], source)
+            body["spec"][key] = [{"name": state.get("name", ""), "image": state.get("image", "")} for state in states]
     return body
 
 
 def _entries(lines: list[str]) -> Iterator[Entry]:
-    """A message is folded over several lines, and runs until a key that can follow one."""
+    """Yields each key with its value. A message may span lines, and runs until a key that can follow one."""
     groups: list[tuple[str, list[str]]] = []
     for line in lines:
         match = _KEYED.fullmatch(line)
@@ -100,8 +99,8 @@ def _unquoted(text: str) -> str:
 
 
 def _metadata(entries: list[Entry]) -> Body:
-    """A label or an owner can be called `name` too. The object's own is the last before its owners."""
-    keys = [each.key for each in entries]
+    """Rebuilds `metadata`. A label or an owner has a `name` too, so the last before the owners is taken."""
+    keys = [entry.key for entry in entries]
     owners = keys.index("ownerReferences") if "ownerReferences" in keys else len(keys)
     name = max((index for index in range(owners) if keys[index] == "name"), default=owners)
     meta: Body = {}
@@ -110,11 +109,9 @@ def _metadata(entries: list[Entry]) -> Body:
             meta[entry.key] = entry.text
     if "labels" in keys[:name]:
         end = keys.index("managedFields") if "managedFields" in keys[:name] else name
-        meta["labels"] = {each.key: each.text for each in entries[keys.index("labels") + 1 : end] if each.key}
+        meta["labels"] = {entry.key: entry.text for entry in entries[keys.index("labels") + 1 : end] if entry.key}
     # The object's own uid comes last, and would pass for the start of one more owner.
-    references = by_order(POD, "metadata", entries[owners:]).get("ownerReferences")
-    references = references if isinstance(references, list) else []
-    put(meta, "ownerReferences", [each for each in references if get(each, "kind") and get(each, "name")] or None)
+    put(meta, "ownerReferences", complete_owners(by_order(POD, "metadata", entries[owners:])) or None)
     put(meta, "generation", number(entries[keys.index("generation")].text) if "generation" in keys else None)
     put(meta, "uid", entries[-1].text if keys[-1:] == ["uid"] else None)
     return meta

@@ -21,7 +21,7 @@ _REFUSED = re.compile(
 
 
 def extent(section: Section, limit: int) -> tuple[int, int]:
-    """Which of the lines before `limit` are the log. Where there are fences, prose stands outside them."""
+    """Returns the start and end of the log among the lines before `limit`. Text outside fences is prose."""
     lines = section.lines[:limit]
     marks = [index for index, line in enumerate(lines) if line in (OPEN, CLOSE)]
     if not marks:
@@ -36,7 +36,10 @@ def extent(section: Section, limit: int) -> tuple[int, int]:
 
 
 def log_of(section: Section, lines: list[str], names: Names) -> PastedLog | None:
-    """None where kubectl gave no log. The target is a workload for `logs job/NAME`, and has no name for `logs -l`."""
+    """Returns the log in the lines, or None if kubectl gave none.
+
+    The target is a workload for `logs job/NAME`, and has no name for `logs -l`.
+    """
     command = section.command
     target = Target(names.find(command.resource) or POD, command.name, command.namespace)
     container = command.flags.get("-c", "")

@@ -1,18 +1,28 @@
-"""What the readers find, before namespaces and the paste's moment are known."""
+"""Defines what the readers find in a paste, before its namespaces and its time are known."""
 
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any
 
+from ingest.decode.fields import get
 from ingest.kind_entry import Kind
+from ingest.signals import Ref
 
 Body = dict[str, Any]
-"""Part of an object, shaped as the API server sends it. A time may be an `ages.Ago`."""
+"""Part of an object, shaped as the API server sends it. A time may be a `times.Ago`."""
+
+NOTHING = ("", "<none>", "<unset>", "<nil>")
+"""What kubectl prints for a field with no value."""
+UNKNOWN_CODE = -1
+"""The exit code of a failure for which the text gives none."""
+TAINT_EFFECT = "NoSchedule|PreferNoSchedule|NoExecute"
 
 
 class Detail(IntEnum):
+    """Ranks how much of an object a piece of text shows."""
+
     MENTION = 0
-    """Shows no status: a manifest, or the top of a description. It only adds to another sighting."""
+    """Shows no status: a manifest, or the top of a description. It only adds to another copy."""
     ROW = 1
     DESCRIPTION = 2
     DOCUMENT = 3
@@ -20,15 +30,21 @@ class Detail(IntEnum):
 
 @dataclass
 class Target:
-    """An empty namespace is one that the text does not give."""
+    """Names an object. The namespace is empty if the text does not give it."""
 
     kind: Kind
     name: str
     namespace: str = ""
 
+    @property
+    def ref(self) -> Ref:
+        return Ref(self.kind.group, self.kind.kind, self.namespace if self.kind.namespaced else "", self.name)
+
 
 @dataclass
 class PastedObject:
+    """Holds what one piece of text shows of an object. A paste may show the same object several times."""
+
     target: Target
     body: Body
     detail: Detail
@@ -39,7 +55,7 @@ class PastedObject:
 
 @dataclass
 class PastedEvent:
-    """An Event. Its body lacks `involvedObject`."""
+    """Holds an Event, whose body has no `involvedObject` yet."""
 
     target: Target
     body: Body
@@ -75,6 +91,17 @@ def put(body: Body, path: str, value: Any) -> None:
             body[key] = {}
         body = body[key]
     body[last] = value
+
+
+def maps_at(body: Any, path: str) -> list[Body]:
+    """Returns the maps in the list at a dotted path. Damaged text may have left anything there, which is skipped."""
+    items = get(body, path)
+    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
+
+
+def complete_owners(metadata: Body) -> list[Body]:
+    """Returns the owner references that still have a kind and a name."""
+    return [owner for owner in maps_at(metadata, "ownerReferences") if owner.get("kind") and owner.get("name")]
 
 
 def number(text: str) -> int | None:

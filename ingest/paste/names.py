@@ -56,12 +56,15 @@ class Names:
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
         self._kinds: dict[str, list[Kind]] = defaultdict(list)
-        for kind in sorted(catalog, key=lambda each: each.group not in _BUILT_IN_GROUPS):
+        for kind in sorted(catalog, key=lambda kind: kind.group not in _BUILT_IN_GROUPS):
             for word in {kind.kind.lower(), kind.plural}:
                 self._kinds[word].append(kind)
 
     def find(self, text: str, labels: Collection[str] = ()) -> Kind | None:
-        """Takes `po`, `Pod`, `tfjobs.kubeflow.org` or `jobs.v1.batch`. A pod's labels choose among namesakes."""
+        """Returns the kind for `po`, `Pod`, `tfjobs.kubeflow.org` or `jobs.v1.batch`, if the catalog has one.
+
+        A pod's labels choose among kinds of the same name.
+        """
         word, _, group = _SHORT.get(text.lower(), text.lower()).partition(".")
         kinds = self._kinds.get(word, [])
         if group and group != "extensions":
@@ -70,18 +73,18 @@ class Names:
             return next((kind for kind in kinds if kind.group.startswith(groups)), None)
         if word in ("service", "services"):
             return None  # As for kubectl, the bare word is the core kind and never Knative's.
-        labelled = (kind for kind in kinds if any("/" in each and each in labels for each in kind.pod_labels))
+        labelled = (kind for kind in kinds if any("/" in label and label in labels for label in kind.pod_labels))
         return next(labelled, kinds[0] if kinds else None)
 
     def get(self, text: str, labels: Collection[str] = ()) -> Kind:
-        """Like `find`, with a stand-in for an unknown kind."""
+        """Returns the kind as `find` does, or a generic entry for an unknown kind."""
         word, _, group = text.partition(".")
         known = self.find(text, labels) or (None if group else _UNWATCHED.get(word.lower()))
         return known or self.catalog.get(group, word[:1].upper() + word[1:])
 
 
 def api_version(kind: Kind) -> str:
-    """Only the group is ever read from it."""
+    """Returns an `apiVersion` with the kind's group. The version is made up, since nothing reads it."""
     return f"{kind.group}/v1" if kind.group else "v1"
 
 

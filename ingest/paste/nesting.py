@@ -49,6 +49,7 @@ class Entry:
 
 
 def by_depth(entries: list[Entry]) -> Body:
+    """Nests the entries by their indentation."""
     stack = [Entry("", "", -1)]
     for entry in entries:
         while stack[-1].depth >= entry.depth:
@@ -58,7 +59,7 @@ def by_depth(entries: list[Entry]) -> Body:
 
 
 def by_order(kind: Kind, section: str, entries: list[Entry]) -> Body:
-    """`section` is the key that the entries stand under: metadata, spec or status."""
+    """Nests the entries of `section` (metadata, spec or status) by the order of their keys."""
     stack = [Entry("", "", -1)]
     for entry in entries:
         del stack[_holder(stack, entry) + 1 :]
@@ -83,7 +84,7 @@ def _place(stack: list[Entry], entry: Entry) -> None:
 
 
 def _holder(stack: list[Entry], entry: Entry) -> int:
-    """Which of the maps that are open takes the entry."""
+    """Returns the index, in the stack of open maps, of the map that the entry belongs to."""
     if entry.key in _TOP and not entry.text:
         return 0
     if len(stack) > 2 and stack[1].key == "nodes":
@@ -120,17 +121,17 @@ def _map(root: Entry) -> Body:
 def _value(entry: Entry) -> Any:
     if not entry.children:
         return _scalar(entry.key, entry.text)
-    keyed = [each for each in entry.children if each.key]
+    keyed = [child for child in entry.children if child.key]
     if not keyed:
-        return [each.text for each in entry.children]
+        return [child.text for child in entry.children]
     is_list = entry.key in _LISTS
     items: list[Body] = [{}]
     previous = ""
-    for each in keyed:
-        if entry.depth >= 0 and (each.key in items[-1] or (is_list and each.key.lower() < previous)):
+    for child in keyed:
+        if entry.depth >= 0 and (child.key in items[-1] or (is_list and child.key.lower() < previous)):
             items.append({})
-        previous = each.key.lower()
-        items[-1].setdefault(each.key, None if each.key in _DROPPED else _value(each))
+        previous = child.key.lower()
+        items[-1].setdefault(child.key, None if child.key in _DROPPED else _value(child))
     items = [{key: value for key, value in item.items() if value is not None} for item in items]
     return items if is_list or len(items) > 1 else items[0]
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 OPEN, CLOSE = "\0open", "\0close"
-"""Stand for a Markdown fence. No other line holds a NUL."""
+"""The lines that stand for a Markdown fence. No other line holds a NUL."""
 
 _ESCAPES = re.compile(
     r"(?:\x1b|\^\[|\u241b)\[[0-?]{0,40}[ -/]?[@-~]|\x1b\][^\x07\x1b\n]{0,400}(?:\x07|\x1b\\)|\x1b[(=>]B?"
@@ -27,19 +27,25 @@ _ELISION = re.compile(r"[\[(<]?(?:\.{2,}+|…++|snip|truncated|omitted)[\])>]?",
 
 
 def lines_of(text: str, first: int = 1) -> list[tuple[int, str]]:
-    """Each line with its number in the file."""
+    """Returns each line of the text, cleaned, with its number in the file."""
     if _ESCAPED.search(text):
         text = _ENTITY.sub(lambda match: html.unescape(match[0]), text)
     text = _ESCAPES.sub("", text).replace("\r\n", "\n").replace("\r", "\n").translate(_CHARACTERS)
     lines = [(number, _plain(line)) for number, line in enumerate(text.split("\n"), first)]
     if len(lines) > 4 and any(not any(line for _, line in lines[start::2]) for start in (0, 1)):
-        lines = [each for each in lines if each[1]]  # Double-spaced, as a CRLF becomes when it is converted twice.
+        lines = [
+            (number, line) for number, line in lines if line
+        ]  # A CRLF that is converted twice doubles the spacing.
     return list(_fenced(lines))
 
 
 def is_elision(line: str) -> bool:
-    """Whether this is someone's mark for lines left out."""
+    """Tells whether the line is someone's mark for lines left out, such as `...` or `[snip]`."""
     return _ELISION.fullmatch(line.strip()) is not None
+
+
+def without_elisions(lines: list[str]) -> list[str]:
+    return [line for line in lines if not is_elision(line)]
 
 
 def indent(line: str) -> int:
@@ -47,6 +53,7 @@ def indent(line: str) -> int:
 
 
 def _plain(line: str) -> str:
+    """Removes a line's quoting and bold marks, and expands its tabs."""
     if quoting := _QUOTING.match(line):
         line = line[quoting.end() :]
     if bold := _BOLD.fullmatch(line):
@@ -59,7 +66,7 @@ def _plain(line: str) -> str:
 
 
 def _fenced(lines: list[tuple[int, str]]) -> Iterator[tuple[int, str]]:
-    """A fence may share its line with the text that it opens or closes."""
+    """Turns each code fence into an `OPEN` or `CLOSE` line, also where the fence shares a line with text."""
     inside = False
     for number, line in lines:
         bare = line.lstrip()

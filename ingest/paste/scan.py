@@ -19,14 +19,16 @@ from ingest.paste.normalize import CLOSE, OPEN, lines_of
 from ingest.paste.tables import cells, workload_rows
 
 _NO_OBJECTS = re.compile(r"No (?:resources|events) found|Events: +<none>|No events\.")
-_HOME = re.compile(r'(?:(?:Now u|U)sing project|Already on project|Active namespace is) "([a-z0-9-]{1,63})"')
+_CURRENT_NAMESPACE = re.compile(
+    r'(?:(?:Now u|U)sing project|Already on project|Active namespace is) "([a-z0-9-]{1,63})"'
+)
 """What `oc project` and `kubens` answer."""
 _POD_ROW = re.compile(r" *+(?:ADDED +|MODIFIED +|DELETED +)?+((?:\S++ ++){1,2}?)\d++/\d++ ++[A-Z]")
 _MOST_CONTINUED = 40
 
 
 class Scanner:
-    """Gathers the findings of any number of texts, since one file may describe what another lists."""
+    """Gathers the contents of any number of pastes, since one file may describe what another lists."""
 
     def __init__(self, names: Names, warn: Callable[[str], None]) -> None:
         self.names = names
@@ -39,13 +41,16 @@ class Scanner:
             _SectionReader(self, name, section).run()
 
     def placeholder(self, kind: str) -> str:
-        """For an object whose name was cut off. In a suggested command, it shows as something to fill in."""
+        """Makes a name for an object whose own was cut off. In a suggested command, it shows as a blank to fill in."""
         serial = next(self._unnamed)
         return f"<{kind.upper()}>" if serial == 1 else f"<{kind.upper()}-{serial}>"
 
 
 class _SectionReader:
-    """Over one command's output. Each step takes a line's index, and gives the next index or None if not its form."""
+    """Reads the output of one command.
+
+    Each step takes a line's index. It returns the index after what it read, or None if the line is not in its form.
+    """
 
     def __init__(self, scanner: Scanner, file: str, section: Section) -> None:
         self._scanner, self._names, self._found = scanner, scanner.names, scanner.contents
@@ -69,8 +74,10 @@ class _SectionReader:
             target = self._note(Target(POD, pod, command.namespace))
             self._found.logs.append(PastedLog(target, container, "\n".join(lines), logs.is_previous(self._section)))
         if command.reads and not command.namespace and not command.everywhere:
-            self._found.current_namespaces.update(each.namespace for each in self._targets if each.namespace)
-        self._found.current_namespaces.update(match[1] for line in self._lines[:3] if (match := _HOME.match(line)))
+            self._found.current_namespaces.update(target.namespace for target in self._targets if target.namespace)
+        self._found.current_namespaces.update(
+            match[1] for line in self._lines[:3] if (match := _CURRENT_NAMESPACE.match(line))
+        )
         output = [line for line in self._lines if line not in ("", OPEN, CLOSE)]
         understood = self._understood or self._targets or not output or _NO_OBJECTS.match(output[0].strip())
         if command.reads and command.typed and not understood:
@@ -92,9 +99,9 @@ class _SectionReader:
         return bool(detect.starts_named(self._lines, index) or cells.header(line) or _starts_events(line))
 
     def _end(self, start: int, *marks: str) -> int:
-        """Where text that has no end of its own gives way to something else."""
+        """Returns the index at which a fence, one of `marks` or other output ends the text that begins at `start`."""
         rest = range(start + 1, len(self._lines))
-        ends = (each for each in rest if self._lines[each] in (OPEN, CLOSE, *marks) or self._starts_output(each))
+        ends = (later for later in rest if self._lines[later] in (OPEN, CLOSE, *marks) or self._starts_output(later))
         return next(ends, len(self._lines))
 
     def _log(self) -> int:
@@ -116,13 +123,13 @@ class _SectionReader:
         if not (start := dump_logs.START.match(self._lines[index].strip())):
             return None
         rest = range(index + 1, len(self._lines))
-        end = next((each for each in rest if dump_logs.END in self._lines[each]), len(self._lines))
+        end = next((later for later in rest if dump_logs.END in self._lines[later]), len(self._lines))
         if log := dump_logs.log_of(start, "\n".join(self._lines[index + 1 : end + 1])):
             self._found.logs.append(PastedLog(self._note(Target(POD, log.pod, log.namespace)), log.container, log.text))
         return end + 1
 
     def _events(self, start: int) -> int | None:
-        """A run of Event rows, with the further lines of their messages."""
+        """Reads consecutive Event rows, with the further lines of their messages."""
         lines = self._lines
         if _starts_events(lines[start]) and events.row(lines[start]) is None:
             self._wide = events.is_wide(lines[start]) if "SEEN" in lines[start] else self._wide
@@ -147,10 +154,11 @@ class _SectionReader:
                 break
             end += 1
         _extend(rows[-1][0].body, lines[last:end])
-        self._report(rows)
+        self._add_events(rows)
         return end
 
     def _interrupts(self, index: int) -> bool:
+        """Tells whether a line starts other output, and so cannot be part of an Event's message."""
         line = self._lines[index]
         if line in (OPEN, CLOSE) or self._starts_output(index) or logs.PREFIXED.fullmatch(line):
             return True
@@ -161,9 +169,9 @@ class _SectionReader:
             or workload_rows.unheaded(line, self._command, self._names) is not None
         )
 
-    def _report(self, rows: list[tuple[events.Row, int]]) -> None:
-        clues = EventContext(self._names, self._command, self._subject, self._scanner.placeholder)
-        for (row, index), target in zip(rows, targets([row for row, _ in rows], clues), strict=True):
+    def _add_events(self, rows: list[tuple[events.Row, int]]) -> None:
+        context = EventContext(self._names, self._command, self._subject, self._scanner.placeholder)
+        for (row, index), target in zip(rows, targets([row for row, _ in rows], context), strict=True):
             self._found.events.append(PastedEvent(self._note(target), row.body, self._where(index)))
         self._subject = None
 
@@ -185,30 +193,30 @@ class _SectionReader:
             return None
         kind = workload_rows.resolve(found, table[1], command, self._names)
         if kind and kind != EVENT and found.get("EVENT") != "DELETED":
-            self._add(workload_rows.sighting(kind, table[0], found, command), index)
+            self._add(workload_rows.row_object(kind, table[0], found, command), index)
         elif kind is None and not (command.resource or "/" in found["NAME"] or self._understood):
             self._warn(self._section.numbers[index], "a table whose kind no command gives")
         self._understood = self._understood or kind is None
         return index + 1
 
-    def _add(self, sighting: PastedObject, index: int) -> None:
-        sighting.where = self._where(index)
-        self._note(sighting.target)
-        self._found.objects.append(sighting)
+    def _add(self, pasted: PastedObject, index: int) -> None:
+        pasted.where = self._where(index)
+        self._note(pasted.target)
+        self._found.objects.append(pasted)
 
     def _description(self, start: int) -> int | None:
         lines = self._lines
         if not detect.may_start(lines[start]):
             return None
         end = self._end(start)
-        if sighting := detect.described(lines[start:end], self._command, self._names):
-            target, subject = sighting.target, self._subject
+        if pasted := detect.described(lines[start:end], self._command, self._names):
+            target, subject = pasted.target, self._subject
             if not target.name and subject and subject.kind == target.kind:
-                sighting.target = subject
+                pasted.target = subject
             elif not target.name:
                 target.name = self._scanner.placeholder(target.kind.kind)
-            self._subject = sighting.target
-            self._add(sighting, start)
+            self._subject = pasted.target
+            self._add(pasted, start)
         return end
 
     def _document(self, start: int) -> int | None:
@@ -216,7 +224,7 @@ class _SectionReader:
         if embedded.is_recorded(lines[start]):
             self._warn(self._section.numbers[start], "a recording that has other text above it")
             rest = range(start + 1, len(lines))
-            return next((each for each in rest if not lines[each].lstrip().startswith("{")), len(lines))
+            return next((later for later in rest if not lines[later].lstrip().startswith("{")), len(lines))
         if embedded.starts_json(lines[start]):
             end = embedded.json_end(lines, start)
             values = embedded.json_values(lines[start:end])

@@ -1,4 +1,4 @@
-"""Times as kubectl prints them: ages such as `3h8m`, and dates in RFC 1123, RFC 3339 or Go's own form."""
+"""Parses times as kubectl prints them: ages such as `3h8m`, and dates in RFC 1123, RFC 3339 or Go's own form."""
 
 import re
 from dataclasses import dataclass
@@ -20,13 +20,13 @@ _UNIT = {"s": 1, "m": 60, "h": 3600, "d": 86400, "y": 365 * 86400}
 
 @dataclass(frozen=True)
 class Ago:
-    """A time that counts back from the paste's moment, which is known only when everything has been read."""
+    """Holds an age, which becomes a date only once the whole paste is read and its time is known."""
 
     seconds: int
 
 
 def parse_time(text: str) -> Ago | str | None:
-    """An age, or a date in RFC 3339. None for anything else, such as `<unknown>` or Go's zero time."""
+    """Returns an age, a date in RFC 3339, or None for anything else, such as `<unknown>` or Go's zero time."""
     if _AGE.fullmatch(text):
         parts = _PART.findall(text)
         return Ago(sum(int(amount) * _UNIT[unit] for amount, unit in parts)) if parts else None

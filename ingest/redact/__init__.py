@@ -1,4 +1,4 @@
-"""Makes cluster text fit to leave `ingest`: secrets masked, control characters gone, length bounded.
+"""Masks secrets, removes control characters and bounds the length of cluster text before it leaves `ingest`.
 
 Each module finds one sort of secret and returns where it is. Time is linear in the text: a repeat in a pattern is
 bounded, or cannot start again inside its own match.
@@ -26,10 +26,10 @@ _CONTROL = re.compile(
     r"\x1b\[[0-?]*+[ -/]*+[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff]"
 )
 _CURLY = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
-"""An editor's quotes would hide both a secret's name and a message's signature."""
+"""Straightens an editor's quotes, which would hide both a secret's name and a message's signature."""
 _WORD = re.compile(r"[\w+/-]{8,}+")
 _FINDERS = (formats, named_values, commands)
-"""Each finds nothing in a text whose lower case holds none of its `HINTS`, and most Events hold none at all."""
+"""A finder needs one of its `HINTS` in the text's lower case. Most Events hold none, and skip them all."""
 # Grouped by their first character, the hints are searched for twice as fast.
 _ANY_HINT = re.compile(
     "|".join(

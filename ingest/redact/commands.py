@@ -14,8 +14,10 @@ from ingest.redact.syntax import CLOSING, OPENING, PLACEHOLDER, QUOTE, Span, val
 
 @dataclass(frozen=True)
 class _Command:
+    """Describes where a program takes a secret on its command line."""
+
     names: str
-    """The words by which it is known, parted by spaces. They also match as the start of a word: mysqldump."""
+    """The program's names, separated by spaces. They also match as the start of a word: mysqldump."""
     flags: tuple[str, ...] = ()
     """The flags that take a secret."""
     joined: tuple[str, ...] = ()

@@ -200,6 +200,7 @@ def _unlinked(text: str, name: Name) -> Iterator[Span]:
 def _is_secret(
     text: str, name: Name, found: re.Match[str], link: _Link, start: int, value: str, *, quoted: bool
 ) -> bool:
+    """Tells whether the value at `start`, which `link` ties to the name, is a secret and not code, prose or a name."""
     before, after = text[max(name.start - 60, 0) : name.start], text[start + len(value) : start + len(value) + 60]
     if value == MASK:
         return True

@@ -1,4 +1,4 @@
-"""Finds the names that secrets are given, and says how sure each is to stand for one."""
+"""Finds the names that secrets are given, and rates how surely each name marks a secret."""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from string import ascii_letters, digits
 from typing import Literal, NamedTuple
 
 Sort = Literal["password", "secret", "maybe"]
-"""A `password` may be any word. A `secret` may be anything but prose. After a `maybe`, only what looks generated is."""
+"""A `password` may be any word. A `secret` may be anything but prose. A `maybe` must look generated."""
 
 HINTS = ("pass", "pw", "secret", "token", "cred", "key", "auth", "dockerconfigjson", "_pat", "jwt", "sess", "salt")
 _HINT = re.compile(rf"(?:{'|'.join(HINTS)})(?:[a-z0-9_-]|\.(?=\w)){{0,120}}+")

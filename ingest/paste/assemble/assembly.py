@@ -1,51 +1,52 @@
-"""Turns the findings into signals, once the paste's moment and the rest of the input are known."""
+"""Turns a paste's contents into signals, once the time of the paste and the rest of the input are known."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from ingest.decode.fields import get
+from ingest.decode.fields import get, group_of
 from ingest.kinds import EVENT, POD
 from ingest.paste.assemble.merge import merged
 from ingest.paste.assemble.owners import Owners
-from ingest.paste.model import Body, Detail, PasteContents, PastedEvent, PastedLog, PastedObject, Target, put
+from ingest.paste.model import Body, Detail, PasteContents, PastedEvent, PastedLog, PastedObject, Target, maps_at, put
 from ingest.paste.names import Names, api_version, owner_reference
 from ingest.paste.times import Ago, format_time
 from ingest.redact import clean_tail
 from ingest.signals import AnyObject, Event, Link, LogTail, Pod, Ref, Seen, Signal
 
 Decode = Callable[[Body, str], Seen | Event | None]
-"""Takes an object and where it was found."""
+"""Decodes an object, given the file and line at which it was found."""
 
 
 class Assembly:
     def __init__(self, found: PasteContents, names: Names, others: Sequence[AnyObject]) -> None:
-        """`others` came from JSON or YAML files, and outrank what a paste says of the same objects."""
+        """Merges the pasted objects. `others` are from JSON or YAML files, and outrank pasted copies of themselves."""
         self._found, self._names = found, names
-        self._others = {each.ref: each for each in others}
-        self._settle_services()
-        self._settle_namespaces()
-        sightings = defaultdict(list)
-        for each in found.objects:
-            sightings[ref_of(each.target)].append(each)
-        self._objects = {ref: merged(group) for ref, group in sightings.items()}
+        self._others = {obj.ref: obj for obj in others}
+        self._assign_knative_services()
+        self._assign_namespaces()
+        copies = defaultdict(list)
+        for pasted in found.objects:
+            copies[pasted.target.ref].append(pasted)
+        self._objects = {ref: merged(group) for ref, group in copies.items()}
 
     def _targets(self) -> list[Target]:
         found = self._found
-        return [each.target for group in (found.objects, found.events, found.logs) for each in group]
+        return [pasted.target for group in (found.objects, found.events, found.logs) for pasted in group]
 
-    def _settle_services(self) -> None:
-        """An Event's `Service/NAME` has no group. It is Knative's if a Configuration of that name goes with it."""
+    def _assign_knative_services(self) -> None:
+        """Takes an Event's `Service/NAME`, which has no group, for Knative's if a Configuration goes with it."""
         knative = self._names.find("ksvc")
-        configured = {each.name for each in self._targets() if each.kind.kind in ("Configuration", "Route")}
-        configured |= {each.target.name for each in self._found.events if "Configuration" in each.body["message"]}
-        for each in self._found.events:
-            if knative and each.target.kind.kind == knative.kind and each.target.name in configured:
-                each.target.kind = knative
+        configured = {target.name for target in self._targets() if target.kind.kind in ("Configuration", "Route")}
+        configured |= {event.target.name for event in self._found.events if "Configuration" in event.body["message"]}
+        for event in self._found.events:
+            if knative and event.target.kind.kind == knative.kind and event.target.name in configured:
+                event.target.kind = knative
 
-    def _settle_namespaces(self) -> None:
+    def _assign_namespaces(self) -> None:
+        """Gives each object with no namespace that of its only namesake, or else the paste's usual one."""
         targets = self._targets()
-        placed = [*self._others, *(ref_of(each) for each in targets)]
+        placed = [*self._others, *(target.ref for target in targets)]
         by_name = defaultdict(set)
         for ref in placed:
             if ref.namespace:
@@ -53,25 +54,27 @@ class Assembly:
         # People look at kube-system with -n, in between commands about their own namespace.
         seen = self._found.current_namespaces or {ref.namespace for ref in placed} - {"", "kube-system"}
         usual = min(seen) if len(seen) == 1 else "default"
-        for each in targets:
-            if not each.namespace:
-                same = by_name.get((each.kind.kind, each.name), ())
-                each.namespace = min(same) if len(same) == 1 else usual
+        for target in targets:
+            if not target.namespace:
+                same = by_name.get((target.kind.kind, target.name), ())
+                target.namespace = min(same) if len(same) == 1 else usual
 
     def signals(self, now: float, decode: Decode) -> Iterator[Signal]:
         decoded = {
-            ref: decode(_dated(self._body(each), now), each.where)
-            for ref, each in self._objects.items()
-            if each.detail > Detail.MENTION and ref not in self._others
+            ref: decode(_with_dates(self._body(pasted), now), pasted.where)
+            for ref, pasted in self._objects.items()
+            if pasted.detail > Detail.MENTION and ref not in self._others
         }
-        seen = {ref: each.obj for ref, each in decoded.items() if isinstance(each, Seen)}
-        reported = (decode(_dated(_event(each), now), each.where) for each in self._found.events)
-        events = [each for each in (*decoded.values(), *reported) if isinstance(each, Event)]
+        seen = {ref: signal.obj for ref, signal in decoded.items() if isinstance(signal, Seen)}
+        reported = (decode(_with_dates(_event(event), now), event.where) for event in self._found.events)
+        events = [signal for signal in (*decoded.values(), *reported) if isinstance(signal, Event)]
         known = self._others | seen
-        logged = [ref_of(each.target) for each in self._found.logs if each.target.name]
-        refs = [*self._objects, *(each.about for each in events), *logged]
+        logged = [log.target.ref for log in self._found.logs if log.target.name]
+        refs = [*self._objects, *(event.about for event in events), *logged]
         shown = {ref: owner for ref in [*self._objects, *known] if (owner := self._owner_shown(ref, known))}
-        owners = Owners(self._names, [*refs, *known, *shown.values()], ((each.about, each.message) for each in events))
+        owners = Owners(
+            self._names, [*refs, *known, *shown.values()], ((event.about, event.message) for event in events)
+        )
 
         parents = dict(shown)
         visited: set[Ref] = set()
@@ -80,23 +83,23 @@ class Assembly:
             if ref in visited or ref in self._others:
                 continue
             visited.add(ref)
-            sighting = self._objects.get(ref)
-            if owner := shown.get(ref) or (None if sighting and sighting.owner_shown else owners.of(ref)):
+            pasted = self._objects.get(ref)
+            if owner := shown.get(ref) or (None if pasted and pasted.owner_shown else owners.of(ref)):
                 parents[ref] = owner
                 refs.append(owner)
         for ref, obj in seen.items():
             if ref in parents and obj.owner is None:
-                sighting = self._objects[ref]
-                yield from filter(None, [decode(_dated(self._body(sighting, parents[ref]), now), sighting.where)])
+                pasted = self._objects[ref]
+                yield from filter(None, [decode(_with_dates(self._body(pasted, parents[ref]), now), pasted.where)])
             else:
                 yield Seen(now, obj)
         yield from (Link(now, child, owner) for child, owner in sorted(parents.items()) if child not in known)
         yield from events
         yield from self._tails(now, known, parents)
 
-    def _body(self, sighting: PastedObject, owner: Ref | None = None) -> Body:
-        kind, ref = sighting.target.kind, ref_of(sighting.target)
-        body = sighting.body | {"apiVersion": api_version(kind), "kind": kind.kind}
+    def _body(self, pasted: PastedObject, owner: Ref | None = None) -> Body:
+        kind, ref = pasted.target.kind, pasted.target.ref
+        body = pasted.body | {"apiVersion": api_version(kind), "kind": kind.kind}
         put(body, "metadata.name", ref.name)
         put(body, "metadata.namespace", ref.namespace)
         if kind == POD and get(body, "spec.restartPolicy") is None:
@@ -111,15 +114,14 @@ class Assembly:
     def _owner_shown(self, ref: Ref, known: dict[Ref, AnyObject]) -> Ref | None:
         if ref in known:
             return known[ref].owner
-        references = get(self._objects[ref].body, "metadata.ownerReferences")
-        first = references[0] if isinstance(references, list) and references else None
+        first = next(iter(maps_at(self._objects[ref].body, "metadata.ownerReferences")), None)
         version, kind, name = (get(first, key) for key in ("apiVersion", "kind", "name"))
         if isinstance(version, str) and isinstance(kind, str) and isinstance(name, str) and kind != "Node":
-            return Ref(version.rpartition("/")[0], kind, ref.namespace, name)
+            return Ref(group_of(version), kind, ref.namespace, name)
         return None
 
     def _tails(self, now: float, known: dict[Ref, AnyObject], parents: dict[Ref, Ref]) -> Iterator[LogTail]:
-        """One for each container. The run before a restart is the one that failed, and any text beats none."""
+        """Yields one log for each container, preferring one with text, and then that of the run before a restart."""
         below = defaultdict(list)
         for ref, obj in known.items():
             if isinstance(obj, Pod) and not obj.ready and obj.phase != "Succeeded":
@@ -127,8 +129,8 @@ class Assembly:
                 for holder in (Ref("", "Pod", ref.namespace, ""), parent, parent and parents.get(parent)):
                     below[holder].append(ref)
         best: dict[tuple[Ref, str], PastedLog] = {}
-        for log in sorted(self._found.logs, key=lambda each: (bool(each.text), each.previous)):
-            ref = ref_of(log.target)
+        for log in sorted(self._found.logs, key=lambda log: (bool(log.text), log.previous)):
+            ref = log.target.ref
             if ref.kind == "Pod" and ref.name:
                 best[ref, log.container] = log
             elif pods := below.get(ref):
@@ -138,21 +140,17 @@ class Assembly:
             yield LogTail(now, ref, known[ref].uid if ref in known else "", container, clean_tail(log.text))
 
 
-def ref_of(target: Target) -> Ref:
-    kind = target.kind
-    return Ref(kind.group, kind.kind, target.namespace if kind.namespaced else "", target.name)
+def _event(event: PastedEvent) -> Body:
+    ref = event.target.ref
+    about = {"apiVersion": api_version(event.target.kind), "kind": ref.kind, "namespace": ref.namespace}
+    about |= {"name": ref.name, "fieldPath": event.body["fieldPath"]}
+    return event.body | {"apiVersion": "v1", "kind": EVENT.kind, "metadata": {}, "involvedObject": about}
 
 
-def _event(report: PastedEvent) -> Body:
-    ref = ref_of(report.target)
-    about = {"apiVersion": api_version(report.target.kind), "kind": ref.kind, "namespace": ref.namespace}
-    about |= {"name": ref.name, "fieldPath": report.body["fieldPath"]}
-    return report.body | {"apiVersion": "v1", "kind": EVENT.kind, "metadata": {}, "involvedObject": about}
-
-
-def _dated(value: Any, now: float) -> Any:
+def _with_dates(value: Any, now: float) -> Any:
+    """Replaces each age in the value with a date."""
     if isinstance(value, dict):
-        return {key: _dated(each, now) for key, each in value.items()}
+        return {key: _with_dates(item, now) for key, item in value.items()}
     if isinstance(value, list):
-        return [_dated(each, now) for each in value]
+        return [_with_dates(item, now) for item in value]
     return format_time(now - value.seconds) if isinstance(value, Ago) else value

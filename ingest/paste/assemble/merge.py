@@ -1,25 +1,25 @@
-"""Makes one object of several sightings. The richer wins each field, and of two as rich, the later."""
+"""Merges several pasted copies of one object. Each field comes from the most detailed copy, and then the latest."""
 
 from functools import reduce
 from typing import Any
 
 from ingest.decode.fields import get
 from ingest.kinds import POD
-from ingest.paste.model import Body, Detail, PastedObject, put
+from ingest.paste.model import Body, Detail, PastedObject, maps_at, put
 
 _STARTING = (None, "ContainerCreating", "PodInitializing")
-_MOST_ALIKE = 50
-"""Of one object's sightings that are as rich as each other. Each costs a pass over all that has been merged so far."""
+_MOST_COPIES = 50
+"""How many equally detailed copies of one object are merged. Each costs a pass over all that is merged so far."""
 
 
-def merged(sightings: list[PastedObject]) -> PastedObject:
-    """Takes them in the order of the text."""
-    latest = {index for detail in Detail for index in _positions(sightings, detail)[-_MOST_ALIKE:]}
-    return reduce(_pair, (sightings[index] for index in sorted(latest)))
+def merged(copies: list[PastedObject]) -> PastedObject:
+    """Merges the copies, which must be in the order of the text."""
+    latest = {index for detail in Detail for index in _positions(copies, detail)[-_MOST_COPIES:]}
+    return reduce(_pair, (copies[index] for index in sorted(latest)))
 
 
-def _positions(sightings: list[PastedObject], detail: Detail) -> list[int]:
-    return [index for index, each in enumerate(sightings) if each.detail == detail]
+def _positions(copies: list[PastedObject], detail: Detail) -> list[int]:
+    return [index for index, copy in enumerate(copies) if copy.detail == detail]
 
 
 def _pair(earlier: PastedObject, later: PastedObject) -> PastedObject:
@@ -28,7 +28,7 @@ def _pair(earlier: PastedObject, later: PastedObject) -> PastedObject:
     if top.target.kind == POD and base.detail > Detail.MENTION:
         body["status"] = _pod_status(earlier, later, top)
     elif earlier.detail > later.detail == Detail.ROW:
-        _add_news(body, later.body)
+        _update_from_row(body, later.body)
     return PastedObject(top.target, body, top.detail, top.where, earlier.owner_shown or later.owner_shown)
 
 
@@ -38,21 +38,22 @@ def _overlay(base: Any, top: Any) -> Any:
     return base if top is None else top
 
 
-def _add_news(body: Body, row: Body) -> None:
-    """A row after a description has the later state, but no reasons. What it agrees on keeps its reasons."""
+def _update_from_row(body: Body, row: Body) -> None:
+    """Updates a description from a later table row. A row has no reasons, so conditions that agree keep theirs."""
     for key, value in (row.get("status") or {}).items():
         if key != "conditions":
             put(body, f"status.{key}", _overlay(get(body, f"status.{key}"), value))
-    known = get(body, "status.conditions")
-    known = [each for each in known if isinstance(each, dict)] if isinstance(known, list) else []
-    for news in get(row, "status.conditions") or ():
-        if not any((each.get("type"), each.get("status")) == (news["type"], news["status"]) for each in known):
-            known = [*(each for each in known if each.get("type") != news["type"]), news]
+    known = maps_at(body, "status.conditions")
+    for shown in get(row, "status.conditions") or ():
+        if not any(
+            (condition.get("type"), condition.get("status")) == (shown["type"], shown["status"]) for condition in known
+        ):
+            known = [*(condition for condition in known if condition.get("type") != shown["type"]), shown]
             put(body, "status.conditions", known)
 
 
 def _pod_status(earlier: PastedObject, later: PastedObject, top: PastedObject) -> Any:
-    """A status is of one moment, so it is taken whole. Mixing two would show a pod both evicted and running."""
+    """Chooses one of two pod statuses whole. Mixing their fields could show a pod both evicted and running."""
     old, new = earlier.body.get("status"), later.body.get("status")
     if later.detail > Detail.ROW:
         return top.body.get("status")
@@ -70,23 +71,20 @@ def _pod_status(earlier: PastedObject, later: PastedObject, top: PastedObject) -
 
 
 def _containers(status: Any) -> list[Body]:
-    groups = (get(status, key) for key in ("initContainerStatuses", "containerStatuses"))
-    return [each for group in groups if isinstance(group, list) for each in group if isinstance(each, dict)]
+    return maps_at(status, "initContainerStatuses") + maps_at(status, "containerStatuses")
 
 
 def _stage(status: Any) -> str:
-    """Coarse, so that the turns of one crash loop are all the same stage."""
-    conditions = get(status, "conditions")
+    """Classifies a pod's status coarsely, so that every state in one crash loop gives the same answer."""
     if get(status, "phase") == "Succeeded":
         return "done"
-    if isinstance(conditions, list) and any(
-        (get(each, "type"), get(each, "status")) == ("Ready", "True") for each in conditions
-    ):
+    conditions = maps_at(status, "conditions")
+    if any((condition.get("type"), condition.get("status")) == ("Ready", "True") for condition in conditions):
         return "ready"
-    troubled = any(
-        each.get("restartCount")
-        or get(each, "state.terminated.exitCode")
-        or get(each, "state.waiting.reason") not in _STARTING
-        for each in _containers(status)
+    failing = any(
+        container.get("restartCount")
+        or get(container, "state.terminated.exitCode")
+        or get(container, "state.waiting.reason") not in _STARTING
+        for container in _containers(status)
     )
-    return "failing" if troubled or get(status, "phase") == "Failed" else "starting"
+    return "failing" if failing or get(status, "phase") == "Failed" else "starting"

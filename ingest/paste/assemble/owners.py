@@ -70,45 +70,45 @@ _SUFFIXES = {
 }
 """For a child's kind: the kinds that may own it, and what they add to their own name to make the child's."""
 
-_BETWEEN = {
+_INTERMEDIATE = {
     "Pod": (("Job", rf"(.+?)(?:-\d+)?{_RANDOM}"), ("Job", rf"(.+){_RANDOM}"), ("StatefulSet", r"(.+)-\d+")),
     "Job": (("Trial", r"(.+-[b-df-hj-np-tv-z0-9]{8})"),),
 }
 """Owners that need not be in the paste, as long as one of their own is."""
-_EVIDENT = (
+_FROM_NAME = (
     ("Pod", "Job", re.compile(rf"(.+-[23]\d{{7}}|.+-1[4-7]\d{{7}}0){_RANDOM}")),
     ("Pod", "ReplicaSet", re.compile(rf"(.+{_HASH}){_RANDOM}")),
     ("Pod", "DaemonSet", re.compile(rf"(.+-(?:daemonset|ds|driver-installer|device-plugin)){_RANDOM}")),
     ("ReplicaSet", "Deployment", re.compile(rf"(.+){_HASH}")),
     ("Job", "CronJob", re.compile(r"(.+)-(?:[23]\d{7}|1[4-7]\d{7}0)")),
 )
-"""Names that give their owner away by themselves. A CronJob's Jobs end in the minutes, once seconds, since 1970."""
-_CUT = 58
+"""Names whose form shows the owner. A CronJob's Jobs end in the minutes, once seconds, since 1970."""
+_PREFIX_LIMIT = 58
 """A generated name keeps this much of its prefix."""
 
 
 class Owners:
-    def __init__(self, names: Names, known: Iterable[Ref], said: Iterable[tuple[Ref, str]]) -> None:
-        """`said` is each Event's object and message."""
+    def __init__(self, names: Names, known: Iterable[Ref], events: Iterable[tuple[Ref, str]]) -> None:
+        """Indexes the possible owners. `events` holds each Event's object and message."""
         self._names = names
         self._created: dict[Ref, Ref] = {}
-        for owner, message in said:
+        for owner, message in events:
             if owner.kind not in ("Pod", "Node"):
                 self._created.update((child, owner) for child in self._children(owner, message))
         self._known: dict[tuple[str, str], dict[str, Ref]] = defaultdict(dict)
         """By namespace and name, and then by each word for the kind."""
-        self._cut: dict[tuple[str, str], Ref] = {}
+        self._by_prefix: dict[tuple[str, str], Ref] = {}
         for ref in sorted({*known, *self._created}):
             if ref.kind != "Pod" and (ref.group, ref.kind) != ("", "Service"):
                 for word in (ref.kind, ref.kind.lower(), self._word(ref)):
                     self._known[ref.namespace, ref.name].setdefault(word, ref)
-                if len(ref.name) >= _CUT and ref.kind in ("ReplicaSet", "Job", "DaemonSet"):
-                    self._cut[ref.namespace, ref.name[:_CUT]] = ref
+                if len(ref.name) >= _PREFIX_LIMIT and ref.kind in ("ReplicaSet", "Job", "DaemonSet"):
+                    self._by_prefix[ref.namespace, ref.name[:_PREFIX_LIMIT]] = ref
 
     def of(self, child: Ref) -> Ref | None:
         if child.name.startswith("<") or len(child.name) > 253:
             return None
-        return self._created.get(child) or self._in_paste(child) or self._between(child) or self._evident(child)
+        return self._created.get(child) or self._in_paste(child) or self._intermediate(child) or self._from_name(child)
 
     def _ref(self, kind: str, namespace: str, name: str) -> Ref:
         found = self._names.get(kind)
@@ -125,12 +125,12 @@ class Owners:
         return _TRAINING if kind.family == "training" and ref.kind not in ("JobSet", "TrainJob") else ref.kind
 
     def _in_paste(self, child: Ref) -> Ref | None:
-        """The longest name wins: `api-v2-x7k2p` is not `api`'s if there is an `api-v2`."""
+        """Finds an owner in the paste by name. The longest wins: `api-v2-x7k2p` belongs to `api-v2` before `api`."""
         name = child.name
         for end in (index for index in range(len(name), 0, -1) if name[index : index + 1] in ("", "-")):
             candidates = self._known.get((child.namespace, name[:end]), {})
             for owners, suffix in _SUFFIXES.get(self._word(child), ()) if candidates else ():
-                fitting = [candidates[each] for each in owners if each in candidates]
+                fitting = [candidates[word] for word in owners if word in candidates]
                 if fitting and suffix.fullmatch(name, end):
                     return min(fitting)
         if child.kind == "Deployment" and name.startswith("pvcviewer-"):
@@ -138,18 +138,20 @@ class Owners:
         if child.kind == "Workload":  # Kueue calls it KIND-NAME-HASH.
             kind, _, rest = name.rpartition("-")[0].partition("-")
             return self._known.get((child.namespace, rest), {}).get(kind)
-        return self._cut.get((child.namespace, name[:-5])) if child.kind == "Pod" else None
+        return self._by_prefix.get((child.namespace, name[:-5])) if child.kind == "Pod" else None
 
-    def _between(self, child: Ref) -> Ref | None:
-        for kind, pattern in _BETWEEN.get(child.kind, ()):
+    def _intermediate(self, child: Ref) -> Ref | None:
+        """Infers an owner that is not in the paste, but whose own owner is."""
+        for kind, pattern in _INTERMEDIATE.get(child.kind, ()):
             if match := re.fullmatch(pattern, child.name):
                 owner = self._ref(kind, child.namespace, match[1])
-                if self._in_paste(owner) or self._between(owner):
+                if self._in_paste(owner) or self._intermediate(owner):
                     return owner
         return None
 
-    def _evident(self, child: Ref) -> Ref | None:
-        for kind, owner, pattern in _EVIDENT:
+    def _from_name(self, child: Ref) -> Ref | None:
+        """Infers an owner from the form of the child's name alone."""
+        for kind, owner, pattern in _FROM_NAME:
             if kind == self._word(child) and (match := pattern.fullmatch(child.name)):
                 return self._ref(owner, child.namespace, match[1])
         return None

@@ -4,7 +4,7 @@ import re
 
 from ingest.kind_entry import Kind
 from ingest.paste.describe.key_values import METADATA, Fields, metadata
-from ingest.paste.model import Body, number, put
+from ingest.paste.model import TAINT_EFFECT, Body, number, put
 from ingest.paste.names import Names
 from ingest.paste.times import DATE, parse_time
 
@@ -24,7 +24,7 @@ _NODE = (
     "Allocated resources",
 )
 _NODE_CONDITION = re.compile(rf"(\S++) ++(True|False|Unknown)(?: ++({DATE}) ++({DATE}))?(?: ++(\S++))?(?: ++(.*))?")
-_TAINT = re.compile(r"([\w./-]++)(?:=([\w.-]*+))?:(NoSchedule|PreferNoSchedule|NoExecute)")
+_TAINT = re.compile(rf"([\w./-]++)(?:=([\w.-]*+))?:({TAINT_EFFECT})")
 _CLAIM = (*METADATA, "StorageClass", "Status", "Volume", "Finalizers", "Capacity", "Access Modes")
 _SINGLE_COUNTS = {
     "Parallelism": "parallel",
@@ -63,20 +63,24 @@ _TALLIED |= {"Succeeded": "succeeded", "Failed": "failed"}
 def node_description(lines: list[str], names: Names) -> Body:
     fields = Fields(lines, _NODE)
     body: Body = {"metadata": metadata(fields, names)}
-    taints = filter(None, (_TAINT.fullmatch(each) for line in fields.lines("Taints") for each in line.split(",")))
-    put(body, "spec.taints", [{"key": each[1], "value": each[2] or "", "effect": each[3]} for each in taints] or None)
+    taints = filter(None, (_TAINT.fullmatch(text) for line in fields.lines("Taints") for text in line.split(",")))
+    put(
+        body,
+        "spec.taints",
+        [{"key": taint[1], "value": taint[2] or "", "effect": taint[3]} for taint in taints] or None,
+    )
     put(body, "spec.unschedulable", fields.value("Unschedulable") == "true" if "Unschedulable" in fields else None)
     put(body, "spec.renewTime", parse_time(fields.value("RenewTime")))  # The Lease's, which dates the paste.
     conditions = [
         {
-            "type": each[1],
-            "status": each[2],
-            "lastHeartbeatTime": parse_time(each[3] or ""),
-            "lastTransitionTime": parse_time(each[4] or ""),
-            "reason": each[5],
-            "message": each[6],
+            "type": row[1],
+            "status": row[2],
+            "lastHeartbeatTime": parse_time(row[3] or ""),
+            "lastTransitionTime": parse_time(row[4] or ""),
+            "reason": row[5],
+            "message": row[6],
         }
-        for each in filter(None, map(_NODE_CONDITION.fullmatch, fields.lines("Conditions")))
+        for row in filter(None, map(_NODE_CONDITION.fullmatch, fields.lines("Conditions")))
     ]
     put(body, "status.conditions", conditions or None)
     put(body, "status.capacity", fields.quantities("Capacity") or None)

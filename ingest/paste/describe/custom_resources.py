@@ -11,7 +11,7 @@ from ingest.kind_entry import Kind
 from ingest.paste.describe.key_values import split
 from ingest.paste.model import Body
 from ingest.paste.nesting import Entry, by_depth, by_order
-from ingest.paste.normalize import indent, is_elision
+from ingest.paste.normalize import indent, without_elisions
 
 SECTIONS = ("Metadata", "Spec", "Status")
 
@@ -20,8 +20,8 @@ _VERBATIM = re.compile(r"[\w./-]++")
 
 
 def outline(kind: Kind, lines: list[str]) -> Body:
-    """`lines` start at the first of `SECTIONS`."""
-    lines = [line for line in lines if not is_elision(line)]
+    """Builds an object's metadata, spec and status from lines that start at the first of `SECTIONS`."""
+    lines = without_elisions(lines)
     margin = min((indent(line) for line in lines if line.strip()[:-1] in SECTIONS), default=0)
     keyed = [(indent(line), text) for line in lines for label, text in [split(line)] if _TITLE.fullmatch(label)]
     depths = {depth for depth, _ in keyed if depth > margin}
@@ -36,20 +36,26 @@ def outline(kind: Kind, lines: list[str]) -> Body:
 
 
 def _sections(lines: list[str], margin: int, indented: bool) -> Iterator[tuple[str, list[str]]]:
-    """Templates have a Metadata and a Spec of their own, which come after the real ones, and before the real Status."""
+    """Yields the name and lines of each top-level section.
+
+    Templates have a Metadata and a Spec of their own, which come after the real ones and before the real Status.
+    """
     starts: dict[str, int] = {}
     for index, line in enumerate(lines):
         word = line.strip()[:-1]
         is_heading = word in SECTIONS and line.endswith(":") and (not indented or indent(line) <= margin)
         if is_heading and (word == "Status" or starts.keys().isdisjoint((word, "Spec", "Status"))):
             starts[word] = index
-    ordered = sorted(starts.items(), key=lambda each: each[1])
-    for (word, start), end in zip(ordered, [*(each[1] for each in ordered[1:]), None], strict=False):
+    ordered = sorted(starts.items(), key=lambda heading: heading[1])
+    for (word, start), end in zip(ordered, [*(heading[1] for heading in ordered[1:]), None], strict=False):
         yield word.lower(), lines[start + 1 : end]
 
 
 def _entries(lines: list[str], margin: int | None) -> Iterator[Entry]:
-    """kubectl does not indent the further lines of a value, so they are whatever is no key after a key with a value."""
+    """Yields each key with its value.
+
+    kubectl does not indent a value's further lines, so a line that is no key continues the value before it.
+    """
     last: Entry | None = None
     more: list[str] = []
     for line in [*lines, "End:"]:
@@ -73,12 +79,15 @@ def _entries(lines: list[str], margin: int | None) -> Iterator[Entry]:
 
 
 def _follows_message(label: str) -> bool:
-    """In a flat outline, `ValueError: ...` inside a message looks like a key. A real key is of plain words."""
+    """Tells a real key, made of plain words, from a line of a message such as `ValueError: ...`."""
     return _TITLE.fullmatch(label) is not None and label.istitle() and label not in ("Error", "Exception", "Warning")
 
 
 def _camel(label: str) -> str:
-    """kubectl leaves a key as it is if it has a digit or a dot. Before 1.14 it spaced those out too."""
+    """Turns `Last Transition Time` back into `lastTransitionTime`.
+
+    kubectl leaves a key as it is if it has a digit or a dot. Before 1.14 it spaced those out too.
+    """
     if not label[:1].isupper():
         return label
     first, *others = label.split(" ")

@@ -3,7 +3,7 @@
 import re
 from textwrap import dedent
 
-from ingest.decode.fields import get
+from ingest.decode.fields import get, group_of
 from ingest.kind_entry import Kind
 from ingest.kinds import CLAIM, NODE, POD
 from ingest.paste.commands import Command
@@ -11,7 +11,7 @@ from ingest.paste.describe.built_in import claim_description, node_description, 
 from ingest.paste.describe.custom_resources import SECTIONS, outline
 from ingest.paste.describe.key_values import METADATA, Fields, metadata, split
 from ingest.paste.describe.pod import pod_description
-from ingest.paste.model import Body, Detail, PastedObject, Target
+from ingest.paste.model import Body, Detail, PastedObject, Target, complete_owners
 from ingest.paste.names import NAME, Names
 from ingest.paste.normalize import is_elision
 
@@ -22,7 +22,7 @@ _FRAGMENT = re.compile(
     r"|Status:(?: +(?:Pending|Running|Succeeded|Failed|Terminating.*))?|Conditions:|Metadata:|Spec:|API Version: +\S+"
     r"|Namespace: +\S+|Node: +\S+/\S*|Taints: +\S+|Capacity:|Allocatable:|QoS Class: +\w+|Image: +\S+"
 )
-_TELLING = (
+_DISTINCTIVE_KEYS = (
     ("node", {"Roles", "Taints", "Unschedulable", "System Info", "Allocatable", "Non-terminated Pods"}),
     ("pvc", {"Used By", "Mounted By"}),
     ("cronjob", {"Concurrency Policy"}),
@@ -34,7 +34,7 @@ _TELLING = (
     ("pod", {"QoS Class", "Restart Count", "Last State"}),
 )
 """Keys that only one kind's description has."""
-_SUGGESTIVE = (
+_LIKELY_KEYS = (
     ("replicaset", {"Pods Status"}),
     ("pvc", {"Volume"}),
     ("pod", {"Containers", "Init Containers", "State", "Node", "Controlled By", "Container ID", "Start Time", "IP"}),
@@ -44,23 +44,26 @@ _NAME = re.compile(NAME)
 
 
 def starts_named(lines: list[str], index: int) -> bool:
-    """Whether a description surely starts here. Volumes and templates have a `Name:` too, with other keys after it."""
+    """Tells whether a description surely starts here. A volume's or template's `Name:` has other keys after it."""
     if not lines[index].lstrip().startswith("Name:"):
         return False
-    second, third = (split(each)[0] for each in [*lines[index + 1 : index + 3], "", ""][:2])
+    second, third = (split(line)[0] for line in [*lines[index + 1 : index + 3], "", ""][:2])
     if second == "Namespace":
         return third in _AFTER_NAME or index == 0 or not lines[index - 1]
     return second in ("Roles", "Role", "Labels")
 
 
 def may_start(line: str) -> bool:
-    """Whether a description, or a piece of one, can start here when none is under way."""
+    """Tells whether a description, or a piece of one, can start at this line when none is being read."""
     key, value = split(line)
     return bool(_NAME.fullmatch(value) if key == "Name" else _FRAGMENT.fullmatch(line.strip()[:400]))
 
 
 def described(lines: list[str], command: Command, names: Names) -> PastedObject | None:
-    """The name is empty if neither the text nor the command gives it. None if the kind cannot be told."""
+    """Reads a description, or returns None if its kind cannot be told.
+
+    The object's name is empty if neither the text nor the command gives it.
+    """
     lines = dedent("\n".join(lines)).split("\n")
     top = next((index for index, line in enumerate(lines) if line.strip()[:-1] in SECTIONS), len(lines))
     head = Fields(lines[:top], (*METADATA, "API Version", "Kind"))
@@ -97,21 +100,20 @@ def described(lines: list[str], command: Command, names: Names) -> PastedObject 
 
 def _kind(head: Fields, keys: set[str], command: Command, asked: Kind | None, names: Names) -> Kind | None:
     if "API Version" in head and head.value("Kind").isalnum():
-        return names.catalog.get(head.value("API Version").rpartition("/")[0], head.value("Kind"))
+        return names.catalog.get(group_of(head.value("API Version")), head.value("Kind"))
     if asked and not keys.isdisjoint(("Spec", "Metadata")):
         return asked
-    if word := next((word for word, telling in _TELLING if not keys.isdisjoint(telling)), None):
+    if word := next((word for word, expected in _DISTINCTIVE_KEYS if not keys.isdisjoint(expected)), None):
         return names.get(word)
     if command.verb == "describe" and command.resource:
         return asked or names.get(command.resource)
-    word = next((word for word, telling in _SUGGESTIVE if not keys.isdisjoint(telling)), None)
+    word = next((word for word, expected in _LIKELY_KEYS if not keys.isdisjoint(expected)), None)
     return names.get(word) if word and "Spec" not in keys else None
 
 
 def _usable(meta: Body) -> Body:
-    """What a cut or a lost indent has left incomplete must not cost the whole object."""
+    """Keeps the metadata that is well formed, so that a cut or a lost indent does not cost the whole object."""
     shapes = {"uid": str, "creationTimestamp": str, "deletionTimestamp": str, "generation": int, "finalizers": list}
     kept = {key: meta[key] for key, shape in shapes.items() if isinstance(meta.get(key), shape)}
-    listed = meta["ownerReferences"] if isinstance(meta.get("ownerReferences"), list) else []
-    owners = [each for each in listed if get(each, "kind") and get(each, "name")]
+    owners = complete_owners(meta)
     return kept | ({"ownerReferences": owners} if owners else {})

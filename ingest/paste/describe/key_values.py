@@ -1,14 +1,12 @@
-"""The `Key: value` lines that every description is made of. They are read by key name, since indentation gets lost."""
+"""Reads the `Key: value` lines that every description is made of, by key name, since indentation gets lost."""
 
 import re
 from collections.abc import Collection, Iterable
 
 from ingest.decode.fields import quantity
-from ingest.paste.model import Body, put
+from ingest.paste.model import NOTHING, Body, put
 from ingest.paste.names import NAME, Names, owner_reference
 from ingest.paste.times import Ago, parse_time
-
-NOTHING = ("", "<none>", "<unset>", "<nil>")
 
 _KEYED = re.compile(r"([^\s:][^:]{0,320}+):(?: ++(.*))?")
 _LABEL = re.compile(r"([\w./-]{1,317}+)=([\w.-]{0,63}+)")
@@ -19,7 +17,7 @@ _TERMINATING = re.compile(r"Terminating(?: \((?:lasts|since|expires) ([^)]{1,40}
 
 
 def split(line: str) -> tuple[str, str]:
-    """The key is empty if the line has none."""
+    """Splits a line into its key and value. The key is empty if the line has none."""
     match = _KEYED.fullmatch(line.strip())
     return (match[1], match[2] or "") if match else ("", line.strip())
 
@@ -43,7 +41,7 @@ class Fields:
         return key in self._groups
 
     def value(self, key: str) -> str:
-        """What stands on the key's own line."""
+        """Returns the text on the key's own line."""
         value = self._groups.get(key, [""])[0]
         return "" if value in NOTHING else value
 
@@ -54,15 +52,15 @@ class Fields:
         return [bare for line in self.raw(key) if (bare := line.strip()) not in NOTHING]
 
     def labels(self, key: str) -> dict[str, str]:
-        pairs = (_LABEL.fullmatch(each) for line in self.lines(key) for each in line.split(","))
-        return {each[1]: each[2] for each in pairs if each}
+        pairs = (_LABEL.fullmatch(text) for line in self.lines(key) for text in line.split(","))
+        return {pair[1]: pair[2] for pair in pairs if pair}
 
     def quantities(self, key: str) -> dict[str, str]:
         return {name: amount for name, amount in map(split, self.lines(key)) if name and _is_quantity(amount)}
 
     def conditions(self) -> list[Body]:
         rows = filter(None, map(_CONDITION.fullmatch, self.lines("Conditions")))
-        return [{"type": each[1], "status": each[2], "reason": each[3]} for each in rows]
+        return [{"type": row[1], "status": row[2], "reason": row[3]} for row in rows]
 
 
 METADATA = ("Name", "Namespace", "Labels", "Annotations", "CreationTimestamp", "Controlled By", "Controllers")
@@ -73,7 +71,7 @@ def metadata(fields: Fields, names: Names) -> Body:
     labels = fields.labels("Labels")
     annotations = filter(None, map(_ANNOTATION.fullmatch, fields.lines("Annotations")))
     put(body, "labels", labels or None)
-    put(body, "annotations", {each[1]: each[2] for each in annotations} or None)
+    put(body, "annotations", {pair[1]: pair[2] for pair in annotations} or None)
     put(body, "creationTimestamp", parse_time(fields.value("CreationTimestamp")))
     if owner := _OWNER.match(fields.value("Controlled By") or fields.value("Controllers")):
         body["ownerReferences"] = [owner_reference(names.get(owner[1], labels), owner[2])]

@@ -4,9 +4,8 @@ import re
 
 from ingest.decode.fields import get
 from ingest.paste.describe.key_values import METADATA, Fields, metadata, split
-from ingest.paste.model import Body, number, put
+from ingest.paste.model import TAINT_EFFECT, UNKNOWN_CODE, Body, number, put
 from ingest.paste.names import Names
-from ingest.paste.tables.pod_rows import UNKNOWN_CODE
 from ingest.paste.times import parse_time
 
 _SECTIONS = (
@@ -64,12 +63,13 @@ _STATE = ("Reason", "Message", "Exit Code", "Signal", "Started", "Finished")
 _PHASES = ("Pending", "Running", "Succeeded", "Failed", "Unknown")
 _CONTAINER_NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,62}:")
 _DELAY = re.compile(r" delay=(\d{1,9})s ")
-_EFFECT = "NoSchedule|PreferNoSchedule|NoExecute"
-_TOLERATION = re.compile(rf"(?:op=Exists|([\w./-]*+)(?:=([\w.-]*+))?(?::({_EFFECT}))?(?: ++op=Exists)?)(?: for \d++s)?")
+_TOLERATION = re.compile(
+    rf"(?:op=Exists|([\w./-]*+)(?:=([\w.-]*+))?(?::({TAINT_EFFECT}))?(?: ++op=Exists)?)(?: for \d++s)?"
+)
 
 
 def pod_description(lines: list[str], names: Names) -> Body:
-    """It has a `status` only if the text shows one."""
+    """Builds a pod from its description. The pod has a `status` only if the text shows one."""
     sections = Fields(_without_environment(lines), _SECTIONS)
     # A fragment may start in the middle of a container.
     cut = next((index for index, line in enumerate(sections.head) if split(line)[0] in _OPENING), len(sections.head))
@@ -89,7 +89,7 @@ def pod_description(lines: list[str], names: Names) -> Body:
     put(body, "spec.nodeSelector", sections.labels("Node-Selectors") or None)
     put(body, "spec.tolerations", _tolerations(sections.lines("Tolerations")) or None)
     claims = [value for key, value in map(split, sections.lines("Volumes")) if key == "ClaimName"]
-    put(body, "spec.volumes", [{"persistentVolumeClaim": {"claimName": each}} for each in claims] or None)
+    put(body, "spec.volumes", [{"persistentVolumeClaim": {"claimName": claim}} for claim in claims] or None)
 
     init_states, states = ([status for _, status in group if status] for group in (inits, mains))
     if any(map(_has_run, states)):
@@ -110,7 +110,7 @@ def pod_description(lines: list[str], names: Names) -> Body:
 
 
 def _without_environment(lines: list[str]) -> list[str]:
-    """A value can run over several lines and look like anything, so all up to the next certain key is dropped."""
+    """Drops environment variables, up to the next certain key: a value may span lines and look like anything."""
     kept, inside = [], False
     for index, line in enumerate(lines):
         key, value = split(line)
@@ -181,30 +181,30 @@ def _has_run(status: Body) -> bool:
 
 
 def _phase(states: list[Body]) -> str:
-    """As the kubelet derives it, for a text that hides the phase behind Terminating or has lost that line."""
+    """Derives the phase as the kubelet does, for text that shows Terminating in its place or has lost that line."""
     if not states or not all(map(_has_run, states)):
         return (
             "Running" if get(states[0] if states else None, "state.waiting.reason") == "CrashLoopBackOff" else "Pending"
         )
-    if any("terminated" not in each["state"] or each["lastState"] for each in states):
+    if any("terminated" not in status["state"] or status["lastState"] for status in states):
         return "Running"
-    return "Failed" if any(each["state"]["terminated"]["exitCode"] for each in states) else "Succeeded"
+    return "Failed" if any(status["state"]["terminated"]["exitCode"] for status in states) else "Succeeded"
 
 
 def _readiness(states: list[Body]) -> list[Body] | None:
-    return [{"type": "Ready", "status": str(all(each["ready"] for each in states))}] if states else None
+    return [{"type": "Ready", "status": str(all(status["ready"] for status in states))}] if states else None
 
 
 def _tolerations(lines: list[str]) -> list[Body]:
-    """Before 1.19, `op=Exists` was not printed. A toleration with no value nearly always has it."""
+    """Parses tolerations. One with no value is taken for `op=Exists`, which kubectl did not print before 1.19."""
     matches = filter(None, map(_TOLERATION.fullmatch, lines))
     return [
         {
-            "key": each[1] or "",
-            "value": each[2] or "",
-            "effect": each[3] or "",
-            "operator": "Equal" if each[2] else "Exists",
+            "key": match[1] or "",
+            "value": match[2] or "",
+            "effect": match[3] or "",
+            "operator": "Equal" if match[2] else "Exists",
         }
-        for each in matches
-        if each[0].strip(".")
+        for match in matches
+        if match[0].strip(".")
     ]

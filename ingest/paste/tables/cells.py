@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from ingest.paste.describe.key_values import NOTHING
+from ingest.paste.model import NOTHING
 from ingest.paste.names import NAME
 from ingest.paste.times import AGE, STAMP
 
@@ -44,10 +44,10 @@ _MOST_COLUMNS = 40
 class Header:
     columns: tuple[str, ...]
     starts: tuple[int, ...] = ()
-    """Empty where the gaps between columns were lost."""
+    """The offset of each column, or empty where the gaps between columns were lost."""
 
     def cells(self, line: str) -> dict[str, str] | None:
-        """The cells that are not empty, or None if the line is no row of this table."""
+        """Returns the cells that are not empty, or None if the line is no row of this table."""
         found = self._by_position(line)
         if found is None or not self._fits(found):
             found = self._by_shape(_TOKEN.findall(line))
@@ -55,8 +55,8 @@ class Header:
 
     def _fits(self, cells: dict[str, str]) -> bool:
         needed = {"NAME", "NAMESPACE", "AGE"}.intersection(self.columns)
-        is_whole = all(cells.get(each) for each in needed) and cells.get("NAME", "") not in NOTHING
-        return is_whole and all(_accepts(*each) for each in cells.items())
+        is_whole = all(cells.get(column) for column in needed) and cells.get("NAME", "") not in NOTHING
+        return is_whole and all(_accepts(column, text) for column, text in cells.items())
 
     def _by_position(self, line: str) -> dict[str, str] | None:
         if not self.starts or line[: self.starts[0]].strip():
@@ -64,10 +64,13 @@ class Header:
         if any(line[start - 1 : start].strip() for start in self.starts[1:]):
             return None
         texts = [line[start:end].rstrip() for start, end in zip(self.starts, (*self.starts[1:], None), strict=True)]
-        return None if any(each.startswith(" ") for each in texts) else dict(zip(self.columns, texts, strict=True))
+        return None if any(text.startswith(" ") for text in texts) else dict(zip(self.columns, texts, strict=True))
 
     def _by_shape(self, tokens: list[str]) -> dict[str, str]:
-        """Cells may be empty or hold spaces, so the age is found first, and each side of it is filled from the left."""
+        """Assigns words to columns by their shapes.
+
+        Cells may be empty or hold spaces, so the age is found first, and each side of it is filled from the left.
+        """
         if "SCHEDULE" in self.columns and "SUSPEND" in self.columns:
             return self._around_schedule(tokens)
         if "AGE" not in self.columns:
@@ -83,7 +86,7 @@ class Header:
         return before | {"AGE": tokens[age]} | after
 
     def _around_schedule(self, tokens: list[str]) -> dict[str, str]:
-        """A schedule has any number of words, and ends before the time zone or whether it is suspended."""
+        """Splits a CronJob's row. The schedule has any number of words, and ends before TIMEZONE or SUSPEND."""
         first, last = self.columns.index("SCHEDULE"), self.columns.index("SUSPEND")
         truth = next((index for index, token in enumerate(tokens) if token.lower() in ("true", "false")), 0)
         end = truth - (last - first - 1)
@@ -95,8 +98,8 @@ def header(line: str) -> Header | None:
     if len(line) > 2000 or not _HEADER.fullmatch(line.strip()):
         return None
     words = list(_COLUMN.finditer(line))[:_MOST_COLUMNS]
-    columns = tuple("NAME" if each[0] == "POD" else each[0] for each in words)
-    return Header(columns, tuple(each.start() for each in words) if "  " in line.strip() else ())
+    columns = tuple("NAME" if word[0] == "POD" else word[0] for word in words)
+    return Header(columns, tuple(word.start() for word in words) if "  " in line.strip() else ())
 
 
 def _accepts(column: str, text: str) -> bool:

@@ -1,15 +1,13 @@
 """Turns a pod's table row back into the status that kubectl's printer made it from.
 
-A row speaks of one container without naming it, so that container's name is empty. A failure's exit code, where the
+A row describes one container without naming it, so that container's name is empty. A failure's exit code, where the
 row does not give it, is `UNKNOWN_CODE`.
 """
 
 import re
 
-from ingest.paste.model import Body, number, put
+from ingest.paste.model import UNKNOWN_CODE, Body, number, put
 from ingest.paste.times import Ago, parse_time
-
-UNKNOWN_CODE = -1
 
 _WAITING = re.compile(
     r"ContainerCreating|PodInitializing|\w*BackOff|Err[A-Z]\w+|Invalid\w+|Image\w+|Registry\w+|Signature\w+"
@@ -40,7 +38,7 @@ def pod_row(cells: dict[str, str]) -> Body | None:
     put(body, "spec.nodeName", cells.get("NODE"))
     put(body, "status.nominatedNodeName", cells.get("NOMINATED NODE"))
     if word == "Terminating":
-        # The row does not say since when. The paste's own moment claims no delay.
+        # The row does not say since when. Taking the time of the paste claims no delay.
         put(body, "metadata.deletionTimestamp", Ago(0))
     return body
 

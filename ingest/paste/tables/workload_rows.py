@@ -11,7 +11,7 @@ from ingest.paste.tables.cells import Header
 from ingest.paste.tables.pod_rows import pod_row
 from ingest.paste.times import AGE, parse_time
 
-_TELLING = (
+_DISTINCTIVE_COLUMNS = (
     ("pod", {"READY", "STATUS", "RESTARTS"}),
     ("node", {"STATUS", "VERSION"}),
     ("pvc", {"STATUS", "VOLUME", "CAPACITY"}),
@@ -28,7 +28,7 @@ _TELLING = (
     ("sparkapplication", {"STATUS", "ATTEMPTS", "FINISH"}),
     ("workflow", {"STATUS", "AGE", "MESSAGE"}),
 )
-"""The columns that give a table's kind away when no command does. The first match wins."""
+"""The columns that show a table's kind when no command does. The first match wins."""
 
 _STATES = ("DEPLOYMENT STATUS", "TYPE", "STATE", "PHASE", "TERMINALSTATE", "STATUS")
 _POD_COLUMNS = "READY STATUS RESTARTS AGE IP NODE"
@@ -55,7 +55,7 @@ _UNHEADED = tuple(
 
 
 def unheaded(line: str, command: Command, names: Names) -> tuple[Header, str] | None:
-    """The header that a lone row must have had, and the kind that its shape suggests."""
+    """Returns the header that a row without one must have had, and the kind that the row's shape suggests."""
     line = line.strip()[:2000]
     for shape, kind, columns in _UNHEADED:
         if match := shape.match(line):
@@ -66,11 +66,14 @@ def unheaded(line: str, command: Command, names: Names) -> tuple[Header, str] | 
 
 
 def kind_of(header: Header) -> str:
-    return next((kind for kind, columns in _TELLING if columns.issubset(header.columns)), "")
+    return next((kind for kind, columns in _DISTINCTIVE_COLUMNS if columns.issubset(header.columns)), "")
 
 
 def resolve(cells: dict[str, str], suggested: str, command: Command, names: Names) -> Kind | None:
-    """A row's prefix decides. The command may be an earlier one than the table's, so telling columns outrank it."""
+    """Returns a row's kind: from its name's prefix, or else from distinctive columns, or else from the command.
+
+    Columns outrank the command, which may be an earlier one than the table's.
+    """
     prefix = cells["NAME"].rpartition("/")[0]
     asked = command.resource if command.verb == "get" else ""
     if prefix or not suggested or (asked and suggested in ("replicaset", "inferenceservice", "workflow")):
@@ -78,14 +81,14 @@ def resolve(cells: dict[str, str], suggested: str, command: Command, names: Name
     return names.find(suggested)
 
 
-def sighting(kind: Kind, header: Header, cells: dict[str, str], command: Command) -> PastedObject:
+def row_object(kind: Kind, header: Header, cells: dict[str, str], command: Command) -> PastedObject:
     reader = {POD.kind: pod_row, NODE.kind: _node, CLAIM.kind: _claim}.get(kind.kind)
     shown = reader(cells) if reader else _workload(kind, cells)
     if kind.started and set(_STATES).isdisjoint(header.columns):
         shown = None  # With no column for its state, it would pass for one that its controller has not touched.
     body = shown or {}
     put(body, "metadata.creationTimestamp", parse_time(cells.get("AGE", "")))
-    pairs = (each.partition("=") for each in cells.get("LABELS", "").split(","))
+    pairs = (label.partition("=") for label in cells.get("LABELS", "").split(","))
     put(body, "metadata.labels", command.labels | {key: value for key, sign, value in pairs if sign} or None)
     target = Target(kind, cells["NAME"].rpartition("/")[2], cells.get("NAMESPACE", command.namespace))
     return PastedObject(target, body, Detail.MENTION if shown is None else Detail.ROW)
@@ -122,7 +125,7 @@ def _workload(kind: Kind, cells: dict[str, str]) -> Body:
     for name, text in (counts | {"succeeded": done}).items():
         put(body, kind.counts.get(name, ""), number(text))
 
-    word = next((cells[each] for each in _STATES if each in cells), "Complete" if done and done == wanted else "")
+    word = next((cells[column] for column in _STATES if column in cells), "Complete" if done and done == wanted else "")
     if kind.phase:
         put(body, kind.phase, word or None)
         put(body, kind.message, cells.get("MESSAGE"))
@@ -130,7 +133,9 @@ def _workload(kind: Kind, cells: dict[str, str]) -> Body:
         conditions.append({"type": word, "status": cells.get("STATUS", "True") if "TYPE" in cells else "True"})
     if ready in ("True", "False", "Unknown"):
         conditions.append({"type": "Ready", "status": ready, "reason": cells.get("REASON", "")})
-    conditions += [{"type": each.title(), "status": cells[each]} for each in ("ADMITTED", "FINISHED") if each in cells]
+    conditions += [
+        {"type": column.title(), "status": cells[column]} for column in ("ADMITTED", "FINISHED") if column in cells
+    ]
     put(body, "status.conditions", conditions or None)
     put(body, kind.counts.get("allowed", ""), number(cells.get("ALLOWED DISRUPTIONS", "")))
     put(body, kind.details.get("last_run", ""), parse_time(cells.get("LAST SCHEDULE", "")))
