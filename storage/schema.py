@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,12 +10,16 @@ from sqlalchemy import Connection, column, inspect, select, table
 
 from storage.db.database import Database
 from storage.errors import StorageError
-from storage.history import index
+from storage.history import index, reindex
+
+log = logging.getLogger(__name__)
 
 REVISION = "0006"
 """The newest migration. Knowing it here spares every ordinary start the import of Alembic."""
 VERSION_TABLE = "firstfault_version"
 MIGRATIONS = Path(__file__).with_name("migrations")
+_INDEXED_AT_ONCE = 2_000
+"""How many outdated search rows a migration rewrites itself, which takes about a second."""
 
 # Alembic keeps the running migration in module globals.
 _migrating = threading.Lock()
@@ -36,10 +41,16 @@ def pending_migration(database: Database) -> PendingMigration | None:
 def upgrade(database: Database) -> None:
     if pending_migration(database) is None:
         return
+    began = time.monotonic()
     with _migrating, database.write(alone=True) as connection:
         # Another process may have done it while this one waited for the lock.
-        if _revision(connection, database) != REVISION:
-            _migrate(connection)
+        if (current := _revision(connection, database)) == REVISION:
+            return
+        if current:
+            log.info("Migrating %s from schema %s to %s.", database.name, current, REVISION)
+        _migrate(connection)
+    if current:
+        log.info("Migrated %s in %.0f s.", database.name, time.monotonic() - began)
 
 
 def _revision(connection: Connection, database: Database) -> str | None:
@@ -63,5 +74,5 @@ def _migrate(connection: Connection) -> None:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     command.upgrade(config, "head")
-    # It follows from the rest, so a migration that changes its meaning need only empty it.
     index.fill(connection)
+    reindex.rewrite_newest(connection, _INDEXED_AT_ONCE)

@@ -15,6 +15,7 @@ from storage.db.database import Database
 from storage.errors import Ambiguous, NotFound
 from storage.history import coverage, grouping, index, search
 from storage.history.grouping import Group
+from storage.history.reindex import Reindexer
 from storage.history.search import IncidentFilter
 from storage.incidents import cluster_names, documents, handling, recipients, timeline
 from storage.incidents.actions import Action, ActionKind, ActiveActions
@@ -35,6 +36,7 @@ __all__ = ["Delivery", "IncidentFilter", "Store", "TimelineEntry"]
 class Store:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._reindexer: Reindexer | None = None
 
     @classmethod
     def open(cls, url: str, *, create: bool = True) -> Self:
@@ -45,6 +47,9 @@ class Store:
             if create:
                 # Better to learn now that it is read-only than at the first incident.
                 store.check_writable()
+                if (reindexer := Reindexer(store.database)).outdated:
+                    reindexer.start()
+                    store._reindexer = reindexer
         except BaseException:
             store.close()
             raise
@@ -67,6 +72,8 @@ class Store:
             connection.execute(update(clusters).where(false()).values(watched_until=None))
 
     def close(self) -> None:
+        if self._reindexer is not None:
+            self._reindexer.stop()
         self._database.close()
 
     def __enter__(self) -> Self:
@@ -96,8 +103,7 @@ class Store:
                 old, name = name, documents.key(proposed)
                 cluster_names.choose(connection, name, old)
                 if old not in (None, name):
-                    for id in connection.scalars(select(incidents.c.id).filter_by(cluster=name)).all():
-                        index.refresh(connection, id)
+                    index.refresh(connection, connection.scalars(select(incidents.c.id).filter_by(cluster=name)).all())
             name = name or cluster_names.add_default(connection, proposed)
             cluster_names.remember(connection, keys, name)
             return name
@@ -124,17 +130,16 @@ class Store:
             )
             return at
 
-    def commit(self, cluster: str, changes: Sequence[Change], *, watched_until: float, send: bool = True) -> None:
+    def commit(self, cluster: str, changes: Sequence[Change], *, watched_until: float) -> None:
         """Applies a commit that has only changes and a watermark."""
-        with self._database.write() as connection:
-            self.apply_within(connection, Commit(cluster, changes, watched_until), send=send)
+        self.apply(Commit(cluster, changes, watched_until))
 
     def apply(self, commit: Commit) -> None:
         """Stores the incidents, their timeline, the outbox rows, the coverage and the watermark, or none of them."""
         with self._database.write() as connection:
             self.apply_within(connection, commit)
 
-    def apply_within(self, connection: Connection, commit: Commit, *, send: bool = True) -> None:
+    def apply_within(self, connection: Connection, commit: Commit) -> None:
         """Applies the commit as a part of a larger transaction."""
         cluster = documents.key(commit.cluster)
         if commit.coverage is not None:
@@ -144,7 +149,7 @@ class Store:
         latest = case((old > new, old), else_=func.coalesce(new, old))
         # Before the incidents, because its row lock makes two writers of one cluster take turns.
         connection.execute(watermark.on_conflict_do_update(index_elements=["name"], set_={"watched_until": latest}))
-        IncidentWriter(connection, cluster, send=send).record(commit.changes)
+        IncidentWriter(connection, cluster).record(commit.changes)
 
     def recent(self, cluster: str, since: float) -> list[Incident]:
         """The open incidents and those resolved since then, absorbed ones included, oldest first."""

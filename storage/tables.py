@@ -104,8 +104,9 @@ incidents = Table(
     Column("gpu_hours", Double, nullable=False),
     # No foreign key: a child may be stored before its parent, and outlive it.
     Column("parent", Text),
-    # Its own id, or the inventory while a line there is enough; and the inventory that lists it, if any.
+    # Its own id, or the topic of the first start's digest while a line there is enough.
     Column("topic", Text, nullable=False),
+    # Unused. To drop it, SQLite would need free space for a copy of the table. Release 0.1.0 still writes it.
     Column("inventory", Text),
     Column("document", Text, nullable=False),
     # A digest of the routes by which its recipients were last worked out.
@@ -115,7 +116,6 @@ incidents = Table(
     _partial("ix_incidents_open", "opened_at", where="resolved_at IS NULL"),
     _partial("ix_incidents_resolved", "resolved_at", "onset", where="resolved_at IS NOT NULL"),
     _partial("ix_incidents_parent", "parent", where="parent IS NOT NULL"),
-    _partial("ix_incidents_inventory", "inventory", where="inventory IS NOT NULL"),
     Index("ix_incidents_opened_at", "opened_at"),
     Index("ix_incidents_recent", "cluster", "resolved_at"),
     *(Index(f"ix_incidents_{column}", column, "opened_at") for column in _FILTER_COLUMNS),
@@ -323,6 +323,9 @@ search = Table(
     Column("namespace", Text, nullable=False),
     Column("names", Text, nullable=False),
     Column("terms", Text, nullable=False),
+    # False in a row of schema 0005, until `storage.history.reindex` has rewritten it.
+    Column("marks_log_words", Boolean, nullable=False, server_default=false()),
+    _partial("ix_search_outdated", "key", where="NOT marks_log_words"),
 )
 
 event_counts = Table(

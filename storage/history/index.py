@@ -7,26 +7,33 @@ container's output has is a term of another form, so that a search can leave tho
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, insert, or_, select, update
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from correlate.incident import Incident
 from storage.errors import StorageError
 from storage.incidents import documents
 from storage.tables import incidents, parts, search
 
-_ID, _OURS = bindparam("id", type_=incidents.c.id.type), search.c.number == bindparam("ours")
-_INCIDENT = select(incidents.c.number, incidents.c.document).filter_by(id=_ID)
-_CHILDREN = select(incidents.c.name, incidents.c.kind, incidents.c.namespace).filter_by(parent=_ID)
-_FAMILY = select(incidents.c.id).where(or_(incidents.c.id == _ID, incidents.c.parent == _ID))
-_FAMILY_NAMES = select(parts.c.role, parts.c.name).where(parts.c.incident.in_(_FAMILY))
-_ROW, _REWRITE = select(search).where(_OURS), update(search).where(_OURS)
+_IDS = bindparam("ids", type_=incidents.c.id.type, expanding=True)
+_OURS = search.c.number == bindparam("ours")
+_INSERT, _UPDATE, _DELETE = insert(search), update(search).where(_OURS), delete(search).where(_OURS)
+_INCIDENTS = (
+    select(incidents.c.id, incidents.c.number, incidents.c.document, *search.c["names", "terms", "marks_log_words"])
+    .outerjoin(search)
+    .where(incidents.c.id.in_(_IDS))
+)
+_CHILDREN = select(*incidents.c["id", "parent", "name", "kind", "namespace"]).where(incidents.c.parent.in_(_IDS))
+_PARTS = select(parts).where(parts.c.incident.in_(_IDS))
 
-_WORD = re.compile(r"[^\W_]+")
-_LONGEST_WORD = 40
+_BATCH = 1_000
+_WORD = re.compile(r"([^\W_]{1,40})[^\W_]*")
+"""Captures the first 40 characters of a word."""
 _LOG_LINES = 10
 _PROSE_WORDS = 500
 _NAMES = 10_000
@@ -39,9 +46,10 @@ def key_of(opened_at: float, number: int = 0) -> int:
 
 
 def words(text: str) -> list[str]:
-    return list(dict.fromkeys(word[:_LONGEST_WORD] for word in _WORD.findall(text.casefold())))
+    return list(dict.fromkeys(_WORD.findall(text.casefold())))
 
 
+@lru_cache(maxsize=4096)
 def term(field: str, value: str) -> str:
     return hashlib.blake2b(f"{field} {documents.key(value).lower()}".encode(), digest_size=6).hexdigest()
 
@@ -78,36 +86,55 @@ def row_of(incident: Incident, number: int, names: Iterable[tuple[str, str]]) ->
         "namespace": documents.key(subject.namespace),
         "names": f" {' '.join(name_entry(*pair) for pair in named if pair[0] != 'kind')} ",
         "terms": f" {' '.join(dict.fromkeys(terms))} ",
+        "marks_log_words": True,
     }
 
 
-def refresh(connection: Connection, id: str) -> None:
-    stored = connection.execute(_INCIDENT, {"id": id}).first()
-    if stored is None:
-        return
-    try:
-        incident, ours = documents.from_document(stored.document), {"ours": stored.number}
-    except StorageError:
-        return  # A damaged incident must stop neither a migration nor its children's commits.
-    if incident.parent is not None:
-        connection.execute(delete(search).where(_OURS), ours)
-        return
-    children = connection.execute(_CHILDREN, {"id": id})
-    names = {pair for child in children for pair in zip(("part", "kind", "namespace"), child, strict=True)}
-    names |= {(role, name) for role, name in connection.execute(_FAMILY_NAMES, {"id": id})}
-    row = row_of(incident, stored.number, sorted(names))
-    old = connection.execute(_ROW, ours).mappings().first()
-    if old is None:
-        connection.execute(insert(search), row)
-    elif dict(old) != row:
-        connection.execute(_REWRITE, ours | {"names": row["names"], "terms": row["terms"]})
+def refresh(connection: Connection, ids: Sequence[str]) -> None:
+    """Adds, rewrites or removes the rows of these incidents, with a few queries for each batch."""
+    for batch in _batches(ids):
+        names = _names(connection, batch)
+        added, changed, removed = [], [], []
+        for id, number, document, *old in connection.execute(_INCIDENTS, {"ids": batch}).all():
+            try:
+                incident = documents.from_document(document)
+            except StorageError:
+                continue  # A damaged incident must stop neither a migration nor its children's commits.
+            if incident.parent is not None:
+                removed.append({"ours": number})
+                continue
+            row = row_of(incident, number, sorted(names[id]))
+            new = {name: row[name] for name in ("names", "terms", "marks_log_words")}
+            if old[0] is None:
+                added.append(row)
+            elif old != list(new.values()):
+                changed.append({"ours": number, **new})
+        for statement, rows in ((_INSERT, added), (_UPDATE, changed), (_DELETE, removed)):
+            if rows:
+                connection.execute(statement, rows)
 
 
 def fill(connection: Connection) -> None:
     """Adds the rows that are missing."""
     missing = ~select(search.c.key).where(search.c.number == incidents.c.number).exists()
-    for id in connection.scalars(select(incidents.c.id).where(incidents.c.parent.is_(None), missing)).all():
-        refresh(connection, id)
+    refresh(connection, connection.scalars(select(incidents.c.id).where(missing, incidents.c.parent.is_(None))).all())
+
+
+def _batches(ids: Sequence[str]) -> Iterator[Sequence[str]]:
+    return (ids[start : start + _BATCH] for start in range(0, len(ids), _BATCH))
+
+
+def _names(connection: Connection, ids: Sequence[str]) -> dict[str, set[tuple[str, str]]]:
+    """Returns the role and name of each part of these incidents and of the incidents that they have absorbed."""
+    names: dict[str, set[tuple[str, str]]] = defaultdict(set)
+    parent_of = {}
+    for id, parent, *subject in connection.execute(_CHILDREN, {"ids": ids}):
+        parent_of[id] = parent
+        names[parent].update(zip(("part", "kind", "namespace"), subject, strict=True))
+    for batch in _batches([*ids, *parent_of]):
+        for id, role, name in connection.execute(_PARTS, {"ids": batch}).all():
+            names[parent_of.get(id, id)].add((role, name))
+    return names
 
 
 def _prose(incident: Incident) -> list[str]:

@@ -243,8 +243,9 @@ class _Query:
         connection.execute(text("SET LOCAL enable_seqscan = off"))
         held = func.string_to_array(search.c.terms, literal_column("' '"))
         overlaps = (held.bool_op("&&")(cast(terms, ARRAY(Text))) for terms in self._terms)
-        matching = select(search.c.key, search.c.number).where(*overlaps).cte().prefix_with("MATERIALIZED")
-        return first(filtered(matching, matching.c.key, terms=False), matching.c.key)
+        matching = select(*search.c["key", "number", "marks_log_words"]).where(*overlaps)
+        materialized = matching.cte().prefix_with("MATERIALIZED")
+        return first(filtered(materialized, materialized.c.key, terms=False), materialized.c.key)
 
     def _is_top_level(self) -> ColumnElement[bool]:
         """Returns the condition for being listed. Whoever cannot see a larger fault must still see its victims."""
@@ -287,6 +288,8 @@ class _Query:
         ]
         quick = [or_(*(_holds(rows.c.names, _longest_literal(entry[3:])) for entry in choice)) for choice in entries]
         quick += [or_(*(_holds(rows.c.terms, f" {term} ") for term in choice)) for choice in self._terms if terms]
+        if self._wanted.text is not None and not self._wanted.logs:
+            quick.append(rows.c.marks_log_words)  # In any other row, a word may be a log's.
         slow = [or_(*(_like(rows.c.names, f"* {entry} *") for entry in choice)) for choice in entries]
         slow += [rows.c.names.regexp_match(f" (?:{'|'.join(map(_as_regex, choice))}) ") for choice in entries]
         # Outside a CASE, PostgreSQL would choose an order of its own.

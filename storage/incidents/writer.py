@@ -14,8 +14,8 @@ from sqlalchemy import Connection, Select, bindparam, insert, select, update
 from correlate.incident import SEVERITIES, Change, ChangeKind, Incident
 from storage.history import index
 from storage.incidents import documents, handling, parts, timeline
-from storage.outbox import queueing
-from storage.tables import aliases, deliveries, incidents
+from storage.outbox import delivery_log, queueing
+from storage.tables import aliases, incidents
 
 # Built once, since building a statement costs several times as much as running it.
 _MEANT = select(aliases.c.incident).filter_by(cluster=bindparam("cluster"), alias=bindparam("alias"))
@@ -34,10 +34,9 @@ class _Stored(NamedTuple):
 
 
 class IncidentWriter:
-    def __init__(self, connection: Connection, cluster: str, *, send: bool) -> None:
+    def __init__(self, connection: Connection, cluster: str) -> None:
         self._connection = connection
         self._cluster = cluster
-        self._send = send
         self._inventory: str | None = None
         self._touched: set[str | None] = set()
 
@@ -47,8 +46,7 @@ class IncidentWriter:
         parents = {change.incident.subject for change in changes if change.incident.id in parent_ids}
         for change in sorted(changes, key=lambda change: change.incident.subject not in parents):
             self._record(documents.storable_change(change))
-        for id in sorted(filter(None, self._touched)):
-            index.refresh(self._connection, id)
+        index.refresh(self._connection, sorted(filter(None, self._touched)))
 
     def _record(self, change: Change) -> None:
         incident = replace(change.incident, cluster=self._cluster, parent=self._stored_parent(change.incident.parent))
@@ -100,22 +98,19 @@ class IncidentWriter:
         # Ids are short, and among a million incidents two subjects are likely to share one.
         while self._connection.scalar(_NUMBER, {"id": incident.id}) is not None:
             incident = replace(incident, id=_digest(incident.id, incident.subject)[:10])
-        inventory = None
+        topic = incident.id
         if change.audience == "inventory":
-            inventory = self._inventory = self._inventory or f"inventory-{incident.id}"
-        topic = inventory or incident.id
-        row = {**documents.to_row(incident), "topic": topic, "inventory": inventory}
-        self._connection.execute(insert(incidents), row)
+            topic = self._inventory = self._inventory or f"inventory-{incident.id}"
+        self._connection.execute(insert(incidents), {**documents.to_row(incident), "topic": topic})
         parts.remember(self._connection, incident)
         self._touched |= {incident.id, incident.parent}
         if incident.id != change.incident.id:
             self._alias(change.incident.id, incident.id)
         change = replace(change, incident=incident)
         self._add_to_timeline(change, change.kind)
-        if change.audience == "history" or not self._send:
-            why = "It ended before firstfault began to watch." if self._send else "Sending was turned off."
-            row = {"topic": topic, "at": incident.updated_at, "destination": "", "outcome": "withheld", "detail": why}
-            self._connection.execute(insert(deliveries), row)
+        if change.audience == "history":
+            why = "It ended before firstfault began to watch."
+            delivery_log.add(self._connection, topic, delivery_log.Delivery(incident.updated_at, "", "withheld", why))
         self._enqueue(change, change.kind, topic)
 
     def _update(self, change: Change, stored: _Stored) -> None:
@@ -151,7 +146,7 @@ class IncidentWriter:
         timeline.add(self._connection, incident.id, entry, _fingerprint(change))
 
     def _enqueue(self, change: Change, kind: ChangeKind, topic: str) -> None:
-        if self._send and change.audience != "history":
+        if change.audience != "history":
             incident, note, headline = change.incident, change.note, change.headline
             queueing.enqueue(
                 self._connection, incident, kind, note, at=incident.updated_at, topic=topic, headline=headline

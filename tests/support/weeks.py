@@ -11,6 +11,7 @@ from firstfault.settings import Settings
 from storage.commit import Commit, CoverageUpdate
 from storage.incidents.actions import Action
 from storage.outbox import delivery_log
+from storage.tables import outbox
 from tests.support.incidents import incident
 
 MONDAY = datetime(2026, 12, 14, tzinfo=UTC).timestamp()
@@ -31,7 +32,9 @@ class Weeks:
         self.store.apply(Commit(self.cluster, watched_until=self._until, coverage=CoverageUpdate(**coverage)))
 
     def commit(self, *changes):
-        self.store.commit(self.cluster, changes, watched_until=self._until, send=False)
+        self.store.commit(self.cluster, changes, watched_until=self._until)
+        with self.store.database.write() as connection:
+            connection.execute(outbox.delete())  # As if all had been delivered.
 
     def add(self, name, start, end=None, how="recovered", *, kind="TFJob", namespace="vision", **fields):
         times = {"onset": at(start), "opened_at": at(start), "updated_at": at(start if end is None else end)}

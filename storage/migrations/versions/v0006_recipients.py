@@ -1,6 +1,7 @@
 """Add recipients, announcements and the namespaces that were seen, index log words apart, and keep times as times."""
 
 import json
+import logging
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
@@ -27,7 +28,28 @@ _HEADLINE = re.compile(r"(?:It has now failed for good|It is now (?:warning|crit
 _REVISION_CHANGE = re.compile(r"An earlier revision still runs(?:; this one changes [^\n]+)?\.$")
 
 
+log = logging.getLogger("storage.schema")
+
+
 def upgrade() -> None:
+    steps = {
+        "tables and indexes": _add_tables,
+        "times in sentences": _keep_times_as_times,
+        "headlines": _add_headlines,
+        "revision changes": _add_revision_changes,
+        "alert states": _add_alert_states,
+        "digest kinds": _add_digest_kinds,
+        "search index": _mark_search_rows_outdated,
+    }
+    has_history = op.get_bind().scalar(sa.text("SELECT 1 FROM incidents LIMIT 1"))
+    for number, (name, step) in enumerate(steps.items(), 1):
+        if has_history:
+            log.info("Schema %s, step %d of %d: %s.", revision, number, len(steps), name)
+        step()
+
+
+def _add_tables() -> None:
+    op.drop_index("ix_incidents_inventory", "incidents")
     op.add_column("incidents", sa.Column("routes_version", sa.Text, nullable=False, server_default=""))
     op.create_index("ix_incidents_routes_version", "incidents", ["cluster", "routes_version", "number"])
     op.create_table(
@@ -61,15 +83,19 @@ def upgrade() -> None:
     op.execute("""
         INSERT INTO namespaces
         SELECT cluster, namespace FROM event_counts UNION SELECT cluster, namespace FROM incidents""")
-    _keep_times_as_times()
-    _add_headlines()
-    _add_revision_changes()
-    _add_alert_states()
+
+
+def _add_digest_kinds() -> None:
     op.add_column("placements", sa.Column("digest_kind", sa.Text))
     kind = "SELECT kind FROM digests WHERE topic = placements.digest AND target = placements.target"
     op.execute(f"UPDATE placements SET digest_kind = ({kind}) WHERE digest IS NOT NULL")
-    # `storage.schema` fills it again.
-    op.execute("DELETE FROM search")
+
+
+def _mark_search_rows_outdated() -> None:
+    """Leaves the rewriting of the rows to `storage.history.reindex`."""
+    op.add_column("search", sa.Column("marks_log_words", sa.Boolean, nullable=False, server_default=sa.false()))
+    outdated = sa.text("NOT marks_log_words")
+    op.create_index("ix_search_outdated", "search", ["key"], sqlite_where=outdated, postgresql_where=outdated)
 
 
 def _fill(table: str, column: str, source: str, where: str, derive: Callable[[str], str | None]) -> None:
@@ -125,7 +151,7 @@ def _add_alert_states() -> None:
 
 
 def _keep_times_as_times() -> None:
-    """Takes the formatted times out of stored sentences. `storage.phrases` describes the new form."""
+    """Takes the formatted times out of stored sentences. `storage.incidents.phrases` describes the new form."""
     for table in ("timeline", "deliveries", "followups"):
         op.add_column(table, sa.Column("until", sa.Double))
     # A hold has no time of its own to tell which Tuesday it means, but it was recorded as a delivery.

@@ -24,7 +24,7 @@ def commit(home, monkeypatch):
 
     def commit(*changes):
         with Store.open(str(home / "test.db")) as store:
-            store.commit("prod", changes, watched_until=T0, send=False)
+            store.commit("prod", changes, watched_until=T0)
 
     return commit
 

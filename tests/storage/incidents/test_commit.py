@@ -8,8 +8,8 @@ from storage.store import IncidentFilter, Store
 from tests.support.incidents import T0, opened, then
 
 
-def commit(store, *changes, **options):
-    store.commit("prod", changes, watched_until=T0, **options)
+def commit(store, *changes):
+    store.commit("prod", changes, watched_until=T0)
 
 
 def take_outbox(store):
@@ -149,17 +149,14 @@ def test_two_subjects_that_draw_the_same_id_stay_apart(store):
     assert len({one.id for one in found}) == 2
 
 
-@pytest.mark.parametrize(
-    ("audience", "send", "why"), [("history", True, "before firstfault began"), ("alert", False, "turned off")]
-)
-def test_what_is_not_to_be_sent_is_stored_with_the_reason(store, audience, send, why):
-    change = opened(audience=audience)
-    commit(store, change, send=send)
+def test_what_is_not_to_be_sent_is_stored_with_the_reason(store):
+    change = opened(audience="history")
+    commit(store, change)
     assert take_outbox(store) == []
     assert kinds(store, change) == ["opened"]
     (delivery,) = store.deliveries(change.incident.id)
     assert delivery.outcome == "withheld"
-    assert why in delivery.detail
+    assert "before firstfault began" in delivery.detail
 
 
 def test_text_and_numbers_that_sql_refuses_are_stored_all_the_same(store):

@@ -1,0 +1,56 @@
+"""Search rows of schema 0005 serve until they are rewritten, and never give away a word of a log."""
+
+import logging
+
+import pytest
+from sqlalchemy import func, update
+
+from correlate.incident import TextWithoutLogs
+from storage.history import reindex, search
+from storage.history.index import log_word
+from storage.store import IncidentFilter, Store
+from storage.tables import incidents
+from storage.tables import search as search_rows
+from tests.support.incidents import T0, opened
+from tests.support.waiting import wait_until
+
+NAMES = ["job-4", "job-3", "job-2", "job-1", "job-0"]
+
+
+@pytest.fixture
+def outdated(store):
+    words = {"summary": "It crashes.", "log": "classified", "bare": TextWithoutLogs()}
+    changes = [opened(name, opened_at=T0 - age, **words) for age, name in enumerate(NAMES)]
+    store.commit("prod", changes, watched_until=T0)
+    with store.database.write() as connection:
+        unmarked = func.replace(search_rows.c.terms, log_word(""), "")
+        connection.execute(update(search_rows).values(terms=unmarked, marks_log_words=False))
+    return store
+
+
+def names(store, **wanted):
+    return [incident.subject.name for incident in store.search(IncidentFilter(**wanted))]
+
+
+@pytest.mark.parametrize("way", [{}, {"limit": 9}, {"state": "open"}, {"name": "job-*"}])
+def test_an_outdated_row_answers_all_but_a_word_search_without_logs(outdated, way, monkeypatch):
+    monkeypatch.setattr(search, "_SCANNED_FIRST", 8)
+    with outdated.database.write() as connection:
+        reindex.rewrite_newest(connection, 2)
+    assert names(outdated, text="classified", **way) == names(outdated, cause="oom-killed", logs=False, **way) == NAMES
+    assert names(outdated, text="crashes", logs=False, **way) == NAMES[:2]
+    assert names(outdated, text="classified", logs=False, **way) == []
+    assert outdated.groups(IncidentFilter(text="classified", logs=False, **way), "cause") == []
+
+
+def test_a_writer_rewrites_the_rest_after_its_start_and_passes_a_damaged_incident(outdated, url, monkeypatch, caplog):
+    monkeypatch.setattr(reindex, "_BATCH", 1)
+    monkeypatch.setattr(reindex, "_LOG_EVERY", 0)
+    caplog.set_level(logging.INFO, "storage")
+    with outdated.database.write() as connection:
+        connection.execute(update(incidents).filter_by(name="job-3").values(document="{"))
+    with Store.open(url) as store:
+        wait_until(lambda: "The search index is up to date." in caplog.messages, "the index")
+        assert names(store, text="crashes", logs=False) == [name for name in NAMES if name != "job-3"]
+        assert names(store, text="classified", logs=False) == []
+    assert "Indexed 4 of 5 older incidents." in caplog.messages
