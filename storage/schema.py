@@ -6,11 +6,12 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from sqlalchemy import Connection, column, inspect, select, table
+from sqlalchemy import Connection, column, inspect, select, table, text
 
 from storage.db.database import Database
 from storage.errors import StorageError
 from storage.history import index, reindex
+from storage.tables import metadata
 
 log = logging.getLogger(__name__)
 
@@ -20,6 +21,13 @@ VERSION_TABLE = "firstfault_version"
 MIGRATIONS = Path(__file__).with_name("migrations")
 _INDEXED_AT_ONCE = 2_000
 """How many outdated search rows a migration rewrites itself, which takes about a second."""
+_MAY_ALTER = text("""
+    SELECT has_schema_privilege(current_schema(), 'CREATE') AND current_setting('transaction_read_only') = 'off'
+        AND NOT EXISTS (
+            SELECT FROM pg_tables
+            WHERE schemaname = current_schema() AND tablename = ANY(:tables) AND NOT pg_has_role(tableowner, 'USAGE')
+        )
+""")
 
 # Alembic keeps the running migration in module globals.
 _migrating = threading.Lock()
@@ -36,6 +44,16 @@ def pending_migration(database: Database) -> PendingMigration | None:
     with database.read() as connection:
         current = _revision(connection, database)
     return None if current == REVISION else PendingMigration(current, REVISION)
+
+
+def check_can_upgrade(database: Database) -> None:
+    """Raises unless this user may create and alter the tables. Changes nothing."""
+    with database.write() as connection:
+        if database.is_postgres and not connection.scalar(_MAY_ALTER, {"tables": [*metadata.tables, VERSION_TABLE]}):
+            raise StorageError(
+                f"This user cannot create or alter firstfault's tables in {database.name}. "
+                "Connect to the primary, with a user that has CREATE on the schema and owns the tables."
+            )
 
 
 def upgrade(database: Database) -> None:

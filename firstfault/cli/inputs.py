@@ -145,7 +145,7 @@ def doctor(
     slack_channel: Channel = None,
     config: Config = None,
 ) -> None:
-    """Check access to the cluster, the database, Slack and the sinks. Sends nothing."""
+    """Check access to the cluster, the database, Slack and the sinks. Changes nothing."""
     from firstfault.commands.doctor import doctor
     from firstfault.settings import load
 

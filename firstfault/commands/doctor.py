@@ -1,4 +1,4 @@
-"""Tries everything that `watch` depends on, and says how to mend what fails. It sends no message."""
+"""Tries everything that `watch` depends on, and says how to mend what fails. It sends and changes nothing."""
 
 import asyncio
 import os
@@ -6,6 +6,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from queue import SimpleQueue
 from typing import Literal, NamedTuple
 
@@ -26,7 +27,9 @@ from notify.routing.settings import EMAIL, GROUP_ID
 from notify.routing.targets import is_person
 from notify.slack.api import Refused, SlackApi
 from notify.slack.lookup import Directory
-from storage.db.space import measure
+from storage import schema
+from storage.db import engines
+from storage.db.space import measure, size_of
 from storage.errors import StorageError
 from storage.store import Store
 
@@ -49,7 +52,7 @@ class CheckResult(NamedTuple):
 
 
 def doctor(settings: Settings) -> bool:
-    """Returns whether nothing failed."""
+    """Prints the result of every check. Returns whether none failed."""
     checks: dict[str, Callable[[Settings], Iterator[CheckResult]]] = {
         "Cluster": _cluster,
         "Database": _database,
@@ -59,56 +62,56 @@ def doctor(settings: Settings) -> bool:
         "Redis": _redis,
     }
     # All at once, so that servers that do not answer cost one time-out rather than one each.
-    running = {title: _started(check(settings)) for title, check in checks.items()}
+    running = {title: _in_background(check(settings)) for title, check in checks.items()}
     failures = 0
-    for title, findings in running.items():
-        for number, finding in enumerate(findings):
+    for title, results in running.items():
+        for number, result in enumerate(results):
             if number == 0:
                 print(title)
-            print(f"  {finding.verdict:4}  {wording.one_line(finding.text)}", flush=True)
-            failures += finding.verdict == "FAIL"
+            print(f"  {result.verdict:4}  {wording.one_line(result.text)}", flush=True)
+            failures += result.verdict == "FAIL"
     print(f"\n{count(failures, 'check')} failed." if failures else "\nNothing failed.")
     return not failures
 
 
-def _started(findings: Iterator[CheckResult]) -> Iterator[CheckResult]:
-    """Works through them in a thread, which is a daemon so that Ctrl-C does not wait for it."""
+def _in_background(results: Iterator[CheckResult]) -> Iterator[CheckResult]:
+    """Starts to compute the results in a thread, which is a daemon so that Ctrl-C does not wait for it."""
     found: SimpleQueue[CheckResult | Exception | None] = SimpleQueue()
 
     def work() -> None:
         try:
-            for finding in _guarded(findings):
-                found.put(finding)
+            for result in _errors_as_failures(results):
+                found.put(result)
         except Exception as bug:
             found.put(bug)
         finally:
             found.put(None)
 
-    def results() -> Iterator[CheckResult]:
-        while (each := found.get()) is not None:
-            if isinstance(each, Exception):
-                raise each
-            yield each
+    def collect() -> Iterator[CheckResult]:
+        while (result := found.get()) is not None:
+            if isinstance(result, Exception):
+                raise result
+            yield result
 
     threading.Thread(target=work, daemon=True).start()
-    return results()
+    return collect()
 
 
-def _guarded(findings: Iterator[CheckResult]) -> Iterator[CheckResult]:
+def _errors_as_failures(results: Iterator[CheckResult]) -> Iterator[CheckResult]:
     try:
-        yield from findings
+        yield from results
     except (ClusterError, StorageError, NotifyError, ServiceError, UsageError) as error:
         yield CheckResult("FAIL", str(error))
 
 
-def _attempt(fine: str, call: Callable[..., object], *arguments: object) -> CheckResult:
+def _attempt(success: str, call: Callable[..., object], *arguments: object) -> CheckResult:
     try:
         call(*arguments)
     except NotifyError as error:
         if isinstance(error, Refused) and error.code == "missing_scope" and arguments:
             return CheckResult("warn", f"{arguments[-1]} cannot be checked. {error}")
         return CheckResult("FAIL", str(error))
-    return CheckResult("ok", fine)
+    return CheckResult("ok", success)
 
 
 def _cluster(settings: Settings) -> Iterator[CheckResult]:
@@ -120,18 +123,19 @@ def _cluster(settings: Settings) -> Iterator[CheckResult]:
 
     context, probed, namespaces = asyncio.run(probe())
     accesses = [access for access in probed if not access.of_nodes]
-    readable = {each.resource for each in accesses} - {each.resource for each in accesses if each.verbs}
+    denied = [access for access in accesses if access.verbs]
+    readable = {access.resource for access in accesses} - {access.resource for access in denied}
     yield CheckResult("ok", f"{context or 'The cluster'} answers, and {len(readable)} kinds of resource can be read.")
     refused = defaultdict(list)
-    for each in (each for each in accesses if each.verbs):
-        refused[each.needed, each.verbs, each.namespace].append(each)
-    for (needed, verbs, namespace), some in refused.items():
-        names, where = ", ".join(each.resource for each in some), namespace or "the whole cluster"
+    for access in denied:
+        refused[access.needed, access.verbs, access.namespace].append(access)
+    for (needed, verbs, namespace), group in refused.items():
+        names, where = ", ".join(access.resource for access in group), namespace or "the whole cluster"
         # Without the others, faults are still seen in their pods.
-        is_vital = any(each.resource in ("pods", "events") for each in some)
+        is_vital = any(access.resource in ("pods", "events") for access in group)
         remedy = "Grant that to this user" + ("" if namespace else ", or name the namespaces that it may read with -n")
         loss = "" if needed else " Only some details depend on these."
-        text = f"Cannot {' or '.join(verbs)} {names} in {where} ({some[0].detail}). {remedy}.{loss}"
+        text = f"Cannot {' or '.join(verbs)} {names} in {where} ({group[0].detail}). {remedy}.{loss}"
         yield CheckResult("FAIL" if is_vital else "warn", text)
     for access in probed:
         if access.of_nodes and access.verbs:
@@ -145,16 +149,48 @@ def _cluster(settings: Settings) -> Iterator[CheckResult]:
 
 
 def _database(settings: Settings) -> Iterator[CheckResult]:
-    with Store.open(settings.db) as store:
-        yield CheckResult("ok", f"{store.name} can be written, and its schema is current.")
-        room = measure(store.database, settings.storage.capacity_bytes)
-        yield CheckResult("ok" if room.free is not None and room.free_share >= WARNING else "warn", summary(room))
+    """Never migrates, since that would lock out a `watch` of the last release that is still running."""
+    path = engines.file_of(engines.parse(settings.db))
+    if path is not None and not os.path.isdir(path) and not size_of(path):
+        yield _new_file(path)
+        return
+    with Store.open_unchanged(settings.db) as store:
+        pending = store.pending_migration()
+        if pending is None or pending.current is not None:
+            store.check_writable()
+        if pending is not None:
+            schema.check_can_upgrade(store.database)
+        yield _schema(store.name, pending)
+        space = measure(store.database, settings.storage.capacity_bytes)
+        yield CheckResult("ok" if space.free is not None and space.free_share >= WARNING else "warn", summary(space))
         now = time.time()
-        for cluster in store.clusters():
-            since = min((each.since for each in store.cluster_outbox(cluster).backlog(now).values()), default=now)
+        for cluster in store.clusters() if pending is None else ():
+            since = min((backlog.since for backlog in store.cluster_outbox(cluster).backlog(now).values()), default=now)
             if now - since > _LATE:
                 waited = wording.duration(now - since)
                 yield CheckResult("warn", f"Messages about {cluster} have waited for {waited}. See its watch's log.")
+
+
+def _new_file(path: Path) -> CheckResult:
+    """Checks whether a SQLite database could be created where there is no file, or an empty one."""
+    folder = next(parent for parent in path.parents if os.path.exists(parent))
+    may_write = not os.path.exists(path) or os.access(path, os.W_OK)
+    if may_write and folder.is_dir() and os.access(folder, os.W_OK | os.X_OK):
+        return CheckResult("ok", f"There is no database at {path} yet. The first start can create it.")
+    remedy = "Choose a writable place with --db or FIRSTFAULT_DB."
+    return CheckResult("FAIL", f"There is no database at {path}, and this user cannot create it. {remedy}")
+
+
+def _schema(name: str, pending: schema.PendingMigration | None) -> CheckResult:
+    if pending is None:
+        return CheckResult("ok", f"{name} can be written, and its schema is current.")
+    if pending.current is None:
+        return CheckResult("ok", f"{name} has no tables yet. The first start can create them.")
+    return CheckResult(
+        "warn",
+        f"{name} can be written, and has schema {pending.current}. Any other command of this release will migrate it "
+        f"to {pending.target}, which older releases cannot use. Stop those, and back it up, first.",
+    )
 
 
 def _slack(settings: Settings) -> Iterator[CheckResult]:
@@ -216,9 +252,9 @@ def _socket_mode(settings: Settings) -> CheckResult:
 
 
 def _sinks(settings: Settings) -> Iterator[CheckResult]:
-    for each in settings.sinks:
-        fine = f"{each.describe()} is set up, as far as can be told without sending an alert."
-        yield _attempt(fine, lambda sink: build_sink(sink, os.environ, ca_file=settings.ca_file).check(), each)
+    for configured in settings.sinks:
+        success = f"{configured.describe()} is set up, as far as can be told without sending an alert."
+        yield _attempt(success, lambda sink: build_sink(sink, os.environ, ca_file=settings.ca_file).check(), configured)
     if Heartbeat.from_environment(settings.ca_file):
         yield CheckResult("ok", "The heartbeat URL is well-formed. It is not called, as that would count as a beat.")
 
@@ -227,8 +263,11 @@ def _kafka(settings: Settings) -> Iterator[CheckResult]:
     if settings.kafka.brokers:
         from firstfault.fleet.kafka_client import ensure_topics
 
-        asyncio.run(ensure_topics(settings.kafka))
-        yield CheckResult("ok", f"{settings.kafka.brokers} has the topic {settings.kafka.topic} and its dead letters.")
+        brokers, topic = settings.kafka.brokers, settings.kafka.topic
+        if missing := asyncio.run(ensure_topics(settings.kafka, dry_run=True)):
+            yield CheckResult("ok", f"{brokers} answers, and the first start can create {' and '.join(missing)}.")
+        else:
+            yield CheckResult("ok", f"{brokers} has the topic {topic} and its dead letters.")
 
 
 def _redis(settings: Settings) -> Iterator[CheckResult]:

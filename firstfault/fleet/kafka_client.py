@@ -1,4 +1,4 @@
-"""How to reach Kafka, what to say when that fails, and the two topics."""
+"""Builds the options for reaching Kafka, creates its two topics, and explains its errors."""
 
 import os
 import re
@@ -31,8 +31,8 @@ _BROKER = re.compile(r"(\[[0-9a-fA-F:]+\]|[\w-]{1,63}(?:\.[\w-]{1,63})*\.?):([0-
 def brokers_of(settings: KafkaSettings) -> list[str]:
     if not settings.brokers:
         raise UsageError(f"Fleet mode needs Kafka's brokers. {_FORM}")
-    brokers = [each.strip() for each in settings.brokers.split(",")]
-    if not all((found := _BROKER.fullmatch(each)) and int(found[2]) < 65536 for each in brokers):
+    brokers = [broker.strip() for broker in settings.brokers.split(",")]
+    if not all((found := _BROKER.fullmatch(broker)) and int(found[2]) < 65536 for broker in brokers):
         raise UsageError(f"Kafka's brokers cannot be read. {_FORM}")
     return brokers
 
@@ -42,12 +42,12 @@ def dead_letter_topic(settings: KafkaSettings) -> str:
 
 
 def aiokafka_options(settings: KafkaSettings) -> dict[str, Any]:
-    """For a producer, a consumer or an admin client. It holds the password."""
+    """Returns the options for a producer, a consumer or an admin client. They hold the password."""
     return {"bootstrap_servers": brokers_of(settings), **_security(settings)}
 
 
 def faust_credentials(settings: KafkaSettings) -> "CredentialsT | None":
-    """For `broker_credentials`."""
+    """Returns Faust's `broker_credentials`."""
     import faust
 
     context = _tls(settings)
@@ -56,8 +56,11 @@ def faust_credentials(settings: KafkaSettings) -> "CredentialsT | None":
     return faust.SSLCredentials(context) if context else None
 
 
-async def ensure_topics(settings: KafkaSettings) -> None:
-    """Creates those that are missing, so where both exist it needs no right to create any."""
+async def ensure_topics(settings: KafkaSettings, *, dry_run: bool = False) -> list[str]:
+    """Creates the topics that are missing, and returns their names. Where both exist, no right to create is needed.
+
+    With `dry_run`, Kafka only checks that it could create them.
+    """
     wanted = {settings.topic: settings.partitions, dead_letter_topic(settings): 1}
     admin = AIOKafkaAdminClient(**aiokafka_options(settings), request_timeout_ms=TIMEOUT * 1000)
     all_timed_out_at = time.monotonic() + TIMEOUT * len(brokers_of(settings))
@@ -65,7 +68,8 @@ async def ensure_topics(settings: KafkaSettings) -> None:
         await admin.start()
         present = await admin.list_topics()
         if missing := {name: partitions for name, partitions in wanted.items() if name not in present}:
-            await _create_topics(admin, settings, missing)
+            await _create_topics(admin, settings, missing, dry_run)
+        return list(missing)
     except FAILURES as error:
         # Asking silent brokers once more, for the cause, would only add to the wait.
         is_silent = isinstance(error, errors.KafkaConnectionError) and time.monotonic() >= all_timed_out_at
@@ -74,7 +78,9 @@ async def ensure_topics(settings: KafkaSettings) -> None:
         await admin.close()
 
 
-async def _create_topics(admin: AIOKafkaAdminClient, settings: KafkaSettings, partitions: dict[str, int]) -> None:
+async def _create_topics(
+    admin: AIOKafkaAdminClient, settings: KafkaSettings, partitions: dict[str, int], dry_run: bool
+) -> None:
     """Tries the most replicas first, since Kafka also places them on brokers that are registered but not up."""
     configured = await _broker_settings(admin)
     if settings.replicas:
@@ -86,7 +92,7 @@ async def _create_topics(admin: AIOKafkaAdminClient, settings: KafkaSettings, pa
         # With Kafka's default of 1, a write with acks=all may be on the leader alone.
         configs = {_IN_SYNC: "2"} if replicas >= _MOST_REPLICAS and configured.get(_IN_SYNC, 1) < 2 else {}
         topics = [NewTopic(name, count, replicas, topic_configs=configs) for name, count in partitions.items()]
-        codes = {code for _, code, *_ in (await admin.create_topics(topics)).topic_errors}
+        codes = {code for _, code, *_ in (await admin.create_topics(topics, validate_only=dry_run)).topic_errors}
         codes -= {0, errors.TopicAlreadyExistsError.errno}
         if not codes:
             return
@@ -110,7 +116,7 @@ async def _broker_settings(admin: AIOKafkaAdminClient) -> dict[str, int]:
 
 
 async def explained(settings: KafkaSettings, error: Exception) -> ServiceError:
-    """One line, without the library's words."""
+    """Returns the error as one line with its remedy, without the library's own text."""
     if isinstance(error, errors.KafkaConnectionError):
         error = await _cause(settings) or error
     kafka = f"Kafka at {settings.brokers}"
@@ -130,7 +136,7 @@ async def explained(settings: KafkaSettings, error: Exception) -> ServiceError:
 
 
 async def _cause(settings: KafkaSettings) -> Exception | None:
-    """aiokafka only logs why it could not connect, so this connects once more. A broker that answered tells most."""
+    """Connects once more to learn why connecting failed, which aiokafka only logs. Prefers a broker's own answer."""
     cause = None
     for broker in brokers_of(settings):
         host, _, port = broker.rpartition(":")
