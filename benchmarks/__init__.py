@@ -1,1 +1,1 @@
-"""Measurements that are too slow for the tests."""
+"""Takes the measurements that are too slow for the tests."""

@@ -1,4 +1,4 @@
-"""On the recorded cases, in their own time and with default timings: how late a message is, and how many there are."""
+"""Measures how late messages are, and how many, on the recorded cases in their own time with default timings."""
 
 import json
 import statistics
@@ -28,7 +28,7 @@ _URGENT = ("crash-loop", "image-not-found", "failed")
 def figures() -> Iterator[Figure]:
     delays: dict[str, list[float]] = defaultdict(list)
     # The whole cluster's faults are those of the other cases over again.
-    for case in (each for each in CASES if each.name != "whole-cluster"):
+    for case in (case for case in CASES if case.name != "whole-cluster"):
         for pattern, cause, delay in _delays(case):
             delays[pattern].append(delay)
             if cause == "image-not-found":
@@ -42,7 +42,7 @@ def figures() -> Iterator[Figure]:
 
 
 def _delays(case: Case) -> Iterator[tuple[str, str, float]]:
-    """A fault that is older than its recording does not count."""
+    """Yields each incident's pattern, cause and seconds to open. Skips a fault that is older than its recording."""
     playback = Playback([case.input], Catalog(), lambda _: None)
     if not playback.is_recording:
         return
@@ -54,7 +54,7 @@ def _delays(case: Case) -> Iterator[tuple[str, str, float]]:
 
 
 def _noise(case: Case) -> Figure:
-    """The digest of a storm is turned off, since it would hide a repeat."""
+    """Counts the messages for each fault. Digests are turned off, since they would hide a repeat."""
     with TemporaryDirectory() as folder, FakeSlack() as slack:
         config, db = Path(folder, "firstfault.yaml"), f"{folder}/firstfault.db"
         config.write_text(json.dumps({"slack": {"channel": slack.channel, "api_url": slack.api_url, "budget": 10_000}}))

@@ -1,4 +1,4 @@
-"""One measured result, beside its target."""
+"""Holds one measured result and its target."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""How CPU grows with the number of pods, and memory with time."""
+"""Measures how CPU grows with the number of pods, and memory with time."""
 
 import asyncio
 import gc
@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from benchmarks.figure import Figure
 from benchmarks.load.cluster import Cluster, Shape
-from benchmarks.load.pipeline import Pipeline, check_incidents, rounds
+from benchmarks.load.pipeline import TimedWatch, check_incidents, rounds
 from storage.store import Store
 
 _START = 1_798_000_000
@@ -27,12 +27,12 @@ def figures() -> Iterator[Figure]:
     yield from _tenfold("pods of one healthy workload", replace(alone, failing=0), sizes, 1500)
     yield from _tenfold("pods of one crashing workload", replace(alone, failing=1), sizes, 1500)
     days = _apart(_week, Shape(pods=1_000, lifetime=2 * 3600))
-    note = "thousands of blocks by day: " + ", ".join(f"{each / 1000:.0f}" for each in days)
+    note = "thousands of blocks by day: " + ", ".join(f"{blocks / 1000:.0f}" for blocks in days)
     yield Figure("memory in use, day 7 against day 2", days[6] / days[1], "times", most=1.05, note=note)
 
 
 def _apart(work: Callable[..., _Result], *arguments: object) -> _Result:
-    """In a new process, so that no run finds the caches and the heap of another."""
+    """Measures in a new process, so that no run finds the caches and the heap of another."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(work, *arguments).result()
 
@@ -47,7 +47,7 @@ def _tenfold(what: str, shape: Shape, sizes: Sequence[int], span: float) -> Iter
 def _cost(shape: Shape, span: float) -> float:
     cluster = Cluster(shape, _START)
     with TemporaryDirectory() as folder, Store.open(f"{folder}/firstfault.db") as store:
-        pipeline = Pipeline(store)
+        pipeline = TimedWatch(store)
         seconds = asyncio.run(pipeline.list(cluster))
         seconds += asyncio.run(pipeline.follow(list(rounds(cluster.run(_START + span)))))
         check_incidents(store, cluster)
@@ -55,10 +55,10 @@ def _cost(shape: Shape, span: float) -> float:
 
 
 def _week(shape: Shape) -> list[int]:
-    """Python's live allocations at the end of each day. Those of the simulation are among them."""
+    """Counts Python's live allocations at the end of each day, the simulation's included."""
     cluster, blocks = Cluster(shape, _START), []
     with TemporaryDirectory() as folder, Store.open(f"{folder}/firstfault.db") as store:
-        pipeline = Pipeline(store)
+        pipeline = TimedWatch(store)
         asyncio.run(pipeline.list(cluster))
         for _ in range(7):
             asyncio.run(pipeline.follow(rounds(cluster.run(cluster.now + _DAY), every=10)))

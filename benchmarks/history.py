@@ -31,13 +31,13 @@ Filters = list[dict[str, Any]]
 
 ONE: Filters = [
     {},
-    *({"cluster": each} for each in ("prod", "lab", "none")),
-    *({"namespace": each} for each in ("team-0", "team-199")),
-    *({"name": each} for each in ("model-0", "model-19999", "none")),
-    *({"node": each} for each in ("node-0", "node-1999", BURST_NODE)),
-    *({"image": each} for each in ("trainer-0", "trainer-4:v49")),
-    *({"cause": each} for each in ("oom-killed", "segfault")),
-    *({"state": each} for each in ("open", "resolved")),
+    *({"cluster": cluster} for cluster in ("prod", "lab", "none")),
+    *({"namespace": namespace} for namespace in ("team-0", "team-199")),
+    *({"name": name} for name in ("model-0", "model-19999", "none")),
+    *({"node": node} for node in ("node-0", "node-1999", BURST_NODE)),
+    *({"image": image} for image in ("trainer-0", "trainer-4:v49")),
+    *({"cause": cause} for cause in ("oom-killed", "segfault")),
+    *({"state": state} for state in ("open", "resolved")),
     {"kind": "TFJob"},
     {"pattern": "node"},
     {"severity": "critical"},
@@ -45,9 +45,9 @@ ONE: Filters = [
     {"wrong": True},
     {"until": START + 30 * DAY},
 ]
-WORDS: Filters = [{"text": each} for each in ("seen", "memory", "xid 79", "54321", "flaky", "nowhere", "memory flaky")]
+WORDS: Filters = [{"text": text} for text in ("seen", "memory", "xid 79", "54321", "flaky", "nowhere", "memory flaky")]
 MIXED: Filters = [
-    *({"name": each} for each in ("model-1*", "*-19999", "*nowhere*", "model-?")),
+    *({"name": name} for name in ("model-1*", "*-19999", "*nowhere*", "model-?")),
     {"node": "flaky-*"},
     {"image": "*:v99"},
     {"namespace": "nowhere-*"},
@@ -62,17 +62,17 @@ MIXED: Filters = [
     {"namespace": ("team-198", "team-199"), "cause": ("segfault", "oom-killed")},
     {"name": ("model-19999", "*nowhere*")},
     {"text": "memory", "logs": False},
-    *({"recipients": (each,)} for each in ("#team-0", "#team-199", "#nobody")),
+    *({"recipients": (channel,)} for channel in ("#team-0", "#team-199", "#nobody")),
 ]
 
 
 def cases(store: Store) -> Iterator[tuple[str, float, dict[str, Callable[[], object]]]]:
-    """Each with its target in seconds."""
+    """Yields the groups of queries, each with its target in seconds."""
     lookups = IncidentQueries(store)
     deep = store.search(IncidentFilter(until=START + 60 * DAY, limit=1))[0].id
 
     def pages(filters: Filters, **more: Any) -> dict[str, Callable[[], object]]:
-        return {str(each): partial(lookups.page, IncidentFilter(**each | more, limit=100)) for each in filters}
+        return {str(fields): partial(lookups.page, IncidentFilter(**fields | more, limit=100)) for fields in filters}
 
     def report(form: str, **scope: Any) -> str:
         return render(report_for(store, Settings(db=""), now=END, **scope), form)  # type: ignore[arg-type]
@@ -83,11 +83,11 @@ def cases(store: Store) -> Iterator[tuple[str, float, dict[str, Callable[[], obj
     yield "any filter within 30 days", 0.1, pages(ONE[:-1] + WORDS + MIXED, since=END - 30 * DAY)
     yield "any other filter", 1, pages(MIXED)
     scopes: Filters = [{}, {"week": "2026-W10"}, {"namespace": "team-0"}, {"cluster": "lab"}]
-    yield "a weekly report", 2, {str(each): partial(report, "html", **each) for each in scopes}
+    yield "a weekly report", 2, {str(scope): partial(report, "html", **scope) for scope in scopes}
 
 
 def measure(call: Callable[[], object]) -> float:
-    """The median of three, after one to warm the caches."""
+    """Returns the median of three runs, after one to warm the caches."""
     times = []
     for _ in range(4):
         began = time.perf_counter()

@@ -1,4 +1,4 @@
-"""From a fault that is due to Slack's request, on a real API server; and what a quiet cluster costs."""
+"""Measures the time from a due fault to Slack's request, on a real API server, and what a quiet cluster costs."""
 
 import math
 import statistics
@@ -33,7 +33,7 @@ def figures() -> Iterator[Figure]:
 
 
 def _delays(plane: ControlPlane) -> Iterator[float]:
-    """With no grace period a fault is due as it is written, so the clock starts before the write is sent."""
+    """Times each fault from before its write is sent: with no grace period, a fault is due as it is written."""
     api, namespace = client.CoreV1Api(config.new_client_from_config(str(plane.kubeconfig))), plane.namespace()
     plane.add_node("bench")
     names = [f"app-{number:03}" for number in range(_FAULTS)]
@@ -49,4 +49,4 @@ def _delays(plane: ControlPlane) -> Iterator[float]:
             api.patch_namespaced_pod_status(name, namespace, {"status": {"containerStatuses": [state]}})
         wait_until(lambda: len(process.slack.messages) == _FAULTS, "every message")
         for name, at in written.items():
-            yield next(float(each.ts) for each in process.slack.messages if f"/{name} " in each.text) - at
+            yield next(float(message.ts) for message in process.slack.messages if f"/{name} " in message.text) - at

@@ -1,4 +1,4 @@
-"""The real process's peak memory, through a listing, churn, and a second listing after 410."""
+"""Measures the real process's peak memory, through a listing, churn, and a second listing after 410."""
 
 import time
 from collections.abc import Iterator
@@ -23,7 +23,9 @@ def _peak(shape: Shape, most: int) -> Figure:
     events, began = len(cluster.live["Event"]), time.monotonic()
     with watching_simulated(cluster) as (server, process):
         listed = f"with {events:,} Events; listed and judged in {time.monotonic() - began:.0f} s"
-        server.send((Line(each.version, each.kind, each.line()) for each in cluster.run(cluster.now + _SPAN)), 3000)
+        server.send(
+            (Line(change.version, change.kind, change.line()) for change in cluster.run(cluster.now + _SPAN)), 3000
+        )
         process.wait_for_rest()
         server.compact()
         wait_until(lambda: not server.unlisted, "the second listing", timeout=900)

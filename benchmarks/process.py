@@ -1,4 +1,4 @@
-"""The real `firstfault watch`, with its default settings, and what Linux says that it uses."""
+"""Runs the real `firstfault watch` with its default settings, and reads from Linux what it uses."""
 
 import json
 import os
@@ -23,7 +23,7 @@ class Process:
 
     @property
     def cpu(self) -> float:
-        """Seconds, of all its threads, in the kernel too."""
+        """Returns the CPU seconds of all its threads, in the kernel too."""
         fields = (self._proc / "stat").read_text().rpartition(")")[2].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
@@ -42,7 +42,7 @@ class Process:
 
 @contextmanager
 def watching(kubeconfig: Path, *, budget: int = Policy().budget, **settings: object) -> Iterator[Process]:
-    """Begins when the cluster is listed."""
+    """Starts `watch`, and yields once the cluster is listed."""
     with TemporaryDirectory() as folder, FakeSlack() as slack, ExitStack() as stack:
         db, posting = f"{folder}/firstfault.db", {"channel": slack.channel, "api_url": slack.api_url, "budget": budget}
         settings |= {"kubeconfig": str(kubeconfig), "db": db, "slack": posting}

@@ -1,4 +1,4 @@
-"""How long the command takes to print its help."""
+"""Measures how long the command takes to print its help."""
 
 import statistics
 import time

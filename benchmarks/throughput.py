@@ -1,4 +1,4 @@
-"""Watch lines per CPU-second, from bytes to stored incidents, beside two decoders that do nothing else."""
+"""Measures watch lines per CPU-second, from bytes to stored incidents, beside two decoders that do nothing else."""
 
 import asyncio
 import gc
@@ -15,7 +15,7 @@ from kubernetes.watch import Watch
 
 from benchmarks.figure import Figure
 from benchmarks.load.cluster import Change, Cluster, Shape
-from benchmarks.load.pipeline import Pipeline, check_incidents, rounds, unreported
+from benchmarks.load.pipeline import TimedWatch, check_incidents, rounds, unreported
 from benchmarks.load.server import Line
 from benchmarks.process import watching_simulated
 from ingest.decode import wire
@@ -63,7 +63,7 @@ def _compared(measure: str, rates: _Rates, least: float) -> Iterator[Figure]:
 
 
 def _beside_decoders(slices: Iterator[float], counted: Sequence[Line]) -> _Rates:
-    """`slices` does the work, and yields the CPU seconds of each part."""
+    """Measures `slices`, which does the work and yields the CPU seconds of each part."""
     client = {kind: partial(_unmarshal, Watch(), model) for kind, (model, _) in _COUNTED.items()}
     bare = {
         kind: msgspec.json.Decoder(msgspec.defstruct("Line", [("type", str), ("object", item)])).decode
@@ -86,7 +86,7 @@ def _unmarshal(watch: Watch, model: str, data: bytes) -> object:
 
 
 def _cost(lines: Sequence[Line], decoders: Mapping[str, Callable[[bytes], object]]) -> float:
-    """CPU seconds for each line."""
+    """Returns the CPU seconds for one line."""
     began = time.thread_time()
     for line in lines:
         decoders[line.kind](line.data)
@@ -94,12 +94,12 @@ def _cost(lines: Sequence[Line], decoders: Mapping[str, Callable[[bytes], object
 
 
 def _changes(cluster: Cluster) -> Iterator[Change]:
-    """An Event's expiry is left out. It costs next to nothing, and Events would be two thirds of the lines."""
-    return (each for each in cluster.run(cluster.now + SPAN) if (each.kind, each.type) != ("Event", "DELETED"))
+    """Yields the changes without Events' expiries, which cost little and would make Events two thirds of the lines."""
+    return (change for change in cluster.run(cluster.now + SPAN) if (change.kind, change.type) != ("Event", "DELETED"))
 
 
 def _lines(changes: Iterator[Change]) -> list[Line]:
-    return [Line(each.version, each.kind, each.line()) for each in changes]
+    return [Line(change.version, change.kind, change.line()) for change in changes]
 
 
 def _sliced(items: list[_Item]) -> list[list[_Item]]:
@@ -109,7 +109,7 @@ def _sliced(items: list[_Item]) -> list[list[_Item]]:
 def _in_process(start: float) -> Iterator[float]:
     cluster = Cluster(SHAPE, start)
     with TemporaryDirectory() as folder, Store.open(f"{folder}/firstfault.db") as store:
-        pipeline = Pipeline(store)
+        pipeline = TimedWatch(store)
         asyncio.run(pipeline.list(cluster))
         for some in _sliced(list(rounds(_changes(cluster)))):
             yield asyncio.run(pipeline.follow(some))

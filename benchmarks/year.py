@@ -45,11 +45,11 @@ def fill(store: Store, count: int) -> None:
     for day in range(365):
         quarters = itertools.product(range(96), range(20))
         counts = [{"at": START + day * DAY + 900 * at, "namespace": f"team-{team}"} for at, team in quarters]
-        _write(store, {"event_counts": [each | {"cluster": "prod", "seen": 90, "warnings": 9} for each in counts]})
+        _write(store, {"event_counts": [count | {"cluster": "prod", "seen": 90, "warnings": 9} for count in counts]})
 
 
 def _incidents(draw: random.Random, count: int) -> Iterator[Incident]:
-    """Over 200 namespaces, 20,000 workloads and 2,000 nodes, a few of which have most of the faults."""
+    """Yields incidents over 200 namespaces, 20,000 workloads and 2,000 nodes. A few have most of the faults."""
     faults = sample_faults()
     weights = list(itertools.accumulate(1 / (rank + 1) for rank in range(len(faults))))
     for number in range(count):

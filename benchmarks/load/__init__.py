@@ -1,1 +1,1 @@
-"""A seeded cluster that does not exist: its objects, their lives, and an API server that streams them."""
+"""Simulates a cluster from a seed: its objects, their life cycles, and an API server that streams them."""

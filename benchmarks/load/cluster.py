@@ -28,7 +28,7 @@ class Shape:
     trials: int = 24_000
     """Finished, and left in place."""
     lifetime: float = 3600
-    """Of a workload, on average, in seconds. Another takes its place."""
+    """The average seconds that a workload lives before another takes its place."""
     failing: float = 0.02
     one_workload: bool = False
     """All the pods belong to one Deployment, which starts at the beginning, and not before."""
@@ -58,7 +58,7 @@ class Change(NamedTuple):
 
 class Cluster:
     def __init__(self, shape: Shape, start: float) -> None:
-        """At `start` it has been running for a while: its workloads are of all ages."""
+        """Starts with workloads of all ages, as if the cluster had been running before `start`."""
         self.shape, self.now, self.version = shape, start - shape.lifetime * 1.5, 0
         self.live: dict[str, dict[str, Change]] = defaultdict(dict)
         """By kind and uid."""
@@ -81,8 +81,8 @@ class Cluster:
         self.now = until
 
     def listing(self, kind: str) -> list[Change]:
-        """In the API server's order."""
-        return sorted(self.live.get(kind, {}).values(), key=lambda each: (each.thing.namespace, each.thing.name))
+        """Returns the kind's objects in the API server's order."""
+        return sorted(self.live.get(kind, {}).values(), key=lambda change: (change.thing.namespace, change.thing.name))
 
     def _populate(self) -> None:
         shape, draw = self.shape, self._draw
@@ -140,7 +140,7 @@ class Cluster:
         self.broken.pop(thing, None)
 
     def _tell(self, about: Thing, reason: str, message: str, *, warning: bool = False) -> Callable[[], None]:
-        """Returns a way to tell it again."""
+        """Writes an Event, and returns a function that repeats it."""
         thing, times = self._thing("Event", about.namespace, f"{about.name}.{next(self._serial):016x}", about), count(1)
 
         def again() -> None:
@@ -164,7 +164,7 @@ class Cluster:
             yield _NODE_REPORTS_EVERY
 
     def _place(self, life: Callable[[int, float, bool], Process], size: int) -> Process:
-        """One workload after another."""
+        """Runs one workload after another."""
         while True:
             ends = self.now + self.shape.lifetime * (1 if self.shape.one_workload else self._draw.uniform(0.5, 1.5))
             yield from life(size, ends, self._draw.random() < self.shape.failing)
@@ -184,14 +184,14 @@ class Cluster:
         fault = self._fault(top, ends, "crash", "crash", "image", "room") if fails else None
         fault = "crash" if fault and self.shape.one_workload else fault
         template, replicas = self._template("server", fault, restarts=True), self._part("ReplicaSet", top)
-        for each in (top, replicas):
-            self._put(each, manifests.server, template, size, 0)
+        for owner in (top, replicas):
+            self._put(owner, manifests.server, template, size, 0)
         for number in range(size):
             # A controller creates twenty pods a second.
             self._spawn(self._pod(replicas, "", template, fault, ends + number / 20), number / 20)
         yield 45 + size / 20
-        for each in (top, replicas) * (not fault):
-            self._put(each, manifests.server, template, size, size)
+        for owner in (top, replicas) * (not fault):
+            self._put(owner, manifests.server, template, size, size)
         yield ends - self.now
         self._delete(top)
         self._delete(replicas)
@@ -219,11 +219,11 @@ class Cluster:
         yield from self._finish([trial, job], template, None, ends)
 
     def _finish(self, owners: list[Thing], template: Template, fault: Fault | None, ends: float) -> Process:
-        """A run from its creation to its deletion, which is at `ends`."""
+        """Simulates a run from its creation to its deletion at `ends`."""
 
         def report(state: str) -> None:
-            for each in owners:
-                self._put(each, manifests.run, template, state, self.now)
+            for owner in owners:
+                self._put(owner, manifests.run, template, state, self.now)
 
         report("Created")
         yield 30
@@ -232,8 +232,8 @@ class Cluster:
             yield 61 if fault else ends - 28 - self.now
             report("Failed" if fault else "Succeeded")
         yield ends - self.now
-        for each in owners:
-            self._delete(each)
+        for owner in owners:
+            self._delete(owner)
 
     def _pod(self, owner: Thing, name: str, template: Template, fault: Fault | None, ends: float) -> Process:
         thing = self._thing("Pod", owner.namespace, name, owner) if name else self._part("Pod", owner)
@@ -254,7 +254,7 @@ class Cluster:
         self._delete(thing)
 
     def _steps(self, pod: Thing, template: Template, fault: Fault | None, ends: float) -> Iterator[Life | float]:
-        """Its states, and the pauses between them."""
+        """Writes the pod's states, and yields the pauses between them."""
         yield from (Life("new", self.now), 0.05)
         if fault == "room":
             yield Life("unschedulable", self.now)

@@ -1,4 +1,4 @@
-"""Objects at the size that an API server sends them, with managedFields and all that firstfault does not read."""
+"""Builds objects at the size that an API server sends, with managedFields and all that firstfault does not read."""
 
 import time
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ class Thing:
 
 
 class Template(NamedTuple):
-    """What the pods of one workload have in common."""
+    """Holds what the pods of one workload have in common."""
 
     container: str
     image: str
@@ -47,7 +47,7 @@ class Template(NamedTuple):
 
 
 class Life(NamedTuple):
-    """Where one pod stands."""
+    """Holds one pod's state."""
 
     stage: Stage
     since: float
@@ -77,20 +77,20 @@ def _fields(*paths: str) -> msgspec.Raw:
 
 _VARIABLES = ("LOG_LEVEL", "MODEL_DIR", "OMP_NUM_THREADS", "TRACKING_URI", "DATA_BUCKET", "RUN_NAME", "NCCL_DEBUG")
 _SPEC_FIELDS = _fields(
-    *(f"metadata/{each}" for each in ("generateName", "labels/app", "ownerReferences")),
-    *(f"metadata/annotations/{each}" for each in ("prometheus.io~path", "prometheus.io~port", "prometheus.io~scrape")),
-    *(f"spec/{each}" for each in ("securityContext", "terminationGracePeriodSeconds", "tolerations", "volumes")),
-    *(f"spec/{each}" for each in ("dnsPolicy", "enableServiceLinks", "restartPolicy", "schedulerName")),
-    *(f'spec/containers/k:{{"name":"main"}}/{each}' for each in ("args", "command", "image", "imagePullPolicy")),
-    *(f'spec/containers/k:{{"name":"main"}}/resources/{each}' for each in ("limits/memory", "requests/cpu")),
-    *(f'spec/containers/k:{{"name":"main"}}/env/k:{{"name":"{each}"}}/value' for each in _VARIABLES),
+    *(f"metadata/{path}" for path in ("generateName", "labels/app", "ownerReferences")),
+    *(f"metadata/annotations/{path}" for path in ("prometheus.io~path", "prometheus.io~port", "prometheus.io~scrape")),
+    *(f"spec/{path}" for path in ("securityContext", "terminationGracePeriodSeconds", "tolerations", "volumes")),
+    *(f"spec/{path}" for path in ("dnsPolicy", "enableServiceLinks", "restartPolicy", "schedulerName")),
+    *(f'spec/containers/k:{{"name":"main"}}/{path}' for path in ("args", "command", "image", "imagePullPolicy")),
+    *(f'spec/containers/k:{{"name":"main"}}/resources/{path}' for path in ("limits/memory", "requests/cpu")),
+    *(f'spec/containers/k:{{"name":"main"}}/env/k:{{"name":"{name}"}}/value' for name in _VARIABLES),
 )
 _CONDITIONS = ("PodReadyToStartContainers", "Initialized", "Ready", "ContainersReady", "PodScheduled")
 _STATUS_FIELDS = _fields(
-    *(f"status/{each}" for each in ("containerStatuses", "hostIP", "hostIPs", "phase", "podIP", "startTime")),
+    *(f"status/{path}" for path in ("containerStatuses", "hostIP", "hostIPs", "phase", "podIP", "startTime")),
     *(
-        f'status/conditions/k:{{"type":"{each}"}}/{field}'
-        for each in _CONDITIONS
+        f'status/conditions/k:{{"type":"{type_}"}}/{field}'
+        for type_ in _CONDITIONS
         for field in ("lastProbeTime", "lastTransitionTime", "status", "type")
     ),
 )
@@ -101,8 +101,8 @@ _TOKEN_SOURCES = [
     {"downwardAPI": {"items": [{"path": "namespace", "fieldRef": {"fieldPath": "metadata.namespace"}}]}},
 ]
 _TOLERATIONS = [
-    {"key": f"node.kubernetes.io/{each}", "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300}
-    for each in ("not-ready", "unreachable")
+    {"key": f"node.kubernetes.io/{taint}", "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300}
+    for taint in ("not-ready", "unreachable")
 ]
 _ANNOTATIONS = {
     "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
@@ -115,8 +115,11 @@ _ANNOTATIONS = {
     "sidecar.istio.io/inject": "false",
 }
 _IMAGES = [
-    {"names": [f"registry.example/ml/base@sha256:{each:064x}", f"registry.example/ml/base:{each}"], "sizeBytes": 2**31}
-    for each in range(25)
+    {
+        "names": [f"registry.example/ml/base@sha256:{number:064x}", f"registry.example/ml/base:{number}"],
+        "sizeBytes": 2**31,
+    }
+    for number in range(25)
 ]
 
 
@@ -276,7 +279,7 @@ def pod(thing: Thing, template: Template, life: Life, nodes: int) -> Json:
 
 
 def server(thing: Thing, template: Template, replicas: int, ready: int) -> Json:
-    """A Deployment or a ReplicaSet."""
+    """Builds a Deployment or a ReplicaSet."""
     labels = {"app": thing.top.name}
     pods = {"metadata": {"labels": labels}, "spec": _pod_spec(template, thing)}
     spec = {"replicas": replicas, "selector": {"matchLabels": labels}, "template": pods}
@@ -290,7 +293,7 @@ def server(thing: Thing, template: Template, replicas: int, ready: int) -> Json:
 
 
 def run(thing: Thing, template: Template, state: str, since: float) -> Json:
-    """A Job, a PyTorchJob, an Experiment or a Trial, in one of `Created`, `Running`, `Succeeded` and `Failed`."""
+    """Builds a Job, PyTorchJob, Experiment or Trial that is `Created`, `Running`, `Succeeded` or `Failed`."""
     spec: Json = {"template": {"spec": _pod_spec(template, thing)}}
     if thing.kind == "Job":
         states = {"Succeeded": ["Complete"], "Failed": ["Failed"]}.get(state, [])
@@ -304,18 +307,18 @@ def run(thing: Thing, template: Template, state: str, since: float) -> Json:
         spec["parameterAssignments"] = [{"name": name, "value": value} for name, value in values.items()]
     conditions = [
         _condition(
-            each,
-            thing.created if each == "Created" else since,
-            reason="BackoffLimitExceeded" if each == "Failed" else thing.kind + each,
-            message=f"{thing.kind} has {each.lower()}",
+            reached,
+            thing.created if reached == "Created" else since,
+            reason="BackoffLimitExceeded" if reached == "Failed" else thing.kind + reached,
+            message=f"{thing.kind} has {reached.lower()}",
         )
-        for each in states
+        for reached in states
     ]
     return _object(thing, labels, spec, {"conditions": conditions, "startTime": stamp(thing.created)})
 
 
 def event(thing: Thing, reason: str, message: str, warning: bool, count: int, last: float) -> Json:
-    """Its `owner` is what it is about."""
+    """Builds an Event about the object's `owner`."""
     about = thing.owner
     assert about is not None
     metadata = {"name": thing.name, "namespace": thing.namespace, "uid": thing.uid}

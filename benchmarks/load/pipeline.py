@@ -1,4 +1,4 @@
-"""What `watch` does between a socket and the database, in the simulation's time and without the socket."""
+"""Does what `watch` does between a socket and the database, in the simulation's time and without the socket."""
 
 import gc
 import time
@@ -33,7 +33,7 @@ def rounds(changes: Iterable[Change], every: float = _TUNING.tick) -> Iterator[R
         lines = defaultdict(list)
         for change in some:
             lines[change.kind].append(change.line())
-        yield (turn + 1) * every, {kind: b"".join(each) for kind, each in lines.items()}
+        yield (turn + 1) * every, {kind: b"".join(sent) for kind, sent in lines.items()}
 
 
 def page(changes: Iterable[Change], version: int, token: str = "") -> bytes:
@@ -42,15 +42,15 @@ def page(changes: Iterable[Change], version: int, token: str = "") -> bytes:
 
 
 def pages(cluster: Cluster) -> Iterator[tuple[str, bytes]]:
-    """Events come last, as they do in `watch`."""
+    """Yields the pages of a listing. Events come last, as they do in `watch`."""
     for kind in sorted(cluster.live, key="Event".__eq__):
         changes = iter(cluster.listing(kind))
         while some := list(islice(changes, _TUNING.page_size)):
             yield kind, page(some, cluster.version)
 
 
-class Pipeline:
-    """`list` and `follow` give the CPU seconds that they took, without those of the simulation."""
+class TimedWatch:
+    """Decodes, correlates and commits. `list` and `follow` return their CPU seconds, without the simulation's."""
 
     def __init__(self, store: Store) -> None:
         self._store, self._queue = store, SignalQueue()
@@ -90,14 +90,14 @@ class Pipeline:
 
 
 def unreported(store: Store, cluster: Cluster) -> set[str]:
-    """The workloads that have been broken for ten minutes, and have no open incident."""
-    told = {each.subject.name for each in store.search(IncidentFilter(state="open"))}
-    return {top.name for top, (began, _) in cluster.broken.items() if began < cluster.now - 600} - told
+    """Returns the workloads that have been broken for ten minutes, and have no open incident."""
+    reported = {incident.subject.name for incident in store.search(IncidentFilter(state="open"))}
+    return {top.name for top, (began, _) in cluster.broken.items() if began < cluster.now - 600} - reported
 
 
 def check_incidents(store: Store, cluster: Cluster) -> None:
-    """Speed counts only if the answer is right: every fault has its incident, and nothing else has one."""
+    """Checks that every fault has its incident, and nothing else has one. Speed counts only then."""
     missed = unreported(store, cluster)
-    false = {each.subject.name for each in store.search(IncidentFilter())} - cluster.ever_broken
+    false = {incident.subject.name for incident in store.search(IncidentFilter())} - cluster.ever_broken
     assert not missed, f"no incident for {sorted(missed)[:5]}"
     assert not false, f"a false incident for {sorted(false)[:5]}"

@@ -56,7 +56,7 @@ class ApiServer:
         self._server.stop()
 
     def send(self, lines: Iterable[Line], per_second: int) -> None:
-        """Returns when the last has been offered. A client that is slower falls behind, as it would in a cluster."""
+        """Offers the lines at a steady rate. A slower client falls behind, as it would in a cluster."""
 
         async def offer() -> None:
             loop = asyncio.get_running_loop()
@@ -104,7 +104,7 @@ class ApiServer:
         return web.Response(body=page(changes[start:end], version, str(end) if end < len(changes) else ""))
 
     async def _watch(self, request: web.BaseRequest, kind: str) -> web.StreamResponse:
-        """Each line is a chunk and a TLS record of its own, which is the most work for the client."""
+        """Sends each line as a chunk and a TLS record of its own, which is the most work for the client."""
         response, version = web.StreamResponse(), int(request.query["resourceVersion"])
         await response.prepare(request)
         with suppress(ConnectionError):

@@ -31,14 +31,18 @@ def demo(settings: Settings, *, db: str | None, send: bool) -> None:
     queries = [
         ["incidents", "--state", "open"],
         ["incidents", "--since", "7d", "--by", "cause"],
-        *(["show", each.id] for each in incidents if each.state == "open" and each.severity == "critical"),
+        *(
+            ["show", incident.id]
+            for incident in incidents
+            if incident.state == "open" and incident.severity == "critical"
+        ),
         ["report"],
         ["serve"],
     ]
     program = "firstfault" if _is_on_path() else sys.argv[0]
-    commands = [[*each, "--db", name] for each in queries] + [["status", "--from", str(_RECORDING)]]
+    commands = [[*query, "--db", name] for query in queries] + [["status", "--from", str(_RECORDING)]]
     heading = "The database also has three weeks of made-up history. Look through it all with:"
-    print_lines(["", heading, *(f"  {shlex.join([program, *each])}" for each in commands)])
+    print_lines(["", heading, *(f"  {shlex.join([program, *command])}" for command in commands)])
 
 
 def _fresh_demo_database() -> str:

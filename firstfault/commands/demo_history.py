@@ -1,5 +1,8 @@
-"""Makes up a few weeks of history for the demo. The diagnoses are real ones of the model-written pastes in `samples/`;
-their times, GPUs, acts and Event counts are drawn at random."""
+"""Makes up a few weeks of history for the demo.
+
+The diagnoses are real ones of the model-written pastes in `samples/`. Their times, GPUs, acknowledgements and Event
+counts are drawn at random.
+"""
 
 import random
 from collections.abc import Iterator
@@ -34,11 +37,11 @@ def sample_faults() -> list[Incident]:
 
 
 def add_sample_history(store: Store, cluster: str, now: float) -> None:
-    """All of it is over by now."""
+    """Stores made-up incidents that have all resolved by `now`."""
     draw, start = random.Random(7), (now // _DAY - _DAYS) * _DAY
     gap = (start + 12 * _DAY + 14 * _HOUR, start + 12 * _DAY + 14.7 * _HOUR)
-    lives = [life for life in _lives(draw, start, now) if not gap[0] <= life[0].opened_at < gap[1]]
-    for opened, resolved in lives:
+    incidents = [pair for pair in _incidents(draw, start, now) if not gap[0] <= pair[0].opened_at < gap[1]]
+    for opened, resolved in incidents:
         store.commit(cluster, [Change("opened", opened, opened.summary)], watched_until=opened.opened_at)
         if opened.severity == "critical" or draw.random() < 0.5:
             at = opened.opened_at + min(draw.lognormvariate(6, 0.8), (resolved.updated_at - opened.opened_at) / 2)
@@ -46,25 +49,25 @@ def add_sample_history(store: Store, cluster: str, now: float) -> None:
         note = _ENDINGS[resolved.resolution or "recovered"]
         store.commit(cluster, [Change("resolved", resolved, note)], watched_until=resolved.updated_at)
     with store.cluster_outbox(cluster).transaction() as transaction:
-        transaction.take(now, len(lives), in_order=True, skipping=())
-        for opened, resolved in lives:
+        transaction.take(now, len(incidents), in_order=True, skipping=())
+        for opened, resolved in incidents:
             transaction.record(
                 opened.id, Delivery(opened.opened_at, "a sample channel", "posted", "Made up for the demo.")
             )
             transaction.record(
                 opened.id, Delivery(resolved.updated_at, "a sample channel", "replied", "Made up for the demo.")
             )
-    warnings = [(opened, draw.randrange(20, 400)) for opened, _ in lives]
+    warnings = [(opened, draw.randrange(20, 400)) for opened, _ in incidents]
     events = [EventCount(opened.opened_at, opened.subject.namespace, 6 * count, count) for opened, count in warnings]
     store.apply(Commit(cluster, watched_until=now, coverage=CoverageUpdate(began=start, gaps=[gap], events=events)))
 
 
-def _lives(draw: random.Random, start: float, now: float) -> Iterator[tuple[Incident, Incident]]:
-    """Each incident as it opened and as it ended. A few faults keep coming back, and the weeks slowly get better."""
+def _incidents(draw: random.Random, start: float, now: float) -> Iterator[tuple[Incident, Incident]]:
+    """Yields fault incident as it opened and as it ended. A few faults recur, and later weeks have fewer."""
     faults = sample_faults()
     draw.shuffle(faults)
-    weights = [(0.5 if each.severity == "critical" else 1) / (rank + 2) for rank, each in enumerate(faults)]
-    free_at, at = {each.subject: start for each in faults}, start
+    weights = [(0.5 if fault.severity == "critical" else 1) / (rank + 2) for rank, fault in enumerate(faults)]
+    free_at, at = {fault.subject: start for fault in faults}, start
     while (at := at + draw.expovariate(1 / _HOUR) * (2.6 + (at - start) / _DAY / 9)) < now:
         (fault,) = draw.choices(faults, weights)
         is_day = 7 <= at % _DAY / _HOUR < 20

@@ -22,21 +22,21 @@ def explain(paths: Sequence[Path], settings: Settings, until: float | None, *, j
         skipped += 1
         remark(reason)
 
-    playback: Source
+    source: Source
     if paths:
-        playback = Playback(paths, settings.catalog, skip)
-        incidents = diagnose(playback, settings, until)
+        source = Playback(paths, settings.catalog, skip)
+        incidents = diagnose(source, settings, until)
     else:
         from firstfault.roles.record import Listing
 
-        playback = Listing(settings)
-        incidents = diagnose(playback, settings, flags=settings.command_flags(playback.context, here=True))
-    show(incidents, playback.now, skipped, settings.zone, json=json)
+        source = Listing(settings)
+        incidents = diagnose(source, settings, flags=settings.command_flags(source.context, here=True))
+    show(incidents, source.now, skipped, settings.zone, json=json)
 
 
 def show(incidents: Sequence[Incident], now: float, skipped: int, zone: tzinfo = UTC, *, json: bool) -> None:
     if json:
-        print_json({"incidents": [as_json(each, now) for each in incidents]})
+        print_json({"incidents": [as_json(incident, now) for incident in incidents]})
         return
     out = console()
     for incident in incidents:

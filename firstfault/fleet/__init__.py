@@ -1,1 +1,1 @@
-"""Fleet mode: `ingest`, `worker` and the delivery in `serve`, over Kafka, Redis and PostgreSQL."""
+"""Connects the roles `ingest`, `worker` and `serve` through Kafka, Redis and PostgreSQL."""

@@ -17,7 +17,7 @@ _ENOUGH = 1000
 
 
 def pieces(signals: Iterable[Signal]) -> Iterator[list[Signal]]:
-    """A signal that is larger than a piece is alone in one."""
+    """Groups signals into lists of at most `PIECE_BYTES`. A larger signal gets a list of its own."""
     piece: list[Signal] = []
     size = 0
     for signal in signals:
@@ -32,13 +32,13 @@ def pieces(signals: Iterable[Signal]) -> Iterator[list[Signal]]:
 
 
 async def paced(queue: SignalQueue, idle: float = _IDLE) -> AsyncIterator[list[Signal]]:
-    """Gives signals with the tick that follows them, or without one if they are many or have waited for `idle`.
+    """Yields signals with the tick that follows them, or without one if they are many or have waited for `idle`.
 
     Of ticks with nothing between them, one in `idle` seconds is kept, in a backlog too, so that it is judged alike.
     """
     waiting: list[Signal] = []
-    ticked, has_news = -inf, False
-    given = began = time.monotonic()
+    last_tick, has_news = -inf, False
+    yielded_at = began = time.monotonic()
     while True:
         try:
             async with asyncio.timeout(idle if waiting else None):
@@ -52,8 +52,8 @@ async def paced(queue: SignalQueue, idle: float = _IDLE) -> AsyncIterator[list[S
                 has_news = True
                 waiting.append(signal)
             # The signals' time stands still after the clock is set back.
-            elif has_news or signal.at >= ticked + idle or (not end and now >= given + idle):
-                ticked, has_news = signal.at, False
+            elif has_news or signal.at >= last_tick + idle or (not end and now >= yielded_at + idle):
+                last_tick, has_news = signal.at, False
                 waiting.append(signal)
                 end = len(waiting)
         if not end and (len(waiting) >= _ENOUGH or not signals or now >= began + idle):
@@ -61,4 +61,4 @@ async def paced(queue: SignalQueue, idle: float = _IDLE) -> AsyncIterator[list[S
         if end:
             ready, waiting = waiting[:end], waiting[end:]
             yield ready
-            given = began = time.monotonic()
+            yielded_at = began = time.monotonic()

@@ -1,58 +1,20 @@
-"""Writes batches to Kafka, one at a time and in order, however long that takes.
-
-Keeps track of the tasks that a library starts, so that they can be ended without reaching into it.
-"""
+"""Writes batches to Kafka, one at a time and in order, however long that takes."""
 
 import asyncio
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar
-from typing import Any
+from contextlib import suppress
 
 from aiokafka import AIOKafkaProducer
 from aiokafka.errors import MessageSizeTooLargeError
 from msgspec.structs import replace
 
 from firstfault.errors import Refusal, ServiceError
+from firstfault.fleet.child_tasks import ChildTasks
 from firstfault.fleet.kafka_client import FAILURES, TIMEOUT, aiokafka_options, ensure_topics, explained
 from firstfault.settings.fleet import KafkaSettings
 from ingest.kafka.batches import Batch, encode
 from ingest.signals import Seen
 from notify.log_throttle import Outage
-
-_owner: ContextVar[set[asyncio.Task[Any]]] = ContextVar("owner")
-
-
-class ChildTasks:
-    def __init__(self) -> None:
-        self._tasks: set[asyncio.Task[Any]] = set()
-
-    @contextmanager
-    def adopting(self) -> Iterator[None]:
-        """Takes the tasks that this block starts, and those that they start in turn, as they inherit its context."""
-        asyncio.get_running_loop().set_task_factory(_noted_task)
-        token = _owner.set(self._tasks)
-        try:
-            yield
-        finally:
-            _owner.reset(token)
-
-    async def cancel(self) -> None:
-        """Returns when none is left. One that takes a cancellation for a request to tidy up gets another."""
-        while self._tasks:
-            for task in self._tasks:
-                task.cancel()
-            await asyncio.wait(self._tasks, timeout=0.1)
-
-
-def _noted_task(loop: asyncio.AbstractEventLoop, coroutine: Any, **options: Any) -> asyncio.Task[Any]:
-    task = asyncio.Task(coroutine, loop=loop, **options)
-    if (tasks := _owner.get(None)) is not None:
-        tasks.add(task)
-        task.add_done_callback(tasks.discard)
-    return task
-
 
 log = logging.getLogger(__name__)
 
@@ -60,16 +22,16 @@ _FIRST_RETRY, _LONGEST_RETRY = 0.25, 4
 
 
 class Producer:
-    def __init__(self, settings: KafkaSettings, patience: float | None = None) -> None:
-        """With `patience`, an outage of that many seconds is an error."""
-        self._settings, self._options, self._patience = settings, aiokafka_options(settings), patience
+    def __init__(self, settings: KafkaSettings, give_up_after: float | None = None) -> None:
+        """Retries for ever, unless an outage has lasted `give_up_after` seconds."""
+        self._settings, self._options, self._give_up_after = settings, aiokafka_options(settings), give_up_after
         self._producer: AIOKafkaProducer | None = None
         self._tasks = ChildTasks()
         self.outage = Outage(log, "Kafka")
         self.batches = self.signals = self.skipped = 0
 
     async def check(self) -> None:
-        """Raises a `Refusal`, so that a wrong setting shows at the start. An outage is only logged."""
+        """Creates the topics. Raises a `Refusal`, to show a wrong setting at the start, but only logs an outage."""
         try:
             await ensure_topics(self._settings)
         except Refusal:
@@ -78,7 +40,7 @@ class Producer:
             self.outage.failed(error)
 
     async def send(self, batch: Batch) -> int:
-        """Gives the next sequence number: a batch that is too large for the broker goes in halves."""
+        """Sends the batch, in halves if it is too large for the broker. Returns the next sequence number."""
         if await self._deliver(batch):
             self.batches += 1
             self.signals += len(batch.signals)
@@ -93,13 +55,13 @@ class Producer:
         return batch.sequence
 
     async def close(self) -> None:
-        """Drops whatever is not yet acknowledged."""
+        """Disconnects, and drops whatever is not yet acknowledged."""
         producer, self._producer = self._producer, None
         if producer is not None:
             await asyncio.shield(_abort(producer, self._tasks))
 
     async def _deliver(self, batch: Batch) -> bool:
-        """False if it is too large. A resend is the same record, so that a worker can tell a repeat."""
+        """Returns False if the batch is too large. A retry sends the same record, so a worker sees a repeat."""
         record, delay = encode(batch), _FIRST_RETRY
         while True:
             try:
@@ -110,7 +72,7 @@ class Producer:
             except (ServiceError, *FAILURES) as error:
                 await self.close()
                 problem = error if isinstance(error, ServiceError) else await explained(self._settings, error)
-                is_late = self._patience is not None and self.outage.seconds >= self._patience
+                is_late = self._give_up_after is not None and self.outage.seconds >= self._give_up_after
                 if is_late or (isinstance(problem, Refusal) and not self.batches):
                     raise problem from None
                 self.outage.failed(problem)
@@ -134,20 +96,20 @@ class Producer:
             )
             try:
                 async with asyncio.timeout(2 * TIMEOUT):
-                    with self._tasks.adopting():
+                    with self._tasks.tracking():
                         await self._producer.start()
             except asyncio.CancelledError:
                 await self.close()
                 raise
         # An idempotent producer never gives up, and never looks for brokers that have moved or a topic that is gone.
         async with asyncio.timeout(TIMEOUT):
-            with self._tasks.adopting():
+            with self._tasks.tracking():
                 await self._producer.send_and_wait(self._settings.topic, record, key)
 
 
 async def _abort(producer: AIOKafkaProducer, tasks: ChildTasks) -> None:
-    """`stop` alone would wait for ever to flush to a broker that is down, and aiokafka has no other way to end."""
+    """Stops the producer without flushing. `stop` alone would wait for ever for a broker that is down."""
     await tasks.cancel()
-    with suppress(*FAILURES), tasks.adopting():
+    with suppress(*FAILURES), tasks.tracking():
         await producer.stop()
     await tasks.cancel()  # The flush that `stop` leaves behind.

@@ -1,4 +1,4 @@
-"""A correlator's memory as signed bytes, which only the same code with the same settings reads back."""
+"""Saves a correlator's state as signed bytes, which only the same code with the same settings loads."""
 
 import gzip
 import hashlib
@@ -29,14 +29,14 @@ _OTHERS = {
 class Snapshot(NamedTuple):
     session: str
     sequence: int
-    """Of the last batch that it holds."""
+    """The number of the last batch that the correlator was fed."""
     position: int
     """The offset from which to read on."""
     correlator: Correlator
 
 
 def version_of(settings: Settings) -> str:
-    """Changes with anything that could make the same signals fold differently."""
+    """Returns a digest of everything that could make the same signals give other incidents."""
     judging = (settings.timing, settings.kinds, settings.rules, settings.kubectl_flags)
     digest = hashlib.sha256(msgspec.json.encode((sys.version_info[:2], msgspec.__version__, judging)))
     sources = sorted(Path(correlate.__file__).parent.rglob("*.py"))
@@ -59,7 +59,7 @@ def _signature(body: bytes, version: str, key: bytes) -> bytes:
 
 
 def load(packed: bytes, version: str, key: bytes) -> Snapshot | None:
-    """None for another version's or session's, and for anything that is not a snapshot."""
+    """Returns None for a snapshot of another version or session, and for anything that is not a snapshot."""
     signature, body = packed[:32], packed[32:]
     if not (key and hmac.compare_digest(signature, _signature(body, version, key))):
         return None

@@ -1,4 +1,4 @@
-"""`firstfault ingest FILE...`: sends a recording to Kafka, as a watcher would have."""
+"""Runs `firstfault ingest FILE...`, which sends a recording to Kafka, as a watcher would have."""
 
 import asyncio
 from collections.abc import Sequence
@@ -17,21 +17,21 @@ from ingest.files.source import Playback
 from ingest.kafka.batches import Batch
 from ingest.signals import Signal
 
-_PATIENCE = 60
+_GIVE_UP_AFTER = 60
 
 
 def send_recording(paths: Sequence[Path], cluster: str | None, settings: Settings) -> None:
-    """It is read whole first, so that a damaged file sends nothing and the same content is the same session."""
-    sender = Producer(settings.kafka, _PATIENCE)
+    """Reads the recording whole first, so a damaged file sends nothing and the same content is the same session."""
+    producer = Producer(settings.kafka, _GIVE_UP_AFTER)
     playback = Playback(paths, settings.catalog, remark, settings.logs)
     if not playback.is_recording:
         raise UsageError("This is a snapshot, and ingest sends only recordings. Give it to firstfault explain.")
     cluster = cluster or playback.name
-    asyncio.run(_send(sender, cluster, list(pieces(playback.signals()))))
-    print(f"Sent {count(sender.signals, 'signal')} of {cluster} to {settings.kafka.topic}.")
+    asyncio.run(_send(producer, cluster, list(pieces(playback.signals()))))
+    print(f"Sent {count(producer.signals, 'signal')} of {cluster} to {settings.kafka.topic}.")
 
 
-async def _send(sender: Producer, cluster: str, parts: list[list[Signal]]) -> None:
+async def _send(producer: Producer, cluster: str, parts: list[list[Signal]]) -> None:
     digest, sequence = sha256(), 0
     for signals in parts:
         digest.update(msgspec.json.encode(signals, order="deterministic"))
@@ -39,8 +39,8 @@ async def _send(sender: Producer, cluster: str, parts: list[list[Signal]]) -> No
     try:
         for signals in parts:
             last = signals is parts[-1]
-            sequence = await sender.send(
+            sequence = await producer.send(
                 Batch(cluster=cluster, session=session, sequence=sequence, recording=True, last=last, signals=signals)
             )
     finally:
-        await sender.close()
+        await producer.close()

@@ -1,13 +1,13 @@
-"""One look at a live cluster, or a recording of it, without a database."""
+"""Lists a live cluster once, or records it for a while, without a database."""
 
 import asyncio
 import contextlib
 import gzip
-import signal
 import sys
 import time
 from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
+from signal import SIGINT, SIGTERM
 from typing import IO, NamedTuple
 
 from correlate.text import count, listing
@@ -19,12 +19,12 @@ from ingest.files import recording
 from ingest.queue import SignalQueue
 from ingest.signals import LostSight, Signal, Tick, namespace_shown
 
-_LOG_PATIENCE = 15
+_WAIT_FOR_LOGS = 15
 """Seconds that a snapshot waits for log tails after the listing."""
 
 
 class Listing:
-    """A live cluster at one moment, in the shape of a `Playback`."""
+    """Lists a live cluster once, and offers the result as a `Source` of signals."""
 
     is_recording = False
 
@@ -41,13 +41,13 @@ async def _list(settings: Settings) -> tuple[str, str | None, list[Signal]]:
     async with _watching(settings) as (connection, watcher, batches, unconfirmed):
         deadline = None
         async for batch in batches:
-            signals += [each for each in batch if type(each) is not Tick]
-            if any(type(each) is Tick for each in batch):
-                deadline = deadline or time.monotonic() + _LOG_PATIENCE
+            signals += [signal for signal in batch if type(signal) is not Tick]
+            if any(type(signal) is Tick for signal in batch):
+                deadline = deadline or time.monotonic() + _WAIT_FOR_LOGS
                 if type(batch[-1]) is Tick and (not watcher.logs_pending or time.monotonic() > deadline):
                     signals.append(batch[-1])
                     break
-    if lost := next((each for each in signals if type(each) is LostSight and each.scope.kind == "Pod"), None):
+    if lost := next((signal for signal in signals if type(signal) is LostSight and signal.scope.kind == "Pod"), None):
         raise ClusterError(f"Cannot list Pods: {lost.detail}. Name a namespace that you may read with -n.")
     if empty := sorted(unconfirmed - set(map(namespace_shown, signals))):
         raise ClusterError(
@@ -95,7 +95,7 @@ async def _watching(settings: Settings) -> AsyncIterator[_Watching]:
 
 
 def record(path: Path, settings: Settings, *, seconds: float | None) -> None:
-    """A snapshot, or with `seconds`, a stream that also ends at SIGTERM or Ctrl-C."""
+    """Saves a snapshot, or with `seconds` a recording, which SIGTERM or Ctrl-C ends early."""
     if str(path) != "-" and path.exists():
         raise UsageError(f"{path} exists already. Remove it, or name another file.")
     # The file is for sharing, so it does not carry the context's name, which often holds an account's.
@@ -123,13 +123,13 @@ async def _stream(path: Path, name: str, settings: Settings, seconds: float) -> 
             idle: list[Signal] = []
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(seconds) as timer:
-                    for number in (signal.SIGTERM, signal.SIGINT):
+                    for number in (SIGTERM, SIGINT):
                         asyncio.get_running_loop().add_signal_handler(number, timer.reschedule, 0)
                     remark("Recording. Ctrl-C stops it.")
                     judged = False
                     async for batch in batches:
                         # Of a run of ticks only the first and the last mean anything.
-                        if judged and all(type(each) is Tick for each in batch):
+                        if judged and all(type(signal) is Tick for signal in batch):
                             idle = batch[-1:]
                             continue
                         file.write(recording.encode(idle + batch))

@@ -20,7 +20,7 @@ from notify.routing.targets import Targets
 from notify.sinks import Sinks
 from storage.store import IncidentFilter, Store
 
-_PATIENCE = 600
+_DRAIN_TIMEOUT = 600
 """Seconds to wait for the last messages, which Slack's rate limits may hold up."""
 
 
@@ -32,7 +32,7 @@ def replay(paths: Sequence[Path], settings: Settings, *, db: str | None, send: b
 
 
 def sinks_for(settings: Settings, *, send: bool) -> Sinks:
-    """A recording goes to the default target alone: it must not page anyone, or write to a namespace's owner."""
+    """Returns only the default target: a recording must not page anyone, or write to a namespace's owner."""
     if not send:
         return Sinks(Targets(), {}, console())
     sinks = destinations.only_slack(settings)
@@ -56,11 +56,11 @@ def replay_into(
         for commit in play(playback.signals(), pipeline):
             store.apply(commit)
             if is_delivering and any(change.kind != "updated" for change in commit.changes):
-                is_delivering = delivery.drain(_PATIENCE, at=playback.now) == 0
-        if delivery.drain(_PATIENCE, at=playback.now):
+                is_delivering = delivery.drain(_DRAIN_TIMEOUT, at=playback.now) == 0
+        if delivery.drain(_DRAIN_TIMEOUT, at=playback.now):
             where = sinks.targets.default.description
             raise NotifyError(f"Some messages did not reach {where}. Mend what is logged above, and try again.")
         incidents = store.search(IncidentFilter(cluster=cluster))
-        still_open = sum(each.state == "open" for each in incidents)
+        still_open = sum(incident.state == "open" for incident in incidents)
         print(f"{count(len(incidents), 'incident')}, {still_open} still open." if incidents else "No fault seen.")
         return incidents, store.name

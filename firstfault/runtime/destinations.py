@@ -1,4 +1,4 @@
-"""From the settings and the environment to the targets and their sinks."""
+"""Builds the targets and their sinks from the settings and the environment."""
 
 import os
 
@@ -22,9 +22,10 @@ def targets(settings: Settings, *, shadow: bool = False) -> Targets:
     )
 
 
-def check_reach(settings: Settings, among: Targets) -> None:
+def check_reach(settings: Settings, available: Targets) -> None:
+    """Raises if the settings send to a destination that none of the available targets can reach."""
     for word in settings.policy().destinations:
-        if among.named(word) is None and (word != "owner" or among.default.service != "slack"):
+        if available.named(word) is None and (word != "owner" or available.default.service != "slack"):
             raise UsageError(
                 f"The settings send to {word}, which only the Slack bot can reach. "
                 "Set SLACK_BOT_TOKEN, and a default channel with --slack-channel."
@@ -36,16 +37,16 @@ def app_token() -> str:
 
 
 def sinks(settings: Settings, *, shadow: bool = False, buttons: bool = False) -> Sinks:
-    among = targets(settings, shadow=shadow)
+    available = targets(settings, shadow=shadow)
     found = Sinks(
-        among, os.environ, console(), api_url=settings.slack.api_url, ca_file=settings.ca_file, buttons=buttons
+        available, os.environ, console(), api_url=settings.slack.api_url, ca_file=settings.ca_file, buttons=buttons
     )
-    check_reach(settings, among)
+    check_reach(settings, available)
     if buttons and not shadow and found.slack is None:
         raise UsageError("SLACK_APP_TOKEN is set, but buttons need the bot too. Set SLACK_BOT_TOKEN and a channel.")
     return found
 
 
 def only_slack(settings: Settings, *, buttons: bool = False) -> Sinks:
-    """The default target alone, which needs none of the other sinks' secrets."""
+    """Returns only the default target's sink, which needs none of the other sinks' secrets."""
     return sinks(replace(settings, sinks=(), routes=(), escalation=Escalation()), buttons=buttons)

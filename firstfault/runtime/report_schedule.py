@@ -1,4 +1,4 @@
-"""Posts the weekly report from `watch` when it is due, or as soon afterwards as possible."""
+"""Posts the weekly report when it is due, or as soon afterwards as possible."""
 
 import json
 import logging
@@ -28,7 +28,7 @@ from storage.store import Store
 
 log = logging.getLogger(__name__)
 
-_LOOK_EVERY = 15
+_CHECK_EVERY = 15
 _LONGEST_RETRY = 900
 
 
@@ -38,20 +38,26 @@ class Schedule:
         store: Store,
         settings: Settings,
         weekly: tuple[int, time_of_day],
-        outlet: Publisher,
+        publisher: Publisher,
         clock: Callable[[], float],
     ) -> None:
-        self._store, self._settings, self._weekly, self._outlet, self._clock = store, settings, weekly, outlet, clock
+        self._store, self._settings, self._weekly, self._publisher, self._clock = (
+            store,
+            settings,
+            weekly,
+            publisher,
+            clock,
+        )
         self._scope = Scope(cluster=settings.report.cluster, namespace=settings.report.namespace)
-        self._series = json.dumps([outlet.describe(), self._scope.cluster, self._scope.namespace])
+        self._series = json.dumps([publisher.describe(), self._scope.cluster, self._scope.namespace])
 
     def run(self, stop: threading.Event) -> None:
-        """No failure here may end the watch."""
+        """Posts each report that falls due until `stop` is set. Logs every failure, so that none ends the process."""
         delay: float = 0
         while not stop.wait(delay):
             try:
-                self.look()
-                delay = _LOOK_EVERY
+                self.post_if_due()
+                delay = _CHECK_EVERY
             except (NotifyError, StorageError) as error:
                 asked = error.retry_after if isinstance(error, RateLimited) else 0
                 delay = max(asked, min(2 * delay or 2, _LONGEST_RETRY))
@@ -60,11 +66,11 @@ class Schedule:
                 delay = _LONGEST_RETRY
                 log.exception("A bug in firstfault keeps the weekly report from being posted. Please report it.")
 
-    def look(self) -> None:
+    def post_if_due(self) -> None:
         now, database = self._clock(), self._store.database
         period = latest_due(*self._weekly, zone_of(self._settings), now)
         watched = Coverage(database).watched(now, now)
-        if not any(each.since < period.end for name, each in watched.items() if self._scope.has_cluster(name)):
+        if not any(span.since < period.end for name, span in watched.items() if self._scope.has_cluster(name)):
             return
 
         def compose() -> Payload:
@@ -74,14 +80,14 @@ class Schedule:
             return summary(report, self._settings.web.url)
 
         assert period.week is not None
-        if post_once(report_post(database, self._series, period.week), self._outlet, compose, self._clock):
-            log.info("The report for %s is posted to %s.", period.week, self._outlet.describe())
+        if post_once(report_post(database, self._series, period.week), self._publisher, compose, self._clock):
+            log.info("The report for %s is posted to %s.", period.week, self._publisher.describe())
 
 
 def scheduled(
     store: Store, settings: Settings, sinks: Sinks, clock: Callable[[], float] = time.time
 ) -> Schedule | None:
-    """None without a schedule, and in shadow mode."""
+    """Returns the job that posts the report, or None without a schedule, without Slack, and in shadow mode."""
     weekly, wanted = settings.report.weekly(), settings.report
     if weekly is None or sinks.targets.shadow:
         return None
@@ -91,9 +97,9 @@ def scheduled(
             f"report.to is {wanted.to}, which only the Slack bot can reach. "
             "Set SLACK_BOT_TOKEN, and a default channel with --slack-channel."
         )
-    if not isinstance(outlet := sinks.open(target), Publisher):
+    if not isinstance(publisher := sinks.open(target), Publisher):
         log.warning("report.schedule is set but Slack is not, so no report is posted. firstfault report prints it.")
         return None
     for cluster in sorted(set(alternatives(wanted.cluster)) - set(store.clusters())):
         log.warning("report.cluster is %s, but no such cluster is watched yet. Check its name.", cluster)
-    return Schedule(store, settings, weekly, outlet, clock)
+    return Schedule(store, settings, weekly, publisher, clock)

@@ -1,4 +1,4 @@
-"""Prunes the history: every hour in `watch`, or at once."""
+"""Prunes the history: every hour in `watch` and `serve`, or at once for `prune`."""
 
 import logging
 import threading
@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 _EVERY = 3600
 _PAUSE = 0.15
-"""Between transactions. SQLite's other writers look for the lock only every tenth of a second."""
+"""Seconds between transactions. SQLite's other writers look for the lock only every tenth of a second."""
 
 
 def keep_pruning(store: Store, cluster: str, retention: str, stop: threading.Event) -> None:

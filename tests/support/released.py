@@ -65,7 +65,7 @@ class World(ExitStack):
         return DeliveryService(self.store, cluster, self.policy, self.sinks, clock=self.clock)
 
     def post_report(self):
-        scheduled(self.store, self.settings, self.sinks, self.clock.now).look()
+        scheduled(self.store, self.settings, self.sinks, self.clock.now).post_if_due()
 
     def channel(self):
         """As much of each post as it takes to edit it, reply to it or find it."""

@@ -1,4 +1,4 @@
-"""Surveys a live cluster as it is now, or files as of their end. Stores nothing and sends nothing."""
+"""Runs `firstfault status` on a live cluster as it is now, or on files as of their end. Stores and sends nothing."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -52,91 +52,91 @@ def status(
     json: bool,
 ) -> None:
     if paths:
-        survey = survey_of(_Files(paths, settings, namespaces), settings)
+        report = health_report(_Files(paths, settings, namespaces), settings)
     else:
         from firstfault.roles.record import Listing
 
         live = Listing(settings)
-        survey = survey_of(live, settings, settings.command_flags(live.context, here=True))
+        report = health_report(live, settings, settings.command_flags(live.context, here=True))
     if name is None:
-        listed = overview(survey, namespaces, everything=everything)
+        listed = overview(report, namespaces, everything=everything)
         if json:
             print_json(as_json.overview(listed))
         else:
             as_text.print_overview(listed, settings.zone)
     else:
-        one = detail(survey, name, namespaces, everything=everything)
+        one = detail(report, name, namespaces, everything=everything)
         if json:
             print_json(as_json.detail(one))
         else:
             as_text.print_detail(one, settings.zone)
 
 
-def survey_of(source: Source, settings: Settings, flags: Sequence[str] = ()) -> HealthReport:
+def health_report(source: Source, settings: Settings, flags: Sequence[str] = ()) -> HealthReport:
     pipeline = pipeline_for(source, settings, flags)
     for _ in play(source.signals(), pipeline):
         pass
     return pipeline.correlator.survey()
 
 
-def overview(survey: HealthReport, namespaces: Sequence[str] = (), *, everything: bool = False) -> Overview:
-    found = families(survey, namespaces)
-    told = {each.ref for family in found for each in family.workloads}
-    told |= {each.part_of.subject for family in found for each in family.workloads if each.part_of}
-    others = (each for each in survey.incidents if each.subject not in told)
+def overview(report: HealthReport, namespaces: Sequence[str] = (), *, everything: bool = False) -> Overview:
+    found = families(report, namespaces)
+    shown = {workload.ref for family in found for workload in family.workloads}
+    shown |= {workload.part_of.subject for family in found for workload in family.workloads if workload.part_of}
+    others = (incident for incident in report.incidents if incident.subject not in shown)
     of_families = {loss for family in found for loss in family.unreadable}
     return Overview(
-        cluster=survey.view.cluster.name,
-        now=survey.view.now,
+        cluster=report.view.cluster.name,
+        now=report.view.now,
         families=found,
         everything=everything,
-        others=by_urgency(each for each in others if is_within(each.subject.namespace, namespaces)),
-        unreadable=[each for each in _unreadable(survey, namespaces) if each not in of_families],
+        others=by_urgency(incident for incident in others if is_within(incident.subject.namespace, namespaces)),
+        unreadable=[loss for loss in _unreadable(report, namespaces) if loss not in of_families],
     )
 
 
-def detail(survey: HealthReport, name: str, namespaces: Sequence[str] = (), *, everything: bool = False) -> Detail:
-    named = _find(survey, name, namespaces)
-    top = survey.chain(named)[-1]
-    standing = survey.standing(top)
+def detail(report: HealthReport, name: str, namespaces: Sequence[str] = (), *, everything: bool = False) -> Detail:
+    named = _find(report, name, namespaces)
+    top = report.chain(named)[-1]
+    health = report.standing(top)
     return Detail(
-        cluster=survey.view.cluster.name,
-        now=survey.view.now,
-        standing=standing,
-        reasons=survey.with_room(standing.reasons),
+        cluster=report.view.cluster.name,
+        now=report.view.now,
+        standing=health,
+        reasons=report.with_room(health.reasons),
         named=named,
-        named_reasons=() if named == top else survey.with_room(survey.reasons(named)),
-        tree=tree(survey, named, fold=not everything),
-        unreadable=_unreadable(survey, [top.namespace]),
+        named_reasons=() if named == top else report.with_room(report.reasons(named)),
+        tree=tree(report, named, fold=not everything),
+        unreadable=_unreadable(report, [top.namespace]),
     )
 
 
-def _find(survey: HealthReport, name: str, namespaces: Sequence[str]) -> Ref:
-    found = names.matches(survey, name, namespaces)
+def _find(report: HealthReport, name: str, namespaces: Sequence[str]) -> Ref:
+    found = names.matches(report, name, namespaces)
     if len(found) == 1:
         return found[0]
     if found:
-        raise UsageError(f"{name!r} could be {_spelled(survey, found)}. Give one of those.")
+        raise UsageError(f"{name!r} could be {_qualified_names(report, found)}. Give one of those.")
     words = [f"No workload or pod is named {name!r}" + (f" in {listing(namespaces)}." if namespaces else ".")]
-    if near := names.near(survey, name, namespaces):
-        words.append(f"Near names: {_spelled(survey, near)}.")
-    if lost := _unreadable(survey, namespaces):
-        words.append(f"{listing(sorted({each.scope.kind for each in lost}))} objects could not be read.")
+    if near := names.near(report, name, namespaces):
+        words.append(f"Near names: {_qualified_names(report, near)}.")
+    if lost := _unreadable(report, namespaces):
+        words.append(f"{listing(sorted({loss.scope.kind for loss in lost}))} objects could not be read.")
     raise NotFound(" ".join(words))
 
 
-def _spelled(survey: HealthReport, refs: list[Ref]) -> str:
-    """Each as it can be typed to mean just that."""
-    groups = {kind: {each.group for each in refs if each.kind == kind} for kind in {each.kind for each in refs}}
+def _qualified_names(report: HealthReport, refs: list[Ref]) -> str:
+    """Lists the objects, each in a form that names only that object when it is typed."""
+    groups = {kind: {ref.group for ref in refs if ref.kind == kind} for kind in {ref.kind for ref in refs}}
     shown = refs[:_MOST_CANDIDATES]
-    kinds = (survey.view.kind(each).resource if len(groups[each.kind]) > 1 else each.kind for each in shown)
+    kinds = (report.view.kind(ref).resource if len(groups[ref.kind]) > 1 else ref.kind for ref in shown)
     names = ", ".join(f"{ref.namespace}/{kind}/{ref.name}" for ref, kind in zip(shown, kinds, strict=True))
     return names + (f" or {len(refs) - len(shown):,} more" if len(refs) > len(shown) else "")
 
 
-def _unreadable(survey: HealthReport, namespaces: Sequence[str]) -> list[LostSight]:
+def _unreadable(report: HealthReport, namespaces: Sequence[str]) -> list[LostSight]:
     return [
         loss
-        for scope, loss in sorted(survey.view.visibility.lost.items())
+        for scope, loss in sorted(report.view.visibility.lost.items())
         if is_within(scope.namespace, namespaces) or is_of_node_events(scope, namespaces)
     ]

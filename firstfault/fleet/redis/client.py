@@ -1,4 +1,4 @@
-"""The connection to Redis, which holds only what can be rebuilt."""
+"""Connects to Redis, which holds only what can be rebuilt."""
 
 import os
 import ssl
@@ -18,7 +18,7 @@ _FORM = "Give one like redis://redis:6379/0 as redis.url or FIRSTFAULT_REDIS."
 
 
 class Redis:
-    """Safe to share between threads. It connects when first used, and again after any failure."""
+    """Connects when first used, and again after any failure. Threads may share it."""
 
     def __init__(self, settings: RedisSettings) -> None:
         if not settings.url:
@@ -52,7 +52,7 @@ class Redis:
 
     @contextmanager
     def using(self) -> Iterator[redis.Redis]:
-        """Every failure becomes a `ServiceError`, without the library's words, which may quote a command."""
+        """Yields the client. Turns a failure into a `ServiceError` without the library's text, which may quote data."""
         try:
             yield self._client
         except redis.AuthenticationError:

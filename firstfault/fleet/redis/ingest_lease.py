@@ -1,10 +1,10 @@
-"""What Redis knows of each cluster's watcher. Every call blocks, and may raise `ServiceError`."""
+"""Elects each cluster's `ingest`, and passes it requests to list again. Calls block, and may raise `ServiceError`."""
 
 import uuid
 
 from firstfault.fleet.redis.client import Redis
 
-_ASKED_FOR = 3600
+_REQUEST_TTL = 3600
 _HOLD = """
 local holder = redis.call('GET', KEYS[1])
 if holder and holder ~= ARGV[1] then return 0 end
@@ -15,14 +15,14 @@ _RELEASE = "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS
 
 
 class Lease:
-    """The right to watch a cluster. Its renewal is the watcher's heartbeat."""
+    """Gives one process the right to watch a cluster. Its renewal shows that the process is alive."""
 
     def __init__(self, redis: Redis, cluster: str, seconds: float) -> None:
         self._redis, self._key = redis, redis.key("watcher", cluster)
         self._token, self._milliseconds = uuid.uuid4().hex, round(seconds * 1000)
 
     def hold(self) -> bool:
-        """Takes or renews it, unless someone else has it."""
+        """Takes or renews the lease. Returns False if another process has it."""
         with self._redis.using() as client:
             return bool(client.eval(_HOLD, 1, self._key, self._token, self._milliseconds))
 
@@ -32,7 +32,7 @@ class Lease:
 
 
 def is_alive(redis: Redis, cluster: str) -> bool:
-    """Whether a watcher holds the lease. An emptied Redis says no until the next renewal, about a second later."""
+    """Returns whether a watcher holds the lease. An emptied Redis says no for about a second, until a renewal."""
     with redis.using() as client:
         return bool(client.exists(redis.key("watcher", cluster)))
 
@@ -40,10 +40,10 @@ def is_alive(redis: Redis, cluster: str) -> bool:
 def ask_to_list(redis: Redis, cluster: str) -> None:
     """Asks for a new session. The request is lost with Redis, so repeat it until one begins."""
     with redis.using() as client:
-        client.set(redis.key("list", cluster), 1, ex=_ASKED_FOR)
+        client.set(redis.key("list", cluster), 1, ex=_REQUEST_TTL)
 
 
 def take_request(redis: Redis, cluster: str) -> bool:
-    """Whether anyone has asked to list since the last call."""
+    """Returns whether a worker has asked for a new listing since the last call."""
     with redis.using() as client:
         return bool(client.delete(redis.key("list", cluster)))

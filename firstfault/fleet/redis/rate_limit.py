@@ -1,4 +1,4 @@
-"""One set of rate limits for every `serve`, in Redis. Without Redis, each keeps to the limits by itself."""
+"""Shares the rate limits among all replicas of `serve`. Without Redis, each replica keeps to them by itself."""
 
 import hashlib
 import logging
@@ -34,7 +34,7 @@ class SharedRateLimiter(RateLimiter):
         super().__init__(clock)
         self._redis = redis
         self._service = service
-        self._complaints = ThrottledLog(log, clock)
+        self._throttled_log = ThrottledLog(log, clock)
         self._down_until = -math.inf
 
     def _close_elsewhere(self, gates: dict[Gate, float], *, if_open: bool) -> dict[Gate, float]:
@@ -48,7 +48,7 @@ class SharedRateLimiter(RateLimiter):
             with self._redis.using() as client:
                 left = client.eval(_CLOSE, len(keys), *keys, "if open" if if_open else "anyway", *lengths)
         except ServiceError as error:
-            self._complaints.make(logging.WARNING, f"{error} Meanwhile each replica paces its own messages.")
+            self._throttled_log.make(logging.WARNING, f"{error} Meanwhile each replica paces its own messages.")
             self._down_until = self._clock.elapsed() + _RETRY
             return {}
         return {gate: milliseconds / 1000 for gate, milliseconds in zip(gates, left, strict=True) if milliseconds}

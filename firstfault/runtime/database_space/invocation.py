@@ -30,7 +30,7 @@ class Invocation:
 
     @property
     def conditions(self) -> str:
-        """Where or how the commands must be run, to end a sentence. Empty if they say it themselves."""
+        """The end of a sentence that says where or how to run the commands. Empty if the commands say it themselves."""
         where = "" if self._exec else f", on {socket.gethostname()}"
         return where + (", with the database's password in PGPASSWORD" if self._needs_password else "")
 
@@ -55,7 +55,7 @@ class Invocation:
         return ["--config", str(path.absolute())] if path.is_file() else []
 
     def _database_flag(self) -> tuple[str, bool]:
-        """Gives the flag, already quoted, and whether a password was left out that nothing else supplies."""
+        """Returns the flag, already quoted, and whether a password was left out that nothing else supplies."""
         if self._exec and not self._given.db:
             return "", False  # What enters a container gets its environment and its settings file.
         url = engines.parse(self._settings.db)

@@ -1,4 +1,4 @@
-"""Opens an incident while the database is running out of room. It deletes nothing.
+"""Opens an incident while the database is running out of space. It deletes nothing.
 
 A database has one such incident, however many clusters and processes share it. It is filed under one cluster, and only
 the process that delivers that cluster's messages changes it.
@@ -35,72 +35,72 @@ _ABANDONED = 600
 
 class SpaceMonitor:
     def __init__(self, store: Store, settings: Settings, clusters: Callable[[], Sequence[str]]) -> None:
-        """`clusters` gives those whose messages this process delivers."""
+        """`clusters` returns the clusters whose messages this process delivers."""
         self._store, self._settings, self._clusters = store, settings, clusters
-        self._started = self._roomy_since = math.inf
+        self._started = self._recovered_since = math.inf
 
     def run(self, stop: threading.Event) -> None:
-        complaints = ThrottledLog(log)
+        throttled_log = ThrottledLog(log)
         if self._store.database.is_postgres and self._settings.storage.capacity is None:
             log.info("PostgreSQL does not tell its free space. Set storage.capacity to be warned before it is full.")
         while not stop.is_set():
             try:
                 self.check(time.time())
             except StorageError as error:
-                complaints.make(logging.WARNING, f"The database's room cannot be checked or reported. {error}")
+                throttled_log.make(logging.WARNING, f"The database's room cannot be checked or reported. {error}")
             stop.wait(min(_EVERY, max(1, self._settings.timing.recovery / 2)))
 
     def check(self, now: float) -> None:
         database, clusters = self._store.database, self._clusters()
         self._started = min(self._started, now)
-        room = measure(database, self._settings.storage.capacity_bytes)
+        space = measure(database, self._settings.storage.capacity_bytes)
         if database.path is not None:
             reserve.adjust(database.path)
         if not clusters:
             return
-        self._roomy_since = min(self._roomy_since, now) if room.free_share >= RECOVERED else math.inf
+        self._recovered_since = min(self._recovered_since, now) if space.free_share >= RECOVERED else math.inf
         last = own_incidents.latest(database, incidents.DATABASE)
-        if change := self._change(room, last, clusters, now):
+        if change := self._change(space, last, clusters, now):
             own_incidents.commit(self._store, change, unless_changed_from=last)
 
-    def _change(self, room: Room, last: Incident | None, clusters: Sequence[str], now: float) -> Change | None:
+    def _change(self, space: Room, last: Incident | None, clusters: Sequence[str], now: float) -> Change | None:
         timing = self._settings.timing
         if last is None or last.state == "resolved":
-            if room.free_share >= WARNING:
+            if space.free_share >= WARNING:
                 return None
             if last is not None and last.cluster in clusters and now - last.updated_at < timing.reopen:
-                return self._failing(last.cluster, room, last, now)
-            return self._failing(clusters[0], room, None, now)
+                return self._failing(last.cluster, space, last, now)
+            return self._failing(clusters[0], space, None, now)
         if last.cluster not in clusters:
             note = f"{last.cluster} is no longer watched, so the database is checked for {clusters[0]}."
             return incidents.resolved(last, note, now, "superseded") if self._is_abandoned(last.cluster, now) else None
-        if room.free is None:
+        if space.free is None:
             return incidents.resolved(
                 last, "storage.capacity is no longer set, so its room is not known.", now, "expired"
             )
-        if room.free_share >= RECOVERED:
-            has_held = now - self._roomy_since >= timing.recovery
-            return incidents.resolved(last, advice.summary(room), now) if has_held else None
-        if (room.free_share < CRITICAL and last.severity != "critical") or now - last.updated_at >= _REFRESH:
-            return self._failing(last.cluster, room, last, now)
+        if space.free_share >= RECOVERED:
+            has_held = now - self._recovered_since >= timing.recovery
+            return incidents.resolved(last, advice.summary(space), now) if has_held else None
+        if (space.free_share < CRITICAL and last.severity != "critical") or now - last.updated_at >= _REFRESH:
+            return self._failing(last.cluster, space, last, now)
         return None
 
-    def _failing(self, cluster: str, room: Room, known: Incident | None, now: float) -> Change:
+    def _failing(self, cluster: str, space: Room, known: Incident | None, now: float) -> Change:
         return incidents.failing(
             cluster,
             incidents.DATABASE,
             known,
             pattern="volume",
             cause="database-full",
-            severity="critical" if room.free_share < CRITICAL else "warning",
-            summary=advice.summary(room),
-            commands=advice.commands(self._store.database, room, self._settings, now),
+            severity="critical" if space.free_share < CRITICAL else "warning",
+            summary=advice.summary(space),
+            commands=advice.commands(self._store.database, space, self._settings, now),
             since=now,
             now=now,
         )
 
     def _is_abandoned(self, cluster: str, now: float) -> bool:
-        """After an outage of all, the cluster's own process gets as long to come back as this one has run."""
+        """Returns whether nobody delivers for the cluster. After a general outage, its process gets time to return."""
         if fed_clusters(self._store.database).get(cluster) is False:
             return False  # A `serve` delivers for it, also while it is silent.
         return now - max(self._started, self._store.watched_until(cluster) or 0) > _ABANDONED

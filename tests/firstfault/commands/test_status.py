@@ -9,7 +9,7 @@ import pytest
 
 from correlate.status.model import HEALTHS, State
 from firstfault.commands.status import as_json, as_text
-from firstfault.commands.status.run import detail, overview, survey_of
+from firstfault.commands.status.run import detail, health_report, overview
 from firstfault.commands.status.views import PHRASES
 from firstfault.errors import UsageError
 from firstfault.settings import Settings
@@ -242,7 +242,7 @@ def test_the_work_grows_with_the_cluster_and_no_faster(capsys):
 
 @pytest.mark.parametrize("case", [each for each in CASES if not each.name.startswith("katib-controller-")], ids=str)
 def test_every_labelled_input_agrees_with_the_correlator(case, capsys):
-    survey = survey_of(Playback([case.input], Catalog(), lambda _: None), Settings())
+    survey = health_report(Playback([case.input], Catalog(), lambda _: None), Settings())
     view = overview(survey, everything=True)
     as_text.print_overview(view)
     json.dumps(as_json.overview(view))
@@ -259,7 +259,7 @@ def test_every_labelled_input_agrees_with_the_correlator(case, capsys):
 
 def test_the_victims_of_a_late_controller_name_it():
     case = Case("katib-controller-oom-trials-wait")
-    (katib,) = overview(survey_of(Playback([case.input], Catalog(), lambda _: None), Settings())).families
+    (katib,) = overview(health_report(Playback([case.input], Catalog(), lambda _: None), Settings())).families
     assert {each.part_of.subject.name for each in katib.workloads} == {"katib-controller"}
 
 

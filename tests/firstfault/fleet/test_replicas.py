@@ -52,7 +52,7 @@ def create(kafka, **options):
 
 
 async def send(settings, sequence):
-    sender = Producer(settings, patience=60)
+    sender = Producer(settings, give_up_after=60)
     for cluster in "abcdef":
         await sender.send(Batch(cluster=cluster, session="s", sequence=sequence, signals=[Tick(1)]))
     await sender.close()

@@ -47,8 +47,8 @@ async def test_both_topics_are_created_once(kafka):
     assert {each["topic"]: len(each["partitions"]) for each in found} == {topic: 3, f"{topic}-dead-letters": 1}
 
 
-async def test_patience_ends_with_the_reason(kafka):
-    sender = Producer(KafkaSettings(brokers=kafka.brokers, topic=kafka.new_topic(), replicas=3), patience=0)
+async def test_it_gives_up_with_the_reason(kafka):
+    sender = Producer(KafkaSettings(brokers=kafka.brokers, topic=kafka.new_topic(), replicas=3), give_up_after=0)
     with pytest.raises(ServiceError, match="fewer than 3 brokers"):
         await sender.send(Batch(cluster="a", session="s", sequence=0, signals=[Tick(1)]))
 

@@ -48,7 +48,7 @@ def look(store, slack, clock):
         values = {"report": REPORT | report, "slack": {"channel": channel, "api_url": slack.api_url}}
         settings = msgspec.convert(values, Settings)
         if schedule := scheduled(store, settings, destinations.sinks(settings, shadow=shadow), lambda: clock[0]):
-            schedule.look()
+            schedule.post_if_due()
         return [message.text[16:24] for message in slack.messages]
 
     return look
