@@ -9,27 +9,12 @@ from ingest.paste.model import Body
 
 NAME = r"[a-z0-9][a-z0-9.:-]{0,252}+"
 
-_SHORT = {
-    "po": "pod",
-    "no": "node",
+_ALIASES = {
     "ev": "event",
-    "pvc": "persistentvolumeclaim",
-    "rc": "replicationcontroller",
-    "rs": "replicaset",
-    "deploy": "deployment",
-    "sts": "statefulset",
-    "ds": "daemonset",
-    "cj": "cronjob",
-    "pdb": "poddisruptionbudget",
-    "isvc": "inferenceservice",
-    "ksvc": "service.serving.knative.dev",
     "kservice": "service.serving.knative.dev",
     "rev": "revision",
-    "wf": "workflow",
-    "cwf": "cronworkflow",
     "cronwf": "cronworkflow",
     "swf": "scheduledworkflow",
-    "sparkapp": "sparkapplication",
     "scheduledsparkapp": "scheduledsparkapplication",
     "vcjob": "job.batch.volcano.sh",
     "vj": "job.batch.volcano.sh",
@@ -38,6 +23,7 @@ _SHORT = {
     "kwl": "workload",
     "js": "jobset",
 }
+"""The abbreviations that kubectl takes besides each kind's `short_name`."""
 _BUILT_IN_GROUPS = ("", "apps", "batch")
 _UNWATCHED = {
     kind.lower(): Kind(group=group, kind=kind, plural=kind.lower(), role="part", namespaced=kind != "PersistentVolume")
@@ -57,7 +43,7 @@ class Names:
         self.catalog = catalog
         self._kinds: dict[str, list[Kind]] = defaultdict(list)
         for kind in sorted(catalog, key=lambda kind: kind.group not in _BUILT_IN_GROUPS):
-            for word in {kind.kind.lower(), kind.plural}:
+            for word in {kind.kind.lower(), kind.plural, kind.short_name} - {""}:
                 self._kinds[word].append(kind)
 
     def find(self, text: str, labels: Collection[str] = ()) -> Kind | None:
@@ -65,7 +51,7 @@ class Names:
 
         A pod's labels choose among kinds of the same name.
         """
-        word, _, group = _SHORT.get(text.lower(), text.lower()).partition(".")
+        word, _, group = _ALIASES.get(text.lower(), text.lower()).partition(".")
         kinds = self._kinds.get(word, [])
         if group and group != "extensions":
             # kubectl accepts a version before the group, and the start of a group.
