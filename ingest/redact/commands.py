@@ -56,7 +56,7 @@ _PROGRAM = re.compile(
     rf"(?<![\w.-])(?=(?!mc\w|login\w)({'|'.join(_BY_NAME)}))[a-z0-9_-]{{2,20}}+(?= |\t|(?P<listed>{QUOTE},))"
 )
 _NEXT_IN_LINE = re.compile(
-    rf"(?:(?:[ \t]|\\\n)++(?![|;&<>#])|(?<= -[A-Za-z]) (?![|;&<>#]++(?:\s|/[a-z]{3}))){OPENING}?"
+    rf"(?:(?:[ \t]|\\\n)++(?![|;&<>#])|(?<= -[A-Za-z]) (?![|;&<>#]++\s|[<>]++/[a-z]{{3}})){OPENING}?"
 )
 _NEXT_IN_LIST = re.compile(rf",\s{{0,80}}+{OPENING}")
 _BARE = re.compile(rf"(?:(?!\\{{0,15}}+{CLOSING}|&quot;|\\n|;(?!\S))\S)*+")

@@ -61,7 +61,7 @@ _STRUCTURE = re.compile(
     rf"[{{\[(](?:[\w.,:/-]*|\\*+[\"']\w.*)|<[a-z_.]*|<[\w/|.-]++>[\w<>/|.:]*|map\[.*"
     rf"|&[\w.]{{4,}}+\{{[A-Z][a-z].*|[A-Z]++[a-z]{{3}}\w*+[({{](?!\d){_ARGUMENTS}"
 )
-_CALL = re.compile(rf"(?![a-z]{1, 2}\d++[(\[])[a-z_](?:[a-z_.]|\d++[._])[\w.]*+[(\[]{_ARGUMENTS}")
+_CALL = re.compile(rf"(?![a-z]{{1,2}}\d++[(\[])[a-z_](?:[a-z_.]|\d++[._])[\w.]*+[(\[]{_ARGUMENTS}")
 _CALL_GOES_ON = re.compile(r"""[^\n]*[)\]"']|[^\n]*[(\[,]$""", re.MULTILINE)
 _ATTRIBUTE = re.compile(r"(?:self|args|opts?|os|cfg|conf|config|settings)\.[A-Za-z_.]+")
 _TYPE = re.compile(r"(?:str|bytes|bool|int|Optional|Union|SecretStr|list|List)(?:[\[|][A-Za-z][\w.,|\[\]]*)?[,:]?")

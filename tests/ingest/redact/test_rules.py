@@ -47,6 +47,7 @@ BEGIN, END = (f"-----{word} RSA PRIVATE KEY-----" for word in ("BEGIN", "END"))
         ("aws_secret_access_key = {}", RANDOM),
         ("Namespace(hf_token='{}', lr=0.1)", "abc"),
         ("connect(password={})", "hunter2"),
+        ("token = {})", "pw1(x"),
         ('{{"password": "{}", "user": "app"}}', r"two words \" and more"),
         ('{{"password":"{}"}}', "$uper<secret"),
         (r"body: {{\"client_secret\":\"{}\",\"a\":1}}", "swordfish"),
