@@ -140,7 +140,7 @@ class Correlator:
                 break
             view.now = min(max(deadline, view.now + _STEP), at)
         view.events.expire(at, view.objects.live)
-        for ref in view.objects.forget_departed(at, keep=view.unreported):
+        for ref in view.objects.forget_deleted(at, keep=view.unreported):
             view.events.forget(ref)
             view.pod_failures.forget(ref)
             self._queue.objects[ref] = None

@@ -95,7 +95,7 @@ class Obstacle(Struct, frozen=True):
     what: str
     evidence: tuple[str, ...] = ()
     fixer: Fixer | None = None
-    passing: bool = False
+    transient: bool = False
     """Time alone may remove it."""
     suspicion: SuspectedRoot | None = None
     facts: dict[str, str] = {}

@@ -71,7 +71,8 @@ class SignalHandlers:
             if view.is_snapshot:
                 view.kinds_shown.add((ref.kind, ref.namespace))
             _note_edits(view, old, obj, at)
-            self._queue.add_objects(view.objects.chain(ref)[1:2])  # Its owner, be it only by a label.
+            if owner := view.objects.owner_of(ref):
+                self._queue.objects[owner] = None
         else:
             self._queue.objects[ref] = None
             self._queue.placement_changed = True

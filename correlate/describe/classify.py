@@ -18,7 +18,9 @@ def severity(view: ClusterState, subject: Ref, lead: Finding, victims: Victims, 
     if subject.kind == "Node" or gpu_stack.layer(subject) is not None:
         lost = cause_named(lead.cause).stops_node or subject.kind != "Node"
         work = any(
-            each.pod is None or not conditions.is_daemon(each.pod) for found in victims.values() for each in found
+            finding.pod is None or not conditions.is_daemon(finding.pod)
+            for found in victims.values()
+            for finding in found
         )
         return "critical" if lost and work else "warning"
     if subject.kind in ("Registry", "Webhook"):
@@ -31,9 +33,9 @@ def severity(view: ClusterState, subject: Ref, lead: Finding, victims: Victims, 
 def _stops_a_service(view: ClusterState, victims: Victims) -> bool:
     """A shared fault speaks for its victims, so it is as urgent as they would have been alone."""
     for victim, found in victims.items():
-        due = next((each for each in found if each.due <= view.now), None)
+        due = next((finding for finding in found if finding.due <= view.now), None)
         if due is not None and view.kind(victim).role == "server":
-            ready = [each for each in view.objects.pods_of(victim) if each.ready and each.deleting is None]
+            ready = [pod for pod in view.objects.pods_of(victim) if pod.ready and pod.deleting is None]
             if is_out_of_service(view, victim, due, ready):
                 return True
     return False

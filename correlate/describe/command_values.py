@@ -37,7 +37,7 @@ def gather(
         "seen": obj is not None,
         "fixed_template": "editable" not in facts and not lead.final,
         "experiment": subject.kind == "Experiment" and obj is not None,
-        "katib": any(view.kind(each).controller == KATIB for each in (subject, *affected)),
+        "katib": any(view.kind(ref).controller == KATIB for ref in (subject, *affected)),
         "queue": lead.about.group == "kueue.x-k8s.io",
     }
     facts |= {name: "yes" for name, holds in flags.items() if holds}
@@ -96,4 +96,6 @@ def _to_clean_up(view: ClusterState, subject: Ref, lead: Finding, affected: tupl
 
 def _finished(view: ClusterState, group: str, kind: str, namespace: str) -> list[Workload]:
     everywhere = view.objects.of_kind(group, kind)
-    return [each for each in everywhere if each.ref.namespace == namespace and each.state == "succeeded"]
+    return [
+        workload for workload in everywhere if workload.ref.namespace == namespace and workload.state == "succeeded"
+    ]

@@ -20,7 +20,7 @@ def addressed(view: ClusterState, incident: Incident) -> Incident:
         found["pods"] = _of_failing_pods(view, incident, before.get("pods"))
         for kind in (PROFILE.kind, NAMESPACE.kind):
             found[kind] = view.contacts.address(kind, subject.namespace, before.get(kind))
-    sources = {name: each for name, each in found.items() if each}
+    sources = {name: address for name, address in found.items() if address}
     if sources == before:
         return incident
     nearest = _nearest(sources.values())
@@ -31,12 +31,12 @@ def addressed(view: ClusterState, incident: Incident) -> Incident:
 def _of_failing_pods(view: ClusterState, incident: Incident, before: Address | None) -> Address | None:
     """The subject's own pods, never its victims'. Those that show the incident's cause come first."""
     any_fails, said = False, []
-    for each in view.findings.of(incident.subject):
-        if each.pod and (each.due <= view.now or is_error(each)):
+    for finding in view.findings.of(incident.subject):
+        if finding.pod and (finding.due <= view.now or is_error(finding)):
             any_fails = True
-            live = view.objects.live.get(each.pod.ref)
-            if address := (live if live and live.uid == each.pod.uid else each.pod).address:
-                said.append(((each.cause != incident.cause, each.pod.ref), address))
+            live = view.objects.live.get(finding.pod.ref)
+            if address := (live if live and live.uid == finding.pod.uid else finding.pod).address:
+                said.append(((finding.cause != incident.cause, finding.pod.ref), address))
     if not said:
         return None if any_fails else before
     return _nearest(address for _, address in sorted(said, key=lambda pair: pair[0]))
@@ -44,11 +44,11 @@ def _of_failing_pods(view: ClusterState, incident: Incident, before: Address | N
 
 def _nearest(addresses: Iterable[Address]) -> Address:
     found = Address()
-    for each in addresses:
+    for address in addresses:
         found = Address(
-            found.channel or each.channel,
-            found.owner or each.owner,
-            each.opt_out if found.opt_out is None else found.opt_out,
-            found.profile_owner or each.profile_owner,
+            found.channel or address.channel,
+            found.owner or address.owner,
+            address.opt_out if found.opt_out is None else found.opt_out,
+            found.profile_owner or address.profile_owner,
         )
     return found

@@ -17,16 +17,16 @@ def measure(view: ClusterState, subjects: Iterable[Ref]) -> tuple[str, tuple[str
     waiting = 0
     noun = "object"
     for subject in subjects:
-        for each in (view.objects.live.get(subject), *view.objects.children(subject)):
-            if type(each) is not Workload or each.created is None or not view.kind(each.ref).wraps:
+        for wrapper in (view.objects.live.get(subject), *view.objects.children(subject)):
+            if type(wrapper) is not Workload or wrapper.created is None or not view.kind(wrapper.ref).wraps:
                 continue
-            start, finish = _delays(view, each, each.created)
+            start, finish = _delays(view, wrapper, wrapper.created)
             starts += [] if start is None else [start]
             finishes += [] if finish is None else [finish]
             if max(start or 0, finish or 0) >= view.timing.stuck / 2:
                 late[subject] = late.get(subject, 0) + 1
-                waiting += each.ref in view.findings.by_object
-                noun = each.ref.kind
+                waiting += wrapper.ref in view.findings.by_object
+                noun = wrapper.ref.kind
     if not late:
         return "", ()
     owner = next(iter(late)).kind

@@ -32,9 +32,9 @@ class Describer:
     def describe(self, old: Incident, lead: Finding, verdict: Verdict) -> Incident:
         """Severity only rises, and victims stay listed after they have moved on."""
         view, subject = self._view, old.subject
-        pods = sorted(view.objects.pods_of(subject), key=lambda each: each.ref)
-        healthy = [each for each in pods if each.ready and each.deleting is None and not self._is_failing(each)]
-        failing = [each.pod for each in verdict.alike if each.pod]
+        pods = sorted(view.objects.pods_of(subject), key=lambda pod: pod.ref)
+        healthy = [pod for pod in pods if pod.ready and pod.deleting is None and not self._is_failing(pod)]
+        failing = [finding.pod for finding in verdict.alike if finding.pod]
         victims = self._merger.victims(subject)
         affected = tuple(sorted({*old.affected, *victims})[:_MOST_AFFECTED])
         difference = Contrast() if lead.final else contrast(lead, failing, healthy)
@@ -42,15 +42,15 @@ class Describer:
         sentences.append(difference.words)
         known = self._facts(subject, lead, pods, affected, difference)
 
-        def told(form: Callable[[Text], str]) -> tuple[str, tuple[str, ...], tuple[Command, ...]]:
+        def render(form: Callable[[Text], str]) -> tuple[str, tuple[str, ...], tuple[Command, ...]]:
             return (
                 " ".join(filter(None, map(form, sentences))),
                 tuple(filter(None, map(form, lines))),
                 self._commands(subject, lead, {name: form(value) for name, value in known.items()}),
             )
 
-        summary, evidence, offered = told(shown)
-        harmed = failing + [each.pod for found in victims.values() for each in found if each.pod]
+        summary, evidence, offered = render(shown)
+        affected_pods = failing + [finding.pod for found in victims.values() for finding in found if finding.pod]
         gpus = self._gpus_held(subject, pods, failing, victims)
         obj, cause = view.objects.last_seen(subject), worded_cause(view.rules, lead.cause, subject.kind)
         severity = max(old.severity, classify.severity(view, subject, lead, victims, healthy), key=SEVERITIES.index)
@@ -70,31 +70,33 @@ class Describer:
             commands=offered,
             affected=affected,
             failed_at=lead.due if lead.final else None,
-            out_of_sight=tuple(each.scope for each in view.visibility.blinding()) if lead.pattern == "blind" else (),
+            out_of_sight=tuple(loss.scope for loss in view.visibility.blinding()) if lead.pattern == "blind" else (),
             family=view.kind(subject).family,
             labels=obj.labels if obj else old.labels,
             tree=self._tree(subject, self._failing_parts(subject, lead, verdict)),
-            pods=_some(each.ref.name for each in harmed),
-            nodes=self._nodes(subject, lead, harmed),
-            images=_some(spec.image for each in harmed[:_MOST_AFFECTED] for spec in each.spec.containers),
+            pods=_some(pod.ref.name for pod in affected_pods),
+            nodes=self._nodes(subject, lead, affected_pods),
+            images=_some(spec.image for pod in affected_pods[:_MOST_AFFECTED] for spec in pod.spec.containers),
             revision=revision_of(lead.pod) if lead.pod else "",
             revision_change=difference.words if difference.older else "",
             gpus=gpus,
             # A new incident has been broken since its onset, which is where `updated_at` starts.
             gpu_hours=(old if old.title else replace(old, gpus=gpus)).gpu_hours_at(view.now),
         )
-        return contacts.addressed(view, new.with_bare(*told(withheld)))
+        return contacts.addressed(view, new.with_bare(*render(withheld)))
 
-    def _nodes(self, subject: Ref, lead: Finding, harmed: list[Pod]) -> tuple[str, ...]:
+    def _nodes(self, subject: Ref, lead: Finding, affected_pods: list[Pod]) -> tuple[str, ...]:
         """Routes match on them, so far more are kept than a message would name."""
         if subject.kind == "Node":
             return (subject.name,)
         if lead.about == subject:  # It speaks for all the pods that have failed, and names only the first.
             obj = self._view.objects.last_seen(subject)
-            remains = self._view.pod_failures.of(subject, obj.created if obj else None)
-            alike = (each for each in remains if lead.pod and each.pod and each.pod.owner == lead.pod.owner)
-            harmed = harmed + [each.pod for each in alike if each.pod]
-        return _some((each.node for each in harmed), _MOST_AFFECTED)
+            failures = self._view.pod_failures.of(subject, obj.created if obj else None)
+            alike = (
+                failure for failure in failures if lead.pod and failure.pod and failure.pod.owner == lead.pod.owner
+            )
+            affected_pods = affected_pods + [finding.pod for finding in alike if finding.pod]
+        return _some((pod.node for pod in affected_pods), _MOST_AFFECTED)
 
     def _is_failing(self, pod: Pod) -> bool:
         """For a pod that is ready: whether this is only a running moment of a loop, rather than after one crash."""
@@ -113,7 +115,7 @@ class Describer:
         affected: tuple[Ref, ...],
     ) -> tuple[list[Text], list[Text]]:
         sentences, evidence = [lead.what], list(lead.evidence)
-        alike = [each for each in verdict.alike if each.about.kind == lead.about.kind]
+        alike = [finding for finding in verdict.alike if finding.about.kind == lead.about.kind]
         if lead.pattern == "controller":
             extent, measured = controller_lag.measure(self._view, affected)
             sentences.append(extent or f"{count(len(affected), 'workload')} wait for it.")
@@ -125,7 +127,7 @@ class Describer:
         ):
             sentences.append(f"That affects {count(len(affected), 'workload')}.")
         elif lead.about.kind == "Pod" and subject.kind != "Pod":
-            total = max(len(alike), sum(each.phase not in ("Succeeded", "Failed") for each in pods))
+            total = max(len(alike), sum(pod.phase not in ("Succeeded", "Failed") for pod in pods))
             sentences.append(f"This hits {len(alike):,} of {count(total, 'pod')}." if total > 1 else "")
         elif len(alike) > 1 and lead.pattern == "stuck":
             sentences.append(f"{count(len(alike), lead.about.kind)} are in this state.")
@@ -134,7 +136,7 @@ class Describer:
             sentences.append("No replica is ready.")
         if lead.pod and lead.pod.ref != subject and lead.pod.ref.name not in shown(lead.what):
             evidence.append(f"Seen in pod {lead.pod.ref.name}" + (f" on {lead.pod.node}." if lead.pod.node else "."))
-        others = {each.cause for each in self._view.findings.of(subject) if each.due <= self._view.now}
+        others = {finding.cause for finding in self._view.findings.of(subject) if finding.due <= self._view.now}
         others -= {lead.cause, lead.pattern}
         if others - {"peer-timeout"}:
             evidence.append(f"Also seen in this workload: {listing(sorted(others))}.")
@@ -142,8 +144,10 @@ class Describer:
 
     def _first_rank(self, subject: Ref, lead: Finding) -> str:
         view = self._view
-        others = (each for each in view.pod_failures.of(subject, None) if lead.pod and each.about != lead.pod.ref)
-        timed_out = min((each.since for each in others if each.cause == "peer-timeout"), default=None)
+        others = (
+            failure for failure in view.pod_failures.of(subject, None) if lead.pod and failure.about != lead.pod.ref
+        )
+        timed_out = min((failure.since for failure in others if failure.cause == "peer-timeout"), default=None)
         if lead.pod is None or timed_out is None or not came_first(lead, timed_out):
             return ""
         return f"{lead.pod.ref.name} failed first; the time-outs of the other ranks follow from it."
@@ -165,17 +169,17 @@ class Describer:
             wanted.insert(0, kubectl.ALL_LOGS)
         if kubectl.ROLL_BACK in wanted and not known["old_revision"].isdigit():
             wanted.insert(1, kubectl.REVISIONS)
-        if subject.kind == "StatefulSet" and any(each in kubectl.TEMPLATE_CHANGES for each in wanted):
+        if subject.kind == "StatefulSet" and any(template in kubectl.TEMPLATE_CHANGES for template in wanted):
             wanted.append(kubectl.REPLACE_POD)
-        if all(each.mutates for each in wanted):
+        if all(template.mutates for template in wanted):
             wanted.append(kubectl.SUBJECT if "subject" in known else kubectl.EVENTS)
         return commands.build(wanted, known | {"name": subject.name}, self._flags)
 
     def _gpus_held(self, subject: Ref, pods: list[Pod], failing: list[Pod], victims: Victims) -> float:
         """One broken rank idles its whole job. Elsewhere, only the broken pods waste what they hold."""
         objects = self._view.objects
-        idle = {each.pod.ref for found in victims.values() for each in found if each.pod}
-        idle |= {each.ref for each in (pods if self._view.kind(subject).family == "training" else failing)}
+        idle = {finding.pod.ref for found in victims.values() for finding in found if finding.pod}
+        idle |= {pod.ref for pod in (pods if self._view.kind(subject).family == "training" else failing)}
         jobs = (victim for victim in victims if self._view.kind(victim).family == "training")
         idle |= {pod.ref for job in jobs for pod in objects.pods_of(job)}
         live = (pod for ref in sorted(idle) if type(pod := objects.live.get(ref)) is Pod)
@@ -186,12 +190,14 @@ class Describer:
         found = list(verdict.alike)
         if lead.about == subject and lead.final and self._view.kind(subject).role != "schedule":
             obj = self._view.objects.last_seen(subject)
-            found += [each for each in self._view.pod_failures.of(subject, obj.created if obj else None) if each.pod]
-        return list(dict.fromkeys(each.pod.ref if each.pod else each.about for each in found))
+            found += [
+                failure for failure in self._view.pod_failures.of(subject, obj.created if obj else None) if failure.pod
+            ]
+        return list(dict.fromkeys(finding.pod.ref if finding.pod else finding.about for finding in found))
 
     def _tree(self, subject: Ref, failing: list[Ref]) -> tuple[Part, ...]:
         """The paths from the subject down to its failing parts."""
-        chains = (self._view.objects.chain(each) for each in failing[:_MOST_NAMED])
+        chains = (self._view.objects.chain(ref) for ref in failing[:_MOST_NAMED])
         paths = sorted(
             tuple(chain[chain.index(subject) :: -1]) if subject in chain else (subject, chain[0]) for chain in chains
         )

@@ -24,13 +24,13 @@ def contrast(lead: Finding, failing: list[Pod], healthy: list[Pod]) -> Contrast:
     if pod is None:
         return Contrast()
     image = spec_of(pod, lead.container).image
-    peers = [each for each in healthy if not lead.container or spec_of(each, lead.container).image]
+    peers = [peer for peer in healthy if not lead.container or spec_of(peer, lead.container).image]
     same = [
-        each for each in peers if spec_of(each, lead.container).image == image and _revision(each) == _revision(pod)
+        peer for peer in peers if spec_of(peer, lead.container).image == image and _revision(peer) == _revision(pod)
     ]
     if same:
         return _by_node(lead, failing, same)
-    older = [each for each in peers if _revision(each) != _revision(pod) and (each.created or 0) < (pod.created or 0)]
+    older = [peer for peer in peers if _revision(peer) != _revision(pod) and (peer.created or 0) < (pod.created or 0)]
     if older:
         changes = listing(_changes(older[0], pod, lead.container), 4)
         return Contrast(
@@ -50,10 +50,10 @@ def _changes(old: Pod, new: Pod, container: str) -> Iterator[str]:
     if before.command != after.command:
         yield "the command"
     if before.memory_limit != after.memory_limit:
-        was, now = (amount("memory", each.memory_limit) if each.memory_limit else "none" for each in (before, after))
+        was, now = (amount("memory", spec.memory_limit) if spec.memory_limit else "none" for spec in (before, after))
         yield f"the memory limit from {was} to {now}"
     for name in sorted(old.spec.requests.keys() | new.spec.requests.keys()):
-        was, now = (amount(name, each.spec.requests.get(name, 0)) for each in (old, new))
+        was, now = (amount(name, revision.spec.requests.get(name, 0)) for revision in (old, new))
         if was != now and (name != "memory" or before.memory_limit == after.memory_limit):
             yield f"the {name} request from {was} to {now}"
     if old.spec.runtime_class != new.spec.runtime_class:
@@ -71,8 +71,8 @@ def _revision(pod: Pod) -> str:
 
 def _by_node(lead: Finding, failing: list[Pod], same: list[Pod]) -> Contrast:
     """One failing pod is always on one node. That means something only for a fault that a node can cause."""
-    bad, good = {each.node for each in failing}, {each.node for each in same}
-    telling = len(failing) > 1 or cause_named(lead.cause).varies_by_node
-    if len(bad) != 1 or "" in bad or not bad.isdisjoint(good) or not telling:
+    bad, good = {failing_pod.node for failing_pod in failing}, {twin.node for twin in same}
+    significant = len(failing) > 1 or cause_named(lead.cause).varies_by_node
+    if len(bad) != 1 or "" in bad or not bad.isdisjoint(good) or not significant:
         return Contrast()
     return Contrast(f"It fails only on {min(bad)}; the same image runs on {listing(sorted(good))}.")

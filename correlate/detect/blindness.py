@@ -8,11 +8,11 @@ from ingest.signals import ANY, Ref
 
 def examine(view: ClusterState, subject: Ref) -> Finding | None:
     everything = view.visibility.blinding()
-    pods = [each for each in everything if each.scope.kind == "Pod"]
-    losses = pods if subject == view.cluster else [each for each in everything if each not in pods]
+    pods = [loss for loss in everything if loss.scope.kind == "Pod"]
+    losses = pods if subject == view.cluster else [loss for loss in everything if loss not in pods]
     if not losses:
         return None
-    lead = min(losses, key=lambda each: each.at)
+    lead = min(losses, key=lambda loss: loss.at)
     if subject == view.watcher and pods:
         return unsettled(subject, lead.at)
     # After an outage the kinds come back one by one, so the others' time counts from the return of Pods.
@@ -30,7 +30,7 @@ def examine(view: ClusterState, subject: Ref) -> Finding | None:
         cause=cause,
         since=since,
         due=since + view.timing.blind,
-        what=f"firstfault cannot watch {listing(dict.fromkeys(each.scope.kind for each in losses))} objects: {why}.",
+        what=f"firstfault cannot watch {listing(dict.fromkeys(loss.scope.kind for loss in losses))} objects: {why}.",
         evidence=(excerpt(lead.detail),) if lead.detail else (),
         facts={
             "watched": view.kind(Ref(scope.group, scope.kind, "", "")).resource,

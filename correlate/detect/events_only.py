@@ -16,7 +16,7 @@ from ingest.signals import Claim, Event, Ref, Workload
 
 _GAVE_UP = re.compile(r"BackoffLimitExceeded|DeadlineExceeded|(?:Job|Application|Workflow)Failed|MetricsUnavailable")
 _FIRST_STEPS = frozenset({"Scheduled", "SuccessfulCreate", "SuccessfulCreatePod"})
-_STATING = frozenset(
+_FAULT_REASONS = frozenset(
     {"Pending", "Unschedulable", "InternalError", "LatestCreatedFailed", "SparkApplicationSubmissionFailed"}
     | {"ValidationError", "InvalidRayJobSpec", "InvalidRayClusterSpec", "ServerlessModeRejected", "ReconcileError"}
 )
@@ -33,12 +33,14 @@ def examine(view: ClusterState, ref: Ref) -> Finding | None:
         return None
     if ref.kind == "Pod":
         found = (
-            _looping(view, ref, events) or _not_started(view, ref, _unanswered(events)) or _unwell(view, ref, events)
+            _looping(view, ref, events)
+            or _not_started(view, ref, _since_last_progress(events))
+            or _unready_or_evicted(view, ref, events)
         )
     elif ref.kind == "Node":
         found = _node(view, ref, events)
     elif ref.kind == "PersistentVolumeClaim":
-        found = scheduling.unused_claim(view, Claim(ref=ref)) if _unanswered(events) else None
+        found = scheduling.unused_claim(view, Claim(ref=ref)) if _since_last_progress(events) else None
     else:
         found = of_workload(view, Workload(ref=ref))
     found = found and gpu_stack.in_gpu_stack(view, found)
@@ -53,22 +55,22 @@ def _has_status_instead(view: ClusterState, ref: Ref) -> bool:
     return (ref.kind, ref.namespace) in view.kinds_shown and view.visibility.complete(Ref("", "Pod", ref.namespace, ""))
 
 
-def _unanswered(events: list[Event]) -> list[Event]:
+def _since_last_progress(events: list[Event]) -> list[Event]:
     """Those that no progress has followed. Ages in a paste are rounded, so progress at the same time counts."""
-    progress = max((last_of(each) for each in events if each.reason in PROGRESS - _FIRST_STEPS), default=0.0)
-    placed = max((last_of(each) for each in events if each.reason in _FIRST_STEPS), default=0.0)
+    progress = max((last_of(event) for event in events if event.reason in PROGRESS - _FIRST_STEPS), default=0.0)
+    placed = max((last_of(event) for event in events if event.reason in _FIRST_STEPS), default=0.0)
     early = ("FailedScheduling", *create_refused.REFUSAL_REASONS)
-    return [each for each in events if last_of(each) > max(progress, placed if each.reason in early else 0)]
+    return [event for event in events if last_of(event) > max(progress, placed if event.reason in early else 0)]
 
 
 def _having(events: list[Event], *reasons: str) -> list[Event]:
-    return [each for each in events if each.reason in reasons]
+    return [event for event in events if event.reason in reasons]
 
 
 def _looping(view: ClusterState, ref: Ref, events: list[Event]) -> Finding | None:
     """A container is started at every turn of its loop, so only a start well after the last sign ends it."""
-    back_offs = [each for each in _having(events, "BackOff") if "restarting" in each.message]
-    kills = [each for each in _having(events, "Killing") if " probe" in each.message]
+    back_offs = [event for event in _having(events, "BackOff") if "restarting" in event.message]
+    kills = [event for event in _having(events, "Killing") if " probe" in event.message]
     signs = back_offs + kills
     if not signs or last_of(events[0]) > max(map(last_of, signs)) + _STILL_GOING:
         return None
@@ -76,10 +78,10 @@ def _looping(view: ClusterState, ref: Ref, events: list[Event]) -> Finding | Non
     is_latest = (
         view.is_snapshot and max(map(last_of, signs)) >= max(map(last_of, _having(events, "Started")), default=0) - 5
     )
-    if max(each.count for each in signs) < view.timing.crashes - bool(kills) and not is_latest:
+    if max(event.count for event in signs) < view.timing.crashes - bool(kills) and not is_latest:
         return None
-    start = signatures.START.match(*(each.message for each in _having(events, "Failed")))
-    probes = [each for each in _having(events, "Unhealthy") if not each.message.startswith("Readiness")]
+    start = signatures.START.match(*(event.message for event in _having(events, "Failed")))
+    probes = [event for event in _having(events, "Unhealthy") if not event.message.startswith("Readiness")]
     if start:
         cause, what, evidence = start.cause, "A container cannot start.", start.line
     elif hooks := _having(events, "FailedPostStartHook"):
@@ -115,12 +117,12 @@ def _looping(view: ClusterState, ref: Ref, events: list[Event]) -> Finding | Non
 
 def _not_started(view: ClusterState, ref: Ref, events: list[Event]) -> Finding | None:
     since = min(map(first_of, events), default=view.now)
-    said = [each.message for each in _having(events, "Failed", "BackOff", "InspectFailed", "ErrImageNeverPull")]
-    if config := next((each for each in said if signatures.CONFIG.match(each)), None):
+    said = [event.message for event in _having(events, "Failed", "BackOff", "InspectFailed", "ErrImageNeverPull")]
+    if config := next((message for message in said if signatures.CONFIG.match(message)), None):
         return containers.bad_config(view, ref, config, since)
     if image := re.search(r'(?:pull(?:ing)? image|image tag|Container image) "([^"]+)"', "\n".join(said)):
         return containers.pull_failure(view, ref, image[1], said, since)
-    if start := next((each for each in said if signatures.START.match(each)), None):
+    if start := next((message for message in said if signatures.START.match(message)), None):
         return messages.read(view, ref, start, since)
     if setup := _having(events, *phases.SETUP_REASONS):
         return phases.setup_failure(view, ref, setup)
@@ -130,17 +132,17 @@ def _not_started(view: ClusterState, ref: Ref, events: list[Event]) -> Finding |
     return None
 
 
-def _unwell(view: ClusterState, ref: Ref, events: list[Event]) -> Finding | None:
+def _unready_or_evicted(view: ClusterState, ref: Ref, events: list[Event]) -> Finding | None:
     """A probe that has failed for minutes and still does, or the end of a pod that nothing will replace."""
-    for each in _having(events, "Unhealthy"):
-        lasted = last_of(each) - first_of(each) >= view.timing.not_ready
+    for event in _having(events, "Unhealthy"):
+        lasted = last_of(event) - first_of(event) >= view.timing.not_ready
         # Without a count, the pod's own start tells how long it has gone on.
         lasted |= any(
-            each.count == 1 and last_of(each) - last_of(one) >= view.timing.not_ready
+            event.count == 1 and last_of(event) - last_of(one) >= view.timing.not_ready
             for one in _having(events, "Started")
         )
-        if each.message.startswith("Readiness") and lasted and last_of(each) > view.now - _STILL_GOING / 2:
-            what, since = "A container's readiness probe does not pass.", first_of(each)
+        if event.message.startswith("Readiness") and lasted and last_of(event) > view.now - _STILL_GOING / 2:
+            what, since = "A container's readiness probe does not pass.", first_of(event)
             return Finding(
                 about=ref,
                 pattern="not-ready",
@@ -148,7 +150,7 @@ def _unwell(view: ClusterState, ref: Ref, events: list[Event]) -> Finding | None
                 since=since,
                 due=since,
                 what=what,
-                evidence=(excerpt(each.message),),
+                evidence=(excerpt(event.message),),
             )
     ended = _having(events, "Evicted", "UnexpectedAdmissionError")
     is_replaced = view.kind(view.objects.top(ref)).role in ("server", "notebook")
@@ -181,17 +183,17 @@ def _node(view: ClusterState, ref: Ref, events: list[Event]) -> Finding | None:
 def of_workload(view: ClusterState, workload: Workload) -> Finding | None:
     """Also for one that was pasted, since neither a table nor every `describe` shows conditions."""
     ref = workload.ref
-    events = create_refused.complaints(_unanswered(view.events.of(ref)))
+    events = create_refused.real_errors(_since_last_progress(view.events.of(ref)))
     if refused := _having(events, *create_refused.REFUSAL_REASONS):
         return create_refused.refusal(view, ref, refused[0].message, min(map(first_of, refused)))
-    if ended := next((each for each in events if _GAVE_UP.search(each.reason)), None):
+    if ended := next((event for event in events if _GAVE_UP.search(event.reason)), None):
         run = replace(
             workload, state="failed", reason=ended.reason, message=sentence(ended.message), ended=last_of(ended)
         )
         return failed_runs.failed(view, ref, run)
     stated = (
-        conditions.stated(view, ref, f"{each.reason}: {each.message}", first_of(each))
-        for each in events
-        if each.reason in _STATING
+        conditions.stated(view, ref, f"{event.reason}: {event.message}", first_of(event))
+        for event in events
+        if event.reason in _FAULT_REASONS
     )
     return conditions.relayed(view, ref, events) or next(filter(None, stated), None)

@@ -1,8 +1,9 @@
 """Finds an object's subject, and asks the right detector what the object shows."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from correlate.causes import cause_named
@@ -56,7 +57,7 @@ cannot.
 """
 
 
-class Examination(NamedTuple):
+class Examination(Struct, frozen=True, gc=False):
     subject: Ref
     finding: Finding | None
     owner_has_news: bool = False
@@ -88,7 +89,7 @@ def examine(view: ClusterState, ref: Ref) -> Examination:
         finding = (None if owners else replaced_pods.of_unseen_owner(view, ref)) or events_only.examine(view, ref)
     if finding and not cause_named(finding.cause).outlives_owner and any(_is_over(view, owner) for owner in owners):
         finding = None
-    return Examination(subject, _with_runtime(view, subject, finding), news)
+    return Examination(subject, finding and _with_runtime(view, subject, finding), news)
 
 
 def add_late_log(view: ClusterState, tail: LogTail) -> Ref | None:
@@ -96,12 +97,12 @@ def add_late_log(view: ClusterState, tail: LogTail) -> Ref | None:
     current = view.objects.last_seen(tail.pod)
     if current is None or tail.uid in ("", current.uid):
         return None
-    keepers = view.objects.chain(tail.pod)[1:] or [tail.pod]
-    prior = view.pod_failures.of_uid(tail.pod, tail.uid, keepers[-1])
+    owners_or_self = view.objects.chain(tail.pod)[1:] or [tail.pod]
+    prior = view.pod_failures.of_uid(tail.pod, tail.uid, owners_or_self[-1])
     if prior is None or prior.pod is None or not prior.ended:
         return None
-    view.pod_failures.keep(prior.pod, keepers, phases.how_it_ended(view, prior.pod) or prior)
-    return keepers[-1]
+    view.pod_failures.keep(prior.pod, owners_or_self, phases.how_it_ended(view, prior.pod) or prior)
+    return owners_or_self[-1]
 
 
 def _first_finding(view: ClusterState, obj: Pod | Node | Claim) -> Finding | None:
@@ -123,19 +124,21 @@ def _workload(view: ClusterState, workload: Workload, *, is_top: bool) -> Findin
     found = [finding for detect in DETECTORS[Workload] if (finding := detect(view, workload))]
     if not found:
         return None
-    lead = min(found, key=lambda finding: (finding.pattern == LATER, finding.due == NEVER, _is_old_news(view, finding)))
+    lead = min(
+        found, key=lambda finding: (finding.pattern == LATER, finding.due == NEVER, _is_past_failure(view, finding))
+    )
     return replace(lead, recheck=min(finding.recheck for finding in found))
 
 
-def _is_old_news(view: ClusterState, finding: Finding) -> bool:
+def _is_past_failure(view: ClusterState, finding: Finding) -> bool:
     """A schedule's failed run of last week must not hide that it has not run since."""
     return finding.final and finding.due + view.timing.final <= view.now
 
 
-def _with_runtime(view: ClusterState, subject: Ref, finding: Finding | None) -> Finding | None:
+def _with_runtime(view: ClusterState, subject: Ref, finding: Finding) -> Finding:
     """Any fault of a TrainJob that nothing else explains may come from the runtime that its pods are made from."""
     top = view.objects.live.get(subject)
-    if finding is None or type(top) is not Workload or top.runtime is None or finding.pattern in (UNSETTLED, LATER):
+    if type(top) is not Workload or top.runtime is None or finding.pattern in (UNSETTLED, LATER):
         return finding
     is_free = finding.suspicion is None or finding.suspicion.shared_cause == "node-alone"
     return (
@@ -158,8 +161,8 @@ def _pod(view: ClusterState, pod: Pod, owners: list[Ref]) -> tuple[Finding | Non
     """Also leaves the pod's fault with its owners. A pod's end is a finding of its own only when it has no owner."""
     live = view.objects.live.get(pod.ref) is pod
     finding = _first_finding(view, pod) if live else None
-    keepers = owners or [pod.ref]
-    prior = view.pod_failures.of_pod(pod, keepers[0])
+    owners_or_self = owners or [pod.ref]
+    prior = view.pod_failures.of_pod(pod, owners_or_self[0])
     if live and (pod.deleting is None or (finding and finding.pattern == "node")):
         fault = finding if finding and finding.pattern not in (UNSETTLED, "stuck") else None
     elif prior and prior.ended and prior.pod:
@@ -167,10 +170,10 @@ def _pod(view: ClusterState, pod: Pod, owners: list[Ref]) -> tuple[Finding | Non
     else:
         fault = phases.how_it_ended(view, pod) if not (prior and prior.pattern == "node") else None
         fault = fault or prior
-    news = view.pod_failures.keep(pod, keepers, fault)
+    news = view.pod_failures.keep(pod, owners_or_self, fault)
     if owners:
         return (
-            phases.held_up(view, finding) if finding and finding.ended else finding
+            phases.hidden_by_sidecar(view, finding) if finding and finding.ended else finding
         ), news or pod.phase == "Succeeded"
     taken_away = fault is not None and fault.planned and (pod.deleting is not None or not live)
     # The pod that `kubectl debug node` leaves behind ends with the code of whatever was typed into it.

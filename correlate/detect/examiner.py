@@ -33,11 +33,12 @@ class Examiner:
         view = self._view
         old, old_subject = view.findings.by_object.get(ref), view.findings.subject_of(ref)
         try:
-            subject, new, owner_has_news = examine(view, ref)
+            result = examine(view, ref)
         except Exception as error:
             self.contain(ref, error)
             return
-        if owner_has_news and subject != ref:
+        subject, new = result.subject, result.finding
+        if result.owner_has_news and subject != ref:
             self._queue.objects[subject] = None
         if subject in self._with_incidents:
             self._queue_subject(subject)

@@ -5,7 +5,7 @@ waits for that controller), so faults that merely happen together are never merg
 """
 
 from correlate.finding import Finding, SuspectedRoot
-from correlate.merge.shared_causes import BY_KIND, THEORIES, VICTIM_FILTERS, Victims
+from correlate.merge.shared_causes import ROOT_FINDINGS, SHARED_CAUSES_BY_KIND, VICTIM_FILTERS, Victims
 from correlate.state.cluster import ClusterState
 from ingest.signals import Ref
 
@@ -15,7 +15,7 @@ __all__ = ["Merger", "Victims", "suspicions_of"]
 class Merger:
     def __init__(self, view: ClusterState) -> None:
         self._view = view
-        self._upheld: dict[SuspectedRoot, Finding] = {}
+        self._confirmed: dict[SuspectedRoot, Finding] = {}
         self._blamed: dict[SuspectedRoot, set[Ref]] = {}
 
     def review(self, suspicion: SuspectedRoot, open_cause: str | None) -> tuple[list[Ref], list[Ref]]:
@@ -25,12 +25,14 @@ class Merger:
             victims = {}
         if suspicion.shared_cause in VICTIM_FILTERS and victims:
             victims = VICTIM_FILTERS[suspicion.shared_cause](self._view, suspicion.root, victims, open_cause)
-        finding = THEORIES[suspicion.shared_cause](self._view, suspicion.root, victims, open_cause) if victims else None
-        self._upheld.pop(suspicion, None)
+        finding = (
+            ROOT_FINDINGS[suspicion.shared_cause](self._view, suspicion.root, victims, open_cause) if victims else None
+        )
+        self._confirmed.pop(suspicion, None)
         before = self._blamed.pop(suspicion, set())
         if finding is None:
             return [], sorted(before)
-        self._upheld[suspicion] = finding
+        self._confirmed[suspicion] = finding
         self._blamed[suspicion] = set(victims)
         return sorted(victims.keys() - before), sorted(before - victims.keys())
 
@@ -44,14 +46,14 @@ class Merger:
         return suspicion.root if suspicion and subject in self._blamed.get(suspicion, ()) else None
 
     def findings_against(self, root: Ref) -> list[Finding]:
-        return [self._upheld[each] for each in suspicions_of(root) if each in self._upheld]
+        return [self._confirmed[suspicion] for suspicion in suspicions_of(root) if suspicion in self._confirmed]
 
     def victims(self, root: Ref) -> Victims:
         """Including the victims of its victims: a dead node may have run the controller."""
         found: Victims = {}
         roots = [root]
         while roots:
-            for suspicion in filter(self._upheld.__contains__, suspicions_of(roots.pop())):
+            for suspicion in filter(self._confirmed.__contains__, suspicions_of(roots.pop())):
                 for subject, findings in self._view.findings.suspecting(suspicion).items():
                     if subject != root and subject not in found and subject in self._blamed[suspicion]:
                         found[subject] = findings
@@ -60,4 +62,8 @@ class Merger:
 
 
 def suspicions_of(root: Ref) -> list[SuspectedRoot]:
-    return [SuspectedRoot(root, theory) for theory in BY_KIND[root.kind]] if root.kind in BY_KIND else []
+    return (
+        [SuspectedRoot(root, theory) for theory in SHARED_CAUSES_BY_KIND[root.kind]]
+        if root.kind in SHARED_CAUSES_BY_KIND
+        else []
+    )

@@ -28,20 +28,21 @@ def _node_facts(view: ClusterState, root: Ref) -> dict[str, str]:
     return conditions.facts(node) if node else {"node": root.name, "schedulable": "yes"}
 
 
-def _first(victims: Victims) -> Finding:
+def _earliest(victims: Victims) -> Finding:
     return min(
-        chain.from_iterable(victims.values()), key=lambda each: (each.cause == each.pattern, each.since, each.about)
+        chain.from_iterable(victims.values()),
+        key=lambda finding: (finding.cause == finding.pattern, finding.since, finding.about),
     )
 
 
-def _alike(victims: Victims, key: Callable[[Finding], Text], least: int) -> Victims:
+def _largest_alike_group(victims: Victims, key: Callable[[Finding], Text], least: int) -> Victims:
     """The largest group that fails in one way, if it is large enough."""
     keys = {subject: key(min(found, key=attrgetter("since", "about"))) for subject, found in sorted(victims.items())}
     common, size = next(iter(Counter(keys.values()).most_common(1)), ("", 0))
     return {subject: victims[subject] for subject in keys if keys[subject] == common} if size >= least else {}
 
 
-def _derived(root: Ref, victims: Victims, pattern: str, cause: str, what: Text) -> Finding:
+def _root_finding(root: Ref, victims: Victims, pattern: str, cause: str, what: Text) -> Finding:
     findings = list(chain.from_iterable(victims.values()))
     since, due = min(map(attrgetter("since"), findings)), min(map(attrgetter("due"), findings))
     return Finding(about=root, pattern=pattern, cause=cause, since=since, due=due, what=what)
@@ -51,10 +52,10 @@ def _node_down(view: ClusterState, root: Ref, victims: Victims, open_cause: str 
     if root in view.objects.live or view.is_gone(root):
         own = view.findings.by_object.get(root)
         return own if own and own.cause == "node-not-ready" else None
-    if not any(each.pattern == "node" for found in victims.values() for each in found):
+    if not any(finding.pattern == "node" for found in victims.values() for finding in found):
         return None
     what = "The node controller has marked its pods as not ready. The Node object itself cannot be read."
-    return replace(_derived(root, victims, "node", "node-not-ready", what), facts={"node": root.name})
+    return replace(_root_finding(root, victims, "node", "node-not-ready", what), facts={"node": root.name})
 
 
 def _node_pressure(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
@@ -64,23 +65,23 @@ def _node_pressure(view: ClusterState, root: Ref, victims: Victims, open_cause: 
 
 def _node_cpu(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
     """One workload may be at fault itself. Several, with an image that runs elsewhere, convict the node."""
-    unexplained = _unexplained(view, root)
-    convicted = open_cause == "node-specific" or bool(unexplained)
-    if len(victims) < 2 and not convicted:
+    unexplained = _crash_loops_without_exit_code(view, root)
+    is_confirmed = open_cause == "node-specific" or bool(unexplained)
+    if len(victims) < 2 and not is_confirmed:
         return None
-    crashes = [each for found in victims.values() for each in found]
-    images = sorted({spec_of(each.pod, each.container).image for each in crashes if each.pod})
+    crashes = [finding for found in victims.values() for finding in found]
+    images = sorted({spec_of(crash.pod, crash.container).image for crash in crashes if crash.pod})
     elsewhere = _runs_elsewhere(view, root.name, set(images), victims)
-    if not elsewhere and not convicted:
+    if not elsewhere and not is_confirmed:
         return None
     what = f"Pods of {count(len(victims), 'workload')} exit with 132 (SIGILL) on {root.name}."
     if unexplained:
         what += f" Those of {count(len(unexplained), 'other')} crash there too, and run elsewhere."
     if elsewhere:
         what += f" {elsewhere[0]} runs on {elsewhere[1]}."
-    first = min(crashes, key=lambda each: (each.since, each.about))
+    first = min(crashes, key=lambda crash: (crash.since, crash.about))
     return replace(
-        _derived(root, victims, "node", "node-specific", what),
+        _root_finding(root, victims, "node", "node-specific", what),
         evidence=(
             "132 is an illegal instruction: this node's CPU probably lacks AVX.",
             *([f"Failing here: {listing(images)}."] if any(images) else []),
@@ -97,11 +98,11 @@ def _runs_elsewhere(view: ClusterState, node: str, images: set[str], victims: Vi
     others = islice((pod for name in objects.busy_nodes() for pod in objects.pods_on(name)), _MOST_COMPARED)
     for candidates in (siblings, others):
         proofs = [
-            (each.image, pod.node)
+            (spec.image, pod.node)
             for pod in candidates
             if pod.ready and pod.node != node and pod.ref not in view.findings.by_object
-            for each in pod.spec.containers
-            if each.image in images
+            for spec in pod.spec.containers
+            if spec.image in images
         ]
         if proofs:
             return min(proofs)
@@ -110,7 +111,9 @@ def _runs_elsewhere(view: ClusterState, node: str, images: set[str], victims: Vi
 
 def _gpu_driver(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
     return min(
-        filter(gpu_stack.shows_error, view.findings.of(root)), key=lambda each: (each.due, each.about), default=None
+        filter(gpu_stack.shows_error, view.findings.of(root)),
+        key=lambda finding: (finding.due, finding.about),
+        default=None,
     )
 
 
@@ -119,47 +122,49 @@ def _controller(view: ClusterState, root: Ref, victims: Victims, open_cause: str
     controller = view.kind(victims[min(victims)][0].about).controller
     title = controller.title if controller else "controller"
     workload = view.objects.live.get(root)
-    own = [each for each in view.findings.of(root) if each.pattern != UNSETTLED]
-    crashing = any(each.pattern == "crash-loop" and each.due <= view.now for each in own)
+    own = [finding for finding in view.findings.of(root) if finding.pattern != UNSETTLED]
+    crashing = any(finding.pattern == "crash-loop" and finding.due <= view.now for finding in own)
     if crashing or (type(workload) is Workload and not workload.counts.get("ready")):
-        found = _derived(root, victims, "controller", "controller-down", f"The {title} is not running.")
+        found = _root_finding(root, victims, "controller", "controller-down", f"The {title} is not running.")
         stopped = type(workload) is Workload and not workload.counts.get("desired")
         return replace(found, suspicion=own[0].suspicion if own else None, facts={"stopped": "yes"} if stopped else {})
     if len(victims) < 2 and open_cause != "controller-backlog":
         return None
-    found = _derived(root, victims, "controller", "controller-backlog", f"The {title} is behind.")
+    found = _root_finding(root, victims, "controller", "controller-backlog", f"The {title} is behind.")
     unseen = (f"The {title} itself was not seen; {root.namespace}/{root.name} is where it usually runs.",)
     advice = (controller.advice,) if controller and controller.advice else ()
     return replace(found, evidence=advice if workload else advice + unseen)
 
 
-def _only_here(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Victims:
+def _failing_only_here(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Victims:
     """Workloads whose pods fail on this node, while identical pods are healthy on another and none fails there."""
-    if view.findings.suspecting(SuspectedRoot(root, "node-cpu")) and (unexplained := _unexplained(view, root)):
+    if view.findings.suspecting(SuspectedRoot(root, "node-cpu")) and (
+        unexplained := _crash_loops_without_exit_code(view, root)
+    ):
         return unexplained
     least = 1 if open_cause == "node-specific" else 3
     if len(victims) < least:
         return {}
 
-    return _alike(
-        {each: found for each, found in victims.items() if _has_healthy_twin(view, root, each, found)},
+    return _largest_alike_group(
+        {subject: found for subject, found in victims.items() if _has_healthy_twin(view, root, subject, found)},
         attrgetter("cause"),
         least,
     )
 
 
 def _has_healthy_twin(view: ClusterState, root: Ref, subject: Ref, found: list[Finding]) -> bool:
-    templates = {(each.pod.owner, each.pod.spec.fingerprint) for each in found if each.pod}
+    templates = {(finding.pod.owner, finding.pod.spec.fingerprint) for finding in found if finding.pod}
     twins = [
         pod
         for pod in view.objects.pods_of(subject)
         if pod.node not in ("", root.name) and (pod.owner, pod.spec.fingerprint) in templates
     ]
     signs = [view.findings.by_object.get(pod.ref) for pod in twins]
-    return any(pod.ready for pod in twins) and not any(each and each.cause == found[0].cause for each in signs)
+    return any(pod.ready for pod in twins) and not any(sign and sign.cause == found[0].cause for sign in signs)
 
 
-def _unexplained(view: ClusterState, root: Ref) -> Victims:
+def _crash_loops_without_exit_code(view: ClusterState, root: Ref) -> Victims:
     """Loops on this node alone whose exit a paste does not show. Beside a 132 there, they count as more of it."""
     suspects = view.findings.suspecting(SuspectedRoot(root, "node-alone"))
     loops = {subject: found for subject, found in suspects.items() if found[0].cause == "crash-loop"}
@@ -167,10 +172,10 @@ def _unexplained(view: ClusterState, root: Ref) -> Victims:
 
 
 def _node_alone(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
-    first = _first(victims)
+    first = _earliest(victims)
     what = f"Pods of {count(len(victims), 'workload')} fail on {root.name} and run elsewhere. " + first.what
     return replace(
-        _derived(root, victims, "node", "node-specific", what),
+        _root_finding(root, victims, "node", "node-specific", what),
         evidence=first.evidence,
         log=first.log,
         facts=_node_facts(view, root),
@@ -179,10 +184,10 @@ def _node_alone(view: ClusterState, root: Ref, victims: Victims, open_cause: str
 
 def _gpu_hardware(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
     """The error itself names the hardware, so one victim is enough."""
-    own, first = view.findings.by_object.get(root), _first(victims)
+    own, first = view.findings.by_object.get(root), _earliest(victims)
     if own and own.cause == "gpu-unhealthy":
         return own
-    found = _derived(
+    found = _root_finding(
         root, victims, "node", "gpu-unhealthy", f"A GPU of {root.name} has a hardware fault. " + first.what
     )
     return replace(found, log=first.log, facts=_node_facts(view, root))
@@ -192,13 +197,13 @@ def _service(view: ClusterState, root: Ref, victims: Victims, open_cause: str | 
     """A registry, a webhook or a queue. For one workload, a mistyped host is as likely as an outage."""
     if len(victims) < 2 and open_cause is None:
         return None
-    first = _first(victims)
-    return _as_root(root, victims, first, f"{count(len(victims), 'workload')} cannot use it. " + first.what)
+    first = _earliest(victims)
+    return _root_like_victim(root, victims, first, f"{count(len(victims), 'workload')} cannot use it. " + first.what)
 
 
-def _as_root(root: Ref, victims: Victims, sample: Finding, what: Text) -> Finding:
+def _root_like_victim(root: Ref, victims: Victims, sample: Finding, what: Text) -> Finding:
     """The sample's pod stays with it, so that the commands have one to look at."""
-    found = _derived(root, victims, sample.pattern, sample.cause, what)
+    found = _root_finding(root, victims, sample.pattern, sample.cause, what)
     facts = {**sample.facts, "namespace": sample.about.namespace}
     return replace(
         found,
@@ -222,33 +227,35 @@ def _since_the_change(view: ClusterState, root: Ref, victims: Victims, open_caus
         changed = 0.0
     if open_cause:
         changed = changed or 0.0
-    users = [each for each in view.objects.of_kind("trainer.kubeflow.org", "TrainJob") if each.runtime == root]
-    since = {each.ref for each in users if changed is not None and (each.created or 0) >= changed - 1}
-    telling = {
+    users = [job for job in view.objects.of_kind("trainer.kubeflow.org", "TrainJob") if job.runtime == root]
+    since = {job.ref for job in users if changed is not None and (job.created or 0) >= changed - 1}
+    significant = {
         ref: found
         for ref, found in victims.items()
         if ref in since and (found[0].log or specificity(found[0].pattern, found[0].cause) > 2)
     }
-    alike = _alike(telling, attrgetter("what"), 1 if open_cause else 2)
-    start = changed or min((each.created or 0.0 for each in users if each.ref in alike), default=0.0)
-    newer = (each for each in users if each.ref not in victims and (each.created or 0) > start)
+    alike = _largest_alike_group(significant, attrgetter("what"), 1 if open_cause else 2)
+    start = changed or min((job.created or 0.0 for job in users if job.ref in alike), default=0.0)
+    newer = (job for job in users if job.ref not in victims and (job.created or 0) > start)
     return (
         {}
-        if any(each.state == "succeeded" or any(pod.ready for pod in view.objects.pods_of(each.ref)) for each in newer)
+        if any(job.state == "succeeded" or any(pod.ready for pod in view.objects.pods_of(job.ref)) for job in newer)
         else alike
     )
 
 
 def _since_the_reboot(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Victims:
-    rebooted = max((last_of(each) for each in view.events.of(root) if each.reason == "Rebooted"), default=0.0)
+    rebooted = max((last_of(event) for event in view.events.of(root) if event.reason == "Rebooted"), default=0.0)
     return {
-        ref: found for ref, found in victims.items() if any(not each.final or each.due > rebooted for each in found)
+        ref: found
+        for ref, found in victims.items()
+        if any(not finding.final or finding.due > rebooted for finding in found)
     }
 
 
 def _from_everywhere(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Victims:
     """When only one node fails to reach it, and pods start on others, the fault is that node's."""
-    places = {each.pod.node if each.pod else "" for found in victims.values() for each in found}
+    places = {finding.pod.node if finding.pod else "" for found in victims.values() for finding in found}
     if len(places) > 1 or "" in places:
         return victims
     node = node_ref(min(places))
@@ -256,13 +263,13 @@ def _from_everywhere(view: ClusterState, root: Ref, victims: Victims, open_cause
 
 
 def _runtime(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
-    first = _first(victims)
-    return _as_root(
+    first = _earliest(victims)
+    return _root_like_victim(
         root, victims, first, "Every new TrainJob that uses this runtime fails in the same way. " + first.what
     )
 
 
-THEORIES: dict[SharedCause, Callable[[ClusterState, Ref, Victims, str | None], Finding | None]] = {
+ROOT_FINDINGS: dict[SharedCause, Callable[[ClusterState, Ref, Victims, str | None], Finding | None]] = {
     "node-down": _node_down,
     "node-pressure": _node_pressure,
     "node-cpu": _node_cpu,
@@ -274,12 +281,12 @@ THEORIES: dict[SharedCause, Callable[[ClusterState, Ref, Victims, str | None], F
     "runtime": _runtime,
 }
 VICTIM_FILTERS: dict[SharedCause, Callable[[ClusterState, Ref, Victims, str | None], Victims]] = {
-    "node-alone": _only_here,
+    "node-alone": _failing_only_here,
     "runtime": _since_the_change,
     "gpu-hardware": _since_the_reboot,
     "service": _from_everywhere,
 }
-BY_KIND: dict[str, tuple[SharedCause, ...]] = {
+SHARED_CAUSES_BY_KIND: dict[str, tuple[SharedCause, ...]] = {
     "Node": ("node-down", "node-pressure", "gpu-hardware", "node-cpu", "node-alone"),
     "DaemonSet": ("gpu-driver",),
     **dict.fromkeys(("Deployment", "StatefulSet"), ("controller",)),

@@ -27,30 +27,36 @@ def weigh(view: ClusterState, merger: Merger, subject: Ref, current_cause: str |
     findings = view.findings.of(subject) + merger.findings_against(subject)
     # An owner that repeats its pod's trouble knows nothing of that pod's grace period, or of what explains it.
     if any(
-        not each.from_owner_status and each.cause != each.pattern and (each.due <= view.now or is_error(each))
-        for each in findings
+        not finding.from_owner_status
+        and finding.cause != finding.pattern
+        and (finding.due <= view.now or is_error(finding))
+        for finding in findings
     ):
-        findings = [each for each in findings if not each.from_owner_status]
-    lost_node = next((merger.root_of(each, subject) for each in findings if each.pattern == "node"), None)
+        findings = [finding for finding in findings if not finding.from_owner_status]
+    lost_node = next((merger.root_of(finding, subject) for finding in findings if finding.pattern == "node"), None)
     explained: dict[str, Ref] = {}
     explained_pods = set()
     due, not_yet_due = [], []
-    for each in findings:
-        root = merger.root_of(each, subject) or (
-            lost_node if lost_node and cause_named(each.cause).follows_node_loss else None
+    for finding in findings:
+        root = merger.root_of(finding, subject) or (
+            lost_node if lost_node and cause_named(finding.cause).follows_node_loss else None
         )
         if root:
-            explained[each.pattern] = min(root, explained.get(each.pattern, root))
-            explained_pods.add(each.about.name)
-        elif each.due <= view.now:
-            due.append(each)
+            explained[finding.pattern] = min(root, explained.get(finding.pattern, root))
+            explained_pods.add(finding.about.name)
+        elif finding.due <= view.now:
+            due.append(finding)
         else:
-            not_yet_due.append(each)
-    live = [each for each in due if not is_expired(view, each)]
-    lead = min(live or due, key=lambda each: _rank(each, current_cause), default=None)
-    alike = [each for each in due + not_yet_due if lead and (each.pattern, each.cause) == (lead.pattern, lead.cause)]
-    wake = min((each.due for each in not_yet_due), default=NEVER)
-    return Verdict(lead, sorted(alike, key=lambda each: each.about), explained, explained_pods, not_yet_due, wake)
+            not_yet_due.append(finding)
+    live = [finding for finding in due if not is_expired(view, finding)]
+    lead = min(live or due, key=lambda finding: _rank(finding, current_cause), default=None)
+    alike = [
+        finding
+        for finding in due + not_yet_due
+        if lead and (finding.pattern, finding.cause) == (lead.pattern, lead.cause)
+    ]
+    wake = min((finding.due for finding in not_yet_due), default=NEVER)
+    return Verdict(lead, sorted(alike, key=lambda finding: finding.about), explained, explained_pods, not_yet_due, wake)
 
 
 def is_expired(view: ClusterState, finding: Finding) -> bool:

@@ -32,7 +32,9 @@ class ClusterState:
         )
         """No pod is at fault merely for not being ready when it is younger than this."""
         self.rules = rules
-        self.output = Signatures(*((each.cause, each.match) for each in rules.signatures), *OUTPUT.sources)
+        self.output = Signatures(
+            *((signature.cause, signature.match) for signature in rules.signatures), *OUTPUT.sources
+        )
         self.edited: dict[Ref, float] = {}
         """When a schedule's next run became known, or a training runtime was seen to change."""
         self.is_snapshot = is_snapshot

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from correlate.state.pod_failures import LONG_RUN
 from ingest.signals import AnyObject, Container, Event, LogTail, Pod, Ref
 
-_TELLING = frozenset(
+_SIGNIFICANT = frozenset(
     {
         "BackOff",
         "Killing",
@@ -68,7 +68,7 @@ class EventCache:
         """Returns whether it is worth a new look at the object."""
         if not event.warning:
             wanted = (
-                event.reason in _TELLING
+                event.reason in _SIGNIFICANT
                 or event.reason.endswith("JobFailed")
                 or (not status_known and event.reason in STEPS)
                 or (not status_known and event.reason == "ExitedWithCode" and not event.message.endswith(" code 0"))
@@ -84,7 +84,7 @@ class EventCache:
         prior = events.get(key)
         events[key] = _merged(prior, event) if prior and prior.uid == event.uid else event
         if len(events) > _MOST_EACH:
-            del events[min(events, key=lambda each: last_of(events[each]))]
+            del events[min(events, key=lambda key: last_of(events[key]))]
         self._touch(event.about, event.at)
         if len(self._events) > _MOST_OBJECTS:
             self._make_room(event.at)
@@ -98,9 +98,9 @@ class EventCache:
         if obj.ref not in self._events:
             return []
         found = [
-            each
-            for each in self._events[obj.ref].values()
-            if each.reason in reasons and (not container or each.container in ("", container))
+            event
+            for event in self._events[obj.ref].values()
+            if event.reason in reasons and (not container or event.container in ("", container))
         ]
         return found and _newest_first(found, obj.uid)
 
@@ -115,7 +115,7 @@ class EventCache:
         """Fetching is rationed, so the log may be that of an earlier turn of the same loop."""
         tail = self._logs.get((pod.ref, container.name)) or self._logs.get((pod.ref, ""))
         if tail is None and not container.name:  # A pasted table does not name containers.
-            tail = next((each for key, each in self._logs.items() if key[0] == pod.ref), None)
+            tail = next((candidate for key, candidate in self._logs.items() if key[0] == pod.ref), None)
         if tail is None or tail.uid not in ("", pod.uid):
             return None
         ended = container.exit.finished if container.exit else None
@@ -124,7 +124,7 @@ class EventCache:
     def forget_steps(self, pod: Ref) -> None:
         """For a pod that has started. Most have no other Events."""
         if events := self._events.get(pod):
-            if rest := {key: each for key, each in events.items() if each.warning or each.reason not in STEPS}:
+            if rest := {key: event for key, event in events.items() if event.warning or event.reason not in STEPS}:
                 self._events[pod] = rest
             else:
                 self.forget(pod)
@@ -157,8 +157,8 @@ class EventCache:
 
 
 def _newest_first(events: Iterable[Event], uid: str) -> list[Event]:
-    found = (each for each in events if not (uid and each.uid) or each.uid == uid)
-    return sorted(found, key=lambda each: (last_of(each), each.reason, each.message), reverse=True)
+    found = (event for event in events if not (uid and event.uid) or event.uid == uid)
+    return sorted(found, key=lambda event: (last_of(event), event.reason, event.message), reverse=True)
 
 
 def _merged(prior: Event, event: Event) -> Event:

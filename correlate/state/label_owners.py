@@ -36,7 +36,7 @@ class LabelOwners:
 
     def _trusted(self, label: str, kind: Kind, pod: Pod) -> bool:
         """People use `experiment` and `job-name` for their own ends, and several kinds share a label."""
-        containers = {each.name for each in pod.spec.containers}
+        containers = {spec.name for spec in pod.spec.containers}
         if kind.role == "notebook":
             return pod.labels[label] in containers
         has_main = not containers.isdisjoint(kind.main_containers)

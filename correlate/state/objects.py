@@ -11,7 +11,7 @@ from ingest.signals import AnyObject, Node, Pod, Ref, Workload
 
 _REMEMBER = 600
 """Seconds for which a deleted object still links its children to the top, and can receive its log."""
-_MOST_DEPARTED = 20_000
+_MOST_DELETED = 20_000
 _DEEPEST = 20
 """Owners above an object that are followed. No real chain comes near it, and every link walks the whole chain."""
 
@@ -24,7 +24,7 @@ class ObjectCache:
     def __init__(self, catalog: Catalog) -> None:
         self.live: dict[Ref, AnyObject] = {}
         self.nodes: dict[str, Node] = {}
-        self._departed: OrderedDict[Ref, tuple[float, AnyObject]] = OrderedDict()
+        self._deleted: OrderedDict[Ref, tuple[float, AnyObject]] = OrderedDict()
         self._parents: dict[Ref, Ref] = {}
         self._children: Index[Ref] = Index()
         self._indexed: dict[tuple[str, str], dict[Ref, Workload]] = {}
@@ -43,7 +43,7 @@ class ObjectCache:
         old = self.live.get(ref)
         self.live[ref] = obj
         if old is None:
-            self._departed.pop(ref, None)
+            self._deleted.pop(ref, None)
         if type(obj) is Pod:
             was = old.node if type(old) is Pod else ""
             if was != obj.node:
@@ -51,7 +51,7 @@ class ObjectCache:
                 if obj.node:
                     self._on_node.add(obj.node, ref)
             if old is None or old.owner != obj.owner:
-                self._adopt(obj)
+                self._link_pod(obj)
         elif type(obj) is Node:
             self.nodes[ref.name] = obj
             self._note_gpus(obj, old)
@@ -73,7 +73,7 @@ class ObjectCache:
 
     def remove(self, ref: Ref, now: float) -> None:
         obj = self.live.pop(ref)
-        self._departed[ref] = (now, obj)
+        self._deleted[ref] = (now, obj)
         if type(obj) is Pod:
             self._on_node.discard(obj.node, ref)
         elif type(obj) is Node:
@@ -81,27 +81,30 @@ class ObjectCache:
         else:
             discard(self._indexed, (ref.group, ref.kind), ref)
 
-    def forget_departed(self, now: float, keep: Container[Ref] = ()) -> list[Ref]:
+    def forget_deleted(self, now: float, keep: Container[Ref] = ()) -> list[Ref]:
         """Returns what was forgotten: long-deleted objects, and unseen owners that have no children left."""
         forgotten = []
-        for _ in range(len(self._departed)):
-            ref, (left, obj) = next(iter(self._departed.items()))
-            if left > now - _REMEMBER and len(self._departed) <= _MOST_DEPARTED:
+        for _ in range(len(self._deleted)):
+            ref, (left, obj) = next(iter(self._deleted.items()))
+            if left > now - _REMEMBER and len(self._deleted) <= _MOST_DELETED:
                 break
-            del self._departed[ref]
+            del self._deleted[ref]
             if ref in keep:
-                self._departed[ref] = (now, obj)
+                self._deleted[ref] = (now, obj)
                 continue
             chain = self.chain(ref)
             self._link(ref, None)
-            forgotten += [ref, *(each for each in chain[1:] if not (each in self._children or self.last_seen(each)))]
+            forgotten += [
+                ref,
+                *(owner for owner in chain[1:] if not (owner in self._children or self.last_seen(owner))),
+            ]
         return forgotten
 
     def last_seen(self, ref: Ref) -> AnyObject | None:
         """The live object, or one deleted a short while ago."""
         obj = self.live.get(ref)
-        if obj is None and ref in self._departed:
-            return self._departed[ref][1]
+        if obj is None and ref in self._deleted:
+            return self._deleted[ref][1]
         return obj
 
     def chain(self, ref: Ref) -> list[Ref]:
@@ -113,6 +116,10 @@ class ObjectCache:
                 return chain[: chain.index(top) + 1]
             chain.append(parent)
         return chain
+
+    def owner_of(self, ref: Ref) -> Ref | None:
+        """Returns the direct owner, even if only a label names it."""
+        return self._parents.get(ref)
 
     def top(self, ref: Ref) -> Ref:
         return self.chain(ref)[-1]
@@ -130,14 +137,14 @@ class ObjectCache:
 
     def unsucceeded(self, ref: Ref) -> Iterator[Workload]:
         """Its child workloads, without the thousands that may have succeeded."""
-        return (obj for each in self._unsucceeded.get(ref, ()) if type(obj := self.last_seen(each)) is Workload)
+        return (obj for child in self._unsucceeded.get(ref, ()) if type(obj := self.last_seen(child)) is Workload)
 
     def has_failed(self, ref: Ref) -> bool:
         """Whether one of its child workloads has."""
         return ref in self._failed
 
     def has_succeeded(self, ref: Ref) -> bool:
-        return any(type(each) is Workload and each.state == "succeeded" for each in self.children(ref))
+        return any(type(child) is Workload and child.state == "succeeded" for child in self.children(ref))
 
     def descendants(self, ref: Ref) -> Iterator[Ref]:
         stack = [(ref, 1)]
@@ -152,7 +159,7 @@ class ObjectCache:
     def pods_of(self, ref: Ref) -> Iterator[Pod]:
         if type(own := self.live.get(ref)) is Pod:
             yield own
-        yield from (pod for each in self.descendants(ref) if type(pod := self.live.get(each)) is Pod)
+        yield from (pod for child in self.descendants(ref) if type(pod := self.live.get(child)) is Pod)
 
     def pods_on(self, node: str) -> Iterator[Pod]:
         """Those that have not finished."""
@@ -172,7 +179,7 @@ class ObjectCache:
         """Slicing or sharing GPUs changes their labels, or their number by a whole factor, and starts afresh."""
         before = self._most_gpus[node.ref.name] if old is not None and _gpu_labels(old) == _gpu_labels(node) else {}
         most = self._most_gpus[node.ref.name] = {}
-        for name in (each for each in node.allocatable if each.endswith("/gpu")):
+        for name in (resource for resource in node.allocatable if resource.endswith("/gpu")):
             has, had = max(node.allocatable[name], node.devices.get(name, 0)), before.get(name, 0)
             most[name] = has if has and had % has == 0 else max(has, had)
 
@@ -184,7 +191,7 @@ class ObjectCache:
         return self._controllers.get(controller) or Ref("apps", "Deployment", controller.namespace, controller.name)
 
     def is_controller(self, ref: Ref) -> bool:
-        return any(self.controller(each) == ref for each in self._known_controllers)
+        return any(self.controller(controller) == ref for controller in self._known_controllers)
 
     def _note_controller(self, obj: Workload) -> None:
         labels = {f"{key}={value}" for key, value in (obj.labels | obj.selector).items()}
@@ -192,7 +199,7 @@ class ObjectCache:
             if obj.ref.name == controller.name or not labels.isdisjoint(controller.labels):
                 self._controllers[controller] = obj.ref
 
-    def _adopt(self, pod: Pod) -> None:
+    def _link_pod(self, pod: Pod) -> None:
         owner = pod.owner
         self._link(pod.ref, owner or self._label_owners.workload_of(pod))
         if owner is None or (owner in self._parents and owner not in self._guessed):

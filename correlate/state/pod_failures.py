@@ -62,7 +62,7 @@ class Streaks:
         return streaks[container.name]
 
     def longest(self, ref: Ref) -> int:
-        return max((each.length for each in self._streaks.get(ref, {}).values()), default=0)
+        return max((streak.length for streak in self._streaks.get(ref, {}).values()), default=0)
 
     def forget(self, ref: Ref) -> None:
         self._streaks.pop(ref, None)
@@ -95,7 +95,7 @@ class PodFailures:
         """Records the pod's fault with each owner, or with None, that it is over it. Returns whether that is new."""
         if finding is None and self._findings.keys().isdisjoint(owners):
             return False
-        key = _incarnation(pod.ref, pod.uid)
+        key = _pod_key(pod.ref, pod.uid)
         changed = False
         for owner in owners:
             if self._findings.get(owner, {}).get(key) == finding:
@@ -108,22 +108,24 @@ class PodFailures:
             kept[key] = finding
             if len(kept) > _MOST:
                 # The first to fail tell the cause of a distributed job, and the last that of a job that retries.
-                del kept[sorted(kept, key=lambda each: (kept[each].since, each))[_MOST // 2]]
+                del kept[sorted(kept, key=lambda ref: (kept[ref].since, ref))[_MOST // 2]]
         return changed
 
     def of_pod(self, pod: Pod, owner: Ref) -> Finding | None:
         return self.of_uid(pod.ref, pod.uid, owner)
 
     def of_uid(self, pod: Ref, uid: str, owner: Ref) -> Finding | None:
-        return self._findings[owner].get(_incarnation(pod, uid)) if owner in self._findings else None
+        return self._findings[owner].get(_pod_key(pod, uid)) if owner in self._findings else None
 
     def of(self, owner: Ref, created: float | None) -> list[Finding]:
         """Oldest first. Pods from before `created` belonged to an earlier owner of the same name."""
         if owner not in self._findings:
             return []
         found = self._findings[owner].values()
-        own = (each for each in found if not (created and each.pod and (each.pod.created or created) < created))
-        return sorted(own, key=lambda each: (each.since, each.about))
+        own = (
+            failure for failure in found if not (created and failure.pod and (failure.pod.created or created) < created)
+        )
+        return sorted(own, key=lambda failure: (failure.since, failure.about))
 
     def keep_run(self, schedule: Ref, run: Workload) -> None:
         """Records a finished run, if it is the schedule's newest. A run that is retried is unfinished again."""
@@ -142,6 +144,6 @@ class PodFailures:
         self._last_runs.pop(ref, None)
 
 
-def _incarnation(pod: Ref, uid: str) -> Ref:
+def _pod_key(pod: Ref, uid: str) -> Ref:
     """Training operators recreate a failed pod under the same name."""
     return Ref("", uid, pod.namespace, pod.name)

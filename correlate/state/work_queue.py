@@ -39,10 +39,12 @@ class WorkQueue:
         self._throttled = Deadlines()
 
     def add_objects(self, refs: Iterable[Ref]) -> None:
-        self.objects.update(dict.fromkeys(refs))
+        for ref in refs:
+            self.objects[ref] = None
 
     def add_subjects(self, refs: Iterable[Ref]) -> None:
-        self.subjects.update(dict.fromkeys(refs))
+        for ref in refs:
+            self.subjects[ref] = None
 
     def add_node(self, node: Ref) -> None:
         """Queues a changed node, its pods, and the pods that wait for a node."""

@@ -53,7 +53,7 @@ def choose(
         fix = _fix(key, [rows[id] for id in ids], rows[example], read.details([example]).get(example, Detail()), *saved)
         chosen.append((sum(worth[id] for id in ids), fix))
         worth.update(dict.fromkeys(ids, 0))
-    return [fix for _, fix in sorted(chosen, key=lambda each: -each[0])]
+    return [fix for _, fix in sorted(chosen, key=lambda scored: -scored[0])]
 
 
 def _keys(row: Row, nodes: Sequence[str], images: Sequence[str]) -> Iterator[_Key]:

@@ -16,7 +16,7 @@ _PRESSURES = {
 
 
 def down(node: Node) -> Condition | None:
-    return next((each for each in node.conditions if each.type == "Ready"), None)
+    return next((condition for condition in node.conditions if condition.type == "Ready"), None)
 
 
 def is_daemon(pod: Pod) -> bool:
@@ -29,7 +29,7 @@ def facts(node: Node) -> dict[str, str]:
 
 
 def down_or_under_pressure(view: ClusterState, node: Node) -> Finding | None:
-    condition = down(node) or next((each for each in node.conditions if each.type in _PRESSURES), None)
+    condition = down(node) or next((condition for condition in node.conditions if condition.type in _PRESSURES), None)
     if condition is None:
         return None
     since = view.began(node.ref, "node", condition.since)
@@ -57,14 +57,14 @@ def down_or_under_pressure(view: ClusterState, node: Node) -> Finding | None:
 
 
 def _down_due(view: ClusterState, node: Node, condition: Condition, since: float) -> float:
-    patience = since + view.timing.planned_node
+    grace_period = since + view.timing.planned_node
     if node.created is not None and since - node.created < 60 and condition.status == "False":
-        return patience  # It has never been ready: it is booting.
+        return grace_period  # It has never been ready: it is booting.
     announced = any(taint.key in PLANNED_TAINTS for taint in node.taints) or "shutting down" in condition.message
     if not (node.cordoned or node.deleting or announced):
         return view.after(since, view.timing.node)
     stranded = any(not is_daemon(pod) for pod in view.objects.pods_on(node.ref.name))
-    return patience if stranded else NEVER
+    return grace_period if stranded else NEVER
 
 
 def pod_on_dead_node(view: ClusterState, pod: Pod) -> Finding | None:
@@ -99,5 +99,5 @@ def _marked_unready(view: ClusterState, pod: Pod) -> float | None:
     if pod.ready or not pod.node or view.is_gone(node_ref(pod.node)):
         return None
     events = view.events.about(pod, "NodeNotReady")
-    untouched = all(each.ready for each in pod.containers if not each.init)
+    untouched = all(container.ready for container in pod.containers if not container.init)
     return last_of(events[0]) if events and untouched else None

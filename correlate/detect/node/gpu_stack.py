@@ -51,8 +51,8 @@ def _is_installing(view: ClusterState, pod: Pod, place: int) -> bool:
     node = view.objects.nodes.get(pod.node)
     if node and node.created and view.now < node.created + view.timing.planned_node:
         return True
-    lower = (each for each in view.objects.pods_on(pod.node) if layer(each.owner) in range(place))
-    return any(not each.ready and not any(one.restarts for one in each.containers) for each in lower)
+    lower = (other for other in view.objects.pods_on(pod.node) if layer(other.owner) in range(place))
+    return any(not other.ready and not any(one.restarts for one in other.containers) for other in lower)
 
 
 def any_broken_stack(view: ClusterState) -> Ref | None:

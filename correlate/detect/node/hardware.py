@@ -21,17 +21,17 @@ _LOOK_AGAIN = 60
 
 def is_unmended(view: ClusterState, incident: Incident) -> bool:
     """After a restart the Event that told of an XID error has expired, which mends nothing."""
-    told = incident.cause == "gpu-unhealthy" and any(map(_XID.search, incident.evidence))
-    rebooted = any(each.reason == "Rebooted" for each in view.events.of(incident.subject))
-    return told and not rebooted and view.now < incident.onset + _XID_MEMORY
+    is_xid = incident.cause == "gpu-unhealthy" and any(map(_XID.search, incident.evidence))
+    rebooted = any(event.reason == "Rebooted" for event in view.events.of(incident.subject))
+    return is_xid and not rebooted and view.now < incident.onset + _XID_MEMORY
 
 
 def xid_errors(events: list[Event]) -> list[Event]:
-    found = ((each, _XID.search(each.message)) for each in events if each.warning)
-    return [each for each, xid in found if xid and int(xid[1]) not in PROGRAM_XIDS]
+    found = ((event, _XID.search(event.message)) for event in events if event.warning)
+    return [event for event, xid in found if xid and int(xid[1]) not in PROGRAM_XIDS]
 
 
-def _finding(node: Node, cause: str, since: float, due: float, what: str, *evidence: str) -> Finding:
+def _node_finding(node: Node, cause: str, since: float, due: float, what: str, *evidence: str) -> Finding:
     return Finding(
         about=node.ref,
         pattern="stuck" if cause == "drain-blocked" else "node",
@@ -47,30 +47,36 @@ def _finding(node: Node, cause: str, since: float, due: float, what: str, *evide
 def faulty_gpu(view: ClusterState, node: Node) -> Finding | None:
     errors = xid_errors(view.events.of(node.ref))
     rebooted = max(map(last_of, view.events.about(node, "Rebooted")), default=0.0)
-    errors = [each for each in errors if rebooted < last_of(each) > view.now - _XID_MEMORY]
-    flagged = [each for each in node.conditions if re.search("xid|gpu|accelerat", each.type, re.IGNORECASE)]
-    said = [each.message for each in errors[:1]] + [f"{each.type}: {each.message or each.reason}" for each in flagged]
+    errors = [error for error in errors if rebooted < last_of(error) > view.now - _XID_MEMORY]
+    flagged = [
+        condition for condition in node.conditions if re.search("xid|gpu|accelerat", condition.type, re.IGNORECASE)
+    ]
+    said = [error.message for error in errors[:1]] + [
+        f"{condition.type}: {condition.message or condition.reason}" for condition in flagged
+    ]
     for resource, had in view.objects.gpus_seen(node).items():
         has = node.allocatable.get(resource, 0)
         # With none left it is the driver or the device plugin, which restart in the ordinary course of things.
         if 0 < has < had:
             since = view.began(node.ref, "node")
             what = f"It offers {has:g} of its {had:g} {resource}; the device plugin has taken the rest out of use."
-            return _finding(node, "gpu-unhealthy", since, view.after(since, view.timing.transient), what, *said)
+            return _node_finding(node, "gpu-unhealthy", since, view.after(since, view.timing.transient), what, *said)
     if not said:
         return None
-    since = view.began(node.ref, "node", *(first_of(each) for each in errors[-1:]), *(each.since for each in flagged))
-    found = _finding(node, "gpu-unhealthy", since, since, "One of its GPUs reports a hardware error.", *said)
+    since = view.began(
+        node.ref, "node", *(first_of(error) for error in errors[-1:]), *(condition.since for condition in flagged)
+    )
+    found = _node_finding(node, "gpu-unhealthy", since, since, "One of its GPUs reports a hardware error.", *said)
     return replace(found, recheck=last_of(errors[0]) + _XID_MEMORY if errors else NEVER)
 
 
 def reported_problem(view: ClusterState, node: Node) -> Finding | None:
-    problem = next((each for each in node.conditions if each.type in NODE_PROBLEMS), None)
+    problem = next((condition for condition in node.conditions if condition.type in NODE_PROBLEMS), None)
     if problem is None:
         return None
     since = view.began(node.ref, "node", problem.since)
     what = f"The node reports {problem.type}."
-    return _finding(node, "node", since, view.after(since, view.timing.transient), what, problem.message or what)
+    return _node_finding(node, "node", since, view.after(since, view.timing.transient), what, problem.message or what)
 
 
 def blocked_drain(view: ClusterState, node: Node) -> Finding | None:
@@ -87,7 +93,9 @@ def blocked_drain(view: ClusterState, node: Node) -> Finding | None:
     names = listing(map(str, sorted(set(budgets.values()))))
     what = f"{names} allows no eviction, so {count(len(budgets), 'pod')} cannot leave."
     due = since if view.is_snapshot and node.cordoned_since is None else since + view.timing.drain
-    found = _finding(node, "drain-blocked", since, due, what, f"Held: {listing(ref.name for ref in sorted(budgets))}.")
+    found = _node_finding(
+        node, "drain-blocked", since, due, what, f"Held: {listing(ref.name for ref in sorted(budgets))}."
+    )
     facts = {**found.facts, "budget": first.name, "budget_namespace": first.namespace}
     return replace(found, facts=facts, recheck=view.now + _LOOK_AGAIN)
 

@@ -22,14 +22,14 @@ _OF_A_NODE: tuple[SharedCause, ...] = ("node-cpu", "gpu-hardware", "node-alone")
 
 
 def spec_of(pod: Pod, name: str) -> ContainerSpec:
-    return next((each for each in pod.spec.containers if each.name == name), None) or ContainerSpec(name)
+    return next((spec for spec in pod.spec.containers if spec.name == name), None) or ContainerSpec(name)
 
 
 def main_container(view: ClusterState, pod: Pod) -> str:
     """The one that its operator names, or else the first."""
-    names = [each.name for each in pod.spec.containers if not each.init]
+    names = [spec.name for spec in pod.spec.containers if not spec.init]
     expected = {name for ref in view.objects.chain(pod.ref) for name in view.kind(ref).main_containers}
-    return next((each for each in names if each in expected), names[0] if names else "")
+    return next((name for name in names if name in expected), names[0] if names else "")
 
 
 def examine(view: ClusterState, pod: Pod, container: Container) -> Finding | None:
@@ -38,7 +38,7 @@ def examine(view: ClusterState, pod: Pod, container: Container) -> Finding | Non
             pod, "Failed", "InspectFailed", "ErrImageNeverPull", "BackOff", container=container.name
         )
         since = _waiting_since(view, pod, "image-pull", events)
-        texts = [container.message, *(each.message for each in events), container.reason]
+        texts = [container.message, *(event.message for event in events), container.reason]
         named = re.search(r'image "([^"]+)"', "\n".join(texts))
         found = pull_failure(
             view, pod.ref, spec_of(pod, container.name).image or (named[1] if named else ""), texts, since
@@ -47,13 +47,13 @@ def examine(view: ClusterState, pod: Pod, container: Container) -> Finding | Non
     if container.reason in _MISCONFIGURED:
         events = view.events.about(pod, "Failed", container=container.name)
         since = _waiting_since(view, pod, "bad-config", events)
-        message = container.message or next((each.message for each in events), "")
+        message = container.message or next((event.message for event in events), "")
         return replace(bad_config(view, pod.ref, message, since), pod=pod, container=container.name)
     return _crash_loop(view, pod, container) or _not_ready(view, pod, container)
 
 
 def unready_since(pod: Pod) -> float | None:
-    return next((each.since for each in pod.conditions if each.type == "Ready"), None)
+    return next((condition.since for condition in pod.conditions if condition.type == "Ready"), None)
 
 
 def _waiting_since(view: ClusterState, pod: Pod, pattern: str, events: list[Event]) -> float:
@@ -130,7 +130,7 @@ def _crash_loop(view: ClusterState, pod: Pod, container: Container) -> Finding |
     due = streak.looping_since or NEVER
     if view.is_snapshot and container.reason in _NOT_STARTING:
         due = streak.since
-    failure = died(view, pod, container, "crash-loop", streak.since)
+    failure = of_terminated(view, pod, container, "crash-loop", streak.since)
     if container.restarts or (container.state == "waiting" and container.exit):
         failure = replace(failure, facts={**failure.facts, "previous": "--previous"})
     restarts = (f"It has restarted {count(container.restarts, 'time')}.",) if container.restarts else ()
@@ -143,9 +143,13 @@ def restart_policy(pod: Pod) -> str:
         return pod.spec.restart_policy
     if pod.owner and pod.owner.kind in ("ReplicaSet", "StatefulSet", "DaemonSet", "ReplicationController"):
         return "Always"
-    restarted = [each for each in pod.containers if each.restarts or each.reason in _NOT_STARTING]
+    restarted = [container for container in pod.containers if container.restarts or container.reason in _NOT_STARTING]
     return (
-        "Never" if not restarted else "Always" if all(each.state != "terminated" for each in restarted) else "OnFailure"
+        "Never"
+        if not restarted
+        else "Always"
+        if all(container.state != "terminated" for container in restarted)
+        else "OnFailure"
     )
 
 
@@ -163,24 +167,24 @@ def _failed_and_restarts(pod: Pod, container: Container) -> bool:
     return container.exit.code != 0 or should_stay_up or was_restarted
 
 
-def died(view: ClusterState, pod: Pod, container: Container, pattern: str, since: float) -> Finding:
+def of_terminated(view: ClusterState, pod: Pod, container: Container, pattern: str, since: float) -> Finding:
     if not container.name and (tail := view.events.log(pod, container)):
         container = replace(container, name=tail.container)  # A table does not name it, but `logs -c` does.
-    death = diagnose(view, pod, container)
-    shared = cause_named(death.cause).shared_by
+    termination = diagnose(view, pod, container)
+    shared = cause_named(termination.cause).shared_by
     return Finding(
         about=pod.ref,
         pattern=pattern,
-        cause=pattern if death.cause == "crash-loop" else death.cause,
+        cause=pattern if termination.cause == "crash-loop" else termination.cause,
         since=since,
         due=since,
-        what=death.what,
-        evidence=death.evidence,
-        log=death.log,
-        log_is_empty=death.log_is_empty,
+        what=termination.what,
+        evidence=termination.evidence,
+        log=termination.log,
+        log_is_empty=termination.log_is_empty,
         pod=pod,
         container=container.name,
-        facts=death.facts | ({"sigill": "yes"} if death.cause == "illegal-instruction" else {}),
+        facts=termination.facts | ({"sigill": "yes"} if termination.cause == "illegal-instruction" else {}),
         suspicion=SuspectedRoot(node_ref(pod.node), shared) if pod.node and shared and shared in _OF_A_NODE else None,
     )
 
@@ -196,7 +200,9 @@ def _not_ready(view: ClusterState, pod: Pod, container: Container) -> Finding | 
     ) + spec.readiness_delay
     since = max(started, min(unready_since(pod) or 0, view.now))
     who = f"Container {container.name}" if container.name else "A container"
-    probes = [each for each in view.events.about(pod, "Unhealthy", container=container.name) if "Readi" in each.message]
+    probes = [
+        event for event in view.events.about(pod, "Unhealthy", container=container.name) if "Readi" in event.message
+    ]
     return Finding(
         about=pod.ref,
         pattern="not-ready",
@@ -204,7 +210,7 @@ def _not_ready(view: ClusterState, pod: Pod, container: Container) -> Finding | 
         since=since,
         due=since + view.timing.not_ready,
         what=f"{who} runs, but its readiness probe does not pass.",
-        evidence=tuple(excerpt(each.message) for each in probes[:1]),
+        evidence=tuple(excerpt(probe.message) for probe in probes[:1]),
         pod=pod,
         container=container.name,
     )

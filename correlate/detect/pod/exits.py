@@ -23,7 +23,7 @@ _LAUNCHER = re.compile(r'ChildFailedError|: exit status \d+$|msg="sub-process ex
 _SIGNALS = {132: "SIGILL", 134: "SIGABRT", 135: "SIGBUS", 136: "SIGFPE", 137: "SIGKILL", 139: "SIGSEGV", 143: "SIGTERM"}
 
 
-class Death(Struct, frozen=True):
+class Termination(Struct, frozen=True):
     cause: str
     what: Text
     evidence: tuple[Text, ...] = ()
@@ -32,7 +32,7 @@ class Death(Struct, frozen=True):
     log_is_empty: bool = False
 
 
-def diagnose(view: ClusterState, pod: Pod, container: Container) -> Death:
+def diagnose(view: ClusterState, pod: Pod, container: Container) -> Termination:
     """The kubelet's own acts come first, since a container that it stops can end with any code."""
     noun = "init container" if container.init else "container"
     who = f"{noun.capitalize()} {container.name}" if container.name else f"{'An' if container.init else 'A'} {noun}"
@@ -44,26 +44,26 @@ def diagnose(view: ClusterState, pod: Pod, container: Container) -> Death:
     if ended and ended.reason == "OOMKilled":
         return _out_of_memory(who, pod, container, log)
     if hook := _failed_hook(view, pod, container):
-        return Death("hook-failed", f"{who} is stopped because its postStart hook fails.", (excerpt(hook),), log)
+        return Termination("hook-failed", f"{who} is stopped because its postStart hook fails.", (excerpt(hook),), log)
     if ended is None:
         ended = Exit(-1)
         if not log and not _probe_kill(view, pod, container, ended):
-            return Death("crash-loop", f"{who} keeps restarting; how it ends is not recorded.")
+            return Termination("crash-loop", f"{who} keeps restarting; how it ends is not recorded.")
     if probe := _probe_kill(view, pod, container, ended):
         which = "startup" if "startup" in probe[0].message.lower() else "liveness"
         what = f"{who} is killed because its {which} probe fails."
-        details = [excerpt(each.message) for each in probe if each.reason == "Unhealthy"][:1]
-        return Death("liveness-kill", what, (*details, *_run_length(ended)), log)
-    death = _exited(view, who, container, ended, log)
+        details = [excerpt(event.message) for event in probe if event.reason == "Unhealthy"][:1]
+        return Termination("liveness-kill", what, (*details, *_run_length(ended)), log)
+    termination = _exited(view, who, container, ended, log)
     if tail is not None and not log:
-        return replace(death, evidence=(EMPTY_LOG, *death.evidence), log_is_empty=True)
-    return death
+        return replace(termination, evidence=(EMPTY_LOG, *termination.evidence), log_is_empty=True)
+    return termination
 
 
 def _start_error(view: ClusterState, pod: Pod, container: Container) -> str | None:
     """What the runtime said, if the program never ran. Of a table's row, only an Event can tell."""
     ended = container.exit
-    said = [container.message, *(each.message for each in view.events.about(pod, "Failed", container=container.name))]
+    said = [container.message, *(event.message for event in view.events.about(pod, "Failed", container=container.name))]
     if ended and ended.reason in ("StartError", "ContainerCannotRun"):
         return ended.message or next(filter(None, said), "")
     if ended and (ended.code >= 0 or ended.reason):
@@ -74,43 +74,45 @@ def _start_error(view: ClusterState, pod: Pod, container: Container) -> str | No
     return next(filter(None, said), "")
 
 
-def _not_started(who: str, message: str) -> Death:
+def _not_started(who: str, message: str) -> Termination:
     match = signatures.START.match(message)
     cause, facts = (match.cause, match.facts) if match else ("crash-loop", {})
     symptom = cause_named(cause).symptom or "{who} cannot start."
     unnamed = symptom.format(who=who, program="its command")
     what = quoted(symptom.format(who=who, program=facts["program"]), unnamed) if "program" in facts else unnamed
-    return Death(cause, what, (quoted(excerpt(message)),) if message else ())
+    return Termination(cause, what, (quoted(excerpt(message)),) if message else ())
 
 
-def _out_of_memory(who: str, pod: Pod, container: Container, log: str) -> Death:
-    spec = next((each for each in pod.spec.containers if each.name == container.name), None)
+def _out_of_memory(who: str, pod: Pod, container: Container, log: str) -> Termination:
+    spec = next((spec for spec in pod.spec.containers if spec.name == container.name), None)
     limit = spec.memory_limit if spec else None
     evidence = _run_length(container.exit)
     if limit is None and not (spec and spec.name):  # A table does not show whether there is one.
-        return Death("oom-killed", f"{who} is OOM-killed.", evidence, log)
+        return Termination("oom-killed", f"{who} is OOM-killed.", evidence, log)
     if limit is None:
-        return Death("oom-killed", f"{who} is OOM-killed. It has no memory limit, so the node ran out.", evidence, log)
+        return Termination(
+            "oom-killed", f"{who} is OOM-killed. It has no memory limit, so the node ran out.", evidence, log
+        )
     what = f"{who} is OOM-killed at its memory limit of {amount('memory', limit)}."
-    return Death("oom-killed", what, evidence, log, {"more_memory": amount("memory", 2 * limit)})
+    return Termination("oom-killed", what, evidence, log, {"more_memory": amount("memory", 2 * limit)})
 
 
 def _failed_hook(view: ClusterState, pod: Pod, container: Container) -> str:
     if container.reason == "PostStartHookError":
         return container.message or container.reason
     events = view.events.about(pod, "FailedPostStartHook", container=container.name)
-    return next((each.message for each in events if _ended_by(each, container.exit)), "")
+    return next((event.message for event in events if _ended_by(event, container.exit)), "")
 
 
 def _probe_kill(view: ClusterState, pod: Pod, container: Container, ended: Exit) -> list[Event]:
     """A failed probe alone proves little, since it also fails while a program dies of something else."""
     events = [
-        each
-        for each in view.events.about(pod, "Killing", "Unhealthy", container=container.name)
-        if re.search(r"(?:liveness|startup) probe", each.message, re.IGNORECASE)
+        event
+        for event in view.events.about(pod, "Killing", "Unhealthy", container=container.name)
+        if re.search(r"(?:liveness|startup) probe", event.message, re.IGNORECASE)
     ]
-    killed = any(each.reason == "Killing" and _ended_by(each, ended) for each in events)
-    likely = ended.code in _STOPPED and any(each.count >= 3 and _during(each, ended) for each in events)
+    killed = any(event.reason == "Killing" and _ended_by(event, ended) for event in events)
+    likely = ended.code in _STOPPED and any(event.count >= 3 and _during(event, ended) for event in events)
     return events if killed or likely else []
 
 
@@ -125,24 +127,24 @@ def _during(event: Event, ended: Exit) -> bool:
     return (ended.started or 0) <= last_of(event) <= (ended.finished or last_of(event)) + 5
 
 
-def _exited(view: ClusterState, who: str, container: Container, ended: Exit, log: str) -> Death:
+def _exited(view: ClusterState, who: str, container: Container, ended: Exit, log: str) -> Termination:
     evidence = _run_length(ended)
     if ended.code == 0:
-        return Death("exits-immediately", f"{who} exits with 0, and is restarted each time.", evidence, log)
-    cause, line = signatures.EXIT_CODES.get(ended.code, "app-error"), telling_line(log)
+        return Termination("exits-immediately", f"{who} exits with 0, and is restarted each time.", evidence, log)
+    cause, line = signatures.EXIT_CODES.get(ended.code, "app-error"), error_line(log)
     match = view.output.match("\n".join(log.splitlines()[-25:]), ended.message)
     if ended.code < 0 and not (ended.reason or match or line):
-        return Death("crash-loop", f"{who} keeps restarting; how it ends is not shown.", evidence, log)
+        return Termination("crash-loop", f"{who} keeps restarting; how it ends is not shown.", evidence, log)
     if match and cause != "illegal-instruction":
         cause, line = match.cause, match.line
     elif container.name in signatures.MODEL_LOADERS and cause == "app-error":
         cause = "model-load-failed"
     code = f"{ended.code} ({_SIGNALS[ended.code]})" if ended.code in _SIGNALS else str(ended.code)
     how = "fails" if ended.code < 0 else f"exits with {code}"
-    return Death(cause, f"{who} {how}" + (quoted(f": {sentence(line)}", ".") if line else "."), evidence, log)
+    return Termination(cause, f"{who} {how}" + (quoted(f": {sentence(line)}", ".") if line else "."), evidence, log)
 
 
-def telling_line(log: str) -> str:
+def error_line(log: str) -> str:
     """The last exception, or else the last line that speaks of an error."""
     lines = [line.rstrip() for line in reversed(log.splitlines())]
     outer = [line for line in lines if not line.startswith((" ", "\t")) and not _LAUNCHER.search(line)]

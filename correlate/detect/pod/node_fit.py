@@ -18,7 +18,7 @@ from correlate.text import amount, count, listing
 from ingest.signals import Node, Pod, PodSpec, Requirement, Taint
 
 _SHORTAGES = {"memory": "insufficient-memory", "cpu": "insufficient-cpu", "ephemeral-storage": "insufficient-storage"}
-_PASSING = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/")
+_STATE_TAINTS = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/")
 """Prefixes of the taints that report a node's state, as opposed to reserving it."""
 _MOST_SUMMED = 50
 
@@ -28,15 +28,15 @@ def obstacle(view: ClusterState, pod: Pod, said: Match | None) -> Obstacle | Non
     spec = pod.spec
     resource = said.facts.get("resource") if said else None
     shape = msgpack.encode((spec.requests, spec.node_selector, spec.node_affinity, spec.tolerations, resource))
-    found = view.node_fit.get(shape, lambda: _survey(view, spec, resource))
+    found = view.node_fit.get(shape, lambda: _check_nodes(view, spec, resource))
     # In a busy cluster every waiting pod could have used a dead node. Only one that replaces a pod there is its victim.
     for name in found.dead_nodes if found else ():
-        if found and view.objects.top(pod.ref) in (view.objects.top(each.ref) for each in view.objects.pods_on(name)):
+        if found and view.objects.top(pod.ref) in (view.objects.top(other.ref) for other in view.objects.pods_on(name)):
             return replace(found, suspicion=SuspectedRoot(node_ref(name), "node-down"))
     return found
 
 
-def _survey(view: ClusterState, spec: PodSpec, named: str | None) -> Obstacle | None:
+def _check_nodes(view: ClusterState, spec: PodSpec, named: str | None) -> Obstacle | None:
     """`named` is the resource that the scheduler finds short, if any."""
     selected = [node for _, node in sorted(view.objects.nodes.items()) if _selects(spec, node)]
     if not selected:
@@ -77,7 +77,9 @@ def request(spec: PodSpec, resource: str) -> str:
 def _selects(spec: PodSpec, node: Node) -> bool:
     if not spec.node_selector.items() <= node.labels.items():
         return False
-    return not spec.node_affinity or any(all(_meets(node, each) for each in term) for term in spec.node_affinity)
+    return not spec.node_affinity or any(
+        all(_meets(node, requirement) for requirement in term) for term in spec.node_affinity
+    )
 
 
 def _meets(node: Node, requirement: Requirement) -> bool:
@@ -100,16 +102,20 @@ def _untolerated(spec: PodSpec, node: Node) -> list[Taint]:
         for taint in node.taints
         if taint.effect != "PreferNoSchedule"
         and not any(
-            each.effect in ("", taint.effect)
-            and each.key in ("", taint.key)
-            and (each.operator == "Exists" or each.value == taint.value)
-            for each in spec.tolerations
+            toleration.effect in ("", taint.effect)
+            and toleration.key in ("", taint.key)
+            and (toleration.operator == "Exists" or toleration.value == taint.value)
+            for toleration in spec.tolerations
         )
     ]
 
 
 def _reservations(spec: PodSpec, node: Node) -> list[Taint]:
-    return [each for each in _untolerated(spec, node) if not each.key.startswith(_PASSING) and not _is_leaving(each)]
+    return [
+        taint
+        for taint in _untolerated(spec, node)
+        if not taint.key.startswith(_STATE_TAINTS) and not _is_leaving(taint)
+    ]
 
 
 def _is_leaving(taint: Taint) -> bool:
@@ -117,7 +123,9 @@ def _is_leaving(taint: Taint) -> bool:
 
 
 def _unavailable(spec: PodSpec, node: Node) -> bool:
-    tolerates_cordon = any(each.key in ("", "node.kubernetes.io/unschedulable") for each in spec.tolerations)
+    tolerates_cordon = any(
+        toleration.key in ("", "node.kubernetes.io/unschedulable") for toleration in spec.tolerations
+    )
     return bool(_untolerated(spec, node) or conditions.down(node) or (node.cordoned and not tolerates_cordon))
 
 
@@ -139,7 +147,11 @@ def _unselected(view: ClusterState, spec: PodSpec) -> Obstacle:
             seen = f"Nodes have {key}={listing(values, 5)}." if values else "No node has that label with any value."
             return Obstacle("node-affinity", f"No node has the label {key}={value}.", (seen,), facts={"label": key})
     wanted = [f"{key}={value}" for key, value in spec.node_selector.items()]
-    wanted += [f"{each.key} {each.operator} {','.join(each.values)}" for term in spec.node_affinity for each in term]
+    wanted += [
+        f"{requirement.key} {requirement.operator} {','.join(requirement.values)}"
+        for term in spec.node_affinity
+        for requirement in term
+    ]
     return Obstacle("node-affinity", f"No node meets the pod's node selector and affinity: {listing(wanted, 5)}.")
 
 
@@ -180,7 +192,7 @@ def _full(view: ClusterState, spec: PodSpec, usable: list[Node], large: list[Nod
         f"The pod needs {request(spec, resource)}, and that is not free on the {count(len(usable), 'node')} it fits.",
         (f"Held by {listing(shares)}.",) if shares else (),
         fixer="platform",
-        passing=True,
+        transient=True,
         dead_nodes=tuple(node.ref.name for node in large if conditions.down(node)),
     )
 
@@ -197,17 +209,17 @@ def _all_unavailable(spec: PodSpec, large: list[Node]) -> Obstacle:
         elif any("-pressure" in key for key in taints):
             suspicion = suspicion or SuspectedRoot(node.ref, "node-pressure")
     what = f"Every node that fits the pod is out of service: {listing(states)}."
-    return Obstacle("nodes-unavailable", what, passing=True, suspicion=suspicion)
+    return Obstacle("nodes-unavailable", what, transient=True, suspicion=suspicion)
 
 
 def _tainted(spec: PodSpec, reserved: list[Node]) -> Obstacle:
     """Suggests a control plane's taint only when there is no other."""
     taints = min(
         (_reservations(spec, node) for node in reserved),
-        key=lambda found: (any(each.key.startswith("node-role.") for each in found), len(found)),
+        key=lambda found: (any(taint.key.startswith("node-role.") for taint in found), len(found)),
     )
     names = listing(node.ref.name for node in reserved if _reservations(spec, node) == taints)
-    shown = listing(f"{each.key}{'=' if each.value else ''}{each.value}:{each.effect}" for each in taints)
+    shown = listing(f"{taint.key}{'=' if taint.value else ''}{taint.value}:{taint.effect}" for taint in taints)
     toleration = f'{{"key":"{taints[0].key}","operator":"Exists","effect":"{taints[0].effect}"}}'
     what = f"The pod would fit on {names}, but does not tolerate the taint {shown}."
     return Obstacle("untolerated-taint", what, (f"It needs the toleration {toleration}",))

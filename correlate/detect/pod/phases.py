@@ -27,7 +27,9 @@ def is_calm(view: ClusterState, pod: Pod) -> bool:
     node = view.objects.nodes.get(pod.node)
     if pod.deleting is not None or not pod.ready or (node is not None and node.conditions):
         return False
-    return not any(each.restarts or (each.state != "running" and not each.init) for each in pod.containers)
+    return not any(
+        container.restarts or (container.state != "running" and not container.init) for container in pod.containers
+    )
 
 
 def grace_until(view: ClusterState, pod: Pod) -> float:
@@ -44,8 +46,12 @@ def grace_until(view: ClusterState, pod: Pod) -> float:
     for condition in pod.conditions:
         if condition.type != "Ready":
             return 0
-    for each in pod.containers:
-        if each.restarts or each.reason not in ON_ITS_WAY or (each.exit and (each.exit.code or not each.init)):
+    for container in pod.containers:
+        if (
+            container.restarts
+            or container.reason not in ON_ITS_WAY
+            or (container.exit and (container.exit.code or not container.init))
+        ):
             return 0
     return pod.created + view.grace
 
@@ -74,24 +80,26 @@ def unready(view: ClusterState, pod: Pod) -> Finding | None:
     """Explains why a scheduled pod is not ready, when none of its containers shows a fault."""
     if pod.ready or pod.phase == "Succeeded" or not scheduling.is_scheduled(pod):
         return None
-    return _outlived(view, pod) or _starting(view, pod)
+    return _sidecar_outlives_main(view, pod) or _starting(view, pod)
 
 
-def _outlived(view: ClusterState, pod: Pod) -> Finding | None:
+def _sidecar_outlives_main(view: ClusterState, pod: Pod) -> Finding | None:
     """The work is done, and a sidecar that does not know it keeps the job from finishing."""
-    main = next((each for each in pod.containers if each.name == containers.main_container(view, pod)), None)
-    alive = [each.name for each in pod.containers if each.state == "running" and not each.init]
+    main = next(
+        (container for container in pod.containers if container.name == containers.main_container(view, pod)), None
+    )
+    alive = [container.name for container in pod.containers if container.state == "running" and not container.init]
     if main is None or main.state != "terminated" or main.exit is None or not alive:
         return None
     since = view.began(pod.ref, "stuck", main.exit.finished)
     # A proxy has nothing left to do. Another sidecar may be uploading results.
-    patience = view.timing.stuck if all("proxy" in each for each in alive) else view.timing.never_started
+    grace_period = view.timing.stuck if all("proxy" in name for name in alive) else view.timing.never_started
     return Finding(
         about=pod.ref,
         pattern="stuck",
         cause="stuck-status",
         since=since,
-        due=since + patience,
+        due=since + grace_period,
         what=f"Container {main.name} has finished, but {listing(alive)} still runs, so the pod never completes.",
         pod=pod,
         container=alive[0],
@@ -120,20 +128,20 @@ def how_it_ended(view: ClusterState, pod: Pod) -> Finding | None:
     if pod.phase != "Failed" and containers.restart_policy(pod) != "Never":
         return None
     failed = [
-        (each.exit.finished or view.now, index, each)
-        for index, each in enumerate(pod.containers)
-        if each.state == "terminated"
-        and each.exit
-        and each.exit.code
-        and not containers.spec_of(pod, each.name).sidecar
+        (container.exit.finished or view.now, index, container)
+        for index, container in enumerate(pod.containers)
+        if container.state == "terminated"
+        and container.exit
+        and container.exit.code
+        and not containers.spec_of(pod, container.name).sidecar
     ]
     if failed and pod.reason != "DeadlineExceeded":
         finished, _, first = min(failed)
         since = view.began(pod.ref, "failed", finished)
-        return replace(containers.died(view, pod, first, "failed", since), ended=True)
+        return replace(containers.of_terminated(view, pod, first, "failed", since), ended=True)
     if pod.phase != "Failed":
         return None
-    message = pod.message or next((each.message for each in view.events.about(pod, pod.reason)), "")
+    message = pod.message or next((event.message for event in view.events.about(pod, pod.reason)), "")
     match = signatures.FAILURE.match(pod.reason) or signatures.START.match(message)
     cause = match.cause if match else "failed"
     found = _ended(
@@ -148,12 +156,12 @@ def how_it_ended(view: ClusterState, pod: Pod) -> Finding | None:
     return found
 
 
-def held_up(view: ClusterState, ending: Finding) -> Finding | None:
+def hidden_by_sidecar(view: ClusterState, ending: Finding) -> Finding | None:
     """The main container has failed, but a sidecar keeps the pod running, so its owner will never find out."""
     pod = ending.pod
     if pod is None or pod.phase != "Running" or ending.container != containers.main_container(view, pod):
         return None
-    alive = listing(each.name for each in pod.containers if each.state == "running")
+    alive = listing(container.name for container in pod.containers if container.state == "running")
     what = ending.what + f" {alive} keeps the pod running, so its owner reports no failure."
     return replace(ending, what=what, ended=False, due=ending.since + view.timing.stuck) if alive else None
 
@@ -163,7 +171,7 @@ def _eviction(view: ClusterState, pod: Pod) -> Finding | None:
     over = pod.deleting is not None or pod.phase in ("Succeeded", "Failed")
     if not (over or pod.reason):
         return None
-    target = next((each for each in pod.conditions if each.type == "DisruptionTarget"), None)
+    target = next((condition for condition in pod.conditions if condition.type == "DisruptionTarget"), None)
     events = view.events.about(pod, "Evicted", "Preempted") if over else []
     if pod.reason in ("Evicted", "Preempting", "Shutdown", "Terminated", "NodeShutdown"):
         reason, message = pod.reason, pod.message
@@ -186,8 +194,10 @@ def _eviction(view: ClusterState, pod: Pod) -> Finding | None:
 
 
 def _ended(view: ClusterState, pod: Pod, pattern: str, cause: str, what: str) -> Finding:
-    times = [each.exit.finished for each in pod.containers if each.exit and each.state == "terminated"]
-    times += [each.since for each in pod.conditions]
+    times = [
+        container.exit.finished for container in pod.containers if container.exit and container.state == "terminated"
+    ]
+    times += [condition.since for condition in pod.conditions]
     since = min(max(filter(None, times), default=pod.created or view.now), view.now)
     return Finding(about=pod.ref, pattern=pattern, cause=cause, since=since, due=since, what=what, pod=pod, ended=True)
 
@@ -203,7 +213,7 @@ def terminating(view: ClusterState, pod: Pod) -> Finding | None:
         since=pod.deleting,
         due=pod.deleting + view.timing.stuck,
         what=f"Pod {pod.ref.name} was deleted, and is still there. {held}",
-        evidence=tuple(excerpt(each.message) for each in view.events.about(pod, "FailedKillPod")[:1]),
+        evidence=tuple(excerpt(event.message) for event in view.events.about(pod, "FailedKillPod")[:1]),
         pod=pod,
         facts={"finalizer": pod.finalizers[0]} if pod.finalizers else {"no_finalizer": "yes"},
     )
@@ -212,7 +222,7 @@ def terminating(view: ClusterState, pod: Pod) -> Finding | None:
 def _starting(view: ClusterState, pod: Pod) -> Finding | None:
     since = pod.created or view.now
     events = setup_errors(view, pod)
-    has_begun = any(each.state != "waiting" and (each.name or not events) for each in pod.containers)
+    has_begun = any(container.state != "waiting" and (container.name or not events) for container in pod.containers)
     if has_begun or pod.phase != "Pending":
         return unsettled(pod.ref, since) if pod.phase == "Pending" else None
     if events and (view.is_snapshot or view.now < last_of(events[0]) + _SETUP_SILENCE):
@@ -243,18 +253,18 @@ def setup_errors(view: ClusterState, pod: Pod) -> list[Event]:
     pulling = max(map(last_of, view.events.about(pod, "Pulling", "Pulled")), default=0.0)
     attached = max([pulling, *map(last_of, view.events.about(pod, "SuccessfulAttachVolume"))])
     return [
-        each
-        for each in view.events.about(pod, *SETUP_REASONS)
-        if last_of(each) > (attached if each.reason == "FailedAttachVolume" else pulling)
+        event
+        for event in view.events.about(pod, *SETUP_REASONS)
+        if last_of(event) > (attached if event.reason == "FailedAttachVolume" else pulling)
     ]
 
 
 def setup_failure(view: ClusterState, about: Ref, events: list[Event]) -> Finding:
     """A volume or the sandbox cannot be made. Only Events tell; they come newest first."""
     sandbox = events[0].reason in ("FailedCreatePodSandBox", "NetworkNotReady")
-    events = [each for each in events if (each.reason in ("FailedCreatePodSandBox", "NetworkNotReady")) == sandbox]
-    since, messages = min(map(first_of, events)), [each.message for each in events]
-    missing = next((each for each in events if not sandbox and signatures.CONFIG.match(each.message)), None)
+    events = [event for event in events if (event.reason in ("FailedCreatePodSandBox", "NetworkNotReady")) == sandbox]
+    since, messages = min(map(first_of, events)), [event.message for event in events]
+    missing = next((event for event in events if not sandbox and signatures.CONFIG.match(event.message)), None)
     if missing:
         found = containers.bad_config(view, about, missing.message, since)
     else:
@@ -271,10 +281,12 @@ def setup_failure(view: ClusterState, about: Ref, events: list[Event]) -> Findin
             since=since,
             due=view.after(since, view.timing.misconfigured if facts else view.timing.transient),
             what=what,
-            evidence=(excerpt(next((each for each in messages if match and match.line in each), messages[0])),),
+            evidence=(
+                excerpt(next((message for message in messages if match and match.line in message), messages[0])),
+            ),
             facts=facts,
         )
     # An error that has not come again may be over, with the pod busy pulling a large image.
-    repeated = view.is_snapshot and sum(each.count for each in events) > 2
+    repeated = view.is_snapshot and sum(event.count for event in events) > 2
     repeated |= last_of(events[0]) >= since + (found.due - since) / 2 or events[0].reason == "FailedAttachVolume"
     return found if repeated else replace(found, due=NEVER)

@@ -28,7 +28,7 @@ def is_scheduled(pod: Pod) -> bool:
 def unscheduled(view: ClusterState, pod: Pod) -> Finding | None:
     if is_scheduled(pod) or pod.phase == "Succeeded":
         return None
-    refusal = next((each for each in pod.conditions if each.type == "PodScheduled"), None)
+    refusal = next((condition for condition in pod.conditions if condition.type == "PodScheduled"), None)
     if refusal and refusal.reason == "SchedulingGated":
         return None
     since = min((refusal.since if refusal else None) or pod.created or view.began(pod.ref, "unschedulable"), view.now)
@@ -49,7 +49,7 @@ def unscheduled(view: ClusterState, pod: Pod) -> Finding | None:
 
 
 def objection(view: ClusterState, pod: Pod) -> str:
-    said = next((each.message for each in pod.conditions if each.type == "PodScheduled"), "")
+    said = next((condition.message for condition in pod.conditions if condition.type == "PodScheduled"), "")
     return said or schedulers_message(view.events.about(pod, "FailedScheduling"))
 
 
@@ -59,22 +59,24 @@ def obstacle_of(view: ClusterState, pod: Pod, message: str) -> Obstacle:
 
 def schedulers_message(events: list[Event]) -> str:
     """The latest. Karpenter gives its own verdict under the same reason."""
-    return min((each.message for each in events), key=lambda each: each.startswith("Failed to schedule"), default="")
+    return min(
+        (event.message for event in events), key=lambda message: message.startswith("Failed to schedule"), default=""
+    )
 
 
 def unplaced(view: ClusterState, about: Ref, found: Obstacle, message: str, since: float) -> Finding:
     timing = view.timing
     grace = timing.misconfigured if found.cause == "missing-pvc" else timing.unschedulable
-    due = view.after(since, timing.waiting if found.passing else grace)
+    due = view.after(since, timing.waiting if found.transient else grace)
     evidence = [*found.evidence, *([f"Scheduler: {excerpt(_SUFFIX.split(message)[0])}"] if message else [])]
     pod = view.objects.last_seen(about)
     reasons = ("TriggeredScaleUp", "Nominated", "NotTriggerScaleUp", "FailedScaleUp")
-    verdicts = [each for each in view.events.of(about, pod.uid if pod else "") if each.reason in reasons]
-    karpenter = [each for each in view.events.of(about) if each.message.startswith("Failed to schedule pod")]
+    verdicts = [event for event in view.events.of(about, pod.uid if pod else "") if event.reason in reasons]
+    karpenter = [event for event in view.events.of(about) if event.message.startswith("Failed to schedule pod")]
     if verdicts or karpenter:
         evidence.append(f"Autoscaler: {excerpt((verdicts or karpenter)[0].message)}")
     # While a node boots the autoscaler also says that it will add no other, so only a failure ends the wait.
-    latest = next((each for each in verdicts if each.reason != "NotTriggerScaleUp"), None)
+    latest = next((verdict for verdict in verdicts if verdict.reason != "NotTriggerScaleUp"), None)
     if latest and latest.reason != "FailedScaleUp":
         due = max(due, min(last_of(latest) + timing.scale_up, since + timing.scale_up_limit))
     return Finding(
@@ -87,7 +89,7 @@ def unplaced(view: ClusterState, about: Ref, found: Obstacle, message: str, sinc
         evidence=tuple(evidence),
         facts=found.facts,
         fixer=found.fixer,
-        queued=found.passing and cause_named(found.cause).queues,
+        queued=found.transient and cause_named(found.cause).queues,
         suspicion=found.suspicion,
         recheck=due if due > view.now else NEVER,
     )
@@ -112,31 +114,29 @@ def placement_obstacle(view: ClusterState, pod: Pod | None, message: str) -> Obs
         what = f"No node that the pod may use has {wanted}{'' if too_large else ' free'}."
         is_busy = "victims" in message
         root = gpu_stack.any_broken_stack(view) if said.cause == "insufficient-gpu" else None
-        if root and not (is_busy and any(each.ready for each in view.objects.pods_of(root))):
+        if root and not (is_busy and any(driver.ready for driver in view.objects.pods_of(root))):
             return Obstacle(said.cause, f"{what} {root} is failing.", suspicion=SuspectedRoot(root, "gpu-driver"))
-        return Obstacle(said.cause, what, fixer="owner" if too_large else None, passing=is_busy)
+        return Obstacle(said.cause, what, fixer="owner" if too_large else None, transient=is_busy)
     if said.cause == "node-affinity" and (taint := _POOL_TAINT.search(message)):
         # The scheduler gives only its first objection to each node, so the tainted ones may well match.
         what = f"The pod's selector matches no untainted node. It may lack a toleration for the {taint[0]}."
         return Obstacle(said.cause, what)
     record = cause_named(said.cause)
-    return Obstacle(said.cause, record.symptom or _NO_NODE, passing=record.transient)
+    return Obstacle(said.cause, record.symptom or _NO_NODE, transient=record.transient)
 
 
 def unused_claim(view: ClusterState, claim: Claim) -> Finding | None:
     """For a snapshot of a claim without its pod. Live, a claim that no pod waits for troubles nobody."""
-    pods = (
-        each for each in view.objects.live.values() if type(each) is Pod and each.ref.namespace == claim.ref.namespace
-    )
+    pods = (obj for obj in view.objects.live.values() if type(obj) is Pod and obj.ref.namespace == claim.ref.namespace)
     found = claim_obstacle(view, claim, said_unbound=False)
-    if found is None or any(claim.ref.name in each.spec.claims or _might_wait(each) for each in pods):
+    if found is None or any(claim.ref.name in pod.spec.claims or _might_wait(pod) for pod in pods):
         return None
     return unplaced(view, claim.ref, found, "", claim.created or view.now)
 
 
 def _might_wait(pod: Pod) -> bool:
     """A table's row shows no volumes."""
-    return not pod.node and not pod.containers and not any(each.image for each in pod.spec.containers)
+    return not pod.node and not pod.containers and not any(spec.image for spec in pod.spec.containers)
 
 
 def claim_obstacle(view: ClusterState, claim: Claim, *, said_unbound: bool) -> Obstacle | None:
@@ -152,7 +152,7 @@ def claim_obstacle(view: ClusterState, claim: Claim, *, said_unbound: bool) -> O
         return None
     of_class = f" of class {claim.storage_class}" if claim.storage_class else ", which names no class,"
     return Obstacle(
-        "unbound-pvc", f"The volume claim {name}{of_class} is not bound.", passing=True, facts={"claim": name}
+        "unbound-pvc", f"The volume claim {name}{of_class} is not bound.", transient=True, facts={"claim": name}
     )
 
 
@@ -161,7 +161,9 @@ def _volume_obstacle(view: ClusterState, pod: Pod, message: str) -> Obstacle | N
     refs = [Ref("", "PersistentVolumeClaim", namespace, name) for name in pod.spec.claims]
     if view.is_snapshot and _might_wait(pod) and (not message or "unbound" in message):
         refs = refs or sorted(
-            each for each in view.objects.live if each.kind == "PersistentVolumeClaim" and each.namespace == namespace
+            ref for ref in view.objects.live if ref.kind == "PersistentVolumeClaim" and ref.namespace == namespace
         )
     claims = (claim for ref in refs if type(claim := view.objects.live.get(ref)) is Claim)
-    return next(filter(None, (claim_obstacle(view, each, said_unbound="unbound" in message) for each in claims)), None)
+    return next(
+        filter(None, (claim_obstacle(view, claim, said_unbound="unbound" in message) for claim in claims)), None
+    )

@@ -22,14 +22,14 @@ def bad_condition(view: ClusterState, workload: Workload) -> Finding | None:
     if kind.role == "part" and kind.started and workload.state != "new":
         return None  # A gang that runs keeps the condition from when it did not.
     found = [
-        stated(view, ref, f"{each.reason}: {each.message}".strip(": "), _began(view, workload, each.since))
-        for each in workload.problems
+        stated(view, ref, f"{problem.reason}: {problem.message}".strip(": "), _began(view, workload, problem.since))
+        for problem in workload.problems
     ]
-    waiting = (each for each in workload.steps if not each.failed)
-    found += [messages.read(view, ref, each.message, _began(view, workload, None)) for each in waiting]
+    waiting = (step for step in workload.steps if not step.failed)
+    found += [messages.read(view, ref, step.message, _began(view, workload, None)) for step in waiting]
     if view.is_snapshot:
         found.append(relayed(view, ref, view.events.of(ref, workload.uid)))
-    return min(filter(None, found), key=lambda each: each.cause == each.pattern, default=None)
+    return min(filter(None, found), key=lambda finding: finding.cause == finding.pattern, default=None)
 
 
 def _began(view: ClusterState, workload: Workload, hint: float | None) -> float:
@@ -45,7 +45,7 @@ def stated(view: ClusterState, about: Ref, text: str, since: float) -> Finding |
         return messages.read(view, about, text, since)
     record = cause_named(match.cause)
     if record.queues:
-        gang = Obstacle(match.cause, record.symptom, passing=True)
+        gang = Obstacle(match.cause, record.symptom, transient=True)
         return messages.passed_on(view, scheduling.unplaced(view, about, gang, text, since))
     due = view.after(since, view.timing.transient)
     suspicion = kueue.inactive_queue(text)
@@ -64,14 +64,16 @@ def stated(view: ClusterState, about: Ref, text: str, since: float) -> Finding |
 def relayed(view: ClusterState, about: Ref, events: list[Event]) -> Finding | None:
     """A training operator passes on its pods' exit codes. One exit may be followed by a retry, so it takes a loop."""
     exits = []
-    if any(each.reason == "CrashLoopBackOff" for each in events):
-        exits += [each for each in events if each.message.startswith("Error pod ") and " exitCode: " in each.message]
+    if any(event.reason == "CrashLoopBackOff" for event in events):
+        exits += [
+            event for event in events if event.message.startswith("Error pod ") and " exitCode: " in event.message
+        ]
     exits += [
-        each
-        for each in events
-        if each.reason == "ExitedWithCode"
-        and each.count >= view.timing.crashes
-        and first_of(each) < last_of(each) > view.now - _STILL_LOOPING
+        event
+        for event in events
+        if event.reason == "ExitedWithCode"
+        and event.count >= view.timing.crashes
+        and first_of(event) < last_of(event) > view.now - _STILL_LOOPING
     ]
     if not exits:
         return None

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from correlate.detect.workload.create_refused import complaints
+from correlate.detect.workload.create_refused import real_errors
 from correlate.finding import NEVER, Finding, SuspectedRoot
 from correlate.state.cluster import ClusterState
 from correlate.text import sentence
@@ -27,7 +27,7 @@ def waiting_for_controller(view: ClusterState, workload: Workload) -> Finding | 
         return None
     # Half-way to being late it becomes a witness, so that a backlog is known for one before its first victim is due.
     halfway = since + view.timing.stuck / 2
-    errors = complaints(view.events.about(workload, "ReconcileError"))
+    errors = real_errors(view.events.about(workload, "ReconcileError"))
     found = Finding(
         about=ref,
         pattern="stuck",
@@ -44,4 +44,4 @@ def waiting_for_controller(view: ClusterState, workload: Workload) -> Finding | 
 
 
 def job_of(view: ClusterState, wrapper: Workload) -> Workload | None:
-    return next((each for each in view.objects.children(wrapper.ref) if type(each) is Workload), None)
+    return next((child for child in view.objects.children(wrapper.ref) if type(child) is Workload), None)

@@ -19,21 +19,21 @@ REFUSAL_REASONS = (
 _HARMLESS = ("because it is being terminated", "the object has been modified", "already exists")
 
 
-def complaints(events: list[Event]) -> list[Event]:
-    return [each for each in events if not any(phrase in each.message for phrase in _HARMLESS)]
+def real_errors(events: list[Event]) -> list[Event]:
+    return [event for event in events if not any(phrase in event.message for phrase in _HARMLESS)]
 
 
 def refused_pods(view: ClusterState, workload: Workload) -> Finding | None:
     if workload.refusal and not any(phrase in workload.refusal.message for phrase in _HARMLESS):
-        if any(type(each) is Workload and each.refusal for each in view.objects.children(workload.ref)):
+        if any(type(child) is Workload and child.refusal for child in view.objects.children(workload.ref)):
             return None  # A Deployment only repeats its ReplicaSet, which has the Events too.
         since = view.began(workload.ref, "create-refused", workload.refusal.since)
         return refusal(view, workload.ref, workload.refusal.message, since)
-    events = complaints(view.events.about(workload, *REFUSAL_REASONS))
+    events = real_errors(view.events.about(workload, *REFUSAL_REASONS))
     counts = workload.counts
     if not events or counts.get("current", 0) >= counts.get("desired", counts.get("parallel", 1)):
         return None
-    newest_child = max((each.created or 0.0 for each in view.objects.children(workload.ref)), default=0.0)
+    newest_child = max((child.created or 0.0 for child in view.objects.children(workload.ref)), default=0.0)
     if newest_child >= last_of(events[0]):
         return None
     return refusal(view, workload.ref, events[0].message, max(newest_child, min(map(first_of, events))))

@@ -47,7 +47,7 @@ def failed(view: ClusterState, subject: Ref, run: Workload) -> Finding:
     status += quoted(why, ".") if messages.may_quote_output(view, run.ref) else why
     if run.state == "succeeded":
         status = f"{run.ref.kind} {run.ref.name} says it succeeded, but every one of its runs failed."
-    fault = culprit(view, view.pod_failures.of(subject, run.created), ended)
+    fault = first_fault(view, view.pod_failures.of(subject, run.created), ended)
     if fault and said and said.cause == "deadline-exceeded" and (fault.ended or fault.pattern == "not-ready"):
         fault = None  # It was retried, and the attempt that ran out of time had no fault.
     facts = {"run": f"{view.kind(run.ref).resource}/{run.ref.name}"} if run.ref in view.objects.live else {}
@@ -58,7 +58,7 @@ def failed(view: ClusterState, subject: Ref, run: Workload) -> Finding:
             fault,
             about=subject,
             pattern="failed" if fault.pattern in ("crash-loop", "node") else fault.pattern,
-            cause=_sharper(fault.cause, said.cause if said else None),
+            cause=_more_specific(fault.cause, said.cause if said else None),
             since=min(fault.since, ended),
             evidence=(status, *fault.evidence),
             facts={**fault.facts, **facts},
@@ -76,22 +76,22 @@ def final(view: ClusterState, finding: Finding, ended: float) -> Finding:
 
 def _status_messages(view: ClusterState, run: Workload) -> _Messages:
     children = sorted(
-        (each for each in view.objects.children(run.ref) if type(each) is Workload), key=lambda each: each.ref
+        (child for child in view.objects.children(run.ref) if type(child) is Workload), key=lambda child: child.ref
     )
-    failures = [run, *(each for each in children if each.state == "failed")][:_MOST_READ]
+    failures = [run, *(child for child in children if child.state == "failed")][:_MOST_READ]
     endings = [event for event in view.events.of(run.ref, run.uid) if _ENDING.search(event.reason)]
     return _Messages(
         [f"Step {step.name}: {step.message}" for step in run.steps if step.failed],
         [f"{failure.reason}: {failure.message}".strip(": ") for failure in failures]
-        + [f"{event.reason}: {event.message}" for event in _taken_away(view, run) + endings],
+        + [f"{event.reason}: {event.message}" for event in _eviction_events(view, run) + endings],
     )
 
 
-def _taken_away(view: ClusterState, run: Workload) -> list[Event]:
+def _eviction_events(view: ClusterState, run: Workload) -> list[Event]:
     """Of pods that are known only from their Events."""
-    unseen = (each for each in view.objects.descendants(run.ref) if view.objects.last_seen(each) is None)
+    unseen = (ref for ref in view.objects.descendants(run.ref) if view.objects.last_seen(ref) is None)
     events = (event for ref in islice(unseen, _MOST_READ) for event in view.events.of(ref))
-    return [each for each in events if each.reason in ("Preempted", "Evicted")]
+    return [event for event in events if event.reason in ("Preempted", "Evicted")]
 
 
 def _from_messages(view: ClusterState, subject: Ref, run: Ref, texts: _Messages, ended: float, status: Text) -> Finding:
@@ -130,7 +130,7 @@ def _most_specific(view: ClusterState, subject: Ref, texts: _Messages, ended: fl
     return next(iter(read), None)
 
 
-def _sharper(of_pod: str, of_status: str | None) -> str:
+def _more_specific(of_pod: str, of_status: str | None) -> str:
     """A helper container's plain exit says less than the status does: Argo's `wait` fails over an artifact."""
     if of_pod in ("app-error", "crash-loop", "failed") and of_status and cause_named(of_status).fails_in_helper:
         return of_status
@@ -141,27 +141,27 @@ def created(finding: Finding) -> float:
     return (finding.pod.created if finding.pod else None) or 0.0
 
 
-def culprit(view: ClusterState, remains: list[Finding], ended: float) -> Finding | None:
+def first_fault(view: ClusterState, failures: list[Finding], ended: float) -> Finding | None:
     """Among one job's pods the first to die took the rest with it. Among several jobs, the commonest cause speaks."""
     faults = [
-        each
-        for each in remains
-        if created(each) <= ended and (each.ended or each.pattern in ("crash-loop", "node") or each.due <= ended)
+        fault
+        for fault in failures
+        if created(fault) <= ended and (fault.ended or fault.pattern in ("crash-loop", "node") or fault.due <= ended)
     ]
     jobs: dict[Ref | None, list[Finding]] = {}
-    for each in faults:
-        jobs.setdefault(each.pod.owner if each.pod else None, []).append(each)
-    firsts = [_first(last) for owner, found in jobs.items() if (last := _not_replaced(view, owner, found, ended))]
-    deaths = [each for each in faults if each.ended]
-    latest = max(deaths, key=lambda each: (each.since, each.about), default=None)
-    firsts = [each for each in firsts if not (each.ended and latest and each.since < latest.since - _SURVIVED)]
-    causes = Counter(each.cause for each in firsts)
-    return min(firsts, key=lambda each: (-causes[each.cause], *_telling(each)), default=latest)
+    for fault in faults:
+        jobs.setdefault(fault.pod.owner if fault.pod else None, []).append(fault)
+    firsts = [_earliest(last) for owner, found in jobs.items() if (last := _not_replaced(view, owner, found, ended))]
+    ended_pods = [fault for fault in faults if fault.ended]
+    latest = max(ended_pods, key=lambda fault: (fault.since, fault.about), default=None)
+    firsts = [fault for fault in firsts if not (fault.ended and latest and fault.since < latest.since - _SURVIVED)]
+    causes = Counter(fault.cause for fault in firsts)
+    return min(firsts, key=lambda fault: (-causes[fault.cause], *_rank(fault)), default=latest)
 
 
 def _not_replaced(view: ClusterState, owner: Ref | None, faults: list[Finding], ended: float) -> list[Finding]:
-    siblings = [each.created or 0.0 for each in view.objects.children(owner)] if owner else []
-    newest = max(each for each in (*siblings, *map(created, faults)) if each <= ended)
+    siblings = [child.created or 0.0 for child in view.objects.children(owner)] if owner else []
+    newest = max(time for time in (*siblings, *map(created, faults)) if time <= ended)
 
     def is_replaced(fault: Finding) -> bool:
         if fault.ended:
@@ -170,7 +170,7 @@ def _not_replaced(view: ClusterState, owner: Ref | None, faults: list[Finding], 
         is_there = current is not None and fault.pod is not None and current.uid == fault.pod.uid
         return not is_there and newest > max(fault.since, created(fault) + _ONE_ATTEMPT)
 
-    return [each for each in faults if not is_replaced(each)]
+    return [fault for fault in faults if not is_replaced(fault)]
 
 
 def came_first(fault: Finding, timed_out: float) -> bool:
@@ -179,13 +179,13 @@ def came_first(fault: Finding, timed_out: float) -> bool:
     return fault.cause != "peer-timeout" and (has_own_reason or fault.since < timed_out - _TOGETHER)
 
 
-def _first(faults: list[Finding]) -> Finding:
-    timed_out = min((each.since for each in faults if each.cause == "peer-timeout"), default=None)
-    own = [each for each in faults if timed_out is None or came_first(each, timed_out)]
-    own = own or [each for each in faults if each.cause == "peer-timeout"]
-    start = min(each.since for each in own)
-    return min((each for each in own if each.since <= start + _TOGETHER), key=_telling)
+def _earliest(faults: list[Finding]) -> Finding:
+    timed_out = min((fault.since for fault in faults if fault.cause == "peer-timeout"), default=None)
+    own = [fault for fault in faults if timed_out is None or came_first(fault, timed_out)]
+    own = own or [fault for fault in faults if fault.cause == "peer-timeout"]
+    start = min(fault.since for fault in own)
+    return min((fault for fault in own if fault.since <= start + _TOGETHER), key=_rank)
 
 
-def _telling(finding: Finding) -> tuple[int, bool, float, Ref]:
+def _rank(finding: Finding) -> tuple[int, bool, float, Ref]:
     return -specificity(finding.pattern, finding.cause), not finding.log, finding.since, finding.about

@@ -1,6 +1,6 @@
 """Which hyperparameter sets the failed Trials apart from those that succeeded."""
 
-from correlate.detect.workload.create_refused import complaints
+from correlate.detect.workload.create_refused import real_errors
 from correlate.finding import Finding, later
 from correlate.state.cluster import ClusterState
 from correlate.text import count, listing, sentence
@@ -15,12 +15,12 @@ def stalled_suggestion(view: ClusterState, suggestion: Workload) -> Finding | No
         return None
     # Some algorithms give no more until a round of Trials has ended.
     siblings = view.objects.unsucceeded(suggestion.owner) if suggestion.owner else ()
-    if any(each.ref.kind == "Trial" and each.state in ("new", "active") for each in siblings):
+    if any(sibling.ref.kind == "Trial" and sibling.state in ("new", "active") for sibling in siblings):
         return later(suggestion.ref, view.now + max(view.timing.stuck, 1))
     prior = view.findings.by_object.get(suggestion.ref)
     facts = {"given": str(given)}
     since = prior.since if prior and prior.facts == facts else (None if given else suggestion.created) or view.now
-    errors = complaints(view.events.about(suggestion, "ReconcileError"))
+    errors = real_errors(view.events.about(suggestion, "ReconcileError"))
     return Finding(
         about=suggestion.ref,
         pattern="stuck",
@@ -28,19 +28,19 @@ def stalled_suggestion(view: ClusterState, suggestion: Workload) -> Finding | No
         since=since,
         due=since + 2 * view.timing.stuck,
         what=f"The algorithm has given {given} of the {asked} suggestions asked of it, so no new Trial starts.",
-        evidence=tuple(sentence(each.message) for each in errors[:1]),
+        evidence=tuple(sentence(error.message) for error in errors[:1]),
         facts=facts,
     )
 
 
 def to_blame(view: ClusterState, experiment: Ref) -> str:
     """A sentence, or nothing. With few Trials several parameters may divide them by chance, and then all are named."""
-    trials = [each for each in view.objects.children(experiment) if type(each) is Workload and each.parameters]
-    bad = [each.parameters for each in trials if each.state == "failed"]
-    good = [each.parameters for each in trials if each.state == "succeeded"]
+    trials = [trial for trial in view.objects.children(experiment) if type(trial) is Workload and trial.parameters]
+    bad = [trial.parameters for trial in trials if trial.state == "failed"]
+    good = [trial.parameters for trial in trials if trial.state == "succeeded"]
     if len(bad) < 2 or not good:
         return ""
-    shared = sorted(set.intersection(*(set(each) for each in bad + good)))
+    shared = sorted(set.intersection(*(set(parameters) for parameters in bad + good)))
     splits = [split for name in shared if (split := _split(name, [b[name] for b in bad], [g[name] for g in good]))]
     if not splits:
         return ""

@@ -46,8 +46,8 @@ def may_quote_output(view: ClusterState, ref: Ref) -> bool:
     Kubernetes' own controllers and the queues never do.
     """
     return any(
-        each.group not in ("", "apps", "batch") and view.kind(each).family != "queues"
-        for each in chain((ref,), view.objects.descendants(ref))
+        part.group not in ("", "apps", "batch") and view.kind(part).family != "queues"
+        for part in chain((ref,), view.objects.descendants(ref))
     )
 
 
@@ -80,7 +80,7 @@ def _ended(view: ClusterState, about: Ref, text: str, since: float) -> Finding |
         cause = "crash-loop"
     else:
         return None
-    line = exits.telling_line(text) if "\n" in text else ""
+    line = exits.error_line(text) if "\n" in text else ""
     return Finding(
         about=about,
         pattern=pattern,

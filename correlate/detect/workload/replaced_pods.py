@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from correlate.causes import cause_named
 from correlate.detect.workload import katib
-from correlate.detect.workload.failed_runs import created, culprit, failed, final
+from correlate.detect.workload.failed_runs import created, failed, final, first_fault
 from correlate.finding import NEVER, Finding
 from correlate.state.cluster import ClusterState
 from correlate.state.pod_failures import LONG_RUN
@@ -34,8 +34,8 @@ def _runs(view: ClusterState, subject: Ref, workload: Workload | None) -> Findin
     is_sweep = view.kind(subject).sweep
     if workload is not None and not is_sweep:
         return None
-    runs = [each for each in view.objects.unsucceeded(subject) if not view.kind(each.ref).helper]
-    bad = sorted((each for each in runs if each.state == "failed"), key=lambda each: (each.ended or 0, each.ref))
+    runs = [run for run in view.objects.unsucceeded(subject) if not view.kind(run.ref).helper]
+    bad = sorted((run for run in runs if run.state == "failed"), key=lambda run: (run.ended or 0, run.ref))
     if not bad:
         return None
     if workload is None and not _is_followed(view, subject, bad[-1]):
@@ -43,45 +43,45 @@ def _runs(view: ClusterState, subject: Ref, workload: Workload | None) -> Findin
     if len(bad) < view.timing.crashes or not is_sweep:
         return None
     found = failed(view, subject, bad[-1])
-    gets_on = (
+    makes_progress = (
         len(runs) >= 2 * len(bad)
         or view.objects.has_succeeded(subject)
         or (workload and workload.counts.get("succeeded"))
     )
-    if gets_on and not (cause_named(found.cause).exhausts_resource and katib.to_blame(view, subject)):
+    if makes_progress and not (cause_named(found.cause).exhausts_resource and katib.to_blame(view, subject)):
         return None
     return replace(found, final=False, due=bad[view.timing.crashes - 1].ended or found.due, recheck=NEVER)
 
 
 def _is_followed(view: ClusterState, subject: Ref, failure: Workload) -> bool:
-    others = (each for each in view.objects.children(subject) if type(each) is Workload and each.state != "failed")
+    others = (child for child in view.objects.children(subject) if type(child) is Workload and child.state != "failed")
     if view.kind(subject).role == "schedule":
-        return any((each.created or 0) > (failure.created or 0) for each in others)
-    return any(not view.kind(each.ref).helper for each in others)
+        return any((other.created or 0) > (failure.created or 0) for other in others)
+    return any(not view.kind(other.ref).helper for other in others)
 
 
 def _pods(view: ClusterState, subject: Ref, workload: Workload | None) -> Finding | None:
-    remains = view.pod_failures.of(subject, workload.created if workload else None)
-    deaths = [each for each in remains if each.ended and not each.planned]
-    if not deaths:
+    failures = view.pod_failures.of(subject, workload.created if workload else None)
+    ended_pods = [failure for failure in failures if failure.ended and not failure.planned]
+    if not ended_pods:
         return None
     role = view.kind(subject).role
     if workload is None and role not in ("server", "notebook") and not _has_runs(view, subject):
-        return _failed_unseen(view, subject, deaths)
+        return _failed_unseen(view, subject, ended_pods)
     if role != "run":
         last_run = view.pod_failures.last_run(subject)
         horizon = max(view.now - _WINDOW, (last_run.ended if last_run else None) or 0.0)
-        deaths = [each for each in deaths if each.since > horizon]
-    attempts = _attempts(deaths)
+        ended_pods = [termination for failure in ended_pods if failure.since > horizon]
+    attempts = _attempts(ended_pods)
     if (
         view.is_snapshot
-        and len(attempts) < view.timing.crashes <= len(deaths)
-        and all(each.pod and not each.pod.uid for each in deaths)
+        and len(attempts) < view.timing.crashes <= len(ended_pods)
+        and all(failure.pod and not failure.pod.uid for failure in ended_pods)
     ):
-        attempts = deaths  # A paste does not tell when they died, so which followed which is unknown.
-    if len(attempts) < view.timing.crashes or _gets_on(view, subject, workload, attempts):
+        attempts = ended_pods  # A paste does not tell when they died, so which followed which is unknown.
+    if len(attempts) < view.timing.crashes or _makes_progress(view, subject, workload, attempts):
         return None
-    lead = culprit(view, deaths, view.now) or deaths[-1]
+    lead = first_fault(view, ended_pods, view.now) or ended_pods[-1]
     return replace(
         lead,
         about=subject,
@@ -100,7 +100,7 @@ def _pods(view: ClusterState, subject: Ref, workload: Workload | None) -> Findin
 
 
 def _same_node(view: ClusterState, subject: Ref, attempts: list[Finding]) -> tuple[str, ...]:
-    nodes = {each.pod.node for each in attempts if each.pod}
+    nodes = {attempt.pod.node for attempt in attempts if attempt.pod}
     elsewhere = any(pod.node and pod.node not in nodes for pod in view.objects.pods_of(subject))
     return (
         (f"Each time, the first to die was on {min(nodes)}. Suspect that node.",)
@@ -109,28 +109,28 @@ def _same_node(view: ClusterState, subject: Ref, attempts: list[Finding]) -> tup
     )
 
 
-def _attempts(deaths: list[Finding]) -> list[Finding]:
+def _attempts(ended_pods: list[Finding]) -> list[Finding]:
     """The first death of each generation, since the last that lived long. Pods that die together are one failure."""
     attempts: list[Finding] = []
-    for death in deaths:
-        if _life(death) > LONG_RUN:
-            attempts = [death]
-        elif not attempts or created(death) >= attempts[-1].since:
-            attempts.append(death)
+    for failure in ended_pods:
+        if _life(failure) > LONG_RUN:
+            attempts = [failure]
+        elif not attempts or created(failure) >= attempts[-1].since:
+            attempts.append(failure)
     return attempts
 
 
-def _life(death: Finding) -> float:
-    return death.since - (created(death) or death.since)
+def _life(failure: Finding) -> float:
+    return failure.since - (created(failure) or failure.since)
 
 
-def _gets_on(view: ClusterState, subject: Ref, workload: Workload | None, attempts: list[Finding]) -> bool:
+def _makes_progress(view: ClusterState, subject: Ref, workload: Workload | None, attempts: list[Finding]) -> bool:
     """Whether the work goes on regardless: some of it has succeeded, or a pod has outlived the failed ones."""
     if workload and workload.counts.get("succeeded"):
         return True
     last = attempts[-1]
     others = _others(view, subject, attempts)
-    if sum(each.about == last.about for each in attempts) > 1:
+    if sum(attempt.about == last.about for attempt in attempts) > 1:
         others = [pod for pod in others if pod.ref == last.about]  # A rank keeps its name; no other does its work.
     elif view.kind(subject).role != "run":
         others = [pod for pod in others if (pod.created or 0) >= last.since]
@@ -143,20 +143,22 @@ def _gets_on(view: ClusterState, subject: Ref, workload: Workload | None, attemp
 
 
 def _has_runs(view: ClusterState, subject: Ref) -> bool:
-    return any(type(each) is Workload for each in view.objects.children(subject))
+    return any(type(child) is Workload for child in view.objects.children(subject))
 
 
-def _failed_unseen(view: ClusterState, subject: Ref, deaths: list[Finding]) -> Finding | None:
+def _failed_unseen(view: ClusterState, subject: Ref, ended_pods: list[Finding]) -> Finding | None:
     """The owner's status cannot be read, so a failed pod that nothing follows is taken for its failure."""
-    last = deaths[-1]
-    later = (pod for pod in _others(view, subject, deaths) if (pod.created or last.since) >= created(last))
-    if any(pod.phase != "Failed" for pod in later) or not any(each.about in view.objects.live for each in deaths):
+    last = ended_pods[-1]
+    later = (pod for pod in _others(view, subject, ended_pods) if (pod.created or last.since) >= created(last))
+    if any(pod.phase != "Failed" for pod in later) or not any(
+        failure.about in view.objects.live for failure in ended_pods
+    ):
         return None
-    lead = replace(culprit(view, deaths, view.now) or last, about=subject)
+    lead = replace(first_fault(view, ended_pods, view.now) or last, about=subject)
     due = view.after(last.since, view.timing.transient)
     return final(view, lead, due) if due <= view.now else replace(lead, due=NEVER, ended=False, recheck=due)
 
 
-def _others(view: ClusterState, subject: Ref, deaths: list[Finding]) -> list[Pod]:
-    dead = {each.pod.uid for each in deaths if each.pod}
+def _others(view: ClusterState, subject: Ref, ended_pods: list[Finding]) -> list[Pod]:
+    dead = {failure.pod.uid for failure in ended_pods if failure.pod}
     return [pod for pod in view.objects.pods_of(subject) if pod.uid not in dead]

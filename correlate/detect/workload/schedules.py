@@ -15,18 +15,18 @@ def missed(view: ClusterState, schedule: Workload) -> Finding | None:
     ref = schedule.ref
     if view.kind(ref).role != "schedule":
         return None
-    runs = (each for each in view.objects.unsucceeded(ref) if each.ref in view.objects.live)
-    active = sorted((each.created or view.now, each.ref.name) for each in runs if each.state in ("new", "active"))
+    runs = (run for run in view.objects.unsucceeded(ref) if run.ref in view.objects.live)
+    active = sorted((run.created or view.now, run.ref.name) for run in runs if run.state in ("new", "active"))
     names = listing(name for _, name in active)
     if len(active) >= _PILE:
         what = f"Its runs overlap: {count(len(active), 'run')} are going at once ({names})."
         return _late(view, schedule, "overrunning", active[_PILE - 1][0], what)
-    owed = _owed(view, schedule)
-    if owed is None:
+    next_due = _next_due(view, schedule)
+    if next_due is None:
         return None
     if active:
-        return _late(view, schedule, "overrunning", owed, f"{names} still runs, so the next run is late.")
-    found = _late(view, schedule, "missed-schedule", owed, "A run was due, and none was started.")
+        return _late(view, schedule, "overrunning", next_due, f"{names} still runs, so the next run is late.")
+    found = _late(view, schedule, "missed-schedule", next_due, "A run was due, and none was started.")
     controller = view.kind(ref).controller
     return (
         replace(found, suspicion=SuspectedRoot(view.objects.controller(controller), "controller"))
@@ -35,7 +35,7 @@ def missed(view: ClusterState, schedule: Workload) -> Finding | None:
     )
 
 
-def _owed(view: ClusterState, schedule: Workload) -> float | None:
+def _next_due(view: ClusterState, schedule: Workload) -> float | None:
     """A time that passed unseen, while it was suspended, before an edit, or under a run that was still going, may have
     been skipped by design. Then a whole period must go by without a run."""
     last_run = view.pod_failures.last_run(schedule.ref)
@@ -48,9 +48,9 @@ def _owed(view: ClusterState, schedule: Workload) -> float | None:
 
 def _late(view: ClusterState, schedule: Workload, cause: str, since: float, what: str) -> Finding:
     due = since + view.timing.stuck
-    if view.now < (first_doubt := min(due, (schedule.next_run or since) + view.timing.stuck)):
-        return later(schedule.ref, first_doubt)
-    evidence = tuple(excerpt(each.message) for each in view.events.about(schedule, *_SKIPPED)[:1])
+    if view.now < (first_check := min(due, (schedule.next_run or since) + view.timing.stuck)):
+        return later(schedule.ref, first_check)
+    evidence = tuple(excerpt(event.message) for event in view.events.about(schedule, *_SKIPPED)[:1])
     return Finding(about=schedule.ref, pattern="stuck", cause=cause, since=since, due=due, what=what, evidence=evidence)
 
 
@@ -71,6 +71,6 @@ def _expected(view: ClusterState, run: Workload) -> float | None:
     """An annotation comes before the settings. A schedule's applies to each of its runs."""
     owner = view.objects.live.get(run.owner) if run.owner else None
     holders = [run, owner] if type(owner) is Workload and view.kind(owner.ref).role == "schedule" else [run]
-    annotated = next((each.expected_duration for each in holders if each.expected_duration), None)
-    rules = (rule for rule in view.rules.expected_durations if any(rule.covers(each.ref) for each in holders))
+    annotated = next((holder.expected_duration for holder in holders if holder.expected_duration), None)
+    rules = (rule for rule in view.rules.expected_durations if any(rule.covers(holder.ref) for holder in holders))
     return annotated or next((rule.seconds for rule in rules), None)
