@@ -1,1 +1,1 @@
-"""Folds signals into changes to incidents. Pure: no I/O and no clock."""
+"""Turns signals into changes to incidents, with no I/O and no clock."""

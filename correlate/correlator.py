@@ -1,9 +1,9 @@
-"""The fold: signals in, changes to incidents out. The same signals always give the same changes.
+"""Turns signals into changes to incidents. The same signals always give the same changes.
 
-A signal only updates memory and marks what it touches. A tick then examines the marked objects and those whose
-deadline has come, reviews the suspicions that they raise, and steps their subjects' incidents. So a burst of updates
-costs one look, and an idle cluster costs nothing. Only a state that may show a failure is examined sooner: just before
-the next state, or the object's deletion, overwrites it.
+A signal only updates the state and queues what it touches. A tick then examines the queued objects and those whose
+deadline has come, reviews the shared causes that they suspect, and updates their subjects' incidents. So a burst of
+updates costs one examination, and an idle cluster costs nothing. Only a state that may show a failure is examined
+sooner: just before the next state, or the object's deletion, overwrites it.
 """
 
 from collections.abc import Iterable, Sequence
@@ -56,10 +56,11 @@ class Correlator:
         is_snapshot: bool = False,
         on_bug: BugHandler | None = None,
     ) -> None:
-        """
-        `known` are the stored open and recent incidents, and `watched_until` is when the last process stopped, or None
-        on a first start. `is_snapshot` is for a snapshot: an error counts at once.
-        With `on_bug`, an exception while judging one object is handed to it, and the other objects are still judged.
+        """Starts from `known`, the stored open and recent incidents.
+
+        `watched_until` is when the last process stopped, or None on a first start. With `is_snapshot`, an error counts
+        at once. With `on_bug`, an exception while judging one object is handed to it, and the other objects are still
+        judged.
         """
         self._view = ClusterState(
             cluster, catalog or Catalog(), timing or Timing(), rules or Rules(), is_snapshot=is_snapshot
@@ -77,7 +78,7 @@ class Correlator:
 
     @property
     def on_bug(self) -> BugHandler | None:
-        """Is not pickled, so a restored copy must be given its own."""
+        """Returns the handler of exceptions. It is not pickled, so a restored copy must be given its own."""
         return self._examiner.on_bug
 
     @on_bug.setter
@@ -114,13 +115,16 @@ class Correlator:
         return self._take_changes()
 
     def flush(self) -> list[Change]:
-        """At the end of an input: brings up to date the details that were waiting for their next refresh."""
+        """Updates the details that were waiting for their next refresh. Call it at the end of an input."""
         for subject in sorted(self._lifecycle.open):
             self._step(subject, force=True)
         return self._take_changes()
 
     def survey(self) -> HealthReport:
-        """How every workload stands as of the last tick. It holds until the next signal, and changes no incident."""
+        """Returns every workload's health as of the last tick.
+
+        The report holds until the next signal, and changes no incident.
+        """
         return HealthReport(self._view, self._merger, self._lifecycle)
 
     def _take_changes(self) -> list[Change]:
@@ -128,7 +132,10 @@ class Correlator:
         return changes
 
     def _tick(self, at: float) -> None:
-        """Deadlines that fell since the last signal are met at their own times, so a replay keeps the live timing."""
+        """Runs a round now, and at each deadline up to `at`, then drops what has expired.
+
+        Meeting deadlines at their own times gives a replay the live timing.
+        """
         view = self._view
         if view.now == 0:
             view.now = at
@@ -183,6 +190,7 @@ class Correlator:
                 queue.hold_until[subject] = view.now + view.timing.recovery
 
     def _step(self, subject: Ref, *, force: bool = False) -> None:
+        """Updates one subject's incident, and notes when to look at the subject again."""
         view, lifecycle = self._view, self._lifecycle
         if not can_judge(view, subject):
             self._queue.stale_subjects[subject] = None

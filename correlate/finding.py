@@ -1,4 +1,7 @@
-"""A finding is what one object shows. Findings are gathered by subject, and the leading one becomes the incident."""
+"""Defines a finding: what one object shows.
+
+Findings are gathered by subject, and the leading one becomes the incident.
+"""
 
 from collections.abc import Mapping
 from math import inf
@@ -27,7 +30,7 @@ PATTERNS = (
     "not-ready",
     "stuck",
 )
-"""First fault first: a pod that cannot start comes before one that crashes, which may be waiting for it."""
+"""In order of precedence: a pod that cannot start comes before one that crashes, which may be waiting for it."""
 
 UNSETTLED = "unsettled"
 """The pattern of something that is neither broken nor healthy yet. It opens nothing, and it delays a resolution."""
@@ -49,7 +52,7 @@ SharedCause = Literal[
 
 
 class SuspectedRoot(Struct, frozen=True, order=True):
-    """Something shared that could explain a finding. `correlate.merge.merger` decides whether it does."""
+    """Names something shared that could explain a finding. `correlate.merge.merger` decides whether it does."""
 
     root: Ref
     shared_cause: SharedCause
@@ -75,7 +78,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     fixer: Fixer | None = None
     """Where the evidence overrules the cause's usual fixer."""
     queued: bool = False
-    """It only waits its turn."""
+    """The pod only waits its turn."""
     from_owner_status: bool = False
     """Read from an operator's message, rather than from the pod that it is about."""
     ended: bool = False
@@ -89,7 +92,7 @@ class Finding(Struct, frozen=True, kw_only=True):
 
 
 class Obstacle(Struct, frozen=True):
-    """Why a pod has no node."""
+    """Says why a pod has no node."""
 
     cause: str
     what: str

@@ -186,6 +186,7 @@ class SignalHandlers:
 
 
 def _note_edits(view: ClusterState, old: AnyObject | None, new: Workload, at: float) -> None:
+    """Records when a schedule's next run became known, or a template was edited."""
     before = old if type(old) is Workload else None
     is_rescheduled = before is None or (before.next_run, before.state) != (new.next_run, new.state)
     is_rewritten = before is not None and before.generation != new.generation
@@ -194,5 +195,5 @@ def _note_edits(view: ClusterState, old: AnyObject | None, new: Workload, at: fl
 
 
 def _inherited_state(obj: AnyObject) -> tuple[object, ...]:
-    """What an object's descendants depend on."""
+    """Returns the part of an object on which its descendants' findings depend."""
     return obj.owner, obj.deleting is None, obj.state if type(obj) is Workload else None

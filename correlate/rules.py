@@ -1,4 +1,4 @@
-"""What a user can add to the correlator's tables, in the settings file."""
+"""Defines what a user can add to the correlator's tables, in the settings file."""
 
 import re
 from fnmatch import fnmatchcase
@@ -14,7 +14,7 @@ from ingest.signals import Ref
 
 
 class LogSignature(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """A line in a dying container's output that means a cause. It is tried before the built-in ones."""
+    """Maps a line in a failed container's output to a cause. It is tried before the built-in signatures."""
 
     match: Annotated[str, Meta(min_length=1)]
     cause: Annotated[str, Meta(pattern=r"^[a-z][a-z0-9-]{0,62}$")]

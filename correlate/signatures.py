@@ -1,4 +1,4 @@
-"""Which messages mean which cause. The first match in a table wins; a named group becomes a fact for the commands."""
+"""Maps messages to causes. The first match in a table wins, and a named group becomes a fact for the commands."""
 
 import re
 from functools import lru_cache
@@ -25,7 +25,10 @@ class Signatures:
 
 @lru_cache(maxsize=512)
 def _first_match(signatures: Signatures, texts: tuple[str, ...]) -> Match | None:
-    """Siblings die with the same words, and each turn of a loop repeats them."""
+    """Returns the first signature that matches.
+
+    It is cached, since sibling pods and each restart repeat the same words.
+    """
     for cause, pattern in signatures.entries:
         for text in texts:
             if found := pattern.search(text):

@@ -1,4 +1,4 @@
-"""Numbers, lists and quotations as a person would write them."""
+"""Formats numbers, lists and excerpts as a person would write them."""
 
 import re
 from collections.abc import Iterable
@@ -26,7 +26,7 @@ def duration(seconds: float) -> str:
 
 
 def amount(resource: str, value: float) -> str:
-    """A quantity in the unit that a manifest would have used."""
+    """Formats a quantity in the unit that a manifest would have used."""
     if resource in ("memory", "ephemeral-storage") or resource.startswith("hugepages"):
         units = [("Ti", 2**40), ("T", 10**12), ("Gi", 2**30), ("G", 10**9), ("Mi", 2**20), ("M", 10**6)]
         for unit, size in units:
@@ -37,7 +37,10 @@ def amount(resource: str, value: float) -> str:
 
 
 def excerpt(text: str, limit: int = 300) -> str:
-    """Cuts the middle, because Kubernetes wraps errors outside in and the reason comes last."""
+    """Shortens a message to one line.
+
+    It cuts the middle, because Kubernetes wraps errors outside in and the reason comes last.
+    """
     text = " ".join(_STACK_FRAME.sub("", text).split())
     if len(text) <= limit:
         return text

@@ -1,4 +1,4 @@
-"""How long each sign must last before it is a fault. Together in one place, each with its reason."""
+"""Sets how long each symptom must last before it is a fault, and gives the reason for each default."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""The fields that describe a kind, in the built-in table and in the settings file alike."""
+"""Defines the fields that describe a kind, in the built-in table and in the settings file alike."""
 
 import re
 from typing import Literal
@@ -11,7 +11,10 @@ A part only links others into an owner chain. Core kinds have decoders of their 
 
 
 class Controller(Struct, frozen=True, forbid_unknown_fields=True):
-    """The operator that drives a kind. It is found by label; the namespace and name are upstream's defaults."""
+    """Describes the operator that drives a kind.
+
+    It is found by label, and the namespace and name are upstream's defaults.
+    """
 
     title: str
     namespace: str
@@ -23,7 +26,7 @@ class Controller(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Kind(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """Paths are dotted and start at the object: `status.phase`."""
+    """Says how to read one kind of object. Paths are dotted and start at the object: `status.phase`."""
 
     group: str
     kind: str
@@ -78,5 +81,5 @@ class Kind(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     @property
     def resource(self) -> str:
-        """The name that kubectl resolves without doubt."""
+        """Returns the name that kubectl resolves without doubt."""
         return f"{self.plural}.{self.group}" if self.group else self.plural

@@ -1,4 +1,4 @@
-"""What is known about each kind of object. Supporting another kind is one more entry here."""
+"""Lists what is known about each kind of object. Supporting another kind is one more entry here."""
 
 from collections.abc import Iterable, Iterator
 
@@ -368,7 +368,7 @@ _INHERITED = ("short_name", "owner_kind", "indexed", "sweep", "helper", "templat
 
 
 class Catalog:
-    """Kinds by group and name. A later entry replaces an earlier one."""
+    """Looks kinds up by group and name. A later entry replaces an earlier one."""
 
     tenants: tuple[Kind, ...] = (NAMESPACE, PROFILE)
     """Watched beside the others."""
@@ -389,5 +389,5 @@ class Catalog:
         return self._kinds.get((group, kind))
 
     def get(self, group: str, kind: str) -> Kind:
-        """Like `find`, with a stand-in for an unknown kind, whose singular name kubectl accepts as well."""
+        """Returns a kind's entry, or a default for an unknown kind, whose singular name kubectl accepts as well."""
         return self._kinds.get((group, kind)) or Kind(group=group, kind=kind, plural=kind.lower(), role="part")

@@ -1,4 +1,4 @@
-"""Causes of a container or a run ending."""
+"""Lists the causes for which a container or a run ends."""
 
 from correlate.causes import kubectl
 from correlate.causes.cause import owner, platform

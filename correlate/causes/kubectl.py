@@ -1,10 +1,13 @@
-"""The commands that causes offer. A word in braces is a fact; one in angle brackets is for the user to fill in."""
+"""Lists the commands that causes offer.
+
+A word in braces is a fact, which the incident fills in. A word in angle brackets is for the user to fill in.
+"""
 
 from typing import NamedTuple
 
 
 class CommandTemplate(NamedTuple):
-    """A command's template. It is offered only when every fact that it names is known."""
+    """Describes a command, which is offered only when every fact that it names is known."""
 
     arguments: str
     why: str

@@ -1,4 +1,4 @@
-"""Causes of a pod not starting."""
+"""Lists the causes for which a pod does not start."""
 
 from correlate.causes import kubectl
 from correlate.causes.cause import owner, platform

@@ -1,4 +1,4 @@
-"""Causes of waiting, and those that many workloads share."""
+"""Lists the causes for which work waits, and those that many workloads share."""
 
 from correlate.causes import kubectl
 from correlate.causes.cause import owner, platform

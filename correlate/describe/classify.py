@@ -1,4 +1,4 @@
-"""How urgent a fault is, and whose it is to fix."""
+"""Decides how severe a fault is, and who should fix it."""
 
 from correlate.causes import cause_named, worded_cause
 from correlate.detect.node import conditions, gpu_stack
@@ -31,7 +31,7 @@ def severity(view: ClusterState, subject: Ref, lead: Finding, victims: Victims, 
 
 
 def _stops_a_service(view: ClusterState, victims: Victims) -> bool:
-    """A shared fault speaks for its victims, so it is as urgent as they would have been alone."""
+    """Says whether a victim has no ready replica. A shared fault is as severe as its victims would have been alone."""
     for victim, found in victims.items():
         due = next((finding for finding in found if finding.due <= view.now), None)
         if due is not None and view.kind(victim).role == "server":
@@ -42,7 +42,10 @@ def _stops_a_service(view: ClusterState, victims: Victims) -> bool:
 
 
 def is_out_of_service(view: ClusterState, subject: Ref, lead: Finding, healthy: list[Pod]) -> bool:
-    """A DaemonSet is a helper rather than a service. A model's transformer is no use without its predictor."""
+    """Says whether a server has no ready replica of the failing component.
+
+    A DaemonSet is a helper, not a service. A model's transformer is of no use without its predictor.
+    """
     if view.kind(subject).role != "server" or subject.kind == "DaemonSet":
         return False
     if lead.pattern == "controller" or lead.cause == "stuck-terminating":

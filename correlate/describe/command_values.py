@@ -1,7 +1,4 @@
-"""The names that commands need, taken from what was actually seen.
-
-Finished and unused objects that are part of the trouble, as facts for the commands that remove them.
-"""
+"""Collects the names that fill command templates, from what was actually seen."""
 
 from correlate.detect.pod.containers import main_container
 from correlate.detect.workload import knative
@@ -21,7 +18,7 @@ _MANY = 20
 def gather(
     view: ClusterState, subject: Ref, lead: Finding, pods: list[Pod], affected: tuple[Ref, ...]
 ) -> dict[str, Text]:
-    """Leaves out whatever is gone, so that no command names it."""
+    """Returns the facts for an incident's commands. It leaves out whatever is gone, so that no command names it."""
     kind, obj = view.kind(subject), view.objects.live.get(subject)
     facts = {"namespace": subject.namespace, "container": lead.container}
     if subject not in view.own_subjects and subject.kind not in ("Registry", "Webhook") and not view.is_gone(subject):
@@ -67,7 +64,10 @@ def _of_pod(view: ClusterState, lead: Finding) -> dict[str, str]:
 
 
 def _selector(view: ClusterState, subject: Ref, pods: list[Pod]) -> str:
-    """Operators have renamed their labels between versions, so the one on the pods decides."""
+    """Returns a label selector for the subject's pods.
+
+    Operators have renamed their labels between versions, so the label on the pods decides.
+    """
     for label in view.kind(subject).pod_labels:
         if any(pod.labels.get(label) == subject.name for pod in pods):
             return f"{label}={subject.name}"

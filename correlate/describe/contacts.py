@@ -1,4 +1,4 @@
-"""Whom to tell of an incident. Each field comes from the nearest object that sets it."""
+"""Finds whom to tell of an incident. Each field comes from the nearest object that sets it."""
 
 from collections.abc import Iterable
 
@@ -12,7 +12,10 @@ from ingest.signals import Address
 
 
 def addressed(view: ClusterState, incident: Incident) -> Incident:
-    """The very same incident if nothing has changed. A source that cannot be seen now says what it said before."""
+    """Returns the incident with its current contact, or the very same object if nothing has changed.
+
+    A source that cannot be seen now keeps its earlier value.
+    """
     subject, before = incident.subject, incident.contact_sources
     obj = view.objects.last_seen(subject)
     found = {"subject": obj.address if obj else before.get("subject")}
@@ -29,7 +32,10 @@ def addressed(view: ClusterState, incident: Incident) -> Incident:
 
 
 def _of_failing_pods(view: ClusterState, incident: Incident, before: Address | None) -> Address | None:
-    """The subject's own pods, never its victims'. Those that show the incident's cause come first."""
+    """Returns the address on the subject's own failing pods, never on its victims'.
+
+    Pods that show the incident's cause come first.
+    """
     any_fails, said = False, []
     for finding in view.findings.of(incident.subject):
         if finding.pod and (finding.due <= view.now or is_error(finding)):

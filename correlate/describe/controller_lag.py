@@ -10,7 +10,7 @@ from ingest.signals import Ref, Workload
 
 
 def measure(view: ClusterState, subjects: Iterable[Ref]) -> tuple[str, tuple[str, ...]]:
-    """A sentence and lines of evidence. A Trial whose job is long deleted no longer tells its delays."""
+    """Returns a sentence and lines of evidence on the delays. A Trial whose job is long deleted is left out."""
     starts: list[float] = []
     finishes: list[float] = []
     late: dict[Ref, int] = {}
@@ -44,7 +44,10 @@ def measure(view: ClusterState, subjects: Iterable[Ref]) -> tuple[str, tuple[str
 
 
 def _delays(view: ClusterState, wrapper: Workload, created: float) -> tuple[float | None, float | None]:
-    """A wait that is not over counts with its length so far."""
+    """Returns how late the job was created, and how late its end was reported.
+
+    A wait that is not over counts with its length so far.
+    """
     job = job_of(view, wrapper)
     if job is None:
         return (view.now - created if wrapper.state == "new" else None), None

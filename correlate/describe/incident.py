@@ -30,7 +30,10 @@ class Describer:
         self._flags = kubectl_flags
 
     def describe(self, old: Incident, lead: Finding, verdict: Verdict) -> Incident:
-        """Severity only rises, and victims stay listed after they have moved on."""
+        """Returns the incident with new words, commands and details.
+
+        Severity only rises, and victims stay listed after they have recovered.
+        """
         view, subject = self._view, old.subject
         pods = sorted(view.objects.pods_of(subject), key=lambda pod: pod.ref)
         healthy = [pod for pod in pods if pod.ready and pod.deleting is None and not self._is_failing(pod)]
@@ -86,10 +89,10 @@ class Describer:
         return contacts.addressed(view, new.with_bare(*render(withheld)))
 
     def _nodes(self, subject: Ref, lead: Finding, affected_pods: list[Pod]) -> tuple[str, ...]:
-        """Routes match on them, so far more are kept than a message would name."""
+        """Returns the affected nodes. Routes match on them, so far more are kept than a message would name."""
         if subject.kind == "Node":
             return (subject.name,)
-        if lead.about == subject:  # It speaks for all the pods that have failed, and names only the first.
+        if lead.about == subject:  # The finding covers all failed pods, and names only the first.
             obj = self._view.objects.last_seen(subject)
             failures = self._view.pod_failures.of(subject, obj.created if obj else None)
             alike = (
@@ -99,7 +102,7 @@ class Describer:
         return _some((pod.node for pod in affected_pods), _MOST_AFFECTED)
 
     def _is_failing(self, pod: Pod) -> bool:
-        """For a pod that is ready: whether this is only a running moment of a loop, rather than after one crash."""
+        """Says whether a ready pod is only between two crashes of a loop, rather than running after a single crash."""
         finding = self._view.findings.by_object.get(pod.ref)
         if finding is None or not is_error(finding):
             return False
@@ -114,6 +117,7 @@ class Describer:
         healthy: list[Pod],
         affected: tuple[Ref, ...],
     ) -> tuple[list[Text], list[Text]]:
+        """Returns the summary's sentences and the lines of evidence."""
         sentences, evidence = [lead.what], list(lead.evidence)
         alike = [finding for finding in verdict.alike if finding.about.kind == lead.about.kind]
         if lead.pattern == "controller":
@@ -176,7 +180,10 @@ class Describer:
         return commands.build(wanted, known | {"name": subject.name}, self._flags)
 
     def _gpus_held(self, subject: Ref, pods: list[Pod], failing: list[Pod], victims: Victims) -> float:
-        """One broken rank idles its whole job. Elsewhere, only the broken pods waste what they hold."""
+        """Counts the GPUs that the fault wastes.
+
+        One broken rank idles its whole training job. Elsewhere, only the broken pods count.
+        """
         objects = self._view.objects
         idle = {finding.pod.ref for found in victims.values() for finding in found if finding.pod}
         idle |= {pod.ref for pod in (pods if self._view.kind(subject).family == "training" else failing)}
@@ -186,7 +193,11 @@ class Describer:
         return sum(gpus_of(pod) for pod in live if pod.node and pod.phase not in ("Succeeded", "Failed"))
 
     def _failing_parts(self, subject: Ref, lead: Finding, verdict: Verdict) -> list[Ref]:
-        """A failed run speaks for all its failed pods. A schedule's remains are those of other runs too."""
+        """Returns the objects to mark as failing.
+
+        A failed run includes all its failed pods. A schedule does not, since its recorded failures are those of other
+        runs too.
+        """
         found = list(verdict.alike)
         if lead.about == subject and lead.final and self._view.kind(subject).role != "schedule":
             obj = self._view.objects.last_seen(subject)
@@ -196,7 +207,7 @@ class Describer:
         return list(dict.fromkeys(finding.pod.ref if finding.pod else finding.about for finding in found))
 
     def _tree(self, subject: Ref, failing: list[Ref]) -> tuple[Part, ...]:
-        """The paths from the subject down to its failing parts."""
+        """Returns the paths from the subject down to its failing parts."""
         chains = (self._view.objects.chain(ref) for ref in failing[:_MOST_NAMED])
         paths = sorted(
             tuple(chain[chain.index(subject) :: -1]) if subject in chain else (subject, chain[0]) for chain in chains

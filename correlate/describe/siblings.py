@@ -1,4 +1,4 @@
-"""What sets the failing pods apart from the healthy pods of the same workload."""
+"""Finds what sets the failing pods apart from the healthy pods of the same workload."""
 
 from collections.abc import Iterator
 from difflib import SequenceMatcher
@@ -61,7 +61,11 @@ def _changes(old: Pod, new: Pod, container: str) -> Iterator[str]:
 
 
 def revision_of(pod: Pod) -> str:
-    """The controller's own hash covers the whole template. Where there is none, ours covers what is read of it."""
+    """Returns an id of the pod's template.
+
+    The controller's own hash covers the whole template. Where there is none, our fingerprint covers the fields that are
+    read.
+    """
     return _revision(pod) + pod.spec.fingerprint
 
 
@@ -70,7 +74,10 @@ def _revision(pod: Pod) -> str:
 
 
 def _by_node(lead: Finding, failing: list[Pod], same: list[Pod]) -> Contrast:
-    """One failing pod is always on one node. That means something only for a fault that a node can cause."""
+    """Says so if the pods fail on one node only.
+
+    For a single failing pod that is always true, so it is said only of a fault that a node can cause.
+    """
     bad, good = {failing_pod.node for failing_pod in failing}, {twin.node for twin in same}
     significant = len(failing) > 1 or cause_named(lead.cause).varies_by_node
     if len(bad) != 1 or "" in bad or not bad.isdisjoint(good) or not significant:

@@ -1,1 +1,1 @@
-"""Detectors: each looks at one object and says what it shows, with the cause as far as the evidence goes."""
+"""Holds the detectors. Each reads one object and returns a finding, with the cause as far as the evidence goes."""

@@ -1,4 +1,7 @@
-"""What firstfault cannot see. Without Pods the cluster is out of sight; without another kind, only that kind is."""
+"""Reports the watches that firstfault has lost.
+
+Without Pods the whole cluster is unwatched. Without another kind, only that kind is.
+"""
 
 from correlate.finding import Finding, unsettled
 from correlate.state.cluster import ClusterState

@@ -1,4 +1,4 @@
-"""Objects known only from Events, as in a paste that holds nothing else. With no status to ask, the Events decide."""
+"""Diagnoses objects that are known only from Events, as in a paste that holds nothing else."""
 
 import re
 
@@ -49,14 +49,20 @@ def examine(view: ClusterState, ref: Ref) -> Finding | None:
 
 
 def _has_status_instead(view: ClusterState, ref: Ref) -> bool:
-    """Events outlive their objects. Beside others of its kind, one that is missing from the input is gone."""
+    """Says whether the input would have shown this object if it still existed.
+
+    Events outlive their objects, so one that is missing beside others of its kind is gone.
+    """
     if ref.kind == "Pod":
         return view.visibility.complete(ref) or any(view.objects.pods_of(view.objects.top(ref)))
     return (ref.kind, ref.namespace) in view.kinds_shown and view.visibility.complete(Ref("", "Pod", ref.namespace, ""))
 
 
 def _since_last_progress(events: list[Event]) -> list[Event]:
-    """Those that no progress has followed. Ages in a paste are rounded, so progress at the same time counts."""
+    """Returns the Events that no progress has followed.
+
+    Ages in a paste are rounded, so progress at the same time counts.
+    """
     progress = max((last_of(event) for event in events if event.reason in PROGRESS - _FIRST_STEPS), default=0.0)
     placed = max((last_of(event) for event in events if event.reason in _FIRST_STEPS), default=0.0)
     early = ("FailedScheduling", *create_refused.REFUSAL_REASONS)
@@ -68,7 +74,10 @@ def _having(events: list[Event], *reasons: str) -> list[Event]:
 
 
 def _looping(view: ClusterState, ref: Ref, events: list[Event]) -> Finding | None:
-    """A container is started at every turn of its loop, so only a start well after the last sign ends it."""
+    """Finds a crash loop.
+
+    A container is started at every turn of its loop, so only a start well after the last back-off or kill ends it.
+    """
     back_offs = [event for event in _having(events, "BackOff") if "restarting" in event.message]
     kills = [event for event in _having(events, "Killing") if " probe" in event.message]
     signs = back_offs + kills
@@ -83,25 +92,16 @@ def _looping(view: ClusterState, ref: Ref, events: list[Event]) -> Finding | Non
     start = signatures.START.match(*(event.message for event in _having(events, "Failed")))
     probes = [event for event in _having(events, "Unhealthy") if not event.message.startswith("Readiness")]
     if start:
-        cause, what, evidence = start.cause, "A container cannot start.", start.line
+        cause, evidence, what = start.cause, start.line, "A container cannot start."
     elif hooks := _having(events, "FailedPostStartHook"):
-        cause, what, evidence = (
-            "hook-failed",
-            "A container is stopped because its postStart hook fails.",
-            hooks[0].message,
-        )
+        cause, evidence = "hook-failed", hooks[0].message
+        what = "A container is stopped because its postStart hook fails."
     elif kills:
-        cause, what, evidence = (
-            "liveness-kill",
-            "A container is killed because a probe fails.",
-            (probes or kills)[0].message,
-        )
+        cause, evidence = "liveness-kill", (probes or kills)[0].message
+        what = "A container is killed because a probe fails."
     else:
-        cause, what, evidence = (
-            "crash-loop",
-            "A container keeps restarting; the Events do not say why.",
-            signs[0].message,
-        )
+        cause, evidence = "crash-loop", signs[0].message
+        what = "A container keeps restarting; the Events do not say why."
     since = min(map(first_of, signs))
     return Finding(
         about=ref,
@@ -133,13 +133,13 @@ def _not_started(view: ClusterState, ref: Ref, events: list[Event]) -> Finding |
 
 
 def _unready_or_evicted(view: ClusterState, ref: Ref, events: list[Event]) -> Finding | None:
-    """A probe that has failed for minutes and still does, or the end of a pod that nothing will replace."""
+    """Finds a readiness probe that has failed for minutes, or the end of a pod that nothing will replace."""
     for event in _having(events, "Unhealthy"):
         lasted = last_of(event) - first_of(event) >= view.timing.not_ready
         # Without a count, the pod's own start tells how long it has gone on.
         lasted |= any(
-            event.count == 1 and last_of(event) - last_of(one) >= view.timing.not_ready
-            for one in _having(events, "Started")
+            event.count == 1 and last_of(event) - last_of(start) >= view.timing.not_ready
+            for start in _having(events, "Started")
         )
         if event.message.startswith("Readiness") and lasted and last_of(event) > view.now - _STILL_GOING / 2:
             what, since = "A container's readiness probe does not pass.", first_of(event)
@@ -181,7 +181,10 @@ def _node(view: ClusterState, ref: Ref, events: list[Event]) -> Finding | None:
 
 
 def of_workload(view: ClusterState, workload: Workload) -> Finding | None:
-    """Also for one that was pasted, since neither a table nor every `describe` shows conditions."""
+    """Diagnoses a workload from its Events.
+
+    It also serves pasted workloads, since neither a table nor every `describe` shows conditions.
+    """
     ref = workload.ref
     events = create_refused.real_errors(_since_last_progress(view.events.of(ref)))
     if refused := _having(events, *create_refused.REFUSAL_REASONS):

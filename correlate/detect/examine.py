@@ -1,4 +1,4 @@
-"""Finds an object's subject, and asks the right detector what the object shows."""
+"""Finds an object's subject, and runs the detectors for the object's type."""
 
 from collections.abc import Callable
 from typing import Any
@@ -113,6 +113,7 @@ def _first_finding(view: ClusterState, obj: Pod | Node | Claim) -> Finding | Non
 
 
 def _workload(view: ClusterState, workload: Workload, *, is_top: bool) -> Finding | None:
+    """Returns a topmost run's failure, or the leading finding of an unfinished workload's detectors."""
     if is_top and overall.has_failed(workload):
         return failed_runs.failed(view, workload.ref, workload)
     if (
@@ -131,12 +132,15 @@ def _workload(view: ClusterState, workload: Workload, *, is_top: bool) -> Findin
 
 
 def _is_past_failure(view: ClusterState, finding: Finding) -> bool:
-    """A schedule's failed run of last week must not hide that it has not run since."""
+    """Says whether a final failure has expired.
+
+    A schedule's failed run of last week must not hide that it has not run since.
+    """
     return finding.final and finding.due + view.timing.final <= view.now
 
 
 def _with_runtime(view: ClusterState, subject: Ref, finding: Finding) -> Finding:
-    """Any fault of a TrainJob that nothing else explains may come from the runtime that its pods are made from."""
+    """Makes a TrainJob's finding suspect the runtime that its pods are made from, unless it suspects something else."""
     top = view.objects.live.get(subject)
     if type(top) is not Workload or top.runtime is None or finding.pattern in (UNSETTLED, LATER):
         return finding
@@ -149,7 +153,7 @@ def _with_runtime(view: ClusterState, subject: Ref, finding: Finding) -> Finding
 
 
 def _is_over(view: ClusterState, ref: Ref) -> bool:
-    """Whatever is left under a finished, stopped or deleted owner is no fault of its own."""
+    """Says whether an owner is finished, stopped or deleted. Whatever is left under such an owner is no fault."""
     obj = view.objects.live.get(ref)
     if obj is None:
         return view.is_gone(ref)
@@ -158,7 +162,10 @@ def _is_over(view: ClusterState, ref: Ref) -> bool:
 
 
 def _pod(view: ClusterState, pod: Pod, owners: list[Ref]) -> tuple[Finding | None, bool]:
-    """Also leaves the pod's fault with its owners. A pod's end is a finding of its own only when it has no owner."""
+    """Returns the pod's finding and whether its owners have news, and records its fault with those owners.
+
+    A pod's end is a finding of its own only when it has no owner.
+    """
     live = view.objects.live.get(pod.ref) is pod
     finding = _first_finding(view, pod) if live else None
     owners_or_self = owners or [pod.ref]

@@ -73,7 +73,10 @@ class Examiner:
         self._queue.subjects[subject] = self._queue.roots[subject] = None
 
     def _track_placement(self, ref: Ref, old: Finding | None, new: Finding | None) -> None:
-        """Why a pod has no node depends on the nodes, on its claims, and on the state of the GPU drivers."""
+        """Queues the pods whose scheduling this finding affects.
+
+        Why a pod has no node depends on the nodes, on its claims, and on the GPU drivers.
+        """
         if new is not None and new.pattern in ("unschedulable", "volume") and not (new.pod and new.pod.node):
             self._queue.unscheduled[ref] = None
         else:

@@ -19,7 +19,10 @@ class Merger:
         self._blamed: dict[SuspectedRoot, set[Ref]] = {}
 
     def review(self, suspicion: SuspectedRoot, open_cause: str | None) -> tuple[list[Ref], list[Ref]]:
-        """`open_cause` is that of the root's open incident. Returns the subjects newly explained, and those let go."""
+        """Decides one suspicion anew, and returns the subjects that it now explains and those that it no longer does.
+
+        `open_cause` is that of the root's open incident.
+        """
         victims = self._view.findings.suspecting(suspicion)
         if suspicion.root.kind == "Node" and self._was_removed(suspicion.root):
             victims = {}
@@ -37,7 +40,7 @@ class Merger:
         return sorted(victims.keys() - before), sorted(before - victims.keys())
 
     def _was_removed(self, node: Ref) -> bool:
-        """An input with no Node at all says nothing about this one."""
+        """Says whether the node is known to be deleted. An input with no Node at all says nothing about this one."""
         objects = self._view.objects
         return self._view.is_gone(node) and bool(objects.nodes or objects.last_seen(node))
 
@@ -46,10 +49,11 @@ class Merger:
         return suspicion.root if suspicion and subject in self._blamed.get(suspicion, ()) else None
 
     def findings_against(self, root: Ref) -> list[Finding]:
+        """Returns the root's findings that follow from its victims."""
         return [self._confirmed[suspicion] for suspicion in suspicions_of(root) if suspicion in self._confirmed]
 
     def victims(self, root: Ref) -> Victims:
-        """Including the victims of its victims: a dead node may have run the controller."""
+        """Returns the subjects that a root explains, and theirs in turn: a dead node may have run the controller."""
         found: Victims = {}
         roots = [root]
         while roots:
@@ -62,8 +66,4 @@ class Merger:
 
 
 def suspicions_of(root: Ref) -> list[SuspectedRoot]:
-    return (
-        [SuspectedRoot(root, theory) for theory in SHARED_CAUSES_BY_KIND[root.kind]]
-        if root.kind in SHARED_CAUSES_BY_KIND
-        else []
-    )
+    return [SuspectedRoot(root, shared) for shared in SHARED_CAUSES_BY_KIND.get(root.kind, ())]

@@ -1,4 +1,8 @@
-"""When a suspicion holds. A theory gives the root's finding, and a narrower first says which victims it may claim."""
+"""Decides when a node, a controller or another shared dependency is to blame.
+
+For each shared cause, a function in `ROOT_FINDINGS` returns the root's finding, or None. Before that, a function in
+`VICTIM_FILTERS` may narrow the victims.
+"""
 
 from collections import Counter
 from collections.abc import Callable
@@ -28,7 +32,7 @@ def _node_facts(view: ClusterState, root: Ref) -> dict[str, str]:
     return conditions.facts(node) if node else {"node": root.name, "schedulable": "yes"}
 
 
-def _earliest(victims: Victims) -> Finding:
+def _best_example(victims: Victims) -> Finding:
     return min(
         chain.from_iterable(victims.values()),
         key=lambda finding: (finding.cause == finding.pattern, finding.since, finding.about),
@@ -36,7 +40,7 @@ def _earliest(victims: Victims) -> Finding:
 
 
 def _largest_alike_group(victims: Victims, key: Callable[[Finding], Text], least: int) -> Victims:
-    """The largest group that fails in one way, if it is large enough."""
+    """Returns the largest group of victims that fail in one way, if it has at least `least` members."""
     keys = {subject: key(min(found, key=attrgetter("since", "about"))) for subject, found in sorted(victims.items())}
     common, size = next(iter(Counter(keys.values()).most_common(1)), ("", 0))
     return {subject: victims[subject] for subject in keys if keys[subject] == common} if size >= least else {}
@@ -64,7 +68,10 @@ def _node_pressure(view: ClusterState, root: Ref, victims: Victims, open_cause: 
 
 
 def _node_cpu(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
-    """One workload may be at fault itself. Several, with an image that runs elsewhere, convict the node."""
+    """Blames a node's CPU for exits with SIGILL.
+
+    One workload may be at fault itself, so it takes several, with an image that runs elsewhere.
+    """
     unexplained = _crash_loops_without_exit_code(view, root)
     is_confirmed = open_cause == "node-specific" or bool(unexplained)
     if len(victims) < 2 and not is_confirmed:
@@ -92,7 +99,10 @@ def _node_cpu(view: ClusterState, root: Ref, victims: Victims, open_cause: str |
 
 
 def _runs_elsewhere(view: ClusterState, node: str, images: set[str], victims: Victims) -> tuple[str, str] | None:
-    """An image and another node that runs it well. The victims' own pods are the likeliest, so they come first."""
+    """Returns an image and another node that runs it well.
+
+    The victims' own pods are the likeliest, so they come first.
+    """
     objects = view.objects
     siblings = [pod for subject in sorted(victims) for pod in objects.pods_of(subject)]
     others = islice((pod for name in objects.busy_nodes() for pod in objects.pods_on(name)), _MOST_COMPARED)
@@ -118,7 +128,10 @@ def _gpu_driver(view: ClusterState, root: Ref, victims: Victims, open_cause: str
 
 
 def _controller(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
-    """A controller that is down explains even one late object. One that is up must be late for several workloads."""
+    """Blames a controller for late objects.
+
+    One that is down explains even one object. One that is up must be late for several workloads.
+    """
     controller = view.kind(victims[min(victims)][0].about).controller
     title = controller.title if controller else "controller"
     workload = view.objects.live.get(root)
@@ -137,7 +150,7 @@ def _controller(view: ClusterState, root: Ref, victims: Victims, open_cause: str
 
 
 def _failing_only_here(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Victims:
-    """Workloads whose pods fail on this node, while identical pods are healthy on another and none fails there."""
+    """Returns the workloads whose pods fail only on this node, while identical pods are healthy on another."""
     if view.findings.suspecting(SuspectedRoot(root, "node-cpu")) and (
         unexplained := _crash_loops_without_exit_code(view, root)
     ):
@@ -165,14 +178,17 @@ def _has_healthy_twin(view: ClusterState, root: Ref, subject: Ref, found: list[F
 
 
 def _crash_loops_without_exit_code(view: ClusterState, root: Ref) -> Victims:
-    """Loops on this node alone whose exit a paste does not show. Beside a 132 there, they count as more of it."""
+    """Returns the workloads that crash only on this node, with no known exit code.
+
+    Pasted tables omit exit codes. If another pod here exited with 132 (SIGILL), these are assumed to have done so too.
+    """
     suspects = view.findings.suspecting(SuspectedRoot(root, "node-alone"))
     loops = {subject: found for subject, found in suspects.items() if found[0].cause == "crash-loop"}
     return {subject: found for subject, found in loops.items() if _has_healthy_twin(view, root, subject, found)}
 
 
 def _node_alone(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
-    first = _earliest(victims)
+    first = _best_example(victims)
     what = f"Pods of {count(len(victims), 'workload')} fail on {root.name} and run elsewhere. " + first.what
     return replace(
         _root_finding(root, victims, "node", "node-specific", what),
@@ -183,8 +199,8 @@ def _node_alone(view: ClusterState, root: Ref, victims: Victims, open_cause: str
 
 
 def _gpu_hardware(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
-    """The error itself names the hardware, so one victim is enough."""
-    own, first = view.findings.by_object.get(root), _earliest(victims)
+    """Blames a node's GPU. The error itself names the hardware, so one victim is enough."""
+    own, first = view.findings.by_object.get(root), _best_example(victims)
     if own and own.cause == "gpu-unhealthy":
         return own
     found = _root_finding(
@@ -194,15 +210,21 @@ def _gpu_hardware(view: ClusterState, root: Ref, victims: Victims, open_cause: s
 
 
 def _service(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
-    """A registry, a webhook or a queue. For one workload, a mistyped host is as likely as an outage."""
+    """Blames a registry, a webhook or a queue for several workloads' faults.
+
+    For one workload, a mistyped host is as likely as an outage.
+    """
     if len(victims) < 2 and open_cause is None:
         return None
-    first = _earliest(victims)
+    first = _best_example(victims)
     return _root_like_victim(root, victims, first, f"{count(len(victims), 'workload')} cannot use it. " + first.what)
 
 
 def _root_like_victim(root: Ref, victims: Victims, sample: Finding, what: Text) -> Finding:
-    """The sample's pod stays with it, so that the commands have one to look at."""
+    """Gives the root the diagnosis of one victim.
+
+    That victim's pod stays with it, so that the commands have one to look at.
+    """
     found = _root_finding(root, victims, sample.pattern, sample.cause, what)
     facts = {**sample.facts, "namespace": sample.about.namespace}
     return replace(
@@ -217,7 +239,7 @@ def _root_like_victim(root: Ref, victims: Victims, sample: Finding, what: Text) 
 
 
 def _since_the_change(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Victims:
-    """The runtime has changed, and the TrainJobs since then all fail with one and the same error.
+    """Returns the TrainJobs since the runtime changed, if they all fail with the same error.
 
     Without the change it could be one person's mistake, submitted twice.
     """
@@ -245,6 +267,7 @@ def _since_the_change(view: ClusterState, root: Ref, victims: Victims, open_caus
 
 
 def _since_the_reboot(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Victims:
+    """Returns the victims, without those that failed for good before the node's last reboot."""
     rebooted = max((last_of(event) for event in view.events.of(root) if event.reason == "Rebooted"), default=0.0)
     return {
         ref: found
@@ -254,7 +277,7 @@ def _since_the_reboot(view: ClusterState, root: Ref, victims: Victims, open_caus
 
 
 def _from_everywhere(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Victims:
-    """When only one node fails to reach it, and pods start on others, the fault is that node's."""
+    """Returns the victims, unless they fail on one node only and start on others. Then the fault is that node's."""
     places = {finding.pod.node if finding.pod else "" for found in victims.values() for finding in found}
     if len(places) > 1 or "" in places:
         return victims
@@ -263,7 +286,7 @@ def _from_everywhere(view: ClusterState, root: Ref, victims: Victims, open_cause
 
 
 def _runtime(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
-    first = _earliest(victims)
+    first = _best_example(victims)
     return _root_like_victim(
         root, victims, first, "Every new TrainJob that uses this runtime fails in the same way. " + first.what
     )

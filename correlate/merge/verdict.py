@@ -1,4 +1,4 @@
-"""Weighs a subject's findings, and picks the one that its incident should tell."""
+"""Compares a subject's findings, and picks the one that its incident reports."""
 
 from msgspec import Struct
 
@@ -64,12 +64,15 @@ def is_expired(view: ClusterState, finding: Finding) -> bool:
 
 
 def is_error(finding: Finding) -> bool:
-    """As opposed to a pod that is starting or stopping, which a busy workload always has."""
+    """Says whether the finding is an error, and not a starting or stopping pod, which a busy workload always has."""
     return finding.pattern not in (UNSETTLED, "stuck", "not-ready")
 
 
 def _rank(finding: Finding, current_cause: str | None) -> tuple[object, ...]:
-    """Among equals the incident keeps its cause, so that two pods that fail differently do not take turns."""
+    """Orders findings, the leading one first.
+
+    Among equals the incident keeps its cause, so that two pods that fail differently do not take turns.
+    """
     return (
         not finding.final,
         PATTERNS.index(finding.pattern),

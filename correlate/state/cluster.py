@@ -1,4 +1,4 @@
-"""Everything that a detector may look at."""
+"""Holds everything that a detector may read."""
 
 from correlate.rules import Rules
 from correlate.signatures import OUTPUT, Signatures
@@ -20,7 +20,7 @@ class ClusterState:
         self.cluster = Ref("", "Cluster", "", cluster)
         self.watcher = Ref("", "Watcher", "", cluster)
         self.own_subjects = (self.cluster, self.watcher)
-        """Those that stand for firstfault's sight, and for no object."""
+        """The subjects of incidents about lost watches. They stand for no object."""
         self.timing = timing
         self.grace = min(
             timing.misconfigured,
@@ -58,17 +58,17 @@ class ClusterState:
         return self.catalog.get(ref.group, ref.kind)
 
     def is_gone(self, ref: Ref) -> bool:
-        """Whether the object is known not to exist, as opposed to not having been seen."""
+        """Says whether the object is known not to exist, as opposed to not having been seen."""
         return ref not in self.objects.live and (
             self.objects.last_seen(ref) is not None or self.visibility.complete(ref)
         )
 
     def began(self, ref: Ref, pattern: str, *hints: float | None) -> float:
-        """When a sign began: as already found, or else the first hint that is known, or else now."""
+        """Returns when a symptom began: as already found, or else the first hint that is known, or else now."""
         prior = self.findings.by_object.get(ref)
         known = min(next((hint for hint in hints if hint is not None), self.now), self.now)
         return prior.since if prior and prior.pattern == pattern else known
 
     def after(self, since: float, grace: float) -> float:
-        """When an error that is stated outright becomes a fault."""
+        """Returns when an explicit error becomes a fault: after `grace`, or at once in a snapshot."""
         return since if self.is_snapshot else since + grace

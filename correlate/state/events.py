@@ -1,4 +1,4 @@
-"""Events and log tails: they say why something is broken, where status says whether."""
+"""Keeps Events and log tails. They say why something is broken, where status says whether."""
 
 from collections import OrderedDict
 from collections.abc import Collection, Iterable
@@ -58,14 +58,17 @@ class EventCache:
     """Keeps the latest Event of each sort for each object, also after Kubernetes has expired it."""
 
     def __init__(self, suspects: Collection[Ref] = ()) -> None:
-        """The Events of `suspects`, which may change, are the last to make room: they may be a fault's only sign."""
+        """Takes the live collection of objects that have findings.
+
+        Their Events are the last to be evicted, since they may be a fault's only sign.
+        """
         self._suspects = suspects
         self._events: dict[Ref, dict[tuple[str, str, str], Event]] = {}
         self._touched: OrderedDict[Ref, float] = OrderedDict()
         self._logs: OrderedDict[tuple[Ref, str], LogTail] = OrderedDict()
 
     def add_event(self, event: Event, *, status_known: bool) -> bool:
-        """Returns whether it is worth a new look at the object."""
+        """Stores the Event if it matters, and returns whether it did."""
         if not event.warning:
             wanted = (
                 event.reason in _SIGNIFICANT
@@ -91,10 +94,14 @@ class EventCache:
         return True
 
     def of(self, about: Ref, uid: str = "") -> list[Event]:
-        """Newest first. With a uid, those about an earlier object of the same name are left out."""
+        """Returns an object's Events, newest first.
+
+        With a uid, those about an earlier object of the same name are left out.
+        """
         return _newest_first(self._events.get(about, {}).values(), uid)
 
     def about(self, obj: AnyObject, *reasons: str, container: str = "") -> list[Event]:
+        """Returns an object's Events with these reasons, newest first."""
         if obj.ref not in self._events:
             return []
         found = [
@@ -112,7 +119,10 @@ class EventCache:
             self._logs.popitem(last=False)
 
     def log(self, pod: Pod, container: Container) -> LogTail | None:
-        """Fetching is rationed, so the log may be that of an earlier turn of the same loop."""
+        """Returns the container's log.
+
+        Fetching is rate-limited, so it may be that of an earlier run of the same loop.
+        """
         tail = self._logs.get((pod.ref, container.name)) or self._logs.get((pod.ref, ""))
         if tail is None and not container.name:  # A pasted table does not name containers.
             tail = next((candidate for key, candidate in self._logs.items() if key[0] == pod.ref), None)
@@ -122,7 +132,7 @@ class EventCache:
         return None if ended and tail.finished and tail.finished < ended - LONG_RUN else tail
 
     def forget_steps(self, pod: Ref) -> None:
-        """For a pod that has started. Most have no other Events."""
+        """Drops the routine start-up Events of a pod that has started. Most pods have no others."""
         if events := self._events.get(pod):
             if rest := {key: event for key, event in events.items() if event.warning or event.reason not in STEPS}:
                 self._events[pod] = rest
@@ -162,7 +172,7 @@ def _newest_first(events: Iterable[Event], uid: str) -> list[Event]:
 
 
 def _merged(prior: Event, event: Event) -> Event:
-    """The later of the two, with the start of its episode as its first time."""
+    """Returns the later of two Events, with the start of its episode as its first time."""
     older, newer = (event, prior) if last_of(event) < last_of(prior) else (prior, event)
     repeats = first_of(newer) <= last_of(older)
     resumed = last_of(newer) if repeats else first_of(newer)

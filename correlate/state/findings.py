@@ -1,4 +1,4 @@
-"""The current findings, by object, by subject, and by what they suspect."""
+"""Indexes the current findings by object, by subject, and by the root that they suspect."""
 
 from correlate.finding import Finding, SuspectedRoot
 from correlate.state.index import discard
@@ -35,6 +35,6 @@ class FindingIndex:
         return list(self.by_subject.get(subject, {}).values())
 
     def suspecting(self, suspicion: SuspectedRoot) -> dict[Ref, list[Finding]]:
-        """By subject. A root's own findings are not its victims."""
+        """Returns the findings that have this suspicion, by subject, without the root's own."""
         by_subject = self._by_suspicion.get(suspicion, {})
         return {subject: list(found.values()) for subject, found in by_subject.items() if subject != suspicion.root}

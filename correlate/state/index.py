@@ -1,4 +1,4 @@
-"""Objects filed under keys, in the order in which they were filed. That order keeps the fold deterministic."""
+"""Indexes objects by key, in the order in which they were added. That order keeps the correlator deterministic."""
 
 from typing import TypeVar
 
@@ -10,7 +10,10 @@ _FEW = 8
 
 
 class Index(dict[_Key, tuple[Ref, ...] | dict[Ref, None]]):
-    """A key goes with its last member. Most have one, and a tuple of one takes a fifth of a dictionary's memory."""
+    """Maps each key to its members, and drops a key with its last member.
+
+    Most keys have one, and a tuple of one takes a fifth of a dictionary's memory.
+    """
 
     def add(self, key: _Key, ref: Ref) -> None:
         members = self.get(key, ())
@@ -33,7 +36,7 @@ class Index(dict[_Key, tuple[Ref, ...] | dict[Ref, None]]):
 
 
 def discard(index: dict[_Key, dict[Ref, _Value]], key: _Key, ref: Ref) -> None:
-    """The same for an index whose members have values."""
+    """Removes a member from an index whose members have values, and drops its key with the last member."""
     members = index.get(key)
     if members is not None:
         members.pop(ref, None)

@@ -35,7 +35,10 @@ class LabelOwners:
         return Ref(kind.group, kind.kind, ref.namespace, name) if kind and name else None
 
     def _trusted(self, label: str, kind: Kind, pod: Pod) -> bool:
-        """People use `experiment` and `job-name` for their own ends, and several kinds share a label."""
+        """Says whether the label really names a workload of this kind.
+
+        People use `experiment` and `job-name` for their own ends, and several kinds share a label.
+        """
         containers = {spec.name for spec in pod.spec.containers}
         if kind.role == "notebook":
             return pod.labels[label] in containers

@@ -1,4 +1,4 @@
-"""Whom each Namespace and Kubeflow Profile says to tell."""
+"""Keeps the contacts that each Namespace and Kubeflow Profile names."""
 
 from ingest.kinds import PROFILE
 from ingest.signals import ANY, Address, Ref, Scope, Tenant
@@ -27,11 +27,14 @@ class NamespaceContacts:
             self._changed.add(scope.namespace)
 
     def address(self, kind: str, namespace: str, before: Address | None) -> Address | None:
-        """`before` stands while the object is not known. So a deleted namespace's people hear how its incidents end."""
+        """Returns the object's address, or `before` while the object is not known.
+
+        So a deleted namespace's people hear how its incidents end.
+        """
         has_none = kind == PROFILE.kind and not self._profiles_listed.isdisjoint((ANY, namespace))
         return self._addresses.get((kind, namespace), None if has_none else before)
 
     def take_changed(self) -> set[str]:
-        """The namespaces whose addresses may have changed since the last call. `ANY` stands for all."""
+        """Returns the namespaces whose addresses may have changed since the last call. `ANY` stands for all."""
         changed, self._changed = self._changed, set()
         return changed

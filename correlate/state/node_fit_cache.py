@@ -1,4 +1,4 @@
-"""Why no node takes a pod, by what the pod asks of a node. Each answer takes a pass over all the nodes."""
+"""Caches why no node takes a pod, by what the pod asks of a node. Each answer takes a pass over all the nodes."""
 
 from collections.abc import Callable
 
@@ -10,7 +10,7 @@ _MOST_LASTING = 1000
 class NodeFitCache:
     def __init__(self) -> None:
         self._lasting: dict[bytes, Obstacle | None] = {}
-        """Those that follow from the nodes alone."""
+        """The answers that follow from the nodes alone."""
         self._transient: dict[bytes, Obstacle | None] = {}
 
     def get(self, shape: bytes, check_nodes: Callable[[], Obstacle | None]) -> Obstacle | None:
@@ -28,6 +28,6 @@ class NodeFitCache:
             self._lasting.clear()
 
     def nodes_changed(self) -> None:
-        """Also for a GPU driver that fails or mends."""
+        """Drops every answer. Call it also when a GPU driver fails or recovers."""
         self._transient.clear()
         self._lasting.clear()

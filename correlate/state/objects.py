@@ -1,4 +1,4 @@
-"""The cluster's objects as last seen, and who owns whom."""
+"""Keeps the cluster's objects as last seen, and who owns whom."""
 
 from collections import OrderedDict
 from collections.abc import Collection, Container, Iterable, Iterator
@@ -65,7 +65,7 @@ class ObjectCache:
                 self._note_controller(obj)
 
     def link_unseen(self, child: Ref, owner: Ref) -> None:
-        """What an object says of its own owner comes first, and what its pods' labels say comes second."""
+        """Records a guessed owner, unless the object's own owner reference or its pods' labels already name one."""
         obj = self.live.get(child)
         if child not in self._parents and not (obj and obj.uid):
             self._link(child, owner)
@@ -82,7 +82,7 @@ class ObjectCache:
             discard(self._indexed, (ref.group, ref.kind), ref)
 
     def forget_deleted(self, now: float, keep: Container[Ref] = ()) -> list[Ref]:
-        """Returns what was forgotten: long-deleted objects, and unseen owners that have no children left."""
+        """Drops and returns long-deleted objects, and unseen owners that have no children left."""
         forgotten = []
         for _ in range(len(self._deleted)):
             ref, (left, obj) = next(iter(self._deleted.items()))
@@ -101,14 +101,17 @@ class ObjectCache:
         return forgotten
 
     def last_seen(self, ref: Ref) -> AnyObject | None:
-        """The live object, or one deleted a short while ago."""
+        """Returns the live object, or one deleted a short while ago."""
         obj = self.live.get(ref)
         if obj is None and ref in self._deleted:
             return self._deleted[ref][1]
         return obj
 
     def chain(self, ref: Ref) -> list[Ref]:
-        """From the object up to its topmost owner. Owners that form a cycle have their least member as the top."""
+        """Returns the object and its owners, up to the topmost.
+
+        Owners that form a cycle have their least member as the top.
+        """
         chain = [ref]
         while len(chain) <= _DEEPEST and (parent := self._parents.get(chain[-1])) is not None:
             if parent in chain:
@@ -128,19 +131,19 @@ class ObjectCache:
         return ref not in self._parents or self.top(ref) == ref
 
     def children(self, ref: Ref) -> Iterator[AnyObject]:
-        """Including those deleted a short while ago."""
+        """Returns an object's children, including those deleted a short while ago."""
         return filter(None, map(self.last_seen, self._children.get(ref, ())))
 
     def below(self, ref: Ref) -> Collection[Ref]:
-        """Its children's names, be they live, deleted or never seen."""
+        """Returns the names of an object's children, be they live, deleted or never seen."""
         return self._children.get(ref, ())
 
     def unsucceeded(self, ref: Ref) -> Iterator[Workload]:
-        """Its child workloads, without the thousands that may have succeeded."""
+        """Returns an object's child workloads, without the thousands that may have succeeded."""
         return (obj for child in self._unsucceeded.get(ref, ()) if type(obj := self.last_seen(child)) is Workload)
 
     def has_failed(self, ref: Ref) -> bool:
-        """Whether one of its child workloads has."""
+        """Says whether one of an object's child workloads has failed."""
         return ref in self._failed
 
     def has_succeeded(self, ref: Ref) -> bool:
@@ -162,7 +165,7 @@ class ObjectCache:
         yield from (pod for child in self.descendants(ref) if type(pod := self.live.get(child)) is Pod)
 
     def pods_on(self, node: str) -> Iterator[Pod]:
-        """Those that have not finished."""
+        """Returns the node's unfinished pods."""
         for ref in self._on_node.get(node, ()):
             if type(pod := self.live[ref]) is Pod and pod.phase not in ("Succeeded", "Failed"):
                 yield pod
@@ -172,11 +175,14 @@ class ObjectCache:
         return self._indexed.get((group, kind), {}).values()
 
     def gpus_seen(self, node: Node) -> dict[str, float]:
-        """The most whole GPUs that it has had."""
+        """Returns the most whole GPUs that the node has had, by resource."""
         return self._most_gpus[node.ref.name]
 
     def _note_gpus(self, node: Node, old: AnyObject | None) -> None:
-        """Slicing or sharing GPUs changes their labels, or their number by a whole factor, and starts afresh."""
+        """Updates the most GPUs seen on a node.
+
+        Slicing or sharing GPUs changes their labels, or their number by a whole factor, and resets that record.
+        """
         before = self._most_gpus[node.ref.name] if old is not None and _gpu_labels(old) == _gpu_labels(node) else {}
         most = self._most_gpus[node.ref.name] = {}
         for name in (resource for resource in node.allocatable if resource.endswith("/gpu")):
@@ -187,7 +193,7 @@ class ObjectCache:
         return iter(self._on_node)
 
     def controller(self, controller: Controller) -> Ref:
-        """Where it runs, or where upstream installs it if it has not been seen."""
+        """Returns where a controller runs, or where upstream installs it if it has not been seen."""
         return self._controllers.get(controller) or Ref("apps", "Deployment", controller.namespace, controller.name)
 
     def is_controller(self, ref: Ref) -> bool:

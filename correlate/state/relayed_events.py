@@ -1,4 +1,4 @@
-"""Events on a workload that are really about its pod or its child.
+"""Recognises Events on a workload that are really about its pod or its child.
 
 Live, the child has Events and an owner reference of its own. In a snapshot these are often all there is of it.
 """
@@ -18,7 +18,10 @@ _KUBELETS_REASON = {"Unschedulable": "FailedScheduling", "CrashLoopBackOff": "Ba
 
 
 def child_event(event: Event) -> Event | None:
-    """The Event as the child would have had it. For one that only made the child, nothing more than its name."""
+    """Returns the Event as the child would have had it.
+
+    An Event that only reports creating the child gets an empty reason.
+    """
     if match := _REISSUED.match(event.message):
         return replace(event, about=_child(event, match[1], match[2]), uid="", message=match[3])
     if match := _PASSED_ON.match(event.message):

@@ -1,4 +1,4 @@
-"""Which parts of the cluster are known completely, and which are out of sight."""
+"""Tracks which scopes of the cluster are completely listed, and which have lost their watch."""
 
 from ingest.signals import ANY, Listed, LostSight, Ref, Scope
 
@@ -39,7 +39,7 @@ class Visibility:
         self.lost[signal.scope] = LostSight(prior.at, signal.scope, signal.cause, signal.detail) if prior else signal
 
     def complete(self, ref: Ref) -> bool:
-        """Whether the absence of this object would prove that it does not exist."""
+        """Says whether the absence of this object would prove that it does not exist."""
         if self._has_lost_unnamed or self.is_lost(ref) or ref in self.unreadable:
             return False
         return any(scope in self.listed for scope in _covering(ref))
@@ -51,11 +51,14 @@ class Visibility:
         return any(scope in self.lost and self.lost[scope].cause == "api-unreachable" for scope in _covering(ref))
 
     def is_stale(self, ref: Ref) -> bool:
-        """Whether what is known of this object may be out of date. Of a kind never allowed, nothing is known."""
+        """Says whether what is known of this object may be out of date.
+
+        Of a kind that was never allowed, nothing is known.
+        """
         return bool(self.lost) and any(scope in self.lost and scope in self.listed for scope in _covering(ref))
 
     def blinding(self) -> list[LostSight]:
-        """The losses that are a fault. To forbid a kind from the start is a choice, unless it is Pods."""
+        """Returns the lost watches that are a fault. To forbid a kind from the start is a choice, unless it is Pods."""
         return [
             loss
             for scope, loss in sorted(self.lost.items())

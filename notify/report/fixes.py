@@ -1,4 +1,4 @@
-"""Chooses the three fixes that would have removed the most. No incident is claimed twice."""
+"""Chooses the three fixes that would have saved the most incidents and GPU-hours. No incident is counted twice."""
 
 import heapq
 from collections import defaultdict
@@ -57,7 +57,10 @@ def choose(
 
 
 def _keys(row: Row, nodes: Sequence[str], images: Sequence[str]) -> Iterator[_Key]:
-    """A node or an image is blamed only for causes that it can have, and only where it was the only one."""
+    """Yields the groups that an incident counts towards.
+
+    A node or an image is blamed only for causes that it can have, and only where it was the only one.
+    """
     if row.kind == "Node":
         yield "node", row.cluster, row.name
         return

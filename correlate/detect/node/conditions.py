@@ -1,4 +1,4 @@
-"""Nodes that are down or short of something, and the pods caught on them."""
+"""Detects nodes that are down or under pressure, and the pods on nodes that are down."""
 
 from correlate.finding import NEVER, Finding, SuspectedRoot
 from correlate.signatures import PLANNED_TAINTS
@@ -16,11 +16,12 @@ _PRESSURES = {
 
 
 def down(node: Node) -> Condition | None:
+    """Returns the node's Ready condition if it is not true."""
     return next((condition for condition in node.conditions if condition.type == "Ready"), None)
 
 
 def is_daemon(pod: Pod) -> bool:
-    """Whether it belongs to its node, and is expected to go down with it."""
+    """Says whether the pod belongs to its node, and is expected to go down with it."""
     return pod.owner.kind == "DaemonSet" if pod.owner else pod.ref.name.endswith("-" + pod.node)
 
 
@@ -57,6 +58,10 @@ def down_or_under_pressure(view: ClusterState, node: Node) -> Finding | None:
 
 
 def _down_due(view: ClusterState, node: Node, condition: Condition, since: float) -> float:
+    """Returns when a node that is down becomes a fault.
+
+    A node that is booting, or whose end was planned, gets longer.
+    """
     grace_period = since + view.timing.planned_node
     if node.created is not None and since - node.created < 60 and condition.status == "False":
         return grace_period  # It has never been ready: it is booting.
@@ -68,7 +73,10 @@ def _down_due(view: ClusterState, node: Node, condition: Condition, since: float
 
 
 def pod_on_dead_node(view: ClusterState, pod: Pod) -> Finding | None:
-    """A dead node's pods go on saying Running, so whatever their containers show is out of date."""
+    """Reports an unfinished pod whose node is down.
+
+    Such pods go on saying Running, so whatever their containers show is out of date.
+    """
     if pod.phase in ("Succeeded", "Failed"):
         return None
     node = view.objects.nodes.get(pod.node)
@@ -95,7 +103,10 @@ def pod_on_dead_node(view: ClusterState, pod: Pod) -> Finding | None:
 
 
 def _marked_unready(view: ClusterState, pod: Pod) -> float | None:
-    """Where Nodes cannot be read: the node controller says so in an Event, and flips only the pod's own condition."""
+    """Returns when the node controller marked the pod as not ready, for when Nodes cannot be read.
+
+    The controller sends an Event, and changes only the pod's own condition.
+    """
     if pod.ready or not pod.node or view.is_gone(node_ref(pod.node)):
         return None
     events = view.events.about(pod, "NodeNotReady")

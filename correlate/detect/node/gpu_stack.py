@@ -1,4 +1,4 @@
-"""The software that makes a node offer its GPUs."""
+"""Detects faults in the DaemonSets that make a node offer its GPUs."""
 
 from msgspec.structs import replace
 
@@ -13,19 +13,19 @@ def is_gpu(resource: str) -> bool:
 
 
 def gpus_of(pod: Pod) -> float:
-    """Whole GPUs only: slices and GPU memory have other units."""
+    """Counts the whole GPUs that a pod requests. Slices and GPU memory have other units."""
     return sum(amount for resource, amount in pod.spec.requests.items() if resource.endswith("/gpu"))
 
 
 def layer(ref: Ref | None) -> int | None:
-    """Its place in the GPU stack, if it is one of those DaemonSets."""
+    """Returns a DaemonSet's place in the GPU stack, or None for any other object."""
     if ref is None or ref.kind != "DaemonSet":
         return None
     return next((index for index, pattern in enumerate(GPU_STACK) if pattern.search(ref.name)), None)
 
 
 def broken_stack(view: ClusterState, node: str, below: int = len(GPU_STACK)) -> Ref | None:
-    """The lowest DaemonSet of the GPU stack that shows an error on this node."""
+    """Returns the lowest DaemonSet of the GPU stack that shows an error on this node."""
     broken = [
         (place, view.objects.top(pod.ref))
         for pod in view.objects.pods_on(node)
@@ -41,22 +41,25 @@ def shows_error(finding: Finding | None) -> bool:
 
 
 def has_gpu_hardware(node: Node) -> bool:
-    """As far as its labels, taints and resources tell while it offers none."""
+    """Guesses from its labels, taints and resources whether a node that offers no GPU has any."""
     marks = (*node.labels, *node.labels.values(), *node.allocatable, *(taint.key for taint in node.taints))
     return any(word in mark for mark in marks for word in ("gpu", "nvidia", "accelerator"))
 
 
 def _is_installing(view: ClusterState, pod: Pod, place: int) -> bool:
-    """The upper layers fail by design until the driver is installed, which takes minutes on a new node."""
+    """Says whether the node's driver may still be installing.
+
+    That takes minutes on a new node, and the upper layers fail by design until then.
+    """
     node = view.objects.nodes.get(pod.node)
     if node and node.created and view.now < node.created + view.timing.planned_node:
         return True
     lower = (other for other in view.objects.pods_on(pod.node) if layer(other.owner) in range(place))
-    return any(not other.ready and not any(one.restarts for one in other.containers) for other in lower)
+    return any(not other.ready and not any(container.restarts for container in other.containers) for other in lower)
 
 
 def any_broken_stack(view: ClusterState) -> Ref | None:
-    """For when the nodes cannot be seen: the lowest DaemonSet of the GPU stack that shows an error anywhere."""
+    """Returns the lowest DaemonSet of the GPU stack that shows an error anywhere, for when nodes cannot be seen."""
     broken = [
         (place, subject)
         for subject, findings in view.findings.by_subject.items()
@@ -66,7 +69,7 @@ def any_broken_stack(view: ClusterState) -> Ref | None:
 
 
 def in_gpu_stack(view: ClusterState, finding: Finding) -> Finding:
-    """A crash in the stack is a driver fault, and whatever fails above a broken layer follows from that layer."""
+    """Calls a crash in the GPU stack a driver fault, and makes a failure suspect a broken layer below it."""
     pod = finding.pod
     place = layer(view.objects.top(finding.about))
     if place is None and finding.cause != "gpu-driver":

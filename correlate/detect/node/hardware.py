@@ -1,4 +1,4 @@
-"""Nodes that are up and still at fault: a failing GPU, a problem that a detector reports, a drain that cannot end."""
+"""Detects faults of nodes that are up: a failing GPU, a problem that a detector reports, or a blocked drain."""
 
 import re
 
@@ -15,12 +15,15 @@ from ingest.signals import Event, Node, Pod, Ref
 
 _XID = re.compile(r"\bXid\b(?: error)?(?: \([^)]{0,40}\))?[,:= ]{1,3}(?:XID=)?(\d{1,3})\b", re.IGNORECASE)
 _XID_MEMORY = 6 * 3600
-"""An XID is reported once, and nothing says that the GPU was mended."""
+"""How long an XID error counts. It is reported once, and nothing says that the GPU was mended."""
 _LOOK_AGAIN = 60
 
 
 def is_unmended(view: ClusterState, incident: Incident) -> bool:
-    """After a restart the Event that told of an XID error has expired, which mends nothing."""
+    """Says whether an incident's XID error may still hold.
+
+    After a restart its Event may have expired, which mends nothing.
+    """
     is_xid = incident.cause == "gpu-unhealthy" and any(map(_XID.search, incident.evidence))
     rebooted = any(event.reason == "Rebooted" for event in view.events.of(incident.subject))
     return is_xid and not rebooted and view.now < incident.onset + _XID_MEMORY
@@ -80,7 +83,10 @@ def reported_problem(view: ClusterState, node: Node) -> Finding | None:
 
 
 def blocked_drain(view: ClusterState, node: Node) -> Finding | None:
-    """A plain cordon leaves every pod in place. Only a drain leaves none but those that a budget protects."""
+    """Finds a drain that a disruption budget blocks.
+
+    A plain cordon leaves every pod in place. Only a drain leaves none but those that a budget protects.
+    """
     leaving = node.deleting is not None or any(taint.key in PLANNED_TAINTS for taint in node.taints)
     left = [pod for pod in view.objects.pods_on(node.ref.name) if not conditions.is_daemon(pod)]
     if not (node.cordoned or leaving) or not left:

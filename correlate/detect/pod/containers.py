@@ -1,4 +1,4 @@
-"""Containers that cannot start, keep failing, or never get ready."""
+"""Detects containers that cannot start, keep failing, or never get ready."""
 
 import re
 
@@ -26,7 +26,7 @@ def spec_of(pod: Pod, name: str) -> ContainerSpec:
 
 
 def main_container(view: ClusterState, pod: Pod) -> str:
-    """The one that its operator names, or else the first."""
+    """Returns the name of the container that the pod's operator expects, or else of the first."""
     names = [spec.name for spec in pod.spec.containers if not spec.init]
     expected = {name for ref in view.objects.chain(pod.ref) for name in view.kind(ref).main_containers}
     return next((name for name in names if name in expected), names[0] if names else "")
@@ -57,13 +57,19 @@ def unready_since(pod: Pod) -> float | None:
 
 
 def _waiting_since(view: ClusterState, pod: Pod, pattern: str, events: list[Event]) -> float:
-    """A waiting state has no time. Of a pod first seen in it, the whole wait is assumed to have been this error."""
+    """Returns when a container began to wait with this error.
+
+    A waiting state has no time, so for a pod first seen in it, the whole wait counts.
+    """
     unseen = None if pod.ref in view.findings.by_object else unready_since(pod) or pod.created
     return view.began(pod.ref, pattern, min(map(first_of, events), default=None), unseen)
 
 
 def pull_failure(view: ClusterState, about: Ref, image: str, texts: list[str], since: float) -> Finding:
-    """`texts` come newest first. A back-off message often lacks the reason, which an older one has."""
+    """Diagnoses a failed pull from `texts`, newest first.
+
+    A back-off message often lacks the reason, which an older message has.
+    """
     # An image may be called anything, "unauthorized" included.
     matches = ((signatures.PULL.match(text.replace(image, "") if image else text), text) for text in texts)
     match, text = next(((match, text) for match, text in matches if match), (None, texts[0]))
@@ -87,7 +93,7 @@ def pull_failure(view: ClusterState, about: Ref, image: str, texts: list[str], s
 
 
 def _pull_error(text: str, image: str) -> str:
-    """Each layer of the runtime repeats the image's name before the reason. Only the reason is kept."""
+    """Returns the reason in a pull error. Each layer of the runtime repeats the image's name before it."""
     return excerpt(text.rpartition(f'"{image}": ')[2])
 
 
@@ -138,7 +144,10 @@ def _crash_loop(view: ClusterState, pod: Pod, container: Container) -> Finding |
 
 
 def restart_policy(pod: Pod) -> str:
-    """`kubectl describe` does not show it, so there it is told by what has happened and by the owner."""
+    """Returns the pod's restart policy.
+
+    `kubectl describe` does not show it, so there it is inferred from the owner and the restarts.
+    """
     if pod.spec.restart_policy:
         return pod.spec.restart_policy
     if pod.owner and pod.owner.kind in ("ReplicaSet", "StatefulSet", "DaemonSet", "ReplicationController"):
@@ -168,6 +177,7 @@ def _failed_and_restarts(pod: Pod, container: Container) -> bool:
 
 
 def of_terminated(view: ClusterState, pod: Pod, container: Container, pattern: str, since: float) -> Finding:
+    """Returns the finding for a container's latest failed run."""
     if not container.name and (tail := view.events.log(pod, container)):
         container = replace(container, name=tail.container)  # A table does not name it, but `logs -c` does.
     termination = diagnose(view, pod, container)

@@ -1,4 +1,4 @@
-"""Why a container ended."""
+"""Diagnoses why a container ended."""
 
 import re
 
@@ -33,7 +33,10 @@ class Termination(Struct, frozen=True):
 
 
 def diagnose(view: ClusterState, pod: Pod, container: Container) -> Termination:
-    """The kubelet's own acts come first, since a container that it stops can end with any code."""
+    """Returns why the container ended.
+
+    The kubelet's own actions are checked first, since a container that it stops can end with any code.
+    """
     noun = "init container" if container.init else "container"
     who = f"{noun.capitalize()} {container.name}" if container.name else f"{'An' if container.init else 'A'} {noun}"
     ended = container.exit
@@ -61,7 +64,7 @@ def diagnose(view: ClusterState, pod: Pod, container: Container) -> Termination:
 
 
 def _start_error(view: ClusterState, pod: Pod, container: Container) -> str | None:
-    """What the runtime said, if the program never ran. Of a table's row, only an Event can tell."""
+    """Returns the runtime's message if the program never ran. For a table's row, only an Event has that message."""
     ended = container.exit
     said = [container.message, *(event.message for event in view.events.about(pod, "Failed", container=container.name))]
     if ended and ended.reason in ("StartError", "ContainerCannotRun"):
@@ -105,7 +108,10 @@ def _failed_hook(view: ClusterState, pod: Pod, container: Container) -> str:
 
 
 def _probe_kill(view: ClusterState, pod: Pod, container: Container, ended: Exit) -> list[Event]:
-    """A failed probe alone proves little, since it also fails while a program dies of something else."""
+    """Returns the probe's Events if a probe killed the container.
+
+    A failed probe alone proves little, since it also fails while a program dies of something else.
+    """
     events = [
         event
         for event in view.events.about(pod, "Killing", "Unhealthy", container=container.name)
@@ -117,7 +123,10 @@ def _probe_kill(view: ClusterState, pod: Pod, container: Container, ended: Exit)
 
 
 def _ended_by(event: Event, ended: Exit | None) -> bool:
-    """The kubelet's Events are throttled, so one from an earlier run counts if this run also ended as if stopped."""
+    """Says whether the Event explains this exit.
+
+    The kubelet's Events are throttled, so one from an earlier run counts if this run also ended as if stopped.
+    """
     if ended is None or _during(event, ended):
         return True
     return ended.code in _STOPPED and last_of(event) > (ended.started or 0) - 3600
@@ -145,7 +154,7 @@ def _exited(view: ClusterState, who: str, container: Container, ended: Exit, log
 
 
 def error_line(log: str) -> str:
-    """The last exception, or else the last line that speaks of an error."""
+    """Returns the log's last exception, or else its last line that mentions an error."""
     lines = [line.rstrip() for line in reversed(log.splitlines())]
     outer = [line for line in lines if not line.startswith((" ", "\t")) and not _LAUNCHER.search(line)]
     found = next(filter(_EXCEPTION.search, outer), "") or next(filter(_ERROR.search, outer), "")

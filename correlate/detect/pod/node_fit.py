@@ -1,7 +1,7 @@
-"""Why no node takes a pod, worked out from the Node objects.
+"""Works out from the Node objects why no node takes a pod.
 
 The scheduler's message lists one objection per node, names no taint, and cannot tell "never" from "not now". This
-repeats its first checks (labels, taints, size) to find the objection that decides.
+module repeats its first checks (labels, taints, size) to find the objection that decides.
 """
 
 from collections import Counter, defaultdict
@@ -24,7 +24,10 @@ _MOST_SUMMED = 50
 
 
 def obstacle(view: ClusterState, pod: Pod, said: Match | None) -> Obstacle | None:
-    """None where a node passes these checks and the scheduler's objection is one that they do not cover."""
+    """Returns why no node takes the pod.
+
+    It returns None if a node passes these checks, and the scheduler's objection is one that they do not cover.
+    """
     spec = pod.spec
     resource = said.facts.get("resource") if said else None
     shape = msgpack.encode((spec.requests, spec.node_selector, spec.node_affinity, spec.tolerations, resource))
@@ -37,7 +40,7 @@ def obstacle(view: ClusterState, pod: Pod, said: Match | None) -> Obstacle | Non
 
 
 def _check_nodes(view: ClusterState, spec: PodSpec, named: str | None) -> Obstacle | None:
-    """`named` is the resource that the scheduler finds short, if any."""
+    """Filters the nodes as the scheduler does. `named` is the resource that the scheduler finds short, if any."""
     selected = [node for _, node in sorted(view.objects.nodes.items()) if _selects(spec, node)]
     if not selected:
         return _unselected(view, spec)
@@ -61,7 +64,7 @@ def _check_nodes(view: ClusterState, spec: PodSpec, named: str | None) -> Obstac
 
 
 def candidates(view: ClusterState, spec: PodSpec) -> list[Node]:
-    """The nodes that its selector and tolerations allow, whatever their size and state."""
+    """Returns the nodes that the pod's selector and tolerations allow, whatever their size and state."""
     return [node for node in view.objects.nodes.values() if _selects(spec, node) and not _reservations(spec, node)]
 
 
@@ -111,6 +114,7 @@ def _untolerated(spec: PodSpec, node: Node) -> list[Taint]:
 
 
 def _reservations(spec: PodSpec, node: Node) -> list[Taint]:
+    """Returns the untolerated taints that reserve the node, and do not merely report its state."""
     return [
         taint
         for taint in _untolerated(spec, node)
@@ -130,7 +134,7 @@ def _unavailable(spec: PodSpec, node: Node) -> bool:
 
 
 def _lacking(spec: PodSpec, available: dict[str, float]) -> list[str]:
-    """GPUs first, since they are what a node is chosen for."""
+    """Returns the requested resources that do not fit. GPUs come first, since they are what a node is chosen for."""
     short = [name for name, wanted in spec.requests.items() if wanted > available.get(name, 0) + 1e-9]
     return (
         sorted(short, key=lambda name: (not gpu_stack.is_gpu(name), name != "memory", name))
@@ -213,7 +217,7 @@ def _all_unavailable(spec: PodSpec, large: list[Node]) -> Obstacle:
 
 
 def _tainted(spec: PodSpec, reserved: list[Node]) -> Obstacle:
-    """Suggests a control plane's taint only when there is no other."""
+    """Names the toleration that the pod lacks. It suggests a control plane's taint only when there is no other."""
     taints = min(
         (_reservations(spec, node) for node in reserved),
         key=lambda found: (any(taint.key.startswith("node-role.") for taint in found), len(found)),

@@ -1,4 +1,4 @@
-"""What a pod shows, in the order of its life: placed, set up, running, ended, deleted."""
+"""Detects the faults of each phase of a pod's life: being set up, running, ended and deleted."""
 
 from msgspec.structs import replace
 
@@ -23,7 +23,7 @@ though the pod may still be pulling its image."""
 
 
 def is_calm(view: ClusterState, pod: Pod) -> bool:
-    """A quick test that spares most pods a closer look."""
+    """Says whether the pod is plainly healthy. This quick test spares most pods the detectors."""
     node = view.objects.nodes.get(pod.node)
     if pod.deleting is not None or not pod.ready or (node is not None and node.conditions):
         return False
@@ -33,9 +33,9 @@ def is_calm(view: ClusterState, pod: Pod) -> bool:
 
 
 def grace_until(view: ClusterState, pod: Pod) -> float:
-    """For a new pod that shows no trouble, until when nothing about it can be due. Otherwise a time that has passed.
+    """Returns until when a new pod that shows no trouble can have no fault. For any other pod it returns 0.
 
-    Most changes in a cluster are pods on their way up, and this spares them a look at each step.
+    Most changes in a cluster are pods on their way up, and this spares them an examination at each step.
     """
     if view.is_snapshot or not pod.created or pod.created > view.now + AHEAD or pod.deleting or pod.reason:
         return 0
@@ -84,7 +84,7 @@ def unready(view: ClusterState, pod: Pod) -> Finding | None:
 
 
 def _sidecar_outlives_main(view: ClusterState, pod: Pod) -> Finding | None:
-    """The work is done, and a sidecar that does not know it keeps the job from finishing."""
+    """Finds a sidecar that keeps running after the main container has finished, so that the job never completes."""
     main = next(
         (container for container in pod.containers if container.name == containers.main_container(view, pod)), None
     )
@@ -109,7 +109,10 @@ def _sidecar_outlives_main(view: ClusterState, pod: Pod) -> Finding | None:
 
 
 def _rank(view: ClusterState, finding: Finding) -> tuple[bool, bool, bool, int]:
-    """A sidecar that is not ready, or dies, often does so because of the main container."""
+    """Orders the findings of one pod's containers.
+
+    A sidecar that is not ready, or dies, often does so because of the main container.
+    """
     unready = finding.pattern == "not-ready"
     return (
         finding.due == NEVER or (unready and finding.due > view.now),
@@ -120,7 +123,10 @@ def _rank(view: ClusterState, finding: Finding) -> tuple[bool, bool, bool, int]:
 
 
 def how_it_ended(view: ClusterState, pod: Pod) -> Finding | None:
-    """For a pod that was taken away or has failed. One deleted on purpose may end with any code, and is neither."""
+    """Returns the finding of a pod that was evicted or has failed.
+
+    A pod that is deleted on purpose may end with any code, and gets none.
+    """
     if eviction := _eviction(view, pod):
         return eviction
     if pod.deleting is not None or pod.phase == "Succeeded":
@@ -157,7 +163,7 @@ def how_it_ended(view: ClusterState, pod: Pod) -> Finding | None:
 
 
 def hidden_by_sidecar(view: ClusterState, ending: Finding) -> Finding | None:
-    """The main container has failed, but a sidecar keeps the pod running, so its owner will never find out."""
+    """Reports a failed main container whose sidecar keeps the pod running, so that its owner never sees the failure."""
     pod = ending.pod
     if pod is None or pod.phase != "Running" or ending.container != containers.main_container(view, pod):
         return None
@@ -167,7 +173,10 @@ def hidden_by_sidecar(view: ClusterState, ending: Finding) -> Finding | None:
 
 
 def _eviction(view: ClusterState, pod: Pod) -> Finding | None:
-    """A pod that is stopped can exit with 0, so the phase does not tell. Sometimes only an Event does."""
+    """Finds an eviction or a preemption.
+
+    A pod that is stopped can exit with 0, so the phase does not show it. Sometimes only an Event does.
+    """
     over = pod.deleting is not None or pod.phase in ("Succeeded", "Failed")
     if not (over or pod.reason):
         return None
@@ -249,7 +258,10 @@ def _starting(view: ClusterState, pod: Pod) -> Finding | None:
 
 
 def setup_errors(view: ClusterState, pod: Pod) -> list[Event]:
-    """Those that the kubelet has not got past. It attaches, mounts, makes the sandbox, and only then pulls."""
+    """Returns the set-up errors that the kubelet has not got past.
+
+    It attaches, mounts, makes the sandbox, and only then pulls.
+    """
     pulling = max(map(last_of, view.events.about(pod, "Pulling", "Pulled")), default=0.0)
     attached = max([pulling, *map(last_of, view.events.about(pod, "SuccessfulAttachVolume"))])
     return [
@@ -260,7 +272,7 @@ def setup_errors(view: ClusterState, pod: Pod) -> list[Event]:
 
 
 def setup_failure(view: ClusterState, about: Ref, events: list[Event]) -> Finding:
-    """A volume or the sandbox cannot be made. Only Events tell; they come newest first."""
+    """Diagnoses a volume or a sandbox that cannot be made, from Events that come newest first."""
     sandbox = events[0].reason in ("FailedCreatePodSandBox", "NetworkNotReady")
     events = [event for event in events if (event.reason in ("FailedCreatePodSandBox", "NetworkNotReady")) == sandbox]
     since, messages = min(map(first_of, events)), [event.message for event in events]

@@ -1,4 +1,4 @@
-"""Pods that have no node."""
+"""Detects pods that get no node, and claims that get no volume."""
 
 import re
 
@@ -49,6 +49,7 @@ def unscheduled(view: ClusterState, pod: Pod) -> Finding | None:
 
 
 def objection(view: ClusterState, pod: Pod) -> str:
+    """Returns the scheduler's message about the pod."""
     said = next((condition.message for condition in pod.conditions if condition.type == "PodScheduled"), "")
     return said or schedulers_message(view.events.about(pod, "FailedScheduling"))
 
@@ -58,7 +59,10 @@ def obstacle_of(view: ClusterState, pod: Pod, message: str) -> Obstacle:
 
 
 def schedulers_message(events: list[Event]) -> str:
-    """The latest. Karpenter gives its own verdict under the same reason."""
+    """Returns the scheduler's latest message.
+
+    Karpenter gives its own under the same reason, which serves only when there is no other.
+    """
     return min(
         (event.message for event in events), key=lambda message: message.startswith("Failed to schedule"), default=""
     )
@@ -126,7 +130,7 @@ def placement_obstacle(view: ClusterState, pod: Pod | None, message: str) -> Obs
 
 
 def unused_claim(view: ClusterState, claim: Claim) -> Finding | None:
-    """For a snapshot of a claim without its pod. Live, a claim that no pod waits for troubles nobody."""
+    """Diagnoses a claim that a snapshot shows without its pod. Live, a claim that no pod waits for troubles nobody."""
     pods = (obj for obj in view.objects.live.values() if type(obj) is Pod and obj.ref.namespace == claim.ref.namespace)
     found = claim_obstacle(view, claim, said_unbound=False)
     if found is None or any(claim.ref.name in pod.spec.claims or _might_wait(pod) for pod in pods):
@@ -135,12 +139,15 @@ def unused_claim(view: ClusterState, claim: Claim) -> Finding | None:
 
 
 def _might_wait(pod: Pod) -> bool:
-    """A table's row shows no volumes."""
+    """Says whether this is an unscheduled pod from a table, whose row does not show the claims that it waits for."""
     return not pod.node and not pod.containers and not any(spec.image for spec in pod.spec.containers)
 
 
 def claim_obstacle(view: ClusterState, claim: Claim, *, said_unbound: bool) -> Obstacle | None:
-    """A claim that waits for its first consumer is Pending by design, so only its own warnings count."""
+    """Returns why a claim is not bound.
+
+    A claim that waits for its first consumer is Pending by design, so only its own warnings count.
+    """
     name = claim.ref.name
     if claim.phase == "Bound":
         return None

@@ -1,4 +1,4 @@
-"""Faults that only a workload's own status or Events tell, because no pod exists or none was seen."""
+"""Detects faults that only a workload's own conditions or Events show, because no pod exists or none was seen."""
 
 from msgspec.structs import replace
 
@@ -39,7 +39,10 @@ def _began(view: ClusterState, workload: Workload, hint: float | None) -> float:
 
 
 def stated(view: ClusterState, about: Ref, text: str, since: float) -> Finding | None:
-    """A condition that is bad by its kind's entry. Most are only passing, so one that names no known fault is none."""
+    """Diagnoses a condition that the kind's entry calls bad.
+
+    Most are temporary, so one that names no known fault gives no finding.
+    """
     match = None if kueue.is_ordinary_wait(text) else signatures.PROBLEM.match(text)
     if match is None:
         return messages.read(view, about, text, since)
@@ -62,7 +65,10 @@ def stated(view: ClusterState, about: Ref, text: str, since: float) -> Finding |
 
 
 def relayed(view: ClusterState, about: Ref, events: list[Event]) -> Finding | None:
-    """A training operator passes on its pods' exit codes. One exit may be followed by a retry, so it takes a loop."""
+    """Finds a crash loop in the exit codes that a training operator reports.
+
+    A single exit may be followed by a retry, so it is not enough.
+    """
     exits = []
     if any(event.reason == "CrashLoopBackOff" for event in events):
         exits += [

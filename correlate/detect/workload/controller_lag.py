@@ -1,4 +1,7 @@
-"""Workloads that their controller has not got to. Nothing fails and no Event is sent; only the absence shows."""
+"""Detects workloads that their controller has not got to.
+
+Nothing fails and no Event is sent, so only the delay shows.
+"""
 
 from msgspec.structs import replace
 
@@ -10,7 +13,10 @@ from ingest.signals import Workload
 
 
 def waiting_for_controller(view: ClusterState, workload: Workload) -> Finding | None:
-    """Created itself can come late, so age counts from creation."""
+    """Finds a run that is not started, or whose status is behind its job.
+
+    The Created condition can itself come late, so age counts from creation.
+    """
     ref, kind = workload.ref, view.kind(workload.ref)
     if not kind.started or kind.role != "run":
         return None
@@ -25,7 +31,7 @@ def waiting_for_controller(view: ClusterState, workload: Workload) -> Finding | 
         what = f"The {job.ref.kind} of {ref.kind} {ref.name} has ended, but the {ref.kind} does not say so."
     else:
         return None
-    # Half-way to being late it becomes a witness, so that a backlog is known for one before its first victim is due.
+    # It suspects its controller from half-way on, so that a backlog is recognised before its first victim is due.
     halfway = since + view.timing.stuck / 2
     errors = real_errors(view.events.about(workload, "ReconcileError"))
     found = Finding(

@@ -1,4 +1,4 @@
-"""Workloads whose pods the API server refuses."""
+"""Detects workloads whose pods the API server refuses."""
 
 from correlate import signatures
 from correlate.causes import cause_named
@@ -20,6 +20,7 @@ _HARMLESS = ("because it is being terminated", "the object has been modified", "
 
 
 def real_errors(events: list[Event]) -> list[Event]:
+    """Returns the Events that are not harmless races, such as an update conflict."""
     return [event for event in events if not any(phrase in event.message for phrase in _HARMLESS)]
 
 

@@ -1,7 +1,4 @@
-"""Runs that have failed. The status says that they did; what is left of their pods says why.
-
-Of all that went wrong with a run's pods, what brought it down.
-"""
+"""Diagnoses runs that have failed. The status says that they failed, and their pods' recorded failures say why."""
 
 import re
 from collections import Counter
@@ -38,7 +35,7 @@ class _Messages(NamedTuple):
 
 
 def failed(view: ClusterState, subject: Ref, run: Workload) -> Finding:
-    """`run` is the subject itself, or a schedule's latest run."""
+    """Returns the final finding for `run`, which is the subject itself or a schedule's latest run."""
     ended = view.began(subject, "failed") if run.ended is None else min(run.ended, view.now)
     texts = _status_messages(view, run)
     said = signatures.FAILURE.match(*texts.steps, *texts.others)
@@ -68,6 +65,7 @@ def failed(view: ClusterState, subject: Ref, run: Workload) -> Finding:
 
 
 def final(view: ClusterState, finding: Finding, ended: float) -> Finding:
+    """Marks a finding as the subject's permanent failure at `ended`."""
     expiry = ended + view.timing.final
     if expiry <= view.now and not view.is_snapshot:
         finding = replace(finding, suspicion=None)  # It no longer says anything of a node or a registry.
@@ -88,7 +86,7 @@ def _status_messages(view: ClusterState, run: Workload) -> _Messages:
 
 
 def _eviction_events(view: ClusterState, run: Workload) -> list[Event]:
-    """Of pods that are known only from their Events."""
+    """Returns the evictions and preemptions of pods that are known only from their Events."""
     unseen = (ref for ref in view.objects.descendants(run.ref) if view.objects.last_seen(ref) is None)
     events = (event for ref in islice(unseen, _MOST_READ) for event in view.events.of(ref))
     return [event for event in events if event.reason in ("Preempted", "Evicted")]
@@ -131,7 +129,10 @@ def _most_specific(view: ClusterState, subject: Ref, texts: _Messages, ended: fl
 
 
 def _more_specific(of_pod: str, of_status: str | None) -> str:
-    """A helper container's plain exit says less than the status does: Argo's `wait` fails over an artifact."""
+    """Picks the cause to report.
+
+    A helper container's plain exit says less than the status does: Argo's `wait` fails over an artifact.
+    """
     if of_pod in ("app-error", "crash-loop", "failed") and of_status and cause_named(of_status).fails_in_helper:
         return of_status
     return "failed" if of_pod == "crash-loop" else of_pod
@@ -142,7 +143,10 @@ def created(finding: Finding) -> float:
 
 
 def first_fault(view: ClusterState, failures: list[Finding], ended: float) -> Finding | None:
-    """Among one job's pods the first to die took the rest with it. Among several jobs, the commonest cause speaks."""
+    """Returns the pod failure that ended a run.
+
+    Among one job's pods, the first to fail stopped the rest. Among several jobs, the commonest cause wins.
+    """
     faults = [
         fault
         for fault in failures
@@ -160,6 +164,7 @@ def first_fault(view: ClusterState, failures: list[Finding], ended: float) -> Fi
 
 
 def _not_replaced(view: ClusterState, owner: Ref | None, faults: list[Finding], ended: float) -> list[Finding]:
+    """Returns the faults of those pods that no newer pod has replaced."""
     siblings = [child.created or 0.0 for child in view.objects.children(owner)] if owner else []
     newest = max(time for time in (*siblings, *map(created, faults)) if time <= ended)
 
@@ -174,7 +179,10 @@ def _not_replaced(view: ClusterState, owner: Ref | None, faults: list[Finding], 
 
 
 def came_first(fault: Finding, timed_out: float) -> bool:
-    """A rank whose log was not read, and that died with those that timed out, probably timed out too."""
+    """Says whether a rank's fault caused the others' time-outs.
+
+    A rank whose log was not read, and that died with those that timed out, probably timed out too.
+    """
     has_own_reason = bool(fault.log) or not cause_named(fault.cause).bare_exit
     return fault.cause != "peer-timeout" and (has_own_reason or fault.since < timed_out - _TOGETHER)
 

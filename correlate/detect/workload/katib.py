@@ -1,4 +1,4 @@
-"""Which hyperparameter sets the failed Trials apart from those that succeeded."""
+"""Detects stalled Suggestions, and finds the hyperparameter that sets failed Trials apart."""
 
 from correlate.detect.workload.create_refused import real_errors
 from correlate.finding import Finding, later
@@ -34,14 +34,21 @@ def stalled_suggestion(view: ClusterState, suggestion: Workload) -> Finding | No
 
 
 def to_blame(view: ClusterState, experiment: Ref) -> str:
-    """A sentence, or nothing. With few Trials several parameters may divide them by chance, and then all are named."""
+    """Returns a sentence on the parameter values with which only Trials fail, or "".
+
+    With few Trials several parameters may divide them by chance, and then two are named.
+    """
     trials = [trial for trial in view.objects.children(experiment) if type(trial) is Workload and trial.parameters]
     bad = [trial.parameters for trial in trials if trial.state == "failed"]
     good = [trial.parameters for trial in trials if trial.state == "succeeded"]
     if len(bad) < 2 or not good:
         return ""
     shared = sorted(set.intersection(*(set(parameters) for parameters in bad + good)))
-    splits = [split for name in shared if (split := _split(name, [b[name] for b in bad], [g[name] for g in good]))]
+    splits = [
+        split
+        for name in shared
+        if (split := _split(name, [trial[name] for trial in bad], [trial[name] for trial in good]))
+    ]
     if not splits:
         return ""
     which = " or ".join(splits[:2])

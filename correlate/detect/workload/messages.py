@@ -22,13 +22,13 @@ _LEFT_OUT = "Its controller's message is left out, since it may quote a containe
 
 
 def read(view: ClusterState, about: Ref, text: str, since: float) -> Finding | None:
-    """The finding is second-hand, so any that a pod shows itself comes before it."""
+    """Returns the fault that a controller's message names. Any finding that a pod shows itself outranks it."""
     found = _not_started(view, about, text, since) or _ended(view, about, text, since)
     return passed_on(view, found) if found else None
 
 
 def passed_on(view: ClusterState, found: Finding) -> Finding:
-    """For a finding whose every word was taken from a controller's message."""
+    """Marks a finding as taken from a controller's message, and as a quote if it may hold a container's output."""
     if not may_quote_output(view, found.about):
         return replace(found, from_owner_status=True)
     return replace(
@@ -41,8 +41,9 @@ def passed_on(view: ClusterState, found: Finding) -> Finding:
 
 
 def may_quote_output(view: ClusterState, ref: Ref) -> bool:
-    """Argo, Knative, Ray and others copy a log or a termination message into a status, often with no sign of it.
+    """Says whether the workload's status may hold a container's output.
 
+    Argo, Knative, Ray and others copy a log or a termination message into a status, often with no sign of it.
     Kubernetes' own controllers and the queues never do.
     """
     return any(

@@ -1,4 +1,4 @@
-"""What a workload shows apart from its pods."""
+"""Reads a workload's overall state: whether it has failed, whether its last run has, and whether it lacks replicas."""
 
 from correlate.detect import events_only
 from correlate.detect.workload import failed_runs
@@ -41,7 +41,10 @@ def failed_last_run(view: ClusterState, schedule: Workload) -> Finding | None:
 
 
 def short_of_replicas(view: ClusterState, workload: Workload) -> Finding | None:
-    """Knative scales a failed revision to zero, so having no failing pod is not yet health."""
+    """Reports a workload that lacks replicas or is not Ready as unsettled.
+
+    Knative scales a failed revision to zero, so having no failing pod is not yet health.
+    """
     short = workload.counts.get("current", 0) < workload.counts.get("desired", 0)
     return (
         unsettled(workload.ref, view.began(workload.ref, "unsettled"))

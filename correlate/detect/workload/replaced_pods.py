@@ -1,4 +1,4 @@
-"""Pods that fail and are replaced, again and again, while their workload reports no failure."""
+"""Detects pods that fail and are replaced, again and again, while their workload reports no failure."""
 
 from msgspec.structs import replace
 
@@ -13,7 +13,7 @@ from ingest.signals import Pod, Ref, Workload
 _WINDOW = 900
 """For a workload that never ends, only this much of its past counts."""
 _LOOK_AGAIN = 30
-"""A pod that outlives the failed ones sends no signal."""
+"""Seconds between examinations, since no signal says that a pod has outlived the failed ones."""
 
 
 def repeated_failures(view: ClusterState, workload: Workload) -> Finding | None:
@@ -28,7 +28,7 @@ def of_unseen_owner(view: ClusterState, subject: Ref) -> Finding | None:
 
 
 def _runs(view: ClusterState, subject: Ref, workload: Workload | None) -> Finding | None:
-    """Child runs that fail: all of them, as when no Trial reports a metric, or all with too large a parameter."""
+    """Finds failing child runs: all of them, as when no Trial reports a metric, or all with too large a parameter."""
     if not view.objects.has_failed(subject):
         return None
     is_sweep = view.kind(subject).sweep
@@ -71,7 +71,7 @@ def _pods(view: ClusterState, subject: Ref, workload: Workload | None) -> Findin
     if role != "run":
         last_run = view.pod_failures.last_run(subject)
         horizon = max(view.now - _WINDOW, (last_run.ended if last_run else None) or 0.0)
-        ended_pods = [termination for failure in ended_pods if failure.since > horizon]
+        ended_pods = [failure for failure in ended_pods if failure.since > horizon]
     attempts = _attempts(ended_pods)
     if (
         view.is_snapshot
@@ -110,7 +110,10 @@ def _same_node(view: ClusterState, subject: Ref, attempts: list[Finding]) -> tup
 
 
 def _attempts(ended_pods: list[Finding]) -> list[Finding]:
-    """The first death of each generation, since the last that lived long. Pods that die together are one failure."""
+    """Returns the first failure of each generation of pods, since the last that lived long.
+
+    Pods that die together are one failure.
+    """
     attempts: list[Finding] = []
     for failure in ended_pods:
         if _life(failure) > LONG_RUN:
@@ -125,7 +128,7 @@ def _life(failure: Finding) -> float:
 
 
 def _makes_progress(view: ClusterState, subject: Ref, workload: Workload | None, attempts: list[Finding]) -> bool:
-    """Whether the work goes on regardless: some of it has succeeded, or a pod has outlived the failed ones."""
+    """Says whether the work goes on regardless: some of it has succeeded, or a pod has outlived the failed ones."""
     if workload and workload.counts.get("succeeded"):
         return True
     last = attempts[-1]
@@ -147,7 +150,7 @@ def _has_runs(view: ClusterState, subject: Ref) -> bool:
 
 
 def _failed_unseen(view: ClusterState, subject: Ref, ended_pods: list[Finding]) -> Finding | None:
-    """The owner's status cannot be read, so a failed pod that nothing follows is taken for its failure."""
+    """Takes a failed pod that no other follows for the failure of its owner, whose status cannot be read."""
     last = ended_pods[-1]
     later = (pod for pod in _others(view, subject, ended_pods) if (pod.created or last.since) >= created(last))
     if any(pod.phase != "Failed" for pod in later) or not any(

@@ -1,4 +1,4 @@
-"""Schedules that miss a run, and runs that take too long."""
+"""Detects schedules that miss a run, and runs that take too long."""
 
 from msgspec.structs import replace
 
@@ -36,8 +36,11 @@ def missed(view: ClusterState, schedule: Workload) -> Finding | None:
 
 
 def _next_due(view: ClusterState, schedule: Workload) -> float | None:
-    """A time that passed unseen, while it was suspended, before an edit, or under a run that was still going, may have
-    been skipped by design. Then a whole period must go by without a run."""
+    """Returns when the schedule must have started its next run.
+
+    A time may have been skipped by design if it passed unseen, during a suspension, before an edit, or while a run was
+    still going. Then a whole period must go by without a run.
+    """
     last_run = view.pod_failures.last_run(schedule.ref)
     known = 0.0 if view.is_snapshot else view.edited.get(schedule.ref, 0.0)
     free = max(known, (last_run.ended if last_run else None) or 0.0)
@@ -68,7 +71,10 @@ def overrun(view: ClusterState, run: Workload) -> Finding | None:
 
 
 def _expected(view: ClusterState, run: Workload) -> float | None:
-    """An annotation comes before the settings. A schedule's applies to each of its runs."""
+    """Returns how long the run may take.
+
+    An annotation comes before the settings, and a schedule's value applies to each of its runs.
+    """
     owner = view.objects.live.get(run.owner) if run.owner else None
     holders = [run, owner] if type(owner) is Workload and view.kind(owner.ref).role == "schedule" else [run]
     annotated = next((holder.expected_duration for holder in holders if holder.expected_duration), None)
