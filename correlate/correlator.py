@@ -23,20 +23,7 @@ from correlate.state.work_queue import WorkQueue
 from correlate.status.health import HealthReport
 from correlate.timing import Timing
 from ingest.kinds import Catalog
-from ingest.signals import (
-    ANY,
-    Event,
-    Gone,
-    Link,
-    Listed,
-    LogTail,
-    LostSight,
-    Ref,
-    Seen,
-    Signal,
-    Tick,
-    Unreadable,
-)
+from ingest.signals import ANY, Event, Gone, Link, Listed, LogTail, LostSight, Ref, Seen, Signal, Tick, Unreadable
 
 _STEP = 0.25
 """Deadlines this close together are met in one round."""

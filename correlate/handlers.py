@@ -11,19 +11,7 @@ from correlate.state.events import STEPS
 from correlate.state.relayed_events import child_event
 from correlate.state.work_queue import WorkQueue
 from ingest.kinds import TENANTS
-from ingest.signals import (
-    AnyObject,
-    Event,
-    Gone,
-    Listed,
-    LogTail,
-    LostSight,
-    Node,
-    Pod,
-    Ref,
-    Tenant,
-    Workload,
-)
+from ingest.signals import AnyObject, Event, Gone, Listed, LogTail, LostSight, Node, Pod, Ref, Tenant, Workload
 
 
 class SignalHandlers:

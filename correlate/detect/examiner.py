@@ -8,10 +8,7 @@ from correlate.finding import LATER, NEVER, Finding
 from correlate.state.cluster import ClusterState
 from correlate.state.objects import node_ref
 from correlate.state.work_queue import WorkQueue
-from ingest.signals import (
-    LogTail,
-    Ref,
-)
+from ingest.signals import LogTail, Ref
 
 BugHandler = Callable[[Ref, Exception], None]
 
