@@ -66,7 +66,7 @@ class Presenter:
         return entry.note if self.logs else note_without_logs(entry)
 
     def _member(self, member: Member) -> IncidentView:
-        view = self.incident(member.incident, member.handling)
+        view = self.incident(member.incident, member.actions)
         return replace(view, mentions=member.placement.mentions, notice=member.placement.notice)
 
     def _cleared(self, incident: Incident) -> Incident:

@@ -216,7 +216,7 @@ class Store:
         with self._database.read() as connection:
             return placements_of(connection, [id])[id]
 
-    def handling(self, ids: Collection[str]) -> dict[str, ActiveActions]:
+    def actions(self, ids: Collection[str]) -> dict[str, ActiveActions]:
         with self._database.read() as connection:
             return handling.of(connection, ids)
 

@@ -7,7 +7,7 @@ from correlate.text import amount, count, listing
 from ingest.signals import Node, Pod, Scope
 
 
-def room_for(view: ClusterState, pod: Pod) -> str:
+def describe_capacity(view: ClusterState, pod: Pod) -> str:
     wanted = {name: value for name, value in sorted(pod.spec.requests.items()) if value}
     if not wanted:
         return ""

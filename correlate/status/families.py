@@ -22,7 +22,7 @@ def families(survey: HealthReport, namespaces: Collection[str] = ()) -> list[Fam
             members.setdefault(of_kind[scope.group, scope.kind], [])
     found = []
     for name, refs in members.items():
-        standings = (survey.standing(ref, name) for ref in refs)
+        standings = (survey.health_of(ref, name) for ref in refs)
         worst_first = sorted(
             standings, key=lambda each: (HEALTHS.index(each.health), each.ref.namespace, each.ref.name)
         )

@@ -13,7 +13,7 @@ from correlate.merge.merger import Merger
 from correlate.merge.verdict import Verdict, is_error, weigh
 from correlate.state.cluster import ClusterState
 from correlate.status import pod_reasons, workload_reasons
-from correlate.status.capacity import room_for
+from correlate.status.capacity import describe_capacity
 from correlate.status.model import STATES, Health, Reason, State, Usage, WorkloadHealth
 from correlate.status.pod_reasons import is_live
 from ingest.signals import Pod, Ref, Workload
@@ -60,7 +60,7 @@ class HealthReport:
         root = self._merger.root_of(finding, subject)
         return finding if finding.due <= self.view.now or (root and any(self._fault(root))) else None
 
-    def standing(self, ref: Ref, family: str = "") -> WorkloadHealth:
+    def health_of(self, ref: Ref, family: str = "") -> WorkloadHealth:
         view = self.view
         obj = view.objects.live.get(ref)
         incident, part_of = self._fault(ref)
@@ -93,7 +93,7 @@ class HealthReport:
             family=family or view.kind(ref).family,
             health=health,
             claimed=claimed,
-            belied=self._is_belied(ref, claimed, health),
+            status_disagrees=self._status_disagrees(ref, claimed, health),
             created=obj.created if obj else None,
             usage=usage,
             runs=self._runs(ref),
@@ -128,10 +128,10 @@ class HealthReport:
             found.append(workload_reasons.without_pods(view, ref, parts))
         return _ranked(found)
 
-    def with_room(self, reasons: Iterable[Reason]) -> tuple[Reason, ...]:
+    def with_capacity(self, reasons: Iterable[Reason]) -> tuple[Reason, ...]:
         """Adds what the nodes have, which takes a pass over them and their pods."""
         return tuple(
-            replace(each, room=room_for(self.view, pod))
+            replace(each, capacity=describe_capacity(self.view, pod))
             if each.state in ("node", "scale-up") and type(pod := self.view.objects.live.get(each.about)) is Pod
             else each
             for each in reasons
@@ -180,7 +180,7 @@ class HealthReport:
             return "stopped" if type(obj) is Workload and obj.state == "suspended" else "waiting"
         return health
 
-    def _is_belied(self, ref: Ref, claimed: str, health: Health) -> bool:
+    def _status_disagrees(self, ref: Ref, claimed: str, health: Health) -> bool:
         if health == "waiting":
             return claimed.lower() in _ALL_IS_WELL
         kind = self.view.kind(ref)

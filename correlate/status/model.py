@@ -48,7 +48,7 @@ class Reason(Struct, frozen=True):
     since: float | None = None
     count: int = 1
     """How many objects of that kind are in this state. `about` has been in it the longest."""
-    room: str = ""
+    capacity: str = ""
     """For a pod with no node, its request beside what the nodes have."""
     next_run: float | None = None
     """For an idle schedule, when it is due."""
@@ -77,7 +77,7 @@ class WorkloadHealth(Struct, frozen=True, kw_only=True):
     family: str
     health: Health
     claimed: str
-    belied: bool
+    status_disagrees: bool
     """What it claims is better than its health."""
     created: float | None
     usage: Usage

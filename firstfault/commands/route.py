@@ -19,7 +19,7 @@ def print_route(settings: Settings, id: str, *, json: bool) -> None:
     routes, now = Routes(policy, targets), time.time()
     with Store.open(settings.db, create=False) as store:
         incident = store.get(id)
-        acts = store.handling([incident.id])[incident.id].at(now)
+        acts = store.actions([incident.id])[incident.id].at(now)
         addresses = routes.addresses(incident, store.placements(incident.id))
         hold = (
             ActiveMutes.at(now, policy, store.silences.active(now))

@@ -84,7 +84,7 @@ class IncidentQueries:
         return replace(self.views([incident])[0], recurrence=self.store.recurrence(incident))
 
     def views(self, incidents: Sequence[Incident]) -> list[IncidentView]:
-        acts = self.store.handling([incident.id for incident in incidents])
+        acts = self.store.actions([incident.id for incident in incidents])
         return [self.presenter.incident(incident, acts[incident.id]) for incident in incidents]
 
     def search(self, wanted: IncidentFilter) -> list[IncidentView]:

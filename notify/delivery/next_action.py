@@ -58,8 +58,8 @@ def first_action(topic: Topic) -> DeliveryAction:
         return DeliveryAction("drop", topic.entries)
     if all(member.incident.parent is not None for member in unplaced):
         return DeliveryAction("withhold", topic.entries, wording.part_of(unplaced[0].incident))
-    if topic.followup.hold:
-        return DeliveryAction("withhold", topic.entries, topic.followup.reason, topic.followup.until)
+    if topic.routing_state.hold:
+        return DeliveryAction("withhold", topic.entries, topic.routing_state.reason, topic.routing_state.until)
     return DeliveryAction("post", topic.entries)
 
 
@@ -78,7 +78,7 @@ def _incident_replies(topic: Topic, news: list[Entry]) -> list[Entry]:
     """Returns the first piece of an incident's news that is still worth a reply."""
     assert topic.message is not None
     (incident, actions, _), is_closed = topic.members[0], topic.message.told == "resolved"
-    may_notify = incident.state == "open" and incident.parent is None and not topic.followup.hold
+    may_notify = incident.state == "open" and incident.parent is None and not topic.routing_state.hold
     worth = {
         "resolved": not is_closed,
         "opened": is_closed and may_notify,

@@ -48,7 +48,7 @@ def post_once(
     """
     if (post := record.get()) and post.posted_at is not None:
         return False
-    with record.turn() as is_ours:
+    with record.lock() as is_ours:
         post = record.get() or PostState(uuid.uuid4().hex, clock())
         if not is_ours or post.posted_at is not None:
             return False

@@ -77,7 +77,7 @@ def _state(topic: Topic, previous: LastSent | None) -> AlertState:
     is_parent_here = topic.parent is not None and topic.parent.is_here
     # A mute, or a parent incident at another target, keeps an alert from starting but does not end one.
     is_active = previous is not None and previous.state != "resolved"
-    is_muted = not is_active and bool(topic.followup.hold or topic.parent)
+    is_muted = not is_active and bool(topic.routing_state.hold or topic.parent)
     if is_over or is_parent_here or is_muted or not placement.own:
         return "resolved"
-    return "acknowledged" if actions.acknowledged or actions.snoozed or topic.followup.is_deliberate else "firing"
+    return "acknowledged" if actions.acknowledged or actions.snoozed or topic.routing_state.is_deliberate else "firing"

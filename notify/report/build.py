@@ -19,7 +19,7 @@ from notify.report.subjects import commonest, subject, workload
 from notify.report.totals import open_at, opened_in, total
 from storage.db.database import Database
 from storage.history.coverage import Coverage
-from storage.history.report_queries import ReportQueries, Row, extracts
+from storage.history.report_queries import ReportQueries, Row, report_queries
 
 _MOST = 10
 _MOST_NODES = 5
@@ -44,7 +44,7 @@ def build(
         clock, (dusk, dawn) = period.local(at).time(), night
         return dusk <= clock < dawn if dusk <= dawn else clock >= dusk or clock < dawn
 
-    with extracts(database) as read:
+    with report_queries(database) as read:
         everything = read.incidents(period.previous_start, period.end)
         for row in everything.values():
             # What was absorbed only later stood alone in this period.

@@ -81,7 +81,9 @@ class History:
 
     def _read_acts(self, read: ReportQueries, period: Period, now: float) -> None:
         older = [row.id for row in self.rows.values() if row.opened_at < period.previous_start]
-        for at, id, kind in read.happenings(_KINDS, period.previous_start, period.end + MUTED_AFTER_RESOLVE, older):
+        for at, id, kind in read.timeline_entries(
+            _KINDS, period.previous_start, period.end + MUTED_AFTER_RESOLVE, older
+        ):
             if id not in self.rows:
                 continue
             if kind == "acknowledged":

@@ -116,7 +116,7 @@ class PlacementWriter:
         if placement.digest is None:
             return
         # A digest that can be edited gets replies only for critical news. Replies to any digest are spaced out.
-        shown = self._pending.handling.shown(incident)
+        shown = self._pending.actions.shown(incident)
         for item in () if placement.own else news:
             # With nothing to say, an opening is only for a message that may not have been posted.
             is_news = item.kind != "opened" or item.note or placement.at == self._now

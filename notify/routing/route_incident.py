@@ -33,11 +33,11 @@ class IncidentRouting:
     def __init__(
         self, transaction: RoutingTransaction, pending: PendingIncident, policy: Policy, targets: Targets, now: float
     ) -> None:
-        actions = pending.handling.at(now)
-        if actions != pending.handling:
-            transaction.save_handling(pending.incident.id, actions)
+        actions = pending.actions.at(now)
+        if actions != pending.actions:
+            transaction.save_actions(pending.incident.id, actions)
         self._transaction, self._policy, self._targets, self._now = transaction, policy, targets, now
-        self._pending = replace(pending, handling=actions)
+        self._pending = replace(pending, actions=actions)
         self._incident = pending.incident
         self._routes = Routes(policy, targets)
         self._placed = {key: placement for key, placement in pending.placements.items() if targets.get(key)}
@@ -59,12 +59,12 @@ class IncidentRouting:
         if is_open or is_new:
             self._record(state, plan, is_new)
         state = state if is_open else RoutingState()
-        if state != self._pending.followup:
-            self._transaction.follow_up(incident.id, state)
+        if state != self._pending.routing_state:
+            self._transaction.save_routing_state(incident.id, state)
 
     def _mute(self, mutes: ActiveMutes) -> RoutingState:
         """Returns the incident's mute, with what must be remembered from the previous one."""
-        mute, before = mutes.mute_for(self._incident, self._pending.handling, self._policy), self._pending.followup
+        mute, before = mutes.mute_for(self._incident, self._pending.actions, self._policy), self._pending.routing_state
         if not mute.hold:
             return mute
         came_back = before.came_back or any(entry.kind == "reopened" for entry in self._pending.entries)
@@ -77,7 +77,7 @@ class IncidentRouting:
         """Returns the news for every target that has the incident. While it is muted, that is only its resolution."""
         entries = (entry for entry in self._pending.entries if entry.kind not in ("updated", "diverted"))
         news = [Routed(entry.kind, entry.note, entry.at, entry.headline) for entry in entries]
-        before = self._pending.followup
+        before = self._pending.routing_state
         if mute.hold:
             return [item for item in news if item.kind == "resolved"]
         if not before.hold or self._incident.state != "open":
@@ -105,11 +105,11 @@ class IncidentRouting:
     def _escalate(self, plan: Plan) -> RoutingState:
         """Takes the escalation steps that are due, and returns the state that says when the next one is."""
         levels = escalation_levels(plan.escalation, buttons=self._policy.buttons)
-        is_waiting = self._incident.severity == "critical" and not self._pending.handling.acknowledged
+        is_waiting = self._incident.severity == "critical" and not self._pending.actions.acknowledged
         is_paged = any(planned.target.pages and not self._trouble(key) for key, planned in plan.targets.items())
         if not (levels and plan.targets and is_waiting) or is_paged:
             return RoutingState()
-        before = self._pending.followup
+        before = self._pending.routing_state
         if before.waiting_since is None or not self._placed:
             before = RoutingState(waiting_since=self._now)
         since, taken = before.waiting_since or self._now, before.steps_taken
@@ -152,7 +152,7 @@ class IncidentRouting:
 
     def _record(self, state: RoutingState, plan: Plan, is_new: bool) -> None:
         """Records the start and end of silences, and why the incident was sent nowhere."""
-        incident, before = self._incident, self._pending.followup
+        incident, before = self._incident, self._pending.routing_state
         if state.silence != before.silence:
             self._record_silence(before.silence, ended=True)
             self._record_silence(state.silence, ended=False)

@@ -30,7 +30,7 @@ _POSTGRES_SIZES = text("""
 """)
 
 
-class Room(NamedTuple):
+class DatabaseSpace(NamedTuple):
     """In bytes."""
 
     size: int
@@ -55,25 +55,25 @@ class Room(NamedTuple):
         return 1.0 if self.free is None else self.free / self.scale
 
 
-def measure(database: Database, capacity: int | None = None) -> Room:
+def measure(database: Database, capacity: int | None = None) -> DatabaseSpace:
     """`capacity` is the most that the user says it may take."""
     if database.is_postgres:
         room = _of_postgres(database)
     else:
-        room = _of_sqlite(database, database.path) if database.path else Room(0, 0, None)
+        room = _of_sqlite(database, database.path) if database.path else DatabaseSpace(0, 0, None)
     if capacity is None:
         return room
     left = max(0, capacity - room.used)
     return room._replace(free=left if room.free is None else min(left, room.free), volume=min(room.volume, capacity))
 
 
-def _of_postgres(database: Database) -> Room:
+def _of_postgres(database: Database) -> DatabaseSpace:
     with database.read() as connection:
         size, reusable = connection.execute(_POSTGRES_SIZES, {"tables": list(metadata.tables)}).one()
-    return Room(size, size - int(reusable), None)
+    return DatabaseSpace(size, size - int(reusable), None)
 
 
-def _of_sqlite(database: Database, path: Path) -> Room:
+def _of_sqlite(database: Database, path: Path) -> DatabaseSpace:
     with database.read() as connection:
         page_size, pages, free_pages = (
             connection.exec_driver_sql(f"PRAGMA {name}").scalar_one()
@@ -88,7 +88,7 @@ def _of_sqlite(database: Database, path: Path) -> Room:
     used = (pages - free_pages) * page_size + log
     # Some network file systems report no size at all.
     free = max(0, disk.free + file + log - used) if disk.total else None
-    return Room(file + log, used, free, disk.total)
+    return DatabaseSpace(file + log, used, free, disk.total)
 
 
 def size_of(path: Path) -> int:

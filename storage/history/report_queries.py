@@ -81,7 +81,7 @@ class ReportQueries:
         query = select(handling.c.incident).where(handling.c.closed_at.is_not(None))
         return {id for (id,) in self._of(query, handling.c.incident, ids)}
 
-    def happenings(
+    def timeline_entries(
         self, kinds: Collection[str], start: float, end: float, older: Collection[str]
     ) -> list[tuple[float, str, str]]:
         """Time, incident and kind, in order. For the `older` incidents, also those before `start`."""
@@ -152,7 +152,7 @@ class ReportQueries:
 
 
 @contextmanager
-def extracts(database: Database) -> Iterator[ReportQueries]:
+def report_queries(database: Database) -> Iterator[ReportQueries]:
     with database.read() as connection:
         if connection.dialect.name == "postgresql":
             connection.execute(select(*(func.set_config(name, "off", True) for name in _BY_INDEX)))

@@ -51,7 +51,7 @@ def outdate(connection: Connection, old: Incident, new: Incident) -> None:
 
 def apply(connection: Connection, id: str, kind: ActionKind, act: Action, *, via: str, key: str) -> bool:
     """Returns whether it changed anything. `key` names the request, which therefore acts once however late it comes."""
-    queueing.take_turn(connection, connection.execute(select(incidents.c.cluster).filter_by(id=id)).scalar_one())
+    queueing.lock_cluster(connection, connection.execute(select(incidents.c.cluster).filter_by(id=id)).scalar_one())
     incident = documents.from_document(connection.execute(select(incidents.c.document).filter_by(id=id)).scalar_one())
     act = replace(act, by=documents.storable(act.by), note=documents.storable(act.note))
     before = of(connection, [id])[id].at(act.at)

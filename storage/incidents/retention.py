@@ -98,7 +98,7 @@ def _prune(database: Database, cluster: str, before: float, at_once: int) -> Ite
     for step in (_digests, _counts):
         while True:
             with database.write() as connection:
-                queueing.take_turn(connection, cluster)
+                queueing.lock_cluster(connection, cluster)
                 if not (rows := step(connection, cluster, before, at_once)):
                     break
             yield 0, rows
@@ -111,7 +111,7 @@ def _incidents(database: Database, cluster: str, before: float, at_once: int) ->
     rest = old
     while True:
         with database.write() as connection:
-            queueing.take_turn(connection, cluster)
+            queueing.lock_cluster(connection, cluster)
             rows = connection.execute(rest.order_by(*order).limit(at_once)).all()
             if not rows:
                 return

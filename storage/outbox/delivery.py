@@ -19,7 +19,14 @@ from storage.incidents import documents, handling
 from storage.incidents.actions import ActiveActions
 from storage.outbox import delivery_log, queueing
 from storage.outbox.delivery_log import Delivery
-from storage.outbox.placements import DigestKind, Placement, RoutingState, followups_of, placement_of, placements_of
+from storage.outbox.placements import (
+    DigestKind,
+    Placement,
+    RoutingState,
+    placement_of,
+    placements_of,
+    routing_states_of,
+)
 from storage.outbox.queueing import Entry
 from storage.tables import digests, followups, incidents, messages, outbox, placements
 
@@ -68,7 +75,7 @@ class Waiting(NamedTuple):
 
 class Member(NamedTuple):
     incident: Incident
-    handling: ActiveActions
+    actions: ActiveActions
     placement: Placement
 
 
@@ -86,7 +93,7 @@ class Topic:
     members: list[Member]
     message: Message | None
     digest: DigestKind | None = None
-    followup: RoutingState = RoutingState()  # noqa: RUF009 (it is frozen)
+    routing_state: RoutingState = RoutingState()  # noqa: RUF009 (it is frozen)
     parent: Parent | None = None
     recurrence: int = 1
     held: frozenset[str] = frozenset()
@@ -131,8 +138,10 @@ class Outbox:
                 held = select(followups.c.incident).where(followups.c.hold != "", followups.c.incident.in_(theirs))
                 return Topic(name, entries, members, message, digest, held=frozenset(connection.scalars(held)))
             incident = members[0].incident
-            followup, times = followups_of(connection, [name])[name], search.recurrence(connection, incident)
-            return Topic(name, entries, members, message, None, followup, self._parent(connection, incident), times)
+            routing_state, times = routing_states_of(connection, [name])[name], search.recurrence(connection, incident)
+            return Topic(
+                name, entries, members, message, None, routing_state, self._parent(connection, incident), times
+            )
 
     def channel_of(self, destination: str) -> str | None:
         """What the sink called this destination when it last posted there."""
@@ -192,7 +201,7 @@ class Outbox:
     @contextmanager
     def _turn(self) -> Iterator[Connection]:
         with self._database.write() as connection:
-            queueing.take_turn(connection, self._cluster)
+            queueing.lock_cluster(connection, self._cluster)
             yield connection
 
     def _members(self, connection: Connection, topic: str) -> list[Member]:

@@ -81,7 +81,7 @@ def placements_of(connection: Connection, ids: Collection[str]) -> dict[str, dic
     return found
 
 
-def followups_of(connection: Connection, ids: Collection[str]) -> dict[str, RoutingState]:
+def routing_states_of(connection: Connection, ids: Collection[str]) -> dict[str, RoutingState]:
     rows = connection.execute(select(followups).where(followups.c.incident.in_(ids)))
     kept = {row.incident: {name: getattr(row, name) for name in RoutingState.__dataclass_fields__} for row in rows}
     return {id: RoutingState(**kept.get(id, {})) for id in ids}

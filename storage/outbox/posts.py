@@ -22,11 +22,11 @@ class PostRecord:
     """One post's row, in a table that has the columns of `PostState`. Posts that share `lock` take turns."""
 
     def __init__(self, database: Database, table: Table, key: Mapping[str, str], lock: str) -> None:
-        self._database, self._table, self._key, self._lock = database, table, key, lock
+        self._database, self._table, self._key, self._lock_name = database, table, key, lock
 
-    def turn(self) -> AbstractContextManager[bool]:
+    def lock(self) -> AbstractContextManager[bool]:
         """Gives whether this process alone may post now."""
-        return self._database.lock(self._lock)
+        return self._database.lock(self._lock_name)
 
     def get(self) -> PostState | None:
         query = select(*(self._table.c[name] for name in PostState._fields)).filter_by(**self._key)

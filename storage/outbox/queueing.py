@@ -32,7 +32,7 @@ class Entry(NamedTuple):
 ENTRY = select(*(outbox.c[field] for field in Entry._fields)).order_by(outbox.c.number)
 
 
-def take_turn(connection: Connection, cluster: str) -> None:
+def lock_cluster(connection: Connection, cluster: str) -> None:
     """Waits for the cluster's other writers, in any process. In SQLite, a writing transaction has done so already."""
     connection.execute(select(clusters.c.name).filter_by(name=cluster).with_for_update(key_share=True))
 

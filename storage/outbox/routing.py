@@ -17,7 +17,7 @@ from storage.incidents.actions import ActiveActions, Silence
 from storage.incidents.silences import silence_of
 from storage.outbox import delivery_log, queueing
 from storage.outbox.delivery_log import Delivery
-from storage.outbox.placements import DigestKind, Placement, RoutingState, followups_of, placements_of
+from storage.outbox.placements import DigestKind, Placement, RoutingState, placements_of, routing_states_of
 from storage.outbox.queueing import UNROUTED, Entry, NewsKind
 from storage.tables import digests, followups, incidents, messages, outbox, placements, silences
 
@@ -33,12 +33,12 @@ class PendingIncident:
     """An incident that has changed or is due, with all that routing depends on."""
 
     incident: Incident
-    handling: ActiveActions
+    actions: ActiveActions
     entries: list[Entry]
     inventory: str | None
     """The first start's list, for as long as a line there is enough."""
     placements: dict[str, Placement]
-    followup: RoutingState
+    routing_state: RoutingState
 
 
 class Routed(NamedTuple):
@@ -92,7 +92,7 @@ class ClusterOutbox:
     @contextmanager
     def transaction(self) -> Iterator["RoutingTransaction"]:
         with self._database.write() as connection:
-            queueing.take_turn(connection, self._cluster)
+            queueing.lock_cluster(connection, self._cluster)
             yield RoutingTransaction(connection, self._cluster)
 
 
@@ -120,7 +120,7 @@ class RoutingTransaction:
             entries[entry.incident].append(Entry(*entry))
         self._connection.execute(delete(outbox).where(theirs))
         acts, placed = handling.of(self._connection, ids), placements_of(self._connection, ids)
-        kept = followups_of(self._connection, ids)
+        kept = routing_states_of(self._connection, ids)
         return [
             PendingIncident(
                 _readable(id, document), acts[id], entries[id], None if topic == id else topic, placed[id], kept[id]
@@ -164,12 +164,12 @@ class RoutingTransaction:
     def add_recipients(self, addresses: Mapping[str, Collection[str]], routes_version: str) -> None:
         recipients.add(self._connection, addresses, routes_version)
 
-    def follow_up(self, id: str, followup: RoutingState) -> None:
+    def save_routing_state(self, id: str, routing_state: RoutingState) -> None:
         self._connection.execute(delete(followups).filter_by(incident=id))
-        if followup != RoutingState():
-            self._connection.execute(insert(followups), {"incident": id, **asdict(followup)})
+        if routing_state != RoutingState():
+            self._connection.execute(insert(followups), {"incident": id, **asdict(routing_state)})
 
-    def save_handling(self, id: str, acts: ActiveActions) -> None:
+    def save_actions(self, id: str, acts: ActiveActions) -> None:
         handling.save(self._connection, id, acts)
 
     def record(self, id: str, delivery: Delivery) -> None:

@@ -159,7 +159,7 @@ def test_watch_goes_on_with_the_open_incidents_and_their_messages(kept, world):
         (each.id, each.state, each.parent) for each in before
     ]
     mnist, message = stored(store, "mnist"), post_about(world, "mnist")
-    assert (message.replies, store.handling([mnist.id])[mnist.id].acknowledged.by) == ([], "dana")
+    assert (message.replies, store.actions([mnist.id])[mnist.id].acknowledged.by) == ([], "dana")
 
     ended = [decode(each).obj for each in kept.prod if each["metadata"]["name"].startswith(("mnist", "cpu-2", "db"))]
     watch.feed(Gone(world.now, each.ref, each.uid) for each in ended)

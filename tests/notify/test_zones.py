@@ -58,7 +58,7 @@ def test_the_details_have_dates_in_their_timeline_too(tokyo, store):
     tokyo.commit(change := opened())
     tokyo.act(change, "snoozed", lasting=3_600, note="see {until} and {0}")
     presenter, id = Presenter(zone=tokyo.policy.zone), change.incident.id
-    view = presenter.incident(change.incident, store.handling([id])[id])
+    view = presenter.incident(change.incident, store.actions([id])[id])
     payload = details.answer(view, presenter.timeline(store.timeline(id)))
     check_content(payload.fields(plain=False))
     assert [at for at, _ in dates_in(payload.blocks)] == [ONSET, T0 + 3_600, T0, T0, T0 + 3_600]

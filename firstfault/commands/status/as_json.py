@@ -53,7 +53,7 @@ def _workload(one: WorkloadHealth, reasons: Iterable[Reason], now: float) -> dic
         "reason": reason,
         "since": _time(since),
         "claimed": one.claimed or None,
-        "claim_differs": one.belied,
+        "claim_differs": one.status_disagrees,
         "created": _time(one.created),
         **_usage(one.usage),
         "finished_runs": one.runs,
@@ -77,7 +77,7 @@ def _reason(one: Reason) -> dict[str, Any]:
         "since": _time(one.since),
         "about": to_builtins(one.about),
         "count": one.count,
-        "room": one.room or None,
+        "room": one.capacity or None,
     }
 
 

@@ -126,7 +126,7 @@ def _row(one: WorkloadHealth, now: float) -> tuple[str, ...]:
 
 
 def _health(one: WorkloadHealth) -> str:
-    return _word(one.health) + (f" (says {one.claimed})" if one.belied else "")
+    return _word(one.health) + (f" (says {one.claimed})" if one.status_disagrees else "")
 
 
 def _word(health: str) -> str:
@@ -158,7 +158,7 @@ def _reason(one: Reason, top: Ref, now: float, zone: tzinfo) -> str:
         said = one.text.partition(": ")[2]
         when = f" at {moment(one.since, zone)} ({duration(now - one.since)} ago)" if one.since else ""
         return f"{lead}{when}. {said}"
-    return f"{lead}{_since(one.since, now, zone)}. {told(one, lambda at: moment(at, zone))} {one.room}"
+    return f"{lead}{_since(one.since, now, zone)}. {told(one, lambda at: moment(at, zone))} {one.capacity}"
 
 
 def _since(at: float | None, now: float, zone: tzinfo) -> str:

@@ -98,14 +98,14 @@ def overview(report: HealthReport, namespaces: Sequence[str] = (), *, everything
 def detail(report: HealthReport, name: str, namespaces: Sequence[str] = (), *, everything: bool = False) -> Detail:
     named = _find(report, name, namespaces)
     top = report.chain(named)[-1]
-    health = report.standing(top)
+    health = report.health_of(top)
     return Detail(
         cluster=report.view.cluster.name,
         now=report.view.now,
         standing=health,
-        reasons=report.with_room(health.reasons),
+        reasons=report.with_capacity(health.reasons),
         named=named,
-        named_reasons=() if named == top else report.with_room(report.reasons(named)),
+        named_reasons=() if named == top else report.with_capacity(report.reasons(named)),
         tree=tree(report, named, fold=not everything),
         unreadable=_unreadable(report, [top.namespace]),
     )

@@ -7,7 +7,7 @@ from correlate.incident import Command
 from firstfault.runtime.database_space.invocation import Invocation
 from firstfault.settings import Settings
 from storage.db.database import Database
-from storage.db.space import Room
+from storage.db.space import DatabaseSpace
 from storage.incidents import retention
 
 _AIM = 0.4
@@ -15,7 +15,7 @@ _AIM = 0.4
 _DAY = 86400
 
 
-def summary(space: Room) -> str:
+def summary(space: DatabaseSpace) -> str:
     if space.free is None:
         return f"The database holds {amount(space.used)}. Set storage.capacity to be warned before it is full."
     return f"The database holds {amount(space.used)}, and has room for {amount(space.free)} more."
@@ -26,7 +26,7 @@ def amount(size: float) -> str:
     return f"{size / unit:,.{1 if size < 10 * unit else 0}f} {name}"
 
 
-def commands(database: Database, space: Room, settings: Settings, now: float) -> tuple[Command, ...]:
+def commands(database: Database, space: DatabaseSpace, settings: Settings, now: float) -> tuple[Command, ...]:
     """Returns the commands that make space, read-only ones first. Offers pruning only if it would delete something."""
     here, found = Invocation(settings), []
     if database.path is not None:

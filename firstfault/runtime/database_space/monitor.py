@@ -17,7 +17,7 @@ from firstfault.settings import Settings
 from notify.log_throttle import ThrottledLog
 from storage.coordination.leases import fed_clusters
 from storage.db import reserve
-from storage.db.space import Room, measure
+from storage.db.space import DatabaseSpace, measure
 from storage.errors import StorageError
 from storage.incidents import own_incidents
 from storage.store import Store
@@ -63,7 +63,9 @@ class SpaceMonitor:
         if change := self._change(space, last, clusters, now):
             own_incidents.commit(self._store, change, unless_changed_from=last)
 
-    def _change(self, space: Room, last: Incident | None, clusters: Sequence[str], now: float) -> Change | None:
+    def _change(
+        self, space: DatabaseSpace, last: Incident | None, clusters: Sequence[str], now: float
+    ) -> Change | None:
         timing = self._settings.timing
         if last is None or last.state == "resolved":
             if space.free_share >= WARNING:
@@ -85,7 +87,7 @@ class SpaceMonitor:
             return self._failing(last.cluster, space, last, now)
         return None
 
-    def _failing(self, cluster: str, space: Room, known: Incident | None, now: float) -> Change:
+    def _failing(self, cluster: str, space: DatabaseSpace, known: Incident | None, now: float) -> Change:
         return incidents.failing(
             cluster,
             incidents.DATABASE,

@@ -33,9 +33,9 @@ BUSY = "couldn't assign flavors to pod set main: insufficient unused quota for c
 def why(sim, top=JOB):
     """The health and the leading reason, while no incident is open."""
     survey = sim.correlator.survey()
-    standing = survey.standing(decode(top).obj.ref)
+    standing = survey.health_of(decode(top).obj.ref)
     assert (sim.open, standing.incident) == ({}, None)
-    return standing.health, next(iter(survey.with_room(standing.reasons)), None)
+    return standing.health, next(iter(survey.with_capacity(standing.reasons)), None)
 
 
 def state(sim, top=JOB):
@@ -145,14 +145,14 @@ def crowded():
 def test_a_pod_without_a_node_has_its_request_beside_the_room():
     health, reason = why(crowded()[0])
     assert (health, reason.state, reason.since) == ("waiting", "node", START)
-    assert reason.room == (
+    assert reason.capacity == (
         "Its requests: 4 CPU and 2 nvidia.com/gpu. The one node that it may use, node-a, "
         "has 8 CPU and 4 nvidia.com/gpu, with 7 CPU and 1 nvidia.com/gpu free."
     )
 
 
 def test_a_long_wait_for_busy_gpus_is_an_incident_and_still_a_wait():
-    standing = crowded()[0].wait(900).correlator.survey().standing(decode(JOB).obj.ref)
+    standing = crowded()[0].wait(900).correlator.survey().health_of(decode(JOB).obj.ref)
     assert (standing.health, standing.incident.cause) == ("waiting", "insufficient-gpu")
 
 
@@ -160,7 +160,7 @@ def test_a_scale_up_is_waited_for_until_it_fails():
     sim, wanting = crowded()
     sim.event(wanting, "TriggeredScaleUp", "pod triggered scale-up: [{gpu 1->2 (max: 4)}]", type="Normal")
     health, reason = why(sim.wait(10))
-    assert (health, reason.state, bool(reason.room)) == ("waiting", "scale-up", True)
+    assert (health, reason.state, bool(reason.capacity)) == ("waiting", "scale-up", True)
     _, reason = why(sim.event(wanting, "FailedScaleUp", "GCE quota exceeded"))
     assert (reason.state, "quota exceeded" in reason.text) == ("node", True)
 
@@ -260,7 +260,7 @@ def test_a_run_has_finished_or_was_stopped():
 
 def test_a_fault_that_is_over_is_recovering_while_its_incident_is_open():
     sim = Simulation(JOB, pod("p", waiting("InvalidImageName"), owner=JOB)).wait(120)
-    standing = sim.put(pod("p", owner=JOB)).wait(5).correlator.survey().standing(Ref("batch", "Job", "ml", "train"))
+    standing = sim.put(pod("p", owner=JOB)).wait(5).correlator.survey().health_of(Ref("batch", "Job", "ml", "train"))
     assert list(sim.open) == ["train"]
     assert (standing.health, standing.reasons[0].state, standing.incident) == ("no-fault-seen", "recovering", None)
 
@@ -268,4 +268,4 @@ def test_a_fault_that_is_over_is_recovering_while_its_incident_is_open():
 def test_a_running_moment_of_a_crash_loop_is_still_broken():
     sim = Simulation(JOB, pod("p", backing_off(START, restarts=5), owner=JOB)).wait(60)
     sim.put(pod("p", running(sim.now, restarts=6, last=ended(1, START)), owner=JOB)).wait(5)
-    assert sim.correlator.survey().standing(decode(JOB).obj.ref).health == "broken"
+    assert sim.correlator.survey().health_of(decode(JOB).obj.ref).health == "broken"

@@ -217,4 +217,4 @@ def test_times_are_read_and_echoed_in_the_persons_zone(world):
     assert (f"until {day} 09:00 JST: disk swap" in said, silence.reason) == (True, "disk swap")
     assert f"{datetime.fromtimestamp(silence.until, tokyo):%Y-%m-%d %H:%M}" == f"{day} 09:00"
     assert re.search(r"until \S+ 22:00 JST", ask(world, "lee", f"snooze {world.ids['bert']} 22:00 after dinner"))
-    assert world.store.handling([world.ids["bert"]])[world.ids["bert"]].snoozed.note == "after dinner"
+    assert world.store.actions([world.ids["bert"]])[world.ids["bert"]].snoozed.note == "after dinner"

@@ -7,7 +7,7 @@ from firstfault.pipeline.event_counts import EventCounter
 from ingest.signals import Event, Ref, Tick
 from storage.commit import Commit
 from storage.history.coverage import Coverage
-from storage.history.report_queries import extracts
+from storage.history.report_queries import report_queries
 from tests.support.program import run
 from tests.support.simulation import decode
 from tests.support.weeks import at
@@ -35,7 +35,7 @@ def watch(store, *signals, cluster="prod", **options):
 
 
 def seen(store, start=0, end=2e9):
-    with extracts(store.database) as read:
+    with report_queries(store.database) as read:
         return sorted(read.events(start, end))
 
 

@@ -26,7 +26,7 @@ from firstfault.runtime.delivery import Delivery
 from firstfault.settings import Settings, load
 from firstfault.settings.storage import StorageSettings
 from storage import tables
-from storage.db.space import Room, measure
+from storage.db.space import DatabaseSpace, measure
 from storage.errors import OutOfSpace
 from storage.store import IncidentFilter, Store
 from tests.support.fake_slack import FakeSlack
@@ -102,7 +102,7 @@ def test_a_small_database_is_warned_of_only_when_little_is_left(sqlite, disk, to
 
 
 def test_a_large_database_is_warned_of_in_proportion():
-    assert Room(90 * GI, 90 * GI, 10 * GI, 1024 * GI).free_share == 0.1
+    assert DatabaseSpace(90 * GI, 90 * GI, 10 * GI, 1024 * GI).free_share == 0.1
 
 
 def test_it_neither_flaps_nor_repeats_through_restarts(sqlite, disk):
@@ -142,7 +142,7 @@ def test_the_offered_commands_make_room_and_nothing_goes_unasked(store, url, hom
 
 def test_pruning_is_offered_only_where_it_deletes_something(sqlite, monkeypatch):
     def offered():
-        found = advice.commands(sqlite.database, Room(GI, GI, 0, GI), Settings(db=sqlite.name), now)
+        found = advice.commands(sqlite.database, DatabaseSpace(GI, GI, 0, GI), Settings(db=sqlite.name), now)
         return [shlex.split(command.command)[1:3] for command in found if command.mutates]
 
     add_history(sqlite, now := time.time(), [1, 2, 3, 6.9])
