@@ -1,4 +1,4 @@
-"""What the correlator produces: incidents, and changes to them. Times are seconds since the epoch."""
+"""Defines the correlator's output: incidents, and changes to them. Times are seconds since the epoch."""
 
 from datetime import UTC, datetime
 from typing import Any, Literal
@@ -25,7 +25,7 @@ class Command(Struct, frozen=True):
 
 
 class Part(Struct, frozen=True):
-    """One line of an owner tree, in depth-first order."""
+    """Holds one line of an owner tree, in depth-first order."""
 
     ref: Ref
     depth: int
@@ -33,7 +33,7 @@ class Part(Struct, frozen=True):
 
 
 class Contact(Struct, frozen=True, omit_defaults=True):
-    """Whom the cluster's annotations say to tell. The values are stripped and bounded, and otherwise unchecked."""
+    """Holds whom the cluster's annotations say to tell. Values are stripped and bounded, and otherwise unchecked."""
 
     channel: str = ""
     owner: str = ""
@@ -43,7 +43,7 @@ class Contact(Struct, frozen=True, omit_defaults=True):
 
 
 class TextWithoutLogs(Struct, frozen=True, omit_defaults=True):
-    """An incident's words without a container's output. None where they quote none."""
+    """Holds an incident's text without a container's output. A field is None if the incident's own quotes none."""
 
     summary: str | None = None
     evidence: tuple[str, ...] | None = None
@@ -51,7 +51,7 @@ class TextWithoutLogs(Struct, frozen=True, omit_defaults=True):
 
 
 class Incident(Struct, frozen=True, kw_only=True):
-    """One fault of one subject. All of its text may quote the cluster, and is untrusted."""
+    """Describes one fault of one subject. All of its text may quote the cluster, and is untrusted."""
 
     id: str
     cluster: str
@@ -88,7 +88,7 @@ class Incident(Struct, frozen=True, kw_only=True):
     earlier_causes: tuple[str, ...] = ()
     """Already told, so a return to one of them is no news."""
     out_of_sight: tuple[Scope, ...] = ()
-    """For blindness, what cannot be seen."""
+    """For the pattern `blind`, the scopes that cannot be watched."""
     reopenings: int = 0
     family: str = ""
     labels: dict[str, str] = {}
@@ -106,7 +106,7 @@ class Incident(Struct, frozen=True, kw_only=True):
     """Held while broken, up to `updated_at`."""
     contact: Contact = Contact()
     contact_sources: dict[str, Address] = {}
-    """What `contact` is made from, so that a source that is deleted or out of sight still counts."""
+    """What `contact` is made from, so that a source that is deleted or not watched still counts."""
     bare: TextWithoutLogs | None = None
     """For `without_logs`. None in a document that does not say what it quotes."""
 
@@ -122,7 +122,7 @@ class Incident(Struct, frozen=True, kw_only=True):
         return self.gpu_hours + self.gpus * max(0.0, now - self.updated_at) / 3600
 
     def without_logs(self) -> "Incident":
-        """With nothing that was read from a container's log or termination message, but for the cause that it shows."""
+        """Returns a copy with no text from a container's log or termination message. The cause stays."""
         bare = self.bare or TextWithoutLogs(f"{self.subject} {self.title}.", (), ())
         return replace(
             self,
@@ -134,7 +134,7 @@ class Incident(Struct, frozen=True, kw_only=True):
         )
 
     def with_bare(self, summary: str, evidence: tuple[str, ...], commands: tuple[Command, ...]) -> "Incident":
-        """Sets what `without_logs` gives."""
+        """Returns a copy whose `without_logs` gives this text."""
         bare = TextWithoutLogs(
             None if summary == self.summary else summary,
             None if evidence == self.evidence else evidence,
@@ -147,7 +147,7 @@ ChangeKind = Literal["opened", "updated", "refined", "absorbed", "released", "re
 
 
 class Change(Struct, frozen=True):
-    """An incident's new state, and what happened to it.
+    """Holds an incident's new state, and what happened to it.
 
     `updated` only freshens details, and is no news. `refined` is a new pattern or cause, or a higher severity.
     `absorbed` gives it a parent, and `released` takes the parent away.
@@ -173,7 +173,7 @@ def rfc3339(at: float) -> str:
 
 
 def as_json(incident: Incident, now: float) -> dict[str, Any]:
-    """The public JSON form. Fields may be added; none is renamed or removed."""
+    """Returns the public JSON form. Fields may be added; none is renamed or removed."""
     return {
         "id": incident.id,
         "cluster": incident.cluster,

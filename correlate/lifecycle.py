@@ -20,8 +20,8 @@ _ENDINGS = ("crash-loop", "failed", "evicted")
 """Patterns that are stages of one fault: a pod that keeps failing, and the job that gives up on it."""
 _TOLD_BY_EVENTS = ("volume", "sandbox", "bad-config")
 """Once their Events stop, all that is left to see is a pod that does not start."""
-_LOOK_AGAIN = 60
-_LONGEST_PROOF = 3600
+_RECHECK_AFTER = 60
+_LONGEST_RECOVERY = 3600
 _CATCHING_UP = 600
 """For this long after a start, failures that ended while nobody watched are still written to history."""
 
@@ -42,11 +42,11 @@ class Lifecycle:
         self._healthy_since: dict[Ref, float] = {}
         self._described: dict[Ref, float] = {}
         self.changes: list[Change] = []
-        for incident in sorted(known, key=lambda each: (each.resolved_at or NEVER, each.id)):
-            self._file(incident)
+        for incident in sorted(known, key=lambda incident: (incident.resolved_at or NEVER, incident.id)):
+            self._remember(incident)
 
     def begin(self) -> None:
-        """Call before each round of steps."""
+        """Notes the start time and forgets long-resolved incidents. Call it before each round of steps."""
         now, timing = self._view.now, self._view.timing
         if self._started is None:
             self._started = now
@@ -57,7 +57,10 @@ class Lifecycle:
             del self._resolved[oldest.subject]
 
     def step(self, subject: Ref, verdict: Verdict, *, not_before: float, force: bool = False) -> float:
-        """Returns when to step again though nothing changes. `not_before` delays standing alone after a root mends."""
+        """Brings the subject's incident in line with its verdict, and returns when to step again if nothing changes.
+
+        Until `not_before`, a victim whose root cause has recovered gets no incident of its own.
+        """
         incident, lead = self.open.get(subject), verdict.lead
         if lead is None or incident is not None:
             self._due_since.pop(subject, None)
@@ -77,7 +80,7 @@ class Lifecycle:
             return self._revise(incident, lead, verdict, force=force)
         if incident.pattern in verdict.explained or not verdict.explained_pods.isdisjoint(incident.pods):
             return self._absorb(incident, verdict)
-        return self._wind_down(incident, verdict)
+        return self._resolve_if_over(incident, verdict)
 
     def has_reported(self, subject: Ref, failure: Finding) -> bool:
         """Says whether an incident, open or closed, has covered this final failure."""
@@ -89,7 +92,7 @@ class Lifecycle:
         return subject in self._due_since
 
     def preview(self, subject: Ref, lead: Finding, verdict: Verdict) -> Incident:
-        """The incident of a fault that has none open, because it is settling or too old. Nothing is filed."""
+        """Builds, without recording it, the incident of a fault that is still settling or is too old to have one."""
         incident = self._describer.describe(self._blank(subject, lead, None), lead, verdict)
         if not is_expired(self._view, lead):
             return incident
@@ -118,26 +121,32 @@ class Lifecycle:
             self._emit("reopened", incident, f"It is back. {incident.summary}")
         else:
             incident = self._describer.describe(self._blank(subject, lead, last), lead, verdict)
-            self._file(incident)
+            self._remember(incident)
             self.changes.append(Change("opened", incident, incident.summary, "inventory" if old else "alert"))
         self._described[subject] = now
         return self._resolve(incident, "deleted") if lead.final and view.is_gone(subject) else NEVER
 
     def _has_watched_it_loop(self, lead: Finding) -> bool:
-        """From its first crash. Then its log has been read and its siblings are known, as settling would ensure."""
+        """Returns whether this process saw the loop from its first crash.
+
+        Then its log has been read and its siblings are known, so it need not settle.
+        """
         assert self._started is not None
         is_restarting = lead.pattern == "crash-loop" and lead.pod is not None and lead.about == lead.pod.ref
         return is_restarting and self._started <= lead.since < lead.due - self._view.timing.settle
 
     def _was_overlooked(self, lead: Finding) -> bool:
-        """Long broken when first seen, and not because of downtime: this is a first start, or a new namespace."""
+        """Returns whether the fault was old when first seen because this is a first start or a new namespace."""
         assert self._started is not None
         last_look = self._started if self._watched_until is None else self._watched_until
         is_early = self._view.now < self._started + _CATCHING_UP
         return is_early and lead.due < min(last_look, self._started) - self._view.timing.long_broken
 
     def _blank(self, subject: Ref, lead: Finding, last: Incident | None) -> Incident:
-        """A fault that outlives an incident, as a crash loop outlives a node's outage, begins anew when that ended."""
+        """Builds an incident that has no description yet.
+
+        A fault that outlives an incident, as a crash loop outlives a node's outage, begins anew when that ended.
+        """
         now = self._view.now
         onset = min(max(lead.since, last.updated_at if last else 0.0), now)
         cluster = self._view.cluster.name
@@ -162,7 +171,7 @@ class Lifecycle:
         unseen = self._watched_until is None or lead.due > self._watched_until - self._view.timing.settle
         if unseen and self._view.now < self._started + _CATCHING_UP:
             incident = self.preview(subject, lead, verdict)
-            self._file(incident)
+            self._remember(incident)
             self.changes.append(Change("opened", incident, incident.summary, "history"))
         return NEVER
 
@@ -177,11 +186,11 @@ class Lifecycle:
         self._described[subject] = now
         new = self._describer.describe(replace(old, parent=None), lead, verdict)
         if weaker:
-            told = {
+            kept = {
                 name: getattr(old, name)
                 for name in ("cause", "fixer", "pods", "summary", "revision_change", "explanation", "evidence", "log")
             }
-            new = replace(new, **told, pattern=pattern, revision=old.revision, title=old.title)
+            new = replace(new, **kept, pattern=pattern, revision=old.revision, title=old.title)
             bare = old.without_logs()
             new = replace(new, nodes=new.nodes or old.nodes).with_bare(
                 bare.summary, bare.evidence, new.without_logs().commands
@@ -205,7 +214,10 @@ class Lifecycle:
         return NEVER
 
     def _absorb(self, incident: Incident, verdict: Verdict) -> float:
-        """An incident about another fault stays as it is: a dead node does not explain an earlier crash loop."""
+        """Makes the incident a child of the one that explains its pattern.
+
+        An incident about another fault stays as it is: a dead node does not explain an earlier crash loop.
+        """
         self._clear_since.pop(incident.subject, None)
         self._healthy_since.pop(incident.subject, None)
         root = verdict.explained.get(incident.pattern)
@@ -215,24 +227,26 @@ class Lifecycle:
             self._emit("absorbed", absorbed, f"This is part of a larger fault: {parent.subject} {parent.title}.")
         return NEVER
 
-    def _wind_down(self, incident: Incident, verdict: Verdict) -> float:
+    def _resolve_if_over(self, incident: Incident, verdict: Verdict) -> float:
         view, subject, now = self._view, incident.subject, self._view.now
         resolution = how_it_went_away(view, incident, verdict)
         if resolution == "unknown":
-            return now + _LOOK_AGAIN
+            return now + _RECHECK_AFTER
         if resolution is not None:
             return self._resolve(incident, resolution)
         clear_since = self._clear_since.setdefault(subject, now)
-        healthy, look_again = is_healthy_enough(view, subject, verdict, clear_since)
+        healthy, recheck_at = is_healthy_enough(view, subject, verdict, clear_since)
         if healthy and incident.opened_at <= (self._watched_until or 0.0):
-            look_again = loop_may_go_on_until(view, incident)
-            healthy = look_again <= now
+            recheck_at = loop_may_go_on_until(view, incident)
+            healthy = recheck_at <= now
         if not healthy:
             self._healthy_since.pop(subject, None)
-            return look_again
+            return recheck_at
         # Each return makes recovery harder to believe, which is what stops a fault from flapping for ever.
-        proof = min(view.timing.recovery * (1 + 4 * incident.reopenings), max(view.timing.recovery, _LONGEST_PROOF))
-        recovered = self._healthy_since.setdefault(subject, now) + proof
+        healthy_for = min(
+            view.timing.recovery * (1 + 4 * incident.reopenings), max(view.timing.recovery, _LONGEST_RECOVERY)
+        )
+        recovered = self._healthy_since.setdefault(subject, now) + healthy_for
         return recovered if now < recovered else self._resolve(incident, "recovered")
 
     def _resolve(self, incident: Incident, resolution: Resolution) -> float:
@@ -248,14 +262,14 @@ class Lifecycle:
         return replace(incident, updated_at=now, gpu_hours=incident.gpu_hours_at(until))
 
     def _emit(self, kind: ChangeKind, incident: Incident, note: str = "") -> None:
-        self._file(incident)
+        self._remember(incident)
         self.changes.append(Change(kind, incident, note))
 
     def _refine(self, incident: Incident, headline: str) -> None:
-        self._file(incident)
+        self._remember(incident)
         self.changes.append(Change.refined(incident, headline))
 
-    def _file(self, incident: Incident) -> None:
+    def _remember(self, incident: Incident) -> None:
         self._resolved.pop(incident.subject, None)
         if incident.resolved_at is None:
             self.open[incident.subject] = incident
@@ -269,7 +283,10 @@ def _same_fault(one: str, other: str) -> bool:
 
 
 def _is_weaker(incident: Incident, finding: Finding) -> bool:
-    """Evidence expires, so a later look may say less about the same fault. A new revision may have a new fault."""
+    """Returns whether the finding says less about the same fault, as it may once evidence has expired.
+
+    A new revision may have a new fault.
+    """
     if finding.final and finding.due == incident.failed_at and finding.pod is None and incident.revision:
         return True  # The same failure, without the pod that told its cause.
     new = specificity(finding.pattern, finding.cause)

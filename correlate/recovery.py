@@ -1,4 +1,4 @@
-"""The evidence on which an incident resolves. A fault that is merely no longer seen is not enough."""
+"""Decides whether an incident may resolve. It is not enough that its fault is no longer seen."""
 
 from typing import Literal
 
@@ -22,7 +22,7 @@ _CHURN = 600
 
 
 def can_judge(view: ClusterState, subject: Ref) -> bool:
-    """False while what is known of the subject or its pods may be out of date."""
+    """Returns False while what is known of the subject or its pods may be out of date."""
     return subject in view.own_subjects or not (
         view.visibility.is_stale(subject) or view.visibility.is_stale(_a_pod(subject))
     )
@@ -31,7 +31,7 @@ def can_judge(view: ClusterState, subject: Ref) -> bool:
 def how_it_went_away(
     view: ClusterState, incident: Incident, verdict: Verdict
 ) -> Resolution | Literal["unknown"] | None:
-    """For an incident with no fault due. None means that it must be seen healthy for a while."""
+    """Returns how an incident with no fault due has ended. None means that it must stay healthy for a while."""
     subject = incident.subject
     if verdict.lead is not None:
         return "expired"
@@ -59,14 +59,14 @@ def how_it_went_away(
 
 
 def _unseen(view: ClusterState, incident: Incident) -> Resolution | Literal["unknown"] | None:
-    """The subject's kind is not watched, so its pods or its victims speak for it."""
+    """Judges a subject whose kind is not watched by its pods or its victims."""
     subject, objects = incident.subject, view.objects
     if view.visibility.is_unreachable(subject):
         return "unknown"
     if incident.affected:
-        in_sight = all(view.visibility.complete(_a_pod(each)) for each in incident.affected)
+        all_watched = all(view.visibility.complete(_a_pod(victim)) for victim in incident.affected)
         still_down = incident.cause == "node-not-ready" and not all(pod.ready for pod in objects.pods_on(subject.name))
-        return None if in_sight and not still_down else "unknown"
+        return None if all_watched and not still_down else "unknown"
     if next(objects.pods_of(subject), None) is None:
         return "deleted" if incident.pods else _unless_too_old(view, incident)
     if view.visibility.is_lost(subject) and not incident.pods:
@@ -75,21 +75,21 @@ def _unseen(view: ClusterState, incident: Incident) -> Resolution | Literal["unk
 
 
 def _unless_too_old(view: ClusterState, incident: Incident) -> Literal["expired", "unknown"]:
-    """For an incident of which no further evidence can be expected."""
+    """Expires an old incident of which no further evidence can be expected."""
     return "expired" if (incident.failed_at or incident.updated_at) + view.timing.final <= view.now else "unknown"
 
 
 def _is_stopped(view: ClusterState, workload: Workload) -> bool:
-    """A Notebook is stopped by an annotation, and shows it in its StatefulSet."""
+    """Returns whether the workload is suspended or scaled to zero. A Notebook shows that in its StatefulSet."""
     if workload.state == "suspended" or workload.counts.get("desired") == 0:
         return True
-    children = [each for each in view.objects.children(workload.ref) if type(each) is Workload]
+    children = [child for child in view.objects.children(workload.ref) if type(child) is Workload]
     is_notebook = view.kind(workload.ref).role == "notebook"
-    return is_notebook and bool(children) and all(each.counts.get("desired") == 0 for each in children)
+    return is_notebook and bool(children) and all(child.counts.get("desired") == 0 for child in children)
 
 
 def is_healthy_enough(view: ClusterState, subject: Ref, verdict: Verdict, clear_since: float) -> tuple[bool, float]:
-    """Also returns when the answer may change by itself.
+    """Returns whether the subject counts as healthy, and when that answer may change by itself.
 
     A workload that scales all day always has some pod starting or stopping. After a while that is held against it no
     longer, provided that it has a ready pod.
@@ -102,7 +102,7 @@ def is_healthy_enough(view: ClusterState, subject: Ref, verdict: Verdict, clear_
     if view.now < clear_since + _CHURN:
         return False, clear_since + _CHURN
     has_ready_pod = any(pod.ready for pod in view.objects.pods_of(subject))
-    return has_ready_pod and all(each.since > clear_since for each in not_yet_due), NEVER
+    return has_ready_pod and all(finding.since > clear_since for finding in not_yet_due), NEVER
 
 
 def loop_may_go_on_until(view: ClusterState, incident: Incident) -> float:

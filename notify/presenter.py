@@ -1,4 +1,4 @@
-"""Makes what is stored into what one target is to see. Log text is left out here, so that no sink can forget to."""
+"""Turns stored rows into the views that one target may see. Log text is removed here, so no sink can forget to."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -37,10 +37,10 @@ class Presenter:
     logs: bool = True
     zone: tzinfo = UTC
 
-    def incident(self, incident: Incident, acts: ActiveActions, recurrence: int = 1) -> IncidentView:
-        shown = acts.shown(self._cleared(incident))
+    def incident(self, incident: Incident, actions: ActiveActions, recurrence: int = 1) -> IncidentView:
+        shown = actions.shown(self._cleared(incident))
         links = links_of(shown, self.links)
-        return IncidentView(shown, handling=acts, recurrence=recurrence, links=links, zone=self.zone)
+        return IncidentView(shown, handling=actions, recurrence=recurrence, links=links, zone=self.zone)
 
     def view(self, topic: Topic) -> View:
         if topic.digest is None:
@@ -74,6 +74,6 @@ class Presenter:
 
 
 def _urgency(view: IncidentView) -> tuple[object, ...]:
-    """Of two faults that are as severe, the one that nobody has taken on comes first."""
+    """Returns a sort key. Of two equally severe faults, the one that nobody has acknowledged comes first."""
     is_taken = bool(view.handling.acknowledged or view.handling.snoozed)
     return *wording.urgency(view.incident), is_taken, view.incident.subject

@@ -1,1 +1,1 @@
-"""Incidents, their timeline and the outbox, in SQL."""
+"""Stores incidents, their timeline and the outbox in SQL."""

@@ -1,8 +1,8 @@
-"""What storage raises. Importing it does not load SQLAlchemy."""
+"""Defines the errors that storage raises. Importing this module does not load SQLAlchemy."""
 
 
 class StorageError(Exception):
-    """Reads as one line with the cause and the remedy, and never holds a password."""
+    """Gives the cause and the remedy in one line, which never holds a password."""
 
     def __init__(self, message: str, *, transient: bool = False) -> None:
         super().__init__(" ".join(message.split()))
@@ -23,4 +23,4 @@ class NotFound(StorageError):
 
 
 class Ambiguous(NotFound):
-    """It names several."""
+    """The id is a prefix of several ids."""

@@ -1,5 +1,7 @@
-"""The record of incidents. Every method is one transaction, may be called from any thread, and fails only with
-`StorageError`."""
+"""Reads and writes incidents.
+
+Every method is one transaction, may be called from any thread, and fails only with `StorageError`.
+"""
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -40,7 +42,11 @@ class Store:
 
     @classmethod
     def open(cls, url: str, *, create: bool = True) -> Self:
-        """Opens a URL or a file path, and migrates it. A reader passes `create=False`, and needs no write access."""
+        """Opens a URL or a file path, and migrates it.
+
+        A reader passes `create=False`, and needs no write access. A writer also finishes an outdated search index, in a
+        thread that lasts until `close`.
+        """
         store = cls(Database(url, create=create))
         try:
             schema.upgrade(store.database)
@@ -84,16 +90,19 @@ class Store:
 
     @property
     def database(self) -> Database:
-        """For the classes of this package that keep a part of the record."""
+        """Returns the database, for the classes that manage a part of it."""
         return self._database
 
     @property
     def name(self) -> str:
-        """The path or URL, fit to show: it has no password."""
+        """Returns the path or URL, without a password."""
         return self._database.name
 
     def cluster_name(self, identities: Sequence[str], proposed: str, *, chosen: bool = False) -> str:
-        """The name stored for these identities, or else `proposed`, numbered if it is taken. A `chosen` one wins."""
+        """Returns the name stored for these identities, or else stores `proposed`, numbered if it is taken.
+
+        A `chosen` name replaces the stored one.
+        """
         keys = list(dict.fromkeys(map(documents.key, identities)))
         if not keys:
             return proposed
@@ -110,20 +119,20 @@ class Store:
 
     @contextmanager
     def watch_lock(self, key: str) -> Iterator[WatchLock]:
-        """Refuses while another process holds `key`."""
-        sole = WatchLock(self._database, key)
+        """Holds the lock named `key`. Raises if another process has it."""
+        lock = WatchLock(self._database, key)
         try:
-            sole.take()
-            yield sole
+            lock.take()
+            yield lock
         finally:
-            sole.release()
+            lock.release()
 
     def clusters(self) -> list[str]:
         with self._database.read() as connection:
             return list(connection.scalars(select(clusters.c.name).order_by(clusters.c.name)))
 
     def watched_until(self, cluster: str) -> float | None:
-        """The time of the latest commit, or None on a first start."""
+        """Returns the time of the cluster's latest commit, or None on a first start."""
         with self._database.read() as connection:
             at: float | None = connection.scalar(
                 select(clusters.c.watched_until).filter_by(name=documents.key(cluster))
@@ -152,14 +161,14 @@ class Store:
         IncidentWriter(connection, cluster).record(commit.changes)
 
     def recent(self, cluster: str, since: float) -> list[Incident]:
-        """The open incidents and those resolved since then, absorbed ones included, oldest first."""
+        """Returns the open incidents and those resolved since then, absorbed ones included, oldest first."""
         ours = select(incidents.c.document).filter_by(cluster=documents.key(cluster))
         # With OR, SQLite would read the cluster's whole history.
         both = union_all(ours.where(incidents.c.resolved_at.is_(None)), ours.where(incidents.c.resolved_at >= since))
         return sorted(self._incidents(both), key=lambda incident: (incident.opened_at, incident.id))
 
     def search(self, filter: IncidentFilter) -> list[Incident]:
-        """Top-level incidents, newest first."""
+        """Returns the matching top-level incidents, newest first."""
         with self._database.read() as connection:
             return list(map(documents.from_document, search.page(connection, filter)))
 
@@ -172,7 +181,7 @@ class Store:
             return list(map(documents.from_document, search.similar(connection, incident, most)))
 
     def open_counts(self, cluster: str) -> dict[tuple[str, str], int]:
-        """Open top-level incidents, by cause and severity."""
+        """Counts the open top-level incidents by cause and severity."""
         kinds = (incidents.c.cause, incidents.c.severity)
         query = select(*kinds, func.count()).filter_by(cluster=documents.key(cluster), parent=None).group_by(*kinds)
         with self._database.read() as connection:
@@ -182,7 +191,8 @@ class Store:
         prefix = documents.key(id_or_prefix.strip().lower())
         # A range uses the index in both databases, which LIKE does not. Ids are hexadecimal, so "g" ends it.
         query = select(incidents.c.document).where(incidents.c.id >= prefix, incidents.c.id < prefix + "g")
-        found = [one for one in self._incidents(query.order_by(incidents.c.id).limit(4)) if one.id.startswith(prefix)]
+        candidates = self._incidents(query.order_by(incidents.c.id).limit(4))
+        found = [incident for incident in candidates if incident.id.startswith(prefix)]
         if not found or not prefix:
             raise NotFound(f"No incident in {self.name} has the id {prefix!r}. firstfault incidents lists them.")
         if len(found) > 1:
@@ -191,7 +201,7 @@ class Store:
         return found[0]
 
     def children(self, id: str) -> list[Incident]:
-        """The incidents that this one has absorbed, oldest first."""
+        """Returns the incidents that this one has absorbed, oldest first."""
         query = select(incidents.c.document).filter_by(parent=id)
         return self._incidents(query.order_by(incidents.c.opened_at, incidents.c.number))
 
@@ -208,7 +218,7 @@ class Store:
             return timeline.of(connection, id)
 
     def deliveries(self, id: str) -> list[Delivery]:
-        """Where and when it was sent, or why not, oldest first. Edits that carry no news are not listed."""
+        """Returns where and when the incident was sent, or why not, oldest first. Edits with no news are left out."""
         with self._database.read() as connection:
             return delivery_log.of(connection, id)
 
@@ -220,10 +230,13 @@ class Store:
         with self._database.read() as connection:
             return handling.of(connection, ids)
 
-    def act(self, id: str, kind: ActionKind, act: Action, *, via: str, key: str) -> bool:
-        """Returns whether it changed anything. `via` says where it was done, and `key` names the request."""
+    def act(self, id: str, kind: ActionKind, action: Action, *, via: str, key: str) -> bool:
+        """Applies an action, and returns whether it changed anything.
+
+        `via` says where it was done, and `key` identifies the request.
+        """
         with self._database.write() as connection:
-            return handling.apply(connection, id, kind, act, via=via, key=key)
+            return handling.apply(connection, id, kind, action, via=via, key=key)
 
     @property
     def silences(self) -> Silences:

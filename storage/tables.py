@@ -1,4 +1,4 @@
-"""The current schema. Every change here needs a migration, and a test compares the two.
+"""Defines the current schema. Every change here needs a migration, and a test compares the two.
 
 Times are seconds since the epoch, which both databases keep exactly and without a time zone. Words such as a severity
 are plain text rather than enumerations, so that a new one needs no migration.
@@ -139,7 +139,7 @@ timeline = Table(
     Column("kind", Text, nullable=False),
     Column("note", Text, nullable=False),
     Column("actor", Text, nullable=False),
-    # Identifies the happening, so that recording it again changes nothing.
+    # Identifies the entry, so that recording it again changes nothing.
     Column("fingerprint", Text, nullable=False),
     _until(),
     _text("headline"),
@@ -158,7 +158,7 @@ outbox = Table(
     Column("at", Double, nullable=False),
     Column("kind", Text, nullable=False),
     Column("note", Text, nullable=False),
-    # Empty until the router has copied the row to each target that is to hear of it.
+    # Empty until the router has copied the row to each target that is to get it.
     _text("target"),
     Column("due", Double, nullable=False, server_default="0"),
     _text("headline"),

@@ -21,7 +21,10 @@ def subject_of(cluster: str) -> Ref:
 
 
 def silent(cluster: str, reason: Reason, since: float, now: float, known: Incident | None) -> Change | None:
-    """Opens it, or moves the blame from Kafka to the watcher. A watcher that was silent first stays the cause."""
+    """Opens the incident, or moves the blame from Kafka to the watcher.
+
+    A watcher that was silent first stays the cause.
+    """
     cause = "kafka-unreachable" if reason == "kafka" else "watcher-silent"
     if known is not None and known.cause in (cause, "watcher-silent"):
         return None
@@ -40,7 +43,7 @@ def silent(cluster: str, reason: Reason, since: float, now: float, known: Incide
 
 
 def _commands(role: str) -> tuple[Command, ...]:
-    """By the labels that the Helm chart gives."""
+    """Returns commands that find the role's pods by the labels of the Helm chart."""
     pods = f"-l app.kubernetes.io/name=firstfault,app.kubernetes.io/component={role}"
     return (
         Command(f"kubectl get pods {pods} --all-namespaces", f"Where firstfault {role} runs, see its pods"),

@@ -1,1 +1,1 @@
-"""How each workload stands now, read from what the correlator has found. Nothing here diagnoses."""
+"""Reports each workload's present health from the correlator's findings. Nothing here diagnoses."""

@@ -1,4 +1,4 @@
-"""A pod's request beside what the nodes have."""
+"""Compares a pod's requests with what the nodes have."""
 
 from correlate.detect.node import conditions, gpu_stack
 from correlate.detect.pod import node_fit
@@ -24,8 +24,10 @@ def describe_capacity(view: ClusterState, pod: Pod) -> str:
         return {name: node.allocatable.get(name, 0) for name in wanted}
 
     def free(node: Node) -> dict[str, float]:
-        held = [each.spec.requests for each in view.objects.pods_on(node.ref.name)]
-        return {name: max(0, value - sum(each.get(name, 0) for each in held)) for name, value in has(node).items()}
+        held = [other.spec.requests for other in view.objects.pods_on(node.ref.name)]
+        return {
+            name: max(0, value - sum(requests.get(name, 0) for requests in held)) for name, value in has(node).items()
+        }
 
     def met(available: dict[str, float]) -> float:
         return sum(min(1, available[name] / wanted[name]) * (1 + gpu_stack.is_gpu(name)) for name in wanted)

@@ -1,4 +1,4 @@
-"""The ML families that a cluster has, each with its top-level workloads."""
+"""Groups a cluster's top-level workloads by ML family."""
 
 from collections.abc import Collection
 
@@ -10,21 +10,21 @@ from ingest.signals import ANY, Ref
 _ORDER = ("notebooks", "pipelines", "katib", "training", "serving", "spark", "ray")
 
 
-def families(survey: HealthReport, namespaces: Collection[str] = ()) -> list[Family]:
-    """Those with a workload, or with a kind that was listed or could not be. The worst comes first."""
-    view = survey.view
+def families(report: HealthReport, namespaces: Collection[str] = ()) -> list[Family]:
+    """Returns the families that have a workload, or a kind that was listed or could not be, the worst first."""
+    view = report.view
     of_kind = {(kind.group, kind.kind): kind.family for kind in view.catalog if kind.family and kind.role != "part"}
     members: dict[str, list[Ref]] = {}
-    for ref, family in _tops(survey, of_kind, namespaces).items():
+    for ref, family in _tops(report, of_kind, namespaces).items():
         members.setdefault(family, []).append(ref)
     for scope in (*view.visibility.listed, *view.visibility.lost):
         if (scope.group, scope.kind) in of_kind and is_within(scope.namespace, namespaces):
             members.setdefault(of_kind[scope.group, scope.kind], [])
     found = []
     for name, refs in members.items():
-        standings = (survey.health_of(ref, name) for ref in refs)
+        workloads = (report.health_of(ref, name) for ref in refs)
         worst_first = sorted(
-            standings, key=lambda each: (HEALTHS.index(each.health), each.ref.namespace, each.ref.name)
+            workloads, key=lambda workload: (HEALTHS.index(workload.health), workload.ref.namespace, workload.ref.name)
         )
         lost = (
             loss
@@ -40,26 +40,26 @@ def is_within(namespace: str, namespaces: Collection[str]) -> bool:
 
 
 def known(view: ClusterState) -> list[Ref]:
-    """Every object that was seen, and those of which only Events tell a fault."""
+    """Returns every object that was seen, and those whose fault is known only from Events."""
     objects = view.objects.live
-    return [*objects, *(each for each in view.findings.by_object if each not in objects and not view.is_gone(each))]
+    return [*objects, *(ref for ref in view.findings.by_object if ref not in objects and not view.is_gone(ref))]
 
 
-def _tops(survey: HealthReport, of_kind: dict[tuple[str, str], str], namespaces: Collection[str]) -> dict[Ref, str]:
-    """A workload belongs to the family of the topmost ML kind in it."""
+def _tops(report: HealthReport, of_kind: dict[tuple[str, str], str], namespaces: Collection[str]) -> dict[Ref, str]:
+    """Maps each top-level workload to the family of the topmost ML kind in it."""
     best: dict[Ref, tuple[int, str]] = {}
-    for ref in known(survey.view):
+    for ref in known(report.view):
         if is_within(ref.namespace, namespaces):
-            chain = survey.chain(ref)
-            for depth, each in enumerate(reversed(chain)):
-                if family := of_kind.get((each.group, each.kind)):
+            chain = report.chain(ref)
+            for depth, owner in enumerate(reversed(chain)):
+                if family := of_kind.get((owner.group, owner.kind)):
                     best[chain[-1]] = min((depth, family), best.get(chain[-1], (depth, family)))
                     break
     return {ref: family for ref, (_, family) in best.items()}
 
 
 def _rank(family: Family) -> tuple[bool, bool, int, str]:
-    current = [each for each in family.workloads if not each.is_past]
-    is_broken = any(each.health in ("broken", "failed") for each in current)
+    current = [workload for workload in family.workloads if not workload.is_past]
+    is_broken = any(workload.health in ("broken", "failed") for workload in current)
     place = _ORDER.index(family.name) if family.name in _ORDER else len(_ORDER)
     return not is_broken, not current, place, family.name

@@ -1,4 +1,4 @@
-"""The health of a workload: the correlator's verdict on it, and failing that, what it is waiting for."""
+"""Works out a workload's health from the correlator's verdict, or else from what the workload is waiting for."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -42,18 +42,18 @@ class HealthReport:
 
     @property
     def incidents(self) -> list[Incident]:
-        """Those that are open and stand alone."""
-        return [each for each in self._lifecycle.open.values() if each.parent is None]
+        """Returns the open incidents that have not been absorbed."""
+        return [incident for incident in self._lifecycle.open.values() if incident.parent is None]
 
     def chain(self, ref: Ref) -> list[Ref]:
-        """From an object up to its workload, which is the topmost owner that is not known to be gone."""
+        """Returns the object and its owners, up to the topmost that is not known to be gone."""
         chain = self.view.objects.chain(ref)
         while len(chain) > 1 and self.view.is_gone(chain[-1]):
             chain.pop()
         return chain
 
     def fault_in(self, ref: Ref) -> Finding | None:
-        """The object's finding, if that is due or something shared explains it."""
+        """Returns the object's finding, if that is due or a shared cause explains it."""
         finding, subject = self.view.findings.by_object.get(ref), self.view.findings.subject_of(ref)
         if finding is None or subject is None:
             return None
@@ -76,12 +76,14 @@ class HealthReport:
         elif incident or part_of:
             health = "failed" if reasons and reasons[0].state == "failed" else "broken"
         else:
-            if healing := self._lifecycle.open.get(ref):
-                text = f"Its fault ({healing.cause}) is no longer seen. The incident closes once that has lasted."
-                reasons = sorted([*reasons, Reason("recovering", ref, text)], key=lambda each: STATES.index(each.state))
+            if recovering := self._lifecycle.open.get(ref):
+                text = f"Its fault ({recovering.cause}) is no longer seen. The incident closes once that has lasted."
+                reasons = sorted(
+                    [*reasons, Reason("recovering", ref, text)], key=lambda reason: STATES.index(reason.state)
+                )
             health = self._health(ref, reasons)
         if health in ("broken", "failed"):
-            reasons = [each for each in reasons if each.state not in _OF_NO_PODS]
+            reasons = [reason for reason in reasons if reason.state not in _OF_NO_PODS]
         usage = _usage(view.objects.pods_of(ref))
         claimed = obj.claimed if type(obj) is Workload else ""
         is_over = workload_reasons.is_over(view, obj) if type(obj) is Workload else health in ("failed", "finished")
@@ -104,41 +106,45 @@ class HealthReport:
         )
 
     def reasons(self, ref: Ref) -> list[Reason]:
-        """For a workload or any part of one. Objects of one kind in one state share a reason."""
+        """Returns why a workload or a part of one is not running. Objects of one kind in one state share a reason."""
         view = self.view
         obj = view.objects.live.get(ref)
         if type(obj) is Workload and workload_reasons.is_over(view, obj):
             return [workload_reasons.ending(obj)]
         if type(obj) is Pod and not is_live(obj):
-            ended = max((each.exit.finished or 0 for each in obj.containers if each.exit), default=0) or None
+            ended = (
+                max((container.exit.finished or 0 for container in obj.containers if container.exit), default=0) or None
+            )
             state: State = "failed" if obj.phase == "Failed" else "finished"
             return [Reason(state, ref, f"It has {state}.", ended)]
         unfinished = list(self._unfinished(ref))
-        parts = [each for each in unfinished if isinstance(each, Workload)]
+        parts = [part for part in unfinished if isinstance(part, Workload)]
         has_pods = len(parts) < len(unfinished)
         found: list[Reason] = []
-        for each in unfinished:
-            diagnosed = self.fault_in(each.ref) is not None
-            if isinstance(each, Pod):
-                found += filter(None, [pod_reasons.reason_of(view, each, diagnosed=diagnosed)])
+        for part in unfinished:
+            diagnosed = self.fault_in(part.ref) is not None
+            if isinstance(part, Pod):
+                found += filter(None, [pod_reasons.reason_of(view, part, diagnosed=diagnosed)])
             else:
-                found += workload_reasons.reasons_of(view, each, diagnosed=diagnosed, has_pods=has_pods)
-        is_told = any(each.state != "parallelism" for each in found) or any(self.fault_in(each.ref) for each in parts)
+                found += workload_reasons.reasons_of(view, part, diagnosed=diagnosed, has_pods=has_pods)
+        is_told = any(reason.state != "parallelism" for reason in found) or any(
+            self.fault_in(part.ref) for part in parts
+        )
         if not has_pods and not is_told:
             found.append(workload_reasons.without_pods(view, ref, parts))
         return _ranked(found)
 
     def with_capacity(self, reasons: Iterable[Reason]) -> tuple[Reason, ...]:
-        """Adds what the nodes have, which takes a pass over them and their pods."""
+        """Adds the nodes' capacity to the reasons of unscheduled pods. It takes a pass over all nodes and pods."""
         return tuple(
-            replace(each, capacity=describe_capacity(self.view, pod))
-            if each.state in ("node", "scale-up") and type(pod := self.view.objects.live.get(each.about)) is Pod
-            else each
-            for each in reasons
+            replace(reason, capacity=describe_capacity(self.view, pod))
+            if reason.state in ("node", "scale-up") and type(pod := self.view.objects.live.get(reason.about)) is Pod
+            else reason
+            for reason in reasons
         )
 
     def _unfinished(self, ref: Ref) -> Iterator[Pod | Workload]:
-        """Leaves out what is below a workload that is over or suspended."""
+        """Yields the live workloads and pods from `ref` down, except below a workload that is over or suspended."""
         objects, stack = self.view.objects, [ref]
         while stack:
             obj = objects.live.get(current := stack.pop())
@@ -150,14 +156,14 @@ class HealthReport:
                     continue
             elif type(obj) is Pod and is_live(obj):
                 yield obj
-            stack += (each for each in objects.below(current) if each != ref)
+            stack += (child for child in objects.below(current) if child != ref)
 
     def _verdict(self, subject: Ref) -> Verdict:
         incident = self._lifecycle.open.get(subject)
         return weigh(self.view, self._merger, subject, incident.cause if incident else None)
 
     def _fault(self, subject: Ref) -> tuple[Incident | None, Incident | None]:
-        """Its own incident, and that of the larger fault which explains it."""
+        """Returns the subject's own incident, and that of the larger fault which explains it."""
         if subject not in self._faults:
             self._faults[subject] = None, None  # Roots may blame each other.
             verdict, own = self._verdict(subject), self._lifecycle.open.get(subject)
@@ -189,21 +195,21 @@ class HealthReport:
 
     def _runs(self, ref: Ref) -> dict[str, int]:
         view = self.view
-        below = (view.objects.live.get(each) for each in view.objects.below(ref) if not view.kind(each).helper)
-        runs = (each for each in below if type(each) is Workload and view.kind(each.ref).role == "run")
-        over = Counter(each.state for each in runs if workload_reasons.is_over(view, each))
+        below = (view.objects.live.get(child) for child in view.objects.below(ref) if not view.kind(child).helper)
+        runs = (run for run in below if type(run) is Workload and view.kind(run.ref).role == "run")
+        over = Counter(run.state for run in runs if workload_reasons.is_over(view, run))
         return {"succeeded": over["succeeded"], "failed": over["failed"], "stopped": over["suspended"]}
 
 
 def _ranked(reasons: list[Reason]) -> list[Reason]:
     groups: dict[tuple[State, str], list[Reason]] = {}
-    for each in reasons:
-        groups.setdefault((each.state, each.about.kind), []).append(each)
+    for reason in reasons:
+        groups.setdefault((reason.state, reason.about.kind), []).append(reason)
     leads = []
     for group in groups.values():
-        first = min(group, key=lambda each: (each.since or NEVER, each.about))
-        leads.append(replace(first, count=len({each.about for each in group})))
-    return sorted(leads, key=lambda each: (STATES.index(each.state), each.about.kind == "Pod", each.about))
+        first = min(group, key=lambda reason: (reason.since or NEVER, reason.about))
+        leads.append(replace(first, count=len({reason.about for reason in group})))
+    return sorted(leads, key=lambda reason: (STATES.index(reason.state), reason.about.kind == "Pod", reason.about))
 
 
 def _usage(pods: Iterable[Pod]) -> Usage:
@@ -211,7 +217,7 @@ def _usage(pods: Iterable[Pod]) -> Usage:
     return Usage(
         len(live),
         sum(pod.ready for pod in live),
-        sum(each.restarts for pod in live for each in pod.containers),
+        sum(container.restarts for pod in live for container in pod.containers),
         sum(pod.spec.requests.get("cpu", 0) for pod in live),
         sum(pod.spec.requests.get("memory", 0) for pod in live),
         sum(map(gpus_of, live)),

@@ -1,4 +1,4 @@
-"""What a survey gives. All of its text may quote the cluster, and is untrusted."""
+"""Defines the results of a health report. All of their text may quote the cluster, and is untrusted."""
 
 from collections.abc import Iterable
 from typing import Literal, get_args
@@ -40,7 +40,7 @@ STATES: tuple[State, ...] = get_args(State)
 
 
 class Reason(Struct, frozen=True):
-    """Why a workload, or a part of it, is not simply running."""
+    """Says why a workload, or a part of it, is not simply running."""
 
     state: State
     about: Ref
@@ -55,7 +55,7 @@ class Reason(Struct, frozen=True):
 
 
 class Usage(Struct, frozen=True):
-    """Of the pods that have not finished, whether or not they have a node."""
+    """Sums up the pods that have not finished, whether or not they have a node."""
 
     pods: int = 0
     ready: int = 0
@@ -66,19 +66,19 @@ class Usage(Struct, frozen=True):
 
 
 def total(usages: Iterable[Usage]) -> Usage:
-    rows = [(each.pods, each.ready, each.restarts, each.cpu, each.memory, each.gpus) for each in usages]
+    rows = [(usage.pods, usage.ready, usage.restarts, usage.cpu, usage.memory, usage.gpus) for usage in usages]
     return Usage(*map(sum, zip(*rows, strict=True)))
 
 
 class WorkloadHealth(Struct, frozen=True, kw_only=True):
-    """One top-level workload."""
+    """Describes the health of one top-level workload."""
 
     ref: Ref
     family: str
     health: Health
     claimed: str
     status_disagrees: bool
-    """What it claims is better than its health."""
+    """Its own status is better than its health."""
     created: float | None
     usage: Usage
     runs: dict[str, int]
@@ -100,7 +100,7 @@ class Family(Struct, frozen=True):
 
 
 class Branch(Struct, frozen=True):
-    """A node of an owner tree."""
+    """Describes one object of an owner tree."""
 
     ref: Ref
     state: str

@@ -11,37 +11,40 @@ from ingest.signals import Ref
 _MOST_NEAR = 5
 
 
-def matches(survey: HealthReport, text: str, namespaces: Collection[str] = ()) -> list[Ref]:
-    """One for each workload that has something of that name: the topmost, as a Trial is above its Job."""
+def matches(report: HealthReport, text: str, namespaces: Collection[str] = ()) -> list[Ref]:
+    """Returns the topmost object of that name in each workload. A Trial, for instance, is above its Job."""
     *qualifiers, name = text.split("/")
     best: dict[Ref, tuple[int, Ref]] = {}
-    for ref in _nameable(survey, namespaces):
-        if ref.name == name and all(qualifies(each, ref, survey.view.kind(ref)) for each in qualifiers):
-            chain = survey.chain(ref)
+    for ref in _nameable(report, namespaces):
+        if ref.name == name and all(qualifies(qualifier, ref, report.view.kind(ref)) for qualifier in qualifiers):
+            chain = report.chain(ref)
             best[chain[-1]] = min((len(chain), ref), best.get(chain[-1], (len(chain), ref)))
     return sorted(ref for _, ref in best.values())
 
 
-def near(survey: HealthReport, text: str, namespaces: Collection[str] = ()) -> list[Ref]:
-    """Workloads with a similar name, or with one that begins a deleted pod's."""
+def near(report: HealthReport, text: str, namespaces: Collection[str] = ()) -> list[Ref]:
+    """Returns the workloads with a similar name, or with a name that a deleted pod's name begins with."""
     name = text.rpartition("/")[2].lower()
     by_name: dict[str, list[Ref]] = {}
-    for ref in _nameable(survey, namespaces):
-        if ref.name == name or len(survey.chain(ref)) == 1:
+    for ref in _nameable(report, namespaces):
+        if ref.name == name or len(report.chain(ref)) == 1:
             by_name.setdefault(ref.name, []).append(ref)
-    partly = sorted(each for each in by_name if name and (name in each or name.startswith(each + "-")))
+    partly = sorted(other for other in by_name if name and (name in other or name.startswith(other + "-")))
     names = dict.fromkeys((*get_close_matches(name, by_name, _MOST_NEAR, 0.7), *partly[:_MOST_NEAR]))
-    return [ref for each in names for ref in sorted(by_name[each])][:_MOST_NEAR]
+    return [ref for other in names for ref in sorted(by_name[other])][:_MOST_NEAR]
 
 
-def _nameable(survey: HealthReport, namespaces: Collection[str]) -> set[Ref]:
-    """Pods, workloads and their unseen owners. A disruption budget often has its workload's name, and runs nothing."""
-    view = survey.view
-    inside = (each for each in known(view) if each.namespace and is_within(each.namespace, namespaces))
+def _nameable(report: HealthReport, namespaces: Collection[str]) -> set[Ref]:
+    """Returns pods, workloads and their unseen owners.
+
+    Disruption budgets are left out: one often has its workload's name, and runs nothing.
+    """
+    view = report.view
+    inside = (ref for ref in known(view) if ref.namespace and is_within(ref.namespace, namespaces))
     found: set[Ref] = set()
     for ref in inside:
-        chain, kind = survey.chain(ref), view.catalog.find(ref.group, ref.kind)
+        chain, kind = report.chain(ref), view.catalog.find(ref.group, ref.kind)
         role = kind.role if kind else "run"
         if ref.kind == "Pod" or (role != "core" and (role != "part" or len(chain) > 1)):
-            found.update(each for each in chain if each not in found and not view.is_gone(each))
+            found.update(owner for owner in chain if owner not in found and not view.is_gone(owner))
     return found

@@ -1,4 +1,4 @@
-"""What a pod is waiting for."""
+"""Says what a pod is waiting for."""
 
 from correlate.detect.pod import containers, phases, scheduling
 from correlate.finding import Finding
@@ -18,7 +18,7 @@ def is_live(pod: Pod) -> bool:
 
 
 def reason_of(view: ClusterState, pod: Pod, *, diagnosed: bool) -> Reason | None:
-    """None for a live pod that simply runs, or that has a node and a fault which an incident tells."""
+    """Returns why a live pod waits, or None if it simply runs, or has a node and a fault with an incident."""
     ref, finding = pod.ref, view.findings.by_object.get(pod.ref)
     if not pod.node and not pod.containers and pod.deleting is None and pod.phase == "Pending":
         return _unplaced(view, pod, finding)
@@ -36,7 +36,7 @@ def reason_of(view: ClusterState, pod: Pod, *, diagnosed: bool) -> Reason | None
 
 def _unplaced(view: ClusterState, pod: Pod, finding: Finding | None) -> Reason:
     ref = pod.ref
-    refusal = next((each for each in pod.conditions if each.type == "PodScheduled"), None)
+    refusal = next((condition for condition in pod.conditions if condition.type == "PodScheduled"), None)
     since = (refusal.since if refusal else None) or pod.created
     if pod.spec.gates or (refusal and refusal.reason == "SchedulingGated"):
         if "kueue.x-k8s.io/admission" in pod.spec.gates:
@@ -64,16 +64,20 @@ def _unplaced(view: ClusterState, pod: Pod, finding: Finding | None) -> Reason:
 
 def _unbound(view: ClusterState, pod: Pod) -> list[str]:
     claims = (view.objects.live.get(Ref("", "PersistentVolumeClaim", pod.ref.namespace, n)) for n in pod.spec.claims)
-    return [each.ref.name for each in claims if type(each) is Claim and each.phase != "Bound"]
+    return [claim.ref.name for claim in claims if type(claim) is Claim and claim.phase != "Bound"]
 
 
 def _setting_up(view: ClusterState, pod: Pod) -> Reason:
     ref, placed = pod.ref, containers.unready_since(pod) or pod.created
-    inits = [each for each in pod.containers if each.init and not containers.spec_of(pod, each.name).sidecar]
-    for number, each in enumerate(inits, 1):
-        if each.state == "running":
-            which = f"{each.name} ({number} of {len(inits)})" if each.name else f"{number} of {len(inits)}"
-            return Reason("init", ref, f"Init container {which} is running.", each.running_since or placed)
+    inits = [
+        container
+        for container in pod.containers
+        if container.init and not containers.spec_of(pod, container.name).sidecar
+    ]
+    for number, container in enumerate(inits, 1):
+        if container.state == "running":
+            which = f"{container.name} ({number} of {len(inits)})" if container.name else f"{number} of {len(inits)}"
+            return Reason("init", ref, f"Init container {which} is running.", container.running_since or placed)
     if pull := _pull_in_progress(view, pod):
         return Reason("pulling", ref, sentence(pull.message), last_of(pull))
     errors = phases.setup_errors(view, pod)
@@ -83,21 +87,23 @@ def _setting_up(view: ClusterState, pod: Pod) -> Reason:
 
 
 def _pull_in_progress(view: ClusterState, pod: Pod) -> Event | None:
-    begun = {each.name for each in pod.containers if each.state != "waiting"}
+    begun = {container.name for container in pod.containers if container.state != "waiting"}
     for pull in view.events.about(pod, "Pulling"):
         done = view.events.about(pod, "Pulled", container=pull.container)
-        if pull.container not in begun and all(last_of(each) < last_of(pull) for each in done):
+        if pull.container not in begun and all(last_of(pulled) < last_of(pull) for pulled in done):
             return pull
     return None
 
 
 def _unready(view: ClusterState, pod: Pod, finding: Finding | None) -> Reason:
     ref, name = pod.ref, containers.main_container(view, pod)
-    main = next((each for each in pod.containers if each.name == name), None)
+    main = next((container for container in pod.containers if container.name == name), None)
     if main and main.state == "terminated" and main.exit:
         text = f"Container {name} has ended with code {main.exit.code}, and the pod has not."
         return Reason("finishing", ref, text, main.exit.finished)
-    slow = next((each for each in pod.containers if each.state == "running" and not each.ready), None)
+    slow = next(
+        (container for container in pod.containers if container.state == "running" and not container.ready), None
+    )
     if slow is None:
         return Reason("starting", ref, "It is not ready yet.", containers.unready_since(pod))
     has_to_start = slow.started is False and containers.spec_of(pod, slow.name).has_startup_probe

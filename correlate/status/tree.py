@@ -1,4 +1,4 @@
-"""A workload's owner tree, down to its pods and their nodes."""
+"""Builds a workload's owner tree, down to its pods and their nodes."""
 
 from collections.abc import Collection, Hashable
 
@@ -15,32 +15,35 @@ _SHOWN = 3
 _DEEPEST = 50
 
 
-def tree(survey: HealthReport, named: Ref, *, fold: bool = True) -> Branch:
-    """Of the workload that `named` belongs to. The way down to `named` is never folded."""
-    path = survey.chain(named)
-    objects, top = survey.view.objects, path[-1]
+def tree(report: HealthReport, named: Ref, *, fold: bool = True) -> Branch:
+    """Builds the tree of the workload that `named` belongs to. The path down to `named` is never folded."""
+    path = report.chain(named)
+    objects, top = report.view.objects, path[-1]
 
     def grow(ref: Ref, depth: int) -> tuple[Branch, Hashable]:
-        """Also gives its likeness: what it must share with a sibling to be folded with it."""
-        below = sorted((each for each in objects.below(ref) if each != top), key=_by_name) if depth < _DEEPEST else []
-        grown = [grow(each, depth + 1) for each in below]
-        grown = [each for each in grown if each[0].children or not survey.view.is_gone(each[0].ref)]
-        own = _describe(survey, ref)
-        likeness = (ref.kind, own.state, own.cause, bool(own.restarts), own.node_state, frozenset(e[1] for e in grown))
+        """Returns the branch, and the key that it must share with a sibling to be folded with it."""
+        below = (
+            sorted((child for child in objects.below(ref) if child != top), key=_by_name) if depth < _DEEPEST else []
+        )
+        grown = [grow(child, depth + 1) for child in below]
+        grown = [(branch, key) for branch, key in grown if branch.children or not report.view.is_gone(branch.ref)]
+        own = _describe(report, ref)
+        child_keys = frozenset(key for _, key in grown)
+        likeness = (ref.kind, own.state, own.cause, bool(own.restarts), own.node_state, child_keys)
         children = _folded(grown, path) if fold else [branch for branch, _ in grown]
-        return replace(own, children=tuple(sorted(children, key=lambda each: not _is_harmed(each)))), likeness
+        return replace(own, children=tuple(sorted(children, key=lambda branch: not _has_failing(branch)))), likeness
 
     return grow(top, 0)[0]
 
 
 def _by_name(ref: Ref) -> tuple[str, int, str]:
-    """Shorter first, so that worker-2 comes before worker-10."""
+    """Returns a sort key that puts worker-2 before worker-10."""
     stem, _, number = ref.name.rpartition("-")
     return (f"{ref.kind} {stem}", len(number), number) if number.isdecimal() else (f"{ref.kind} {ref.name}", 0, "")
 
 
-def _is_harmed(branch: Branch) -> bool:
-    return branch.failing or any(map(_is_harmed, branch.children))
+def _has_failing(branch: Branch) -> bool:
+    return branch.failing or any(map(_has_failing, branch.children))
 
 
 def _folded(grown: list[tuple[Branch, Hashable]], kept: Collection[Ref]) -> list[Branch]:
@@ -51,22 +54,22 @@ def _folded(grown: list[tuple[Branch, Hashable]], kept: Collection[Ref]) -> list
         return [branch for branch, _ in grown]
     shown = []
     for group in groups.values():
-        if len(group) > (_MOST_FAILING if _is_harmed(group[0]) else _MOST_ALIKE):
-            first = group[:_SHOWN] + [each for each in group[_SHOWN:] if each.ref in kept]
+        if len(group) > (_MOST_FAILING if _has_failing(group[0]) else _MOST_ALIKE):
+            first = group[:_SHOWN] + [branch for branch in group[_SHOWN:] if branch.ref in kept]
             group = [*first[:-1], replace(first[-1], more=len(group) - len(first))]
         shown += group
     return shown
 
 
-def _describe(survey: HealthReport, ref: Ref) -> Branch:
-    view = survey.view
-    obj, fault = view.objects.live.get(ref), survey.fault_in(ref)
+def _describe(report: HealthReport, ref: Ref) -> Branch:
+    view = report.view
+    obj, fault = view.objects.live.get(ref), report.fault_in(ref)
     cause = fault.cause if fault and not fault.queued else ""
     if type(obj) is Pod:
         if not cause and obj.phase == "Failed":
             kept = view.pod_failures.of_pod(obj, obj.owner or ref)
             cause = kept.cause if kept else "failed"
-        node, restarts = view.objects.nodes.get(obj.node), sum(each.restarts for each in obj.containers)
+        node, restarts = view.objects.nodes.get(obj.node), sum(container.restarts for container in obj.containers)
         return Branch(ref, _pod_state(obj), obj.created, bool(cause), cause, obj.node, _node_state(node), restarts)
     if type(obj) is Workload:
         cause = cause or ("failed" if obj.state == "failed" else "")
@@ -75,20 +78,20 @@ def _describe(survey: HealthReport, ref: Ref) -> Branch:
 
 
 def _pod_state(pod: Pod) -> str:
-    """Much as kubectl's STATUS."""
+    """Returns the pod's state, much as in kubectl's STATUS column."""
     if pod.deleting is not None:
         return "Terminating"
     if pod.phase == "Succeeded" or pod.reason:
         return pod.reason or "Completed"
-    for each in pod.containers:
-        prefix = "Init:" if each.init else ""
-        if each.state == "waiting" and each.reason not in ("", "PodInitializing"):
-            return prefix + each.reason
-        if each.state == "terminated" and each.exit and each.exit.code:
-            return prefix + (each.exit.reason or "Error")
-        if each.init and each.state == "running" and not each.ready and pod.phase == "Pending":
+    for container in pod.containers:
+        prefix = "Init:" if container.init else ""
+        if container.state == "waiting" and container.reason not in ("", "PodInitializing"):
+            return prefix + container.reason
+        if container.state == "terminated" and container.exit and container.exit.code:
+            return prefix + (container.exit.reason or "Error")
+        if container.init and container.state == "running" and not container.ready and pod.phase == "Pending":
             return "Init:Running"
-    if refusal := next((each.reason for each in pod.conditions if each.type == "PodScheduled"), ""):
+    if refusal := next((condition.reason for condition in pod.conditions if condition.type == "PodScheduled"), ""):
         return refusal
     return "Running, not ready" if pod.phase == "Running" and not pod.ready else pod.phase
 

@@ -1,4 +1,4 @@
-"""What a workload is waiting for, apart from its pods."""
+"""Says what a workload is waiting for, apart from its pods."""
 
 from collections.abc import Iterator
 
@@ -14,7 +14,7 @@ _CUT_SHORT = ("Killed", "Aborted", "Terminated")
 
 
 def is_over(view: ClusterState, workload: Workload) -> bool:
-    """A run that was stopped for good is over as well, unlike one that can be resumed."""
+    """Returns whether the workload has succeeded, failed or been stopped with no way to resume it."""
     if workload.state == "suspended":
         return workload.claimed in _CUT_SHORT or workload.claimed in view.kind(workload.ref).failed
     return workload.state in ("succeeded", "failed")
@@ -30,7 +30,7 @@ def ending(workload: Workload) -> Reason:
 
 
 def reasons_of(view: ClusterState, workload: Workload, *, diagnosed: bool, has_pods: bool) -> Iterator[Reason]:
-    """For one that is not over."""
+    """Yields what a workload that is not over is waiting for."""
     ref, hold = workload.ref, workload.hold
     if workload.deleting is not None:
         yield Reason("terminating", ref, "It is being deleted.")
@@ -61,15 +61,15 @@ def reasons_of(view: ClusterState, workload: Workload, *, diagnosed: bool, has_p
 
 
 def without_pods(view: ClusterState, ref: Ref, parts: list[Workload]) -> Reason:
-    """When nothing else explains that there is no live pod. `parts` are the workloads from `ref` down, not over."""
-    kind, own = view.kind(ref), next((each for each in parts if each.ref == ref), None)
-    sizes = [each.counts["desired"] for each in parts if "desired" in each.counts]
+    """Explains why there is no live pod, when nothing else does. `parts` are the live workloads from `ref` down."""
+    kind, own = view.kind(ref), next((part for part in parts if part.ref == ref), None)
+    sizes = [part.counts["desired"] for part in parts if "desired" in part.counts]
     if sizes and not any(sizes):
         if kind.role == "notebook":
             return Reason("stopped", ref, "It was stopped, by hand or for being idle.")
         if ref.kind == "DaemonSet":
             return Reason("scaled-to-zero", ref, "No node is meant to run it.")
-        wakes = any(each.ref.kind == "Revision" and each.ready for each in parts)
+        wakes = any(part.ref.kind == "Revision" and part.ready for part in parts)
         return Reason("scaled-to-zero", ref, "A request will start a pod." if wakes else "It asks for no replicas.")
     if kind.role == "schedule" and len(parts) <= 1:
         return Reason("idle", ref, "No run is in progress.", next_run=own.next_run if own else None)
@@ -78,22 +78,24 @@ def without_pods(view: ClusterState, ref: Ref, parts: list[Workload]) -> Reason:
     if own and own.ready:
         return Reason("idle", ref, "It says that it is ready, and has no pod of its own.")
     who = f"the {kind.controller.title}" if kind.controller else "its controller"
-    ends = [each.exit.finished for pod in view.objects.pods_of(ref) for each in pod.containers if each.exit]
-    since = max(filter(None, (*ends, *(each.started or each.created for each in parts))), default=None)
+    ends = [
+        container.exit.finished for pod in view.objects.pods_of(ref) for container in pod.containers if container.exit
+    ]
+    since = max(filter(None, (*ends, *(part.started or part.created for part in parts))), default=None)
     return Reason("controller", ref, f"It has no live pod, and the next move is up to {who}.", since)
 
 
 def _suspended(view: ClusterState, workload: Workload) -> Reason:
-    """Kueue keeps a job suspended while it is queued."""
+    """Explains a suspended workload. Kueue keeps a job suspended while it is queued."""
     ref, since = workload.ref, workload.hold.since if workload.hold else None
-    children = (view.objects.live.get(each) for each in view.objects.below(ref) if each.group == "kueue.x-k8s.io")
-    ticket = next((each for each in children if type(each) is Workload and each.state != "succeeded"), None)
+    children = (view.objects.live.get(child) for child in view.objects.below(ref) if child.group == "kueue.x-k8s.io")
+    queued = next((child for child in children if type(child) is Workload and child.state != "succeeded"), None)
     queue = workload.labels.get(_QUEUE_LABEL)
-    if view.kind(ref).role == "schedule" or not (ticket or queue):
+    if view.kind(ref).role == "schedule" or not (queued or queue):
         if workload.claimed == "Stopped":
             return Reason("stopped", ref, "It was stopped on purpose.", since)
         return Reason("suspended", ref, "It will not run until it is resumed.", since)
-    said = ticket.problems[0] if ticket and ticket.problems else None
+    said = queued.problems[0] if queued and queued.problems else None
     if said and ("deactivated" in said.message or "Deactivated" in said.reason):
         return Reason("suspended", ref, f"Kueue will not admit it: {sentence(said.message)}", said.since or since)
     text = "Kueue holds it" + (f" in the queue {queue}" if queue else "")
@@ -102,7 +104,7 @@ def _suspended(view: ClusterState, workload: Workload) -> Reason:
 
 
 def _in_queue(part: Workload) -> Iterator[Reason]:
-    """A gang that runs keeps the condition from when it did not."""
+    """Explains a queued Kueue Workload or PodGroup. A running gang keeps its old condition, which is ignored."""
     said = part.problems[0] if part.problems else None
     why = f": {sentence(said.message)}" if said and said.message else "."
     if part.ref.kind == "PodGroup" and part.state == "new":
@@ -113,10 +115,10 @@ def _in_queue(part: Workload) -> Iterator[Reason]:
 
 def _parallelism(view: ClusterState, experiment: Workload) -> Iterator[Reason]:
     counts, trials = experiment.counts, view.objects.unsucceeded(experiment.ref)
-    live = (each for each in trials if each.ref.kind == "Trial" and each.ref in view.objects.live)
-    active = [each for each in live if each.state in ("new", "active")]
+    live = (trial for trial in trials if trial.ref.kind == "Trial" and trial.ref in view.objects.live)
+    active = [trial for trial in live if trial.state in ("new", "active")]
     parallel, left = counts.get("parallel", 0), counts.get("most", 0) - max(counts.get("total", 0), len(active))
     if 0 < parallel <= len(active) and (left > 0 or not counts.get("most")):
         rest = f"the other {left:,} wait" if left > 1 else "the next waits"
         text = f"Katib runs {count(parallel, 'Trial')} at a time (parallelTrialCount), so {rest} for one to end."
-        yield Reason("parallelism", experiment.ref, text, max(each.created or 0 for each in active) or None)
+        yield Reason("parallelism", experiment.ref, text, max(trial.created or 0 for trial in active) or None)

@@ -7,6 +7,7 @@ from typing import Any
 
 from rich.console import Console
 
+from notify.terminal.columns import aligned
 from notify.wording import one_line
 
 
@@ -28,12 +29,6 @@ def print_lines(lines: Iterable[str]) -> None:
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:
     print_lines(aligned([[one_line(cell) for cell in row] for row in rows]))
-
-
-def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    """Lays out plain columns as kubectl does, so that nothing is cut and grep works. The cells must be clean."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
 def print_sections(sections: Mapping[str, Sequence[str]]) -> None:

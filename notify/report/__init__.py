@@ -1,1 +1,1 @@
-"""The failure report: its figures, its forms, and its weekly post."""
+"""Works out the failure report, and renders it in each format."""

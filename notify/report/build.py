@@ -37,8 +37,8 @@ def build(
     """Works out a report. With `recipients`, it has only the incidents that are routed to those Slack addresses."""
     span, span_before = (period.start, period.end), (period.previous_start, period.previous_end)
     watched = Coverage(database).watched(period.previous_start, period.end)
-    watched = {name: each for name, each in watched.items() if scope.has_cluster(name)}
-    since = {name: each.since for name, each in watched.items()}
+    watched = {name: cluster for name, cluster in watched.items() if scope.has_cluster(name)}
+    since = {name: cluster.since for name, cluster in watched.items()}
 
     def is_night(at: float) -> bool:
         clock, (dusk, dawn) = period.local(at).time(), night
@@ -50,15 +50,15 @@ def build(
             # What was absorbed only later stood alone in this period.
             if row.parent and (row.parent not in everything or everything[row.parent].opened_at >= period.end):
                 row.parent = None
-        sight = WatchedTime(watched, everything.values(), now)
+        watched_time = WatchedTime(watched, everything.values(), now)
         hidden = set() if recipients is None else everything.keys() - read.routed_to(recipients, everything)
         scope = replace(scope, routed=bool(hidden))
-        history = History(read, everything, hidden, scope, period, sight, now)
+        history = History(read, everything, hidden, scope, period, watched_time, now)
         opened, hours = opened_in(history, *span), history.gpu_hours(*span)
-        totals = total(read, history, sight, span, hours, is_night)
+        totals = total(read, history, watched_time, span, hours, is_night)
         previous, before = None, None
-        if sight.watched(*span_before):
-            previous = total(read, history, sight, span_before, history.gpu_hours(*span_before), is_night)
+        if watched_time.watched(*span_before):
+            previous = total(read, history, watched_time, span_before, history.gpu_hours(*span_before), is_night)
             before = opened_in(history, *span_before)
         nodes = read.parts("node", [row.id for row in opened])
         larger = _larger_faults(read, history, scope, span)
@@ -70,23 +70,23 @@ def build(
     return Report(
         period=period,
         scope=scope,
-        clusters=sorted(name for name, each in watched.items() if each.since < period.end),
+        clusters=sorted(name for name, cluster in watched.items() if cluster.since < period.end),
         generated_at=now,
-        night="-".join(f"{each:%H:%M}" for each in night),
+        night="-".join(f"{clock:%H:%M}" for clock in night),
         # What outlived the pruning of its week does not make a record of that week.
         has_data=bool(totals.watched_seconds) or any(row.opened_at >= since.get(row.cluster, 0) for row in opened),
         totals=totals,
         previous=previous,
         larger_faults=larger,
         fixes=chosen,
-        days=_days(period, sight, opened, before or ()),
+        days=_days(period, watched_time, opened, before or ()),
         causes=shares("cause"),
         namespaces=shares("namespace"),
         families=shares("family"),
         offenders=_offenders(opened, hours),
         nodes=_nodes(opened, nodes),
         open=_open(history, period.end),
-        blind=sight.blind(*span),
+        blind=watched_time.blind(*span),
     )
 
 
@@ -101,13 +101,15 @@ def _larger_faults(read: ReportQueries, history: History, scope: Scope, span: tu
     return sum(any(history.has(outside[id], namespace) for namespace in namespaces) for id, namespaces in hit.items())
 
 
-def _days(period: Period, sight: WatchedTime, opened: Sequence[Row], before: Sequence[Row]) -> list[Day]:
+def _days(period: Period, watched_time: WatchedTime, opened: Sequence[Row], before: Sequence[Row]) -> list[Day]:
     cuts, earlier = period.cuts(), period.cuts(previous=True)
     now = Counter((bisect_right(cuts, row.opened_at) - 1, row.fixer == "platform") for row in opened)
     then = Counter(bisect_right(earlier, row.opened_at) - 1 for row in before)
-    known = {n: then[n] for n, span in enumerate(pairwise([*earlier, period.previous_end])) if sight.watched(*span)}
+    known = {
+        n: then[n] for n, span in enumerate(pairwise([*earlier, period.previous_end])) if watched_time.watched(*span)
+    }
     return [
-        Day(span[0], now[n, True], now[n, False], known.get(n), sight.watched(*span) > 0)
+        Day(span[0], now[n, True], now[n, False], known.get(n), watched_time.watched(*span) > 0)
         for n, span in enumerate(pairwise([*cuts, period.end]))
     ]
 
@@ -121,8 +123,8 @@ def _shares(
 ) -> list[Share]:
     now, then = Counter(map(name_of, opened)), Counter(map(name_of, before or ()))
     lost: dict[str, float] = defaultdict(float)
-    for id, each in hours.items():
-        lost[name_of(rows[id])] += each
+    for id, amount in hours.items():
+        lost[name_of(rows[id])] += amount
     names = sorted({*now, *then, *lost}, key=lambda name: (-now[name], -lost[name], -then[name], name))
     return [Share(name, now[name], None if before is None else then[name], round(lost[name], 3)) for name in names]
 
@@ -139,12 +141,15 @@ def _offenders(opened: Sequence[Row], hours: Mapping[str, float]) -> list[Offend
 
 
 def _nodes(opened: Sequence[Row], nodes: Mapping[str, Sequence[str]]) -> list[Node]:
-    """A busy node hosts many owners' faults through no fault of its own, so the platform's count first."""
+    """Ranks the nodes with repeated incidents.
+
+    Platform faults count first, since any busy node hosts many owners' faults.
+    """
     groups: dict[tuple[str, ...], list[Row]] = defaultdict(list)
     for row in opened:
         for name in [row.name] if row.kind == "Node" else nodes.get(row.id, ()):
             groups[row.cluster, name].append(row)
-    worst = sorted(_repeated(groups), key=lambda each: -_platform(each[1]))[:_MOST_NODES]
+    worst = sorted(_repeated(groups), key=lambda group: -_platform(group[1]))[:_MOST_NODES]
     return [Node(key[0], key[1], len(rows), _platform(rows), _cause(rows), _latest(rows)) for key, rows in worst]
 
 
@@ -159,8 +164,8 @@ def _open(history: History, end: float) -> list[Open]:
 
 
 def _repeated(groups: Mapping[tuple[str, ...], list[Row]]) -> list[tuple[tuple[str, ...], list[Row]]]:
-    again = [each for each in groups.items() if len(each[1]) > 1]
-    return sorted(again, key=lambda each: (-len(each[1]), each[0]))
+    again = [group for group in groups.items() if len(group[1]) > 1]
+    return sorted(again, key=lambda group: (-len(group[1]), group[0]))
 
 
 def _platform(rows: Sequence[Row]) -> int:

@@ -1,4 +1,4 @@
-"""When firstfault could see, and when it could not."""
+"""Works out when each cluster was watched, and when firstfault was blind to it."""
 
 from collections.abc import Iterable, Mapping
 
@@ -16,7 +16,7 @@ class WatchedTime:
     def __init__(self, clusters: Mapping[str, Watched], rows: Iterable[Row], now: float) -> None:
         self._clusters = clusters
         self._now = now
-        self._gaps = {name: [*each.gaps, *self._tail(each)] for name, each in clusters.items()}
+        self._gaps = {name: [*cluster.gaps, *self._tail(cluster)] for name, cluster in clusters.items()}
         self._blind = [Blind(name, *span, "not watched") for name, spans in self._gaps.items() for span in spans]
         self._blind += [
             Blind(row.cluster, row.onset, row.resolved_at or min(now, clusters[row.cluster].until + STALL), row.cause)
@@ -25,23 +25,23 @@ class WatchedTime:
         ]
 
     def watched(self, start: float, end: float, cluster: str | None = None) -> float:
-        """Seconds in which a watcher ran, for this cluster or for any."""
+        """Returns the seconds in which a watcher ran, for this cluster or for any."""
         names = self._clusters.keys() if cluster is None else self._clusters.keys() & {cluster}
         return length(span for name in names for span in self._running(name, start, end))
 
     def blind(self, start: float, end: float) -> list[Blind]:
-        """In order. What overlaps within a cluster is one stretch."""
+        """Returns the blind periods in order. Those that overlap within a cluster are merged."""
         merged: list[Blind] = []
-        for each in sorted(self._blind, key=lambda each: (each.cluster, each.start)):
-            first, last = max(each.start, start, self._clusters[each.cluster].since), min(each.end, end)
+        for gap in sorted(self._blind, key=lambda gap: (gap.cluster, gap.start)):
+            first, last = max(gap.start, start, self._clusters[gap.cluster].since), min(gap.end, end)
             if first >= last:
                 continue
-            if merged and (old := merged[-1]).cluster == each.cluster and first <= old.end:
-                reasons = dict.fromkeys([*old.reason.split(", "), each.reason])
+            if merged and (old := merged[-1]).cluster == gap.cluster and first <= old.end:
+                reasons = dict.fromkeys([*old.reason.split(", "), gap.reason])
                 merged[-1] = Blind(old.cluster, old.start, max(old.end, last), ", ".join(reasons))
             else:
-                merged.append(Blind(each.cluster, first, last, each.reason))
-        return sorted(merged, key=lambda each: each.start)
+                merged.append(Blind(gap.cluster, first, last, gap.reason))
+        return sorted(merged, key=lambda gap: gap.start)
 
     def _tail(self, watched: Watched) -> list[Span]:
         return [(watched.until, self._now)] if self._now - watched.until > STALL else []
@@ -55,7 +55,7 @@ class WatchedTime:
 
 
 def length(spans: Iterable[Span]) -> float:
-    """Of their union."""
+    """Returns the length of the spans' union."""
     total, reached = 0.0, float("-inf")
     for start, end in sorted(spans):
         if end > (start := max(start, reached)):

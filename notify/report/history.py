@@ -1,4 +1,4 @@
-"""The incidents behind a report, with what people did about them and what each cost."""
+"""Collects a report's incidents, with the actions taken on them and their cost in GPU-hours."""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -22,10 +22,10 @@ class History:
         hidden: Collection[str],
         scope: Scope,
         period: Period,
-        sight: WatchedTime,
+        watched_time: WatchedTime,
         now: float,
     ) -> None:
-        """`hidden` are the ids of the incidents that the reader may not see."""
+        """Reads the incidents' actions and details. `hidden` are the ids of those that the reader may not see."""
         visible = {id: row for id, row in everything.items() if id not in hidden}
         # Events and messages are counted by namespace, so they count where the reader has incidents.
         theirs = {(row.cluster, row.namespace) for row in visible.values()} if hidden else None
@@ -36,18 +36,21 @@ class History:
         self.acknowledged: dict[str, float] = {}
         self._by_hand: dict[str, float] = {}
         self._absorbed: dict[str, float] = {}
-        self._sight = sight
-        self._read_acts(read, period, now)
+        self._watched_time = watched_time
+        self._read_actions(read, period, now)
         self._costly = [row for row in self.rows.values() if row.gpu_hours or row.resolved_at is None]
         edges = (period.previous_start, period.previous_end, period.start, period.end)
         self._details = read.details([row.id for row in self._costly if _needs_detail(row, edges)])
 
     def closing(self, row: Row) -> tuple[float | None, str | None]:
-        """When and how it closed, as people saw it."""
+        """Returns when and how the incident closed, counting a manual resolve."""
         return (self._by_hand[row.id], "manual") if row.id in self._by_hand else (row.resolved_at, row.resolution)
 
     def gpu_hours(self, start: float, end: float) -> dict[str, float]:
-        """By incident. An absorbed one's hours go to its parent, which already counts them from its own onset."""
+        """Returns the GPU-hours of each incident in the period.
+
+        An absorbed incident's hours go to its parent, which already counts them from its own onset.
+        """
         hours: dict[str, float] = defaultdict(float)
         earlier: dict[str, float] = defaultdict(float)
         shared: dict[str, float] = defaultdict(float)
@@ -59,10 +62,10 @@ class History:
                 shared[parent.id] += self._held(row, max(start, parent.onset), end)
         for id, before in earlier.items():
             hours[id] = before + max(hours[id], shared[id])
-        return {id: each for id, each in hours.items() if each > 0}
+        return {id: amount for id, amount in hours.items() if amount > 0}
 
     def _held(self, row: Row, start: float, end: float) -> float:
-        """What is stored is spread evenly over the time in which it was held."""
+        """Returns the incident's GPU-hours in the period. The stored total is spread evenly over the time held."""
         if start >= end:
             return 0.0
         detail = self._details.get(row.id)
@@ -76,10 +79,10 @@ class History:
         else:
             hours = row.gpu_hours if start <= row.onset < end else 0.0
         if detail and detail.gpus and row.resolved_at is None:
-            hours += detail.gpus * self._sight.watched(max(start, row.updated_at), end, row.cluster) / 3600
+            hours += detail.gpus * self._watched_time.watched(max(start, row.updated_at), end, row.cluster) / 3600
         return hours
 
-    def _read_acts(self, read: ReportQueries, period: Period, now: float) -> None:
+    def _read_actions(self, read: ReportQueries, period: Period, now: float) -> None:
         older = [row.id for row in self.rows.values() if row.opened_at < period.previous_start]
         for at, id, kind in read.timeline_entries(
             _KINDS, period.previous_start, period.end + MUTED_AFTER_RESOLVE, older

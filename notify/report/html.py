@@ -1,14 +1,15 @@
-"""A report as HTML, with no script and no style attribute. Charts are in percentages, so their text never scales."""
+"""Renders a report as HTML, with no script or style attribute. Charts use percentages, so their text never scales."""
 
 from collections.abc import Callable
 from importlib import resources
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from notify.report import sentences, tables
 from notify.report.model import Report, Totals
-from notify.wording import one_line
+from notify.wording import moment, one_line
 
 STYLE = (resources.files("notify.report") / "templates/report.css").read_text(encoding="utf-8")
 
@@ -58,12 +59,12 @@ def fragment(report: Report, *, incident_url: Callable[[str], str] | None = None
         incident_column=tables.INCIDENT,
         incident_url=incident_url,
         chart={"bars": bars, "labels": labels, "base": _BASE},
-        made=f"{report.period.local(report.generated_at):%Y-%m-%d %H:%M %Z}",
+        made=moment(report.generated_at, ZoneInfo(report.period.timezone)),
     )
 
 
 def page(report: Report) -> str:
-    """One file that needs nothing else."""
+    """Renders a self-contained page."""
     return _templates.get_template("page.html").render(
         title=sentences.title(report), style=STYLE, body=fragment(report)
     )
@@ -85,17 +86,17 @@ def _tiles(report: Report) -> list[_Tile]:
     earlier = tables.headings(report)[1] if report.period.week else "the period before"
     whole = "{:,.0f}".format
     return [
-        tile("Incidents", lambda each: each.incidents, whole),
-        tile("GPU-hours lost", lambda each: each.gpu_hours, sentences.hours),
-        tile("Pages at night", lambda each: each.night_pages, whole),
-        tile("Median to acknowledge", lambda each: each.acknowledge.median_seconds, sentences.span),
-        tile("Median to resolve", lambda each: each.resolve.median_seconds, sentences.span),
-        tile("Open at the end", lambda each: each.still_open, whole),
+        tile("Incidents", lambda totals: totals.incidents, whole),
+        tile("GPU-hours lost", lambda totals: totals.gpu_hours, sentences.hours),
+        tile("Pages at night", lambda totals: totals.night_pages, whole),
+        tile("Median to acknowledge", lambda totals: totals.acknowledge.median_seconds, sentences.span),
+        tile("Median to resolve", lambda totals: totals.resolve.median_seconds, sentences.span),
+        tile("Open at the end", lambda totals: totals.still_open, whole),
     ]
 
 
 def _chart(report: Report) -> tuple[list[_Bar], list[_Label]]:
-    """For each day, the earlier period's bar and then this one's, stacked."""
+    """Lays out the chart: for each day, the earlier period's bar and then this period's stacked bar."""
     days, bars, labels = report.days, [], []
     slot = 100 / max(len(days), _LABELS)
     scale = _TALLEST / max(1, *(max(day.platform + day.owner, day.previous or 0) for day in days))

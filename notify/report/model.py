@@ -1,5 +1,6 @@
-"""A report's figures, which are also its JSON form. docs/history.md defines them. Names in them are untrusted."""
+"""Defines a report's figures, which are also its JSON form. docs/history.md explains them. Names are untrusted."""
 
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from msgspec import Struct
@@ -23,11 +24,14 @@ class Scope(Struct, frozen=True, kw_only=True):
         return self.cluster in (None, cluster) or cluster in (self.cluster or "").split(",")
 
     def _is_asked(self, namespace: str) -> bool:
-        globs = (self.namespace or "*").lower().replace("[", "[[]").split(",")
-        return any(fnmatchcase(namespace, glob) for glob in globs)
+        return _matches(namespace, (self.namespace or "*").lower().split(","))
 
     def may_see(self, namespace: str) -> bool:
-        return self.within is None or any(fnmatchcase(namespace, each.replace("[", "[[]")) for each in self.within)
+        return self.within is None or _matches(namespace, self.within)
+
+
+def _matches(namespace: str, globs: Iterable[str]) -> bool:
+    return any(fnmatchcase(namespace, glob.replace("[", "[[]")) for glob in globs)
 
 
 class Durations(Struct, frozen=True):
@@ -65,7 +69,7 @@ class Day(Struct, frozen=True):
 
 
 class Share(Struct, frozen=True):
-    """One cause, namespace or family."""
+    """Holds the figures of one cause, namespace or family."""
 
     name: str
     incidents: int

@@ -1,4 +1,4 @@
-"""The stretch of time that a report covers. Weeks are ISO weeks, and follow the clock on the wall."""
+"""Works out the period that a report covers. Weeks are ISO weeks in the local time zone."""
 
 import re
 from datetime import date, datetime, time, timedelta
@@ -28,7 +28,7 @@ class Period(Struct, frozen=True, kw_only=True):
         return datetime.fromtimestamp(at, ZoneInfo(self.timezone))
 
     def cuts(self, *, previous: bool = False) -> list[float]:
-        """Where each day begins. Beyond a month, each seventh."""
+        """Returns the start of each day, or of each seventh day in a period longer than a month."""
         start, end = (self.previous_start, self.previous_end) if previous else (self.start, self.end)
         step = timedelta(days=7 if self.end - self.start > 32 * 86400 else 1)
         found, day = [start], self.local(start).date()
@@ -38,7 +38,7 @@ class Period(Struct, frozen=True, kw_only=True):
 
 
 def week_named(name: str, zone: ZoneInfo, now: float) -> Period:
-    """`2026-W52`, `this` or `last`. Raises `ValueError` with a sentence."""
+    """Returns the week named `2026-W52`, `this` or `last`. Raises `ValueError` with a message for the user."""
     word = name.strip().lower()
     today = datetime.fromtimestamp(now, zone).date()
     this = today - timedelta(days=today.weekday())
@@ -60,7 +60,7 @@ def week_named(name: str, zone: ZoneInfo, now: float) -> Period:
 
 
 def between(start: float, end: float, zone: ZoneInfo, now: float) -> Period:
-    """It is compared with as long a time just before. Raises `ValueError` with a sentence."""
+    """Returns a range, which is compared with as long a time just before. Raises `ValueError` for the user."""
     if start >= now:
         raise ValueError("The range has not begun. Give an earlier --since.")
     if start >= end:
@@ -74,7 +74,7 @@ def between(start: float, end: float, zone: ZoneInfo, now: float) -> Period:
 
 
 def latest_due(weekday: int, at: time, zone: ZoneInfo, now: float) -> Period:
-    """The last whole week as of the latest scheduled time that has come."""
+    """Returns the last whole week as of the latest scheduled time that has come."""
     today = datetime.fromtimestamp(now, zone).date()
     day = today - timedelta(days=(today.weekday() - weekday) % 7)
     if datetime.combine(day, at, zone).timestamp() > now:

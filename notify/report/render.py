@@ -1,18 +1,17 @@
-"""A report as terminal text, Markdown, JSON or a page."""
+"""Renders a report as terminal text, Markdown, JSON or HTML."""
 
 import json
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, Literal
 
 from msgspec import to_builtins
-from rich.cells import cell_len
 
 from correlate.incident import rfc3339
 from notify.report import sentences, tables
 from notify.report.model import Report
-from notify.report.tables import Table
+from notify.terminal.columns import aligned, padded
 from notify.wording import one_line
 
 Form = Literal["text", "markdown", "json", "html"]
@@ -57,7 +56,7 @@ def _text(report: Report) -> Iterator[str]:
     for table in tables.every(report).values():
         yield from ("", table.title)
         if table.rows:
-            yield from (f"  {'  '.join(row)}".rstrip() for row in _aligned(table, [table.columns, *table.rows]))
+            yield from (f"  {line}" for line in aligned([table.columns, *table.rows], table.numeric))
         yield from _wrapped(table.note, "  ")
 
 
@@ -75,7 +74,7 @@ def _markdown(report: Report) -> Iterator[str]:
     for table in tables.every(report).values():
         yield from ("", f"## {table.title}")
         if table.rows:
-            head, *rows = _aligned(table, [table.columns, *(list(map(_inert, row)) for row in table.rows)])
+            head, *rows = padded([table.columns, *(list(map(_inert, row)) for row in table.rows)], table.numeric)
             rule = ["-" * max(2, len(cell) - 1) + "-:"[n in table.numeric] for n, cell in enumerate(head)]
             yield from ("", *(f"| {' | '.join(row)} |" for row in (head, rule, *rows)))
         if table.note:
@@ -89,13 +88,3 @@ def _inert(text: str) -> str:
 def _wrapped(text: str, indent: str) -> list[str]:
     lines = textwrap.wrap(text, _WIDTH - len(indent), break_long_words=False, break_on_hyphens=False)
     return [indent + line for line in lines]
-
-
-def _aligned(table: Table, rows: Sequence[Sequence[str]]) -> list[list[str]]:
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-
-    def padded(column: int, cell: str) -> str:
-        space = " " * (widths[column] - cell_len(cell))
-        return space + cell if column in table.numeric else cell + space
-
-    return [[padded(*each) for each in enumerate(row)] for row in rows]

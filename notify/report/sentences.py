@@ -1,4 +1,4 @@
-"""The report's sentences, which every form shares. They are plain text, and each form escapes them."""
+"""Writes the sentences that every format of the report shares. They are plain text, which each format escapes."""
 
 from correlate.text import count
 from notify.report.model import Fix, Report, Totals
@@ -49,7 +49,7 @@ def before(report: Report) -> str:
 
 
 def answers(report: Report) -> dict[str, str]:
-    """Each question with its answer."""
+    """Returns the report's opening questions, each with its answer."""
     if not report.has_data:
         return {"What broke?": "No data: firstfault was not watching at any time in this period."}
     found = {"What broke?": _broke(report), "Is it getting better?": _trend(report), "What did it cost?": _cost(report)}
@@ -59,7 +59,7 @@ def answers(report: Report) -> dict[str, str]:
 
 
 def caveat(report: Report) -> str:
-    """Empty if everything was in sight throughout."""
+    """Returns a warning about time that was not watched, or nothing if there was none."""
     totals, period = report.totals, report.period
     if not report.has_data:
         return ""
@@ -123,7 +123,7 @@ def _trend(report: Report) -> str:
     if abs(now - then) <= max(1, then / 10):
         return f"About the same: {against}."
     sign = 1 if now > then else -1
-    mover = max(report.causes, key=lambda each: sign * (each.incidents - (each.previous or 0)))
+    mover = max(report.causes, key=lambda cause: sign * (cause.incidents - (cause.previous or 0)))
     percent = f", {'up' if sign > 0 else 'down'} {abs(now - then) / then:.0%}" if then else ""
     return (
         f"{'No' if sign > 0 else 'Yes'}: {against}{percent}. The largest {'rise' if sign > 0 else 'fall'} was in "

@@ -1,4 +1,4 @@
-"""The settings under `report:`."""
+"""Defines the settings under `report:`."""
 
 from datetime import time
 
@@ -24,7 +24,7 @@ class ReportSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
             raise ValueError(f'to takes a "#channel", an ID or an e-mail address, not {self.to!r}')
 
     def weekly(self) -> tuple[int, time] | None:
-        """The day, with Monday as 0, and the time."""
+        """Returns the schedule's weekday, with Monday as 0, and its time."""
         if self.schedule is None:
             return None
         name, _, hour = " ".join(self.schedule.replace(",", " ").split()).partition(" ")

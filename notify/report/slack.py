@@ -1,4 +1,4 @@
-"""A report's summary as a Slack message."""
+"""Renders a report's summary as a Slack message."""
 
 from urllib.parse import urlencode
 
@@ -25,9 +25,9 @@ def summary(report: Report, web_url: str | None) -> Payload:
     blocks += small_print(" ".join(filter(None, remarks)))
     if url:
         blocks += rich(line(link(url, "Open the full report")))
-    plain = [title, subtitle, *(" ".join(each) for each in answers.items()), *map(". ".join, fixes), *remarks]
+    plain = [title, subtitle, *(" ".join(pair) for pair in answers.items()), *map(". ".join, fixes), *remarks]
     notification = inert(f"{title}: {next(iter(answers.values()))}", 300)
-    return Payload(notification, blocks, "\n".join(inert(each, 400) for each in plain if each))
+    return Payload(notification, blocks, "\n".join(inert(part, 400) for part in plain if part))
 
 
 def _url(report: Report, base: str) -> str:

@@ -1,4 +1,4 @@
-"""What counts as the same workload from one incident to the next."""
+"""Recognises the same workload from one incident to the next."""
 
 import re
 from collections import Counter
@@ -12,7 +12,7 @@ _GENERATED = re.compile(r"-(?:[bcdfghjklmnpqrstvwxz2456789]{5}|[0-9]{6,})$")
 
 
 def workload(row: Row) -> tuple[str, str, str, str]:
-    """Runs that differ only in a generated suffix are one."""
+    """Returns a key that is equal for runs whose names differ only in a generated suffix."""
     return row.cluster, row.kind, row.namespace, _GENERATED.sub("-*", row.name) if row.namespace else row.name
 
 
@@ -23,4 +23,4 @@ def subject(rows: Sequence[Row]) -> str:
 
 
 def commonest(words: Iterable[str]) -> str:
-    return min(Counter(words).items(), key=lambda each: (-each[1], each[0]))[0]
+    return min(Counter(words).items(), key=lambda counted: (-counted[1], counted[0]))[0]

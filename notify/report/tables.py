@@ -1,4 +1,4 @@
-"""The report's tables as plain text, which every form shares and escapes."""
+"""Builds the report's tables as plain text, which every format shares and escapes."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -41,9 +41,9 @@ def every(report: Report) -> dict[str, Table]:
     if not (report.totals.incidents or (report.previous and report.previous.incidents)):
         del tables["days"]
     return {
-        name: each._replace(rows=[list(map(one_line, row)) for row in each.rows])
-        for name, each in tables.items()
-        if each.rows or each.note
+        name: table._replace(rows=[list(map(one_line, row)) for row in table.rows])
+        for name, table in tables.items()
+        if table.rows or table.note
     }
 
 
@@ -59,25 +59,25 @@ def day_name(report: Report, day: Day) -> str:
 
 def _figures(report: Report) -> Table:
     figures: dict[str, Callable[[Totals], str]] = {
-        "Incidents": lambda each: f"{each.incidents:,}",
-        "Critical": lambda each: f"{each.critical:,}",
-        "Platform faults": lambda each: f"{each.platform:,}",
-        "Owner faults": lambda each: f"{each.owner:,}",
-        "Absorbed by a larger fault": lambda each: f"{each.absorbed:,}",
-        "GPU-hours lost": lambda each: sentences.hours(each.gpu_hours),
-        f"Pages at night ({report.night})": lambda each: f"{each.night_pages:,}",
-        "Acknowledged": lambda each: f"{each.acknowledge.count:,}",
-        "Time to acknowledge, median": lambda each: sentences.span(each.acknowledge.median_seconds),
-        "Time to acknowledge, p90": lambda each: sentences.span(each.acknowledge.p90_seconds),
-        "Fixed": lambda each: f"{each.resolve.count:,}",
-        "Time to resolve, median": lambda each: sentences.span(each.resolve.median_seconds),
-        "Time to resolve, p90": lambda each: sentences.span(each.resolve.p90_seconds),
-        "Deleted, stopped or expired": lambda each: f"{each.closed_unfixed:,}",
-        "Open at the end": lambda each: f"{each.still_open:,}",
-        "Events seen": lambda each: f"{each.events:,}",
-        "Warning Events seen": lambda each: f"{each.warning_events:,}",
-        "Messages sent": lambda each: f"{each.messages:,}",
-        "Blind": lambda each: duration(each.blind_seconds) if each.blind_seconds else "never",
+        "Incidents": lambda totals: f"{totals.incidents:,}",
+        "Critical": lambda totals: f"{totals.critical:,}",
+        "Platform faults": lambda totals: f"{totals.platform:,}",
+        "Owner faults": lambda totals: f"{totals.owner:,}",
+        "Absorbed by a larger fault": lambda totals: f"{totals.absorbed:,}",
+        "GPU-hours lost": lambda totals: sentences.hours(totals.gpu_hours),
+        f"Pages at night ({report.night})": lambda totals: f"{totals.night_pages:,}",
+        "Acknowledged": lambda totals: f"{totals.acknowledge.count:,}",
+        "Time to acknowledge, median": lambda totals: sentences.span(totals.acknowledge.median_seconds),
+        "Time to acknowledge, p90": lambda totals: sentences.span(totals.acknowledge.p90_seconds),
+        "Fixed": lambda totals: f"{totals.resolve.count:,}",
+        "Time to resolve, median": lambda totals: sentences.span(totals.resolve.median_seconds),
+        "Time to resolve, p90": lambda totals: sentences.span(totals.resolve.p90_seconds),
+        "Deleted, stopped or expired": lambda totals: f"{totals.closed_unfixed:,}",
+        "Open at the end": lambda totals: f"{totals.still_open:,}",
+        "Events seen": lambda totals: f"{totals.events:,}",
+        "Warning Events seen": lambda totals: f"{totals.warning_events:,}",
+        "Messages sent": lambda totals: f"{totals.messages:,}",
+        "Blind": lambda totals: duration(totals.blind_seconds) if totals.blind_seconds else "never",
     }
     previous = report.previous
     rows = [(name, of(report.totals), of(previous) if previous else _NO_DATA) for name, of in figures.items()]
@@ -87,7 +87,7 @@ def _figures(report: Report) -> Table:
 def _days(report: Report) -> Table:
     def row(day: Day) -> tuple[str, ...]:
         counts = (day.platform + day.owner, day.platform, day.owner)
-        known = [f"{each:,}" for each in counts] if day.watched or counts[0] else [_NO_DATA, "", ""]
+        known = [f"{count:,}" for count in counts] if day.watched or counts[0] else [_NO_DATA, "", ""]
         return day_name(report, day), known[0], _number(day.previous), *known[1:]
 
     unit = "week" if len(report.days) > 1 and report.days[1].start - report.days[0].start > 2 * 86400 else "day"
@@ -98,27 +98,27 @@ def _days(report: Report) -> Table:
 def _shares(report: Report, what: str, shares: Sequence[Share], unnamed: str) -> Table:
     shown, rest = list(shares), shares[_MOST - 1 :]
     if len(rest) > 1:
-        previous = None if report.previous is None else sum(each.previous or 0 for each in rest)
-        sums = sum(each.incidents for each in rest), previous, sum(each.gpu_hours for each in rest)
+        previous = None if report.previous is None else sum(share.previous or 0 for share in rest)
+        sums = sum(share.incidents for share in rest), previous, sum(share.gpu_hours for share in rest)
         shown[_MOST - 1 :] = [Share(f"({len(rest):,} others)", *sums)]
     rows = [
-        (each.name or unnamed, f"{each.incidents:,}", _number(each.previous), sentences.hours(each.gpu_hours))
-        for each in shown
+        (share.name or unnamed, f"{share.incidents:,}", _number(share.previous), sentences.hours(share.gpu_hours))
+        for share in shown
     ]
-    bars = [(each.incidents, each.previous) for each in shown[: _MOST - 1 if len(rest) > 1 else None]]
+    bars = [(share.incidents, share.previous) for share in shown[: _MOST - 1 if len(rest) > 1 else None]]
     return Table(f"By {what}", (what.title(), *headings(report), "GPU-hours"), rows, (1, 2, 3), bars=bars)
 
 
 def _offenders(report: Report) -> Table:
     rows = [
         (
-            _at(report, one.cluster, one.subject),
-            f"{one.incidents:,}",
-            sentences.hours(one.gpu_hours),
-            one.cause,
-            one.incident,
+            _at(report, offender.cluster, offender.subject),
+            f"{offender.incidents:,}",
+            sentences.hours(offender.gpu_hours),
+            offender.cause,
+            offender.incident,
         )
-        for one in report.offenders
+        for offender in report.offenders
     ]
     note = "No workload broke twice." if report.totals.incidents and not rows else ""
     return Table("Repeat offenders", ("Workload", "Times", "GPU-hours", "Mostly", INCIDENT), rows, (1, 2), note)
@@ -126,8 +126,8 @@ def _offenders(report: Report) -> Table:
 
 def _nodes(report: Report) -> Table:
     rows = [
-        (_at(report, each.cluster, each.name), f"{each.incidents:,}", f"{each.platform:,}", each.cause, each.incident)
-        for each in report.nodes
+        (_at(report, node.cluster, node.name), f"{node.incidents:,}", f"{node.platform:,}", node.cause, node.incident)
+        for node in report.nodes
     ]
     note = "No node was in two incidents." if report.totals.incidents and not rows else ""
     return Table("Nodes that keep turning up", ("Node", "Times", "Platform", "Mostly", INCIDENT), rows, (1, 2), note)
@@ -136,13 +136,13 @@ def _nodes(report: Report) -> Table:
 def _open(report: Report) -> Table:
     rows = [
         (
-            _at(report, each.cluster, each.subject),
-            duration(report.period.end - each.opened_at),
-            each.severity + (", acknowledged" if each.acknowledged else ""),
-            each.cause,
-            each.incident,
+            _at(report, fault.cluster, fault.subject),
+            duration(report.period.end - fault.opened_at),
+            fault.severity + (", acknowledged" if fault.acknowledged else ""),
+            fault.cause,
+            fault.incident,
         )
-        for each in report.open
+        for fault in report.open
     ]
     title = "Still open" if report.period.in_progress else "Still open at the end"
     note = _more(report.totals.still_open - len(rows)) if rows else "Nothing."
@@ -150,11 +150,11 @@ def _open(report: Report) -> Table:
 
 
 def _blind(report: Report) -> Table:
-    longest = sorted(sorted(report.blind, key=lambda each: each.start - each.end)[:_MOST], key=lambda each: each.start)
+    longest = sorted(sorted(report.blind, key=lambda gap: gap.start - gap.end)[:_MOST], key=lambda gap: gap.start)
     rows = [
-        (one_line(one.cluster), f"{report.period.local(one.start):%a %d %b %H:%M}", duration(one.end - one.start), why)
-        for one in longest
-        for why in [one_line(one.reason)]
+        (one_line(gap.cluster), f"{report.period.local(gap.start):%a %d %b %H:%M}", duration(gap.end - gap.start), why)
+        for gap in longest
+        for why in [one_line(gap.reason)]
     ]
     note = _more(len(report.blind) - len(rows)) if rows else "At no time since watching began."
     return Table("When firstfault was blind", ("Cluster", "From", "For", "Why"), rows, (2,), note)

@@ -1,4 +1,4 @@
-"""The headline figures of one stretch of time."""
+"""Works out the headline figures of one period."""
 
 import math
 import statistics
@@ -24,7 +24,7 @@ def open_at(history: History, end: float) -> list[Row]:
 def total(
     read: ReportQueries,
     history: History,
-    sight: WatchedTime,
+    watched_time: WatchedTime,
     span: tuple[float, float],
     hours: Mapping[str, float],
     is_night: Callable[[float], bool],
@@ -41,7 +41,7 @@ def total(
                 fixed.append(at - row.opened_at)
             else:
                 unfixed += 1
-    events = [each for each in read.events(start, end) if history.has(each[0], each[1])]
+    events = [(seen, warnings) for *place, seen, warnings in read.events(start, end) if history.has(*place)]
     sent = read.sent(start, end, history.everything, history.has)
     return Totals(
         incidents=len(opened),
@@ -55,28 +55,31 @@ def total(
         closed_unfixed=unfixed,
         night_pages=_night_pages(read, history, sent, is_night),
         still_open=len(open_at(history, end)),
-        events=sum(each[2] for each in events),
-        warning_events=sum(each[3] for each in events),
+        events=sum(seen for seen, _ in events),
+        warning_events=sum(warnings for _, warnings in events),
         messages=sent.messages,
-        watched_seconds=sight.watched(start, end),
-        blind_seconds=length((each.start, each.end) for each in sight.blind(start, end)),
+        watched_seconds=watched_time.watched(start, end),
+        blind_seconds=length((gap.start, gap.end) for gap in watched_time.blind(start, end)),
     )
 
 
 def _durations(seconds: Sequence[float]) -> Durations:
-    """p90 is by nearest rank, so it is a time that really occurred."""
-    ordered = sorted(max(0.0, each) for each in seconds)
+    """Returns the count, median and p90. p90 is by nearest rank, so it is a time that really occurred."""
+    ordered = sorted(max(0.0, length) for length in seconds)
     if not ordered:
         return Durations(0, None, None)
     return Durations(len(ordered), statistics.median(ordered), ordered[-(-9 * len(ordered) // 10) - 1])
 
 
 def _night_pages(read: ReportQueries, history: History, sent: Sent, is_night: Callable[[float], bool]) -> int:
-    """Neither a message from before it turned critical nor one about its end is a page."""
+    """Counts the incidents that paged at night.
+
+    Messages from before one turned critical, or about its end, do not count.
+    """
     calls = [
         (at, id)
         for at, id in sent.calls
         if id in history.rows and at < (history.closing(history.rows[id])[0] or math.inf) and is_night(at)
     ]
-    since = {id: each.critical_since for id, each in read.details({id for _, id in calls}).items()}
+    since = {id: detail.critical_since for id, detail in read.details({id for _, id in calls}).items()}
     return len({id for at, id in calls if at >= (since.get(id) or 0)})

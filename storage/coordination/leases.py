@@ -1,4 +1,4 @@
-"""Lets one of several processes do a job, and another take over. The database's clock is the only one that counts."""
+"""Elects one of several processes for a job, and lets another take over. Only the database's clock counts."""
 
 import uuid
 
@@ -17,7 +17,7 @@ class Lease:
         self._holder = uuid.uuid4().hex
 
     def claim(self) -> bool:
-        """Takes it if it is free, or renews it. Call it several times within its length."""
+        """Takes or renews the lease, and returns whether this process holds it. Call it several times per lease."""
         with self._database.write() as connection:
             ours = {"holder": self._holder, "until": _now(connection) + self._seconds}
             is_free = (leases.c.holder == self._holder) | (leases.c.until < _now(connection))
@@ -30,14 +30,17 @@ class Lease:
             connection.execute(delete(leases).filter_by(name=self._name, holder=self._holder))
 
     def check(self, connection: Connection) -> None:
-        """For `Database.guarded`. Half of the lease must be left, for the request that follows the transaction."""
+        """Raises unless half of the lease is left, which the request after the transaction needs.
+
+        It is a guard for `Database.guarded`.
+        """
         ours = select(leases.c.name).filter_by(name=self._name, holder=self._holder).with_for_update(read=True)
         if connection.scalar(ours.where(leases.c.until > _now(connection) + self._seconds / 2)) is None:
             raise StorageError(f"The lease on {self._name} has run out, or another process has it.", transient=True)
 
 
 def fed_clusters(database: Database) -> dict[str, bool]:
-    """The clusters that workers keep, each with whether it is a recording."""
+    """Returns the clusters that workers correlate, each with whether it is a recording."""
     with database.read() as connection:
         return {row.cluster: row.recording for row in connection.execute(select(feeds.c.cluster, feeds.c.recording))}
 

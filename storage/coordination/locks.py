@@ -1,4 +1,4 @@
-"""Locks that go with their process, however that ends. One can also lapse unasked, so its holder can check it."""
+"""Provides locks that are released however their process ends. A holder can check whether its lock has lapsed."""
 
 import os
 import secrets
@@ -20,18 +20,18 @@ class Lock(ABC):
 
     @abstractmethod
     def take(self) -> bool:
-        """Whether it was free. Only for one that is not held."""
+        """Tries to take the lock, and returns whether it was free. Call it only while the lock is not held."""
 
     @abstractmethod
     def is_held(self, connection: Connection) -> bool:
-        """May be asked from any thread."""
+        """Returns whether this process still holds the lock. Any thread may call it."""
 
     def release(self) -> None:
         self._holding.close()
 
 
 class NoLock(Lock):
-    """For a database in memory, which no other process can reach."""
+    """Always succeeds. It is for a database in memory, which no other process can reach."""
 
     def take(self) -> bool:
         return True
@@ -41,7 +41,7 @@ class NoLock(Lock):
 
 
 class FileLock(Lock):
-    """Lapses if its file is deleted, since the next process then locks a new one."""
+    """Locks a file. The lock lapses if the file is deleted, since the next process then locks a new one."""
 
     def __init__(self, path: Path) -> None:
         super().__init__()
@@ -73,7 +73,7 @@ class FileLock(Lock):
 
 
 class SessionLock(Lock):
-    """PostgreSQL's advisory lock, which lapses with its session.
+    """Takes a PostgreSQL advisory lock, which lapses with its session.
 
     That session also locks a random number. Any other connection can then tell whether it lives, which its own cannot:
     a connection may break while the server keeps the session.

@@ -1,4 +1,4 @@
-"""One worker's hold on one Kafka partition: the epoch that fences its former owners, its offset and its feeds."""
+"""Stores a worker's claim on a Kafka partition: the epoch that fences former owners, the offset and the feeds."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -23,7 +23,10 @@ class FeedUpdate(NamedTuple):
 
 
 class PartitionClaim:
-    """Making one raises the epoch, which waits for a former owner's open transaction and fails all its later ones."""
+    """Claims a partition by raising its epoch.
+
+    That waits for a former owner's open transaction, and fails all its later ones.
+    """
 
     def __init__(self, store: Store, topic: str, partition: int) -> None:
         self._key = {"topic": topic, "partition": partition}
@@ -38,12 +41,12 @@ class PartitionClaim:
         self.position: int = row.position
 
     def verify(self) -> None:
-        """Raises `Fenced`, as any write would."""
+        """Raises `Fenced` if another worker has claimed the partition."""
         with self.store.database.write():
             return
 
     def clusters(self) -> list[str]:
-        """Those that were last heard on this partition."""
+        """Returns the clusters whose signals last came on this partition."""
         with self.store.database.read() as connection:
             return list(connection.scalars(select(feeds.c.cluster).filter_by(**self._key).order_by(feeds.c.cluster)))
 
@@ -54,7 +57,7 @@ class PartitionClaim:
         return self._of_feed(cluster, feeds.c.origin)
 
     def commit(self, position: int, updates: Sequence[FeedUpdate]) -> None:
-        """Stores the offset with all that came of the records before it, or nothing."""
+        """Stores the offset and the results of the records before it, in one transaction."""
         database = self.store.database
         with database.write() as connection:
             connection.execute(update(partitions).filter_by(**self._key).values(position=position))

@@ -1,4 +1,4 @@
-"""Keeps a cluster to one `watch`. Two would take each other's messages out of the outbox."""
+"""Allows one `watch` for each cluster. Two would take each other's messages out of the outbox."""
 
 import logging
 import threading
@@ -10,9 +10,9 @@ from storage.errors import StorageError
 
 log = logging.getLogger(__name__)
 
-_LOOK_EVERY = 1.0
+_CHECK_EVERY = 1.0
 _REFUSALS = 3
-"""In a row, before another holder is believed in. A session that is ending lets go of its locks one by one."""
+"""Refusals in a row that prove another holder. One does not: an ending session releases its locks one by one."""
 
 
 class WatchLock:
@@ -28,18 +28,18 @@ class WatchLock:
         self._lock.release()
 
     def check(self, connection: Connection) -> None:
-        """For `Database.guarded`: nothing is written, and so nothing is sent, while the lock has lapsed."""
+        """Raises while the lock has lapsed. As a guard for `Database.guarded`, it stops writing, and so sending."""
         if not self._lock.is_held(connection):
             raise StorageError(f"The lock on this cluster in {self._database.name} has lapsed.", transient=True)
 
     def keep(self, stop: threading.Event) -> None:
         """Takes the lock again whenever it lapses. Raises if another process was quicker."""
         refusals = 0
-        while not stop.wait(_LOOK_EVERY):
+        while not stop.wait(_CHECK_EVERY):
             try:
                 refusals = 0 if self._renew() else refusals + 1
             except StorageError as error:
-                # The writers complain of an outage, and do so less often than this looks.
+                # The writers already log an outage, and less often than this loop runs.
                 if not error.transient:
                     raise
             if refusals == _REFUSALS:

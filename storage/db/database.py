@@ -1,4 +1,4 @@
-"""Transactions, and the translation of every database failure into a `StorageError`."""
+"""Runs transactions, and translates every database failure into a `StorageError`."""
 
 import copy
 import hashlib
@@ -19,12 +19,12 @@ from storage.tables import metadata
 
 _ADVISORY_LOCK = int.from_bytes(b"1stfault")
 # A process that is frozen in mid-transaction must not keep its locks from the one that takes over.
-_LET_GO = "SET LOCAL idle_in_transaction_session_timeout = '15s'"
+_IDLE_TIMEOUT = "SET LOCAL idle_in_transaction_session_timeout = '15s'"
 # Longer than that. Without a limit, a table that another program has locked would stop everything without a word.
-_GIVE_UP = "SET LOCAL lock_timeout = '20s'"
+_LOCK_TIMEOUT = "SET LOCAL lock_timeout = '20s'"
 
 # What is wrong, the remedy, and whether waiting can help.
-_Trouble = tuple[str, str, bool]
+_Failure = tuple[str, str, bool]
 _LOCKED = ("is locked", "If this lasts, stop the other program that writes to it.", True)
 _FULL = ("is out of space or another resource", "Free some on its disk or server.", True)
 _UNREACHABLE = ("cannot be reached", "Check that it is up, and the address in --db or FIRSTFAULT_DB.", True)
@@ -37,7 +37,7 @@ _UNKNOWN = ("failed", "Check that --db or FIRSTFAULT_DB names a database that on
 # At the start these are mistakes in the settings. Later they are a fail-over or a rotation, and will be put right.
 _OF_ACCESS = (_READ_ONLY, _CLOSED, _REFUSED)
 
-_SQLITE_TROUBLES = {
+_SQLITE_FAILURES = {
     sqlite3.SQLITE_BUSY: _LOCKED,
     sqlite3.SQLITE_LOCKED: _LOCKED,
     sqlite3.SQLITE_FULL: _FULL,
@@ -48,7 +48,7 @@ _SQLITE_TROUBLES = {
     sqlite3.SQLITE_CORRUPT: _DAMAGED,
 }
 # By SQLSTATE, or by its first two characters.
-_POSTGRES_TROUBLES = {
+_POSTGRES_FAILURES = {
     "08": _UNREACHABLE,
     "25006": _READ_ONLY,
     "25P03": _UNREACHABLE,
@@ -64,7 +64,7 @@ _POSTGRES_REFUSALS = ("authentication failed", "does not exist", "no password su
 
 
 class Database:
-    """Safe to share between threads: each transaction takes a connection of its own."""
+    """Opens transactions. Threads can share it, since each transaction takes its own connection."""
 
     def __init__(self, url: str, *, create: bool) -> None:
         parsed = engines.parse(url)
@@ -77,10 +77,10 @@ class Database:
         self._has_written = threading.Event()
 
     def guarded(self, guard: Callable[[Connection], None]) -> Self:
-        """The same database, with a check that opens every writing transaction and raises to refuse it."""
-        twin = copy.copy(self)
-        twin._guard = guard
-        return twin
+        """Returns a copy that calls `guard` at the start of every writing transaction. The guard raises to refuse."""
+        guarded = copy.copy(self)
+        guarded._guard = guard
+        return guarded
 
     def close(self) -> None:
         self._engine.dispose()
@@ -92,13 +92,13 @@ class Database:
 
     @contextmanager
     def write(self, *, alone: bool = False) -> Iterator[Connection]:
-        """One transaction. Those that are `alone` take turns, across processes; in SQLite, all do."""
+        """Opens a writing transaction. Those that are `alone` run one at a time across processes; in SQLite, all do."""
         with self._translating(), self._engine.connect() as connection:
             connection.execution_options(writes=True)
             with connection.begin():
                 if self.is_postgres:
                     # One that is alone may have to wait for another's migration.
-                    connection.exec_driver_sql(_LET_GO if alone else f"{_LET_GO}; {_GIVE_UP}")
+                    connection.exec_driver_sql(_IDLE_TIMEOUT if alone else f"{_IDLE_TIMEOUT}; {_LOCK_TIMEOUT}")
                     if alone:
                         connection.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
                 self._guard(connection)
@@ -117,7 +117,7 @@ class Database:
 
     @contextmanager
     def lock(self, key: str) -> Iterator[bool]:
-        """Gives whether the lock was free. It goes with the process, however that ends."""
+        """Tries to take a lock, and yields whether it was free. The lock is released however the process ends."""
         lock = self.new_lock(key)
         try:
             yield self.take(lock)
@@ -137,7 +137,7 @@ class Database:
             return lock.take()
 
     def upsert(self, table: Table) -> postgresql.Insert | sqlite.Insert:
-        """An insert that can say what to do on conflict."""
+        """Returns an insert that accepts an ON CONFLICT clause."""
         return postgresql.insert(table) if self.is_postgres else sqlite.insert(table)
 
     @contextmanager
@@ -148,20 +148,20 @@ class Database:
             raise self._error(_LOCKED, "every connection is busy") from None
         except exc.DBAPIError as error:
             # Only the driver's first line: the rest quotes the statement and its values.
-            raise self._error(_trouble(error), str(error.orig).partition("\n")[0]) from None
+            raise self._error(_classify(error), str(error.orig).partition("\n")[0]) from None
 
-    def _error(self, trouble: _Trouble, detail: str) -> StorageError:
-        wrong, remedy, transient = trouble
-        transient |= trouble in _OF_ACCESS and self._has_written.is_set()
-        kind = OutOfSpace if trouble is _FULL else StorageError
+    def _error(self, failure: _Failure, detail: str) -> StorageError:
+        wrong, remedy, transient = failure
+        transient |= failure in _OF_ACCESS and self._has_written.is_set()
+        kind = OutOfSpace if failure is _FULL else StorageError
         return kind(f"The database {self.name} {wrong} ({detail}). {remedy}", transient=transient)
 
 
-def _trouble(error: exc.DBAPIError) -> _Trouble:
+def _classify(error: exc.DBAPIError) -> _Failure:
     if isinstance(error.orig, sqlite3.Error):
-        return _SQLITE_TROUBLES.get(getattr(error.orig, "sqlite_errorcode", 0) & 0xFF, _UNKNOWN)
+        return _SQLITE_FAILURES.get(getattr(error.orig, "sqlite_errorcode", 0) & 0xFF, _UNKNOWN)
     if state := getattr(error.orig, "sqlstate", None):
-        return _POSTGRES_TROUBLES.get(state) or _POSTGRES_TROUBLES.get(state[:2], _UNKNOWN)
+        return _POSTGRES_FAILURES.get(state) or _POSTGRES_FAILURES.get(state[:2], _UNKNOWN)
     if any(refusal in str(error.orig) for refusal in _POSTGRES_REFUSALS):
         return _REFUSED
     return _UNREACHABLE if isinstance(error, exc.OperationalError) or error.connection_invalidated else _UNKNOWN

@@ -1,4 +1,4 @@
-"""From what the user typed to an engine for SQLite or PostgreSQL."""
+"""Builds a SQLite or PostgreSQL engine from the path or URL that the user gave."""
 
 import os
 import re
@@ -61,7 +61,7 @@ def without_password(url: URL) -> URL:
 
 
 def file_of(url: URL) -> Path | None:
-    """The real path of a SQLite file. None for PostgreSQL and for a database in memory."""
+    """Returns the real path of a SQLite file, or None for PostgreSQL and for a database in memory."""
     name = url.database or ""
     if "uri" in url.query:
         name = unquote(urlsplit(name).path)
@@ -89,7 +89,10 @@ def build(url: URL, *, create: bool) -> Engine:
 
 
 def _reconnect_if_read_only(context: ExceptionContext) -> None:
-    """A connection stays read-only after the file is writable again, or the address leads to a new primary."""
+    """Discards a read-only connection.
+
+    It would stay read-only after the file is writable again, or the address leads to a new primary.
+    """
     error = context.original_exception
     if (
         getattr(error, "sqlstate", None) == "25006"

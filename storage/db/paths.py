@@ -1,4 +1,4 @@
-"""Where the database is when nobody says. Importing this does not load SQLAlchemy."""
+"""Locates the default database. Importing this module does not load SQLAlchemy."""
 
 from pathlib import Path
 

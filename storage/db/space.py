@@ -31,7 +31,7 @@ _POSTGRES_SIZES = text("""
 
 
 class DatabaseSpace(NamedTuple):
-    """In bytes."""
+    """Holds a database's size and free space, in bytes."""
 
     size: int
     """What the database takes on disk."""
@@ -44,7 +44,7 @@ class DatabaseSpace(NamedTuple):
 
     @property
     def scale(self) -> int:
-        """What `free` is a share of: all that the database could have, and at least a small volume's size.
+        """Returns the size that `free` is a share of: all that the database could take, and at least a small volume.
 
         So other files on a large disk count only once they leave as little as would be alarming on a small one.
         """
@@ -56,15 +56,17 @@ class DatabaseSpace(NamedTuple):
 
 
 def measure(database: Database, capacity: int | None = None) -> DatabaseSpace:
-    """`capacity` is the most that the user says it may take."""
+    """Measures the database. `capacity` is the user's limit on its size."""
     if database.is_postgres:
-        room = _of_postgres(database)
+        space = _of_postgres(database)
     else:
-        room = _of_sqlite(database, database.path) if database.path else DatabaseSpace(0, 0, None)
+        space = _of_sqlite(database, database.path) if database.path else DatabaseSpace(0, 0, None)
     if capacity is None:
-        return room
-    left = max(0, capacity - room.used)
-    return room._replace(free=left if room.free is None else min(left, room.free), volume=min(room.volume, capacity))
+        return space
+    left = max(0, capacity - space.used)
+    return space._replace(
+        free=left if space.free is None else min(left, space.free), volume=min(space.volume, capacity)
+    )
 
 
 def _of_postgres(database: Database) -> DatabaseSpace:
@@ -92,7 +94,7 @@ def _of_sqlite(database: Database, path: Path) -> DatabaseSpace:
 
 
 def size_of(path: Path) -> int:
-    """0 for a file that is not there."""
+    """Returns the file's size, or 0 if it is missing."""
     try:
         return path.stat().st_size
     except OSError:

@@ -1,4 +1,4 @@
-"""When each cluster was watched, and how many Events and which namespaces were seen meanwhile."""
+"""Records when each cluster was watched, and how many Events and which namespaces were seen meanwhile."""
 
 import struct
 from collections.abc import Collection
@@ -32,7 +32,7 @@ class Coverage:
             return set(connection.scalars(query.where(namespaces.c.cluster.in_(among)) if among else query)) - {""}
 
     def marks(self, cluster: str) -> Marks:
-        """Oldest first."""
+        """Returns how far each recent Event has been counted, oldest first."""
         query = select(event_marks.c.at, event_marks.c.marks).filter_by(cluster=documents.key(cluster))
         counts, forgotten_until, latest = dict[int, int](), 0.0, 0.0
         with self._database.read() as connection:
@@ -43,7 +43,7 @@ class Coverage:
         return Marks(counts, forgotten_until, latest)
 
     def watched(self, start: float, end: float) -> dict[str, Watched]:
-        """Each cluster that was ever watched, with its gaps between these times."""
+        """Returns each cluster that was ever watched, with its gaps between these times."""
         found = {}
         with self._database.read() as connection:
             for row in connection.execute(select(clusters).where(clusters.c.watched_until.is_not(None))).all():
@@ -82,7 +82,7 @@ def write(database: Database, connection: Connection, cluster: str, coverage: Co
 
 
 def _since(connection: Connection, cluster: str, since: float | None, until: float | None) -> float | None:
-    """Where no start is recorded, the first incident stands for it."""
+    """Returns when the cluster's history starts. If no start is recorded, that is its first incident."""
     if since is not None or until is None:
         return since
     first: float | None = connection.scalar(select(func.min(incidents.c.opened_at)).filter_by(cluster=cluster))
@@ -90,10 +90,10 @@ def _since(connection: Connection, cluster: str, since: float | None, until: flo
 
 
 def _save_marks(connection: Connection, cluster: str, marks: Marks) -> None:
-    """A row without marks stands for those that were removed."""
+    """Adds the new marks, and replaces the expired rows with one empty row that records their time."""
     old = (event_marks.c.cluster == cluster) & (event_marks.c.at <= marks.forgotten_until)
     connection.execute(delete(event_marks).where(old))
     rows = [(marks.forgotten_until, b"")]
     if marks.counts:
-        rows.append((marks.at, b"".join(_MARK.pack(*each) for each in marks.counts.items())))
+        rows.append((marks.at, b"".join(_MARK.pack(*mark) for mark in marks.counts.items())))
     connection.execute(insert(event_marks), [{"cluster": cluster, "at": at, "marks": packed} for at, packed in rows])

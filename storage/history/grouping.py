@@ -24,7 +24,10 @@ class Group(NamedTuple):
 
 
 def groups(connection: Connection, wanted: IncidentFilter, by: str) -> list[Group]:
-    """For `day`, the values are the numbers of quarter hours since the epoch, for the caller's time zone to add up."""
+    """Counts the matching incidents for each value of `by`.
+
+    For `day`, the values are quarter hours since the epoch, which the caller adds up in its time zone.
+    """
     quarters = incidents.c.opened_at / QUARTER_HOUR
     value = {
         "name": case((incidents.c.namespace == "", ""), else_=incidents.c.namespace + "/") + incidents.c.name,
@@ -35,6 +38,8 @@ def groups(connection: Connection, wanted: IncidentFilter, by: str) -> list[Grou
     rows = select(value.label("value"), search.is_open().label("open"), incidents.c.gpu_hours).select_from(incidents)
     if by in ("node", "image"):
         rows = rows.join(parts, (parts.c.incident == incidents.c.id) & (parts.c.role == by))
-    each = rows.where(*search.conditions(wanted)).subquery()
-    totals = select(each.c.value, func.count(), func.count().filter(each.c.open), func.sum(each.c.gpu_hours))
-    return [Group(str(name), *figures) for name, *figures in connection.execute(totals.group_by(each.c.value))]
+    matching = rows.where(*search.conditions(wanted)).subquery()
+    totals = select(
+        matching.c.value, func.count(), func.count().filter(matching.c.open), func.sum(matching.c.gpu_hours)
+    )
+    return [Group(str(name), *figures) for name, *figures in connection.execute(totals.group_by(matching.c.value))]

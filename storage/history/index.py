@@ -16,6 +16,7 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from correlate.incident import Incident
+from storage.db.batches import batches
 from storage.errors import StorageError
 from storage.incidents import documents
 from storage.tables import incidents, parts, search
@@ -31,7 +32,6 @@ _INCIDENTS = (
 _CHILDREN = select(*incidents.c["id", "parent", "name", "kind", "namespace"]).where(incidents.c.parent.in_(_IDS))
 _PARTS = select(parts).where(parts.c.incident.in_(_IDS))
 
-_BATCH = 1_000
 _WORD = re.compile(r"([^\W_]{1,40})[^\W_]*")
 """Captures the first 40 characters of a word."""
 _LOG_LINES = 10
@@ -41,7 +41,7 @@ _SERIAL_BITS = 21
 
 
 def key_of(opened_at: float, number: int = 0) -> int:
-    """Sorts by the millisecond, and fits a signed 64-bit integer until the year 2109."""
+    """Returns a row key that sorts by the millisecond, and fits a signed 64-bit integer until the year 2109."""
     return min(max(0, int(opened_at * 1000)), (1 << 42) - 1) << _SERIAL_BITS | number % (1 << _SERIAL_BITS)
 
 
@@ -64,7 +64,7 @@ def name_entry(role: str, name: str) -> str:
 
 
 def row_of(incident: Incident, number: int, names: Iterable[tuple[str, str]]) -> dict[str, Any]:
-    """`names` are its parts and those of what it has absorbed, each with its role."""
+    """Builds an incident's search row. `names` are the role and name of its parts and of those it has absorbed."""
     subject = incident.subject
     own = [("part", subject.name), ("kind", subject.kind), ("namespace", subject.namespace)]
     forms = (
@@ -92,7 +92,7 @@ def row_of(incident: Incident, number: int, names: Iterable[tuple[str, str]]) ->
 
 def refresh(connection: Connection, ids: Sequence[str]) -> None:
     """Adds, rewrites or removes the rows of these incidents, with a few queries for each batch."""
-    for batch in _batches(ids):
+    for batch in batches(ids):
         names = _names(connection, batch)
         added, changed, removed = [], [], []
         for id, number, document, *old in connection.execute(_INCIDENTS, {"ids": batch}).all():
@@ -120,10 +120,6 @@ def fill(connection: Connection) -> None:
     refresh(connection, connection.scalars(select(incidents.c.id).where(missing, incidents.c.parent.is_(None))).all())
 
 
-def _batches(ids: Sequence[str]) -> Iterator[Sequence[str]]:
-    return (ids[start : start + _BATCH] for start in range(0, len(ids), _BATCH))
-
-
 def _names(connection: Connection, ids: Sequence[str]) -> dict[str, set[tuple[str, str]]]:
     """Returns the role and name of each part of these incidents and of the incidents that they have absorbed."""
     names: dict[str, set[tuple[str, str]]] = defaultdict(set)
@@ -131,7 +127,7 @@ def _names(connection: Connection, ids: Sequence[str]) -> dict[str, set[tuple[st
     for id, parent, *subject in connection.execute(_CHILDREN, {"ids": ids}):
         parent_of[id] = parent
         names[parent].update(zip(("part", "kind", "namespace"), subject, strict=True))
-    for batch in _batches([*ids, *parent_of]):
+    for batch in batches([*ids, *parent_of]):
         for id, role, name in connection.execute(_PARTS, {"ids": batch}).all():
             names[parent_of.get(id, id)].add((role, name))
     return names
@@ -145,7 +141,7 @@ def _prose(incident: Incident) -> list[str]:
 
 
 def _image_forms(image: str) -> Iterator[str]:
-    """With and without its tag, and with and without its registry and path."""
+    """Yields the image's name with and without its tag, and with and without its registry and path."""
     repository = re.sub(r"(:[^/:@]*)?(@.*)?$", "", image, count=1)
     for form in (image, repository):
         yield from (form, form.rpartition("/")[2])

@@ -1,4 +1,4 @@
-"""What the report reads of a stretch of history. Each query follows an index, and few documents are read."""
+"""Reads a period of history for the report. Each query follows an index, and few documents are read."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -40,7 +40,7 @@ class Row(msgspec.Struct, gc=False):
 
 
 class Detail(msgspec.Struct, gc=False):
-    """The fields that have no column. None of them quotes a log."""
+    """Holds the fields of an incident that have no column. None of them quotes a log."""
 
     title: str = ""
     explanation: str = ""
@@ -52,7 +52,7 @@ class Detail(msgspec.Struct, gc=False):
 class Sent(NamedTuple):
     messages: int
     calls: list[tuple[float, str]]
-    """When a message told of which critical incident. Telling a pager of an acknowledgement or an end is no call."""
+    """The time and incident of each message about a critical one. Of a pager's alerts, only the firing ones count."""
 
 
 _detail = msgspec.json.Decoder(Detail)
@@ -63,7 +63,7 @@ class ReportQueries:
         self._connection = connection
 
     def incidents(self, start: float, end: float) -> dict[str, Row]:
-        """Those that were broken at any time between the two, absorbed ones included."""
+        """Returns the incidents that were broken at any time in the period, absorbed ones included."""
         query = select(*(incidents.c[name] for name in Row.__struct_fields__)).where(incidents.c.onset < end)
         # One that resolves between the two statements must not be missed, so the open ones are read first.
         halves = (incidents.c.resolved_at.is_(None), incidents.c.resolved_at >= start)
@@ -84,7 +84,10 @@ class ReportQueries:
     def timeline_entries(
         self, kinds: Collection[str], start: float, end: float, older: Collection[str]
     ) -> list[tuple[float, str, str]]:
-        """Time, incident and kind, in order. For the `older` incidents, also those before `start`."""
+        """Returns the time, incident and kind of timeline entries, in order.
+
+        For the `older` incidents, it includes entries from before `start`.
+        """
         query = select(timeline.c.at, timeline.c.incident, timeline.c.kind)
         between = query.where(timeline.c.kind.in_(kinds), timeline.c.at >= start, timeline.c.at < end)
         found = [(at, id, kind) for at, id, kind in self._rows(between)]
@@ -98,14 +101,17 @@ class ReportQueries:
         return found
 
     def events(self, start: float, end: float) -> list[tuple[str, str, int, int]]:
-        """Cluster, namespace, all Events and Warnings, in the quarter hours that begin between these times."""
+        """Counts all Events and Warnings by cluster and namespace, in the quarter hours that begin in the period."""
         where = (event_counts.c.cluster, event_counts.c.namespace)
         query = select(*where, func.sum(event_counts.c.seen), func.sum(event_counts.c.warnings)).group_by(*where)
         rows = self._connection.execute(query.where(event_counts.c.at >= start, event_counts.c.at < end))
         return [(cluster, namespace, int(seen), int(warnings)) for cluster, namespace, seen, warnings in rows]
 
     def sent(self, start: float, end: float, known: Mapping[str, Row], has: Callable[[str, str], bool]) -> Sent:
-        """About the clusters and namespaces that `has` accepts. A digest counts once, if any of its lines does."""
+        """Counts the messages about the clusters and namespaces that `has` accepts.
+
+        A digest counts once, if any of its lines does.
+        """
         is_call = (deliveries.c.outcome != "sent") | (deliveries.c.alert_state == "firing")
         query = select(deliveries.c.at, deliveries.c.topic, deliveries.c.target, is_call)
         query = query.where(deliveries.c.at >= start, deliveries.c.at < end, deliveries.c.outcome.in_(_MESSAGES))
@@ -134,16 +140,16 @@ class ReportQueries:
         return Sent(messages, calls)
 
     def _of(self, query: _Query, column: ColumnElement[str], keys: Collection[str]) -> Iterator[Any]:
-        """The keys travel as one value, which is far cheaper than thousands."""
+        """Runs the query for rows whose column is among the keys. Sending them as one value is far cheaper."""
         if not keys:
             return iter(())
         if self._connection.dialect.name == "postgresql":
             return self._rows(query.where(column == any_(literal(sorted(keys), ARRAY(Text)))))
-        each = func.json_each(msgspec.json.encode(list(keys)).decode()).table_valued("value")
-        return self._rows(query.where(column.in_(select(each.c.value))))
+        values = func.json_each(msgspec.json.encode(list(keys)).decode()).table_valued("value")
+        return self._rows(query.where(column.in_(select(values.c.value))))
 
     def _rows(self, query: _Query) -> Iterator[Any]:
-        """The driver's own tuples. SQLAlchemy's rows, and collecting them, take as long as the query."""
+        """Returns the driver's own tuples, since building SQLAlchemy's rows takes as long as the query."""
         with self._connection.execute(query) as result:
             try:
                 return iter(result.cursor.fetchall())

@@ -34,6 +34,7 @@ from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import GenericFunction
 
 from correlate.incident import Incident
+from storage.db.batches import batches
 from storage.errors import NotFound
 from storage.history import index
 from storage.incidents import documents, recipients
@@ -149,8 +150,8 @@ def _earlier(incident: Incident, what: ColumnElement[Any]) -> Select[Any]:
 
 def _documents(connection: Connection, numbers: list[int]) -> list[str]:
     found: dict[int, str] = {}
-    for start in range(0, len(numbers), 5_000):
-        some = incidents.c.number.in_(numbers[start : start + 5_000])
+    for batch in batches(numbers):
+        some = incidents.c.number.in_(batch)
         for row in connection.execute(select(incidents.c.number, incidents.c.document).where(some)):
             found[row.number] = row.document
     return [found[number] for number in numbers if number in found]

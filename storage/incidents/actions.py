@@ -1,4 +1,7 @@
-"""What people have done about an incident. It is kept beside the incident, whose state only the correlator writes."""
+"""Defines the actions that people take on an incident.
+
+They are stored beside it, since only the correlator writes its state.
+"""
 
 from typing import Any, Literal
 
@@ -25,7 +28,7 @@ class Action(Struct, frozen=True):
 
 
 class ActiveActions(Struct, frozen=True, omit_defaults=True):
-    """The acts that are in force. The timeline has all of them."""
+    """Holds the actions that are in force on an incident. The timeline has all of them."""
 
     acknowledged: Action | None = None
     snoozed: Action | None = None
@@ -33,16 +36,16 @@ class ActiveActions(Struct, frozen=True, omit_defaults=True):
     wrong: Action | None = None
 
     def shown(self, incident: Incident) -> Incident:
-        """The incident as people are to see it."""
+        """Returns the incident as people see it, which is resolved after a manual resolve."""
         if self.resolved is None:
             return incident
         return replace(incident, resolved_at=self.resolved.at, resolution="manual")
 
-    def after(self, kind: ActionKind, act: Action, incident: Incident) -> "ActiveActions":
-        """Equal to this one where the act would add nothing, as with a second click."""
+    def after(self, kind: ActionKind, action: Action, incident: Incident) -> "ActiveActions":
+        """Returns the state after an action. It is unchanged if the action adds nothing, as with a second click."""
         if kind == "wrong":
-            repeated = self.wrong and self.wrong.about == incident.cause and act.note in ("", self.wrong.note)
-            return self if repeated else replace(self, wrong=replace(act, about=incident.cause))
+            repeated = self.wrong and self.wrong.about == incident.cause and action.note in ("", self.wrong.note)
+            return self if repeated else replace(self, wrong=replace(action, about=incident.cause))
         if incident.state == "resolved":
             return self
         if kind == "reopened":
@@ -50,14 +53,17 @@ class ActiveActions(Struct, frozen=True, omit_defaults=True):
         if self.resolved:
             return self
         if kind == "acknowledged":
-            return replace(self, acknowledged=self.acknowledged or act)
+            return replace(self, acknowledged=self.acknowledged or action)
         if kind == "snoozed":
-            repeated = self.snoozed and abs((self.snoozed.until or 0) - (act.until or 0)) < _SAME_SNOOZE
-            return self if repeated else replace(self, snoozed=act)
-        return replace(self, resolved=replace(act, about=incident.pattern, until=act.at + MUTED_AFTER_RESOLVE))
+            repeated = self.snoozed and abs((self.snoozed.until or 0) - (action.until or 0)) < _SAME_SNOOZE
+            return self if repeated else replace(self, snoozed=action)
+        return replace(self, resolved=replace(action, about=incident.pattern, until=action.at + MUTED_AFTER_RESOLVE))
 
     def following(self, old: Incident, new: Incident) -> "ActiveActions":
-        """What is still in force after a change. Whoever took a fault on has not seen it come back or turn critical."""
+        """Returns the actions that stay in force after a change.
+
+        Whoever acknowledged a fault has not seen it come back or turn critical.
+        """
         if new.severity == "critical" and old.severity != "critical":
             return ActiveActions(wrong=self.wrong)
         if new.state != old.state:
@@ -67,7 +73,7 @@ class ActiveActions(Struct, frozen=True, omit_defaults=True):
         return self
 
     def at(self, now: float) -> "ActiveActions":
-        """Without what has run out."""
+        """Returns the actions that have not expired."""
         current = self
         if self.snoozed and (self.snoozed.until or 0) <= now:
             current = replace(current, snoozed=None)
@@ -76,16 +82,16 @@ class ActiveActions(Struct, frozen=True, omit_defaults=True):
         return current
 
     def as_json(self) -> dict[str, Any]:
-        """Fields of the public JSON form."""
+        """Returns the actions as fields of the public JSON form."""
 
-        def one(act: Action | None, **more: object) -> dict[str, object] | None:
-            return None if act is None else {"by": act.by, "at": rfc3339(act.at), "note": act.note, **more}
+        def as_dict(action: Action | None, **more: object) -> dict[str, object] | None:
+            return None if action is None else {"by": action.by, "at": rfc3339(action.at), "note": action.note, **more}
 
         return {
-            "acknowledged": one(self.acknowledged),
-            "snoozed": one(self.snoozed, until=self.snoozed and rfc3339(self.snoozed.until or 0)),
-            "manually_resolved": one(self.resolved),
-            "marked_wrong": one(self.wrong, cause=self.wrong and self.wrong.about),
+            "acknowledged": as_dict(self.acknowledged),
+            "snoozed": as_dict(self.snoozed, until=self.snoozed and rfc3339(self.snoozed.until or 0)),
+            "manually_resolved": as_dict(self.resolved),
+            "marked_wrong": as_dict(self.wrong, cause=self.wrong and self.wrong.about),
         }
 
 

@@ -1,4 +1,4 @@
-"""What each cluster is called. A name follows the cluster's identity, not the kubeconfig context."""
+"""Stores each cluster's name, which follows the cluster's identity and not the kubeconfig context."""
 
 from collections.abc import Sequence
 from itertools import chain, count
@@ -23,7 +23,10 @@ from storage.tables import (
 
 
 def known_name(connection: Connection, keys: Sequence[str]) -> str | None:
-    """Behind a tunnel, or from inside, many clusters have one address. So an address never overrules a uid."""
+    """Returns the name stored for the first known identity.
+
+    An address never overrules a uid, since many clusters have one address behind a tunnel or from inside.
+    """
     rows = connection.execute(select(identities).where(identities.c.identity.in_(keys)))
     known: dict[str, str] = {row.identity: row.cluster for row in rows}
     key = next((key for key in keys if key in known), None)
@@ -43,7 +46,10 @@ def add_default(connection: Connection, proposed: str) -> str:
 
 
 def choose(connection: Connection, name: str, old: str | None) -> None:
-    """A default name gives way to a chosen one, with its history. One chosen earlier stays a history of its own."""
+    """Stores a name that the user chose.
+
+    If `old` was a default name, its history moves to the new one. A name that was chosen earlier keeps its history.
+    """
     if connection.execute(update(clusters).filter_by(name=name).values(chosen=True)).rowcount:
         return
     # A name that workers keep was chosen too, for `ingest`, which goes on sending under it.

@@ -1,4 +1,4 @@
-"""An incident as a row: a JSON document that holds all of it, and columns that copy what queries need."""
+"""Converts an incident to a row and back. A JSON document holds all of it, and columns copy what queries need."""
 
 import math
 import re
@@ -22,7 +22,7 @@ def storable(text: str) -> str:
 
 
 def key(text: str) -> str:
-    """Text as an indexed column holds it."""
+    """Returns the text as an indexed column holds it."""
     return storable(text)[:_LONGEST_KEY]
 
 

@@ -1,4 +1,4 @@
-"""Keeps people's acts, and queues the messages that are to show them."""
+"""Stores people's actions in the `handling` table, and queues the messages that show them."""
 
 from collections.abc import Collection
 
@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, delete, insert, select
 
 from correlate.incident import Incident
+from storage.db.batches import batches
 from storage.incidents import documents, timeline
 from storage.incidents.actions import Action, ActionKind, ActiveActions
 from storage.incidents.phrases import packed
@@ -14,7 +15,6 @@ from storage.outbox import queueing
 from storage.tables import handling, incidents
 
 _decoder = msgspec.json.Decoder(ActiveActions)
-_AT_ONCE = 5_000
 _IN_TIMELINE: dict[ActionKind, tuple[str, str]] = {
     "acknowledged": ("acknowledged", "Acknowledged by {by}"),
     "snoozed": ("snoozed", "Snoozed by {by}"),
@@ -30,9 +30,8 @@ def decode(document: str | None) -> ActiveActions:
 
 def of(connection: Connection, ids: Collection[str]) -> dict[str, ActiveActions]:
     found = dict.fromkeys(ids, ActiveActions())
-    wanted = list(found)
-    for start in range(0, len(wanted), _AT_ONCE):
-        rows = connection.execute(select(handling).where(handling.c.incident.in_(wanted[start : start + _AT_ONCE])))
+    for batch in batches(list(found)):
+        rows = connection.execute(select(handling).where(handling.c.incident.in_(batch)))
         found |= {row.incident: decode(row.document) for row in rows}
     return found
 
@@ -44,29 +43,33 @@ def save(connection: Connection, id: str, new: ActiveActions) -> None:
 
 
 def outdate(connection: Connection, old: Incident, new: Incident) -> None:
+    """Drops the actions that the incident's change from `old` to `new` has ended."""
     before = of(connection, [new.id])[new.id]
     if (after := before.following(old, new)) != before:
         save(connection, new.id, after)
 
 
-def apply(connection: Connection, id: str, kind: ActionKind, act: Action, *, via: str, key: str) -> bool:
-    """Returns whether it changed anything. `key` names the request, which therefore acts once however late it comes."""
+def apply(connection: Connection, id: str, kind: ActionKind, action: Action, *, via: str, key: str) -> bool:
+    """Applies an action, and returns whether it changed anything.
+
+    `key` identifies the request, so that a repeat does nothing however late it comes.
+    """
     queueing.lock_cluster(connection, connection.execute(select(incidents.c.cluster).filter_by(id=id)).scalar_one())
     incident = documents.from_document(connection.execute(select(incidents.c.document).filter_by(id=id)).scalar_one())
-    act = replace(act, by=documents.storable(act.by), note=documents.storable(act.note))
-    before = of(connection, [id])[id].at(act.at)
-    after = before.after(kind, act, incident)
+    action = replace(action, by=documents.storable(action.by), note=documents.storable(action.note))
+    before = of(connection, [id])[id].at(action.at)
+    after = before.after(kind, action, incident)
     if after == before or timeline.has(connection, id, key):
         return False
     save(connection, id, after)
     name, sentence = _IN_TIMELINE[kind]
-    sentence = sentence.format(by=act.by, cause=incident.cause)
-    because = f": {act.note}" if act.note else "."
-    end = (" until ", act.until or 0) if kind == "snoozed" else ()
+    sentence = sentence.format(by=action.by, cause=incident.cause)
+    because = f": {action.note}" if action.note else "."
+    end = (" until ", action.until or 0) if kind == "snoozed" else ()
     note, until = packed((sentence, *end, f" ({via}){because}"))
-    timeline.add(connection, id, timeline.TimelineEntry(act.at, name, note, act.by, until), key)
+    timeline.add(connection, id, timeline.TimelineEntry(action.at, name, note, action.by, until), key)
     if kind == "resolved":
-        queueing.enqueue(connection, incident, "resolved", sentence + because, at=act.at)
+        queueing.enqueue(connection, incident, "resolved", sentence + because, at=action.at)
     else:
-        queueing.enqueue(connection, incident, "updated", at=act.at)
+        queueing.enqueue(connection, incident, "updated", at=action.at)
     return True

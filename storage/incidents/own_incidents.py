@@ -1,4 +1,4 @@
-"""Reads and writes an incident that several processes may open, of which all clusters together have one."""
+"""Reads and writes an incident about firstfault itself, which all processes and clusters share."""
 
 from sqlalchemy import Connection, select
 
@@ -11,13 +11,13 @@ from storage.tables import incidents
 
 
 def latest(database: Database, subject: Ref) -> Incident | None:
-    """The subject's open incident, or else its newest, in whichever cluster."""
+    """Returns the subject's open incident, or else its newest, in any cluster."""
     with database.read() as connection:
         return _latest(connection, subject)
 
 
 def commit(store: Store, change: Change, *, unless_changed_from: Incident | None) -> None:
-    """Does nothing if another process was quicker. The cluster's time is left as it is."""
+    """Stores the change, unless another process has changed the incident first. The watermark stays as it is."""
     with store.database.write(alone=True) as connection:
         if _latest(connection, change.incident.subject) == unless_changed_from:
             store.apply_within(connection, Commit(change.incident.cluster, [change]))

@@ -1,4 +1,4 @@
-"""The names that an incident has involved at any time, so that a pod or a Trial finds it after it has gone."""
+"""Stores every name that an incident has involved, so that a deleted pod or Trial still finds the incident."""
 
 from collections.abc import Iterable
 
@@ -12,7 +12,10 @@ _RUN_LABEL = "pipeline/runid"
 
 
 def names_in(incident: Incident) -> set[tuple[str, str]]:
-    """Each with its role: `part`, `node` or `image`, or a `kind` or `namespace` of a part that is not the subject's."""
+    """Returns the incident's names, each with its role.
+
+    A role is `part`, `node` or `image`, or the `kind` or `namespace` of a part where that is not the subject's.
+    """
     subject, refs = incident.subject, [*(part.ref for part in incident.tree), *incident.affected]
     roles: dict[str, Iterable[str]] = {
         "part": [*(ref.name for ref in refs), *incident.pods, incident.labels.get(_RUN_LABEL, "")],

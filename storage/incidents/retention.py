@@ -1,12 +1,13 @@
 """Deletes old history in transactions so short that the pipeline's own hardly wait."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from sqlalchemy import ColumnElement, Connection, Select, Table, delete, func, select, tuple_, update
 
 from storage.db import reserve
+from storage.db.batches import batches
 from storage.db.database import Database
 from storage.errors import OutOfSpace
 from storage.incidents import documents
@@ -26,11 +27,10 @@ from storage.tables import (
 
 _AT_ONCE = 100
 _SMALL_ROWS_PER_INCIDENT = 20
-_SMALL_ROWS_AT_ONCE = _SMALL_ROWS_PER_INCIDENT * _AT_ONCE
 
 
 def prune(database: Database, cluster: str, before: float) -> Iterator[int]:
-    """Yields between transactions, with the number of incidents that the last one deleted.
+    """Deletes a cluster's old history, and yields after each transaction how many incidents it deleted.
 
     An incident stays while it is open, while a message about it is waiting, and while what it absorbed stays.
     On a full SQLite disk it empties the write-ahead log, draws on the reserve, and tries smaller transactions.
@@ -75,7 +75,7 @@ def count(database: Database, cluster: str, before: float) -> int:
 
 
 def _empty_log(database: Database, path: Path) -> None:
-    """Copying the write-ahead log into the database may need room, and then frees the log's own."""
+    """Empties the write-ahead log. Copying it into the database may first need space from the reserve."""
     while True:
         try:
             return database.reclaim()
@@ -97,21 +97,19 @@ def _prune(database: Database, cluster: str, before: float, at_once: int) -> Ite
     yield from ((deleted, 0) for deleted in _incidents(database, cluster, before, at_once))
     for step in (_digests, _counts):
         while True:
-            with database.write() as connection:
-                queueing.lock_cluster(connection, cluster)
+            with queueing.locked(database, cluster) as connection:
                 if not (rows := step(connection, cluster, before, at_once)):
                     break
             yield 0, rows
 
 
 def _incidents(database: Database, cluster: str, before: float, at_once: int) -> Iterator[int]:
-    """One pass from the oldest, so that what has to stay is looked at only once."""
+    """Deletes old incidents in one pass from the oldest, so that those that must stay are read only once."""
     order = (incidents.c.resolved_at, incidents.c.number)
     old = select(*order, incidents.c.id).filter_by(cluster=cluster).where(incidents.c.resolved_at < before)
     rest = old
     while True:
-        with database.write() as connection:
-            queueing.lock_cluster(connection, cluster)
+        with queueing.locked(database, cluster) as connection:
             rows = connection.execute(rest.order_by(*order).limit(at_once)).all()
             if not rows:
                 return
@@ -121,7 +119,7 @@ def _incidents(database: Database, cluster: str, before: float, at_once: int) ->
 
 
 def _delete_families(connection: Connection, ids: list[str], before: float) -> int:
-    """An absorbed incident goes with its parent, and is not counted."""
+    """Deletes incidents together with those they have absorbed, and returns how many were top-level."""
     parents = incidents.alias()
     has_parent = select(parents.c.id).where(parents.c.id == incidents.c.parent).exists()
     heads = set(connection.scalars(select(incidents.c.id).where(incidents.c.id.in_(ids), ~has_parent)))
@@ -132,10 +130,9 @@ def _delete_families(connection: Connection, ids: list[str], before: float) -> i
         if waits or resolved_at is None or resolved_at >= before:
             heads -= {id, parent}
     gone = [id for id, parent, *_ in family if id in heads or parent in heads]
-    for start in range(0, len(gone), _SMALL_ROWS_AT_ONCE):
-        some = gone[start : start + _SMALL_ROWS_AT_ONCE]
-        connection.execute(delete(incidents).where(incidents.c.id.in_(some)))
-        _forget_topics(connection, some)
+    for batch in batches(gone):
+        connection.execute(delete(incidents).where(incidents.c.id.in_(batch)))
+        _forget_topics(connection, batch)
     return len(heads)
 
 
@@ -148,7 +145,7 @@ def _digests(connection: Connection, cluster: str, before: float, at_once: int) 
     return len(topics)
 
 
-def _forget_topics(connection: Connection, topics: list[str]) -> None:
+def _forget_topics(connection: Connection, topics: Sequence[str]) -> None:
     for table in (messages, deliveries):
         connection.execute(delete(table).where(table.c.topic.in_(topics)))
 

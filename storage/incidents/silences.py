@@ -1,4 +1,4 @@
-"""Silences. They belong to the whole database, and ended ones stay on record."""
+"""Stores silences. They apply to every cluster in the database, and ended ones are kept."""
 
 import hashlib
 import json
@@ -56,7 +56,7 @@ class Silences:
         return silence_of(row)
 
     def active(self, now: float) -> list[Silence]:
-        """Those that end soonest first."""
+        """Returns the silences in force, those that end soonest first."""
         query = select(silences).where(silences.c.until > now, silences.c.ended_by == "")
         with self._database.read() as connection:
             return [silence_of(row) for row in connection.execute(query.order_by(silences.c.until, silences.c.id))]

@@ -1,4 +1,4 @@
-"""What has happened to an incident, and who did it."""
+"""Stores what has happened to an incident, and who did it."""
 
 from dataclasses import asdict, dataclass, fields
 
@@ -35,7 +35,7 @@ def has(connection: Connection, incident: str, fingerprint: str) -> bool:
 
 
 def add(connection: Connection, incident: str, entry: TimelineEntry, fingerprint: str) -> None:
-    """Adding the same happening again changes nothing. The caller holds the cluster's turn."""
+    """Adds an entry, unless its fingerprint is stored already. The caller holds the cluster's lock."""
     if not has(connection, incident, fingerprint):
         row = {"incident": incident, "fingerprint": fingerprint, **asdict(entry)}
         connection.execute(insert(timeline), storable_values(row))

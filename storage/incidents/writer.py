@@ -71,7 +71,7 @@ class IncidentWriter:
         return self._connection.scalar(_MEANT, {"cluster": self._cluster, "alias": parent}) or parent
 
     def _known(self, incident: Incident) -> list[_Stored]:
-        """The stored incidents that this id has stood for, the latest first."""
+        """Returns the stored incidents that have this incident's id or have it as an alias, the latest first."""
         meant = self._connection.scalars(_MEANT, {"cluster": self._cluster, "alias": incident.id})
         known = self._of_subject(incident, _AMONG, ids=[incident.id, *meant])
         return sorted(known, key=lambda stored: -stored.incident.updated_at)
@@ -158,7 +158,7 @@ def _in_place_of(old: Incident, new: Incident) -> Incident:
 
 
 def _stage(incident: Incident) -> tuple[object, ...]:
-    """What only news can change."""
+    """Returns the fields that an `updated` never changes."""
     return incident.pattern, incident.cause, incident.severity, incident.parent, incident.state, incident.reopenings
 
 
@@ -171,7 +171,7 @@ def _kind_between(old: Incident, new: Incident) -> ChangeKind:
 
 
 def _is_worse(old: Incident, new: Incident) -> bool:
-    """A better diagnosis of the same pattern is not worse."""
+    """Returns whether the pattern has changed or the severity has risen. A new cause alone is not worse."""
     return new.pattern != old.pattern or SEVERITIES.index(new.severity) > SEVERITIES.index(old.severity)
 
 

@@ -1,1 +1,1 @@
-"""Alembic migrations. A released one is never edited."""
+"""Holds the Alembic migrations. A released one is never edited."""

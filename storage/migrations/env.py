@@ -1,4 +1,4 @@
-"""Alembic runs this. `storage.schema` supplies the connection, already inside a transaction."""
+"""Runs the migrations for Alembic, on the connection and in the transaction that `storage.schema` supplies."""
 
 from alembic import context
 

@@ -21,7 +21,7 @@ class Announcement(NamedTuple):
 
 
 class Announcements:
-    """Rows are keyed by address, so the clusters that share a channel tell it once."""
+    """Queues announcements by address, so that the clusters that share a channel post there once."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -37,7 +37,7 @@ class Announcements:
             return set(connection.scalars(select(announcements.c.address).filter_by(silence=silence)))
 
     def waiting(self, now: float) -> list[Announcement]:
-        """Returns those that are not posted and are still news, oldest first."""
+        """Returns the announcements that are not posted and are still news, oldest first."""
         is_start = announcements.c.kind == "start"
         is_news = or_(
             and_(is_start, silences.c.until > now, silences.c.ended_by == ""),

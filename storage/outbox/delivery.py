@@ -1,17 +1,16 @@
-"""The courier's side of the database: what is waiting for one target, and which messages exist there.
+"""Reads and settles one target's outbox rows, and records which messages exist at that target.
 
 A *topic* is what one message is about: an incident, named by its id, or a digest.
 """
 
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import NamedTuple
 
 from sqlalchemy import Connection, and_, bindparam, case, delete, func, select, update
 
-from correlate.incident import SEVERITIES, Incident, Severity
+from correlate.incident import Incident, Severity
 from storage import tables
 from storage.db.database import Database
 from storage.history import search
@@ -32,7 +31,7 @@ from storage.tables import digests, followups, incidents, messages, outbox, plac
 
 
 class MessageRef(NamedTuple):
-    """Where a sink put a message, in its own terms. Both parts are empty for a sink that does not say."""
+    """Locates a message in its sink's own terms. Both parts are empty for a sink that does not say."""
 
     channel: str = ""
     reference: str = ""
@@ -62,7 +61,7 @@ class Message:
 
 
 class Waiting(NamedTuple):
-    """A topic's rows, summed up for deciding whose turn it is."""
+    """Sums up a topic's outbox rows, for choosing which topic to send next."""
 
     topic: str
     first: int
@@ -97,11 +96,11 @@ class Topic:
     parent: Parent | None = None
     recurrence: int = 1
     held: frozenset[str] = frozenset()
-    """Of a digest, the incidents with news that are now held back."""
+    """Of a digest, the incidents with news that are now muted."""
 
 
 class Outbox:
-    """One cluster's rows for one target."""
+    """Reads and settles one cluster's outbox rows for one target."""
 
     def __init__(self, database: Database, cluster: str, target: str) -> None:
         self._database = database
@@ -109,14 +108,13 @@ class Outbox:
         self._target = target
 
     def waiting(self, now: float) -> list[Waiting]:
-        ranks = [(incidents.c.severity == name, rank) for rank, name in enumerate(SEVERITIES)]
         query = (
             select(
                 outbox.c.topic,
                 func.min(outbox.c.number),
                 func.max(outbox.c.number),
                 func.count().filter(outbox.c.kind != "updated"),
-                func.max(case((incidents.c.resolved_at.is_not(None), -1), *ranks, else_=0)),
+                func.max(case((incidents.c.resolved_at.is_not(None), -1), else_=queueing.SEVERITY_RANK)),
                 func.max(messages.c.written_at),
             )
             .join_from(outbox, incidents, outbox.c.incident == incidents.c.id)
@@ -138,13 +136,11 @@ class Outbox:
                 held = select(followups.c.incident).where(followups.c.hold != "", followups.c.incident.in_(theirs))
                 return Topic(name, entries, members, message, digest, held=frozenset(connection.scalars(held)))
             incident = members[0].incident
-            routing_state, times = routing_states_of(connection, [name])[name], search.recurrence(connection, incident)
-            return Topic(
-                name, entries, members, message, None, routing_state, self._parent(connection, incident), times
-            )
+            state, times = routing_states_of(connection, [name])[name], search.recurrence(connection, incident)
+            return Topic(name, entries, members, message, None, state, self._parent(connection, incident), times)
 
     def channel_of(self, destination: str) -> str | None:
-        """What the sink called this destination when it last posted there."""
+        """Returns the id that the sink gave for this destination when it last posted there."""
         query = select(messages.c.channel).filter_by(destination=destination).where(messages.c.written_at.is_not(None))
         with self._database.read() as connection:
             channel: str | None = connection.scalar(query.order_by(messages.c.written_at.desc()).limit(1))
@@ -158,29 +154,32 @@ class Outbox:
         self, topic: str, entries: Sequence[Entry], message: Message | None = None, delivery: Delivery | None = None
     ) -> None:
         """Removes rows that need nothing more, together with recording what was done about them."""
-        with self._turn() as connection:
+        with queueing.locked(self._database, self._cluster) as connection:
             is_first = message and message.address and not self._address(connection, topic)
             self._remove(connection, entries)
             if message is not None:
                 self._save(connection, message)
                 troubled = update(placements).filter_by(incident=topic, target=self._target)
                 connection.execute(troubled.where(placements.c.trouble != "").values(trouble=""))
-            self._note(connection, topic, delivery)
+            self._log_delivery(connection, topic, delivery)
             if is_first:
                 self._refresh_children(connection, topic, delivery.at if delivery else 0.0)
 
     def withhold(self, topic: str, entries: Sequence[Entry], delivery: Delivery) -> None:
-        """Also forgets any attempt at a post, so that later rows do not take it up again."""
-        with self._turn() as connection:
+        """Removes rows that will not be sent.
+
+        It also forgets any attempt at a post, so that later rows do not resume that.
+        """
+        with queueing.locked(self._database, self._cluster) as connection:
             self._remove(connection, entries)
             connection.execute(delete(messages).filter_by(topic=topic, sink=self._target, channel=None))
-            self._note(connection, topic, delivery)
+            self._log_delivery(connection, topic, delivery)
 
     def divert(self, topic: Topic, delivery: Delivery) -> None:
-        """Has the router tell the default target, once for each incident."""
+        """Queues a notice for the default target that this target cannot be reached, once for each incident."""
         waiting = {entry.incident for entry in topic.entries}
-        untold = [each.incident for each in topic.members if not each.placement.trouble]
-        with self._turn() as connection:
+        untold = [member.incident for member in topic.members if not member.placement.trouble]
+        with queueing.locked(self._database, self._cluster) as connection:
             for incident in untold:
                 ours = update(placements).filter_by(incident=incident.id, target=self._target)
                 connection.execute(ours.values(trouble=documents.storable(delivery.detail)))
@@ -195,18 +194,12 @@ class Outbox:
         queued = select(outbox.c.number).where(outbox.c.incident == incidents.c.id, outbox.c.target == self._target)
         which = [incidents.c.cluster == self._cluster, incidents.c.resolved_at.is_(None), ~queued.exists()]
         which.append(ageing.where(messages.c.told != "resolved").exists())
-        with self._turn() as connection:
+        with queueing.locked(self._database, self._cluster) as connection:
             queueing.enqueue_all(connection, "updated", *which, at=now, target=self._target)
-
-    @contextmanager
-    def _turn(self) -> Iterator[Connection]:
-        with self._database.write() as connection:
-            queueing.lock_cluster(connection, self._cluster)
-            yield connection
 
     def _members(self, connection: Connection, topic: str) -> list[Member]:
         query = (
-            select(placements, incidents.c.document, tables.handling.c.document.label("acts"))
+            select(placements, incidents.c.document, tables.handling.c.document.label("actions"))
             .join_from(placements, incidents)
             .outerjoin(tables.handling, tables.handling.c.incident == incidents.c.id)
             .where(
@@ -214,7 +207,7 @@ class Outbox:
             )
         )
         return [
-            Member(documents.from_document(row.document), handling.decode(row.acts), placement_of(row))
+            Member(documents.from_document(row.document), handling.decode(row.actions), placement_of(row))
             for row in connection.execute(query.order_by(incidents.c.number))
         ]
 
@@ -251,14 +244,14 @@ class Outbox:
             done = [{"done": entry.number} for entry in entries]
             connection.execute(delete(outbox).where(outbox.c.number == bindparam("done")), done)
 
-    def _note(self, connection: Connection, topic: str, delivery: Delivery | None) -> None:
-        # A failure is kept only while it is the latest word, so an outage leaves one row and not thousands.
+    def _log_delivery(self, connection: Connection, topic: str, delivery: Delivery | None) -> None:
+        # A failure is kept only while it is the latest outcome, so an outage leaves one row and not thousands.
         connection.execute(delete(tables.deliveries).filter_by(topic=topic, target=self._target, outcome="failing"))
         if delivery is not None:
             delivery_log.add(connection, topic, delivery, self._target)
 
     def _refresh_children(self, connection: Connection, topic: str, now: float) -> None:
-        """Their messages can now point to the parent's."""
+        """Queues an edit of the absorbed incidents' messages, which can now link to their parent's."""
         listed = select(placements.c.incident).filter_by(digest=topic, target=self._target)
         posted = select(messages.c.topic).where(messages.c.topic == incidents.c.id, messages.c.sink == self._target)
         is_child = incidents.c.parent.in_([topic, *connection.scalars(listed)])

@@ -1,4 +1,4 @@
-"""The record of why each message was sent or withheld."""
+"""Records why each message was sent or withheld."""
 
 from dataclasses import asdict, dataclass, fields
 from typing import Literal
@@ -36,7 +36,7 @@ def add(connection: Connection, topic: str, delivery: Delivery, target: str = ""
 
 
 def of(connection: Connection, id: str) -> list[Delivery]:
-    """Its own and those of the digests that list it."""
+    """Returns the deliveries of an incident and of the digests that list it."""
     listed = select(placements.c.digest, placements.c.target).filter_by(incident=id).where(placements.c.digest != "")
     theirs = [and_(deliveries.c.topic == topic, deliveries.c.target == at) for topic, at in connection.execute(listed)]
     query = select(*(deliveries.c[field.name] for field in fields(Delivery)))

@@ -1,4 +1,4 @@
-"""Where an incident has been sent, and what the router has to remember about it."""
+"""Reads where an incident has been routed, and the state that the router keeps for it."""
 
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
@@ -16,7 +16,7 @@ HoldKind = Literal["", "silence", "snooze", "resolve", "quiet hours", "opt-out"]
 
 @dataclass(frozen=True, kw_only=True)
 class Placement:
-    """An incident at one target. It stays there for good, so that whatever was announced is also closed."""
+    """Records an incident at one target. It is never removed, so that whatever was announced is also closed."""
 
     target: str
     own: bool
@@ -25,15 +25,15 @@ class Placement:
     """The topic of the digest that lists it."""
     digest_kind: DigestKind | None = None
     severity: Severity
-    """When it was placed."""
+    """The severity that it had when it was placed."""
     at: float
     reason: str = ""
-    """For the record."""
+    """Why it went there, for the delivery log."""
     mentions: tuple[str, ...] = ()
     notice: str = ""
-    """For the message."""
+    """A remark to show in the message."""
     trouble: str = ""
-    """Why the target cannot be told, once the courier has asked for the default one to stand in."""
+    """Why the target cannot be reached, once its worker has asked for the default target to be told instead."""
 
     def as_row(self) -> dict[str, Any]:
         return asdict(self) | {"mentions": " ".join(self.mentions)}
@@ -41,7 +41,7 @@ class Placement:
 
 @dataclass(frozen=True, kw_only=True)
 class RoutingState:
-    """Kept for an open incident that is held back or is waiting for an acknowledgement."""
+    """Holds the mute or the escalation of an open incident."""
 
     hold: HoldKind = ""
     reason: str = ""
@@ -62,7 +62,7 @@ class RoutingState:
 
     @property
     def is_deliberate(self) -> bool:
-        """Someone asked for this hold, knowing of the fault or expecting it. So its end is news."""
+        """Returns whether a person asked for this mute, knowing of the fault or expecting it. Then its end is news."""
         return self.hold in ("silence", "snooze", "resolve")
 
 
@@ -73,7 +73,7 @@ def placement_of(row: Row[*tuple[Any, ...]]) -> Placement:
 
 
 def placements_of(connection: Connection, ids: Collection[str]) -> dict[str, dict[str, Placement]]:
-    """By incident, and then by target."""
+    """Returns placements by incident, and then by target."""
     found: dict[str, dict[str, Placement]] = {id: {} for id in ids}
     query = select(placements).where(placements.c.incident.in_(ids)).order_by(placements.c.at, placements.c.target)
     for row in connection.execute(query):

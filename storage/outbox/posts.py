@@ -19,13 +19,13 @@ class PostState(NamedTuple):
 
 
 class PostRecord:
-    """One post's row, in a table that has the columns of `PostState`. Posts that share `lock` take turns."""
+    """Reads and writes one post's row, in a table that has the columns of `PostState`."""
 
     def __init__(self, database: Database, table: Table, key: Mapping[str, str], lock: str) -> None:
         self._database, self._table, self._key, self._lock_name = database, table, key, lock
 
     def lock(self) -> AbstractContextManager[bool]:
-        """Gives whether this process alone may post now."""
+        """Tries to take the lock that these posts share, and yields whether this process may post now."""
         return self._database.lock(self._lock_name)
 
     def get(self) -> PostState | None:

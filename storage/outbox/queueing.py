@@ -1,22 +1,25 @@
-"""What everything that writes to the outbox shares."""
+"""Adds rows to the outbox, and locks a cluster against its other writers."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, delete, insert, literal, select
+from sqlalchemy import ColumnElement, Connection, case, delete, insert, literal, select
 
-from correlate.incident import ChangeKind, Incident
+from correlate.incident import SEVERITIES, ChangeKind, Incident
+from storage.db.database import Database
 from storage.incidents.documents import storable
 from storage.tables import clusters, incidents, outbox
 
 NewsKind = ChangeKind | Literal["worsened", "unmuted", "reminded", "diverted"]
 """`worsened`: it has reopened as critical for the first time. `unmuted`: it has outlasted a snooze or a silence.
-`diverted`: another target could not be told."""
+`diverted`: another target could not be reached."""
 
 UNROUTED = ""
 
 
 class Entry(NamedTuple):
-    """One outbox row."""
+    """Holds one outbox row."""
 
     number: int
     incident: str
@@ -30,11 +33,20 @@ class Entry(NamedTuple):
 
 
 ENTRY = select(*(outbox.c[field] for field in Entry._fields)).order_by(outbox.c.number)
+SEVERITY_RANK = case({name: rank for rank, name in enumerate(SEVERITIES)}, value=incidents.c.severity, else_=0)
 
 
 def lock_cluster(connection: Connection, cluster: str) -> None:
     """Waits for the cluster's other writers, in any process. In SQLite, a writing transaction has done so already."""
     connection.execute(select(clusters.c.name).filter_by(name=cluster).with_for_update(key_share=True))
+
+
+@contextmanager
+def locked(database: Database, cluster: str) -> Iterator[Connection]:
+    """Opens a writing transaction that holds the cluster's lock."""
+    with database.write() as connection:
+        lock_cluster(connection, cluster)
+        yield connection
 
 
 def enqueue(
@@ -60,7 +72,7 @@ def enqueue(
 def enqueue_all(
     connection: Connection, kind: NewsKind, *which: ColumnElement[bool], at: float, target: str = UNROUTED
 ) -> None:
-    """A row for each incident that meets the conditions."""
+    """Adds a row for each incident that meets the conditions."""
     row = {"cluster": incidents.c.cluster, "incident": incidents.c.id, "topic": incidents.c.id}
     same = {"at": at, "kind": kind, "note": "", "target": target}
     rows = select(*row.values(), *map(literal, same.values())).where(*which)

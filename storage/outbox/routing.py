@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from sqlalchemy import CompoundSelect, Connection, and_, case, delete, exc, func, insert, select, union, update
 
-from correlate.incident import SEVERITIES, Incident
+from correlate.incident import Incident
 from storage.db.database import Database
 from storage.errors import StorageError
 from storage.incidents import documents, handling, recipients, timeline
@@ -25,18 +25,18 @@ _STALE = 30 * 86400
 """A message whose incident was resolved longer ago is left as it is."""
 
 DatabaseFailure = exc.DBAPIError
-"""What a desk's methods raise. It becomes a `StorageError` as it leaves the transaction."""
+"""What a `RoutingTransaction` raises. It becomes a `StorageError` as it leaves the transaction."""
 
 
 @dataclass(frozen=True)
 class PendingIncident:
-    """An incident that has changed or is due, with all that routing depends on."""
+    """Holds an incident that has changed or is due, with all that routing depends on."""
 
     incident: Incident
     actions: ActiveActions
     entries: list[Entry]
     inventory: str | None
-    """The first start's list, for as long as a line there is enough."""
+    """The topic of the first start's digest, for as long as a line there is enough."""
     placements: dict[str, Placement]
     routing_state: RoutingState
 
@@ -55,14 +55,14 @@ class Backlog(NamedTuple):
 
 
 class ClusterOutbox:
-    """One cluster's outbox as a whole."""
+    """Reads one cluster's outbox across all targets, and opens the router's transactions."""
 
     def __init__(self, database: Database, cluster: str) -> None:
         self._database = database
         self._cluster = documents.key(cluster)
 
     def backlog(self, now: float) -> dict[str, Backlog]:
-        """The rows that are due, by target."""
+        """Sums up the rows that are due, by target."""
         since = func.min(case((outbox.c.due > outbox.c.at, outbox.c.due), else_=outbox.c.at))
         query = select(outbox.c.target, func.count(), func.max(outbox.c.number), since).group_by(outbox.c.target)
         with self._database.read() as connection:
@@ -78,21 +78,20 @@ class ClusterOutbox:
             return recipients.outdated(connection, self._cluster, routes_version, most)
 
     def targets(self) -> set[str]:
-        """Those with rows, due or not."""
+        """Returns the targets that have rows, due or not."""
         query = select(outbox.c.target).filter_by(cluster=self._cluster).distinct()
         with self._database.read() as connection:
             return set(connection.scalars(query)) - {UNROUTED}
 
     def placed_at(self) -> set[str]:
-        """The targets that have heard of an incident that is still open."""
+        """Returns the targets that an open incident has been routed to."""
         query = select(placements.c.target).join(incidents).filter_by(cluster=self._cluster, resolved_at=None)
         with self._database.read() as connection:
             return set(connection.scalars(query.distinct()))
 
     @contextmanager
     def transaction(self) -> Iterator["RoutingTransaction"]:
-        with self._database.write() as connection:
-            queueing.lock_cluster(connection, self._cluster)
+        with queueing.locked(self._database, self._cluster) as connection:
             yield RoutingTransaction(connection, self._cluster)
 
 
@@ -107,11 +106,10 @@ class RoutingTransaction:
         self._cluster = cluster
 
     def take(self, now: float, most: int, *, in_order: bool, skipping: Collection[str]) -> list[PendingIncident]:
-        """Removes unrouted rows, and returns their cases: the most urgent first, or else as they happened."""
-        rank = case(*((incidents.c.severity == name, -rank) for rank, name in enumerate(SEVERITIES)), else_=0)
+        """Removes unrouted rows and returns their incidents, the most urgent first or else in order of opening."""
         query = select(incidents.c.id, incidents.c.document, incidents.c.topic).limit(most)
         query = query.where(incidents.c.id.in_(_unrouted(self._cluster, now)), incidents.c.id.not_in(skipping))
-        urgency = () if in_order else (incidents.c.resolved_at.is_not(None), rank)
+        urgency = () if in_order else (incidents.c.resolved_at.is_not(None), queueing.SEVERITY_RANK.desc())
         rows = self._connection.execute(query.order_by(*urgency, incidents.c.number)).all()
         ids = [row.id for row in rows]
         theirs = and_(outbox.c.incident.in_(ids), outbox.c.target == UNROUTED)
@@ -119,17 +117,17 @@ class RoutingTransaction:
         for entry in self._connection.execute(queueing.ENTRY.where(theirs)):
             entries[entry.incident].append(Entry(*entry))
         self._connection.execute(delete(outbox).where(theirs))
-        acts, placed = handling.of(self._connection, ids), placements_of(self._connection, ids)
+        actions, placed = handling.of(self._connection, ids), placements_of(self._connection, ids)
         kept = routing_states_of(self._connection, ids)
         return [
             PendingIncident(
-                _readable(id, document), acts[id], entries[id], None if topic == id else topic, placed[id], kept[id]
+                _readable(id, document), actions[id], entries[id], None if topic == id else topic, placed[id], kept[id]
             )
             for id, document, topic in rows
         ]
 
     def review_open(self, now: float) -> None:
-        """Has every open incident routed again."""
+        """Queues every open incident to be routed again."""
         still_open = (incidents.c.cluster == self._cluster, incidents.c.resolved_at.is_(None))
         queueing.enqueue_all(self._connection, "updated", *still_open, at=now)
 
@@ -143,7 +141,10 @@ class RoutingTransaction:
         queueing.enqueue_all(self._connection, "resolved", *recent, behind.exists(), at=now)
 
     def retire(self, target: str, *, reroute: bool, now: float) -> None:
-        """Gives up a target that is no longer in the settings. What was never announced there can go elsewhere."""
+        """Drops the rows of a target that has left the settings.
+
+        With `reroute`, the incidents that were never announced there are routed again.
+        """
         rows = and_(outbox.c.cluster == self._cluster, outbox.c.target == target)
         unsaid = select(outbox.c.incident).where(rows, outbox.c.kind == "opened")
         if reroute:
@@ -169,8 +170,8 @@ class RoutingTransaction:
         if routing_state != RoutingState():
             self._connection.execute(insert(followups), {"incident": id, **asdict(routing_state)})
 
-    def save_actions(self, id: str, acts: ActiveActions) -> None:
-        handling.save(self._connection, id, acts)
+    def save_actions(self, id: str, actions: ActiveActions) -> None:
+        handling.save(self._connection, id, actions)
 
     def record(self, id: str, delivery: Delivery) -> None:
         delivery_log.add(self._connection, id, delivery)
@@ -190,7 +191,7 @@ class RoutingTransaction:
         return self._connection.scalar(query.where(incidents.c.cluster == self._cluster)) or 0
 
     def digest(self, target: str, kind: DigestKind, *, now: float, since: float = 0.0, named: str | None = None) -> str:
-        """The digest of that name, or one of this kind that was started since then, or else a new one."""
+        """Returns the topic of the digest with that name, or else of one started since then, or of a new one."""
         ours = {"target": target, "cluster": self._cluster, "kind": kind}
         fits = digests.c.topic == named if named else digests.c.started > since
         query = select(digests.c.topic).filter_by(**ours).where(fits).order_by(digests.c.started.desc())
@@ -201,7 +202,7 @@ class RoutingTransaction:
         return topic
 
     def next_call(self, target: str, topic: str, *, now: float, interval: float) -> float:
-        """When a digest may next speak up. All news until then shares that one time."""
+        """Reserves and returns the time at which a digest may next notify. All news until then shares that time."""
         ours = and_(digests.c.topic == topic, digests.c.target == target)
         last: float = self._connection.execute(select(digests.c.called_at).where(ours)).scalar_one()
         if last >= now:

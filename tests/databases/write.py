@@ -96,7 +96,7 @@ class Story:
         self.watch.wait(3)
 
     def fleet(self):
-        """Gives the cluster's objects."""
+        """Runs a worker on a second cluster, and returns that cluster's objects."""
         lab = [unpullable("notebook", self.world.now)]
         Working(self.world, earliest=0).take("first", lab, minutes=2)
         # A correlator that knows no past, as in a replay, calls the same fault by another id.
@@ -121,7 +121,7 @@ class Story:
         self.watch.wait(2)
 
     def keep(self, *objects):
-        self.objects |= {each["metadata"]["name"]: each for each in objects}
+        self.objects |= {kept["metadata"]["name"]: kept for kept in objects}
         return objects
 
     def put(self, *objects):
@@ -157,23 +157,23 @@ def write(url, outside):
         assert all(sizes.values()), f"every table needs a row: {sizes}"
         lookups = IncidentQueries(store)
         top = store.search(IncidentFilter())
-        every = [*top, *(child for each in top for child in store.children(each.id))]
+        every = [*top, *(child for incident in top for child in store.children(incident.id))]
         return {
             "rows": sizes,
-            "listing": [each.id for each in top],
-            "shown": [exports.in_full(lookups, lookups.whole(each)) for each in every],
+            "listing": [incident.id for incident in top],
+            "shown": [exports.in_full(lookups, lookups.whole(incident)) for incident in every],
             "report": report_of(store, world.now),
         }
 
 
 def save(path, value):
-    """A line for each item of a list, which keeps it both small and readable."""
+    """Writes JSON with a line for each item of a list, which keeps it both small and readable."""
 
-    def lines(each):
-        items = isinstance(each, list) and ",\n".join(f"  {json.dumps(item)}" for item in each)
-        return f"[\n{items}\n ]" if items else json.dumps(each)
+    def lines(field):
+        items = isinstance(field, list) and ",\n".join(f"  {json.dumps(item)}" for item in field)
+        return f"[\n{items}\n ]" if items else json.dumps(field)
 
-    path.write_text("{\n" + ",\n".join(f' "{key}": {lines(each)}' for key, each in value.items()) + "\n}\n")
+    path.write_text("{\n" + ",\n".join(f' "{key}": {lines(field)}' for key, field in value.items()) + "\n}\n")
 
 
 def main():

@@ -9,9 +9,10 @@ from msgspec.structs import replace
 
 from correlate.status.model import HEALTHS, Branch, Family, Health, Reason, Usage, WorkloadHealth, total
 from correlate.text import count, listing
-from firstfault.commands.output import aligned, console, print_lines
+from firstfault.commands.output import console, print_lines
 from firstfault.commands.status.views import PHRASES, Detail, Overview, gist, told
 from ingest.signals import ANY, LostSight, Ref
+from notify.terminal.columns import aligned
 from notify.terminal.render import render_incident
 from notify.wording import duration, headline, moment, one_line
 

@@ -24,7 +24,7 @@ def commits(store):
 
 @pytest.fixture
 def lapse(request, url, tmp_path, monkeypatch):
-    monkeypatch.setattr(watch_lock, "_LOOK_EVERY", 0.01)
+    monkeypatch.setattr(watch_lock, "_CHECK_EVERY", 0.01)
     if url.startswith("sqlite"):
         return lambda: [path.unlink() for path in tmp_path.glob("*.lock")]
     return lambda: request.getfixturevalue("postgres").end_sessions(url)
