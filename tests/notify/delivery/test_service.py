@@ -63,7 +63,7 @@ def test_it_stops_in_the_middle_of_a_long_pause(store, live):
 
 
 @pytest.mark.parametrize("transient", [True, False])
-@pytest.mark.parametrize("method", ["waiting", "load", "save", "settle", "desk", "backlog"])
+@pytest.mark.parametrize("method", ["waiting", "load", "save", "settle", "transaction", "backlog"])
 def test_it_outlives_a_failing_database_without_repeating_itself(store, live, monkeypatch, caplog, method, transient):
     owner = Outbox if hasattr(Outbox, method) else ClusterOutbox
     failures, works, backlog = iter(range(2)), getattr(owner, method), ClusterOutbox.backlog
