@@ -12,7 +12,7 @@ class ThrottledLog:
         self._lock = threading.Lock()
         self._logged_at: dict[str, float] = {}
 
-    def make(self, level: int, text: str, *, traceback: bool | Exception = False, key: str | None = None) -> None:
+    def log(self, level: int, text: str, *, traceback: bool | Exception = False, key: str | None = None) -> None:
         """Logs the text, unless the same text, or one with the same `key`, was logged within `every` seconds."""
         now, key = self._clock.elapsed(), key or text
         with self._lock:
@@ -40,7 +40,7 @@ class Outage:
         if self.problem is None:
             self._since = self._clock.elapsed()
         self.problem = str(error)
-        self._throttled.make(logging.ERROR, f"{error} Trying again.", key=f"the outage since {self._since}")
+        self._throttled.log(logging.ERROR, f"{error} Trying again.", key=f"the outage since {self._since}")
 
     def ended(self) -> None:
         if self.problem is not None:

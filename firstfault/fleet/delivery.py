@@ -65,7 +65,7 @@ class FleetDelivery:
                     for cluster, is_recording in (await in_thread(lambda _: self._clusters())).items():
                         await self._reconcile(cluster, is_recording, tasks)
                 except StorageError as error:
-                    throttled_log.make(logging.ERROR, f"Delivery is held up. {error}")
+                    throttled_log.log(logging.ERROR, f"Delivery is held up. {error}")
                 self._looked_at = time.monotonic()
                 await asyncio.sleep(min(2.0, self._lease_seconds / 6))
 

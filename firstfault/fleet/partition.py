@@ -189,7 +189,7 @@ class Partition:
         if not self._is_replaying:
             self._context.counts["signals_skipped"] += 1
             remedy = "If `ingest` is a newer release than this worker, upgrade the worker."
-            self._context.throttled_log.make(logging.WARNING, f"Skipped a signal that cannot be decoded. {remedy}")
+            self._context.throttled_log.log(logging.WARNING, f"Skipped a signal that cannot be decoded. {remedy}")
 
     def _stream(self, cluster: str) -> ClusterStream:
         if cluster not in self._streams:

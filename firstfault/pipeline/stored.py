@@ -40,7 +40,7 @@ def resume(store: Store, cluster: str, settings: Settings, kubectl_flags: Sequen
 def log_bug(ref: Ref, error: Exception) -> None:
     """Logs a failure to judge one object. Ending the process instead would not help: a restart meets it again."""
     text = f"A bug in firstfault keeps {ref} from being judged. Please report it."
-    _bugs.make(logging.ERROR, text, traceback=error, key="bug")
+    _bugs.log(logging.ERROR, text, traceback=error, key="bug")
 
 
 def retry_storage(work: Callable[[], _Result], stop: threading.Event) -> _Result:

@@ -39,11 +39,11 @@ class Heartbeat:
 
     async def beat(self, problems: list[str]) -> bool:
         if problems:
-            self._throttled_log.make(logging.WARNING, f"No heartbeat is sent. {' '.join(problems)}")
+            self._throttled_log.log(logging.WARNING, f"No heartbeat is sent. {' '.join(problems)}")
             return False
         try:
             self._transport.require_success(await asyncio.to_thread(self._transport.request, self._url))
         except NotifyError as error:
-            self._throttled_log.make(logging.WARNING, str(error))
+            self._throttled_log.log(logging.WARNING, str(error))
             return False
         return True

@@ -65,7 +65,7 @@ class _Site:
         self._settings = settings
         self._access = access
         self._queries = IncidentQueries(store, Presenter(links=settings.links, zone=settings.zone), zone=settings.zone)
-        self._complaints = ThrottledLog(log)
+        self._throttled_log = ThrottledLog(log)
         # Its own, so that slow pages cannot take the threads or the connections that `watch` commits with.
         self._threads = ThreadPoolExecutor(_THREADS, "web")
 
@@ -115,10 +115,10 @@ class _Site:
     def _log_error(self, error: Exception) -> tuple[int, str]:
         """Logs an error, and returns a status and a sentence that hold none of its details."""
         if isinstance(error, StorageError):
-            self._complaints.make(logging.ERROR, str(error))
+            self._throttled_log.log(logging.ERROR, str(error))
             return 503, "The database cannot be read. The server's log says why."
         problem = f"A bug in firstfault ({type(error).__name__}) keeps a page from being shown. Please report it."
-        self._complaints.make(logging.ERROR, problem, traceback=True)
+        self._throttled_log.log(logging.ERROR, problem, traceback=True)
         return 500, "This is a bug in firstfault. The server's log has the details."
 
 

@@ -53,7 +53,7 @@ class Announcer:
             waiting = self._store.announcements.waiting(self._clock.now())
             times = [-math.inf if interrupted() else self._try(announcement) for announcement in waiting]
         except StorageError as error:
-            self._throttled_log.make(logging.ERROR, f"Silences are not announced yet. {error}")
+            self._throttled_log.log(logging.ERROR, f"Silences are not announced yet. {error}")
             times = [self._clock.elapsed() + FIRST_RETRY]
         self.due = min([self.due, *times])
 
@@ -73,7 +73,7 @@ class Announcer:
         except RateLimited as error:
             retry_after = error.retry_after
         except NotifyError as error:
-            self._throttled_log.make(logging.WARNING, f"A silence is not announced in {sink.describe()} yet. {error}")
+            self._throttled_log.log(logging.WARNING, f"A silence is not announced in {sink.describe()} yet. {error}")
         finally:
             self._rate_limiter.record_call(sink, "post", retry_after)
         delay = next_delay(delay)

@@ -171,7 +171,7 @@ class DeliveryService:
     def _storage_failed(self, error: StorageError) -> float:
         """Logs a database failure, and returns the seconds to wait before the next try."""
         # A lasting failure is retried too, because giving up would look like having no incidents.
-        self._throttled_log.make(logging.ERROR, f"Messages are held up. {error}")
+        self._throttled_log.log(logging.ERROR, f"Messages are held up. {error}")
         return FIRST_RETRY if error.transient else LONGEST_RETRY
 
     def _refresh_alerts(self) -> None:

@@ -100,7 +100,7 @@ class TargetWorker:
             return
         if max(self._free_at("post"), self._clock.elapsed()) - self._limited_since >= _DIVERT_ALERTS_AFTER:
             why = f"This could not be delivered to {self._sink.describe()}. It keeps asking for pauses."
-            self._throttled_log.make(logging.ERROR, f"{self._sink.describe()} keeps asking for pauses.")
+            self._throttled_log.log(logging.ERROR, f"{self._sink.describe()} keeps asking for pauses.")
             for queued in waiting:
                 if queued.news and not self._progress[queued.topic].diverted:
                     self._divert(self._outbox.load(queued.topic), self._progress[queued.topic], why)
@@ -139,7 +139,7 @@ class TargetWorker:
                 raise
             # A damaged record or a bug costs one message, not all of them.
             why = str(error) if isinstance(error, StorageError) else f"Internal error: {type(error).__name__}."
-            self._throttled_log.make(logging.ERROR, f"The message for {name} cannot be made. {why}", traceback=True)
+            self._throttled_log.log(logging.ERROR, f"The message for {name} cannot be made. {why}", traceback=True)
             self._retry_later(name, progress, LONGEST_RETRY, why)
         return max(progress.retry_at, self._clock.elapsed())
 
@@ -182,13 +182,13 @@ class TargetWorker:
             return
         if isinstance(error, Unavailable):
             self._is_down = True
-            self._throttled_log.make(logging.WARNING, f"{error} Messages are kept, and tried again.")
+            self._throttled_log.log(logging.WARNING, f"{error} Messages are kept, and tried again.")
             self._retry_later(topic.name, progress, next_delay(progress.delay), str(error))
             should_divert = is_alert and self._clock.elapsed() - (progress.failing_since or 0) >= _DIVERT_ALERTS_AFTER
         else:
             should_divert = is_alert or isinstance(error, Misaddressed)
             instead = "tells the default target instead" if should_divert and self._has_fallback else "keeps trying"
-            self._throttled_log.make(logging.ERROR, f"Cannot deliver to {where}, and {instead}. {error}")
+            self._throttled_log.log(logging.ERROR, f"Cannot deliver to {where}, and {instead}. {error}")
             self._retry_later(topic.name, progress, LONGEST_RETRY, str(error))
         if should_divert and self._has_fallback:
             self._divert(topic, progress, f"This could not be delivered to {where}. {error}")

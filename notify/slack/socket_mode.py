@@ -102,5 +102,5 @@ class _Client(SocketModeClient):
 
     def _report(self, error: BaseException | None) -> None:
         level = logging.WARNING if isinstance(error, Unavailable | RateLimited) else logging.ERROR
-        self._throttled_log.make(level, f"Buttons and commands do not work for now. {error}")
+        self._throttled_log.log(level, f"Buttons and commands do not work for now. {error}")
         self.was_down = True

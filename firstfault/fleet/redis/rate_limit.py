@@ -48,7 +48,7 @@ class SharedRateLimiter(RateLimiter):
             with self._redis.using() as client:
                 left = client.eval(_CLOSE, len(keys), *keys, "if open" if if_open else "anyway", *lengths)
         except ServiceError as error:
-            self._throttled_log.make(logging.WARNING, f"{error} Meanwhile each replica paces its own messages.")
+            self._throttled_log.log(logging.WARNING, f"{error} Meanwhile each replica paces its own messages.")
             self._down_until = self._clock.elapsed() + _RETRY
             return {}
         return {gate: milliseconds / 1000 for gate, milliseconds in zip(gates, left, strict=True) if milliseconds}

@@ -47,7 +47,7 @@ class SpaceMonitor:
             try:
                 self.check(time.time())
             except StorageError as error:
-                throttled_log.make(logging.WARNING, f"The database's room cannot be checked or reported. {error}")
+                throttled_log.log(logging.WARNING, f"The database's room cannot be checked or reported. {error}")
             stop.wait(min(_EVERY, max(1, self._settings.timing.recovery / 2)))
 
     def check(self, now: float) -> None:
