@@ -1,13 +1,15 @@
 # Needs only Python 3.11+ and make. Everything else is installed under .tools and .venv.
 PYTHON ?= python3
 # Many tests wait for a real server, so more jobs than cores still help.
-JOBS ?= 3
+JOBS ?= 4
 UV := .tools/bin/uv
 BIN := .venv/bin
+# tests/support/selection.py makes the groups and their order.
+PYTEST := $(BIN)/pytest --dist loadgroup --no-loadscope-reorder
 # The tests start hundreds of processes, each of which would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint bench bench-history fuzz docs env clean
+.PHONY: run check test lint bench bench-history fuzz docs env clean
 
 run: env
 	@if [ -n "$(findstring config,$(ARGS))" ] || grep -qs '^kubeconfig:' firstfault.yaml || \
@@ -18,8 +20,11 @@ run: env
 		exec $(BIN)/firstfault demo; \
 	fi
 
+check: lint
+	$(PYTEST) --numprocesses auto -m 'not server' $(ARGS)
+
 test: lint
-	$(BIN)/pytest --numprocesses $(JOBS) --dist loadfile $(ARGS)
+	$(PYTEST) --numprocesses $(JOBS) $(ARGS)
 
 lint: env
 	$(BIN)/ruff check

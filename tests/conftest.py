@@ -3,6 +3,7 @@
 import gc
 import os
 import shutil
+import tempfile
 from collections.abc import Generator, Iterator
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from storage.store import Store
 from tests.support.ambient import ambient_names, home_at
 from tests.support.control_plane import ControlPlane, control_plane
 from tests.support.postgres import postgres_server
+
+pytest_plugins = ["tests.support.selection"]
 
 NO_SKIP = "FIRSTFAULT_TEST_NO_SKIP"
 _SKIPS_FAIL = os.environ.get(NO_SKIP) == "1"
@@ -45,22 +48,28 @@ def ambient_environment(tmp_path_factory: pytest.TempPathFactory) -> Iterator[di
         yield original
 
 
+@pytest.fixture(scope="session")
+def homes(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """Holds the home directories apart, since pytest lists all of its own folder each time that it adds to it."""
+    return tmp_path_factory.mktemp("homes")
+
+
 @pytest.fixture(autouse=True)
-def home(tmp_path_factory: pytest.TempPathFactory, monkeypatch: pytest.MonkeyPatch) -> Path:
+def home(homes: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
     """An empty home directory for each test."""
-    path = tmp_path_factory.mktemp("home")
+    path = Path(tempfile.mkdtemp(dir=homes))
     _move_home(monkeypatch, path)
     return path
 
 
 @pytest.fixture(scope="session")
-def cluster(tmp_path_factory: pytest.TempPathFactory) -> Iterator[ControlPlane]:
+def cluster(tmp_path_factory: pytest.TempPathFactory, needs_server: None) -> Iterator[ControlPlane]:
     with control_plane(tmp_path_factory.mktemp("control-plane")) as plane:
         yield plane
 
 
 @pytest.fixture(scope="session")
-def postgres():
+def postgres(needs_server):
     with postgres_server() as server:
         yield server
 

@@ -23,7 +23,7 @@ CUSTOM = (
 
 
 @pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
+def cluster(tmp_path_factory, needs_server):
     """Its own, since other tests would see these CRDs and the pods that never start."""
     program("helm")
     with control_plane(tmp_path_factory.mktemp("control-plane")) as plane:

@@ -14,7 +14,7 @@ UV = shutil.which("uv", path=ROOT / ".tools/bin") or shutil.which("uv")
 
 
 @pytest.fixture
-def call(ambient_environment, tmp_path):
+def call(ambient_environment, tmp_path, needs_server):
     """With the machine's own environment, which knows how to reach the package index."""
     if UV is None:
         pytest.skip("uv is not installed; make test installs it")

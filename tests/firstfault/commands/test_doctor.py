@@ -31,6 +31,7 @@ def findings(done, verdict):
     return [line[8:] for line in done.stdout.splitlines() if line.startswith(f"  {verdict}")]
 
 
+@pytest.mark.usefixtures("needs_server")
 def test_a_sound_set_up_passes(cluster, slack, home):
     slack.add_channel("team", private=True)
     slack.add_user("lee", email="lee@corp.example")

@@ -7,12 +7,12 @@ from tests.support.redis_server import redis_server
 
 
 @pytest.fixture(scope="session")
-def kafka(tmp_path_factory):
+def kafka(tmp_path_factory, needs_server):
     with kafka_server(tmp_path_factory.mktemp("kafka")) as server:
         yield server
 
 
 @pytest.fixture(scope="session")
-def redis(tmp_path_factory):
+def redis(tmp_path_factory, needs_server):
     with redis_server(tmp_path_factory.mktemp("redis")) as server:
         yield server

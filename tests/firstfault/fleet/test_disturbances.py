@@ -15,6 +15,8 @@ from tests.support.fleet import PARTS, Fleet, batches_of, embedded, outcome
 from tests.support.postgres import PASSWORD, postgres_server
 from tests.support.waiting import wait_until
 
+pytestmark = pytest.mark.xdist_group("disturbances")  # Long enough for a worker and a broker of its own.
+
 CASES = (
     "bad-rollout-rolled-back",
     "missing-secret-then-created",

@@ -58,6 +58,7 @@ async def send(settings, sequence):
     await sender.close()
 
 
+@pytest.mark.usefixtures("needs_server")
 def test_new_topics_use_up_to_three_brokers_and_outlast_the_loss_of_one(tmp_path):
     properties = "offsets.topic.replication.factor=2\nbroker.session.timeout.ms=4000\n"
     with kafka_server(tmp_path, properties) as kafka, extra_brokers(tmp_path, 2) as others:

@@ -39,7 +39,7 @@ def secure_kafka(kafka, monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def secure_redis(tmp_path_factory):
+def secure_redis(tmp_path_factory, needs_server):
     with redis_support.redis_server(tmp_path_factory.mktemp("redis"), secure=True) as server:
         yield RedisSettings(url=server.url, ca_file=server.ca_file)
 
@@ -121,6 +121,7 @@ def turn_on_tls(server, folder: Path):
         wait_until(lambda: connection.execute("SHOW ssl").fetchone() == ("on",), "TLS to be on")
 
 
+@pytest.mark.usefixtures("needs_server")
 def test_postgres_with_tls_and_a_password(tmp_path):
     ca_file, stranger = certificates(tmp_path)[0], certificates(tmp_path / "other")[0]
     with postgres_support.postgres_server() as server:

@@ -43,7 +43,7 @@ def hostile():
 
 
 @pytest.fixture(scope="module")
-def browser():
+def browser(needs_server):
     with chromium() as browser:
         yield browser
 

@@ -24,7 +24,7 @@ def receiver():
 
 
 @pytest.fixture(scope="module")
-def server(receiver):
+def server(receiver, needs_server):
     with alertmanager(webhook=receiver.url) as started:
         yield started
 
@@ -188,6 +188,7 @@ def test_check_sends_no_alert_and_finds_a_wrong_url(server):
         alertmanager_sink(other).check()
 
 
+@pytest.mark.usefixtures("needs_server")
 def test_a_password_is_sent():
     login = {"username": USERNAME, "password_env": "AM_PASSWORD"}
     with alertmanager(login=True) as server:

@@ -14,7 +14,7 @@ from tests.support.servers import free_ports
 
 
 @pytest.fixture(scope="module")
-def server():
+def server(needs_server):
     with alertmanager() as started:
         yield started
 
@@ -69,6 +69,7 @@ def test_an_absorbed_alert_ends_and_fires_again_when_it_is_released(bot, server)
     assert (firing(server, root), len(firing(server, victim))) == ([], 1)
 
 
+@pytest.mark.usefixtures("needs_server")
 def test_a_restarted_alertmanager_gets_its_alerts_back(bot):
     (port,) = free_ports(1)
     with alertmanager(port=port) as server:

@@ -180,6 +180,7 @@ def test_a_webhook_gets_a_retry_under_the_same_id_and_no_log_text_if_told_so(bot
 
 
 @pytest.mark.parametrize("database", ["sqlite", "postgresql"])
+@pytest.mark.usefixtures("needs_server")
 def test_alertmanager_is_kept_supplied_until_the_end(bot, clock):
     clock.time = time.time() - 150
     first = opened(onset=clock.time - 60, opened_at=clock.time, updated_at=clock.time)

@@ -1,0 +1,43 @@
+"""A pytest plugin that marks the tests that need a server, and orders the suite for parallel workers."""
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def needs_server() -> None:
+    """Gives the mark `server` to each test that uses it. Every fixture that starts a server asks for it."""
+
+
+def _uses_server(item: pytest.Function) -> bool:
+    """Fixtures that serve both databases ask for PostgreSQL only when their parameter names it."""
+    parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    return "needs_server" in item.fixturenames or any(
+        type(value) is str and value == "postgresql" for value in parameters
+    )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items: list[pytest.Function]) -> None:
+    """Makes each file one unit of work, except that the tests of Kafka share a worker, and so a broker.
+
+    Units that need the slowest servers go first. The short ones are left for the end, so the workers finish together.
+    """
+    units: dict[str, list[pytest.Function]] = {}
+    for item in items:
+        if _uses_server(item):
+            item.add_marker("server")
+        if not item.get_closest_marker("xdist_group"):
+            file = "-".join(item.path.with_suffix("").parts[-2:])
+            item.add_marker(pytest.mark.xdist_group("kafka" if "kafka" in item.fixturenames else file))
+        units.setdefault(item.get_closest_marker("xdist_group").args[0], []).append(item)
+    items[:] = [item for unit in sorted(units.values(), key=_expected_length, reverse=True) for item in unit]
+
+
+def _expected_length(unit: list[pytest.Function]) -> tuple[int, ...]:
+    return (
+        sum("kafka" in item.fixturenames for item in unit),
+        sum(item.get_closest_marker("timeout") is not None and _uses_server(item) for item in unit),
+        sum("cluster" in item.fixturenames for item in unit),
+        any("needs_server" in item.fixturenames for item in unit),
+        len(unit),
+    )
