@@ -16,19 +16,13 @@ from correlate.causes import CAUSES
 from correlate.correlator import Correlator
 from correlate.detect.pod import containers
 from correlate.detect.pod import phases as pods
-from ingest.files.source import Playback
-from ingest.kinds import Catalog
-from ingest.signals import Event, Seen, Signal, Tick
+from ingest.signals import Event, Gone, Listed, Seen, Signal, Tick
 from tests.support.cases import CASES
 from tests.support.objects import START, backing_off, condition, finished, obj, pod, waiting, with_conditions
 from tests.support.simulation import Simulation
 
 SNAPSHOTS = [case for case in CASES if case.input.name.startswith("input")]
 SMALL_RECORDINGS = [case for case in CASES if case not in SNAPSHOTS and case.input.stat().st_size < 60_000]
-
-
-def signals_of(case):
-    return list(Playback([case.input], Catalog(), lambda _: None).signals(case.now))
 
 
 def verdicts(changes):
@@ -38,7 +32,7 @@ def verdicts(changes):
 
 @pytest.mark.parametrize("case", SNAPSHOTS, ids=str)
 def test_the_order_of_a_listing_does_not_matter(case):
-    *listing, tick = signals_of(case)
+    *listing, tick = case.signals()
     expected = verdicts(Correlator("c", is_snapshot=True).feed([*listing, tick]))
     for seed in range(5):
         random.Random(seed).shuffle(listing)
@@ -47,7 +41,7 @@ def test_the_order_of_a_listing_does_not_matter(case):
 
 @pytest.mark.parametrize("case", SNAPSHOTS, ids=str)
 def test_a_snapshot_given_twice_has_the_same_verdict(case):
-    *listing, tick = signals_of(case)
+    *listing, tick = case.signals()
     once, twice = (Correlator("c", is_snapshot=True).feed([*listing * times, tick]) for times in (1, 2))
     assert verdicts(twice) == verdicts(once)
 
@@ -58,7 +52,7 @@ def test_renaming_workloads_and_namespaces_changes_only_the_names(case):
         changes = Correlator("c", is_snapshot=case in SNAPSHOTS).feed(signals)
         return sorted((each[0].kind, *each[1:4], len(each[4])) for each in verdicts(changes))
 
-    signals = signals_of(case)
+    signals = case.signals()
     # The GPU stack and the operators are known by their names, and the rest is the user's to choose.
     names = {each.get(field) for each in case.expected for field in ("name", "namespace")} - {None, ""}
     names = sorted(
@@ -73,7 +67,7 @@ def test_renaming_workloads_and_namespaces_changes_only_the_names(case):
 
 @pytest.mark.parametrize("case", SMALL_RECORDINGS, ids=str)
 def test_repeated_signals_change_nothing(case):
-    signals = signals_of(case)
+    signals = case.signals()
     doubled = [again for each in signals for again in [each] * (2 if isinstance(each, Seen | Event) else 1)]
     assert Correlator("c").feed(doubled) == Correlator("c").feed(signals)
 
@@ -81,7 +75,7 @@ def test_repeated_signals_change_nothing(case):
 @pytest.mark.parametrize("case", SMALL_RECORDINGS, ids=str)
 def test_sparing_new_pods_a_look_changes_nothing(case, monkeypatch):
     def news():
-        changes = Correlator("c").feed(signals_of(case))
+        changes = Correlator("c").feed(case.signals())
         return [(each.kind, each.incident.id, each.note) for each in changes if each.kind != "updated"]
 
     spared = news()
@@ -89,27 +83,50 @@ def test_sparing_new_pods_a_look_changes_nothing(case, monkeypatch):
     assert spared == news()
 
 
+@pytest.mark.parametrize("event_ttl", [3600, 30], ids=["events-kept", "events-expired"])
 @pytest.mark.parametrize("case", SMALL_RECORDINGS, ids=str)
-def test_a_restart_at_any_point_announces_nothing_twice_and_resolves_nothing_falsely(case):
-    signals = signals_of(case)
+def test_a_restart_at_any_point_changes_neither_the_incidents_nor_what_is_announced(case, event_ttl, request):
+    if event_ttl == 30 and case.name in ("poststart-fails", "startup-probe-kill"):
+        reason = "a restart forgets why the kubelet stopped a container, and the cause turns into exits-immediately"
+        request.applymarker(pytest.mark.xfail(reason=reason, strict=True, raises=AssertionError))
+    signals = case.signals()
     whole = Correlator("c").feed(signals)
-    ticks = [index for index, each in enumerate(signals[:-1]) if type(each) is Tick]
+    ticks = [index for index, signal in enumerate(signals[:-1]) if type(signal) is Tick]
     for cut in random.Random(0).sample(ticks, min(4, len(ticks))):
-        before = Correlator("c").feed(signals[: cut + 1])
+        before, now = Correlator("c").feed(signals[: cut + 1]), signals[cut].at
         known = {change.incident.id: change.incident for change in before}.values()
-        state = {
-            getattr(getattr(each, "obj", None), "ref", None) or getattr(each, "ref", index): each
-            for index, each in enumerate(signals[:cut])
-            if type(each) is not Tick
-        }
-        relisted = [replace(each, at=signals[cut].at) for each in state.values()]
-        after = Correlator("c", known=known, watched_until=signals[cut].at).feed(relisted + signals[cut:])
-        for kind in ("opened", "resolved", "reopened"):
-            assert subjects(before + after, kind) == subjects(whole, kind)
+        listing = relisted(signals[:cut], now, event_ttl)
+        after = Correlator("c", known=known, watched_until=now).feed(listing + signals[cut:])
+        assert announced(before + after) == announced(whole), f"restarted after signal {cut}"
+        assert verdicts(before + after) == verdicts(whole), f"restarted after signal {cut}"
 
 
-def subjects(changes, kind):
-    return sorted(change.incident.subject for change in changes if change.kind == kind)
+def relisted(history, now, event_ttl):
+    """Returns what a new process lists: the objects that exist, and then the Events that have not expired."""
+    objects, events, scopes = {}, {}, {}
+    for signal in history:
+        match signal:
+            case Seen():
+                objects[signal.obj.ref] = signal
+            case Gone():
+                objects.pop(signal.ref, None)
+            case Event():
+                events[signal.about, signal.uid, signal.container, signal.reason, signal.message] = signal
+            case Listed():
+                scopes[signal.scope] = signal
+    kept = [event for event in events.values() if event.at + event_ttl > now]
+    return [replace(signal, at=now) for signal in (*objects.values(), *kept, *scopes.values())]
+
+
+def announced(changes):
+    """Returns each subject's news, in order."""
+    news = {}
+    for change in changes:
+        if change.kind != "updated":
+            incident = change.incident
+            told = change.kind, change.audience, incident.cause, incident.severity, incident.fixer, incident.resolution
+            news.setdefault(incident.subject, []).append(told)
+    return news
 
 
 @given(name=st.text(min_size=1, max_size=20), message=st.text(max_size=60), context=st.text(max_size=10))

@@ -1,27 +1,31 @@
+from datetime import datetime
 from functools import cache
 
 import pytest
 
 from firstfault.pipeline.sources import diagnose
 from firstfault.settings import Settings
-from ingest.files.source import Playback
-from ingest.kinds import Catalog
 from tests.support.cases import CASES, Case
 from tests.support.simulation import text_of
+
+pytestmark = pytest.mark.xdist_group("cases")  # Shared with the other tests that parse every input.
 
 
 @cache
 def incidents_of(name):
     case = Case(name)
-    return diagnose(Playback([case.input], Catalog(), lambda _: None), Settings(), case.now)
+    return diagnose(case, Settings(), case.now)
 
 
 def fits(incident, label):
     subject = incident.subject
-    identity = {"kind": subject.kind, "namespace": subject.namespace, "name": subject.name, "state": incident.state}
+    identity = {"kind": subject.kind, "namespace": subject.namespace, "name": subject.name}
+    identity |= {"state": incident.state, "severity": incident.severity, "fixer": incident.fixer}
+    assert label.keys() <= {*identity, "cause", "mentions", "opened_by", "optional"}, "a label that nothing checks"
     return (
         all(label.get(field, value) == value for field, value in identity.items())
         and incident.cause in label.get("cause", [incident.cause])
+        and ("opened_by" not in label or incident.opened_at <= datetime.fromisoformat(label["opened_by"]).timestamp())
         and all(name in text_of(incident) for name in label.get("mentions", ()))
     )
 

@@ -144,9 +144,8 @@ def test_the_labelled_snapshots_lose_no_cause_beyond_what_their_logs_show():
         return {change.incident.subject: change.incident.cause for change in changes}
 
     for case in CASES:
-        playback = Playback([case.input], Catalog(), lambda _: None)
-        if playback.is_recording:
+        if case.is_recording:
             continue
-        signals = [signal for signal in playback.signals(case.now) if type(signal) is not LogTail]
+        signals = [signal for signal in case.signals() if type(signal) is not LogTail]
         if (left := OFF.apply(signals)) != signals:
             assert causes(left) == causes(signals), case.name

@@ -2,21 +2,37 @@
 
 import json
 from datetime import datetime
+from functools import cache
 from pathlib import Path
+
+from ingest.files.source import Playback
+from ingest.kinds import Catalog
 
 FOLDER = Path(__file__).parent.parent / "cases"
 
 
 class Case:
+    """An input and its labels. The input is parsed only once in a process."""
+
     def __init__(self, name):
         self.name = name
         label = json.loads((FOLDER / name / "expected.json").read_text())
         self.input = next(path for path in (FOLDER / name).iterdir() if path.name != "expected.json")
         self.now = datetime.fromisoformat(label["now"]).timestamp() if "now" in label else None
         self.expected = label["incidents"]
+        self.is_recording = self.input.name.startswith("recording")
+
+    def signals(self, until=None):
+        """Returns the signals up to the label's `now`, unless told otherwise."""
+        return list(_signals(self.input, until or self.now))
 
     def __str__(self):
         return self.name
+
+
+@cache
+def _signals(path, now):
+    return tuple(Playback([path], Catalog(), lambda _: None).signals(now))
 
 
 CASES = [Case(path.parent.name) for path in sorted(FOLDER.glob("*/expected.json"))]

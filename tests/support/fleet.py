@@ -13,10 +13,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from firstfault.pipeline import Pipeline
 from firstfault.pipeline.sources import play
 from firstfault.settings import Settings
-from ingest.files.source import Playback
 from ingest.kafka import batches
 from ingest.kafka.batches import Batch
-from ingest.kinds import Catalog
 from storage.store import IncidentFilter, Store
 from tests.support.cases import Case
 from tests.support.program import start
@@ -25,15 +23,9 @@ from tests.support.waiting import wait_until
 PARTS = 12
 
 
-@cache
-def signals_of(name):
-    case = Case(name)
-    return list(Playback([case.input], Catalog(), print).signals(case.now))
-
-
 def batches_of(name, *, cluster=None, session="first", recording=True):
     """A case in `PARTS` batches. Its cluster has its name."""
-    signals = signals_of(name)
+    signals = Case(name).signals()
     return [
         Batch(
             cluster=cluster or name,
@@ -59,7 +51,7 @@ def outcome(store):
 def embedded(*names):
     with Store.open(":memory:") as store:
         for name in names:
-            for commit in play(signals_of(name), Pipeline.start(name, Settings())):
+            for commit in play(Case(name).signals(), Pipeline.start(name, Settings())):
                 store.apply(commit)
         return outcome(store)
 

@@ -9,8 +9,6 @@ from msgspec.structs import replace
 from correlate.correlator import Correlator
 from correlate.incident import Incident
 from correlate.rules import LogSignature, Rules
-from ingest.files.source import Playback
-from ingest.kinds import Catalog
 from ingest.signals import LogTail, Pod, Seen
 from notify.presenter import note_without_logs
 from tests.support.cases import CASES
@@ -139,11 +137,11 @@ def planted(signal):
     return signal
 
 
+@pytest.mark.xdist_group("cases")
 def test_nothing_is_left_in_any_labelled_case():
     changes = []
     for case in CASES:
-        playback = Playback([case.input], Catalog(), lambda _: None)
-        changes += Correlator("c", is_snapshot=not playback.is_recording).feed(map(planted, playback.signals(case.now)))
+        changes += Correlator("c", is_snapshot=not case.is_recording).feed(map(planted, case.signals()))
     assert any(SENTINEL in each.incident.summary for each in changes)
     assert_bare(changes)
 

@@ -19,8 +19,8 @@ from storage.coordination.partitions import Fenced
 from storage.history.coverage import Coverage
 from storage.store import IncidentFilter, Store
 from storage.tables import event_counts
-from tests.support.cases import CASES
-from tests.support.fleet import PARTS, batches_of, embedded, outcome, signals_of
+from tests.support.cases import CASES, Case
+from tests.support.fleet import PARTS, batches_of, embedded, outcome
 
 MENDED, BROKEN = "missing-secret-then-created", "image-not-found"
 BLIND = Timing().blind
@@ -102,7 +102,7 @@ def events_counted(store):
 
 @pytest.mark.parametrize("case", [each for each in CASES if each.input.name.startswith("recording")][::4], ids=str)
 def test_a_correlator_from_a_snapshot_goes_on_as_the_original_does(case):
-    signals, original = signals_of(case.name), Correlator("prod")
+    signals, original = case.signals(), Correlator("prod")
     cut = len(signals) * 2 // 3
     original.feed(signals[:cut])
     copy = snapshots.load(snapshots.dump(snapshots.Snapshot("first", 0, 0, original), "v", b"k"), "v", b"k").correlator
@@ -176,7 +176,7 @@ def test_repeats_and_stragglers_are_dropped_and_a_new_session_announces_nothing_
     first = live(BROKEN)
     rig.read(*(each for part in first for each in (part, part, first[0])))
     end = first[-1].signals[-1].at
-    again = [replace(each, at=end + 1) for each in signals_of(BROKEN) if type(each) is not Tick]
+    again = [replace(each, at=end + 1) for each in Case(BROKEN).signals() if type(each) is not Tick]
     rig.read(Batch(cluster=BROKEN, session="second", sequence=0, signals=[*again, Tick(end + 60)]))
     rig.read(replace(first[-1], sequence=PARTS, signals=[Tick(end + 9000)]), first[0], wait=COMMIT_EVERY)
     assert (outcome(rig.store), rig.store.watched_until(BROKEN), rig.asked) == (embedded(BROKEN), end + 60, [])
@@ -251,9 +251,9 @@ def test_signals_of_a_newer_release_are_counted_and_logged_once_and_the_rest_is_
 @pytest.mark.parametrize("is_named", [True, False])
 def test_objects_that_cannot_be_decoded_are_not_taken_for_deleted(rig, is_named):
     rig.read(*live(BROKEN))
-    end = signals_of(BROKEN)[-1].at
-    listing = [replace(signal, at=end + 1) for signal in signals_of(BROKEN) if type(signal) is Seen]
-    listing += [replace(signal, at=end + 1) for signal in signals_of(BROKEN) if type(signal) is Listed]
+    end = Case(BROKEN).signals()[-1].at
+    listing = [replace(signal, at=end + 1) for signal in Case(BROKEN).signals() if type(signal) is Seen]
+    listing += [replace(signal, at=end + 1) for signal in Case(BROKEN).signals() if type(signal) is Listed]
     ticks = [Tick(end + 60 * minute) for minute in range(1, 30)]
     record = batches.encode(Batch(cluster=BROKEN, session="second", sequence=0, signals=listing + ticks))
     record = record.replace(b'"obj":{"type":"', b'"obj":{"type":"New')
@@ -325,7 +325,7 @@ def test_a_recording_cannot_take_the_place_of_a_live_cluster(rig):
 def test_a_session_from_the_past_is_not_judged_again(rig):
     parts = live(BROKEN)
     rig.read(*parts, wait=COMMIT_EVERY)
-    before, signals = outcome(rig.store), signals_of(BROKEN)
+    before, signals = outcome(rig.store)(BROKEN)
     long_ago = signals[0].at - 9_000
     empty = [replace(each, at=long_ago) for each in signals if type(each) is Listed]
     ticks = [Tick(long_ago + 100 * number) for number in range(20)]
@@ -336,7 +336,7 @@ def test_a_session_from_the_past_is_not_judged_again(rig):
 @pytest.mark.parametrize("between_restarts", [100, 300])
 def test_a_watcher_that_dies_in_every_listing_is_one_incident(rig, between_restarts):
     rig.read(tick(0))
-    listed = replace(next(each for each in signals_of(BROKEN) if type(each) is Listed), at=2e9)
+    listed = replace(next(each for each in Case(BROKEN).signals() if type(each) is Listed), at=2e9)
     for number in range(10):
         rig.read(Batch(cluster="prod", session=f"s{number}", sequence=0, signals=[listed]), wait=between_restarts)
     assert rig.silences() == [("watcher-silent", "critical", "open")]

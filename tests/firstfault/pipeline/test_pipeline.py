@@ -11,7 +11,8 @@ from ingest.signals import Ref, Tick
 from storage.errors import StorageError
 from storage.history.coverage import Coverage
 from storage.incidents.writer import IncidentWriter
-from tests.support.fleet import outcome, signals_of
+from tests.support.cases import Case
+from tests.support.fleet import outcome
 
 
 def test_a_failed_commit_stores_nothing_and_its_retry_stores_everything(store, monkeypatch):
@@ -23,7 +24,7 @@ def test_a_failed_commit_stores_nothing_and_its_retry_stores_everything(store, m
         raise StorageError("The database is locked.")
 
     pipeline = resume(store, "prod", Settings())
-    pipeline.feed(signals_of("image-not-found"))
+    pipeline.feed(Case("image-not-found").signals())
     with monkeypatch.context() as patch:
         patch.setattr(IncidentWriter, "record", fail)
         with pytest.raises(StorageError):
