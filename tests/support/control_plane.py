@@ -1,6 +1,7 @@
 """A real, throwaway Kubernetes control plane with RBAC on and no kubelet: tests write pod status themselves."""
 
 import json
+import os
 import shutil
 import subprocess
 import threading
@@ -28,30 +29,45 @@ class ControlPlane:
         self.kubeconfig = kubeconfig
         self._program = shutil.which("kubectl") or "kubectl"
         self._serial = count(1)
+        self._kinds: dict[str, Mapping[str, Any]] = {"pod": {"apiVersion": "v1", "kind": "Pod"}}
+        """An object of each kind that has been written, by the name that `set_status` takes."""
         with _READING:
             self._profile = read_profile([kubeconfig], None)
+        self._pool = urllib3.PoolManager(ssl_context=self._profile.tls, timeout=120, maxsize=16)
 
     def kubectl(self, *args: str, input: str | None = None, check: bool = True) -> subprocess.CompletedProcess[str]:
         cache = self.kubeconfig.parent / "kubectl-cache"
         command = [self._program, f"--kubeconfig={self.kubeconfig}", f"--cache-dir={cache}", *args]
-        done = subprocess.run(command, input=input or "", capture_output=True, text=True, timeout=120)
+        done = subprocess.run(
+            command,
+            input=input or "",
+            capture_output=True,
+            text=True,
+            timeout=120,
+            env=os.environ | kube_servers.LESS_GO_GC,
+        )
         if check and done.returncode:
             raise AssertionError(f"kubectl {' '.join(args)}: {done.stderr.strip()}")
         return done
 
     def apply(self, *objects: Mapping[str, Any]) -> None:
-        """Server-side, because the server's OpenAPI document lags behind a new CRD."""
-        if all(map(_path_of, objects)):
-            for each in objects:
-                self._send("PATCH", f"{_path_of(each)}?fieldManager=kubectl&force=true", each, "apply-patch+yaml")
-            return
-        listing = json.dumps({"apiVersion": "v1", "kind": "List", "items": objects})
-        self.kubectl("apply", "--server-side", "--force-conflicts", "--validate=false", "-f", "-", input=listing)
+        """Applies on the server's side, because its OpenAPI document lags behind a new CRD."""
+        for raw in objects:
+            metadata = raw["metadata"]
+            path = f"{self._collection(raw, metadata.get('namespace'))}/{metadata['name']}"
+            self._send("PATCH", f"{path}?fieldManager=kubectl&force=true", raw, "apply-patch+yaml")
+
+    def create(self, raw: Mapping[str, Any]) -> dict[str, Any]:
+        """Returns the object as it was stored."""
+        return self._send("POST", self._collection(raw, raw["metadata"].get("namespace")), raw)
+
+    def delete_pods(self, namespace: str) -> None:
+        self._send("DELETE", f"/api/v1/namespaces/{namespace}/pods", {"gracePeriodSeconds": 0})
 
     def set_status(self, resource: str, namespace: str, name: str, status: Mapping[str, Any]) -> None:
-        """A merge patch: lists are replaced whole, and None removes a field."""
-        if resource == "pod":
-            path = f"/api/v1/namespaces/{namespace}/pods/{name}/status"
+        """Sends a merge patch: lists are replaced whole, and None removes a field."""
+        if sample := self._kinds.get(resource):
+            path = f"{self._collection(sample, namespace)}/{name}/status"
             self._send("PATCH", path, {"status": status}, "merge-patch+json")
             return
         where = ["-n", namespace] if namespace else []
@@ -115,26 +131,33 @@ class ControlPlane:
         wait_until(lambda: self._has(f"/api/v1/namespaces/{name}/serviceaccounts/default"), f"namespace {name}")
         return name
 
+    def _collection(self, raw: Mapping[str, Any], namespace: str | None) -> str:
+        """Returns the path under which objects of the same kind are kept."""
+        root = "/api/v1" if raw["apiVersion"] == "v1" else f"/apis/{raw['apiVersion']}"
+
+        def discovered() -> dict[str, Any] | None:
+            answer = self._request("GET", root)
+            resources = answer.json()["resources"] if answer.status == 200 else ()
+            return next((one for one in resources if one["kind"] == raw["kind"] and "/" not in one["name"]), None)
+
+        resource = wait_until(discovered, f"{raw['kind']} to be served")
+        self._kinds[raw["kind"].lower()] = raw
+        within = f"/namespaces/{namespace or 'default'}" if resource["namespaced"] else ""
+        return f"{root}{within}/{resource['name']}"
+
     def _has(self, path: str) -> bool:
         return self._request("GET", path).status == 200
 
-    def _send(self, method: str, path: str, body: Mapping[str, Any], form: str = "json") -> None:
+    def _send(self, method: str, path: str, body: Mapping[str, Any], form: str = "json") -> Any:
         answer = self._request(method, path, body=json.dumps(body), headers={"Content-Type": f"application/{form}"})
         assert answer.status < 300, f"{method} {path}: {answer.data.decode()}"
+        return answer.json()
 
     def _request(self, method: str, path: str, headers: Mapping[str, str] = {}, body: str | None = None) -> Any:
         """For what the tests do most often, since kubectl is slow to start."""
         profile = self._profile
         login = {"Authorization": profile.authorization} if profile.authorization else {}
-        with urllib3.PoolManager(ssl_context=profile.tls, timeout=120) as pool:
-            return pool.request(method, profile.server + path, body=body, headers={**headers, **login})
-
-
-def _path_of(raw: Mapping[str, Any]) -> str | None:
-    metadata = raw["metadata"]
-    if raw["apiVersion"] != "v1" or raw["kind"] not in ("Pod", "Event") or "namespace" not in metadata:
-        return None
-    return f"/api/v1/namespaces/{metadata['namespace']}/{raw['kind'].lower()}s/{metadata['name']}"
+        return self._pool.request(method, profile.server + path, body=body, headers={**headers, **login})
 
 
 @contextmanager

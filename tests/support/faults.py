@@ -1,6 +1,5 @@
 """Faults on the real control plane. There is no kubelet and no operator, so this writes the status that those would."""
 
-import json
 import time
 
 from tests.support.objects import backing_off, condition, running
@@ -21,8 +20,7 @@ class Faults:
         if owner:
             reference = {key: owner[key] for key in ("apiVersion", "kind")} | {"controller": True}
             metadata["ownerReferences"] = [reference | {key: owner["metadata"][key] for key in ("name", "uid")}]
-        manifest = json.dumps({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec})
-        return json.loads(self.cluster.kubectl("create", "--validate=false", "-f-", "-ojson", input=manifest).stdout)
+        return self.cluster.create({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec})
 
     def pod_spec(self, container, **resources):
         containers = [{"name": container, "image": "repo/app:1", "resources": resources}]

@@ -1,8 +1,9 @@
-"""Runs the command line in a process of its own, forked from one that has imported the slow libraries already.
+"""Runs the command line in a process of its own, forked from one that has imported the code already.
 
-Importing them takes most of a short command's time, and the tests run hundreds.
+Importing it takes most of a short command's time, and the tests run hundreds.
 """
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -11,15 +12,19 @@ import sys
 import threading
 import time
 from multiprocessing.connection import wait
+from pathlib import Path
 
+_ROOT = Path(__file__).parents[2]
+_LIBRARIES = ["alembic.command", "psycopg", "pytest", "sqlalchemy.dialects.postgresql", "sqlalchemy.dialects.sqlite"]
+"""Those that no module of ours imports as it loads. A forked process imports the main module again, which is pytest."""
+_MODULES = [
+    ".".join(path.relative_to(_ROOT).with_suffix("").parts).removesuffix(".__init__")
+    for package in ("firstfault", "ingest", "notify")
+    for path in sorted((_ROOT / package).rglob("*.py"))
+    if path.stem != "__main__"
+]
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(
-    [
-        *("aiohttp.web", "aiokafka", "alembic.command", "faust", "jinja2", "prometheus_client", "psycopg", "redis"),
-        *("slack_sdk", "sqlalchemy.dialects.postgresql", "sqlalchemy.dialects.sqlite"),
-        *("firstfault.cli", "firstfault.roles.watch", "ingest.cluster.watcher", "ingest.files.source", __name__),
-    ]
-)
+_CONTEXT.set_forkserver_preload([*_LIBRARIES, *_MODULES, __name__])
 # An exit code can be read only once, and starting one process reads those of the others.
 _LOCK = threading.Lock()
 
@@ -27,9 +32,10 @@ _LOCK = threading.Lock()
 class Forked:
     """Has the methods of `subprocess.Popen` that the tests use. Its three streams are files."""
 
-    def __init__(self, command, *, env, cwd, stdin, stdout, stderr):
+    def __init__(self, command, *, env, cwd, stdin, stdout, stderr, prepare=None):
+        """`prepare` is called in the new process, before the command."""
         self.args = command
-        self._process = _CONTEXT.Process(target=_main, args=(command, env, cwd, stdin, stdout, stderr))
+        self._process = _CONTEXT.Process(target=_main, args=(command, env, cwd, prepare, stdin, stdout, stderr))
         with _LOCK:
             self._process.start()
         self.pid = self._process.pid
@@ -54,7 +60,8 @@ class Forked:
         self.send_signal(signal.SIGKILL)
 
 
-def _main(command, env, cwd, *files):
+def _main(command, env, cwd, prepare, *files):
+    gc.freeze()  # Or the first full collection would copy every page that is shared with the parent.
     os.environ.clear()
     os.environ.update(env)
     time.tzset()
@@ -63,6 +70,8 @@ def _main(command, env, cwd, *files):
         with open(path, mode) as file:
             os.dup2(file.fileno(), number)
     sys.stdin, sys.argv = open(0), command  # noqa: SIM115 (it lasts as long as the process)
+    if prepare:
+        prepare()
     from firstfault.cli import main
 
     main()

@@ -1,17 +1,23 @@
 """Starts and stops the servers of a control plane. Both ways yield an administrator's kubeconfig."""
 
 import json
+import os
 import socket
 import subprocess
 from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import cache
 from pathlib import Path
 from urllib.request import Request, urlopen
+
+import urllib3
 
 from tests.support.waiting import wait_until
 
 PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "openssl")
+LESS_GO_GC = {"GOGC": "400"}
+"""Short-lived Go programs spend much of their start on collecting garbage."""
 K3S_IMAGE = "rancher/k3s:v1.34.1-k3s1"
 
 # With no kubelet to report on them, nodes would be tainted at birth and marked unreachable soon after.
@@ -19,6 +25,7 @@ _API_SERVER_FLAG = "disable-admission-plugins=TaintNodesByCondition"
 _CONTROLLER_FLAG = "controllers=*,-node-lifecycle-controller"
 
 
+@cache
 def docker_runs() -> bool:
     import docker
 
@@ -61,9 +68,9 @@ def in_docker(directory: Path) -> Iterator[Path]:
 class Servers:
     """The running programs. Only a test that has them to itself may disturb them."""
 
-    def __init__(self, kubeconfig: Path, etcd: str) -> None:
+    def __init__(self, kubeconfig: Path, api: str, etcd: str) -> None:
         self.kubeconfig = kubeconfig
-        self._etcd = etcd
+        self._api, self._etcd = api, etcd
         self._running: dict[str, subprocess.Popen[bytes]] = {}
 
     def start(self, program: str, *flags: str) -> None:
@@ -72,8 +79,13 @@ class Servers:
     def serves(self, path: str) -> bool:
         for program, process in self._running.items():
             assert process.poll() is None, f"{program} stopped: see {self.kubeconfig.parent / program}.log"
-        probe = ["kubectl", f"--kubeconfig={self.kubeconfig}", "--request-timeout=5s", "get", "--raw", path]
-        return subprocess.run(probe, capture_output=True).returncode == 0
+        folder = self.kubeconfig.parent
+        files = {"ca_certs": "server.crt", "cert_file": "admin.crt", "key_file": "admin.key"}
+        try:
+            with urllib3.PoolManager(**{key: str(folder / name) for key, name in files.items()}) as pool:
+                return pool.request("GET", self._api + path, timeout=5, retries=False).status == 200
+        except urllib3.exceptions.HTTPError:
+            return False
 
     @contextmanager
     def api_server_killed(self) -> Iterator[None]:
@@ -100,7 +112,9 @@ class Servers:
 
     def _run(self, command: list[str]) -> None:
         with (self.kubeconfig.parent / f"{command[0]}.log").open("ab") as log:
-            self._running[command[0]] = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+            self._running[command[0]] = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=os.environ | LESS_GO_GC
+            )
 
 
 @contextmanager
@@ -115,14 +129,15 @@ def programs(directory: Path, *api_server_flags: str) -> Iterator[Servers]:
         sockets = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(3)]
         client_port, peer_port, api_port = (each.getsockname()[1] for each in sockets)
     client, peer = f"http://127.0.0.1:{client_port}", f"http://127.0.0.1:{peer_port}"
+    api = f"https://127.0.0.1:{api_port}"
     server_cert, server_key = self_signed(directory, "server", "/CN=kube-apiserver")
     admin_cert, admin_key = self_signed(directory, "admin", "/O=system:masters/CN=admin")
     kubeconfig = write_kubeconfig(
         directory / "kubeconfig",
-        {"server": f"https://127.0.0.1:{api_port}", "certificate-authority-data": _data(server_cert)},
+        {"server": api, "certificate-authority-data": _data(server_cert)},
         {"client-certificate-data": _data(admin_cert), "client-key-data": _data(admin_key)},
     )
-    servers = Servers(kubeconfig, client)
+    servers = Servers(kubeconfig, api, client)
     start, serves = servers.start, servers.serves
     try:
         start(
@@ -133,6 +148,7 @@ def programs(directory: Path, *api_server_flags: str) -> Iterator[Servers]:
             f"listen-peer-urls={peer}",
             f"initial-advertise-peer-urls={peer}",
             f"initial-cluster=default={peer}",
+            "unsafe-no-fsync",
         )
         start(
             "kube-apiserver",

@@ -15,6 +15,7 @@ from tests.support.faults import TIMING, Faults
 from tests.support.objects import backing_off, running
 from tests.support.on_call import OnCall
 from tests.support.program import Watch
+from tests.support.short_waits import shorten_waits
 from tests.support.waiting import wait_until
 
 PATIENCE = 150
@@ -92,7 +93,7 @@ class Night:
 
     def start_watch(self):
         (folder := self.folder / f"watch-{len(self._watches)}").mkdir()
-        watch = Watch("--config", self.on_call.config, env=self.on_call.env, folder=folder)
+        watch = Watch("--config", self.on_call.config, env=self.on_call.env, folder=folder, prepare=shorten_waits)
         self._watches.append(self._running.enter_context(watch))
         self.logged("now being judged")
 

@@ -29,13 +29,13 @@ def run(*arguments, env=None, input="", program=PROGRAM, timeout=120, fresh=Fals
             process.kill()
 
 
-def start(arguments, log, env=None, *, fresh=False):
-    """In the folder of `log`, which gets its output."""
+def start(arguments, log, env=None, *, fresh=False, prepare=None):
+    """In the folder of `log`, which gets its output. A forked process calls `prepare` first."""
     command, how = [PROGRAM, *map(str, arguments)], {"env": os.environ | (env or {}), "cwd": log.parent}
     with log.open("w") as file:
         if fresh or _needs_fresh(env):
             return subprocess.Popen(command, stdout=file, stderr=file, **how)
-    return Forked(command, stdin=os.devnull, stdout=log, stderr=log, **how)
+    return Forked(command, stdin=os.devnull, stdout=log, stderr=log, prepare=prepare, **how)
 
 
 def _needs_fresh(env):
@@ -46,12 +46,12 @@ def _needs_fresh(env):
 class Running:
     """A `firstfault` process. Its output goes to a file, which a failed test prints."""
 
-    def __init__(self, command, *arguments, env=None, folder=None, fresh=False):
-        self._arguments, self._env, self._fresh = (command, *arguments), env, fresh
+    def __init__(self, command, *arguments, env=None, folder=None, **how):
+        self._arguments, self._env, self._how = (command, *arguments), env, how
         self._log = (folder or Path.home()) / f"{command}.log"
 
     def __enter__(self):
-        self.process = start(self._arguments, self._log, self._env, fresh=self._fresh)
+        self.process = start(self._arguments, self._log, self._env, **self._how)
         return self
 
     def __exit__(self, *_exception):

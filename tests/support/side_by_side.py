@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-_STAGGER = 3
+_STAGGER = 1.5
 """Seconds between starts, which are what takes CPU."""
 
 

@@ -9,11 +9,12 @@ T = TypeVar("T")
 
 
 def wait_until(probe: Callable[[], T], what: str = "a condition", timeout: float = 60) -> T:
-    """Returns the probe's first true value."""
-    deadline = time.monotonic() + timeout
+    """Returns the probe's first true value. A probe may be a query or a process, so a long wait asks less often."""
+    began = time.monotonic()
     while not (found := probe()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.05)
+        waited = time.monotonic() - began
+        assert waited < timeout, f"gave up waiting for {what}"
+        time.sleep(min(0.02 + waited / 10, 0.25))
     return found
 
 

@@ -75,7 +75,7 @@ def only_the_idle_connections_go_silent(cluster, folder):
     """As when a NAT forgets them. Requests still work, so only each watch's own deadline can tell."""
     with relayed(cluster, folder) as (night, relay):
         time.sleep(10)
-        assert relay.go_silent(idle_for=8)
+        wait_until(lambda: relay.go_silent(idle_for=8), "an idle connection")
         night.meanwhile()
 
 

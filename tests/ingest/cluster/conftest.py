@@ -8,7 +8,7 @@ def namespace(cluster):
     name = cluster.namespace()
     yield name
     # Broken pods left behind would be incidents in other tests that watch the whole cluster.
-    cluster.kubectl("delete", "pods", "--all", "--force", "--wait=false", "-n", name)
+    cluster.delete_pods(name)
 
 
 @pytest.fixture
