@@ -8,7 +8,7 @@ from notify.clock import Clock
 
 class ThrottledLog:
     def __init__(self, log: logging.Logger, clock: Clock | None = None, *, every: float = 300) -> None:
-        self._log, self._clock, self._every = log, clock or Clock(), every
+        self._logger, self._clock, self._every = log, clock or Clock(), every
         self._lock = threading.Lock()
         self._logged_at: dict[str, float] = {}
 
@@ -20,14 +20,14 @@ class ThrottledLog:
             if key in self._logged_at:
                 return
             self._logged_at[key] = now
-        self._log.log(level, "%s", text, exc_info=traceback)
+        self._logger.log(level, "%s", text, exc_info=traceback)
 
 
 class Outage:
     """Tracks whether a server is failing. Logs the outage when it begins, once a minute, and when it ends."""
 
     def __init__(self, log: logging.Logger, server: str) -> None:
-        self._log, self._server, self._clock = log, server, Clock()
+        self._logger, self._server, self._clock = log, server, Clock()
         self._throttled = ThrottledLog(log, every=60)
         self._since = 0.0
         self.problem: str | None = None
@@ -44,5 +44,5 @@ class Outage:
 
     def ended(self) -> None:
         if self.problem is not None:
-            self._log.info("%s answers again.", self._server)
+            self._logger.info("%s answers again.", self._server)
         self.problem = None
