@@ -15,10 +15,7 @@ _MARGIN = 900
 
 
 def links_of(incident: Incident, templates: Sequence[LinkTemplate]) -> tuple[Link, ...]:
-    """Fills in each template that matches the incident.
-
-    Skips a template that needs a value which the incident lacks.
-    """
+    """Fills in each matching template, unless it needs a value that the incident lacks."""
     fitting = [template for template in templates if template.match.fits(incident)]
     values = _values(incident) if fitting else {}
     links = []

@@ -41,10 +41,7 @@ class ShadowMessages(Shadow, MessageSink):
 
 
 class ShadowChannel(ShadowMessages, EditingSink):
-    """Replaces a sink that edits.
-
-    Its fingerprint is constant, because edits notify nobody and are not worth logging.
-    """
+    """Replaces a sink that edits. Edits notify nobody, so the fingerprint is constant and none is logged."""
 
     def fingerprint(self, view: View) -> str:
         return "any"

@@ -40,12 +40,11 @@ class Sinks:
         self.slack: Directory | None = None
         self._console, self._ca_file, self._buttons = console, ca_file, buttons
         self._webhook_url = secret(environ, "SLACK_WEBHOOK_URL")
-        self._configured = {}
+        self._configured: dict[str, Sink] = {}
         if not targets.shadow:
             self.slack = self._slack(secret(environ, "SLACK_BOT_TOKEN"), api_url)
-            self._configured = {
-                name: build_sink(settings, environ, ca_file=ca_file) for name, settings in targets.sinks.items()
-            }
+            for name, settings in targets.sinks.items():
+                self._configured[name] = build_sink(settings, environ, ca_file=ca_file)
             self.open(targets.default)
 
     def open(self, target: Target) -> Sink:

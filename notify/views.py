@@ -50,9 +50,8 @@ class DigestView:
     @property
     def mentions(self) -> tuple[str, ...]:
         """Returns the mentions of the open, critical members. Other members are listed without notifying anyone."""
-        urgent = (
-            view for view in self.members if (view.incident.state, view.incident.severity) == ("open", "critical")
-        )
+        still_open = (member for member in self.members if member.incident.state == "open")
+        urgent = (member for member in still_open if member.incident.severity == "critical")
         return tuple(dict.fromkeys(word for member in urgent for word in member.mentions))
 
 

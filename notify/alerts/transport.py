@@ -35,11 +35,9 @@ class Transport:
 
         from notify.alerts.http_client import fetch
 
-        content = {} if body is None else {"Content-Type": "application/json"}
+        own = {"User-Agent": "firstfault"} | ({} if body is None else {"Content-Type": "application/json"})
         with network.reaching(self._service, HTTPError):
-            return Answer(
-                *fetch(url, body, {"User-Agent": "firstfault", **content, **(headers or {})}, self._tls, read)
-            )
+            return Answer(*fetch(url, body, {**own, **(headers or {})}, self._tls, read))
 
     def require_success(self, answer: Answer) -> None:
         status = answer.status

@@ -38,11 +38,9 @@ def next_action(topic: Topic, view: View, sink: MessageSink, now: float) -> Deli
         return first_action(topic)
     due = [entry for entry in topic.entries if entry.due <= now]
     news = [entry for entry in due if entry.kind in sink.replies_to]
-    replies = (
-        _digest_replies(topic, news, sink)
-        if topic.digest
-        else _incident_replies(topic, _without_flapping(news) if sink.intervals else news)
-    )
+    if sink.intervals and not topic.digest:
+        news = _without_flapping(news)
+    replies = _digest_replies(topic, news, sink) if topic.digest else _incident_replies(topic, news)
     # The edit goes before the replies: it shows the present, and it finds out if the message was deleted.
     if sink.capabilities.edits and sink.fingerprint(view) != message.fingerprint:
         return DeliveryAction("edit", [entry for entry in due if not replies or entry.kind not in sink.replies_to])

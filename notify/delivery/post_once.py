@@ -42,10 +42,7 @@ def in_doubt(save_doubt: Callable[[float | None], None], now: float) -> Iterator
 def post_once(
     record: PostRecord, publisher: Publisher, compose: Callable[[], "Payload"], clock: Callable[[], float]
 ) -> bool:
-    """Posts unless the record shows a post. Returns whether this call posted or found the message.
-
-    Raises `NotifyError` and `StorageError`.
-    """
+    """Posts unless that is on record. Returns whether this call posted or found it. Raises sink and storage errors."""
     if (post := record.get()) and post.posted_at is not None:
         return False
     with record.lock() as is_ours:

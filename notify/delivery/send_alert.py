@@ -22,10 +22,7 @@ class AlertDispatcher(Dispatcher):
         return DeliveryAction("post" if must_send else "drop", topic.entries)
 
     def _has_news(self, alert: Alert, message: Message) -> bool:
-        """Returns whether the alert has changed.
-
-        A receiver that is known to have it as resolved needs no later detail.
-        """
+        """Returns whether the alert has changed. Once the receiver has it as resolved, no later detail counts."""
         is_in_doubt = not message.fingerprint
         was_resolved = alert.previous is not None and alert.previous.state == "resolved"
         if alert.state == "resolved" and was_resolved and not is_in_doubt:

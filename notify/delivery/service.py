@@ -188,7 +188,5 @@ class DeliveryService:
         dispatcher = (AlertDispatcher if sink.capabilities.stateful else MessageDispatcher)(
             outbox, sink, presenter, self._clock
         )
-        rate_limiter, has_fallback = self._rate_limiter_for(target.group), target.key != self._sinks.targets.default.key
-        return TargetWorker(
-            outbox, dispatcher, rate_limiter, self._throttled_log, self._clock, has_fallback=has_fallback
-        )
+        limiter, has_fallback = self._rate_limiter_for(target.group), target.key != self._sinks.targets.default.key
+        return TargetWorker(outbox, dispatcher, limiter, self._throttled_log, self._clock, has_fallback=has_fallback)

@@ -74,9 +74,8 @@ class TargetWorker:
     def run_once(self, interrupted: Callable[[], bool], *, longest_retry: float = math.inf) -> float | None:
         """Tries each waiting topic once. Returns when to run again, or None if there is nothing to wait for."""
         waiting = sorted(self._outbox.waiting(self._clock.now()), key=self._sort_key)
-        self._progress = {
-            queued.topic: self._progress.get(queued.topic) or _Progress(queued.last) for queued in waiting
-        }
+        known = self._progress
+        self._progress = {queued.topic: known.get(queued.topic) or _Progress(queued.last) for queued in waiting}
         # A kind of call stays blocked for the whole run, or a less urgent topic could take the next free slot.
         blocked: set[CallKind] = set()
         times = []
@@ -118,21 +117,17 @@ class TargetWorker:
         """Carries out the topic's next action if it may go now, and returns when to look at the topic again."""
         if progress.retry_at > self._clock.elapsed():
             return progress.retry_at
-        if progress.call_kind and (
-            progress.call_kind in blocked or self._free_at(progress.call_kind) > self._clock.elapsed()
-        ):
-            blocked.add(progress.call_kind)
-            return self._free_at(progress.call_kind)
+        if (kind := progress.call_kind) and (kind in blocked or self._free_at(kind) > self._clock.elapsed()):
+            blocked.add(kind)
+            return self._free_at(kind)
         try:
             topic = self._outbox.load(name)
             step = self._dispatcher.next_action(topic)
             progress.call_kind = None
-            if step.call_kind and (
-                step.call_kind in blocked or not self._rate_limiter.claim(self._sink, step.call_kind)
-            ):
-                progress.call_kind = step.call_kind
-                blocked.add(step.call_kind)
-                return self._free_at(step.call_kind)
+            if (kind := step.call_kind) and (kind in blocked or not self._rate_limiter.claim(self._sink, kind)):
+                progress.call_kind = kind
+                blocked.add(kind)
+                return self._free_at(kind)
             self._attempt(step, topic, progress)
         except Exception as error:
             if isinstance(error, StorageError) and error.transient:

@@ -58,9 +58,8 @@ class PlacementWriter:
     ) -> Placement:
         """Queues news for a target that has the incident already. `planned` is what the routes now ask for there."""
         new = placement
-        if self._incident.severity == "critical" != placement.severity and any(
-            item.kind != "resolved" for item in news
-        ):
+        became_critical = self._incident.severity == "critical" != placement.severity
+        if became_critical and any(item.kind != "resolved" for item in news):
             news = [item._replace(kind="worsened") if item.kind == "reopened" else item for item in news]
             new = replace(new, severity="critical") if placement.own else new
         if target.capabilities.stateful:

@@ -29,19 +29,14 @@ class ActiveMutes:
 
     def routed_to(self, addresses: Collection[str]) -> "ActiveMutes":
         """Leaves out the silences that are limited to other Slack addresses than an incident's."""
-        kept = (
-            silence
-            for silence in self.silences
-            if silence.recipients is None or set(silence.recipients) & set(addresses)
-        )
+        here = set(addresses)
+        kept = (silence for silence in self.silences if silence.recipients is None or here & set(silence.recipients))
         return replace(self, silences=tuple(kept))
 
     def mute_for(self, incident: Incident, actions: ActiveActions, policy: Policy) -> RoutingState:
         """Returns the first mute that applies to the incident, or an empty state if none does."""
-        if actions.resolved:
-            return RoutingState(
-                hold="resolve", reason=f"Resolved by {actions.resolved.by}.", due=actions.resolved.until
-            )
+        if resolved := actions.resolved:
+            return RoutingState(hold="resolve", reason=f"Resolved by {resolved.by}.", due=resolved.until)
         if actions.snoozed:
             reason, until = packed((*wording.snooze_phrase(actions.snoozed), "."))
             return RoutingState(hold="snooze", reason=reason, until=until, due=until)

@@ -97,10 +97,8 @@ class IncidentRouting:
                     default, "It stands in for another target.", placement.mentions, notice=placement.trouble
                 )
                 plan.targets[default.key] = planned.joined(plan.targets.get(default.key, planned))
-        entries = self._pending.entries
-        self._news_by_target[default.key] += [
-            Routed(entry.kind, entry.note, entry.at) for entry in entries if entry.kind == "diverted"
-        ]
+        diverted = (entry for entry in self._pending.entries if entry.kind == "diverted")
+        self._news_by_target[default.key] += [Routed(entry.kind, entry.note, entry.at) for entry in diverted]
 
     def _escalate(self, plan: Plan) -> RoutingState:
         """Takes the escalation steps that are due, and returns the state that says when the next one is."""
@@ -127,10 +125,8 @@ class IncidentRouting:
             wanted = list(self._routes.resolve(self._incident, level.step.to, level.step.mention, "Escalation"))
             for planned in wanted:
                 plan.add(planned)
-                plan.targets[planned.target.key] = replace(
-                    plan.targets[planned.target.key], notice=f"Escalated. {note}"
-                )
             keys = [planned.target.key for planned in wanted]
+            plan.targets |= {key: replace(plan.targets[key], notice=f"Escalated. {note}") for key in keys}
             names = ", ".join(planned.target.description for planned in wanted)
             entry = TimelineEntry(self._now, "escalated", f"{note} It goes to {names}.")
         for key in keys:

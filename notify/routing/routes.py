@@ -57,10 +57,7 @@ class Routes:
         return plan
 
     def addresses(self, incident: Incident, placed: Iterable[str] = ()) -> set[str]:
-        """Returns where in Slack the incident goes if it is not muted.
-
-        `placed` are the keys of targets that have it.
-        """
+        """Returns where in Slack the incident goes if not muted. `placed` are the keys of targets that have it."""
         targets = [planned.target for planned in self.plan(incident).targets.values()]
         return addresses_of([*targets, *map(self._targets.get, placed)])
 

@@ -101,10 +101,7 @@ class QuietHours(_Section, frozen=True, kw_only=True):
         force_setattr(self, "days", _days(self.days))
 
     def ends(self, now: float, default: ZoneInfo) -> datetime | None:
-        """Returns when these quiet hours end, or None outside them.
-
-        They follow local time, daylight saving included.
-        """
+        """Returns when these hours end, or None outside them. They follow local time, daylight saving included."""
         local = datetime.fromtimestamp(now, times.zone(self.timezone) if self.timezone else default)
         start = _minutes(self.start)
         lasts = (_minutes(self.end) - start) % 1440 or 1440

@@ -47,10 +47,7 @@ def channel_named(word: str) -> str:
 
 
 class Targets:
-    """Finds targets by name or by key.
-
-    With `shadow`, every key differs from the real one, so that going live later announces what is still open.
-    """
+    """Finds targets. With `shadow` every key differs from the real one, so going live announces what is still open."""
 
     def __init__(
         self,
@@ -89,9 +86,8 @@ class Targets:
             return None
         if address == self.default.address:
             return self.default
-        return replace(
-            self.default, key=f"{self._prefix}slack:{address}", address=address, description=f"Slack {address}"
-        )
+        key = f"{self._prefix}slack:{address}"
+        return replace(self.default, key=key, address=address, description=f"Slack {address}")
 
     def get(self, key: str) -> Target | None:
         """Returns the target with this stored key, or None if the settings no longer have it."""

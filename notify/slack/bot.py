@@ -49,9 +49,8 @@ class SlackBot(EditingSink):
 
     def fingerprint(self, view: View) -> str:
         payload = messages.render(view, buttons=self._buttons)
-        return hashlib.sha256(json.dumps([payload.text, payload.blocks, _parent_address(view)]).encode()).hexdigest()[
-            :16
-        ]
+        shown = json.dumps([payload.text, payload.blocks, _parent_address(view)])
+        return hashlib.sha256(shown.encode()).hexdigest()[:16]
 
     def post(self, view: View, *, marker: str, plain: bool) -> MessageRef:
         return self.publish(messages.render(self._with_ids(view), buttons=self._buttons), marker, plain=plain)

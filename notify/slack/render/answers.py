@@ -61,9 +61,8 @@ def listing(
         blocks += rich(line(text(title, "bold"))) + lists.lines(views[:most], clusters=clusters)
         blocks += _more(views[most:], rest)
     for title, lines in written.items():
-        blocks += rich(
-            line(text(title, "bold")), bullets([line(text(clip(sentence, 280))) for sentence in lines[:most]])
-        )
+        rows = [line(text(clip(sentence, 280))) for sentence in lines[:most]]
+        blocks += rich(line(text(title, "bold")), bullets(rows))
         blocks += _more(lines[most:], rest)
     blocks += controls.of_list(list({view.incident.id: view.incident for view in shown}.values()))
     return Payload(inert(heading, 300), blocks, lists.plain(inert(heading, 300), shown))

@@ -21,10 +21,8 @@ def of_incident(view: IncidentView, *, in_details: bool = False) -> list[Element
             elements.append(_button("Acknowledge", "acknowledge", id) | {"style": "primary"})
         elements.append(_menu("Snooze", "snooze", {f"{id} {length}": name for length, name in _SNOOZES.items()}))
         texts = {"title": "Resolve it?", "text": _RESOLVE_WARNING, "confirm": "Resolve", "deny": "Cancel"}
-        elements.append(
-            _button("Resolve", "resolve", id)
-            | {"confirm": {field: label(words, 100) for field, words in texts.items()}}
-        )
+        confirm = {field: label(words, 100) for field, words in texts.items()}
+        elements.append(_button("Resolve", "resolve", id) | {"confirm": confirm})
     if actions.resolved or (incident.state == "open" and (actions.acknowledged or actions.snoozed)):
         elements.append(_button("Reopen" if actions.resolved else "Hand back", "reopen", id))
     if not in_details:
@@ -38,11 +36,8 @@ def of_list(incidents: Sequence[Incident], *, acknowledge: str | None = None) ->
     """Renders a list's menu of details. `acknowledge` names a digest, and adds an "Acknowledge all" button for it."""
     elements = [_button("Acknowledge all", "acknowledge_all", acknowledge)] if acknowledge else []
     if incidents:
-        elements.append(
-            _menu(
-                "Details", "pick", {incident.id: f"{incident.subject.name} {incident.title}" for incident in incidents}
-            )
-        )
+        choices = {incident.id: f"{incident.subject.name} {incident.title}" for incident in incidents}
+        elements.append(_menu("Details", "pick", choices))
     return _actions(elements)
 
 

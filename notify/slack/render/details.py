@@ -77,10 +77,8 @@ def _blocks(view: IncidentView, timeline: Sequence[TimelineEntry], characters: i
     phrases = [phrase for phrase in reversed(phrases) if budget.spend(clip(wording.spelled(phrase, view.zone), LINE))]
     events = [line(*dated(phrase, view.zone, LINE)) for phrase in reversed(phrases)]
     affected = clip(wording.affected(incident, most=20), PARAGRAPH)
-    is_whole = not budget.has_run_out and (len(commands), len(evidence)) == (
-        len(incident.commands),
-        len(incident.evidence),
-    )
+    has_all = len(commands) == len(incident.commands) and len(evidence) == len(incident.evidence)
+    is_whole = has_all and not budget.has_run_out
     return [
         *rich(parts.headline(incident, f"{parts.mark(incident)} ")),
         *parts.status(view, f"part of {incident.parent}" if incident.parent else ""),

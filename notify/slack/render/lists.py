@@ -38,9 +38,8 @@ def digest(view: DigestView, *, buttons: bool) -> Payload:
     ]
     if buttons:
         is_waiting = any(not member.handling.acknowledged for member in still_open)
-        blocks += controls.of_list(
-            [member.incident for member in listed], acknowledge=view.name if is_waiting else None
-        )
+        incidents = [member.incident for member in listed]
+        blocks += controls.of_list(incidents, acknowledge=view.name if is_waiting else None)
     notification = f"{pings}{mark} {heading} ({inert(view.cluster, 100)}); {tally}."
     return Payload(notification, blocks, plain(notification, still_open))
 

@@ -75,10 +75,7 @@ def links(view: IncidentView) -> list[Element]:
 
 
 def mentions(words: Iterable[str]) -> tuple[Element, str]:
-    """Returns the mentions as a line, and as markup for the start of a notification.
-
-    The settings allow each of them.
-    """
+    """Returns the mentions, which the settings allow, as a line and as markup for the start of a notification."""
     elements, markup = [], ""
     for word in list(dict.fromkeys(words))[:_MENTIONS]:
         element, tag = _mention(word)
