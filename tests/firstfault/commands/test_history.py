@@ -12,6 +12,7 @@ import pytest
 from firstfault.commands import history
 from firstfault.settings import load
 from storage.store import IncidentFilter, Store
+from storage.tables import outbox
 from tests.support.incidents import T0, opened, then
 from tests.support.program import PROGRAM, run
 
@@ -25,6 +26,8 @@ def commit(home, monkeypatch):
     def commit(*changes):
         with Store.open(str(home / "test.db")) as store:
             store.commit("prod", changes, watched_until=T0)
+            with store.database.write() as connection:
+                connection.execute(outbox.delete())  # As if all had been delivered.
 
     return commit
 
