@@ -1,5 +1,7 @@
 """A pytest plugin that marks the tests that need a server, and orders the suite for parallel workers."""
 
+from collections.abc import Iterator
+
 import pytest
 
 
@@ -8,12 +10,18 @@ def needs_server() -> None:
     """Gives the mark `server` to each test that uses it. Every fixture that starts a server asks for it."""
 
 
+@pytest.fixture(autouse=True)
+def _no_server_unmarked(request: pytest.FixtureRequest) -> Iterator[None]:
+    yield
+    is_marked = request.node.get_closest_marker("server")
+    assert is_marked or "needs_server" not in request.fixturenames, "it got a server as it ran: ask for needs_server"
+
+
 def _uses_server(item: pytest.Function) -> bool:
-    """Fixtures that serve both databases ask for PostgreSQL only when their parameter names it."""
+    """Says whether it will ask for one. Fixtures that serve both databases do so only if their parameter says so."""
     parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
-    return "needs_server" in item.fixturenames or any(
-        type(value) is str and value == "postgresql" for value in parameters
-    )
+    names_postgresql = any(type(value) is str and value.endswith("postgresql") for value in parameters)
+    return names_postgresql or "needs_server" in item.fixturenames
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import shutil
 import subprocess
 import time
 
@@ -21,7 +22,8 @@ PAGER = {"type": "pagerduty", "name": "pager"}
 
 
 @pytest.fixture(autouse=True)
-def stored(home, monkeypatch):
+def stored(home, monkeypatch, migrated_sqlite):
+    shutil.copy(migrated_sqlite, home / "test.db")
     monkeypatch.setenv("FIRSTFAULT_DB", str(home / "test.db"))
     with Store.open(str(home / "test.db")) as store:
         store.commit(

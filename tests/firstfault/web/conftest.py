@@ -1,3 +1,4 @@
+import shutil
 import time
 from contextlib import AsyncExitStack
 
@@ -15,9 +16,9 @@ from tests.support.incidents import opened
 
 
 @pytest.fixture
-def store(request, home):
+def store(request, home, migrated, migrated_sqlite):
     is_postgres = getattr(request, "param", "") == "postgresql"
-    url = request.getfixturevalue("postgres").new_database() if is_postgres else str(home / "private-name.db")
+    url = migrated("postgresql") if is_postgres else str(shutil.copy(migrated_sqlite, home / "private-name.db"))
     with Store.open(url) as store:
         yield store
 
