@@ -21,7 +21,7 @@ run: env
 	fi
 
 check: lint
-	$(PYTEST) --numprocesses auto -m 'not server' $(ARGS)
+	$(PYTEST) --numprocesses 3 -m 'not server' $(ARGS)
 
 test: lint
 	$(PYTEST) --numprocesses $(JOBS) $(ARGS)

@@ -26,6 +26,7 @@ settings.load_profile("repeatable")
 
 def pytest_collection_finish() -> None:
     gc.freeze()  # Or every full collection would walk all the tests and modules.
+    gc.set_threshold(20_000)  # The usual 700 cost a twelfth of the time.
 
 
 def _move_home(patch: pytest.MonkeyPatch, home: Path) -> None:

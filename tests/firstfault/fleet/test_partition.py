@@ -325,7 +325,7 @@ def test_a_recording_cannot_take_the_place_of_a_live_cluster(rig):
 def test_a_session_from_the_past_is_not_judged_again(rig):
     parts = live(BROKEN)
     rig.read(*parts, wait=COMMIT_EVERY)
-    before, signals = outcome(rig.store)(BROKEN)
+    before, signals = outcome(rig.store), Case(BROKEN).signals()
     long_ago = signals[0].at - 9_000
     empty = [replace(each, at=long_ago) for each in signals if type(each) is Listed]
     ticks = [Tick(long_ago + 100 * number) for number in range(20)]
