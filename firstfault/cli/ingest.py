@@ -29,24 +29,23 @@ def ingest(
     config: Config = None,
 ) -> None:
     """Fleet mode: send a cluster's signals, or a recording, to Kafka."""
+    flags = reach(kubeconfig, context, namespace, logs)
+    flags |= {"cluster": cluster, "listen": listen, "log_format": log_format}
     if not files:
-        from firstfault.runtime.supervisor import exit_at_sigterm
+        from firstfault.runtime.supervisor import prepare
 
-        exit_at_sigterm()
-    elif kubeconfig or context or namespace or logs is not None or listen:
-        flags = "--kubeconfig, --context, -n, --logs and --listen"
-        raise UsageError(f"{flags} are for a live cluster. Leave them out, or the FILE.")
-    from firstfault.settings import load
-
-    given = {"cluster": cluster, "listen": listen, "log_format": log_format}
-    settings = load(config, reach(kubeconfig, context, namespace, logs) | given)
-    own_log.set_format(settings.log_format, settings.zone)
-    if files:
-        from firstfault.roles.ingest_recording import send_recording
-
-        # Only the flag renames it: under the name in the settings, it would displace a live cluster.
-        send_recording(files, cluster, settings)
-    else:
+        settings = prepare(config, flags)
         from firstfault.roles.ingest import ingest
 
         ingest(settings)
+        return
+    if kubeconfig or context or namespace or logs is not None or listen:
+        live_flags = "--kubeconfig, --context, -n, --logs and --listen"
+        raise UsageError(f"{live_flags} are for a live cluster. Leave them out, or the FILE.")
+    from firstfault.roles.ingest_recording import send_recording
+    from firstfault.settings import load
+
+    settings = load(config, flags)
+    own_log.set_format(settings.log_format, settings.zone)
+    # Only the flag renames it: under the name in the settings, it would displace a live cluster.
+    send_recording(files, cluster, settings)

@@ -20,7 +20,6 @@ from firstfault.cli.options import (
     reach,
 )
 from firstfault.errors import UsageError
-from firstfault.runtime.logs import set_format
 
 app = Typer()
 
@@ -42,14 +41,10 @@ def watch(
     config: Config = None,
 ) -> None:
     """Watch a cluster, store its incidents and post them."""
-    from firstfault.runtime.supervisor import exit_at_sigterm
-
-    exit_at_sigterm()
-    from firstfault.settings import load
+    from firstfault.runtime.supervisor import prepare
 
     flags = reach(kubeconfig, context, namespace, logs) | {"listen": listen, "log_format": log_format}
-    settings = load(config, flags | {"cluster": cluster, "db": db, "slack.channel": slack_channel})
-    set_format(settings.log_format, settings.zone)
+    settings = prepare(config, flags | {"cluster": cluster, "db": db, "slack.channel": slack_channel})
     from firstfault.roles.watch import watch
 
     watch(settings, shadow=shadow)

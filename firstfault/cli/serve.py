@@ -5,7 +5,6 @@ from typing import Annotated
 from typer import Option, Typer
 
 from firstfault.cli.options import Config, Db, LogFormat
-from firstfault.runtime import logs
 
 app = Typer()
 
@@ -20,13 +19,9 @@ def serve(
     config: Config = None,
 ) -> None:
     """Serve the read-only web page and JSON API. In a fleet, also deliver."""
-    from firstfault.runtime.supervisor import exit_at_sigterm
+    from firstfault.runtime.supervisor import prepare
 
-    exit_at_sigterm()
-    from firstfault.settings import load
-
-    settings = load(config, {"listen": listen, "db": db, "log_format": log_format})
-    logs.set_format(settings.log_format, settings.zone)
+    settings = prepare(config, {"listen": listen, "db": db, "log_format": log_format})
     from firstfault.roles.serve import serve
 
     serve(settings)

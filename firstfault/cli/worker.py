@@ -3,7 +3,6 @@
 from typer import Typer
 
 from firstfault.cli.options import Config, Db, Listen, LogFormat
-from firstfault.runtime import logs
 
 app = Typer()
 
@@ -16,13 +15,9 @@ def worker(
     config: Config = None,
 ) -> None:
     """Fleet mode: turn the signals in Kafka into stored incidents."""
-    from firstfault.runtime.supervisor import exit_at_sigterm
+    from firstfault.runtime.supervisor import prepare
 
-    exit_at_sigterm()
-    from firstfault.settings import load
-
-    settings = load(config, {"db": db, "listen": listen, "log_format": log_format})
-    logs.set_format(settings.log_format, settings.zone)
+    settings = prepare(config, {"db": db, "listen": listen, "log_format": log_format})
     from firstfault.roles.worker import work
 
     work(settings)

@@ -4,19 +4,23 @@ import asyncio
 import contextlib
 import logging
 import time
+import uuid
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from firstfault.errors import Refusal, ServiceError, UsageError
+from firstfault.fleet.batching import paced, pieces
 from firstfault.fleet.producer import Producer
 from firstfault.fleet.redis.client import Redis
 from firstfault.fleet.redis.ingest_lease import Lease, is_alive, take_request
-from firstfault.fleet.session import run_session
 from firstfault.runtime.cluster_watch import STARTING, ClusterWatch, describe_scope, watch_metrics, watcher_problems
 from firstfault.runtime.metrics import Metric, counter, gauge, ready
 from firstfault.runtime.probes import STUCK, Probes, serving
 from firstfault.runtime.supervisor import run_until_signal
 from firstfault.settings import Settings
 from ingest.cluster import Connection, connect
+from ingest.kafka.batches import Batch
 from notify.log_throttle import Outage
 
 log = logging.getLogger(__name__)
@@ -100,12 +104,23 @@ class _Ingester:
                 self._watch = watch = ClusterWatch(connection, settings)
                 self._sessions += 1
                 async with asyncio.TaskGroup() as tasks:
-                    session = tasks.create_task(run_session(watch, self._producer, self._cluster, connection.context))
+                    watching = tasks.create_task(watch.watcher.run())
+                    sending = tasks.create_task(self._send(watch, connection.context))
                     await self._keep_lease(watch)
-                    session.cancel()
+                    watching.cancel()
+                    sending.cancel()
         finally:
             self._watch = None
             await self._producer.close()
+
+    async def _send(self, watch: ClusterWatch, context: str | None) -> None:
+        """Sends one session's signals. While Kafka is down, the queue fills and holds the watcher back."""
+        template = Batch(cluster=self._cluster, session=uuid.uuid4().hex, sequence=0, context=context, signals=[])
+        sequence = 0
+        async for signals in paced(watch.queue):
+            for piece in pieces(signals):
+                sequence = await self._producer.send(replace(template, sequence=sequence, signals=piece))
+            watch.note_listing(signals, "Changes are now being sent.")
 
     async def _keep_lease(self, watch: ClusterWatch) -> None:
         """Renews the lease until it is lost or a worker asks for a new listing, which never cuts one short."""

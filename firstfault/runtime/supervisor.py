@@ -11,7 +11,13 @@ import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from firstfault.runtime import logs
+
+if TYPE_CHECKING:
+    from firstfault.settings import Settings
 
 log = logging.getLogger(__name__)
 
@@ -20,9 +26,17 @@ _THREADS = 16
 _Result = TypeVar("_Result")
 
 
-def exit_at_sigterm() -> None:
-    """Makes SIGTERM a clean exit until `run_until_signal` takes over. Call it before the slow imports."""
+def prepare(config: Path | None, flags: dict[str, object]) -> "Settings":
+    """Loads a role's settings and sets up its log. Call it before the slow imports.
+
+    From here until `run_until_signal` takes over, SIGTERM is a clean exit.
+    """
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    from firstfault.settings import load
+
+    settings = load(config, flags)
+    logs.set_format(settings.log_format, settings.zone)
+    return settings
 
 
 def run_until_signal(main: Coroutine[Any, Any, None], stopping: threading.Event | None = None) -> None:
