@@ -13,7 +13,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 run: env
 	@if [ -n "$(findstring config,$(ARGS))" ] || grep -qs '^kubeconfig:' firstfault.yaml || \
-		$(BIN)/python -c 'from ingest.cluster import has_cluster; raise SystemExit(not has_cluster())'; then \
+		$(BIN)/python -c 'from ingest.cluster.auth.locate import has_cluster; raise SystemExit(not has_cluster())'; then \
 		exec $(BIN)/firstfault watch $(ARGS); \
 	else \
 		echo "No kubeconfig found, so this runs the demo instead of watching a cluster."; \

@@ -62,7 +62,7 @@ def main() -> None:
 
 def _status_of(error: Exception) -> int:
     """Returns the exit code for an expected error. Any other is a bug, and keeps its traceback."""
-    from ingest.cluster import ClusterError
+    from ingest.cluster.errors import ClusterError
     from ingest.files.opening import InputError
     from notify.errors import NotifyError
     from storage.errors import Ambiguous, StorageError

@@ -17,8 +17,10 @@ from firstfault.runtime.database_space.advice import summary
 from firstfault.runtime.database_space.monitor import WARNING
 from firstfault.runtime.heartbeat import Heartbeat
 from firstfault.settings import Settings
-from ingest.cluster import Access, ClusterError, connect, find_namespaces, probe_access
-from ingest.cluster.namespaces import Existence
+from ingest.cluster.access import Access, probe_access
+from ingest.cluster.connection import connect
+from ingest.cluster.errors import ClusterError
+from ingest.cluster.namespaces import Existence, find_namespaces
 from notify import wording
 from notify.alerts.build import build_sink
 from notify.errors import NotifyError

@@ -19,7 +19,7 @@ from firstfault.runtime.metrics import Metric, counter, gauge, ready
 from firstfault.runtime.probes import STUCK, Probes, serving
 from firstfault.runtime.supervisor import run_until_signal
 from firstfault.settings import Settings
-from ingest.cluster import Connection, connect
+from ingest.cluster.connection import Connection, connect
 from ingest.kafka.batches import Batch
 from notify.log_throttle import Outage
 

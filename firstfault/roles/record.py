@@ -14,7 +14,10 @@ from correlate.text import count, listing
 from firstfault.commands.output import remark
 from firstfault.errors import UsageError
 from firstfault.settings import Settings
-from ingest.cluster import ClusterError, Connection, Watcher, connect, find_namespaces
+from ingest.cluster.connection import Connection, connect
+from ingest.cluster.errors import ClusterError
+from ingest.cluster.namespaces import find_namespaces
+from ingest.cluster.watcher import Watcher
 from ingest.files import recording
 from ingest.queue import SignalQueue
 from ingest.signals import LostSight, Signal, Tick, namespace_shown

@@ -26,7 +26,7 @@ from firstfault.runtime.heartbeat import Heartbeat
 from firstfault.runtime.probes import Mount, Probes, address_of, serving
 from firstfault.runtime.supervisor import in_thread, run_until_signal
 from firstfault.settings import Settings
-from ingest.cluster import Connection, connect
+from ingest.cluster.connection import Connection, connect
 from notify.sinks import Sinks
 from storage.coordination.watch_lock import WatchLock
 from storage.db import engines, reserve

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from firstfault.runtime.metrics import Metric, gauge
 from firstfault.settings import Settings
-from ingest.cluster import Connection, Watcher
+from ingest.cluster.connection import Connection
+from ingest.cluster.watcher import Watcher
 from ingest.queue import SignalQueue
 from ingest.signals import ANY, Seen, Signal, Tick
 

@@ -23,7 +23,7 @@ from firstfault.settings.storage import StorageSettings
 from firstfault.settings.values import read_values
 from firstfault.settings.web import WebSettings
 from firstfault.settings.yaml_file import Misread, parse
-from ingest.cluster import LogOptions
+from ingest.cluster.options import LogOptions
 from ingest.kind_entry import Controller, Kind
 from ingest.kinds import Catalog
 from notify import times

@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from correlate.correlator import Correlator
-from ingest.cluster import LogOptions
+from ingest.cluster.options import LogOptions
 from ingest.container_output import LEFT_OUT, OutputFilter
 from ingest.files.source import Playback
 from ingest.kinds import Catalog

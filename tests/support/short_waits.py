@@ -6,7 +6,8 @@ stays as it is, so a slow machine does not look like an outage.
 
 from unittest.mock import patch
 
-from ingest.cluster import Tuning, Watcher
+from ingest.cluster.options import Tuning
+from ingest.cluster.watcher import Watcher
 from storage.db import engines
 
 

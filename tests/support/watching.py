@@ -7,7 +7,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ingest.cluster import LogOptions, Tuning, Watcher, connect
+from ingest.cluster.connection import connect
+from ingest.cluster.options import LogOptions, Tuning
+from ingest.cluster.watcher import Watcher
 from ingest.kind_entry import Kind
 from ingest.kinds import POD, Catalog
 from ingest.queue import SignalQueue

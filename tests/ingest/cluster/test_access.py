@@ -4,7 +4,9 @@ import logging
 
 import pytest
 
-from ingest.cluster import Access, LogOptions, connect, probe_access
+from ingest.cluster.access import Access, probe_access
+from ingest.cluster.connection import connect
+from ingest.cluster.options import LogOptions
 from ingest.kinds import NAMESPACE, NODE, POD, PROFILE, Catalog
 from ingest.signals import Address, Listed, Scope, Seen
 from tests.support.api_proxy import refusal

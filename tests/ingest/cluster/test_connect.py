@@ -13,8 +13,10 @@ import pytest
 from aiohttp import web
 from yarl import URL
 
-from ingest.cluster import ClusterError, connect, has_cluster
 from ingest.cluster.auth import credentials, locate
+from ingest.cluster.auth.locate import has_cluster
+from ingest.cluster.connection import connect
+from ingest.cluster.errors import ClusterError
 from tests.support.api_proxy import entries, serve
 from tests.support.kube_servers import self_signed, write_kubeconfig
 from tests.support.watching import kubeconfig_for, token

@@ -8,11 +8,11 @@ from urllib.parse import urlsplit
 import pytest
 from aiohttp import web
 
-from ingest.cluster import Tuning
 from ingest.cluster.auth import credentials
 from ingest.cluster.connection import connect
 from ingest.cluster.errors import RequestError
 from ingest.cluster.list_watch import Backoff
+from ingest.cluster.options import Tuning
 from ingest.kind_entry import Kind
 from ingest.kinds import CLAIM, POD
 from ingest.signals import Gone, Listed, LostSight, Scope, Seen, Tick

@@ -7,8 +7,9 @@ from base64 import urlsafe_b64encode
 import pytest
 from aiohttp import web
 
-from ingest.cluster import ClusterError, connect
 from ingest.cluster.auth.kubeconfig import read_profile
+from ingest.cluster.connection import connect
+from ingest.cluster.errors import ClusterError
 from ingest.kinds import EVENT, NODE, POD
 from ingest.signals import Event, Listed, LostSight, Scope, Seen
 from tests.support.api_proxy import entries, serve

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pytest
 from aiohttp import web
 
-from ingest.cluster import LogOptions
+from ingest.cluster.options import LogOptions
 from ingest.signals import LogTail, Seen
 from tests.support.api_proxy import refusal
 from tests.support.watching import pod, watching
