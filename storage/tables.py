@@ -324,8 +324,8 @@ search = Table(
     Column("names", Text, nullable=False),
     Column("terms", Text, nullable=False),
     # False in a row of schema 0005, until `storage.history.reindex` has rewritten it.
-    Column("marks_log_words", Boolean, nullable=False, server_default=false()),
-    _partial("ix_search_outdated", "key", where="NOT marks_log_words"),
+    Column("has_marks", Boolean, nullable=False, server_default=false()),
+    _partial("ix_search_outdated", "key", where="NOT has_marks"),
 )
 
 event_counts = Table(

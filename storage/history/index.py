@@ -1,8 +1,9 @@
 """Keeps the `search` table, which has a narrow row for each top-level incident, in order of time.
 
 A row's `terms` are its words, and a short hash for each value that can be filtered on, so that one inverted index
-answers any mix of them: FTS5 in SQLite, and GIN in PostgreSQL. Its `names` are for globs. A word that only a
-container's output has is a term of another form, so that a search can leave those out.
+answers any mix of them: FTS5 in SQLite, and GIN in PostgreSQL. Its `names` are for globs. A word is marked if it
+occurs outside a container's output, and a search without logs asks only for marked words. So it finds nothing in a row
+that release 0.1.0 wrote, which that release may still do during a rolling upgrade.
 """
 
 import hashlib
@@ -25,7 +26,7 @@ _IDS = bindparam("ids", type_=incidents.c.id.type, expanding=True)
 _OURS = search.c.number == bindparam("ours")
 _INSERT, _UPDATE, _DELETE = insert(search), update(search).where(_OURS), delete(search).where(_OURS)
 _INCIDENTS = (
-    select(incidents.c.id, incidents.c.number, incidents.c.document, *search.c["names", "terms", "marks_log_words"])
+    select(incidents.c.id, incidents.c.number, incidents.c.document, *search.c["names", "terms", "has_marks"])
     .outerjoin(search)
     .where(incidents.c.id.in_(_IDS))
 )
@@ -54,8 +55,8 @@ def term(field: str, value: str) -> str:
     return hashlib.blake2b(f"{field} {documents.key(value).lower()}".encode(), digest_size=6).hexdigest()
 
 
-def log_word(word: str) -> str:
-    """Returns the term for a word of a container's output. FTS5 keeps the mark, and `words` never gives it."""
+def marked(word: str) -> str:
+    """Returns the term for a word that is not only a log's. FTS5 keeps the mark, and `words` never gives it."""
     return f"\N{PILCROW SIGN}{word}"
 
 
@@ -79,14 +80,14 @@ def row_of(incident: Incident, number: int, names: Iterable[tuple[str, str]]) ->
     ]
     plain = dict.fromkeys(_prose(incident.without_logs()) + words(" ".join(name for _, name in named)))
     terms = [term(*pair) for pair in dict.fromkeys(values)]
-    terms += [*plain, *(log_word(word) for word in _prose(incident) if word not in plain)]
+    terms += [*map(marked, plain), *(word for word in _prose(incident) if word not in plain)]
     return {
         "key": key_of(incident.opened_at, number),
         "number": number,
         "namespace": documents.key(subject.namespace),
         "names": f" {' '.join(name_entry(*pair) for pair in named if pair[0] != 'kind')} ",
         "terms": f" {' '.join(dict.fromkeys(terms))} ",
-        "marks_log_words": True,
+        "has_marks": True,
     }
 
 
@@ -104,7 +105,7 @@ def refresh(connection: Connection, ids: Sequence[str]) -> None:
                 removed.append({"ours": number})
                 continue
             row = row_of(incident, number, sorted(names[id]))
-            new = {name: row[name] for name in ("names", "terms", "marks_log_words")}
+            new = {name: row[name] for name in ("names", "terms", "has_marks")}
             if old[0] is None:
                 added.append(row)
             elif old != list(new.values()):

@@ -17,7 +17,7 @@ from storage.tables import incidents, search
 
 log = logging.getLogger(__name__)
 
-_IS_OUTDATED = text("NOT marks_log_words")
+_IS_OUTDATED = text("NOT has_marks")
 """Spelled as in its partial index, or SQLite would not use that."""
 _BATCH = 250
 _LOG_EVERY = 30.0

@@ -174,7 +174,7 @@ class _Query:
         """A row must have one term of each list."""
         if wanted.text is not None:
             words = index.words(documents.storable(wanted.text))[:30] or [index.term("no", "word")]
-            self._terms += [[word, index.log_word(word)] if wanted.logs else [word] for word in words]
+            self._terms += [[index.marked(word), word] if wanted.logs else [index.marked(word)] for word in words]
         is_single = sum(map(len, self._equal.values())) <= 1
         self._is_plain = wanted.text is None and not names and not self._namespaces and is_single
         is_by_id = wanted.wrong or (wanted.involving, wanted.resolved_since) != (None, None)
@@ -244,9 +244,8 @@ class _Query:
         connection.execute(text("SET LOCAL enable_seqscan = off"))
         held = func.string_to_array(search.c.terms, literal_column("' '"))
         overlaps = (held.bool_op("&&")(cast(terms, ARRAY(Text))) for terms in self._terms)
-        matching = select(*search.c["key", "number", "marks_log_words"]).where(*overlaps)
-        materialized = matching.cte().prefix_with("MATERIALIZED")
-        return first(filtered(materialized, materialized.c.key, terms=False), materialized.c.key)
+        matching = select(search.c.key, search.c.number).where(*overlaps).cte().prefix_with("MATERIALIZED")
+        return first(filtered(matching, matching.c.key, terms=False), matching.c.key)
 
     def _is_top_level(self) -> ColumnElement[bool]:
         """Returns the condition for being listed. Whoever cannot see a larger fault must still see its victims."""
@@ -289,8 +288,6 @@ class _Query:
         ]
         quick = [or_(*(_holds(rows.c.names, _longest_literal(entry[3:])) for entry in choice)) for choice in entries]
         quick += [or_(*(_holds(rows.c.terms, f" {term} ") for term in choice)) for choice in self._terms if terms]
-        if self._wanted.text is not None and not self._wanted.logs:
-            quick.append(rows.c.marks_log_words)  # In any other row, a word may be a log's.
         slow = [or_(*(_like(rows.c.names, f"* {entry} *") for entry in choice)) for choice in entries]
         slow += [rows.c.names.regexp_match(f" (?:{'|'.join(map(_as_regex, choice))}) ") for choice in entries]
         # Outside a CASE, PostgreSQL would choose an order of its own.

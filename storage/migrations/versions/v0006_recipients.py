@@ -93,8 +93,8 @@ def _add_digest_kinds() -> None:
 
 def _mark_search_rows_outdated() -> None:
     """Leaves the rewriting of the rows to `storage.history.reindex`."""
-    op.add_column("search", sa.Column("marks_log_words", sa.Boolean, nullable=False, server_default=sa.false()))
-    outdated = sa.text("NOT marks_log_words")
+    op.add_column("search", sa.Column("has_marks", sa.Boolean, nullable=False, server_default=sa.false()))
+    outdated = sa.text("NOT has_marks")
     op.create_index("ix_search_outdated", "search", ["key"], sqlite_where=outdated, postgresql_where=outdated)
 
 

@@ -7,24 +7,24 @@ from sqlalchemy import func, update
 
 from correlate.incident import TextWithoutLogs
 from storage.history import reindex, search
-from storage.history.index import log_word
+from storage.history.index import marked
 from storage.store import IncidentFilter, Store
 from storage.tables import incidents
 from storage.tables import search as search_rows
-from tests.support.incidents import T0, opened
+from tests.support.incidents import T0, opened, then
 from tests.support.waiting import wait_until
 
 NAMES = ["job-4", "job-3", "job-2", "job-1", "job-0"]
+WORDS = {"summary": "It crashes.", "log": "classified", "bare": TextWithoutLogs()}
+OPENED = [opened(name, opened_at=T0 - age, **WORDS) for age, name in enumerate(NAMES)]
+UNMARKED = func.replace(search_rows.c.terms, marked(""), "")
 
 
 @pytest.fixture
 def outdated(store):
-    words = {"summary": "It crashes.", "log": "classified", "bare": TextWithoutLogs()}
-    changes = [opened(name, opened_at=T0 - age, **words) for age, name in enumerate(NAMES)]
-    store.commit("prod", changes, watched_until=T0)
+    store.commit(store.cluster_name(["uid:1"], "prod"), OPENED, watched_until=T0)
     with store.database.write() as connection:
-        unmarked = func.replace(search_rows.c.terms, log_word(""), "")
-        connection.execute(update(search_rows).values(terms=unmarked, marks_log_words=False))
+        connection.execute(update(search_rows).values(terms=UNMARKED, has_marks=False))
     return store
 
 
@@ -54,3 +54,24 @@ def test_a_writer_rewrites_the_rest_after_its_start_and_passes_a_damaged_inciden
         assert names(store, text="crashes", logs=False) == [name for name in NAMES if name != "job-3"]
         assert names(store, text="classified", logs=False) == []
     assert "Indexed 4 of 5 older incidents." in caplog.messages
+
+
+def test_an_outdated_row_that_is_updated_absorbed_released_or_renamed_keeps_its_log_hidden(outdated):
+    def without_logs():
+        assert names(outdated, text="classified", logs=False) == []
+        return names(outdated, text="crashes", logs=False)
+
+    absorbed = then(OPENED[2], "absorbed", parent=OPENED[1].incident.id)
+    outdated.commit("prod", [then(OPENED[0], "updated"), absorbed], watched_until=T0)
+    assert without_logs() == NAMES[:2]
+    outdated.commit("prod", [then(absorbed, "released")], watched_until=T0)
+    assert without_logs() == NAMES[:3]
+    outdated.cluster_name(["uid:1"], "renamed", chosen=True)
+    assert without_logs() == names(outdated, text="classified", cluster="renamed") == NAMES
+
+
+def test_a_row_that_the_last_release_rewrites_during_a_rolling_upgrade_keeps_its_log_hidden(store):
+    store.commit("prod", OPENED, watched_until=T0)
+    with store.database.write() as connection:
+        connection.execute(update(search_rows).values(terms=UNMARKED))
+    assert (names(store, text="classified"), names(store, text="classified", logs=False)) == (NAMES, [])

@@ -9,7 +9,7 @@ import pytest
 from correlate.incident import Change, Part, Ref
 from storage.errors import NotFound
 from storage.history import search
-from storage.history.index import log_word
+from storage.history.index import marked
 from storage.incidents.actions import Action
 from storage.store import IncidentFilter
 from tests.support.incidents import T0, opened, then
@@ -103,7 +103,7 @@ def test_words_of_a_containers_output_are_found_only_with_logs(store):
     quoting = opened(summary="It exits with 1: hunter2", evidence=("printed größenwahn",), log="patient zebra").incident
     store.commit("prod", [Change("opened", quoting.with_bare("It exits with 1.", (), ()))], watched_until=T0)
     for more in ({}, {"state": "open"}, {"namespace": "vis*"}):
-        for text in ("hunter2", "Größenwahn", "exits zebra", log_word("zebra")):
+        for text in ("hunter2", "Größenwahn", "exits zebra", marked("zebra")):
             assert (names(store, text=text, **more), names(store, text=text, logs=False, **more)) == (["mnist"], [])
             assert store.groups(IncidentFilter(text=text, logs=False, **more), "cause") == []
         assert names(store, text="exits memory mnist", logs=False, **more) == ["mnist"]
