@@ -35,8 +35,8 @@ class Cause(Struct, frozen=True):
     """While time may cure it, the pod is only waiting its turn."""
     planned: bool = False
     """The pod was removed on purpose, and did not fail."""
-    ignores_nodes: bool = False
-    """The scheduler's objection has nothing to do with any one node's labels, taints or size."""
+    waits_for: Literal["node", "volume", "gang"] = "node"
+    """What a pod that is not scheduled lacks. Only for `node` do the nodes' labels, taints and sizes matter."""
     outlives_owner: bool = False
     """It counts even under a finished, deleted or suspended owner. Kueue keeps a queued job suspended."""
     exhausts_resource: bool = False

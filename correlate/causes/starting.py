@@ -113,13 +113,13 @@ PLACEMENT = {
         "waits for a volume",
         "Nothing has provided a volume for its claim. Check the claim's storage class.",
         kubectl.CLAIM, kubectl.CLAIMS, kubectl.STORAGE_CLASSES,
-        symptom="A volume claim of the pod is not bound.", specificity=2, transient=True, ignores_nodes=True,
+        symptom="A volume claim of the pod is not bound.", specificity=2, transient=True, waits_for="volume",
     ),
     "missing-pvc": owner(
         "names a volume claim that does not exist",
         "Create the claim in this namespace, or correct its name.",
         kubectl.CLAIMS, kubectl.POD,
-        remedy="Create the missing volume claim for", ignores_nodes=True,
+        remedy="Create the missing volume claim for", waits_for="volume",
     ),
     "volume-zone-conflict": platform(
         "has its volume in another zone",
@@ -138,7 +138,7 @@ PLACEMENT = {
         "None of its pods starts until all fit. Wait, ask for less, or add nodes.",
         kubectl.POD, kubectl.NODE_SIZES,
         symptom="The pods must be placed together, and there is no room for all of them.", transient=True, queues=True,
-        ignores_nodes=True,
+        waits_for="gang",
     ),
 }  # fmt: skip
 
@@ -237,6 +237,7 @@ SET_UP = {
         "cannot get a volume made",
         "Check the claim's storage class, and that class's provisioner.",
         kubectl.CLAIM, kubectl.STORAGE_CLASSES,
+        waits_for="volume",
     ),
     "sandbox": platform(
         "cannot get a sandbox",

@@ -1,5 +1,6 @@
 """Says what a pod is waiting for."""
 
+from correlate.causes import cause_named
 from correlate.detect.pod import containers, phases, scheduling
 from correlate.finding import Finding
 from correlate.merge.verdict import is_error
@@ -9,8 +10,6 @@ from correlate.state.events import first_of, last_of
 from correlate.status.model import Reason
 from correlate.text import listing, sentence
 from ingest.signals import Claim, Event, Pod, Ref
-
-_OF_A_VOLUME = ("missing-pvc", "unbound-pvc", "provisioning-failed")
 
 
 def is_live(pod: Pod) -> bool:
@@ -45,7 +44,8 @@ def _unplaced(view: ClusterState, pod: Pod, finding: Finding | None) -> Reason:
         return Reason("gated", ref, f"The scheduler leaves it alone until a controller lifts {gates}.", since)
     message = scheduling.objection(view, pod)
     found = finding if finding and is_error(finding) else scheduling.obstacle_of(view, pod, message)
-    if found.cause in _OF_A_VOLUME:
+    waits_for = cause_named(found.cause).waits_for
+    if waits_for == "volume":
         return Reason("volume", ref, shown(found.what), since)
     # The scheduler is silent while a claim that waited for its first consumer is provisioned.
     if not message and (claims := _unbound(view, pod)):
@@ -55,7 +55,7 @@ def _unplaced(view: ClusterState, pod: Pod, finding: Finding | None) -> Reason:
         return Reason("scale-up", ref, f"The autoscaler is adding a node: {sentence(verdicts[0].message)}", since)
     if pod.nominated_node:
         return Reason("node", ref, f"Other pods are being preempted on {pod.nominated_node} to make room.", since)
-    if found.cause == "gang-unschedulable":
+    if waits_for == "gang":
         return Reason("queued", ref, shown(found.what), since)
     unsaid = "No scheduler has placed it yet." if pod.uid else "It is Pending, and the input does not say why."
     failure = f" The scale-up failed: {sentence(verdicts[0].message)}" if verdicts else ""

@@ -103,10 +103,9 @@ def placement_obstacle(view: ClusterState, pod: Pod | None, message: str) -> Obs
     said = signatures.SCHEDULER.match(_SUFFIX.split(message)[0])
     total = _NODE_COUNT.search(message)
     sees_every_node = total is not None and len(view.objects.nodes) >= int(total[1]) > 0
-    if pod and sees_every_node and not (said and cause_named(said.cause).ignores_nodes):
-        found = node_fit.obstacle(view, pod, said)
-        if found:
-            return found
+    lacks_node = said is None or cause_named(said.cause).waits_for == "node"
+    if pod and sees_every_node and lacks_node and (found := node_fit.obstacle(view, pod, said)):
+        return found
     if said is None:
         return Obstacle("unschedulable", _NO_NODE)
     if said.cause == "missing-pvc":

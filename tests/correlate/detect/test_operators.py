@@ -156,6 +156,13 @@ def test_a_step_inside_a_dag_that_was_retried_with_success_is_not_blamed():
     assert Simulation(run).wait(10).open == {"run": "app-error"}
 
 
+@pytest.mark.parametrize("message", ["Error (exit code 1)", "Error (exit code 1)\nValueError: no such column"])
+def test_a_failed_step_keeps_its_cause_ahead_of_an_oom_kill_in_another_message(message):
+    run = workflow("Failed", step("train", "Failed", message))
+    run["status"]["message"] = "exit handler: OOMKilled (exit code 137)"
+    assert Simulation(run).wait(10).open == {"run": "app-error"}
+
+
 def test_a_second_step_that_a_quota_refuses_is_told_like_a_first():
     refused = step("train", "Pending", 'pods "run-train" is forbidden: exceeded quota: team, requested: cpu=64')
     run = workflow("Running", step("fetch", "Succeeded"), refused)
