@@ -53,24 +53,14 @@ class Correlator:
             cluster, catalog or Catalog(), timing or Timing(), rules or Rules(), is_snapshot=is_snapshot
         )
         self._merger = Merger(self._view)
-        self._lifecycle = Lifecycle(
-            self._view, Describer(self._view, self._merger, kubectl_flags), known, watched_until
-        )
+        describer = Describer(self._view, self._merger, kubectl_flags)
+        self._lifecycle = Lifecycle(self._view, describer, known, watched_until)
         if blind := self._lifecycle.open.get(self._view.watcher):
             self._view.visibility.missed = blind.out_of_sight
         self._queue = WorkQueue(self._view)
         self._queue.add_subjects(self._lifecycle.open)
-        self._examiner = Examiner(self._view, self._queue, self._lifecycle.open, on_bug)
-        self._handlers = SignalHandlers(self._view, self._queue, self._examiner, self._lifecycle)
-
-    @property
-    def on_bug(self) -> BugHandler | None:
-        """Returns the handler of exceptions. It is not pickled, so a restored copy must be given its own."""
-        return self._examiner.on_bug
-
-    @on_bug.setter
-    def on_bug(self, handler: BugHandler | None) -> None:
-        self._examiner.on_bug = handler
+        self.examiner = Examiner(self._view, self._queue, self._lifecycle.open, on_bug)
+        self._handlers = SignalHandlers(self._view, self._queue, self.examiner, self._lifecycle)
 
     def feed(self, signals: Iterable[Signal]) -> list[Change]:
         """Applies the signals in order, and returns the changes to incidents that their ticks led to."""
@@ -149,7 +139,7 @@ class Correlator:
         while objects := queue.take_objects():
             view.node_fit.pods_changed()
             for ref in objects:
-                self._examiner.examine(ref)
+                self.examiner.examine(ref)
         if not view.is_snapshot:
             queue.throttle(incidents)
         self._review_suspicions()
@@ -162,7 +152,8 @@ class Correlator:
     def _review_suspicions(self) -> None:
         """Decides anew which findings each queued root explains, and queues the subjects that this affects."""
         view, queue = self._view, self._queue
-        suspicions = {suspicion for root in queue.take_roots() for suspicion in suspicions_of(root)}
+        suspicions = {suspicion for root in queue.roots for suspicion in suspicions_of(root)}
+        queue.roots.clear()
         for subject in queue.subjects:  # A sibling that turns healthy is evidence too.
             for finding in view.findings.of(subject):
                 if finding.suspicion and finding.suspicion.shared_cause in ("service", "node-alone"):
@@ -188,7 +179,7 @@ class Correlator:
             verdict = weigh(view, self._merger, subject, before.cause if before else None)
             wake = min(verdict.wake, lifecycle.step(subject, verdict, not_before=hold_until, force=force))
         except Exception as error:
-            self._examiner.contain(subject, error)
+            self.examiner.contain(subject, error)
             return
         if hold_until > view.now:
             wake = min(wake, hold_until)

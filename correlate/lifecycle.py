@@ -10,7 +10,7 @@ from correlate.describe.contacts import addressed
 from correlate.describe.incident import Describer
 from correlate.describe.siblings import revision_of
 from correlate.finding import NEVER, Finding
-from correlate.incident import SEVERITIES, Change, ChangeKind, Incident, Resolution
+from correlate.incident import SEVERITIES, Change, Incident, Resolution
 from correlate.merge.verdict import Verdict, is_expired
 from correlate.recovery import RESOLUTION_NOTES, how_it_went_away, is_healthy_enough, loop_may_go_on_until
 from correlate.state.cluster import ClusterState
@@ -20,6 +20,8 @@ _ENDINGS = ("crash-loop", "failed", "evicted")
 """Patterns that are stages of one fault: a pod that keeps failing, and the job that gives up on it."""
 _TOLD_BY_EVENTS = ("volume", "sandbox", "bad-config")
 """Once their Events stop, all that is left to see is a pod that does not start."""
+_KEPT = ("cause", "fixer", "title", "summary", "explanation", "evidence", "log", "pods", "revision", "revision_change")
+"""The fields that a weaker finding leaves as they are."""
 _RECHECK_AFTER = 60
 _LONGEST_RECOVERY = 3600
 _CATCHING_UP = 600
@@ -33,7 +35,7 @@ class Lifecycle:
         self._view = view
         self._describer = describer
         self._watched_until = watched_until
-        self._started: float | None = None
+        self._started = NEVER
         self.open: dict[Ref, Incident] = {}
         self._resolved: dict[Ref, Incident] = {}
         """Each subject's latest, oldest first."""
@@ -48,8 +50,7 @@ class Lifecycle:
     def begin(self) -> None:
         """Notes the start time and forgets long-resolved incidents. Call it before each round of steps."""
         now, timing = self._view.now, self._view.timing
-        if self._started is None:
-            self._started = now
+        self._started = min(self._started, now)
         while self._resolved:
             oldest = next(iter(self._resolved.values()))
             if oldest.updated_at + max(timing.final, timing.reopen) + _CATCHING_UP > now:
@@ -69,7 +70,7 @@ class Lifecycle:
         if incident is None:
             return NEVER
         if (readdressed := addressed(self._view, incident)) is not incident:
-            self._emit("updated", incident := readdressed)
+            self._emit(Change("updated", incident := readdressed))
         if lead is not None and not is_expired(self._view, lead):
             self._clear_since.pop(subject, None)
             self._healthy_since.pop(subject, None)
@@ -118,11 +119,10 @@ class Lifecycle:
         if last and now - last.updated_at < view.timing.reopen and _same_fault(last.pattern, lead.pattern):
             again = replace(last, resolved_at=None, resolution=None, parent=None, reopenings=last.reopenings + 1)
             incident = self._describer.describe(replace(again, severity="info"), lead, verdict)
-            self._emit("reopened", incident, f"It is back. {incident.summary}")
+            self._emit(Change("reopened", incident, f"It is back. {incident.summary}"))
         else:
             incident = self._describer.describe(self._blank(subject, lead, last), lead, verdict)
-            self._remember(incident)
-            self.changes.append(Change("opened", incident, incident.summary, "inventory" if old else "alert"))
+            self._emit(Change("opened", incident, incident.summary, "inventory" if old else "alert"))
         self._described[subject] = now
         return self._resolve(incident, "deleted") if lead.final and view.is_gone(subject) else NEVER
 
@@ -131,13 +131,11 @@ class Lifecycle:
 
         Then its log has been read and its siblings are known, so it need not settle.
         """
-        assert self._started is not None
         is_restarting = lead.pattern == "crash-loop" and lead.pod is not None and lead.about == lead.pod.ref
         return is_restarting and self._started <= lead.since < lead.due - self._view.timing.settle
 
     def _was_overlooked(self, lead: Finding) -> bool:
         """Returns whether the fault was old when first seen because this is a first start or a new namespace."""
-        assert self._started is not None
         last_look = self._started if self._watched_until is None else self._watched_until
         is_early = self._view.now < self._started + _CATCHING_UP
         return is_early and lead.due < min(last_look, self._started) - self._view.timing.long_broken
@@ -167,12 +165,10 @@ class Lifecycle:
         )
 
     def _record_history(self, subject: Ref, lead: Finding, verdict: Verdict) -> float:
-        assert self._started is not None
         unseen = self._watched_until is None or lead.due > self._watched_until - self._view.timing.settle
         if unseen and self._view.now < self._started + _CATCHING_UP:
             incident = self.preview(subject, lead, verdict)
-            self._remember(incident)
-            self.changes.append(Change("opened", incident, incident.summary, "history"))
+            self._emit(Change("opened", incident, incident.summary, "history"))
         return NEVER
 
     def _revise(self, old: Incident, lead: Finding, verdict: Verdict, *, force: bool) -> float:
@@ -186,31 +182,26 @@ class Lifecycle:
         self._described[subject] = now
         new = self._describer.describe(replace(old, parent=None), lead, verdict)
         if weaker:
-            kept = {
-                name: getattr(old, name)
-                for name in ("cause", "fixer", "pods", "summary", "revision_change", "explanation", "evidence", "log")
-            }
-            new = replace(new, **kept, pattern=pattern, revision=old.revision, title=old.title)
+            kept = {name: getattr(old, name) for name in _KEPT}
+            new = replace(new, **kept, pattern=pattern, nodes=new.nodes or old.nodes)
             bare = old.without_logs()
-            new = replace(new, nodes=new.nodes or old.nodes).with_bare(
-                bare.summary, bare.evidence, new.without_logs().commands
-            )
+            new = new.with_bare(bare.summary, bare.evidence, new.without_logs().commands)
         elif not new.log and (new.cause, new.revision) == (old.cause, old.revision):
             new = replace(new, log=old.log)  # After a restart, it may not be read again.
         if old.parent:
-            self._emit("released", new, f"It is still broken, so it stands alone again. {new.summary}")
+            self._emit(Change("released", new, f"It is still broken, so it stands alone again. {new.summary}"))
         elif new.final and not old.final:
-            self._refine(new, "It has now failed for good.")
+            self._emit(Change.refined(new, "It has now failed for good."))
         elif (new.pattern, new.cause) != (old.pattern, old.cause):
             new = replace(new, earlier_causes=tuple(dict.fromkeys((*old.earlier_causes, old.cause))))
             if new.cause in old.earlier_causes and new.severity == old.severity:
-                self._emit("updated", new)
+                self._emit(Change("updated", new))
             else:
-                self._refine(new, f"The cause is now {new.cause}.")
+                self._emit(Change.refined(new, f"The cause is now {new.cause}."))
         elif SEVERITIES.index(new.severity) > SEVERITIES.index(old.severity):
-            self._refine(new, f"It is now {new.severity}.")
+            self._emit(Change.refined(new, f"It is now {new.severity}."))
         elif replace(new, updated_at=old.updated_at, gpu_hours=old.gpu_hours) != old:
-            self._emit("updated", new)
+            self._emit(Change("updated", new))
         return NEVER
 
     def _absorb(self, incident: Incident, verdict: Verdict) -> float:
@@ -224,7 +215,8 @@ class Lifecycle:
         parent = self.open.get(root) if root else None
         if parent and incident.parent != (parent.parent or parent.id):
             absorbed = replace(self._accrued(incident), parent=parent.parent or parent.id, gpus=0)
-            self._emit("absorbed", absorbed, f"This is part of a larger fault: {parent.subject} {parent.title}.")
+            note = f"This is part of a larger fault: {parent.subject} {parent.title}."
+            self._emit(Change("absorbed", absorbed, note))
         return NEVER
 
     def _resolve_if_over(self, incident: Incident, verdict: Verdict) -> float:
@@ -243,9 +235,8 @@ class Lifecycle:
             self._healthy_since.pop(subject, None)
             return recheck_at
         # Each return makes recovery harder to believe, which is what stops a fault from flapping for ever.
-        healthy_for = min(
-            view.timing.recovery * (1 + 4 * incident.reopenings), max(view.timing.recovery, _LONGEST_RECOVERY)
-        )
+        recovery = view.timing.recovery
+        healthy_for = min(recovery * (1 + 4 * incident.reopenings), max(recovery, _LONGEST_RECOVERY))
         recovered = self._healthy_since.setdefault(subject, now) + healthy_for
         return recovered if now < recovered else self._resolve(incident, "recovered")
 
@@ -253,7 +244,7 @@ class Lifecycle:
         closed = replace(self._accrued(incident), resolved_at=self._view.now, resolution=resolution, gpus=0)
         for times in (self._clear_since, self._healthy_since, self._described):
             times.pop(incident.subject, None)
-        self._emit("resolved", closed, RESOLUTION_NOTES[resolution])
+        self._emit(Change("resolved", closed, RESOLUTION_NOTES[resolution]))
         return NEVER
 
     def _accrued(self, incident: Incident) -> Incident:
@@ -261,13 +252,9 @@ class Lifecycle:
         until = self._clear_since.get(incident.subject, now)
         return replace(incident, updated_at=now, gpu_hours=incident.gpu_hours_at(until))
 
-    def _emit(self, kind: ChangeKind, incident: Incident, note: str = "") -> None:
-        self._remember(incident)
-        self.changes.append(Change(kind, incident, note))
-
-    def _refine(self, incident: Incident, headline: str) -> None:
-        self._remember(incident)
-        self.changes.append(Change.refined(incident, headline))
+    def _emit(self, change: Change) -> None:
+        self._remember(change.incident)
+        self.changes.append(change)
 
     def _remember(self, incident: Incident) -> None:
         self._resolved.pop(incident.subject, None)

@@ -83,7 +83,7 @@ def _is_stopped(view: ClusterState, workload: Workload) -> bool:
     """Returns whether the workload is suspended or scaled to zero. A Notebook shows that in its StatefulSet."""
     if workload.state == "suspended" or workload.counts.get("desired") == 0:
         return True
-    children = [child for child in view.objects.children(workload.ref) if type(child) is Workload]
+    children = list(view.objects.child_workloads(workload.ref))
     is_notebook = view.kind(workload.ref).role == "notebook"
     return is_notebook and bool(children) and all(child.counts.get("desired") == 0 for child in children)
 

@@ -5,7 +5,7 @@ from correlate.detect.node import conditions, gpu_stack
 from correlate.detect.workload import knative
 from correlate.finding import Finding
 from correlate.incident import Fixer, Severity
-from correlate.merge.merger import Victims
+from correlate.merge.shared_causes import Victims, all_findings
 from correlate.state.cluster import ClusterState
 from ingest.signals import Pod, Ref, Workload
 
@@ -17,11 +17,7 @@ def severity(view: ClusterState, subject: Ref, lead: Finding, victims: Victims, 
         return "critical"
     if subject.kind == "Node" or gpu_stack.layer(subject) is not None:
         lost = cause_named(lead.cause).stops_node or subject.kind != "Node"
-        work = any(
-            finding.pod is None or not conditions.is_daemon(finding.pod)
-            for found in victims.values()
-            for finding in found
-        )
+        work = any(finding.pod is None or not conditions.is_daemon(finding.pod) for finding in all_findings(victims))
         return "critical" if lost and work else "warning"
     if subject.kind in ("Registry", "Webhook"):
         return "critical" if len(victims) >= _MANY else "warning"
@@ -60,9 +56,7 @@ def is_out_of_service(view: ClusterState, subject: Ref, lead: Finding, healthy: 
 
 
 def fixer(view: ClusterState, subject: Ref, lead: Finding) -> Fixer:
-    platform = (
-        subject.namespace == "kube-system"
-        or gpu_stack.layer(subject) is not None
-        or view.objects.is_controller(subject)
-    )
-    return "platform" if platform else lead.fixer or worded_cause(view.rules, lead.cause, subject.kind).fixer
+    is_system = subject.namespace == "kube-system" or gpu_stack.layer(subject) is not None
+    if is_system or view.objects.is_controller(subject):
+        return "platform"
+    return lead.fixer or worded_cause(view.rules, lead.cause, subject.kind).fixer

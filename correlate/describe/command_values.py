@@ -48,6 +48,12 @@ def gather(
     return {**facts, **_of_pod(view, lead), **lead.facts, **_to_clean_up(view, subject, lead, affected)}
 
 
+def revision_number(view: ClusterState, subject: Ref, pod: Pod) -> str:
+    replica_set = view.objects.live.get(pod.owner or subject)
+    number = replica_set.revision if type(replica_set) is Workload and replica_set.ref != subject else ""
+    return number or "<REVISION>"
+
+
 def _named(view: ClusterState, ref: Ref) -> str:
     return f"{view.kind(ref).resource}/{ref.name}"
 
@@ -95,7 +101,5 @@ def _to_clean_up(view: ClusterState, subject: Ref, lead: Finding, affected: tupl
 
 
 def _finished(view: ClusterState, group: str, kind: str, namespace: str) -> list[Workload]:
-    everywhere = view.objects.of_kind(group, kind)
-    return [
-        workload for workload in everywhere if workload.ref.namespace == namespace and workload.state == "succeeded"
-    ]
+    runs = view.objects.of_kind(group, kind)
+    return [run for run in runs if run.ref.namespace == namespace and run.state == "succeeded"]

@@ -20,10 +20,8 @@ def offered(templates: Iterable[CommandTemplate], facts: dict[str, str]) -> list
 def build(templates: Iterable[CommandTemplate], facts: dict[str, str], flags: Sequence[str]) -> tuple[Command, ...]:
     commands = (_command(template, {"previous": ""} | facts, flags) for template in offered(templates, facts))
     unique = {command.command: command for command in commands}.values()
-    reads, changes = (
-        [command for command in unique if not command.mutates],
-        [command for command in unique if command.mutates],
-    )
+    reads = [command for command in unique if not command.mutates]
+    changes = [command for command in unique if command.mutates]
     return (*reads[: max(2, _MOST - len(changes))], *changes)[:_MOST]
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from statistics import median
 
-from correlate.detect.workload.controller_lag import job_of
 from correlate.state.cluster import ClusterState
 from correlate.text import count, duration
 from ingest.signals import Ref, Workload
@@ -48,7 +47,7 @@ def _delays(view: ClusterState, wrapper: Workload, created: float) -> tuple[floa
 
     A wait that is not over counts with its length so far.
     """
-    job = job_of(view, wrapper)
+    job = next(view.objects.child_workloads(wrapper.ref), None)
     if job is None:
         return (view.now - created if wrapper.state == "new" else None), None
     start = None if job.created is None else max(0.0, job.created - created)

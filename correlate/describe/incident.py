@@ -9,15 +9,16 @@ from correlate.describe import classify, command_values, commands, contacts, con
 from correlate.describe.siblings import Contrast, contrast, revision_of
 from correlate.detect.node.gpu_stack import gpus_of
 from correlate.detect.workload import katib
-from correlate.detect.workload.failed_runs import came_first
+from correlate.detect.workload.failed_runs import came_first, first_time_out
 from correlate.finding import Finding
 from correlate.incident import SEVERITIES, Command, Incident, Part
-from correlate.merge.merger import Merger, Victims
+from correlate.merge.merger import Merger
+from correlate.merge.shared_causes import Victims, all_findings
 from correlate.merge.verdict import Verdict, is_error
 from correlate.quotes import Text, shown, withheld
 from correlate.state.cluster import ClusterState
 from correlate.text import count, listing
-from ingest.signals import Pod, Ref, Workload
+from ingest.signals import Pod, Ref
 
 _MOST_NAMED = 20
 _MOST_AFFECTED = 1000
@@ -43,7 +44,9 @@ class Describer:
         difference = Contrast() if lead.final else contrast(lead, failing, healthy)
         sentences, lines = self._words(subject, lead, verdict, pods, healthy, affected)
         sentences.append(difference.words)
-        known = self._facts(subject, lead, pods, affected, difference)
+        known = command_values.gather(view, subject, lead, pods, affected)
+        if difference.older:
+            known["old_revision"] = command_values.revision_number(view, subject, difference.older)
 
         def render(form: Callable[[Text], str]) -> tuple[str, tuple[str, ...], tuple[Command, ...]]:
             return (
@@ -53,7 +56,7 @@ class Describer:
             )
 
         summary, evidence, offered = render(shown)
-        affected_pods = failing + [finding.pod for found in victims.values() for finding in found if finding.pod]
+        affected_pods = failing + [finding.pod for finding in all_findings(victims) if finding.pod]
         gpus = self._gpus_held(subject, pods, failing, victims)
         obj, cause = view.objects.last_seen(subject), worded_cause(view.rules, lead.cause, subject.kind)
         severity = max(old.severity, classify.severity(view, subject, lead, victims, healthy), key=SEVERITIES.index)
@@ -92,14 +95,14 @@ class Describer:
         """Returns the affected nodes. Routes match on them, so far more are kept than a message would name."""
         if subject.kind == "Node":
             return (subject.name,)
-        if lead.about == subject:  # The finding covers all failed pods, and names only the first.
-            obj = self._view.objects.last_seen(subject)
-            failures = self._view.pod_failures.of(subject, obj.created if obj else None)
-            alike = (
-                failure for failure in failures if lead.pod and failure.pod and failure.pod.owner == lead.pod.owner
-            )
-            affected_pods = affected_pods + [finding.pod for finding in alike if finding.pod]
+        if lead.about == subject and lead.pod:  # The finding covers all failed pods, and names only the first.
+            affected_pods = affected_pods + [pod for pod in self._failed_pods(subject) if pod.owner == lead.pod.owner]
         return _some((pod.node for pod in affected_pods), _MOST_AFFECTED)
+
+    def _failed_pods(self, subject: Ref) -> list[Pod]:
+        obj = self._view.objects.last_seen(subject)
+        failures = self._view.pod_failures.of(subject, obj.created if obj else None)
+        return [failure.pod for failure in failures if failure.pod]
 
     def _is_failing(self, pod: Pod) -> bool:
         """Says whether a ready pod is only between two crashes of a loop, rather than running after a single crash."""
@@ -120,15 +123,12 @@ class Describer:
         """Returns the summary's sentences and the lines of evidence."""
         sentences, evidence = [lead.what], list(lead.evidence)
         alike = [finding for finding in verdict.alike if finding.about.kind == lead.about.kind]
+        is_infrastructure = subject.kind in ("Node", "DaemonSet") or subject.group == "apps"
         if lead.pattern == "controller":
             extent, measured = controller_lag.measure(self._view, affected)
             sentences.append(extent or f"{count(len(affected), 'workload')} wait for it.")
             evidence[:0] = measured
-        elif (
-            affected
-            and (subject.kind in ("Node", "DaemonSet") or subject.group == "apps")
-            and lead.cause != "node-specific"
-        ):
+        elif affected and lead.cause != "node-specific" and is_infrastructure:
             sentences.append(f"That affects {count(len(affected), 'workload')}.")
         elif lead.about.kind == "Pod" and subject.kind != "Pod":
             total = max(len(alike), sum(pod.phase not in ("Succeeded", "Failed") for pod in pods))
@@ -147,24 +147,13 @@ class Describer:
         return sentences, evidence
 
     def _first_rank(self, subject: Ref, lead: Finding) -> str:
-        view = self._view
-        others = (
-            failure for failure in view.pod_failures.of(subject, None) if lead.pod and failure.about != lead.pod.ref
-        )
-        timed_out = min((failure.since for failure in others if failure.cause == "peer-timeout"), default=None)
-        if lead.pod is None or timed_out is None or not came_first(lead, timed_out):
+        if lead.pod is None:
+            return ""
+        others = (failure for failure in self._view.pod_failures.of(subject, None) if failure.about != lead.pod.ref)
+        timed_out = first_time_out(others)
+        if timed_out is None or not came_first(lead, timed_out):
             return ""
         return f"{lead.pod.ref.name} failed first; the time-outs of the other ranks follow from it."
-
-    def _facts(
-        self, subject: Ref, lead: Finding, pods: list[Pod], affected: tuple[Ref, ...], difference: Contrast
-    ) -> dict[str, Text]:
-        known = command_values.gather(self._view, subject, lead, pods, affected)
-        if difference.older:
-            replica_set = self._view.objects.live.get(difference.older.owner or subject)
-            number = replica_set.revision if type(replica_set) is Workload and replica_set.ref != subject else ""
-            known["old_revision"] = number or "<REVISION>"
-        return known
 
     def _commands(self, subject: Ref, lead: Finding, known: dict[str, str]) -> tuple[Command, ...]:
         templates = cause_named(lead.cause).commands
@@ -185,7 +174,7 @@ class Describer:
         One broken rank idles its whole training job. Elsewhere, only the broken pods count.
         """
         objects = self._view.objects
-        idle = {finding.pod.ref for found in victims.values() for finding in found if finding.pod}
+        idle = {finding.pod.ref for finding in all_findings(victims) if finding.pod}
         idle |= {pod.ref for pod in (pods if self._view.kind(subject).family == "training" else failing)}
         jobs = (victim for victim in victims if self._view.kind(victim).family == "training")
         idle |= {pod.ref for job in jobs for pod in objects.pods_of(job)}
@@ -198,13 +187,10 @@ class Describer:
         A failed run includes all its failed pods. A schedule does not, since its recorded failures are those of other
         runs too.
         """
-        found = list(verdict.alike)
+        parts = [finding.pod.ref if finding.pod else finding.about for finding in verdict.alike]
         if lead.about == subject and lead.final and self._view.kind(subject).role != "schedule":
-            obj = self._view.objects.last_seen(subject)
-            found += [
-                failure for failure in self._view.pod_failures.of(subject, obj.created if obj else None) if failure.pod
-            ]
-        return list(dict.fromkeys(finding.pod.ref if finding.pod else finding.about for finding in found))
+            parts += [pod.ref for pod in self._failed_pods(subject)]
+        return list(dict.fromkeys(parts))
 
     def _tree(self, subject: Ref, failing: list[Ref]) -> tuple[Part, ...]:
         """Returns the paths from the subject down to its failing parts."""

@@ -25,17 +25,14 @@ def contrast(lead: Finding, failing: list[Pod], healthy: list[Pod]) -> Contrast:
         return Contrast()
     image = spec_of(pod, lead.container).image
     peers = [peer for peer in healthy if not lead.container or spec_of(peer, lead.container).image]
-    same = [
-        peer for peer in peers if spec_of(peer, lead.container).image == image and _revision(peer) == _revision(pod)
-    ]
-    if same:
+    same_image = (peer for peer in peers if spec_of(peer, lead.container).image == image)
+    if same := [peer for peer in same_image if _revision(peer) == _revision(pod)]:
         return _by_node(lead, failing, same)
     older = [peer for peer in peers if _revision(peer) != _revision(pod) and (peer.created or 0) < (pod.created or 0)]
     if older:
         changes = listing(_changes(older[0], pod, lead.container), 4)
-        return Contrast(
-            "An earlier revision still runs" + (f"; this one changes {changes}." if changes else "."), older[0]
-        )
+        ending = f"; this one changes {changes}." if changes else "."
+        return Contrast(f"An earlier revision still runs{ending}", older[0])
     if peers and lead.container and lead.pattern == "image-pull":
         theirs = spec_of(peers[0], lead.container).image
         close = SequenceMatcher(None, image, theirs).ratio() > 0.85

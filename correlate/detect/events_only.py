@@ -73,6 +73,11 @@ def _having(events: list[Event], *reasons: str) -> list[Event]:
     return [event for event in events if event.reason in reasons]
 
 
+def _finding(ref: Ref, pattern: str, cause: str, since: float, what: str, said: str) -> Finding:
+    evidence = (excerpt(said),)
+    return Finding(about=ref, pattern=pattern, cause=cause, since=since, due=since, what=what, evidence=evidence)
+
+
 def _looping(view: ClusterState, ref: Ref, events: list[Event]) -> Finding | None:
     """Finds a crash loop.
 
@@ -81,12 +86,11 @@ def _looping(view: ClusterState, ref: Ref, events: list[Event]) -> Finding | Non
     back_offs = [event for event in _having(events, "BackOff") if "restarting" in event.message]
     kills = [event for event in _having(events, "Killing") if " probe" in event.message]
     signs = back_offs + kills
-    if not signs or last_of(events[0]) > max(map(last_of, signs)) + _STILL_GOING:
+    latest = max(map(last_of, signs), default=0.0)
+    if not signs or last_of(events[0]) > latest + _STILL_GOING:
         return None
     # A table shows no counts. There a back-off that no start has followed, or such a kill, has to do.
-    is_latest = (
-        view.is_snapshot and max(map(last_of, signs)) >= max(map(last_of, _having(events, "Started")), default=0) - 5
-    )
+    is_latest = view.is_snapshot and latest >= max(map(last_of, _having(events, "Started")), default=0) - 5
     if max(event.count for event in signs) < view.timing.crashes - bool(kills) and not is_latest:
         return None
     start = signatures.START.match(*(event.message for event in _having(events, "Failed")))
@@ -102,22 +106,13 @@ def _looping(view: ClusterState, ref: Ref, events: list[Event]) -> Finding | Non
     else:
         cause, evidence = "crash-loop", signs[0].message
         what = "A container keeps restarting; the Events do not say why."
-    since = min(map(first_of, signs))
-    return Finding(
-        about=ref,
-        pattern="crash-loop",
-        cause=cause,
-        since=since,
-        due=since,
-        what=what,
-        evidence=(excerpt(evidence),),
-        container=signs[0].container,
-    )
+    found = _finding(ref, "crash-loop", cause, min(map(first_of, signs)), what, evidence)
+    return replace(found, container=signs[0].container)
 
 
 def _not_started(view: ClusterState, ref: Ref, events: list[Event]) -> Finding | None:
     since = min(map(first_of, events), default=view.now)
-    said = [event.message for event in _having(events, "Failed", "BackOff", "InspectFailed", "ErrImageNeverPull")]
+    said = [event.message for event in _having(events, *containers.PULL_REASONS)]
     if config := next((message for message in said if signatures.CONFIG.match(message)), None):
         return containers.bad_config(view, ref, config, since)
     if image := re.search(r'(?:pull(?:ing)? image|image tag|Container image) "([^"]+)"', "\n".join(said)):
@@ -142,16 +137,8 @@ def _unready_or_evicted(view: ClusterState, ref: Ref, events: list[Event]) -> Fi
             for start in _having(events, "Started")
         )
         if event.message.startswith("Readiness") and lasted and last_of(event) > view.now - _STILL_GOING / 2:
-            what, since = "A container's readiness probe does not pass.", first_of(event)
-            return Finding(
-                about=ref,
-                pattern="not-ready",
-                cause="readiness-failing",
-                since=since,
-                due=since,
-                what=what,
-                evidence=(excerpt(event.message),),
-            )
+            what = "A container's readiness probe does not pass."
+            return _finding(ref, "not-ready", "readiness-failing", first_of(event), what, event.message)
     ended = _having(events, "Evicted", "UnexpectedAdmissionError")
     is_replaced = view.kind(view.objects.top(ref)).role in ("server", "notebook")
     if ended and (ended[0].reason != "Evicted" or not is_replaced):
@@ -167,17 +154,8 @@ def _node(view: ClusterState, ref: Ref, events: list[Event]) -> Finding | None:
         cause, what, event = "gpu-unhealthy", "One of its GPUs reports a hardware error.", errors[0]
     else:
         return None
-    since = last_of(event)
-    return Finding(
-        about=ref,
-        pattern="node",
-        cause=cause,
-        since=since,
-        due=view.after(since, view.timing.node),
-        what=what,
-        evidence=(excerpt(event.message),),
-        facts={"node": ref.name, "schedulable": "yes"},
-    )
+    found = _finding(ref, "node", cause, last_of(event), what, event.message)
+    return replace(found, due=view.after(found.since, view.timing.node), facts={"node": ref.name, "schedulable": "yes"})
 
 
 def of_workload(view: ClusterState, workload: Workload) -> Finding | None:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from correlate.causes import cause_named
@@ -57,16 +56,10 @@ cannot.
 """
 
 
-class Examination(Struct, frozen=True, gc=False):
-    subject: Ref
-    finding: Finding | None
-    owner_has_news: bool = False
-    """The subject's own finding may have changed as well."""
-
-
-def examine(view: ClusterState, ref: Ref) -> Examination:
+def examine(view: ClusterState, ref: Ref) -> tuple[Ref, Finding | None, bool]:
+    """Returns the object's subject, its finding, and whether the subject's own finding may have changed as well."""
     if ref in view.own_subjects:
-        return Examination(ref, blindness.examine(view, ref))
+        return ref, blindness.examine(view, ref), False
     chain = view.objects.chain(ref)
     subject, owners = chain[-1], chain[1:]
     obj = view.unreported.get(ref) or view.objects.last_seen(ref)
@@ -89,7 +82,7 @@ def examine(view: ClusterState, ref: Ref) -> Examination:
         finding = (None if owners else replaced_pods.of_unseen_owner(view, ref)) or events_only.examine(view, ref)
     if finding and not cause_named(finding.cause).outlives_owner and any(_is_over(view, owner) for owner in owners):
         finding = None
-    return Examination(subject, finding and _with_runtime(view, subject, finding), news)
+    return subject, finding and _with_runtime(view, subject, finding), news
 
 
 def add_late_log(view: ClusterState, tail: LogTail) -> Ref | None:
@@ -98,7 +91,7 @@ def add_late_log(view: ClusterState, tail: LogTail) -> Ref | None:
     if current is None or tail.uid in ("", current.uid):
         return None
     owners_or_self = view.objects.chain(tail.pod)[1:] or [tail.pod]
-    prior = view.pod_failures.of_uid(tail.pod, tail.uid, owners_or_self[-1])
+    prior = view.pod_failures.of_pod(tail.pod, tail.uid, owners_or_self[-1])
     if prior is None or prior.pod is None or not prior.ended:
         return None
     view.pod_failures.keep(prior.pod, owners_or_self, phases.how_it_ended(view, prior.pod) or prior)
@@ -116,11 +109,8 @@ def _workload(view: ClusterState, workload: Workload, *, is_top: bool) -> Findin
     """Returns a topmost run's failure, or the leading finding of an unfinished workload's detectors."""
     if is_top and overall.has_failed(workload):
         return failed_runs.failed(view, workload.ref, workload)
-    if (
-        workload.state not in ("new", "active")
-        or workload.deleting is not None
-        or workload.ref not in view.objects.live
-    ):
+    is_going = workload.state in ("new", "active") and workload.deleting is None
+    if not is_going or workload.ref not in view.objects.live:
         return None
     found = [finding for detect in DETECTORS[Workload] if (finding := detect(view, workload))]
     if not found:
@@ -145,11 +135,9 @@ def _with_runtime(view: ClusterState, subject: Ref, finding: Finding) -> Finding
     if type(top) is not Workload or top.runtime is None or finding.pattern in (UNSETTLED, LATER):
         return finding
     is_free = finding.suspicion is None or finding.suspicion.shared_cause == "node-alone"
-    return (
-        replace(finding, suspicion=SuspectedRoot(top.runtime, "runtime"))
-        if is_free and not finding.queued and finding.pattern != "stuck"
-        else finding
-    )
+    if not is_free or finding.queued or finding.pattern == "stuck":
+        return finding
+    return replace(finding, suspicion=SuspectedRoot(top.runtime, "runtime"))
 
 
 def _is_over(view: ClusterState, ref: Ref) -> bool:
@@ -169,7 +157,7 @@ def _pod(view: ClusterState, pod: Pod, owners: list[Ref]) -> tuple[Finding | Non
     live = view.objects.live.get(pod.ref) is pod
     finding = _first_finding(view, pod) if live else None
     owners_or_self = owners or [pod.ref]
-    prior = view.pod_failures.of_pod(pod, owners_or_self[0])
+    prior = view.pod_failures.of_pod(pod.ref, pod.uid, owners_or_self[0])
     if live and (pod.deleting is None or (finding and finding.pattern == "node")):
         fault = finding if finding and finding.pattern not in (UNSETTLED, "stuck") else None
     elif prior and prior.ended and prior.pod:
@@ -179,9 +167,9 @@ def _pod(view: ClusterState, pod: Pod, owners: list[Ref]) -> tuple[Finding | Non
         fault = fault or prior
     news = view.pod_failures.keep(pod, owners_or_self, fault)
     if owners:
-        return (
-            phases.hidden_by_sidecar(view, finding) if finding and finding.ended else finding
-        ), news or pod.phase == "Succeeded"
+        if finding and finding.ended:
+            finding = phases.hidden_by_sidecar(view, finding)
+        return finding, news or pod.phase == "Succeeded"
     taken_away = fault is not None and fault.planned and (pod.deleting is not None or not live)
     # The pod that `kubectl debug node` leaves behind ends with the code of whatever was typed into it.
     if fault and fault.ended and not taken_away and not pod.ref.name.startswith("node-debugger-"):

@@ -1,6 +1,7 @@
 """Runs the detectors on an object, stores its finding, and queues what that finding affects."""
 
 from collections.abc import Callable, Container
+from dataclasses import dataclass
 
 from correlate.detect.examine import add_late_log, examine
 from correlate.detect.node import gpu_stack
@@ -13,14 +14,12 @@ from ingest.signals import LogTail, Ref
 BugHandler = Callable[[Ref, Exception], None]
 
 
+@dataclass
 class Examiner:
-    def __init__(
-        self, view: ClusterState, queue: WorkQueue, with_incidents: Container[Ref], on_bug: BugHandler | None
-    ) -> None:
-        self._view = view
-        self._queue = queue
-        self._with_incidents = with_incidents
-        self.on_bug = on_bug
+    _view: ClusterState
+    _queue: WorkQueue
+    _with_incidents: Container[Ref]
+    on_bug: BugHandler | None
 
     def __getstate__(self) -> dict[str, object]:
         """Leaves `on_bug` out. A copy carries on as the original would, once it is given its own."""
@@ -30,12 +29,11 @@ class Examiner:
         view = self._view
         old, old_subject = view.findings.by_object.get(ref), view.findings.subject_of(ref)
         try:
-            result = examine(view, ref)
+            subject, new, owner_has_news = examine(view, ref)
         except Exception as error:
             self.contain(ref, error)
             return
-        subject, new = result.subject, result.finding
-        if result.owner_has_news and subject != ref:
+        if owner_has_news and subject != ref:
             self._queue.objects[subject] = None
         if subject in self._with_incidents:
             self._queue_subject(subject)

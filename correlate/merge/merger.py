@@ -9,8 +9,6 @@ from correlate.merge.shared_causes import ROOT_FINDINGS, SHARED_CAUSES_BY_KIND, 
 from correlate.state.cluster import ClusterState
 from ingest.signals import Ref
 
-__all__ = ["Merger", "Victims", "suspicions_of"]
-
 
 class Merger:
     def __init__(self, view: ClusterState) -> None:
@@ -23,14 +21,11 @@ class Merger:
 
         `open_cause` is that of the root's open incident.
         """
-        victims = self._view.findings.suspecting(suspicion)
-        if suspicion.root.kind == "Node" and self._was_removed(suspicion.root):
-            victims = {}
-        if suspicion.shared_cause in VICTIM_FILTERS and victims:
-            victims = VICTIM_FILTERS[suspicion.shared_cause](self._view, suspicion.root, victims, open_cause)
-        finding = (
-            ROOT_FINDINGS[suspicion.shared_cause](self._view, suspicion.root, victims, open_cause) if victims else None
-        )
+        view, root, shared = self._view, suspicion.root, suspicion.shared_cause
+        victims = {} if root.kind == "Node" and self._was_removed(root) else view.findings.suspecting(suspicion)
+        if victims and shared in VICTIM_FILTERS:
+            victims = VICTIM_FILTERS[shared](view, root, victims, open_cause)
+        finding = ROOT_FINDINGS[shared](view, root, victims, open_cause) if victims else None
         self._confirmed.pop(suspicion, None)
         before = self._blamed.pop(suspicion, set())
         if finding is None:

@@ -6,7 +6,7 @@ For each shared cause, a function in `ROOT_FINDINGS` returns the root's finding,
 
 from collections import Counter
 from collections.abc import Callable
-from itertools import chain, islice
+from itertools import islice
 from operator import attrgetter
 
 from msgspec.structs import replace
@@ -32,11 +32,12 @@ def _node_facts(view: ClusterState, root: Ref) -> dict[str, str]:
     return conditions.facts(node) if node else {"node": root.name, "schedulable": "yes"}
 
 
+def all_findings(victims: Victims) -> list[Finding]:
+    return [finding for found in victims.values() for finding in found]
+
+
 def _best_example(victims: Victims) -> Finding:
-    return min(
-        chain.from_iterable(victims.values()),
-        key=lambda finding: (finding.cause == finding.pattern, finding.since, finding.about),
-    )
+    return min(all_findings(victims), key=lambda found: (found.cause == found.pattern, found.since, found.about))
 
 
 def _largest_alike_group(victims: Victims, key: Callable[[Finding], Text], least: int) -> Victims:
@@ -47,7 +48,7 @@ def _largest_alike_group(victims: Victims, key: Callable[[Finding], Text], least
 
 
 def _root_finding(root: Ref, victims: Victims, pattern: str, cause: str, what: Text) -> Finding:
-    findings = list(chain.from_iterable(victims.values()))
+    findings = all_findings(victims)
     since, due = min(map(attrgetter("since"), findings)), min(map(attrgetter("due"), findings))
     return Finding(about=root, pattern=pattern, cause=cause, since=since, due=due, what=what)
 
@@ -56,7 +57,7 @@ def _node_down(view: ClusterState, root: Ref, victims: Victims, open_cause: str 
     if root in view.objects.live or view.is_gone(root):
         own = view.findings.by_object.get(root)
         return own if own and own.cause == "node-not-ready" else None
-    if not any(finding.pattern == "node" for found in victims.values() for finding in found):
+    if not any(finding.pattern == "node" for finding in all_findings(victims)):
         return None
     what = "The node controller has marked its pods as not ready. The Node object itself cannot be read."
     return replace(_root_finding(root, victims, "node", "node-not-ready", what), facts={"node": root.name})
@@ -76,7 +77,7 @@ def _node_cpu(view: ClusterState, root: Ref, victims: Victims, open_cause: str |
     is_confirmed = open_cause == "node-specific" or bool(unexplained)
     if len(victims) < 2 and not is_confirmed:
         return None
-    crashes = [finding for found in victims.values() for finding in found]
+    crashes = all_findings(victims)
     images = sorted({spec_of(crash.pod, crash.container).image for crash in crashes if crash.pod})
     elsewhere = _runs_elsewhere(view, root.name, set(images), victims)
     if not elsewhere and not is_confirmed:
@@ -120,11 +121,8 @@ def _runs_elsewhere(view: ClusterState, node: str, images: set[str], victims: Vi
 
 
 def _gpu_driver(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
-    return min(
-        filter(gpu_stack.shows_error, view.findings.of(root)),
-        key=lambda finding: (finding.due, finding.about),
-        default=None,
-    )
+    errors = filter(gpu_stack.shows_error, view.findings.of(root))
+    return min(errors, key=attrgetter("due", "about"), default=None)
 
 
 def _controller(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
@@ -151,19 +149,17 @@ def _controller(view: ClusterState, root: Ref, victims: Victims, open_cause: str
 
 def _failing_only_here(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Victims:
     """Returns the workloads whose pods fail only on this node, while identical pods are healthy on another."""
-    if view.findings.suspecting(SuspectedRoot(root, "node-cpu")) and (
-        unexplained := _crash_loops_without_exit_code(view, root)
-    ):
+    has_sigill = view.findings.suspecting(SuspectedRoot(root, "node-cpu"))
+    if has_sigill and (unexplained := _crash_loops_without_exit_code(view, root)):
         return unexplained
     least = 1 if open_cause == "node-specific" else 3
     if len(victims) < least:
         return {}
+    return _largest_alike_group(_with_healthy_twins(view, root, victims), attrgetter("cause"), least)
 
-    return _largest_alike_group(
-        {subject: found for subject, found in victims.items() if _has_healthy_twin(view, root, subject, found)},
-        attrgetter("cause"),
-        least,
-    )
+
+def _with_healthy_twins(view: ClusterState, node: Ref, victims: Victims) -> Victims:
+    return {subject: found for subject, found in victims.items() if _has_healthy_twin(view, node, subject, found)}
 
 
 def _has_healthy_twin(view: ClusterState, root: Ref, subject: Ref, found: list[Finding]) -> bool:
@@ -184,7 +180,7 @@ def _crash_loops_without_exit_code(view: ClusterState, root: Ref) -> Victims:
     """
     suspects = view.findings.suspecting(SuspectedRoot(root, "node-alone"))
     loops = {subject: found for subject, found in suspects.items() if found[0].cause == "crash-loop"}
-    return {subject: found for subject, found in loops.items() if _has_healthy_twin(view, root, subject, found)}
+    return _with_healthy_twins(view, root, loops)
 
 
 def _node_alone(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
@@ -203,9 +199,8 @@ def _gpu_hardware(view: ClusterState, root: Ref, victims: Victims, open_cause: s
     own, first = view.findings.by_object.get(root), _best_example(victims)
     if own and own.cause == "gpu-unhealthy":
         return own
-    found = _root_finding(
-        root, victims, "node", "gpu-unhealthy", f"A GPU of {root.name} has a hardware fault. " + first.what
-    )
+    what = f"A GPU of {root.name} has a hardware fault. " + first.what
+    found = _root_finding(root, victims, "node", "gpu-unhealthy", what)
     return replace(found, log=first.log, facts=_node_facts(view, root))
 
 
@@ -216,16 +211,16 @@ def _service(view: ClusterState, root: Ref, victims: Victims, open_cause: str | 
     """
     if len(victims) < 2 and open_cause is None:
         return None
-    first = _best_example(victims)
-    return _root_like_victim(root, victims, first, f"{count(len(victims), 'workload')} cannot use it. " + first.what)
+    return _root_like_victim(root, victims, f"{count(len(victims), 'workload')} cannot use it. ")
 
 
-def _root_like_victim(root: Ref, victims: Victims, sample: Finding, what: Text) -> Finding:
+def _root_like_victim(root: Ref, victims: Victims, opening: str) -> Finding:
     """Gives the root the diagnosis of one victim.
 
     That victim's pod stays with it, so that the commands have one to look at.
     """
-    found = _root_finding(root, victims, sample.pattern, sample.cause, what)
+    sample = _best_example(victims)
+    found = _root_finding(root, victims, sample.pattern, sample.cause, opening + sample.what)
     facts = {**sample.facts, "namespace": sample.about.namespace}
     return replace(
         found,
@@ -259,11 +254,8 @@ def _since_the_change(view: ClusterState, root: Ref, victims: Victims, open_caus
     alike = _largest_alike_group(significant, attrgetter("what"), 1 if open_cause else 2)
     start = changed or min((job.created or 0.0 for job in users if job.ref in alike), default=0.0)
     newer = (job for job in users if job.ref not in victims and (job.created or 0) > start)
-    return (
-        {}
-        if any(job.state == "succeeded" or any(pod.ready for pod in view.objects.pods_of(job.ref)) for job in newer)
-        else alike
-    )
+    works = any(job.state == "succeeded" or any(pod.ready for pod in view.objects.pods_of(job.ref)) for job in newer)
+    return {} if works else alike
 
 
 def _since_the_reboot(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Victims:
@@ -278,7 +270,7 @@ def _since_the_reboot(view: ClusterState, root: Ref, victims: Victims, open_caus
 
 def _from_everywhere(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Victims:
     """Returns the victims, unless they fail on one node only and start on others. Then the fault is that node's."""
-    places = {finding.pod.node if finding.pod else "" for found in victims.values() for finding in found}
+    places = {finding.pod.node if finding.pod else "" for finding in all_findings(victims)}
     if len(places) > 1 or "" in places:
         return victims
     node = node_ref(min(places))
@@ -286,10 +278,7 @@ def _from_everywhere(view: ClusterState, root: Ref, victims: Victims, open_cause
 
 
 def _runtime(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
-    first = _best_example(victims)
-    return _root_like_victim(
-        root, victims, first, "Every new TrainJob that uses this runtime fails in the same way. " + first.what
-    )
+    return _root_like_victim(root, victims, "Every new TrainJob that uses this runtime fails in the same way. ")
 
 
 ROOT_FINDINGS: dict[SharedCause, Callable[[ClusterState, Ref, Victims, str | None], Finding | None]] = {

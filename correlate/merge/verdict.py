@@ -38,9 +38,9 @@ def weigh(view: ClusterState, merger: Merger, subject: Ref, current_cause: str |
     explained_pods = set()
     due, not_yet_due = [], []
     for finding in findings:
-        root = merger.root_of(finding, subject) or (
-            lost_node if lost_node and cause_named(finding.cause).follows_node_loss else None
-        )
+        root = merger.root_of(finding, subject)
+        if not root and lost_node and cause_named(finding.cause).follows_node_loss:
+            root = lost_node
         if root:
             explained[finding.pattern] = min(root, explained.get(finding.pattern, root))
             explained_pods.add(finding.about.name)

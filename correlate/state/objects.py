@@ -94,10 +94,8 @@ class ObjectCache:
                 continue
             chain = self.chain(ref)
             self._link(ref, None)
-            forgotten += [
-                ref,
-                *(owner for owner in chain[1:] if not (owner in self._children or self.last_seen(owner))),
-            ]
+            forgotten.append(ref)
+            forgotten += (owner for owner in chain[1:] if not (owner in self._children or self.last_seen(owner)))
         return forgotten
 
     def last_seen(self, ref: Ref) -> AnyObject | None:
@@ -134,6 +132,9 @@ class ObjectCache:
         """Returns an object's children, including those deleted a short while ago."""
         return filter(None, map(self.last_seen, self._children.get(ref, ())))
 
+    def child_workloads(self, ref: Ref) -> Iterator[Workload]:
+        return (child for child in self.children(ref) if type(child) is Workload)
+
     def below(self, ref: Ref) -> Collection[Ref]:
         """Returns the names of an object's children, be they live, deleted or never seen."""
         return self._children.get(ref, ())
@@ -145,9 +146,6 @@ class ObjectCache:
     def has_failed(self, ref: Ref) -> bool:
         """Says whether one of an object's child workloads has failed."""
         return ref in self._failed
-
-    def has_succeeded(self, ref: Ref) -> bool:
-        return any(type(child) is Workload and child.state == "succeeded" for child in self.children(ref))
 
     def descendants(self, ref: Ref) -> Iterator[Ref]:
         stack = [(ref, 1)]

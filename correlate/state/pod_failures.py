@@ -49,10 +49,7 @@ class PodFailures:
                 del kept[sorted(kept, key=lambda ref: (kept[ref].since, ref))[_MOST // 2]]
         return changed
 
-    def of_pod(self, pod: Pod, owner: Ref) -> Finding | None:
-        return self.of_uid(pod.ref, pod.uid, owner)
-
-    def of_uid(self, pod: Ref, uid: str, owner: Ref) -> Finding | None:
+    def of_pod(self, pod: Ref, uid: str, owner: Ref) -> Finding | None:
         return self._findings[owner].get(_pod_key(pod, uid)) if owner in self._findings else None
 
     def of(self, owner: Ref, created: float | None) -> list[Finding]:
@@ -63,10 +60,8 @@ class PodFailures:
         if owner not in self._findings:
             return []
         found = self._findings[owner].values()
-        own = (
-            failure for failure in found if not (created and failure.pod and (failure.pod.created or created) < created)
-        )
-        return sorted(own, key=lambda failure: (failure.since, failure.about))
+        own = (fault for fault in found if not (created and fault.pod and (fault.pod.created or created) < created))
+        return sorted(own, key=lambda fault: (fault.since, fault.about))
 
     def keep_run(self, schedule: Ref, run: Workload) -> None:
         """Records a finished run, if it is the schedule's newest. A run that is retried is unfinished again."""

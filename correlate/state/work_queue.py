@@ -74,10 +74,6 @@ class WorkQueue:
         objects, self.objects = self.objects, {}
         return objects
 
-    def take_roots(self) -> dict[Ref, None]:
-        roots, self.roots = self.roots, {}
-        return roots
-
     def take_subjects(self) -> dict[Ref, None]:
         subjects, self.subjects = self.subjects, {}
         return subjects

@@ -14,9 +14,8 @@ def describe_capacity(view: ClusterState, pod: Pod) -> str:
     asks = f"Its requests: {_amounts(wanted)}."
     allowed = node_fit.candidates(view, pod.spec)
     if not allowed:
-        return (
-            f"{asks} Its selector and tolerations allow no node." if view.objects.nodes else f"{asks} No node is seen."
-        )
+        why = "Its selector and tolerations allow no node" if view.objects.nodes else "No node is seen"
+        return f"{asks} {why}."
     # What is free follows only from the pods of every namespace.
     sees_all = Scope("", "Pod") in view.visibility.listed
 
@@ -44,8 +43,5 @@ def _is_out(node: Node) -> bool:
 
 
 def _amounts(values: dict[str, float]) -> str:
-    units = {"cpu": "CPU", "memory": "of memory", "ephemeral-storage": "of local disk"}
-    words = (
-        f"{amount(name, round(value, 3)) if value else 0} {units.get(name, name)}" for name, value in values.items()
-    )
-    return listing(words, 6)
+    numbers = {name: amount(name, round(value, 3)) if value else 0 for name, value in values.items()}
+    return listing((f"{number} {node_fit.UNITS.get(name, name)}" for name, number in numbers.items()), 6)

@@ -22,16 +22,14 @@ def families(report: HealthReport, namespaces: Collection[str] = ()) -> list[Fam
             members.setdefault(of_kind[scope.group, scope.kind], [])
     found = []
     for name, refs in members.items():
-        workloads = (report.health_of(ref, name) for ref in refs)
-        worst_first = sorted(
-            workloads, key=lambda workload: (HEALTHS.index(workload.health), workload.ref.namespace, workload.ref.name)
-        )
+        workloads = [report.health_of(ref, name) for ref in refs]
+        workloads.sort(key=lambda workload: (HEALTHS.index(workload.health), workload.ref.namespace, workload.ref.name))
         lost = (
             loss
             for scope, loss in sorted(view.visibility.lost.items())
             if of_kind.get((scope.group, scope.kind)) == name and is_within(scope.namespace, namespaces)
         )
-        found.append(Family(name, tuple(worst_first), tuple(lost)))
+        found.append(Family(name, tuple(workloads), tuple(lost)))
     return sorted(found, key=_rank)
 
 

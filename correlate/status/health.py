@@ -23,7 +23,7 @@ _HEALTH: dict[State, Health] = {
     "unseen": "unknown",
     "failed": "failed",
     "finished": "finished",
-    **dict.fromkeys(("suspended", "stopped", "scaled-to-zero"), "stopped"),
+    **dict.fromkeys(("stopped", "scaled-to-zero"), "stopped"),
     **dict.fromkeys(("parallelism", "finishing", "terminating", "recovering", "idle"), "no-fault-seen"),
 }
 """Any other state is `waiting`."""
@@ -78,18 +78,16 @@ class HealthReport:
         else:
             if recovering := self._lifecycle.open.get(ref):
                 text = f"Its fault ({recovering.cause}) is no longer seen. The incident closes once that has lasted."
-                reasons = sorted(
-                    [*reasons, Reason("recovering", ref, text)], key=lambda reason: STATES.index(reason.state)
-                )
+                reasons.append(Reason("recovering", ref, text))
+                reasons.sort(key=lambda reason: STATES.index(reason.state))
             health = self._health(ref, reasons)
         if health in ("broken", "failed"):
             reasons = [reason for reason in reasons if reason.state not in _OF_NO_PODS]
         usage = _usage(view.objects.pods_of(ref))
         claimed = obj.claimed if type(obj) is Workload else ""
         is_over = workload_reasons.is_over(view, obj) if type(obj) is Workload else health in ("failed", "finished")
-        failed_lately = (
-            health == "failed" and ((incident and incident.failed_at) or NEVER) + view.timing.final > view.now
-        )
+        failed_at = (incident and incident.failed_at) or NEVER
+        failed_lately = health == "failed" and failed_at + view.timing.final > view.now
         return WorkloadHealth(
             ref=ref,
             family=family or view.kind(ref).family,
@@ -112,11 +110,9 @@ class HealthReport:
         if type(obj) is Workload and workload_reasons.is_over(view, obj):
             return [workload_reasons.ending(obj)]
         if type(obj) is Pod and not is_live(obj):
-            ended = (
-                max((container.exit.finished or 0 for container in obj.containers if container.exit), default=0) or None
-            )
+            ended = max((container.exit.finished or 0 for container in obj.containers if container.exit), default=0)
             state: State = "failed" if obj.phase == "Failed" else "finished"
-            return [Reason(state, ref, f"It has {state}.", ended)]
+            return [Reason(state, ref, f"It has {state}.", ended or None)]
         unfinished = list(self._unfinished(ref))
         parts = [part for part in unfinished if isinstance(part, Workload)]
         has_pods = len(parts) < len(unfinished)
@@ -127,10 +123,8 @@ class HealthReport:
                 found += filter(None, [pod_reasons.reason_of(view, part, diagnosed=diagnosed)])
             else:
                 found += workload_reasons.reasons_of(view, part, diagnosed=diagnosed, has_pods=has_pods)
-        is_told = any(reason.state != "parallelism" for reason in found) or any(
-            self.fault_in(part.ref) for part in parts
-        )
-        if not has_pods and not is_told:
+        is_told = any(reason.state != "parallelism" for reason in found)
+        if not (has_pods or is_told or any(self.fault_in(part.ref) for part in parts)):
             found.append(workload_reasons.without_pods(view, ref, parts))
         return _ranked(found)
 
@@ -180,11 +174,10 @@ class HealthReport:
         if not reasons:
             return "no-fault-seen"
         lead = reasons[0]
-        health = _HEALTH.get(lead.state, "waiting")
-        if health == "stopped" and lead.state == "suspended":
+        if lead.state == "suspended":
             obj = self.view.objects.live.get(ref)
             return "stopped" if type(obj) is Workload and obj.state == "suspended" else "waiting"
-        return health
+        return _HEALTH.get(lead.state, "waiting")
 
     def _status_disagrees(self, ref: Ref, claimed: str, health: Health) -> bool:
         if health == "waiting":

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Literal, get_args
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from correlate.incident import Incident
 from ingest.signals import LostSight, Ref
@@ -66,8 +67,7 @@ class Usage(Struct, frozen=True):
 
 
 def total(usages: Iterable[Usage]) -> Usage:
-    rows = [(usage.pods, usage.ready, usage.restarts, usage.cpu, usage.memory, usage.gpus) for usage in usages]
-    return Usage(*map(sum, zip(*rows, strict=True)))
+    return Usage(*map(sum, zip(*map(astuple, usages), strict=True)))
 
 
 class WorkloadHealth(Struct, frozen=True, kw_only=True):

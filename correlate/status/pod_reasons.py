@@ -19,7 +19,7 @@ def is_live(pod: Pod) -> bool:
 def reason_of(view: ClusterState, pod: Pod, *, diagnosed: bool) -> Reason | None:
     """Returns why a live pod waits, or None if it simply runs, or has a node and a fault with an incident."""
     ref, finding = pod.ref, view.findings.by_object.get(pod.ref)
-    if not pod.node and not pod.containers and pod.deleting is None and pod.phase == "Pending":
+    if not scheduling.is_scheduled(pod) and pod.deleting is None and pod.phase == "Pending":
         return _unplaced(view, pod, finding)
     if diagnosed:
         return None

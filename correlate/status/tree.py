@@ -22,10 +22,8 @@ def tree(report: HealthReport, named: Ref, *, fold: bool = True) -> Branch:
 
     def grow(ref: Ref, depth: int) -> tuple[Branch, Hashable]:
         """Returns the branch, and the key that it must share with a sibling to be folded with it."""
-        below = (
-            sorted((child for child in objects.below(ref) if child != top), key=_by_name) if depth < _DEEPEST else []
-        )
-        grown = [grow(child, depth + 1) for child in below]
+        below = objects.below(ref) if depth < _DEEPEST else ()
+        grown = [grow(child, depth + 1) for child in sorted(below, key=_by_name) if child != top]
         grown = [(branch, key) for branch, key in grown if branch.children or not report.view.is_gone(branch.ref)]
         own = _describe(report, ref)
         child_keys = frozenset(key for _, key in grown)
@@ -67,7 +65,7 @@ def _describe(report: HealthReport, ref: Ref) -> Branch:
     cause = fault.cause if fault and not fault.queued else ""
     if type(obj) is Pod:
         if not cause and obj.phase == "Failed":
-            kept = view.pod_failures.of_pod(obj, obj.owner or ref)
+            kept = view.pod_failures.of_pod(ref, obj.uid, obj.owner or ref)
             cause = kept.cause if kept else "failed"
         node, restarts = view.objects.nodes.get(obj.node), sum(container.restarts for container in obj.containers)
         return Branch(ref, _pod_state(obj), obj.created, bool(cause), cause, obj.node, _node_state(node), restarts)

@@ -72,7 +72,7 @@ def load(packed: bytes, version: str, key: bytes) -> Snapshot | None:
         return None
     if tuple(map(type, snapshot)) != (str, int, int, Correlator):
         return None
-    snapshot.correlator.on_bug = log_bug
+    snapshot.correlator.examiner.on_bug = log_bug
     return snapshot
 
 

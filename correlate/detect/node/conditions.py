@@ -80,16 +80,11 @@ def pod_on_dead_node(view: ClusterState, pod: Pod) -> Finding | None:
     if pod.phase in ("Succeeded", "Failed"):
         return None
     node = view.objects.nodes.get(pod.node)
-    if node is not None:
-        condition = down(node)
-        if condition is None:
-            return None
-        since = condition.since
-    else:
-        since = _marked_unready(view, pod)
-        if since is None:
-            return None
-    since = view.began(pod.ref, "node", since)
+    condition = down(node) if node else None
+    marked = None if node else _marked_unready(view, pod)
+    if condition is None and marked is None:
+        return None
+    since = view.began(pod.ref, "node", condition.since if condition else marked)
     return Finding(
         about=pod.ref,
         pattern="node",

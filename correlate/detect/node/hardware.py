@@ -14,6 +14,7 @@ from correlate.text import count, excerpt, listing
 from ingest.signals import Event, Node, Pod, Ref
 
 _XID = re.compile(r"\bXid\b(?: error)?(?: \([^)]{0,40}\))?[,:= ]{1,3}(?:XID=)?(\d{1,3})\b", re.IGNORECASE)
+_OF_A_GPU = re.compile("xid|gpu|accelerat", re.IGNORECASE)
 _XID_MEMORY = 6 * 3600
 """How long an XID error counts. It is reported once, and nothing says that the GPU was mended."""
 _LOOK_AGAIN = 60
@@ -51,12 +52,9 @@ def faulty_gpu(view: ClusterState, node: Node) -> Finding | None:
     errors = xid_errors(view.events.of(node.ref))
     rebooted = max(map(last_of, view.events.about(node, "Rebooted")), default=0.0)
     errors = [error for error in errors if rebooted < last_of(error) > view.now - _XID_MEMORY]
-    flagged = [
-        condition for condition in node.conditions if re.search("xid|gpu|accelerat", condition.type, re.IGNORECASE)
-    ]
-    said = [error.message for error in errors[:1]] + [
-        f"{condition.type}: {condition.message or condition.reason}" for condition in flagged
-    ]
+    flagged = [condition for condition in node.conditions if _OF_A_GPU.search(condition.type)]
+    said = [error.message for error in errors[:1]]
+    said += [f"{condition.type}: {condition.message or condition.reason}" for condition in flagged]
     for resource, had in view.objects.gpus_seen(node).items():
         has = node.allocatable.get(resource, 0)
         # With none left it is the driver or the device plugin, which restart in the ordinary course of things.
@@ -66,9 +64,7 @@ def faulty_gpu(view: ClusterState, node: Node) -> Finding | None:
             return _node_finding(node, "gpu-unhealthy", since, view.after(since, view.timing.transient), what, *said)
     if not said:
         return None
-    since = view.began(
-        node.ref, "node", *(first_of(error) for error in errors[-1:]), *(condition.since for condition in flagged)
-    )
+    since = view.began(node.ref, "node", *map(first_of, errors[-1:]), *(condition.since for condition in flagged))
     found = _node_finding(node, "gpu-unhealthy", since, since, "One of its GPUs reports a hardware error.", *said)
     return replace(found, recheck=last_of(errors[0]) + _XID_MEMORY if errors else NEVER)
 
@@ -99,9 +95,8 @@ def blocked_drain(view: ClusterState, node: Node) -> Finding | None:
     names = listing(map(str, sorted(set(budgets.values()))))
     what = f"{names} allows no eviction, so {count(len(budgets), 'pod')} cannot leave."
     due = since if view.is_snapshot and node.cordoned_since is None else since + view.timing.drain
-    found = _node_finding(
-        node, "drain-blocked", since, due, what, f"Held: {listing(ref.name for ref in sorted(budgets))}."
-    )
+    held = listing(ref.name for ref in sorted(budgets))
+    found = _node_finding(node, "drain-blocked", since, due, what, f"Held: {held}.")
     facts = {**found.facts, "budget": first.name, "budget_namespace": first.namespace}
     return replace(found, facts=facts, recheck=view.now + _LOOK_AGAIN)
 

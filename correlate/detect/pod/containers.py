@@ -14,6 +14,7 @@ from correlate.state.objects import node_ref
 from correlate.text import count, excerpt, sentence
 from ingest.signals import Container, ContainerSpec, Event, Pod, Ref
 
+PULL_REASONS = ("Failed", "InspectFailed", "ErrImageNeverPull", "BackOff")
 _PULLING = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "RegistryUnavailable")
 _MISCONFIGURED = ("CreateContainerConfigError", "CreateContainerError")
 _NOT_STARTING = ("CrashLoopBackOff", "RunContainerError", "PostStartHookError")
@@ -34,16 +35,12 @@ def main_container(view: ClusterState, pod: Pod) -> str:
 
 def examine(view: ClusterState, pod: Pod, container: Container) -> Finding | None:
     if container.reason in _PULLING:
-        events = view.events.about(
-            pod, "Failed", "InspectFailed", "ErrImageNeverPull", "BackOff", container=container.name
-        )
+        events = view.events.about(pod, *PULL_REASONS, container=container.name)
         since = _waiting_since(view, pod, "image-pull", events)
         texts = [container.message, *(event.message for event in events), container.reason]
         named = re.search(r'image "([^"]+)"', "\n".join(texts))
-        found = pull_failure(
-            view, pod.ref, spec_of(pod, container.name).image or (named[1] if named else ""), texts, since
-        )
-        return replace(found, pod=pod, container=container.name)
+        image = spec_of(pod, container.name).image or (named[1] if named else "")
+        return replace(pull_failure(view, pod.ref, image, texts, since), pod=pod, container=container.name)
     if container.reason in _MISCONFIGURED:
         events = view.events.about(pod, "Failed", container=container.name)
         since = _waiting_since(view, pod, "bad-config", events)
@@ -77,6 +74,7 @@ def pull_failure(view: ClusterState, about: Ref, image: str, texts: list[str], s
     host = image.partition("/")[0]
     registry = host if "/" in image and ("." in host or ":" in host or host == "localhost") else "docker.io"
     record = cause_named(cause)
+    is_shared = image and record.shared_by == "service"
     return Finding(
         about=about,
         pattern="image-pull",
@@ -86,9 +84,7 @@ def pull_failure(view: ClusterState, about: Ref, image: str, texts: list[str], s
         what=f"Cannot pull {image or 'the image'}: {record.pull_symptom.format(registry=registry)}.",
         evidence=(_pull_error(text, image),) if text else (),
         facts={"registry": registry},
-        suspicion=SuspectedRoot(Ref("", "Registry", "", registry), "service")
-        if image and record.shared_by == "service"
-        else None,
+        suspicion=SuspectedRoot(Ref("", "Registry", "", registry), "service") if is_shared else None,
     )
 
 
@@ -153,13 +149,9 @@ def restart_policy(pod: Pod) -> str:
     if pod.owner and pod.owner.kind in ("ReplicaSet", "StatefulSet", "DaemonSet", "ReplicationController"):
         return "Always"
     restarted = [container for container in pod.containers if container.restarts or container.reason in _NOT_STARTING]
-    return (
-        "Never"
-        if not restarted
-        else "Always"
-        if all(container.state != "terminated" for container in restarted)
-        else "OnFailure"
-    )
+    if not restarted:
+        return "Never"
+    return "OnFailure" if any(container.state == "terminated" for container in restarted) else "Always"
 
 
 def _failed_and_restarts(pod: Pod, container: Container) -> bool:
@@ -205,14 +197,11 @@ def _not_ready(view: ClusterState, pod: Pod, container: Container) -> Finding | 
         return None
     if spec.has_startup_probe and container.started is False:
         return None  # The startup probe has its own deadline, and ends in a kill.
-    started = (
-        container.running_since or view.began(pod.ref, "not-ready", pod.created if view.is_snapshot else None)
-    ) + spec.readiness_delay
-    since = max(started, min(unready_since(pod) or 0, view.now))
+    started = container.running_since or view.began(pod.ref, "not-ready", pod.created if view.is_snapshot else None)
+    since = max(started + spec.readiness_delay, min(unready_since(pod) or 0, view.now))
     who = f"Container {container.name}" if container.name else "A container"
-    probes = [
-        event for event in view.events.about(pod, "Unhealthy", container=container.name) if "Readi" in event.message
-    ]
+    unhealthy = view.events.about(pod, "Unhealthy", container=container.name)
+    probes = [event for event in unhealthy if "Readi" in event.message]
     return Finding(
         about=pod.ref,
         pattern="not-ready",

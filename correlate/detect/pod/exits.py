@@ -14,6 +14,7 @@ from correlate.text import amount, duration, excerpt, sentence
 from ingest.signals import Container, Event, Exit, Pod
 
 EMPTY_LOG = "Its log is empty."
+_UNKNOWN_EXIT = Exit(-1)
 _STOPPED = (-1, 0, 137, 143)
 """How a container ends when the kubelet stops it: cleanly, by SIGKILL or by SIGTERM. A paste may not say."""
 _EXCEPTION = re.compile(r"(?:Error|Exception|Exit|Interrupt)(?::|$)|^panic:|^fatal error:")
@@ -48,16 +49,14 @@ def diagnose(view: ClusterState, pod: Pod, container: Container) -> Termination:
         return _out_of_memory(who, pod, container, log)
     if hook := _failed_hook(view, pod, container):
         return Termination("hook-failed", f"{who} is stopped because its postStart hook fails.", (excerpt(hook),), log)
-    if ended is None:
-        ended = Exit(-1)
-        if not log and not _probe_kill(view, pod, container, ended):
-            return Termination("crash-loop", f"{who} keeps restarting; how it ends is not recorded.")
-    if probe := _probe_kill(view, pod, container, ended):
+    if probe := _probe_kill(view, pod, container, ended or _UNKNOWN_EXIT):
         which = "startup" if "startup" in probe[0].message.lower() else "liveness"
         what = f"{who} is killed because its {which} probe fails."
         details = [excerpt(event.message) for event in probe if event.reason == "Unhealthy"][:1]
         return Termination("liveness-kill", what, (*details, *_run_length(ended)), log)
-    termination = _exited(view, who, container, ended, log)
+    if ended is None and not log:
+        return Termination("crash-loop", f"{who} keeps restarting; how it ends is not recorded.")
+    termination = _exited(view, who, container, ended or _UNKNOWN_EXIT, log)
     if tail is not None and not log:
         return replace(termination, evidence=(EMPTY_LOG, *termination.evidence), log_is_empty=True)
     return termination
@@ -93,9 +92,8 @@ def _out_of_memory(who: str, pod: Pod, container: Container, log: str) -> Termin
     if limit is None and not (spec and spec.name):  # A table does not show whether there is one.
         return Termination("oom-killed", f"{who} is OOM-killed.", evidence, log)
     if limit is None:
-        return Termination(
-            "oom-killed", f"{who} is OOM-killed. It has no memory limit, so the node ran out.", evidence, log
-        )
+        what = f"{who} is OOM-killed. It has no memory limit, so the node ran out."
+        return Termination("oom-killed", what, evidence, log)
     what = f"{who} is OOM-killed at its memory limit of {amount('memory', limit)}."
     return Termination("oom-killed", what, evidence, log, {"more_memory": amount("memory", 2 * limit)})
 

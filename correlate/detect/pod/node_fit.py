@@ -17,6 +17,7 @@ from correlate.state.objects import node_ref
 from correlate.text import amount, count, listing
 from ingest.signals import Node, Pod, PodSpec, Requirement, Taint
 
+UNITS = {"cpu": "CPU", "memory": "of memory", "ephemeral-storage": "of local disk"}
 _SHORTAGES = {"memory": "insufficient-memory", "cpu": "insufficient-cpu", "ephemeral-storage": "insufficient-storage"}
 _STATE_TAINTS = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/")
 """Prefixes of the taints that report a node's state, as opposed to reserving it."""
@@ -73,8 +74,7 @@ def shortage(resource: str) -> str:
 
 
 def request(spec: PodSpec, resource: str) -> str:
-    unit = {"cpu": "CPU", "memory": "of memory", "ephemeral-storage": "of local disk"}.get(resource, resource)
-    return f"{amount(resource, spec.requests.get(resource, 0))} {unit}"
+    return f"{amount(resource, spec.requests.get(resource, 0))} {UNITS.get(resource, resource)}"
 
 
 def _selects(spec: PodSpec, node: Node) -> bool:
@@ -115,15 +115,8 @@ def _untolerated(spec: PodSpec, node: Node) -> list[Taint]:
 
 def _reservations(spec: PodSpec, node: Node) -> list[Taint]:
     """Returns the untolerated taints that reserve the node, and do not merely report its state."""
-    return [
-        taint
-        for taint in _untolerated(spec, node)
-        if not taint.key.startswith(_STATE_TAINTS) and not _is_leaving(taint)
-    ]
-
-
-def _is_leaving(taint: Taint) -> bool:
-    return taint.key in PLANNED_TAINTS
+    taints = _untolerated(spec, node)
+    return [taint for taint in taints if not taint.key.startswith(_STATE_TAINTS) and taint.key not in PLANNED_TAINTS]
 
 
 def _unavailable(spec: PodSpec, node: Node) -> bool:
@@ -136,11 +129,9 @@ def _unavailable(spec: PodSpec, node: Node) -> bool:
 def _lacking(spec: PodSpec, available: dict[str, float]) -> list[str]:
     """Returns the requested resources that do not fit. GPUs come first, since they are what a node is chosen for."""
     short = [name for name, wanted in spec.requests.items() if wanted > available.get(name, 0) + 1e-9]
-    return (
-        sorted(short, key=lambda name: (not gpu_stack.is_gpu(name), name != "memory", name))
-        if len(short) > 1
-        else short
-    )
+    if len(short) > 1:
+        short.sort(key=lambda name: (not gpu_stack.is_gpu(name), name != "memory", name))
+    return short
 
 
 def _unselected(view: ClusterState, spec: PodSpec) -> Obstacle:
@@ -167,11 +158,8 @@ def _broken_driver(view: ClusterState, spec: PodSpec, allowed: list[Node], selec
         for node in allowed:
             only_gpus = _lacking(spec, node.allocatable) == [resource]
             # A device plugin that was put on every node also fails on those without a GPU.
-            if (
-                only_gpus
-                and (not most or gpu_stack.has_gpu_hardware(node))
-                and (root := gpu_stack.broken_stack(view, node.ref.name))
-            ):
+            should_offer = only_gpus and (not most or gpu_stack.has_gpu_hardware(node))
+            if should_offer and (root := gpu_stack.broken_stack(view, node.ref.name)):
                 what = f"The pod needs {request(spec, resource)}. {node.ref.name} offers none while {root} fails."
                 return Obstacle("insufficient-gpu", what, fixer="platform", suspicion=SuspectedRoot(root, "gpu-driver"))
     return None

@@ -13,7 +13,8 @@ from correlate.state.objects import node_ref
 from correlate.text import excerpt, listing, sentence
 from ingest.signals import Event, Pod, Ref
 
-SETUP_REASONS = ("FailedMount", "FailedAttachVolume", "FailedMapVolume", "FailedCreatePodSandBox", "NetworkNotReady")
+_SANDBOX_REASONS = ("FailedCreatePodSandBox", "NetworkNotReady")
+SETUP_REASONS = ("FailedMount", "FailedAttachVolume", "FailedMapVolume", *_SANDBOX_REASONS)
 ON_ITS_WAY = ("", "ContainerCreating", "PodInitializing")
 AHEAD = 5
 """Seconds by which the API server's clock may be ahead."""
@@ -47,11 +48,8 @@ def grace_until(view: ClusterState, pod: Pod) -> float:
         if condition.type != "Ready":
             return 0
     for container in pod.containers:
-        if (
-            container.restarts
-            or container.reason not in ON_ITS_WAY
-            or (container.exit and (container.exit.code or not container.init))
-        ):
+        has_stopped = container.exit and (container.exit.code or not container.init)
+        if container.restarts or container.reason not in ON_ITS_WAY or has_stopped:
             return 0
     return pod.created + view.grace
 
@@ -85,15 +83,14 @@ def unready(view: ClusterState, pod: Pod) -> Finding | None:
 
 def _sidecar_outlives_main(view: ClusterState, pod: Pod) -> Finding | None:
     """Finds a sidecar that keeps running after the main container has finished, so that the job never completes."""
-    main = next(
-        (container for container in pod.containers if container.name == containers.main_container(view, pod)), None
-    )
+    name = containers.main_container(view, pod)
+    main = next((container for container in pod.containers if container.name == name), None)
     alive = [container.name for container in pod.containers if container.state == "running" and not container.init]
     if main is None or main.state != "terminated" or main.exit is None or not alive:
         return None
     since = view.began(pod.ref, "stuck", main.exit.finished)
     # A proxy has nothing left to do. Another sidecar may be uploading results.
-    grace_period = view.timing.stuck if all("proxy" in name for name in alive) else view.timing.never_started
+    grace_period = view.timing.stuck if all("proxy" in other for other in alive) else view.timing.never_started
     return Finding(
         about=pod.ref,
         pattern="stuck",
@@ -150,16 +147,11 @@ def how_it_ended(view: ClusterState, pod: Pod) -> Finding | None:
     message = pod.message or next((event.message for event in view.events.about(pod, pod.reason)), "")
     match = signatures.FAILURE.match(pod.reason) or signatures.START.match(message)
     cause = match.cause if match else "failed"
-    found = _ended(
-        view, pod, "failed", cause, f"The pod failed: {sentence(message or pod.reason or 'no reason is recorded')}"
-    )
     if cause == "gpu-unhealthy" and pod.node:
-        return replace(
-            found,
-            what=f"{pod.node} rejects the pod: {sentence(message)}",
-            suspicion=SuspectedRoot(node_ref(pod.node), "gpu-hardware"),
-        )
-    return found
+        found = _ended(view, pod, "failed", cause, f"{pod.node} rejects the pod: {sentence(message)}")
+        return replace(found, suspicion=SuspectedRoot(node_ref(pod.node), "gpu-hardware"))
+    why = sentence(message or pod.reason or "no reason is recorded")
+    return _ended(view, pod, "failed", cause, f"The pod failed: {why}")
 
 
 def hidden_by_sidecar(view: ClusterState, ending: Finding) -> Finding | None:
@@ -236,15 +228,9 @@ def _starting(view: ClusterState, pod: Pod) -> Finding | None:
         return unsettled(pod.ref, since) if pod.phase == "Pending" else None
     if events and (view.is_snapshot or view.now < last_of(events[0]) + _SETUP_SILENCE):
         found = setup_failure(view, pod.ref, events)
-        on_this_node = (
-            SuspectedRoot(node_ref(pod.node), "node-alone") if pod.node and found.pattern == "sandbox" else None
-        )
-        return replace(
-            found,
-            pod=pod,
-            suspicion=on_this_node,
-            recheck=NEVER if view.is_snapshot else last_of(events[0]) + _SETUP_SILENCE,
-        )
+        if pod.node and found.pattern == "sandbox":
+            found = replace(found, suspicion=SuspectedRoot(node_ref(pod.node), "node-alone"))
+        return replace(found, pod=pod, recheck=NEVER if view.is_snapshot else last_of(events[0]) + _SETUP_SILENCE)
     since = view.began(pod.ref, "stuck", containers.unready_since(pod))  # Not its age: it may have waited for a node.
     return Finding(
         about=pod.ref,
@@ -273,8 +259,8 @@ def setup_errors(view: ClusterState, pod: Pod) -> list[Event]:
 
 def setup_failure(view: ClusterState, about: Ref, events: list[Event]) -> Finding:
     """Diagnoses a volume or a sandbox that cannot be made, from Events that come newest first."""
-    sandbox = events[0].reason in ("FailedCreatePodSandBox", "NetworkNotReady")
-    events = [event for event in events if (event.reason in ("FailedCreatePodSandBox", "NetworkNotReady")) == sandbox]
+    sandbox = events[0].reason in _SANDBOX_REASONS
+    events = [event for event in events if (event.reason in _SANDBOX_REASONS) == sandbox]
     since, messages = min(map(first_of, events)), [event.message for event in events]
     missing = next((event for event in events if not sandbox and signatures.CONFIG.match(event.message)), None)
     if missing:
@@ -286,6 +272,7 @@ def setup_failure(view: ClusterState, about: Ref, events: list[Event]) -> Findin
         what = "The pod's sandbox cannot be created." if sandbox else "A volume cannot be made ready for the pod."
         if "handler" in facts:
             what = f'The node\'s container runtime has no handler named "{facts["handler"]}".'
+        said = next((message for message in messages if match and match.line in message), messages[0])
         found = Finding(
             about=about,
             pattern=pattern,
@@ -293,9 +280,7 @@ def setup_failure(view: ClusterState, about: Ref, events: list[Event]) -> Findin
             since=since,
             due=view.after(since, view.timing.misconfigured if facts else view.timing.transient),
             what=what,
-            evidence=(
-                excerpt(next((message for message in messages if match and match.line in message), messages[0])),
-            ),
+            evidence=(excerpt(said),),
             facts=facts,
         )
     # An error that has not come again may be over, with the pod busy pulling a large image.

@@ -63,9 +63,8 @@ def schedulers_message(events: list[Event]) -> str:
 
     Karpenter gives its own under the same reason, which serves only when there is no other.
     """
-    return min(
-        (event.message for event in events), key=lambda message: message.startswith("Failed to schedule"), default=""
-    )
+    messages = (event.message for event in events)
+    return min(messages, key=lambda message: message.startswith("Failed to schedule"), default="")
 
 
 def unplaced(view: ClusterState, about: Ref, found: Obstacle, message: str, since: float) -> Finding:
@@ -157,9 +156,8 @@ def claim_obstacle(view: ClusterState, claim: Claim, *, said_unbound: bool) -> O
     if not said_unbound and not view.events.about(claim, "FailedBinding"):
         return None
     of_class = f" of class {claim.storage_class}" if claim.storage_class else ", which names no class,"
-    return Obstacle(
-        "unbound-pvc", f"The volume claim {name}{of_class} is not bound.", transient=True, facts={"claim": name}
-    )
+    what = f"The volume claim {name}{of_class} is not bound."
+    return Obstacle("unbound-pvc", what, transient=True, facts={"claim": name})
 
 
 def _volume_obstacle(view: ClusterState, pod: Pod, message: str) -> Obstacle | None:
@@ -170,6 +168,5 @@ def _volume_obstacle(view: ClusterState, pod: Pod, message: str) -> Obstacle | N
             ref for ref in view.objects.live if ref.kind == "PersistentVolumeClaim" and ref.namespace == namespace
         )
     claims = (claim for ref in refs if type(claim := view.objects.live.get(ref)) is Claim)
-    return next(
-        filter(None, (claim_obstacle(view, claim, said_unbound="unbound" in message) for claim in claims)), None
-    )
+    obstacles = (claim_obstacle(view, claim, said_unbound="unbound" in message) for claim in claims)
+    return next(filter(None, obstacles), None)

@@ -50,16 +50,14 @@ def stated(view: ClusterState, about: Ref, text: str, since: float) -> Finding |
     if record.queues:
         gang = Obstacle(match.cause, record.symptom, transient=True)
         return messages.passed_on(view, scheduling.unplaced(view, about, gang, text, since))
-    due = view.after(since, view.timing.transient)
-    suspicion = kueue.inactive_queue(text)
     found = Finding(
         about=about,
         pattern=record.pattern,
         cause=match.cause,
         since=since,
-        due=due,
+        due=view.after(since, view.timing.transient),
         what=sentence(text),
-        suspicion=suspicion,
+        suspicion=kueue.inactive_queue(text),
     )
     return messages.passed_on(view, found)
 

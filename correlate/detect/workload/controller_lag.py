@@ -20,12 +20,11 @@ def waiting_for_controller(view: ClusterState, workload: Workload) -> Finding | 
     ref, kind = workload.ref, view.kind(workload.ref)
     if not kind.started or kind.role != "run":
         return None
-    job = job_of(view, workload) if kind.wraps else None
+    job = next(view.objects.child_workloads(ref), None) if kind.wraps else None
     if workload.state == "new" and not any(view.objects.children(ref)) and (kind.wraps or workload.uid):
         cause, since = "stuck-created", workload.created or view.began(ref, "stuck")
-        what = f"{ref.kind} {ref.name} was created, but " + (
-            "has not been given a job." if kind.wraps else "has no status and no pods."
-        )
+        lack = "has not been given a job" if kind.wraps else "has no status and no pods"
+        what = f"{ref.kind} {ref.name} was created, but {lack}."
     elif job is not None and job.state in ("succeeded", "failed"):
         cause, since = "stuck-status", job.ended or view.began(ref, "stuck")
         what = f"The {job.ref.kind} of {ref.kind} {ref.name} has ended, but the {ref.kind} does not say so."
@@ -47,7 +46,3 @@ def waiting_for_controller(view: ClusterState, workload: Workload) -> Finding | 
     if kind.controller and not errors and halfway <= view.now:
         return replace(found, suspicion=SuspectedRoot(view.objects.controller(kind.controller), "controller"))
     return found
-
-
-def job_of(view: ClusterState, wrapper: Workload) -> Workload | None:
-    return next((child for child in view.objects.children(wrapper.ref) if type(child) is Workload), None)

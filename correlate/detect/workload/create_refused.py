@@ -26,7 +26,7 @@ def real_errors(events: list[Event]) -> list[Event]:
 
 def refused_pods(view: ClusterState, workload: Workload) -> Finding | None:
     if workload.refusal and not any(phrase in workload.refusal.message for phrase in _HARMLESS):
-        if any(type(child) is Workload and child.refusal for child in view.objects.children(workload.ref)):
+        if any(child.refusal for child in view.objects.child_workloads(workload.ref)):
             return None  # A Deployment only repeats its ReplicaSet, which has the Events too.
         since = view.began(workload.ref, "create-refused", workload.refusal.since)
         return refusal(view, workload.ref, workload.refusal.message, since)

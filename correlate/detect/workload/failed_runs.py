@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from itertools import islice
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -26,36 +26,28 @@ _MOST_READ = 20
 _ENDING = re.compile(r"Failed$|Error$|OOMKilled|TimedOut|DeadlineExceeded|Unavailable|ExitedWithCode")
 
 
-class _Messages(NamedTuple):
-    """Holds what a failed run says about its failure, the most specific first."""
-
-    steps: list[str]
-    others: list[str]
-    """Its own status, its failed children's, then its Events."""
-
-
 def failed(view: ClusterState, subject: Ref, run: Workload) -> Finding:
     """Returns the final finding for `run`, which is the subject itself or a schedule's latest run."""
     ended = view.began(subject, "failed") if run.ended is None else min(run.ended, view.now)
-    texts = _status_messages(view, run)
-    said = signatures.FAILURE.match(*texts.steps, *texts.others)
+    match = signatures.FAILURE.match(*_step_messages(run), *_status_messages(view, run))
+    said = match.cause if match else "failed"
     why = f": {sentence(run.message)}" if run.message else "."
     status: Text = f"{run.ref.kind} {run.ref.name} failed"
     status += quoted(why, ".") if messages.may_quote_output(view, run.ref) else why
     if run.state == "succeeded":
         status = f"{run.ref.kind} {run.ref.name} says it succeeded, but every one of its runs failed."
     fault = first_fault(view, view.pod_failures.of(subject, run.created), ended)
-    if fault and said and said.cause == "deadline-exceeded" and (fault.ended or fault.pattern == "not-ready"):
+    if fault and said == "deadline-exceeded" and (fault.ended or fault.pattern == "not-ready"):
         fault = None  # It was retried, and the attempt that ran out of time had no fault.
     facts = {"run": f"{view.kind(run.ref).resource}/{run.ref.name}"} if run.ref in view.objects.live else {}
     if fault is None:
-        found = replace(_from_messages(view, subject, run.ref, texts, ended, status), facts=facts)
+        found = replace(_from_messages(view, subject, run, said, ended, status), facts=facts)
     else:
         found = replace(
             fault,
             about=subject,
             pattern="failed" if fault.pattern in ("crash-loop", "node") else fault.pattern,
-            cause=_more_specific(fault.cause, said.cause if said else None),
+            cause=_more_specific(fault.cause, said),
             since=min(fault.since, ended),
             evidence=(status, *fault.evidence),
             facts={**fault.facts, **facts},
@@ -72,17 +64,17 @@ def final(view: ClusterState, finding: Finding, ended: float) -> Finding:
     return replace(finding, due=ended, final=True, ended=False, recheck=expiry if expiry > view.now else NEVER)
 
 
-def _status_messages(view: ClusterState, run: Workload) -> _Messages:
-    children = sorted(
-        (child for child in view.objects.children(run.ref) if type(child) is Workload), key=lambda child: child.ref
-    )
+def _step_messages(run: Workload) -> list[str]:
+    return [f"Step {step.name}: {step.message}" for step in run.steps if step.failed]
+
+
+def _status_messages(view: ClusterState, run: Workload) -> list[str]:
+    """Returns the run's own status, its failed children's, then its Events."""
+    children = sorted(view.objects.child_workloads(run.ref), key=lambda child: child.ref)
     failures = [run, *(child for child in children if child.state == "failed")][:_MOST_READ]
     endings = [event for event in view.events.of(run.ref, run.uid) if _ENDING.search(event.reason)]
-    return _Messages(
-        [f"Step {step.name}: {step.message}" for step in run.steps if step.failed],
-        [f"{failure.reason}: {failure.message}".strip(": ") for failure in failures]
-        + [f"{event.reason}: {event.message}" for event in _eviction_events(view, run) + endings],
-    )
+    statuses = [f"{failure.reason}: {failure.message}".strip(": ") for failure in failures]
+    return statuses + [f"{event.reason}: {event.message}" for event in _eviction_events(view, run) + endings]
 
 
 def _eviction_events(view: ClusterState, run: Workload) -> list[Event]:
@@ -92,48 +84,45 @@ def _eviction_events(view: ClusterState, run: Workload) -> list[Event]:
     return [event for event in events if event.reason in ("Preempted", "Evicted")]
 
 
-def _from_messages(view: ClusterState, subject: Ref, run: Ref, texts: _Messages, ended: float, status: Text) -> Finding:
-    """Diagnoses a run that had no pod, or whose pods were never seen."""
-    said = signatures.FAILURE.match(*texts.steps, *texts.others)
-    read = _most_specific(view, subject, texts, ended)
-    precedes_pods = said and cause_named(said.cause).precedes_pods
-    if read is None or (precedes_pods and read.pattern != "create-refused"):
+def _from_messages(view: ClusterState, subject: Ref, run: Workload, said: str, ended: float, status: Text) -> Finding:
+    """Diagnoses a run that had no pod, or whose pods were never seen. `said` is the cause that it states."""
+    read = _most_specific(view, subject, run, ended)
+    if read is None or (cause_named(said).precedes_pods and read.pattern != "create-refused"):
         if read and read.pattern != "failed":
             status += " " + read.what
-        elif texts.steps:
-            status += " " + quoted(sentence(texts.steps[0]))
-        cause = said.cause if said else "failed"
-        return Finding(about=subject, pattern="failed", cause=cause, since=ended, due=ended, what=status)
+        elif steps := _step_messages(run):
+            status += " " + quoted(sentence(steps[0]))
+        return Finding(about=subject, pattern="failed", cause=said, since=ended, due=ended, what=status)
     pattern = "failed" if read.pattern == "crash-loop" else read.pattern
     cause = "failed" if read.cause == "crash-loop" else read.cause
     repeats_status = shown(read.what).rstrip(".")[-40:] in shown(status)
     if not repeats_status:
         read = replace(read, evidence=(status, *read.evidence))
-    elif run != subject:
+    elif run.ref != subject:
         read = replace(read, what=status)  # It names the Trial or the scheduled run.
     return replace(read, pattern=pattern, cause=cause, from_owner_status=False, suspicion=None)
 
 
-def _most_specific(view: ClusterState, subject: Ref, texts: _Messages, ended: float) -> Finding | None:
+def _most_specific(view: ClusterState, subject: Ref, run: Workload, ended: float) -> Finding | None:
     """Returns the first fault that a message shows.
 
     Unless a step shows it, a plain exit gives way to an OOM kill: a Spark driver exits when its executors are killed.
     """
-    for text in texts.steps:
+    for text in _step_messages(run):
         if found := messages.read(view, subject, text, ended):
             return found
-    read = [found for text in texts.others if (found := messages.read(view, subject, text, ended))]
+    read = [found for text in _status_messages(view, run) if (found := messages.read(view, subject, text, ended))]
     if read and read[0].cause == "app-error":
         return next((found for found in read if found.cause == "oom-killed"), read[0])
     return next(iter(read), None)
 
 
-def _more_specific(of_pod: str, of_status: str | None) -> str:
+def _more_specific(of_pod: str, of_status: str) -> str:
     """Picks the cause to report.
 
     A helper container's plain exit says less than the status does: Argo's `wait` fails over an artifact.
     """
-    if of_pod in ("app-error", "crash-loop", "failed") and of_status and cause_named(of_status).fails_in_helper:
+    if of_pod in ("app-error", "crash-loop", "failed") and cause_named(of_status).fails_in_helper:
         return of_status
     return "failed" if of_pod == "crash-loop" else of_pod
 
@@ -178,6 +167,10 @@ def _not_replaced(view: ClusterState, owner: Ref | None, faults: list[Finding], 
     return [fault for fault in faults if not is_replaced(fault)]
 
 
+def first_time_out(faults: Iterable[Finding]) -> float | None:
+    return min((fault.since for fault in faults if fault.cause == "peer-timeout"), default=None)
+
+
 def came_first(fault: Finding, timed_out: float) -> bool:
     """Says whether a rank's fault caused the others' time-outs.
 
@@ -188,7 +181,7 @@ def came_first(fault: Finding, timed_out: float) -> bool:
 
 
 def _earliest(faults: list[Finding]) -> Finding:
-    timed_out = min((fault.since for fault in faults if fault.cause == "peer-timeout"), default=None)
+    timed_out = first_time_out(faults)
     own = [fault for fault in faults if timed_out is None or came_first(fault, timed_out)]
     own = own or [fault for fault in faults if fault.cause == "peer-timeout"]
     start = min(fault.since for fault in own)

@@ -1,5 +1,7 @@
 """Detects stalled Suggestions, and finds the hyperparameter that sets failed Trials apart."""
 
+from itertools import islice
+
 from correlate.detect.workload.create_refused import real_errors
 from correlate.finding import Finding, later
 from correlate.state.cluster import ClusterState
@@ -38,20 +40,16 @@ def to_blame(view: ClusterState, experiment: Ref) -> str:
 
     With few Trials several parameters may divide them by chance, and then two are named.
     """
-    trials = [trial for trial in view.objects.children(experiment) if type(trial) is Workload and trial.parameters]
+    trials = [trial for trial in view.objects.child_workloads(experiment) if trial.parameters]
     bad = [trial.parameters for trial in trials if trial.state == "failed"]
     good = [trial.parameters for trial in trials if trial.state == "succeeded"]
     if len(bad) < 2 or not good:
         return ""
     shared = sorted(set.intersection(*(set(parameters) for parameters in bad + good)))
-    splits = [
-        split
-        for name in shared
-        if (split := _split(name, [trial[name] for trial in bad], [trial[name] for trial in good]))
-    ]
-    if not splits:
+    splits = (_split(name, [trial[name] for trial in bad], [trial[name] for trial in good]) for name in shared)
+    which = " or ".join(islice(filter(None, splits), 2))
+    if not which:
         return ""
-    which = " or ".join(splits[:2])
     return f"Only the Trials with {which} fail: {len(bad)} did, and {count(len(good), 'other')} succeeded."
 
 

@@ -32,12 +32,9 @@ def has_failed(workload: Workload) -> bool:
 
 def failed_last_run(view: ClusterState, schedule: Workload) -> Finding | None:
     run = view.pod_failures.last_run(schedule.ref)
-    run_failed = run is not None and run.state == "failed" and (run.created or 0) >= (schedule.created or 0)
-    return (
-        failed_runs.failed(view, schedule.ref, run)
-        if run and run_failed and view.objects.is_top(schedule.ref)
-        else None
-    )
+    if run is None or run.state != "failed" or (run.created or 0) < (schedule.created or 0):
+        return None
+    return failed_runs.failed(view, schedule.ref, run) if view.objects.is_top(schedule.ref) else None
 
 
 def short_of_replicas(view: ClusterState, workload: Workload) -> Finding | None:
@@ -46,8 +43,6 @@ def short_of_replicas(view: ClusterState, workload: Workload) -> Finding | None:
     Knative scales a failed revision to zero, so having no failing pod is not yet health.
     """
     short = workload.counts.get("current", 0) < workload.counts.get("desired", 0)
-    return (
-        unsettled(workload.ref, view.began(workload.ref, "unsettled"))
-        if short or (workload.ready is False and view.objects.is_top(workload.ref))
-        else None
-    )
+    if short or (workload.ready is False and view.objects.is_top(workload.ref)):
+        return unsettled(workload.ref, view.began(workload.ref, "unsettled"))
+    return None

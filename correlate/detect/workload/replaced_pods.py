@@ -43,18 +43,15 @@ def _runs(view: ClusterState, subject: Ref, workload: Workload | None) -> Findin
     if len(bad) < view.timing.crashes or not is_sweep:
         return None
     found = failed(view, subject, bad[-1])
-    makes_progress = (
-        len(runs) >= 2 * len(bad)
-        or view.objects.has_succeeded(subject)
-        or (workload and workload.counts.get("succeeded"))
-    )
+    has_succeeded = any(run.state == "succeeded" for run in view.objects.child_workloads(subject))
+    makes_progress = len(runs) >= 2 * len(bad) or has_succeeded or (workload and workload.counts.get("succeeded"))
     if makes_progress and not (cause_named(found.cause).exhausts_resource and katib.to_blame(view, subject)):
         return None
     return replace(found, final=False, due=bad[view.timing.crashes - 1].ended or found.due, recheck=NEVER)
 
 
 def _is_followed(view: ClusterState, subject: Ref, failure: Workload) -> bool:
-    others = (child for child in view.objects.children(subject) if type(child) is Workload and child.state != "failed")
+    others = (child for child in view.objects.child_workloads(subject) if child.state != "failed")
     if view.kind(subject).role == "schedule":
         return any((other.created or 0) > (failure.created or 0) for other in others)
     return any(not view.kind(other.ref).helper for other in others)
@@ -66,18 +63,15 @@ def _pods(view: ClusterState, subject: Ref, workload: Workload | None) -> Findin
     if not ended_pods:
         return None
     role = view.kind(subject).role
-    if workload is None and role not in ("server", "notebook") and not _has_runs(view, subject):
+    if workload is None and role not in ("server", "notebook") and not any(view.objects.child_workloads(subject)):
         return _failed_unseen(view, subject, ended_pods)
     if role != "run":
         last_run = view.pod_failures.last_run(subject)
         horizon = max(view.now - _WINDOW, (last_run.ended if last_run else None) or 0.0)
         ended_pods = [failure for failure in ended_pods if failure.since > horizon]
     attempts = _attempts(ended_pods)
-    if (
-        view.is_snapshot
-        and len(attempts) < view.timing.crashes <= len(ended_pods)
-        and all(failure.pod and not failure.pod.uid for failure in ended_pods)
-    ):
+    is_pasted = view.is_snapshot and all(failure.pod and not failure.pod.uid for failure in ended_pods)
+    if is_pasted and len(attempts) < view.timing.crashes <= len(ended_pods):
         attempts = ended_pods  # A paste does not tell when they died, so which followed which is unknown.
     if len(attempts) < view.timing.crashes or _makes_progress(view, subject, workload, attempts):
         return None
@@ -102,11 +96,9 @@ def _pods(view: ClusterState, subject: Ref, workload: Workload | None) -> Findin
 def _same_node(view: ClusterState, subject: Ref, attempts: list[Finding]) -> tuple[str, ...]:
     nodes = {attempt.pod.node for attempt in attempts if attempt.pod}
     elsewhere = any(pod.node and pod.node not in nodes for pod in view.objects.pods_of(subject))
-    return (
-        (f"Each time, the first to die was on {min(nodes)}. Suspect that node.",)
-        if len(nodes) == 1 and elsewhere
-        else ()
-    )
+    if len(nodes) == 1 and elsewhere:
+        return (f"Each time, the first to die was on {min(nodes)}. Suspect that node.",)
+    return ()
 
 
 def _attempts(ended_pods: list[Finding]) -> list[Finding]:
@@ -145,17 +137,12 @@ def _makes_progress(view: ClusterState, subject: Ref, workload: Workload | None,
     )
 
 
-def _has_runs(view: ClusterState, subject: Ref) -> bool:
-    return any(type(child) is Workload for child in view.objects.children(subject))
-
-
 def _failed_unseen(view: ClusterState, subject: Ref, ended_pods: list[Finding]) -> Finding | None:
     """Takes a failed pod that no other follows for the failure of its owner, whose status cannot be read."""
     last = ended_pods[-1]
     later = (pod for pod in _others(view, subject, ended_pods) if (pod.created or last.since) >= created(last))
-    if any(pod.phase != "Failed" for pod in later) or not any(
-        failure.about in view.objects.live for failure in ended_pods
-    ):
+    is_there = any(failure.about in view.objects.live for failure in ended_pods)
+    if not is_there or any(pod.phase != "Failed" for pod in later):
         return None
     lead = replace(first_fault(view, ended_pods, view.now) or last, about=subject)
     due = view.after(last.since, view.timing.transient)

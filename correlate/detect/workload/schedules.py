@@ -27,12 +27,9 @@ def missed(view: ClusterState, schedule: Workload) -> Finding | None:
     if active:
         return _late(view, schedule, "overrunning", next_due, f"{names} still runs, so the next run is late.")
     found = _late(view, schedule, "missed-schedule", next_due, "A run was due, and none was started.")
-    controller = view.kind(ref).controller
-    return (
-        replace(found, suspicion=SuspectedRoot(view.objects.controller(controller), "controller"))
-        if controller
-        else found
-    )
+    if controller := view.kind(ref).controller:
+        return replace(found, suspicion=SuspectedRoot(view.objects.controller(controller), "controller"))
+    return found
 
 
 def _next_due(view: ClusterState, schedule: Workload) -> float | None:
