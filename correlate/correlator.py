@@ -98,10 +98,7 @@ class Correlator:
         return self._take_changes()
 
     def survey(self) -> HealthReport:
-        """Returns every workload's health as of the last tick.
-
-        The report holds until the next signal, and changes no incident.
-        """
+        """Returns all workloads' health at the last tick. It holds until the next signal and changes no incident."""
         return HealthReport(self._view, self._merger, self._lifecycle)
 
     def _take_changes(self) -> list[Change]:

@@ -1,7 +1,4 @@
-"""Defines a finding: what one object shows.
-
-Findings are gathered by subject, and the leading one becomes the incident.
-"""
+"""Defines a finding: what one object shows. The leading finding of a subject becomes its incident."""
 
 from collections.abc import Mapping
 from math import inf

@@ -127,10 +127,7 @@ class Lifecycle:
         return self._resolve(incident, "deleted") if lead.final and view.is_gone(subject) else NEVER
 
     def _has_watched_it_loop(self, lead: Finding) -> bool:
-        """Returns whether this process saw the loop from its first crash.
-
-        Then its log has been read and its siblings are known, so it need not settle.
-        """
+        """Says whether this process saw the whole loop, and so has its log and siblings and need not wait."""
         is_restarting = lead.pattern == "crash-loop" and lead.pod is not None and lead.about == lead.pod.ref
         return is_restarting and self._started <= lead.since < lead.due - self._view.timing.settle
 
@@ -270,10 +267,7 @@ def _same_fault(one: str, other: str) -> bool:
 
 
 def _is_weaker(incident: Incident, finding: Finding) -> bool:
-    """Returns whether the finding says less about the same fault, as it may once evidence has expired.
-
-    A new revision may have a new fault.
-    """
+    """Says whether the finding tells less of the same fault and revision, as it may once evidence has expired."""
     if finding.final and finding.due == incident.failed_at and finding.pod is None and incident.revision:
         return True  # The same failure, without the pod that told its cause.
     new = specificity(finding.pattern, finding.cause)

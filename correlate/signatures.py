@@ -25,10 +25,7 @@ class Signatures:
 
 @lru_cache(maxsize=512)
 def _first_match(signatures: Signatures, texts: tuple[str, ...]) -> Match | None:
-    """Returns the first signature that matches.
-
-    It is cached, since sibling pods and each restart repeat the same words.
-    """
+    """Returns the first match. It is cached, since sibling pods and each restart repeat the same words."""
     for cause, pattern in signatures.entries:
         for text in texts:
             if found := pattern.search(text):

@@ -37,10 +37,7 @@ def amount(resource: str, value: float) -> str:
 
 
 def excerpt(text: str, limit: int = 300) -> str:
-    """Shortens a message to one line.
-
-    It cuts the middle, because Kubernetes wraps errors outside in and the reason comes last.
-    """
+    """Shortens a message to one line. It cuts the middle, since Kubernetes puts an error's reason last."""
     text = " ".join(_STACK_FRAME.sub("", text).split())
     if len(text) <= limit:
         return text

@@ -70,10 +70,7 @@ def _of_pod(view: ClusterState, lead: Finding) -> dict[str, str]:
 
 
 def _selector(view: ClusterState, subject: Ref, pods: list[Pod]) -> str:
-    """Returns a label selector for the subject's pods.
-
-    Operators have renamed their labels between versions, so the label on the pods decides.
-    """
+    """Returns a selector for the subject's pods, by the label that they carry, since operators rename labels."""
     for label in view.kind(subject).pod_labels:
         if any(pod.labels.get(label) == subject.name for pod in pods):
             return f"{label}={subject.name}"

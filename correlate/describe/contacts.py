@@ -32,10 +32,7 @@ def addressed(view: ClusterState, incident: Incident) -> Incident:
 
 
 def _of_failing_pods(view: ClusterState, incident: Incident, before: Address | None) -> Address | None:
-    """Returns the address on the subject's own failing pods, never on its victims'.
-
-    Pods that show the incident's cause come first.
-    """
+    """Returns the address on the subject's failing pods, not its victims'. Pods with the incident's cause win."""
     any_fails, said = False, []
     for finding in view.findings.of(incident.subject):
         if finding.pod and (finding.due <= view.now or is_error(finding)):

@@ -43,10 +43,7 @@ def measure(view: ClusterState, subjects: Iterable[Ref]) -> tuple[str, tuple[str
 
 
 def _delays(view: ClusterState, wrapper: Workload, created: float) -> tuple[float | None, float | None]:
-    """Returns how late the job was created, and how late its end was reported.
-
-    A wait that is not over counts with its length so far.
-    """
+    """Returns how late the job was created and its end was reported. A wait that goes on counts until now."""
     job = next(view.objects.child_workloads(wrapper.ref), None)
     if job is None:
         return (view.now - created if wrapper.state == "new" else None), None

@@ -31,10 +31,7 @@ class Describer:
         self._flags = kubectl_flags
 
     def describe(self, old: Incident, lead: Finding, verdict: Verdict) -> Incident:
-        """Returns the incident with new words, commands and details.
-
-        Severity only rises, and victims stay listed after they have recovered.
-        """
+        """Returns the incident with new words and details. Severity only rises, and past victims stay listed."""
         view, subject = self._view, old.subject
         pods = sorted(view.objects.pods_of(subject), key=lambda pod: pod.ref)
         healthy = [pod for pod in pods if pod.ready and pod.deleting is None and not self._is_failing(pod)]
@@ -169,10 +166,7 @@ class Describer:
         return commands.build(wanted, known | {"name": subject.name}, self._flags)
 
     def _gpus_held(self, subject: Ref, pods: list[Pod], failing: list[Pod], victims: Victims) -> float:
-        """Counts the GPUs that the fault wastes.
-
-        One broken rank idles its whole training job. Elsewhere, only the broken pods count.
-        """
+        """Counts the wasted GPUs: those of the broken pods, or of a whole training job, since one rank idles it."""
         objects = self._view.objects
         idle = {finding.pod.ref for finding in all_findings(victims) if finding.pod}
         idle |= {pod.ref for pod in (pods if self._view.kind(subject).family == "training" else failing)}

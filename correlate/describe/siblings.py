@@ -58,11 +58,7 @@ def _changes(old: Pod, new: Pod, container: str) -> Iterator[str]:
 
 
 def revision_of(pod: Pod) -> str:
-    """Returns an id of the pod's template.
-
-    The controller's own hash covers the whole template. Where there is none, our fingerprint covers the fields that are
-    read.
-    """
+    """Identifies the pod's template by the controller's hash, if any, and a fingerprint of the fields we read."""
     return _revision(pod) + pod.spec.fingerprint
 
 

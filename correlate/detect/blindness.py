@@ -1,7 +1,4 @@
-"""Reports the watches that firstfault has lost.
-
-Without Pods the whole cluster is unwatched. Without another kind, only that kind is.
-"""
+"""Reports lost watches. Without Pods the whole cluster is unwatched, and without another kind only that kind."""
 
 from correlate.finding import Finding, unsettled
 from correlate.state.cluster import ClusterState

@@ -49,20 +49,14 @@ def examine(view: ClusterState, ref: Ref) -> Finding | None:
 
 
 def _has_status_instead(view: ClusterState, ref: Ref) -> bool:
-    """Says whether the input would have shown this object if it still existed.
-
-    Events outlive their objects, so one that is missing beside others of its kind is gone.
-    """
+    """Says whether the input would show this object if it still existed. Events outlive their objects."""
     if ref.kind == "Pod":
         return view.visibility.complete(ref) or any(view.objects.pods_of(view.objects.top(ref)))
     return (ref.kind, ref.namespace) in view.kinds_shown and view.visibility.complete(Ref("", "Pod", ref.namespace, ""))
 
 
 def _since_last_progress(events: list[Event]) -> list[Event]:
-    """Returns the Events that no progress has followed.
-
-    Ages in a paste are rounded, so progress at the same time counts.
-    """
+    """Returns the Events that no progress has followed. A paste rounds ages, so progress at the same time counts."""
     progress = max((last_of(event) for event in events if event.reason in PROGRESS - _FIRST_STEPS), default=0.0)
     placed = max((last_of(event) for event in events if event.reason in _FIRST_STEPS), default=0.0)
     early = ("FailedScheduling", *create_refused.REFUSAL_REASONS)
@@ -159,10 +153,7 @@ def _node(view: ClusterState, ref: Ref, events: list[Event]) -> Finding | None:
 
 
 def of_workload(view: ClusterState, workload: Workload) -> Finding | None:
-    """Diagnoses a workload from its Events.
-
-    It also serves pasted workloads, since neither a table nor every `describe` shows conditions.
-    """
+    """Diagnoses a workload from its Events. That includes a pasted one, whose conditions may not be shown."""
     ref = workload.ref
     events = create_refused.real_errors(_since_last_progress(view.events.of(ref)))
     if refused := _having(events, *create_refused.REFUSAL_REASONS):

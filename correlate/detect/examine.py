@@ -122,10 +122,7 @@ def _workload(view: ClusterState, workload: Workload, *, is_top: bool) -> Findin
 
 
 def _is_past_failure(view: ClusterState, finding: Finding) -> bool:
-    """Says whether a final failure has expired.
-
-    A schedule's failed run of last week must not hide that it has not run since.
-    """
+    """Says whether a final failure has expired, so that an old failed run does not hide a missed schedule."""
     return finding.final and finding.due + view.timing.final <= view.now
 
 

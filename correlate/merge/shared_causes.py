@@ -69,10 +69,7 @@ def _node_pressure(view: ClusterState, root: Ref, victims: Victims, open_cause: 
 
 
 def _node_cpu(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
-    """Blames a node's CPU for exits with SIGILL.
-
-    One workload may be at fault itself, so it takes several, with an image that runs elsewhere.
-    """
+    """Blames a node's CPU for SIGILL. One workload may be at fault, so it takes several, and proof from elsewhere."""
     unexplained = _crash_loops_without_exit_code(view, root)
     is_confirmed = open_cause == "node-specific" or bool(unexplained)
     if len(victims) < 2 and not is_confirmed:
@@ -100,10 +97,7 @@ def _node_cpu(view: ClusterState, root: Ref, victims: Victims, open_cause: str |
 
 
 def _runs_elsewhere(view: ClusterState, node: str, images: set[str], victims: Victims) -> tuple[str, str] | None:
-    """Returns an image and another node that runs it well.
-
-    The victims' own pods are the likeliest, so they come first.
-    """
+    """Returns an image and another node that runs it well. It tries the likeliest first: the victims' own pods."""
     objects = view.objects
     siblings = [pod for subject in sorted(victims) for pod in objects.pods_of(subject)]
     others = islice((pod for name in objects.busy_nodes() for pod in objects.pods_on(name)), _MOST_COMPARED)
@@ -126,10 +120,7 @@ def _gpu_driver(view: ClusterState, root: Ref, victims: Victims, open_cause: str
 
 
 def _controller(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
-    """Blames a controller for late objects.
-
-    One that is down explains even one object. One that is up must be late for several workloads.
-    """
+    """Blames a controller that is down for even one late object, and one that is up for several late workloads."""
     controller = view.kind(victims[min(victims)][0].about).controller
     title = controller.title if controller else "controller"
     workload = view.objects.live.get(root)
@@ -205,20 +196,14 @@ def _gpu_hardware(view: ClusterState, root: Ref, victims: Victims, open_cause: s
 
 
 def _service(view: ClusterState, root: Ref, victims: Victims, open_cause: str | None) -> Finding | None:
-    """Blames a registry, a webhook or a queue for several workloads' faults.
-
-    For one workload, a mistyped host is as likely as an outage.
-    """
+    """Blames a registry, a webhook or a queue that fails several workloads. One alone may have mistyped the host."""
     if len(victims) < 2 and open_cause is None:
         return None
     return _root_like_victim(root, victims, f"{count(len(victims), 'workload')} cannot use it. ")
 
 
 def _root_like_victim(root: Ref, victims: Victims, opening: str) -> Finding:
-    """Gives the root the diagnosis of one victim.
-
-    That victim's pod stays with it, so that the commands have one to look at.
-    """
+    """Gives the root one victim's diagnosis, and that victim's pod for the commands to look at."""
     sample = _best_example(victims)
     found = _root_finding(root, victims, sample.pattern, sample.cause, opening + sample.what)
     facts = {**sample.facts, "namespace": sample.about.namespace}

@@ -69,10 +69,7 @@ def is_error(finding: Finding) -> bool:
 
 
 def _rank(finding: Finding, current_cause: str | None) -> tuple[object, ...]:
-    """Orders findings, the leading one first.
-
-    Among equals the incident keeps its cause, so that two pods that fail differently do not take turns.
-    """
+    """Orders findings, the lead first. The current cause wins a tie, so that two causes do not take turns."""
     return (
         not finding.final,
         PATTERNS.index(finding.pattern),

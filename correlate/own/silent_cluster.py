@@ -21,10 +21,7 @@ def subject_of(cluster: str) -> Ref:
 
 
 def silent(cluster: str, reason: Reason, since: float, now: float, known: Incident | None) -> Change | None:
-    """Opens the incident, or moves the blame from Kafka to the watcher.
-
-    A watcher that was silent first stays the cause.
-    """
+    """Opens the incident, or moves the blame from Kafka to the watcher, but never back."""
     cause = "kafka-unreachable" if reason == "kafka" else "watcher-silent"
     if known is not None and known.cause in (cause, "watcher-silent"):
         return None

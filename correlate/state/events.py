@@ -58,10 +58,7 @@ class EventCache:
     """Keeps the latest Event of each sort for each object, also after Kubernetes has expired it."""
 
     def __init__(self, suspects: Collection[Ref] = ()) -> None:
-        """Takes the live collection of objects that have findings.
-
-        Their Events are the last to be evicted, since they may be a fault's only sign.
-        """
+        """Takes the live set of objects with findings. Their Events go last, as they may be the only sign."""
         self._suspects = suspects
         self._events: dict[Ref, dict[tuple[str, str, str], Event]] = {}
         self._touched: OrderedDict[Ref, float] = OrderedDict()
@@ -94,10 +91,7 @@ class EventCache:
         return True
 
     def of(self, about: Ref, uid: str = "") -> list[Event]:
-        """Returns an object's Events, newest first.
-
-        With a uid, those about an earlier object of the same name are left out.
-        """
+        """Returns an object's Events, newest first. A uid leaves out those of an earlier object of that name."""
         return _newest_first(self._events.get(about, {}).values(), uid)
 
     def about(self, obj: AnyObject, *reasons: str, container: str = "") -> list[Event]:
@@ -119,10 +113,7 @@ class EventCache:
             self._logs.popitem(last=False)
 
     def log(self, pod: Pod, container: Container) -> LogTail | None:
-        """Returns the container's log.
-
-        Fetching is rate-limited, so it may be that of an earlier run of the same loop.
-        """
+        """Returns the container's log. Fetching is rate-limited, so it may be from an earlier run of the loop."""
         tail = self._logs.get((pod.ref, container.name)) or self._logs.get((pod.ref, ""))
         if tail is None and not container.name:  # A pasted table does not name containers.
             tail = next((candidate for key, candidate in self._logs.items() if key[0] == pod.ref), None)

@@ -35,10 +35,7 @@ class LabelOwners:
         return Ref(kind.group, kind.kind, ref.namespace, name) if kind and name else None
 
     def _trusted(self, label: str, kind: Kind, pod: Pod) -> bool:
-        """Says whether the label really names a workload of this kind.
-
-        People use `experiment` and `job-name` for their own ends, and several kinds share a label.
-        """
+        """Says whether the label names this kind. Kinds share labels, and people reuse ones like `job-name`."""
         containers = {spec.name for spec in pod.spec.containers}
         if kind.role == "notebook":
             return pod.labels[label] in containers

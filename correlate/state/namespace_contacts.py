@@ -27,10 +27,7 @@ class NamespaceContacts:
             self._changed.add(scope.namespace)
 
     def address(self, kind: str, namespace: str, before: Address | None) -> Address | None:
-        """Returns the object's address, or `before` while the object is not known.
-
-        So a deleted namespace's people hear how its incidents end.
-        """
+        """Returns the address, or `before` if unknown, so a deleted namespace's people hear how incidents end."""
         has_none = kind == PROFILE.kind and not self._profiles_listed.isdisjoint((ANY, namespace))
         return self._addresses.get((kind, namespace), None if has_none else before)
 

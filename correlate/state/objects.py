@@ -106,10 +106,7 @@ class ObjectCache:
         return obj
 
     def chain(self, ref: Ref) -> list[Ref]:
-        """Returns the object and its owners, up to the topmost.
-
-        Owners that form a cycle have their least member as the top.
-        """
+        """Returns the object and its owners, up to the topmost. The top of a cycle is its least member."""
         chain = [ref]
         while len(chain) <= _DEEPEST and (parent := self._parents.get(chain[-1])) is not None:
             if parent in chain:

@@ -27,10 +27,7 @@ class PodFailures:
         self._last_runs: dict[Ref, Workload] = {}
 
     def keep(self, pod: Pod, owners: list[Ref], finding: Finding | None) -> bool:
-        """Records the pod's fault with each owner, or clears it if `finding` is None.
-
-        Returns whether anything changed.
-        """
+        """Records the pod's fault with each owner, or clears it for None. Returns whether anything changed."""
         if finding is None and self._findings.keys().isdisjoint(owners):
             return False
         key = _pod_key(pod.ref, pod.uid)
@@ -53,10 +50,7 @@ class PodFailures:
         return self._findings[owner].get(_pod_key(pod, uid)) if owner in self._findings else None
 
     def of(self, owner: Ref, created: float | None) -> list[Finding]:
-        """Returns the failures of an owner's pods, oldest first.
-
-        Pods from before `created` belonged to an earlier owner of the same name.
-        """
+        """Returns an owner's pod failures, oldest first, without those of a namesake from before `created`."""
         if owner not in self._findings:
             return []
         found = self._findings[owner].values()
@@ -105,10 +99,7 @@ class Streaks:
         self._streaks: dict[Ref, dict[str, Streak]] = {}
 
     def update(self, pod: Pod, container: Container, now: float) -> Streak:
-        """Counts a container's latest failed run, and returns its streak.
-
-        Seeing the same state again changes nothing.
-        """
+        """Counts a container's latest failed run once, however often it is seen, and returns its streak."""
         failures = container.restarts + (container.state != "running")
         streaks = self._streaks.setdefault(pod.ref, {})
         prior = streaks.get(container.name)

@@ -18,10 +18,7 @@ _KUBELETS_REASON = {"Unschedulable": "FailedScheduling", "CrashLoopBackOff": "Ba
 
 
 def child_event(event: Event) -> Event | None:
-    """Returns the Event as the child would have had it.
-
-    An Event that only reports creating the child gets an empty reason.
-    """
+    """Returns the Event as the child would have had it, with no reason if it only reports the child's creation."""
     if match := _REISSUED.match(event.message):
         return replace(event, about=_child(event, match[1], match[2]), uid="", message=match[3])
     if match := _PASSED_ON.match(event.message):

@@ -51,10 +51,7 @@ class Visibility:
         return any(scope in self.lost and self.lost[scope].cause == "api-unreachable" for scope in _covering(ref))
 
     def is_stale(self, ref: Ref) -> bool:
-        """Says whether what is known of this object may be out of date.
-
-        Of a kind that was never allowed, nothing is known.
-        """
+        """Says whether what is known of this object may be out of date. A kind never listed cannot be stale."""
         return bool(self.lost) and any(scope in self.lost and scope in self.listed for scope in _covering(ref))
 
     def blinding(self) -> list[LostSight]:

@@ -35,10 +35,7 @@ def near(report: HealthReport, text: str, namespaces: Collection[str] = ()) -> l
 
 
 def _nameable(report: HealthReport, namespaces: Collection[str]) -> set[Ref]:
-    """Returns pods, workloads and their unseen owners.
-
-    Disruption budgets are left out: one often has its workload's name, and runs nothing.
-    """
+    """Returns pods, workloads and unseen owners, but no disruption budget, which often has its workload's name."""
     view = report.view
     inside = (ref for ref in known(view) if ref.namespace and is_within(ref.namespace, namespaces))
     found: set[Ref] = set()

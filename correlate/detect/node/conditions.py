@@ -58,10 +58,7 @@ def down_or_under_pressure(view: ClusterState, node: Node) -> Finding | None:
 
 
 def _down_due(view: ClusterState, node: Node, condition: Condition, since: float) -> float:
-    """Returns when a node that is down becomes a fault.
-
-    A node that is booting, or whose end was planned, gets longer.
-    """
+    """Returns when a node that is down becomes a fault: later if it is booting, or if its end was planned."""
     grace_period = since + view.timing.planned_node
     if node.created is not None and since - node.created < 60 and condition.status == "False":
         return grace_period  # It has never been ready: it is booting.
@@ -73,10 +70,7 @@ def _down_due(view: ClusterState, node: Node, condition: Condition, since: float
 
 
 def pod_on_dead_node(view: ClusterState, pod: Pod) -> Finding | None:
-    """Reports an unfinished pod whose node is down.
-
-    Such pods go on saying Running, so whatever their containers show is out of date.
-    """
+    """Reports an unfinished pod whose node is down. It still says Running, so its containers' states are stale."""
     if pod.phase in ("Succeeded", "Failed"):
         return None
     node = view.objects.nodes.get(pod.node)

@@ -47,10 +47,7 @@ def has_gpu_hardware(node: Node) -> bool:
 
 
 def _is_installing(view: ClusterState, pod: Pod, place: int) -> bool:
-    """Says whether the node's driver may still be installing.
-
-    That takes minutes on a new node, and the upper layers fail by design until then.
-    """
+    """Says whether the driver may still be installing. That takes minutes, and the upper layers fail meanwhile."""
     node = view.objects.nodes.get(pod.node)
     if node and node.created and view.now < node.created + view.timing.planned_node:
         return True

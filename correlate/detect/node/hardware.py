@@ -21,10 +21,7 @@ _LOOK_AGAIN = 60
 
 
 def is_unmended(view: ClusterState, incident: Incident) -> bool:
-    """Says whether an incident's XID error may still hold.
-
-    After a restart its Event may have expired, which mends nothing.
-    """
+    """Says whether an incident's XID error may still hold, even if a restart has lost its expired Event."""
     is_xid = incident.cause == "gpu-unhealthy" and any(map(_XID.search, incident.evidence))
     rebooted = any(event.reason == "Rebooted" for event in view.events.of(incident.subject))
     return is_xid and not rebooted and view.now < incident.onset + _XID_MEMORY
@@ -79,10 +76,7 @@ def reported_problem(view: ClusterState, node: Node) -> Finding | None:
 
 
 def blocked_drain(view: ClusterState, node: Node) -> Finding | None:
-    """Finds a drain that a disruption budget blocks.
-
-    A plain cordon leaves every pod in place. Only a drain leaves none but those that a budget protects.
-    """
+    """Finds a drain that a disruption budget blocks. Unlike a plain cordon, it leaves only the protected pods."""
     leaving = node.deleting is not None or any(taint.key in PLANNED_TAINTS for taint in node.taints)
     left = [pod for pod in view.objects.pods_on(node.ref.name) if not conditions.is_daemon(pod)]
     if not (node.cordoned or leaving) or not left:

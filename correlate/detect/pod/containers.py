@@ -54,19 +54,13 @@ def unready_since(pod: Pod) -> float | None:
 
 
 def _waiting_since(view: ClusterState, pod: Pod, pattern: str, events: list[Event]) -> float:
-    """Returns when a container began to wait with this error.
-
-    A waiting state has no time, so for a pod first seen in it, the whole wait counts.
-    """
+    """Returns when this error began. A waiting state has no time, so a pod first seen in it counts its whole wait."""
     unseen = None if pod.ref in view.findings.by_object else unready_since(pod) or pod.created
     return view.began(pod.ref, pattern, min(map(first_of, events), default=None), unseen)
 
 
 def pull_failure(view: ClusterState, about: Ref, image: str, texts: list[str], since: float) -> Finding:
-    """Diagnoses a failed pull from `texts`, newest first.
-
-    A back-off message often lacks the reason, which an older message has.
-    """
+    """Diagnoses a failed pull from `texts`, newest first. Often only an older message has the reason."""
     # An image may be called anything, "unauthorized" included.
     matches = ((signatures.PULL.match(text.replace(image, "") if image else text), text) for text in texts)
     match, text = next(((match, text) for match, text in matches if match), (None, texts[0]))
@@ -140,10 +134,7 @@ def _crash_loop(view: ClusterState, pod: Pod, container: Container) -> Finding |
 
 
 def restart_policy(pod: Pod) -> str:
-    """Returns the pod's restart policy.
-
-    `kubectl describe` does not show it, so there it is inferred from the owner and the restarts.
-    """
+    """Returns the pod's restart policy. `kubectl describe` omits it, so there the owner and the restarts decide."""
     if pod.spec.restart_policy:
         return pod.spec.restart_policy
     if pod.owner and pod.owner.kind in ("ReplicaSet", "StatefulSet", "DaemonSet", "ReplicationController"):

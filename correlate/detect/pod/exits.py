@@ -34,10 +34,7 @@ class Termination(Struct, frozen=True):
 
 
 def diagnose(view: ClusterState, pod: Pod, container: Container) -> Termination:
-    """Returns why the container ended.
-
-    The kubelet's own actions are checked first, since a container that it stops can end with any code.
-    """
+    """Returns why the container ended. The kubelet's own actions come first, since they can give any exit code."""
     noun = "init container" if container.init else "container"
     who = f"{noun.capitalize()} {container.name}" if container.name else f"{'An' if container.init else 'A'} {noun}"
     ended = container.exit
@@ -106,10 +103,7 @@ def _failed_hook(view: ClusterState, pod: Pod, container: Container) -> str:
 
 
 def _probe_kill(view: ClusterState, pod: Pod, container: Container, ended: Exit) -> list[Event]:
-    """Returns the probe's Events if a probe killed the container.
-
-    A failed probe alone proves little, since it also fails while a program dies of something else.
-    """
+    """Returns the probe's Events if a probe killed the container, and did not merely fail while it was dying."""
     events = [
         event
         for event in view.events.about(pod, "Killing", "Unhealthy", container=container.name)

@@ -25,10 +25,7 @@ _MOST_SUMMED = 50
 
 
 def obstacle(view: ClusterState, pod: Pod, said: Match | None) -> Obstacle | None:
-    """Returns why no node takes the pod.
-
-    It returns None if a node passes these checks, and the scheduler's objection is one that they do not cover.
-    """
+    """Returns why no node takes the pod, or None if a node passes these checks and they miss the objection."""
     spec = pod.spec
     resource = said.facts.get("resource") if said else None
     shape = msgpack.encode((spec.requests, spec.node_selector, spec.node_affinity, spec.tolerations, resource))

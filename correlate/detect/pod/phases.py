@@ -106,10 +106,7 @@ def _sidecar_outlives_main(view: ClusterState, pod: Pod) -> Finding | None:
 
 
 def _rank(view: ClusterState, finding: Finding) -> tuple[bool, bool, bool, int]:
-    """Orders the findings of one pod's containers.
-
-    A sidecar that is not ready, or dies, often does so because of the main container.
-    """
+    """Orders the findings of one pod's containers. A sidecar often fails only because the main container does."""
     unready = finding.pattern == "not-ready"
     return (
         finding.due == NEVER or (unready and finding.due > view.now),
@@ -120,10 +117,7 @@ def _rank(view: ClusterState, finding: Finding) -> tuple[bool, bool, bool, int]:
 
 
 def how_it_ended(view: ClusterState, pod: Pod) -> Finding | None:
-    """Returns the finding of a pod that was evicted or has failed.
-
-    A pod that is deleted on purpose may end with any code, and gets none.
-    """
+    """Finds an eviction or a failure. A pod that is deleted on purpose may end with any code, and has neither."""
     if eviction := _eviction(view, pod):
         return eviction
     if pod.deleting is not None or pod.phase == "Succeeded":
@@ -165,10 +159,7 @@ def hidden_by_sidecar(view: ClusterState, ending: Finding) -> Finding | None:
 
 
 def _eviction(view: ClusterState, pod: Pod) -> Finding | None:
-    """Finds an eviction or a preemption.
-
-    A pod that is stopped can exit with 0, so the phase does not show it. Sometimes only an Event does.
-    """
+    """Finds an eviction or a preemption. The pod may exit with 0, and sometimes only an Event shows what happened."""
     over = pod.deleting is not None or pod.phase in ("Succeeded", "Failed")
     if not (over or pod.reason):
         return None
@@ -244,10 +235,7 @@ def _starting(view: ClusterState, pod: Pod) -> Finding | None:
 
 
 def setup_errors(view: ClusterState, pod: Pod) -> list[Event]:
-    """Returns the set-up errors that the kubelet has not got past.
-
-    It attaches, mounts, makes the sandbox, and only then pulls.
-    """
+    """Returns the set-up errors that the kubelet has not got past. It attaches, mounts, makes a sandbox, then pulls."""
     pulling = max(map(last_of, view.events.about(pod, "Pulling", "Pulled")), default=0.0)
     attached = max([pulling, *map(last_of, view.events.about(pod, "SuccessfulAttachVolume"))])
     return [

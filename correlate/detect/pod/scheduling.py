@@ -59,10 +59,7 @@ def obstacle_of(view: ClusterState, pod: Pod, message: str) -> Obstacle:
 
 
 def schedulers_message(events: list[Event]) -> str:
-    """Returns the scheduler's latest message.
-
-    Karpenter gives its own under the same reason, which serves only when there is no other.
-    """
+    """Returns the scheduler's latest message, or else Karpenter's, whose Events have the same reason."""
     messages = (event.message for event in events)
     return min(messages, key=lambda message: message.startswith("Failed to schedule"), default="")
 
@@ -142,10 +139,7 @@ def _might_wait(pod: Pod) -> bool:
 
 
 def claim_obstacle(view: ClusterState, claim: Claim, *, said_unbound: bool) -> Obstacle | None:
-    """Returns why a claim is not bound.
-
-    A claim that waits for its first consumer is Pending by design, so only its own warnings count.
-    """
+    """Returns why a claim is not bound. Pending alone is no fault, since it may wait for its first consumer."""
     name = claim.ref.name
     if claim.phase == "Bound":
         return None

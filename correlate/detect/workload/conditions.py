@@ -39,10 +39,7 @@ def _began(view: ClusterState, workload: Workload, hint: float | None) -> float:
 
 
 def stated(view: ClusterState, about: Ref, text: str, since: float) -> Finding | None:
-    """Diagnoses a condition that the kind's entry calls bad.
-
-    Most are temporary, so one that names no known fault gives no finding.
-    """
+    """Diagnoses a condition that its kind calls bad. Most are temporary, so it must name a known fault."""
     match = None if kueue.is_ordinary_wait(text) else signatures.PROBLEM.match(text)
     if match is None:
         return messages.read(view, about, text, since)
@@ -63,10 +60,7 @@ def stated(view: ClusterState, about: Ref, text: str, since: float) -> Finding |
 
 
 def relayed(view: ClusterState, about: Ref, events: list[Event]) -> Finding | None:
-    """Finds a crash loop in the exit codes that a training operator reports.
-
-    A single exit may be followed by a retry, so it is not enough.
-    """
+    """Finds a crash loop in the exit codes that a training operator reports. A single exit may be retried."""
     exits = []
     if any(event.reason == "CrashLoopBackOff" for event in events):
         exits += [

@@ -1,7 +1,4 @@
-"""Detects workloads that their controller has not got to.
-
-Nothing fails and no Event is sent, so only the delay shows.
-"""
+"""Detects workloads that their controller has not got to. Nothing fails and no Event comes: only the delay shows."""
 
 from msgspec.structs import replace
 

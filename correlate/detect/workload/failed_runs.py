@@ -118,10 +118,7 @@ def _most_specific(view: ClusterState, subject: Ref, run: Workload, ended: float
 
 
 def _more_specific(of_pod: str, of_status: str) -> str:
-    """Picks the cause to report.
-
-    A helper container's plain exit says less than the status does: Argo's `wait` fails over an artifact.
-    """
+    """Picks the cause. The status explains a helper's plain exit, as when Argo's `wait` fails over an artifact."""
     if of_pod in ("app-error", "crash-loop", "failed") and cause_named(of_status).fails_in_helper:
         return of_status
     return "failed" if of_pod == "crash-loop" else of_pod

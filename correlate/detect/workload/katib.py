@@ -36,10 +36,7 @@ def stalled_suggestion(view: ClusterState, suggestion: Workload) -> Finding | No
 
 
 def to_blame(view: ClusterState, experiment: Ref) -> str:
-    """Returns a sentence on the parameter values with which only Trials fail, or "".
-
-    With few Trials several parameters may divide them by chance, and then two are named.
-    """
+    """Names the parameter values with which only Trials fail: up to two, since few Trials may divide by chance."""
     trials = [trial for trial in view.objects.child_workloads(experiment) if trial.parameters]
     bad = [trial.parameters for trial in trials if trial.state == "failed"]
     good = [trial.parameters for trial in trials if trial.state == "succeeded"]

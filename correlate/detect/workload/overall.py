@@ -38,10 +38,7 @@ def failed_last_run(view: ClusterState, schedule: Workload) -> Finding | None:
 
 
 def short_of_replicas(view: ClusterState, workload: Workload) -> Finding | None:
-    """Reports a workload that lacks replicas or is not Ready as unsettled.
-
-    Knative scales a failed revision to zero, so having no failing pod is not yet health.
-    """
+    """Calls a workload that is short or not Ready unsettled, since Knative scales a failed revision to zero."""
     short = workload.counts.get("current", 0) < workload.counts.get("desired", 0)
     if short or (workload.ready is False and view.objects.is_top(workload.ref)):
         return unsettled(workload.ref, view.began(workload.ref, "unsettled"))

@@ -102,10 +102,7 @@ def _same_node(view: ClusterState, subject: Ref, attempts: list[Finding]) -> tup
 
 
 def _attempts(ended_pods: list[Finding]) -> list[Finding]:
-    """Returns the first failure of each generation of pods, since the last that lived long.
-
-    Pods that die together are one failure.
-    """
+    """Returns one failure, the first, for each generation of pods since the last generation that lived long."""
     attempts: list[Finding] = []
     for failure in ended_pods:
         if _life(failure) > LONG_RUN:

@@ -68,10 +68,7 @@ def overrun(view: ClusterState, run: Workload) -> Finding | None:
 
 
 def _expected(view: ClusterState, run: Workload) -> float | None:
-    """Returns how long the run may take.
-
-    An annotation comes before the settings, and a schedule's value applies to each of its runs.
-    """
+    """Returns how long the run may take: by its own or its schedule's annotation, or else by the settings."""
     owner = view.objects.live.get(run.owner) if run.owner else None
     holders = [run, owner] if type(owner) is Workload and view.kind(owner.ref).role == "schedule" else [run]
     annotated = next((holder.expected_duration for holder in holders if holder.expected_duration), None)
