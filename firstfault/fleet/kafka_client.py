@@ -1,5 +1,6 @@
 """Builds the options for reaching Kafka, creates its two topics, and explains its errors."""
 
+import asyncio
 import os
 import re
 import ssl
@@ -75,7 +76,7 @@ async def ensure_topics(settings: KafkaSettings, *, dry_run: bool = False) -> li
         is_silent = isinstance(error, errors.KafkaConnectionError) and time.monotonic() >= all_timed_out_at
         raise await explained(settings, TimeoutError() if is_silent else error) from None
     finally:
-        await admin.close()
+        await asyncio.shield(admin.close())  # It would swallow a cancellation, and with it a SIGTERM.
 
 
 async def _create_topics(

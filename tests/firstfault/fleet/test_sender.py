@@ -67,3 +67,18 @@ async def test_closing_while_kafka_is_down_waits_for_nothing_and_leaves_nothing_
     finally:
         kafka.start()
     assert (left, [each.getMessage() for each in caplog.records if each.name == "asyncio"]) == (set(), [])
+
+
+async def test_a_stop_is_not_lost_while_the_admin_client_closes(kafka, monkeypatch):
+    close, closed = AIOKafkaAdminClient.close, asyncio.Event()
+
+    async def stop_and_close(admin):
+        checking.cancel()
+        await close(admin)
+        closed.set()
+
+    monkeypatch.setattr(AIOKafkaAdminClient, "close", stop_and_close)
+    checking = asyncio.create_task(Producer(KafkaSettings(brokers=kafka.brokers, topic=kafka.new_topic())).check())
+    await asyncio.wait([checking])
+    await closed.wait()
+    assert checking.cancelled()
