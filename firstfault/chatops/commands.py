@@ -4,6 +4,7 @@ import html
 import re
 import shlex
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,13 +12,14 @@ import typer
 
 from correlate.text import count
 from firstfault.chatops.caller import SlackCaller
-from firstfault.chatops.report import answer_report
 from firstfault.chatops.silences import answer_silence
 from firstfault.cli import queries
 from firstfault.errors import UsageError
 from firstfault.oncall.actions import split_end
 from firstfault.oncall.filters import about_words, filter_of, only_one, unknown_place, with_split_values_joined
+from firstfault.oncall.report import report_for
 from notify import wording
+from notify.report.slack import summary
 from notify.slack.render import answers, details
 from storage.incidents.actions import ActionKind
 
@@ -36,6 +38,7 @@ _FORMS = {
 }
 _ACTS: dict[str, ActionKind] = {"ack": "acknowledged", "resolve": "resolved", "reopen": "reopened", "wrong": "wrong"}
 _NOT_IN_SLACK = ("db", "config", "json", "csv")
+_REPORT_FLAGS = {"-n": "namespace", "--namespace": "namespace", "--cluster": "cluster", "--week": "week"}
 _MOST = 1_000
 # What Slack and phones make of what was typed.
 _AS_TYPED = str.maketrans(
@@ -116,3 +119,22 @@ def _history(caller: SlackCaller, flags: dict[str, Any]) -> None:
     heading = f"{'The newest ' if following else ''}{count(len(views), 'incident')}{queries.bounds}"
     heading += "" if views else about_words(wanted)
     caller.answer(answers.listing(heading, {"": views}, rest="Add --after and the last id for the next."))
+
+
+def answer_report(caller: SlackCaller, words: Sequence[str]) -> None:
+    queries = caller.queries
+    report = report_for(queries.store, caller.settings, **_report_options(words), access=queries.access)
+    caller.answer(summary(report, caller.settings.web.url))
+
+
+def _report_options(words: Sequence[str]) -> dict[str, Any]:
+    given, rest = dict[str, list[str]](), iter(words)
+    for word in rest:
+        flag, _, value = word.partition("=") if word.startswith("-") else ("--week", "", word)
+        name, value = _REPORT_FLAGS.get(flag), (value or next(rest, "")).strip("\"'")
+        if word.lower() == "week" and "".join(given.get("week", ())).lower() in ("this", "last"):
+            continue
+        if name is None or (name == "week" and name in given) or not value:
+            raise UsageError(f"{word[:80]!r} is not understood. Type report [WEEK] [-n NAMESPACE] [--cluster NAME].")
+        given.setdefault(name, []).append(value)
+    return given

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from firstfault.cli import actions, ingest, inputs, prune, queries, report, serve, status, worker
+from firstfault.cli import actions, fleet, inputs, queries
 from firstfault.errors import ServiceError, UsageError
 from firstfault.runtime import logs
 
@@ -19,7 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (inputs, status, queries, report, serve, actions, prune, ingest, worker):
+for commands in (inputs, queries, actions, fleet):
     app.add_typer(commands.app)
 
 

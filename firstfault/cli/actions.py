@@ -1,5 +1,7 @@
-"""Defines the commands that act on incidents. A running `watch` shows each action within a second."""
+"""Defines the commands that change the database. A running `watch` shows each action within a second."""
 
+import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option, Typer, confirm
 
 from firstfault.cli.options import Config, Db, Id, Json
+from firstfault.cli.startup import load
 from firstfault.errors import UsageError
 
 if TYPE_CHECKING:
@@ -73,9 +76,6 @@ def silence(
 
     The keys are cluster, namespace, kind, name, node, cause, severity, fixer and label.NAME.
     """
-    import sys
-    import time
-
     from firstfault.commands.output import print_json, print_lines
     from notify import wording
     from notify.delivery.announcer import ending_of
@@ -103,6 +103,20 @@ def silence(
         print_lines(lines)
 
 
+@app.command()
+def prune(
+    age: Annotated[str, Argument(metavar="AGE", help="Such as 400d.")],
+    cluster: Annotated[str | None, Option(metavar="NAME", help="[default: all]")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Count them, and delete nothing.")] = False,
+    db: Db = None,
+    config: Config = None,
+) -> None:
+    """Delete the incidents that were resolved longer ago than this."""
+    from firstfault.runtime.retention import prune_now
+
+    prune_now(load(config, {"db": db}), age, cluster, dry_run=dry_run)
+
+
 def _act(
     id: str,
     kind: "ActionKind",
@@ -112,8 +126,6 @@ def _act(
     config: Path | None,
     end: str | None = None,
 ) -> None:
-    import time
-
     from firstfault.oncall.actions import end_of
     from notify.wording import one_line
 
@@ -129,7 +141,6 @@ def _acting(name: str | None, db: str | None, config: Path | None) -> Iterator[t
 
     from firstfault.oncall.actions import Actor
     from firstfault.oncall.queries import IncidentQueries
-    from firstfault.settings import load
     from notify.presenter import Presenter
     from notify.wording import one_line
     from storage.store import Store

@@ -19,6 +19,7 @@ from firstfault.cli.options import (
     Send,
     reach,
 )
+from firstfault.cli.startup import load, prepare
 from firstfault.errors import UsageError
 
 app = Typer()
@@ -41,8 +42,6 @@ def watch(
     config: Config = None,
 ) -> None:
     """Watch a cluster, store its incidents and post them."""
-    from firstfault.runtime.supervisor import prepare
-
     flags = reach(kubeconfig, context, namespace, logs) | {"listen": listen, "log_format": log_format}
     settings = prepare(config, flags | {"cluster": cluster, "db": db, "slack.channel": slack_channel})
     from firstfault.roles.watch import watch
@@ -60,7 +59,6 @@ def replay(
 ) -> None:
     """Run the whole pipeline on a recording, in its own time."""
     from firstfault.roles.replay import replay
-    from firstfault.settings import load
 
     replay(files, load(config, _replay_flags(db, send, slack_channel)), db=db, send=send)
 
@@ -69,7 +67,6 @@ def replay(
 def demo(db: KeepIn = None, send: Send = False, slack_channel: Channel = None, config: Config = None) -> None:
     """Replay a bundled recording, and make up a history to try queries on."""
     from firstfault.commands.demo import demo
-    from firstfault.settings import load
 
     demo(load(config, _replay_flags(db, send, slack_channel)), db=db, send=send)
 
@@ -97,7 +94,6 @@ def explain(
     """Diagnose files, or without any, the live cluster."""
     from firstfault.commands.explain import explain
     from firstfault.oncall.times import moment
-    from firstfault.settings import load
 
     if now is not None and not files:
         raise UsageError("--now needs a FILE. A live cluster is judged as it is.")
@@ -124,7 +120,6 @@ def record(
     """Save a redacted snapshot or recording to share."""
     from firstfault.oncall.times import seconds
     from firstfault.roles.record import record
-    from firstfault.settings import load
 
     settings = load(config, reach(kubeconfig, context, namespace, logs))
     record(file, settings, seconds=None if length is None else seconds(length, "--for"))
@@ -142,8 +137,34 @@ def doctor(
 ) -> None:
     """Check access to the cluster, the database, Slack and the sinks. Changes nothing."""
     from firstfault.commands.doctor import doctor
-    from firstfault.settings import load
 
     flags = reach(kubeconfig, context, namespace, logs) | {"db": db, "slack.channel": slack_channel}
     if not doctor(load(config, flags)):
         raise Exit(1)
+
+
+@app.command()
+def status(
+    name: Annotated[
+        str | None, Argument(metavar="[NAME]", help="A workload, Trial or pod. Also KIND/NAME or NAMESPACE/NAME.")
+    ] = None,
+    files: Annotated[
+        list[Path] | None,
+        Option("--from", metavar="FILE", help="Read a recording, dump or paste instead. May be repeated."),
+    ] = None,
+    everything: Annotated[bool, Option("--all", help="List finished runs, and fold nothing.")] = False,
+    json: Json = False,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+    namespace: Namespaces = None,
+    logs: Logs = None,
+    config: Config = None,
+) -> None:
+    """List ML workloads with their real health, or say why one is not running."""
+    from firstfault.commands.status.run import status
+
+    if files and (kubeconfig or context or logs is not None):
+        raise UsageError("--kubeconfig, --context and --logs are for a live cluster. Leave them out, or --from.")
+    settings = load(config, reach(kubeconfig, context, namespace, logs))
+    namespaces = (namespace or ()) if files else settings.namespaces
+    status(name, files or [], settings, namespaces, everything=everything, json=json)

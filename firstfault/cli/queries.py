@@ -1,10 +1,12 @@
 """Defines the commands that read the database."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Literal
 
 from typer import Argument, Option, Typer
 
-from firstfault.cli.options import Channel, Config, Db, Id, Json, Repeated
+from firstfault.cli.options import Channel, Config, Db, Id, Json, LogFormat, Repeated
+from firstfault.cli.startup import load, prepare
 from firstfault.errors import UsageError
 
 app = Typer()
@@ -42,7 +44,6 @@ def incidents(
     flags = dict(locals())
     from firstfault.commands.history import list_incidents
     from firstfault.oncall.filters import filter_of, only_one, with_split_values_joined
-    from firstfault.settings import load
 
     if (json and csv) or (by and after):
         raise UsageError(f"Give only one of {'--json and --csv' if json and csv else '--by and --after'}.")
@@ -55,7 +56,6 @@ def incidents(
 def show(id: Id, json: Json = False, db: Db = None, config: Config = None) -> None:
     """Print one incident with its evidence, log, commands and timeline."""
     from firstfault.commands.history import show_incident
-    from firstfault.settings import load
 
     show_incident(load(config, {"db": db}), id, json=json)
 
@@ -72,7 +72,6 @@ def why(
 ) -> None:
     """Print the incident that something is or was a part of."""
     from firstfault.commands.history import print_why
-    from firstfault.settings import load
 
     print_why(load(config, {"db": db}), name, json=json)
 
@@ -81,7 +80,6 @@ def why(
 def handover(json: Json = False, db: Db = None, config: Config = None) -> None:
     """Sum up the last 12 hours for whoever is on call next."""
     from firstfault.commands.history import print_handover
-    from firstfault.settings import load
 
     print_handover(load(config, {"db": db}), json=json)
 
@@ -90,6 +88,49 @@ def handover(json: Json = False, db: Db = None, config: Config = None) -> None:
 def route(id: Id, json: Json = False, db: Db = None, slack_channel: Channel = None, config: Config = None) -> None:
     """Show where the settings would send an incident, and why."""
     from firstfault.commands.route import print_route
-    from firstfault.settings import load
 
     print_route(load(config, {"db": db, "slack.channel": slack_channel}), id, json=json)
+
+
+@app.command()
+def report(
+    week: Annotated[Repeated, Option("--week", metavar="WEEK", help="2026-W52, this or last. [default: last]")] = None,
+    since: Annotated[Repeated, Option(metavar="TIME", help="A range instead, from a date or an age: 30d.")] = None,
+    until: Annotated[Repeated, Option(metavar="TIME", help="Its end. A date is included. [default: now]")] = None,
+    cluster: Annotated[Repeated, Option(metavar="NAME")] = None,
+    namespace: Annotated[Repeated, Option("-n", "--namespace", metavar="GLOB")] = None,
+    form: Annotated[
+        Literal["text", "markdown", "html", "json"] | None,
+        Option("--format", help="[default: by the output's suffix, or text]"),
+    ] = None,
+    json: Json = False,
+    output: Annotated[Path | None, Option("-o", "--output", metavar="FILE")] = None,
+    db: Db = None,
+    config: Config = None,
+) -> None:
+    """Say what broke in a week, what it cost, and what to fix first."""
+    from firstfault.oncall.report import report_for, write_report
+    from storage.store import Store
+
+    if json and form not in (None, "json"):
+        raise UsageError("Give only one of --json and --format.")
+    settings = load(config, {"db": db})
+    with Store.open(settings.db, create=False) as store:
+        found = report_for(store, settings, week=week, since=since, until=until, cluster=cluster, namespace=namespace)
+    write_report(found, "json" if json else form, output)
+
+
+@app.command()
+def serve(
+    listen: Annotated[
+        str | None, Option(metavar="[HOST:]PORT", help="[default: 127.0.0.1:8080] [env: FIRSTFAULT_LISTEN]")
+    ] = None,
+    db: Db = None,
+    log_format: LogFormat = None,
+    config: Config = None,
+) -> None:
+    """Serve the read-only web page and JSON API. In a fleet, also deliver."""
+    settings = prepare(config, {"listen": listen, "db": db, "log_format": log_format})
+    from firstfault.roles.serve import serve
+
+    serve(settings)

@@ -51,19 +51,17 @@ def add_sample_history(store: Store, cluster: str, now: float) -> None:
     with store.cluster_outbox(cluster).transaction() as transaction:
         transaction.take(now, len(incidents), in_order=True, skipping=())
         for opened, resolved in incidents:
-            transaction.record(
-                opened.id, Delivery(opened.opened_at, "a sample channel", "posted", "Made up for the demo.")
-            )
-            transaction.record(
-                opened.id, Delivery(resolved.updated_at, "a sample channel", "replied", "Made up for the demo.")
-            )
+            posted = Delivery(opened.opened_at, "a sample channel", "posted", "Made up for the demo.")
+            replied = Delivery(resolved.updated_at, "a sample channel", "replied", "Made up for the demo.")
+            transaction.record(opened.id, posted)
+            transaction.record(opened.id, replied)
     warnings = [(opened, draw.randrange(20, 400)) for opened, _ in incidents]
     events = [EventCount(opened.opened_at, opened.subject.namespace, 6 * count, count) for opened, count in warnings]
     store.apply(Commit(cluster, watched_until=now, coverage=CoverageUpdate(began=start, gaps=[gap], events=events)))
 
 
 def _incidents(draw: random.Random, start: float, now: float) -> Iterator[tuple[Incident, Incident]]:
-    """Yields fault incident as it opened and as it ended. A few faults recur, and later weeks have fewer."""
+    """Yields each incident as it opened and as it ended. A few faults recur, and later weeks have fewer."""
     faults = sample_faults()
     draw.shuffle(faults)
     weights = [(0.5 if fault.severity == "critical" else 1) / (rank + 2) for rank, fault in enumerate(faults)]

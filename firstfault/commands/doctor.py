@@ -82,8 +82,10 @@ def _in_background(results: Iterator[CheckResult]) -> Iterator[CheckResult]:
 
     def work() -> None:
         try:
-            for result in _errors_as_failures(results):
+            for result in results:
                 found.put(result)
+        except (ClusterError, StorageError, NotifyError, ServiceError, UsageError) as error:
+            found.put(CheckResult("FAIL", str(error)))
         except Exception as bug:
             found.put(bug)
         finally:
@@ -97,13 +99,6 @@ def _in_background(results: Iterator[CheckResult]) -> Iterator[CheckResult]:
 
     threading.Thread(target=work, daemon=True).start()
     return collect()
-
-
-def _errors_as_failures(results: Iterator[CheckResult]) -> Iterator[CheckResult]:
-    try:
-        yield from results
-    except (ClusterError, StorageError, NotifyError, ServiceError, UsageError) as error:
-        yield CheckResult("FAIL", str(error))
 
 
 def _attempt(success: str, call: Callable[..., object], *arguments: object) -> CheckResult:

@@ -26,8 +26,6 @@ from storage.store import IncidentFilter, Store
 
 Form = Literal["table", "json", "csv"]
 
-_EXPORTED_AT_ONCE = 2_000
-
 
 def list_incidents(settings: Settings, wanted: IncidentFilter, form: Form, by: str | None = None) -> None:
     with Store.open(settings.db, create=False) as store:
@@ -37,7 +35,8 @@ def list_incidents(settings: Settings, wanted: IncidentFilter, form: Form, by: s
             _print_groups(queries.groups(replace(wanted, limit=None), by), by, form, wanted.limit)
             return
         if form == "csv" and wanted.limit is None:
-            _export_all(queries, wanted)
+            for piece in exports.all_as_csv(queries, wanted):
+                print(piece, end="")
             return
         views, following = queries.page(wanted)
         if form == "json":
@@ -64,15 +63,6 @@ def _remark_on_typos(wanted: IncidentFilter, settings: Settings, store: Store) -
         remark(f"There is no pattern {pattern!r}. They are: {', '.join(PATTERNS)}.")
     if unknown := unknown_place(store, Access(), wanted.cluster, wanted.namespace):
         remark(unknown)
-
-
-def _export_all(queries: IncidentQueries, wanted: IncidentFilter) -> None:
-    """Prints every match as CSV a page at a time, since a year of incidents need not fit in memory."""
-    after, is_first = wanted.after, True
-    while after or is_first:
-        views, after = queries.page(replace(wanted, after=after, limit=_EXPORTED_AT_ONCE))
-        print(exports.as_csv(queries.store, views, header=is_first), end="")
-        is_first = False
 
 
 def _print_groups(every: Sequence[Group], by: str, form: Form, limit: int | None) -> None:

@@ -21,22 +21,19 @@ def print_route(settings: Settings, id: str, *, json: bool) -> None:
         incident = store.get(id)
         acts = store.actions([incident.id])[incident.id].at(now)
         addresses = routes.addresses(incident, store.placements(incident.id))
-        hold = (
-            ActiveMutes.at(now, policy, store.silences.active(now))
-            .routed_to(addresses)
-            .mute_for(incident, acts, policy)
-        )
+        mutes = ActiveMutes.at(now, policy, store.silences.active(now)).routed_to(addresses)
+        mute = mutes.mute_for(incident, acts, policy)
     plan = routes.plan(incident)
-    held = wording.spelled(hold.phrase, UTC if json else settings.zone) or (
-        wording.part_of(incident) if incident.parent else ""
-    )
+    held = wording.spelled(mute.phrase, UTC if json else settings.zone)
+    if not held and incident.parent:
+        held = wording.part_of(incident)
     steps = []
-    if incident.severity == "critical" and any(wish.target.pages for wish in plan.targets.values()):
+    if incident.severity == "critical" and any(planned.target.pages for planned in plan.targets.values()):
         steps.append("It is left to the pager.")
     elif incident.severity == "critical" and plan.targets:
         for after, step in escalation_levels(plan.escalation, buttons=policy.buttons):
-            wishes = routes.resolve(incident, step.to, step.mention, "") if step else ()
-            steps.append(f"After {wording.duration(after)}: {'; '.join(map(_where, wishes)) or 'a reminder'}.")
+            reached = routes.resolve(incident, step.to, step.mention, "") if step else ()
+            steps.append(f"After {wording.duration(after)}: {'; '.join(map(_where, reached)) or 'a reminder'}.")
     if json:
         wanted = [
             {
@@ -55,22 +52,22 @@ def print_route(settings: Settings, id: str, *, json: bool) -> None:
     print_sections(
         {
             "Rules": plan.trace,
-            "Goes to": [f"{_where(wish)}. {wish.reason}" for wish in plan.targets.values()] or ["Nowhere."],
+            "Goes to": [f"{_where(planned)}. {planned.reason}" for planned in plan.targets.values()] or ["Nowhere."],
             "Held back for now": [held] if held else [],
             "Unless acknowledged": steps,
         }
     )
 
 
-def _in_digest(wish: RouteTarget) -> bool:
-    return wish.digest and wish.target.capabilities.digests
+def _in_digest(planned: RouteTarget) -> bool:
+    return planned.digest and planned.target.capabilities.digests
 
 
-def _where(wish: RouteTarget) -> str:
+def _where(planned: RouteTarget) -> str:
     ways = [
-        wish.target.description,
-        "in the day's digest" if _in_digest(wish) else "",
-        wish.mentions and f"mentioning {' and '.join(wish.mentions)}",
-        "" if wish.target.logs else "without log text",
+        planned.target.description,
+        "in the day's digest" if _in_digest(planned) else "",
+        planned.mentions and f"mentioning {' and '.join(planned.mentions)}",
+        "" if planned.target.logs else "without log text",
     ]
     return ", ".join(way for way in ways if way)

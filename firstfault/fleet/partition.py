@@ -139,9 +139,8 @@ class Partition:
         now = self._context.clock()
         if self._kafka_down_since is not None:
             # After an outage the watchers need time to reconnect. One failed probe must not start that wait anew.
-            self._kafka_up_since = (
-                now if now - self._kafka_down_since >= self._silence_limit / 8 else self._kafka_up_since
-            )
+            if now - self._kafka_down_since >= self._silence_limit / 8:
+                self._kafka_up_since = now
             self._kafka_down_since = None
         if high_offset > extent.end:  # The topic was made anew, or has lost its end.
             self._committed_offset, self._target = extent.earliest, None
@@ -153,10 +152,8 @@ class Partition:
             read_until, self._target = self._target.at, None
             for stream in self._live_streams():
                 self._ask_to_list(stream, now)
-                if (
-                    read_until
-                    >= max(stream.quiet_since(self._silence_limit), self._kafka_up_since) + self._silence_limit
-                ):
+                quiet_since = max(stream.quiet_since(self._silence_limit), self._kafka_up_since)
+                if read_until >= quiet_since + self._silence_limit:
                     self._report_silence(stream, now)
         self._commit_if_due(now)
 

@@ -4,8 +4,8 @@ import csv
 import io
 import time
 import unicodedata
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, replace
 from datetime import UTC
 from functools import cache
 from typing import Any
@@ -18,8 +18,9 @@ from notify.wording import one_line, spelled
 from storage.history.grouping import Group
 from storage.incidents.timeline import TimelineEntry
 from storage.outbox.delivery_log import Delivery
-from storage.store import Store
+from storage.store import IncidentFilter, Store
 
+_ROWS_AT_ONCE = 1000
 _COLUMNS = (
     *("id", "cluster", "kind", "namespace", "name", "pattern", "cause", "severity", "fixer", "state", "resolution"),
     *("onset", "opened_at", "resolved_at", "acknowledged_at", "acknowledged_by", "gpu_hours", "nodes", "images"),
@@ -62,6 +63,15 @@ def as_csv(store: Store, views: Sequence[IncidentView], *, header: bool = True) 
         one |= {f"acknowledged_{name}": (one["acknowledged"] or {}).get(name) for name in ("at", "by")}
         rows.append([" ".join(one[name]) if isinstance(one[name], list) else one[name] for name in _COLUMNS])
     return _csv([_COLUMNS, *rows] if header else rows)
+
+
+def all_as_csv(queries: IncidentQueries, wanted: IncidentFilter) -> Iterator[str]:
+    """Yields every match as CSV a page at a time, since a year of incidents need not fit in memory."""
+    after, is_first = wanted.after, True
+    while after or is_first:
+        views, after = queries.page(replace(wanted, after=after, limit=_ROWS_AT_ONCE))
+        yield as_csv(queries.store, views, header=is_first)
+        is_first = False
 
 
 def groups_as_json(groups: Sequence[Group]) -> list[dict[str, Any]]:

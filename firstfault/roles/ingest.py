@@ -14,7 +14,7 @@ from firstfault.fleet.batching import paced, pieces
 from firstfault.fleet.producer import Producer
 from firstfault.fleet.redis.client import Redis
 from firstfault.fleet.redis.ingest_lease import Lease, is_alive, take_request
-from firstfault.runtime.cluster_watch import STARTING, ClusterWatch, describe_scope, watch_metrics, watcher_problems
+from firstfault.runtime.cluster_watch import STARTING, ClusterWatch, describe_scope, watch_metrics
 from firstfault.runtime.metrics import Metric, counter, gauge, ready
 from firstfault.runtime.probes import STUCK, Probes, serving
 from firstfault.runtime.supervisor import run_until_signal
@@ -66,9 +66,8 @@ class _Ingester:
             self._looked_at = time.monotonic()
             try:
                 if self._is_standby:
-                    free_rounds = (
-                        0 if await asyncio.to_thread(is_alive, self._redis, self._cluster) else free_rounds + 1
-                    )
+                    is_held = await asyncio.to_thread(is_alive, self._redis, self._cluster)
+                    free_rounds = 0 if is_held else free_rounds + 1
                 is_mine = (not self._is_standby or free_rounds >= _GRACE) and await asyncio.to_thread(self._take_lease)
             except ServiceError as error:
                 if isinstance(error, Refusal) and not self._is_standby:
@@ -95,10 +94,8 @@ class _Ingester:
 
     async def _lead(self, connection: Connection) -> None:
         """Runs one session after another, until another process holds the lease."""
-        settings = self._settings
-        log.info(
-            "Watching %s. Signals go to the topic %s.", describe_scope(self._cluster, settings), settings.kafka.topic
-        )
+        settings, topic = self._settings, self._settings.kafka.topic
+        log.info("Watching %s. Signals go to the topic %s.", describe_scope(self._cluster, settings), topic)
         try:
             while not self._is_standby:
                 self._watch = watch = ClusterWatch(connection, settings)
@@ -162,7 +159,7 @@ class _Ingester:
             return [] if self._is_standby else ["It is starting."]
         if self._producer.outage.problem:
             return [self._producer.outage.problem]
-        return watcher_problems(self._watch.watcher) if self._watch.is_listed else [STARTING]
+        return self._watch.problems() if self._watch.is_listed else [STARTING]
 
     def _metrics(self) -> Iterator[Metric]:
         is_leader, producer = self._watch is not None, self._producer

@@ -28,10 +28,8 @@ def serve(settings: Settings) -> None:
             from firstfault.fleet.delivery import FleetDelivery
 
             fleet = FleetDelivery(store, settings)
-            probes, work = (
-                Probes(fleet.liveness_problems, probes.readiness, fleet.metrics, fleet.database_metrics),
-                fleet.run,
-            )
+            probes = Probes(fleet.liveness_problems, probes.readiness, fleet.metrics, fleet.database_metrics)
+            work = fleet.run
         run_until_signal(_run(listen, probes, pages, work))
 
 

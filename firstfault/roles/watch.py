@@ -13,14 +13,7 @@ from firstfault.errors import UsageError
 from firstfault.pipeline import Pipeline
 from firstfault.pipeline.stored import resume, retry_storage
 from firstfault.runtime import destinations, metrics
-from firstfault.runtime.cluster_watch import (
-    STALE,
-    STARTING,
-    ClusterWatch,
-    describe_scope,
-    watch_metrics,
-    watcher_problems,
-)
+from firstfault.runtime.cluster_watch import STALE, STARTING, ClusterWatch, describe_scope, watch_metrics
 from firstfault.runtime.delivery import Delivery
 from firstfault.runtime.heartbeat import Heartbeat
 from firstfault.runtime.probes import Mount, Probes, address_of, serving
@@ -51,7 +44,7 @@ class WatchHealth:
         if self.committed_at is None:
             return [STARTING]
         unstored = ["Nothing has been stored for minutes."] if time.monotonic() - self.committed_at > STALE else []
-        return self.delivery.liveness_problems() + watcher_problems(self.watch.watcher) + unstored
+        return self.delivery.liveness_problems() + self.watch.problems() + unstored
 
     async def heartbeat_problems(self) -> list[str]:
         return self.readiness_problems() or await asyncio.to_thread(self.delivery.backlog_problems, [self.cluster])

@@ -38,18 +38,17 @@ class ClusterWatch:
                 log.warning("No workload was found in the namespace %s. %s", name, remedy)
             log.info("The cluster is listed. %s", what_follows)
 
+    def problems(self) -> list[str]:
+        """Returns why the watcher might miss a fault. A lost kind other than Pod does not count."""
+        if any(scope.kind in ("Pod", ANY) for scope in self.watcher.lost):
+            return ["Pods cannot be watched."]
+        if self.watcher.staleness > STALE and not self.watcher.lost:
+            return ["Nothing has been heard from the API server for minutes."]
+        return []
+
 
 def describe_scope(cluster: str, settings: Settings) -> str:
     return f"{cluster} in {', '.join(settings.namespaces)}" if settings.namespaces else cluster
-
-
-def watcher_problems(watcher: Watcher) -> list[str]:
-    """Returns why the watcher might miss a fault. A lost kind other than Pod does not count."""
-    if any(scope.kind in ("Pod", ANY) for scope in watcher.lost):
-        return ["Pods cannot be watched."]
-    if watcher.staleness > STALE and not watcher.lost:
-        return ["Nothing has been heard from the API server for minutes."]
-    return []
 
 
 def watch_metrics(watch: ClusterWatch | None, consumer: str) -> Iterator[Metric]:

@@ -5,6 +5,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import time as time_of_day
 
 from firstfault.errors import UsageError
@@ -32,24 +33,13 @@ _CHECK_EVERY = 15
 _LONGEST_RETRY = 900
 
 
+@dataclass
 class Schedule:
-    def __init__(
-        self,
-        store: Store,
-        settings: Settings,
-        weekly: tuple[int, time_of_day],
-        publisher: Publisher,
-        clock: Callable[[], float],
-    ) -> None:
-        self._store, self._settings, self._weekly, self._publisher, self._clock = (
-            store,
-            settings,
-            weekly,
-            publisher,
-            clock,
-        )
-        self._scope = Scope(cluster=settings.report.cluster, namespace=settings.report.namespace)
-        self._series = json.dumps([publisher.describe(), self._scope.cluster, self._scope.namespace])
+    store: Store
+    settings: Settings
+    weekly: tuple[int, time_of_day]
+    publisher: Publisher
+    clock: Callable[[], float]
 
     def run(self, stop: threading.Event) -> None:
         """Posts each report that falls due until `stop` is set. Logs every failure, so that none ends the process."""
@@ -67,21 +57,23 @@ class Schedule:
                 log.exception("A bug in firstfault keeps the weekly report from being posted. Please report it.")
 
     def post_if_due(self) -> None:
-        now, database = self._clock(), self._store.database
-        period = latest_due(*self._weekly, zone_of(self._settings), now)
+        now, database = self.clock(), self.store.database
+        scope = Scope(cluster=self.settings.report.cluster, namespace=self.settings.report.namespace)
+        period = latest_due(*self.weekly, zone_of(self.settings), now)
         watched = Coverage(database).watched(now, now)
-        if not any(span.since < period.end for name, span in watched.items() if self._scope.has_cluster(name)):
+        if not any(span.since < period.end for name, span in watched.items() if scope.has_cluster(name)):
             return
 
         def compose() -> Payload:
-            if unknown := unknown_place(self._store, Access(), self._scope.cluster, self._scope.namespace):
+            if unknown := unknown_place(self.store, Access(), scope.cluster, scope.namespace):
                 return said(f"There is no failure report for {period.week}. {unknown} It is set under report.")
-            report = build.build(database, period, self._scope, self._settings.report.night_hours(), now)
-            return summary(report, self._settings.web.url)
+            report = build.build(database, period, scope, self.settings.report.night_hours(), now)
+            return summary(report, self.settings.web.url)
 
         assert period.week is not None
-        if post_once(report_post(database, self._series, period.week), self._publisher, compose, self._clock):
-            log.info("The report for %s is posted to %s.", period.week, self._publisher.describe())
+        series = json.dumps([self.publisher.describe(), scope.cluster, scope.namespace])
+        if post_once(report_post(database, series, period.week), self.publisher, compose, self.clock):
+            log.info("The report for %s is posted to %s.", period.week, self.publisher.describe())
 
 
 def scheduled(

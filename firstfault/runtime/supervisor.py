@@ -6,37 +6,17 @@ A role starts its background jobs in an `asyncio.TaskGroup`, so that a signal, o
 import asyncio
 import logging
 import signal
-import sys
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
-
-from firstfault.runtime import logs
-
-if TYPE_CHECKING:
-    from firstfault.settings import Settings
+from typing import Any, TypeVar
 
 log = logging.getLogger(__name__)
 
 _THREADS = 16
 """For short calls. On one core, asyncio's default is so few that scrapes of a slow database could take them all."""
 _Result = TypeVar("_Result")
-
-
-def prepare(config: Path | None, flags: dict[str, object]) -> "Settings":
-    """Loads a role's settings and sets up its log. Call it before the slow imports.
-
-    From here until `run_until_signal` takes over, SIGTERM is a clean exit.
-    """
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    from firstfault.settings import load
-
-    settings = load(config, flags)
-    logs.set_format(settings.log_format, settings.zone)
-    return settings
 
 
 def run_until_signal(main: Coroutine[Any, Any, None], stopping: threading.Event | None = None) -> None:

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
 import msgspec
@@ -20,11 +20,11 @@ from firstfault.errors import UsageError
 from firstfault.settings.fleet import KafkaSettings, RedisSettings
 from firstfault.settings.routing import check_routing
 from firstfault.settings.storage import StorageSettings
-from firstfault.settings.values import read_values
+from firstfault.settings.values import keys_of, read_values
 from firstfault.settings.web import WebSettings
 from firstfault.settings.yaml_file import Misread, parse
 from ingest.cluster.options import LogOptions
-from ingest.kind_entry import Controller, Kind
+from ingest.kind_entry import Kind
 from ingest.kinds import Catalog
 from notify import times
 from notify.alerts.settings import SinkSettings
@@ -37,7 +37,6 @@ from notify.routing.settings import (
     USER_ID,
     Annotations,
     Escalation,
-    EscalationStep,
     LinkTemplate,
     Policy,
     QuietHours,
@@ -180,30 +179,6 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return Rules(self.signatures, self.expected_durations)
 
 
-_SECTIONS: dict[str, type[Struct]] = {
-    "": Settings,
-    "slack": SlackSettings,
-    "logs": LogOptions,
-    "timing": Timing,
-    "kinds": Kind,
-    "controller": Controller,
-    "signatures": LogSignature,
-    "expected_durations": ExpectedDuration,
-    "routes": Route,
-    "annotations": Annotations,
-    "quiet_hours": QuietHours,
-    "links": LinkTemplate,
-    "escalation": Escalation,
-    "steps": EscalationStep,
-    "match": Match,
-    "report": ReportSettings,
-    "web": WebSettings,
-    "kafka": KafkaSettings,
-    "redis": RedisSettings,
-    "storage": StorageSettings,
-}
-
-
 def load(config: Path | None, flags: Mapping[str, object] | None = None) -> Settings:
     """Reads and checks the settings. `flags` maps dotted keys to values, with None for a flag that was not given."""
     path = config or Path(os.environ.get("FIRSTFAULT_CONFIG") or DEFAULT_FILE)
@@ -261,15 +236,6 @@ def _check(values: dict[str, Any], path: Path | str) -> None:
         if unknown is None:
             problem += ". A # starts a comment unless it is in quotes" if "got `null`" in problem else ""
             raise UsageError(f"{path}: the value of {key or 'a key'} is wrong: {problem}. Correct it.") from None
-        keys = ", ".join(_section(key, values).__struct_encode_fields__)
+        keys = ", ".join(keys_of(key, values, Settings))
         name = f"{key}.{unknown[1]}" if key else unknown[1]
         raise UsageError(f"{path}: there is no setting {name}. The keys there are: {keys}.") from None
-
-
-def _section(key: str, values: dict[str, Any]) -> type[Struct]:
-    if sink := re.fullmatch(r"sinks\[(\d+)\]", key):
-        types: dict[object, type[Struct]] = {
-            sink_type.__struct_config__.tag: sink_type for sink_type in get_args(SinkSettings)
-        }
-        return types[values["sinks"][int(sink[1])]["type"]]
-    return _SECTIONS[re.sub(r"\[\d+\]", "", key).rpartition(".")[2]]

@@ -24,12 +24,23 @@ def read_values(document: Node | None, settings: type[Struct]) -> Any:
     return None if document is None else _value(document, _choices(inspect.type_info(settings)), "")
 
 
+def keys_of(section: str, values: Any, settings: type[Struct]) -> list[str]:
+    """Returns the keys that a section such as `routes[0].match` may have. A sink's depend on its `type`."""
+    types = _choices(inspect.type_info(settings))
+    for step in re.findall(r"\w+", section):
+        types = _types_of_items(types) if step.isdecimal() else _types_of_key(types, step)
+        values = values[int(step) if step.isdecimal() else step]
+    structs = (one for one in types if isinstance(one, inspect.StructType))
+    struct = next(one for one in structs if one.tag_field is None or values.get(one.tag_field, one.tag) == one.tag)
+    return [field.encode_name for field in struct.fields]
+
+
 def _value(node: Node, types: list[inspect.Type], key: str) -> Any:
     if node.tag == NULL:
         return None
     if isinstance(node, MappingNode):
         return _mapping(node, types, key)
-    items = [item for one in types if isinstance(one, inspect.VarTupleType) for item in _choices(one.item_type)]
+    items = _types_of_items(types)
     has_names = bool(items) and key.rpartition(".")[2] in _LISTS_OF_NAMES
     if isinstance(node, SequenceNode):
         values = [_value(item, items, key) for item in node.value] if items else []
@@ -44,14 +55,7 @@ def _mapping(node: MappingNode, types: list[inspect.Type], key: str) -> dict[str
     SafeConstructor().flatten_mapping(node)
     values = {}
     for name, child in {name.value: child for name, child in node.value}.items():
-        inner: list[inspect.Type] = []
-        for one in types:
-            if isinstance(one, inspect.DictType):
-                inner += _choices(one.value_type)
-            elif isinstance(one, inspect.StructType):
-                inner += (
-                    choice for field in one.fields if field.encode_name == name for choice in _choices(field.type)
-                )
+        inner = _types_of_key(types, name)
         # Where no mapping belongs, its content is of no use, and may hold itself through an alias.
         is_read = inner or not isinstance(child, MappingNode)
         values[name] = _value(child, inner, f"{key}.{name}".removeprefix(".")) if is_read else {}
@@ -85,6 +89,17 @@ def _number(text: str) -> float | None:
 
 def _names(values: list[Any]) -> list[Any]:
     return [name for value in values for name in (isinstance(value, str) and listed(value)) or [value]]
+
+
+def _types_of_items(types: list[inspect.Type]) -> list[inspect.Type]:
+    return [item for one in types if isinstance(one, inspect.VarTupleType) for item in _choices(one.item_type)]
+
+
+def _types_of_key(types: list[inspect.Type], name: str) -> list[inspect.Type]:
+    fields = (field for one in types if isinstance(one, inspect.StructType) for field in one.fields)
+    declared = [field.type for field in fields if field.encode_name == name]
+    declared += [one.value_type for one in types if isinstance(one, inspect.DictType)]
+    return [choice for one in declared for choice in _choices(one)]
 
 
 def _choices(declared: inspect.Type) -> list[inspect.Type]:

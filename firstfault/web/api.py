@@ -1,8 +1,5 @@
 """Answers with JSON and CSV, in the forms that the command line prints."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-
 from aiohttp import web
 
 from firstfault.oncall import exports
@@ -10,8 +7,6 @@ from firstfault.oncall.filters import FILTERS, filter_of
 from firstfault.web import parameters
 from firstfault.web.request import Download, PageRequest
 from notify.report.render import render
-
-_ROWS_AT_ONCE = 1000
 
 
 def incidents(visit: PageRequest) -> web.Response:
@@ -31,17 +26,5 @@ def report(visit: PageRequest) -> web.Response:
 
 
 def csv(visit: PageRequest) -> Download:
-    """Streams every match as CSV, reading a page at a time."""
-    queries = visit.queries
-    wanted = filter_of(
-        {**visit.query(FILTERS, strict=True), "limit": _ROWS_AT_ONCE}, queries.zone, visit.settings.catalog
-    )
-
-    def pieces() -> Iterator[str]:
-        page = queries.page(wanted)
-        yield exports.as_csv(queries.store, page.views)
-        while page.next:
-            page = queries.page(replace(wanted, after=page.next))
-            yield exports.as_csv(queries.store, page.views, header=False)
-
-    return Download("incidents.csv", "text/csv", pieces())
+    wanted = filter_of(visit.query(FILTERS, strict=True), visit.queries.zone, visit.settings.catalog)
+    return Download("incidents.csv", "text/csv", exports.all_as_csv(visit.queries, wanted))

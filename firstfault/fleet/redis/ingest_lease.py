@@ -37,10 +37,10 @@ def is_alive(redis: Redis, cluster: str) -> bool:
         return bool(client.exists(redis.key("watcher", cluster)))
 
 
-def ask_to_list(redis: Redis, cluster: str) -> None:
+def ask_to_list(redis: Redis, cluster: str) -> bool:
     """Asks for a new session. The request is lost with Redis, so repeat it until one begins."""
     with redis.using() as client:
-        client.set(redis.key("list", cluster), 1, ex=_REQUEST_TTL)
+        return bool(client.set(redis.key("list", cluster), 1, ex=_REQUEST_TTL))
 
 
 def take_request(redis: Redis, cluster: str) -> bool:

@@ -38,11 +38,7 @@ class RedisState:
         return bool(self._try(put))
 
     def ask_to_list(self, cluster: str) -> bool:
-        def ask() -> bool:
-            ingest_lease.ask_to_list(self._redis, cluster)
-            return True
-
-        return bool(self._try(ask))
+        return bool(self._try(lambda: ingest_lease.ask_to_list(self._redis, cluster)))
 
     def is_alive(self, cluster: str) -> bool:
         return bool(self._try(lambda: ingest_lease.is_alive(self._redis, cluster)))

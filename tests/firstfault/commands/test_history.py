@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from firstfault.commands import history
+from firstfault.oncall import exports
 from firstfault.settings import load
 from storage.store import IncidentFilter, Store
 from storage.tables import outbox
@@ -58,7 +59,7 @@ def test_pages_follow_each_other_and_dates_are_in_the_settings_zone(commit, home
 
 
 def test_no_cell_of_the_csv_is_a_formula_and_all_pages_are_exported(commit, monkeypatch, capsys):
-    monkeypatch.setattr(history, "_EXPORTED_AT_ONCE", 2)
+    monkeypatch.setattr(exports, "_ROWS_AT_ONCE", 2)
     commit(*(opened(text, summary=f'{text};=1,"\n=2', gpu_hours=0.5) for text in FORMULAS))
     history.list_incidents(load(None), IncidentFilter(), "csv")
     rows = list(csv.DictReader(io.StringIO(capsys.readouterr().out)))

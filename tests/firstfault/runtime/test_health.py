@@ -8,6 +8,7 @@ import pytest
 from firstfault.errors import UsageError
 from firstfault.roles.watch import WatchHealth
 from firstfault.runtime import destinations
+from firstfault.runtime.cluster_watch import ClusterWatch
 from firstfault.runtime.delivery import Delivery
 from firstfault.runtime.heartbeat import Heartbeat
 from firstfault.runtime.probes import address_of
@@ -28,7 +29,8 @@ def store():
 def health(store):
     delivery = Delivery(store, Settings(), destinations.sinks(Settings()))
     delivery.services["prod"] = SimpleNamespace(looked_at=time.monotonic())
-    watch = SimpleNamespace(watcher=SimpleNamespace(staleness=59, lost=()))
+    watch = ClusterWatch.__new__(ClusterWatch)
+    watch.watcher = SimpleNamespace(staleness=59, lost=())
     return WatchHealth("prod", watch, delivery, committed_at=time.monotonic())
 
 

@@ -5,7 +5,7 @@ import msgspec
 import pytest
 
 from firstfault.chatops.caller import SlackCaller
-from firstfault.chatops.report import answer_report
+from firstfault.chatops.commands import answer_report
 from firstfault.chatops.request import Request
 from firstfault.errors import UsageError
 from firstfault.oncall.report import report_for

@@ -8,7 +8,8 @@ from aiohttp import ClientPayloadError
 from sqlalchemy import text
 from yarl import URL
 
-from firstfault.web import api, parameters
+from firstfault.oncall import exports
+from firstfault.web import parameters
 from storage.errors import StorageError
 from tests.support.incidents import T0, opened
 from tests.support.program import run
@@ -68,7 +69,7 @@ async def test_the_report_is_for_the_week_asked(site, mnist):
 
 
 async def test_the_csv_has_every_page_under_one_heading(site, five, monkeypatch):
-    monkeypatch.setattr(api, "_ROWS_AT_ONCE", 2)
+    monkeypatch.setattr(exports, "_ROWS_AT_ONCE", 2)
     answer = await (await site()).get("/incidents.csv")
     assert answer.headers["Content-Disposition"] == 'attachment; filename="incidents.csv"'
     assert [row["name"] for row in csv.DictReader(io.StringIO(await answer.text()))] == [f"job-{n}" for n in "43210"]
@@ -80,7 +81,7 @@ async def test_a_csv_that_fails_halfway_does_not_pass_for_whole(site, store, fiv
             raise StorageError("It is gone.")
         return search(wanted)
 
-    monkeypatch.setattr(api, "_ROWS_AT_ONCE", 2)
+    monkeypatch.setattr(exports, "_ROWS_AT_ONCE", 2)
     monkeypatch.setattr(store, "search", only_the_first_page)
     with pytest.raises(ClientPayloadError):
         await (await (await site()).get("/incidents.csv")).read()

@@ -1,11 +1,12 @@
-"""Defines the command that sends a cluster's signals to Kafka."""
+"""Defines the commands that write and read a fleet's Kafka topic."""
 
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from firstfault.cli.options import Config, Context, Kubeconfig, Listen, LogFormat, Logs, Namespaces, reach
+from firstfault.cli.options import Config, Context, Db, Kubeconfig, Listen, LogFormat, Logs, Namespaces, reach
+from firstfault.cli.startup import load, prepare
 from firstfault.errors import UsageError
 from firstfault.runtime import logs as own_log
 
@@ -32,8 +33,6 @@ def ingest(
     flags = reach(kubeconfig, context, namespace, logs)
     flags |= {"cluster": cluster, "listen": listen, "log_format": log_format}
     if not files:
-        from firstfault.runtime.supervisor import prepare
-
         settings = prepare(config, flags)
         from firstfault.roles.ingest import ingest
 
@@ -43,9 +42,17 @@ def ingest(
         live_flags = "--kubeconfig, --context, -n, --logs and --listen"
         raise UsageError(f"{live_flags} are for a live cluster. Leave them out, or the FILE.")
     from firstfault.roles.ingest_recording import send_recording
-    from firstfault.settings import load
 
     settings = load(config, flags)
     own_log.set_format(settings.log_format, settings.zone)
     # Only the flag renames it: under the name in the settings, it would displace a live cluster.
     send_recording(files, cluster, settings)
+
+
+@app.command()
+def worker(db: Db = None, listen: Listen = None, log_format: LogFormat = None, config: Config = None) -> None:
+    """Fleet mode: turn the signals in Kafka into stored incidents."""
+    settings = prepare(config, {"db": db, "listen": listen, "log_format": log_format})
+    from firstfault.roles.worker import work
+
+    work(settings)
