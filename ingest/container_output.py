@@ -202,10 +202,7 @@ def _condition(condition: Condition, *, is_trusted: bool) -> Condition:
 
 
 def _message(reason: str, text: str, *, is_trusted: bool) -> str:
-    """Returns the text without container output.
-
-    `is_trusted` means that the writer quotes output only after a phrase that announces it.
-    """
+    """Returns the text without container output. A trusted writer quotes output only after a phrase that says so."""
     marker = _OUTPUT_FOLLOWS.search(text)
     opening, rest = (text[: marker.start()], text[marker.end() :]) if marker else (text, "")
     if reason == "ModelLoadFailed":  # KServe gives the termination message by itself.

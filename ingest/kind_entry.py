@@ -11,10 +11,7 @@ A part only links others into an owner chain. Core kinds have decoders of their 
 
 
 class Controller(Struct, frozen=True, forbid_unknown_fields=True):
-    """Describes the operator that drives a kind.
-
-    It is found by label, and the namespace and name are upstream's defaults.
-    """
+    """Describes the operator that drives a kind. It is found by label; the namespace and name are its defaults."""
 
     title: str
     namespace: str

@@ -84,10 +84,7 @@ class _Probe:
         return Access(kind.resource, namespace, tuple(errors), needed, detail, of_nodes)
 
     async def logs(self, namespace: str) -> Access:
-        """Probes for a pod's log.
-
-        For all namespaces it uses one that does not exist, which only a ClusterRole covers.
-        """
+        """Probes for a pod's log. A namespace that does not exist stands for all: only a ClusterRole covers it."""
         named = "" if namespace == ANY else namespace
         error = await self._error(f"/api/v1/namespaces/{quote(named or PROBE_NAME, safe='')}/pods/{PROBE_NAME}/log", {})
         if error is None or error.status == 404:

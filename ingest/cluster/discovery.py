@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from ingest.cluster.connection import JSON, Connection
 from ingest.cluster.errors import RequestError
+from ingest.decode import wire
 from ingest.decode.objects import UNREADABLE
 from ingest.signals import ANY
 
@@ -54,12 +55,8 @@ class _Version(Struct):
     freshness: str = ""
 
 
-class _Name(Struct):
-    name: str = ""
-
-
 class _Group(Struct, rename="camel"):
-    metadata: _Name | None = None
+    metadata: wire.Metadata | None = None
     name: str = ""
     versions: list[_Version] | None = None
     preferred_version: _Version | None = None
@@ -85,26 +82,20 @@ async def discover(connection: Connection, groups: Collection[str], timeout: flo
 
     async def read_group(group: str, versions: list[_Version], aggregated: bool) -> None:
         # The preferred version comes first, but need not serve every resource of the group.
-        for served_version in versions:
+        for offered in versions:
             try:
-                if served_version.freshness == "Stale":
-                    raise RequestError(f"the server of {group}/{served_version.version} does not answer")
-                entries = (
-                    served_version.resources
-                    if aggregated
-                    else (await fetch(_root(group, served_version.version), JSON)).resources
-                )
+                if offered.freshness == "Stale":
+                    raise RequestError(f"the server of {group}/{offered.version} does not answer")
+                listing = offered if aggregated else await fetch(_root(group, offered.version), JSON)
             except RequestError as error:
                 served.unknown[group] = error
                 if error.hung:
                     return
                 continue
-            for entry in entries or ():
+            for entry in listing.resources or ():
                 if {"list", "watch"} <= set(entry.verbs or ()):
                     plural, namespaced = entry.resource or entry.name, entry.namespaced or entry.scope == "Namespaced"
-                    served.resources.setdefault(
-                        (group, plural), Resource(group, served_version.version, plural, namespaced)
-                    )
+                    served.resources.setdefault((group, plural), Resource(group, offered.version, plural, namespaced))
 
     async def read_root(path: str, wanted: set[str]) -> None:
         try:

@@ -5,14 +5,13 @@ import logging
 import re
 import time
 from collections import Counter, deque
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Iterable
 from datetime import datetime
 from math import inf
 from urllib.parse import quote
 
 from msgspec import Struct
 
-from ingest.cluster.connection import Connection
 from ingest.cluster.errors import RequestError
 from ingest.cluster.list_watch import WatchContext
 from ingest.cluster.options import LogOptions
@@ -110,11 +109,9 @@ class LogTails:
             self.pending -= 1
 
     async def _fetch(self, run: Run, *, again: bool = True) -> str | None:
-        connection, tuning = self._context.connection, self._context.tuning
+        tuning = self._context.tuning
         try:
-            text = await fetch_tail(
-                connection, run, lines=self._options.lines, timeout=tuning.answer, throttle=self._throttle
-            )
+            text = await self._tail(run)
         except RequestError as error:
             if error.status == 403:
                 self._fail("logs_forbidden", f"Diagnosing without logs; grant get on pods/log to use them: {error}")
@@ -129,6 +126,57 @@ class LogTails:
         if text is None:
             self._context.counts["logs_gone"] += 1
         return text
+
+    async def _tail(self, run: Run) -> str | None:
+        """Returns the redacted end of one run's log, or None if that log is gone.
+
+        The API offers only "current" and "previous", and a restart between seeing the failure and asking turns the one
+        into the other. So lines are requested with timestamps, which show the run that wrote them.
+        """
+        started, finished = run.exit.started or -inf, run.exit.finished or inf
+        likely = None
+        for previous in (run.previous, not run.previous):
+            await self._throttle()
+            try:
+                text, written = await self._read(run, previous)
+            except RequestError as error:
+                if error.status == 400:  # no such run, or none yet
+                    continue
+                if likely is None:
+                    raise
+                break
+            if written and started <= written[-1] <= finished + _FLUSH:
+                likely = _STAMP.sub("", text)
+                # Times are in whole seconds, so a current log that begins as the run ended may be the next run's.
+                if previous or written[0] < finished:
+                    break
+            elif not written and previous == run.previous and not text.startswith(_GONE):
+                # Not every kind of node can stamp lines. An empty log may be a new run's that has printed nothing yet.
+                likely = text
+                if text or previous:
+                    break
+        return None if likely is None else clean_tail(likely)
+
+    async def _read(self, run: Run, previous: bool) -> tuple[str, list[float]]:
+        """Returns the end of the log, and the times at which its lines were written."""
+        connection, timeout = self._context.connection, self._context.tuning.answer
+        path = f"/api/v1/namespaces/{quote(run.pod.namespace, safe='')}/pods/{quote(run.pod.name, safe='')}/log"
+        query = {"container": run.container, "tailLines": str(self._options.lines), "timestamps": "true"}
+        if previous:
+            query["previous"] = "true"
+        # The API's own limitBytes would keep the start and cut the end.
+        head = tail = b""
+        async with connection.open(path, query, timeout=timeout, accept="*/*") as stream, asyncio.timeout(timeout):
+            async for chunk in stream.iter_any():
+                head += chunk[: 64 - len(head)]
+                tail = (tail + chunk)[-_KEPT_BYTES:]
+        text = tail.decode(errors="replace")
+        # One long line, such as a progress bar, leaves no stamp in the tail.
+        stamps = _STAMP.findall(text) or _STAMP.findall(head.decode(errors="replace"))
+        try:
+            return text, [datetime.fromisoformat("".join(stamp)).timestamp() for stamp in stamps]
+        except ValueError:
+            return text, []
 
     async def _throttle(self) -> None:
         now = time.monotonic()
@@ -146,59 +194,3 @@ def _matters_now(pod: Pod, container: Container, age: float) -> bool:
     if pod.phase in ("Failed", "Succeeded"):
         return age < _RECENT_FINAL
     return container.state != "running" or not container.ready or age < _RECENT
-
-
-async def fetch_tail(
-    connection: Connection, run: Run, *, lines: int, timeout: float, throttle: Callable[[], Awaitable[None]]
-) -> str | None:
-    """Returns the redacted end of one run's log, or None if that log is gone. Awaits `pace` before each request.
-
-    The API offers only "current" and "previous", and a restart between seeing the failure and asking turns the one into
-    the other. So lines are requested with timestamps, which show the run that wrote them.
-    """
-    started, finished = run.exit.started or -inf, run.exit.finished or inf
-    likely = None
-    for previous in (run.previous, not run.previous):
-        await throttle()
-        try:
-            text, written = await _read(connection, run, previous, lines, timeout)
-        except RequestError as error:
-            if error.status == 400:  # no such run, or none yet
-                continue
-            if likely is None:
-                raise
-            break
-        if written and started <= written[-1] <= finished + _FLUSH:
-            likely = _STAMP.sub("", text)
-            # Times are in whole seconds, so a current log that begins as the run ended may be the next run's.
-            if previous or written[0] < finished:
-                break
-        elif not written and previous == run.previous and not text.startswith(_GONE):
-            # Not every kind of node can stamp lines. An empty log may be a new run's that has printed nothing yet.
-            likely = text
-            if text or previous:
-                break
-    return None if likely is None else clean_tail(likely)
-
-
-async def _read(
-    connection: Connection, run: Run, previous: bool, lines: int, timeout: float
-) -> tuple[str, list[float]]:
-    """Returns the end of the log, and the times at which its lines were written."""
-    path = f"/api/v1/namespaces/{quote(run.pod.namespace, safe='')}/pods/{quote(run.pod.name, safe='')}/log"
-    query: dict[str, str | int] = {"container": run.container, "tailLines": lines, "timestamps": "true"}
-    if previous:
-        query["previous"] = "true"
-    # The API's own limitBytes would keep the start and cut the end.
-    head = tail = b""
-    async with connection.open(path, query, timeout=timeout, accept="*/*") as stream, asyncio.timeout(timeout):
-        async for chunk in stream.iter_any():
-            head += chunk[: 64 - len(head)]
-            tail = (tail + chunk)[-_KEPT_BYTES:]
-    text = tail.decode(errors="replace")
-    # One long line, such as a progress bar, leaves no stamp in the tail.
-    stamps = _STAMP.findall(text) or _STAMP.findall(head.decode(errors="replace"))
-    try:
-        return text, [datetime.fromisoformat("".join(stamp)).timestamp() for stamp in stamps]
-    except ValueError:
-        return text, []

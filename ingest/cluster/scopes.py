@@ -30,10 +30,7 @@ def kinds_to_read(catalog: Catalog) -> list[Kind]:
 
 
 def scopes_of(kind: Kind, namespaced: bool, namespaces: Sequence[str]) -> list[Scope]:
-    """Returns the scopes in which to watch a kind. No `namespaces` means all.
-
-    A Namespace or a Profile counts as being in the namespace that it is named after.
-    """
+    """Returns a kind's scopes. No `namespaces` means all. A Namespace or Profile is in the namespace of its name."""
     if not namespaces or ANY in namespaces or not (namespaced or (kind.group, kind.kind) in TENANTS):
         return [Scope(kind.group, kind.kind)]
     # Nodes are always watched cluster-wide, so the Events about them are asked for too.
@@ -55,10 +52,7 @@ def path_of(resource: "Resource", scope: Scope) -> str:
 
 
 def selector(scope: Scope, namespaces: Sequence[str]) -> dict[str, str | int]:
-    """Returns the field selector of a scope, if it needs one.
-
-    RBAC treats a selector on the name as a request for that object, so a role with `resourceNames` allows it.
-    """
+    """Returns a scope's field selector, if any. RBAC lets a role with `resourceNames` use a selector on the name."""
     if is_of_node_events(scope, namespaces):
         return {"fieldSelector": f"involvedObject.kind={NODE.kind}"}
     if scope.namespace == ANY or (scope.group, scope.kind) not in TENANTS:

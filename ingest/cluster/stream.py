@@ -17,8 +17,7 @@ from msgspec import Raw, Struct
 from ingest.cluster.connection import Status
 from ingest.cluster.errors import RequestError
 from ingest.decode import wire
-from ingest.decode.lenient import decode_leniently
-from ingest.decode.objects import UNREADABLE, Decoder
+from ingest.decode.objects import UNREADABLE, Decoder, decode_leniently
 from ingest.kinds import EVENT
 from ingest.redact import clean
 from ingest.signals import Gone, Ref, Seen, Signal
@@ -126,10 +125,7 @@ class Reader:
         return out, page.metadata.next
 
     def end_list(self, at: float) -> list[Signal]:
-        """Returns a `Gone` for each known object that the list lacked.
-
-        An object without a readable name could be any of them, so after one there are none.
-        """
+        """Returns a `Gone` for each known object that the list lacked, unless a nameless one could be any of them."""
         vanished, self._unlisted = () if self.missed else sorted(self._unlisted), set()
         return [Gone(at, ref, self._uids.pop(ref)) for ref in vanished]
 

@@ -10,7 +10,6 @@ from contextlib import suppress
 from ingest.cluster.connection import Connection
 from ingest.cluster.discovery import Resource, Served, discover
 from ingest.cluster.errors import RequestError
-from ingest.cluster.keepalive import probe_connection
 from ingest.cluster.list_watch import Backoff, ListWatcher, WatchContext
 from ingest.cluster.logs import LogTails
 from ingest.cluster.options import LogOptions, Tuning
@@ -22,7 +21,7 @@ from ingest.decode.objects import Decoder
 from ingest.kind_entry import Kind
 from ingest.kinds import POD, Catalog
 from ingest.queue import SignalQueue
-from ingest.signals import Scope
+from ingest.signals import ANY, Scope
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +34,7 @@ _SKIPS = {
     "logs_gone": "logs that were gone",
 }
 _REPORT_EVERY = 600
+_EVERYTHING = Scope(ANY, ANY, ANY)
 _DEFAULT_LOGS, _DEFAULT_TUNING = LogOptions(), Tuning()
 
 
@@ -54,23 +54,22 @@ class Watcher:
         self._namespaces = namespaces
         self._kinds = kinds_to_read(catalog)
         self._started: float | None = None
-        self._undiscovered = [scope for kind in self._kinds for scope in scopes_of(kind, kind.namespaced, namespaces)]
+        self._undiscovered = {scope for kind in self._kinds for scope in scopes_of(kind, kind.namespaced, namespaces)}
         self._discovery_due = asyncio.Event()
         sync_state, output_filter = SyncState(queue, tuning, namespaces), OutputFilter(logs, catalog)
         self._context = WatchContext(
             connection, queue, sync_state, tuning, self.counts, self._discovery_due.set, namespaces, output_filter
         )
-        self._log_tails = LogTails(self._context, logs) if logs.enabled else None
+        self._log_tails = LogTails(self._context, logs)
         self._list_watchers: dict[Scope, ListWatcher] = {}
         self._decoders: dict[str, Decoder] = {}
-        self._absent: set[str] = set()
         self._reported: dict[str, int] = {}
         self._next_report = 0.0
 
     @property
     def logs_pending(self) -> int:
         """Counts the log tails still to come. Ticks do not wait for them, but a snapshot may."""
-        return self._log_tails.pending if self._log_tails else 0
+        return self._log_tails.pending
 
     @property
     def staleness(self) -> float:
@@ -89,17 +88,14 @@ class Watcher:
     def lost(self) -> tuple[Scope, ...]:
         """Returns the scopes that cannot be watched, apart from forbidden Namespaces and Profiles."""
         sync_state = self._context.sync_state
-        return tuple(
-            sorted(scope for scope in sync_state.lost if not (scope in sync_state.forbidden and is_optional(scope)))
-        )
+        return tuple(sorted(sync_state.lost.keys() - set(filter(is_optional, sync_state.forbidden))))
 
     async def run(self) -> None:
         """Runs until cancelled. Trouble with the cluster becomes `LostSight`; an exception from here is a bug."""
         self._started = time.monotonic()
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(probe_connection(self._context))
-            if self._log_tails:
-                tasks.create_task(self._log_tails.run())
+            tasks.create_task(_probe_connection(self._context))
+            tasks.create_task(self._log_tails.run())
             backoff = Backoff(self._context.tuning)
             ticking = False
             while True:
@@ -117,17 +113,14 @@ class Watcher:
             log.info("Skipped so far: %s", ", ".join(f"{number} {what}" for what, number in skipped.items()))
 
     async def _discover(self, tasks: asyncio.TaskGroup, backoff: Backoff) -> tuple[float, bool]:
-        """Runs discovery once.
-
-        Returns the seconds until the next round, and whether every kind is now watched, absent or reported lost.
-        """
+        """Runs discovery once. Returns the pause until the next, and whether each kind is watched, absent or lost."""
         context = self._context
         self._discovery_due.clear()
         served = await discover(context.connection, {kind.group for kind in self._kinds}, context.tuning.answer)
         undiscovered: dict[Scope, RequestError] = {}
         for kind in self._kinds:
             undiscovered |= await self._reconcile(kind, served, tasks)
-        self._undiscovered = list(undiscovered)
+        self._undiscovered = set(undiscovered)
         if not undiscovered:
             backoff.succeeded()
             return context.tuning.discovery, True
@@ -142,11 +135,8 @@ class Watcher:
         resource = served.resources.get((kind.group, kind.plural))
         scopes = scopes_of(kind, kind.namespaced, self._namespaces)
         if resource is None and (error := served.unknown.get(kind.group)):
-            known = kind.resource in self._absent or kind.resource in self._decoders
-            return {} if known else dict.fromkeys(scopes, error)
-        if resource is None:
-            self._absent.add(kind.resource)
-        else:
+            return {scope: error for scope in scopes if scope in self._undiscovered}
+        if resource is not None:
             for scope in scopes_of(kind, resource.namespaced, self._namespaces):
                 self._ensure_list_watcher(kind, resource, scope, tasks)
         for scope, list_watcher in self._list_watchers.items():
@@ -164,10 +154,9 @@ class Watcher:
             return
         if kind.resource not in self._decoders:
             self._decoders[kind.resource] = Decoder(kind)
-        observe = self._log_tails.observe if self._log_tails and kind.resource == POD.resource else None
-        list_watcher = ListWatcher(
-            self._context, scope, path, Reader(self._decoders[kind.resource], self.counts), observe
-        )
+        observe = self._log_tails.observe if kind.resource == POD.resource else None
+        reader = Reader(self._decoders[kind.resource], self.counts)
+        list_watcher = ListWatcher(self._context, scope, path, reader, observe)
         if self._started is not None and scope in self._undiscovered:
             list_watcher.last_heard_at = self._started
         self._list_watchers[scope] = list_watcher
@@ -181,3 +170,28 @@ class Watcher:
         with suppress(TimeoutError):
             async with asyncio.timeout(pause - least):
                 await self._discovery_due.wait()
+
+
+async def _probe_connection(context: WatchContext) -> None:
+    """Probes the API server until cancelled, and breaks all watches when a probe first gets no answer.
+
+    A dead watch looks like a quiet one for over a minute, and ticks would open or resolve incidents on stale state.
+    This extra connection fails when the watches do, but unlike a watch it must answer at once.
+    """
+    sync_state, tuning = context.sync_state, context.tuning
+    async with context.connection.dedicated() as connection:
+        was_alive = False
+        while True:
+            # Only the first failure counts. From then on the list watchers find out for themselves.
+            if was_alive:
+                sync_state.hold(_EVERYTHING)
+            try:
+                await connection.get("/api", timeout=tuning.answer)
+                was_alive = True
+            except RequestError as error:
+                if was_alive and not error.status:
+                    context.connection.break_watches("the connection to the API server was lost")
+                    await asyncio.sleep(tuning.settle)  # for the list watchers to hold ticks back in their turn
+                was_alive = error.status != 0
+            sync_state.release(_EVERYTHING)
+            await asyncio.sleep(tuning.patience)

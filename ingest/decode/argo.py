@@ -54,10 +54,7 @@ def steps(nodes: Any, compressed: Any) -> tuple[WorkflowStep, ...]:
 
 
 def _unpacked(compressed: Any) -> Any:
-    """Decompresses the nodes, which Argo stores as gzip in base64 past 1 MiB.
-
-    Argo's other codecs, and its database, are not read.
-    """
+    """Decompresses the nodes, which are gzip in base64 past 1 MiB. Argo's other codecs and database are not read."""
     if not isinstance(compressed, str):
         return None
     try:

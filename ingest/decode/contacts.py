@@ -20,10 +20,7 @@ def address(annotations: wire.Annotations | None) -> Address | None:
 
 
 def of_namespace(annotations: wire.Annotations | None) -> Address | None:
-    """Reads a Namespace's contacts, and the `owner` annotation that the Profile controller writes.
-
-    On any other kind that annotation belongs to someone else.
-    """
+    """Reads a Namespace's contacts. On this kind alone, the `owner` annotation is the Profile controller's."""
     owner = _text(annotations.profile_owner) if annotations else ""
     return _unless_empty(replace(address(annotations) or _NO_CONTACTS, profile_owner=owner))
 

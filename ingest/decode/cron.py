@@ -1,6 +1,6 @@
 """Works out when a cron schedule's next run is due."""
 
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, datetime, timedelta
 from itertools import islice, pairwise
 from zoneinfo import ZoneInfo
 
@@ -32,7 +32,7 @@ def upcoming(expressions: list[str], zone: str, last: float | None, first: float
     if start is None or not expressions:
         return NO_RUN
     try:
-        moment = datetime.fromtimestamp(start, _zone(zone))
+        moment = datetime.fromtimestamp(start, ZoneInfo(zone) if zone else UTC)
         crons = [_MACROS.get(expression.strip(), expression).replace("?", "*") for expression in expressions]
         if last and not any(next(CronSim(cron, moment - _SLACK)) <= moment for cron in crons):
             return NO_RUN
@@ -51,12 +51,5 @@ def upcoming(expressions: list[str], zone: str, last: float | None, first: float
 
 
 def _exists(run: datetime) -> bool:
-    """Tells whether daylight saving leaves this local time in place.
-
-    cronsim moves a skipped time to the end of the gap, whereas Kubernetes and Argo drop the run.
-    """
+    """Tells whether daylight saving keeps this local time. cronsim moves a skipped run; Kubernetes and Argo drop it."""
     return datetime.fromtimestamp(run.timestamp() - 1, run.tzinfo).utcoffset() == run.utcoffset()
-
-
-def _zone(name: str) -> tzinfo:
-    return ZoneInfo(name) if name else UTC

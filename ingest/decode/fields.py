@@ -21,6 +21,9 @@ _SCALE = {
     **{unit: 1000.0**power for power, unit in enumerate(("n", "u", "m", "", "k", "M", "G", "T", "P", "E"), -3)},
     **{unit: 1024.0**power for power, unit in enumerate(("Ki", "Mi", "Gi", "Ti", "Pi", "Ei"), 1)},
 }
+_YEAR_1971 = 365 * 86400.0
+_YEAR_9000 = 221_845_392_000.0
+"""Leaves room for any deadline before `datetime` ends. Far beyond, a float no longer changes by a second."""
 
 
 @lru_cache(maxsize=1024, typed=True)
@@ -53,6 +56,11 @@ def time_of(value: Any) -> float | None:
         return seconds(msgspec.convert(value, datetime))
     except msgspec.ValidationError:
         return None
+
+
+def is_moment(at: float) -> bool:
+    """Tells whether a time read from a file is plausible. One before 1971 is how a program says "never"."""
+    return _YEAR_1971 <= at < _YEAR_9000
 
 
 def condition(raw: wire.Condition) -> Condition:

@@ -1,15 +1,15 @@
 """Turns one object's JSON into a signal, for every source."""
 
+import re
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 from ingest.decode import wire
 from ingest.decode.contacts import address, of_namespace, of_profile
 from ingest.decode.fields import condition, group_of, identity, intern, quantities, reference, seconds
-from ingest.decode.lenient import decode_leniently
 from ingest.decode.pods import pod
 from ingest.decode.workloads import wire_type, workload
 from ingest.kind_entry import Kind
@@ -19,17 +19,17 @@ from ingest.signals import AnyObject, Claim, Event, Node, Seen, Taint, Tenant
 
 UNREADABLE = (msgspec.MsgspecError, ValueError, RecursionError)
 """What decoding a malformed object raises."""
+_JSON_TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
+_DEEPEST = 64
+
+T = TypeVar("T")
 
 
 class Decoder:
-    """Decodes the objects of one kind.
-
-    Embed `wire_type` in the struct of a list or a watch line, so that the bytes are parsed once.
-    """
+    """Decodes the objects of one kind. Embed `wire_type` in a list's or a watch line's struct, to parse bytes once."""
 
     def __init__(self, kind: Kind) -> None:
         self.kind = kind
-        self.wire_type: type[wire.Item]
         self._convert: Callable[[Any], AnyObject] | None
         core = _CORE.get((kind.group, kind.kind))
         self.wire_type, self._convert = core or (wire_type(kind), partial(workload, kind))
@@ -44,6 +44,31 @@ class Decoder:
     def signal(self, item: Any, at: float) -> Seen | Event:
         """Converts `item`, an instance of `wire_type`, to a signal."""
         return Seen(at, self._convert(item)) if self._convert else _event(item, at)
+
+
+def decode_leniently(data: bytes | bytearray | msgspec.Raw, shape: type[T]) -> T:
+    """Decodes JSON despite invalid UTF-8, or nesting that an open schema allows but the recursion limit does not."""
+    repaired = bytes(data).decode(errors="replace").encode()
+    try:
+        return msgspec.json.decode(repaired, type=shape)
+    except RecursionError:
+        return msgspec.json.decode(_prune(repaired), type=shape)
+
+
+def _prune(data: bytes) -> bytes:
+    """Replaces whatever lies deeper than any field that is read with null."""
+    kept, start, depth = [], 0, 0
+    for token in _JSON_TOKEN.finditer(data):
+        if token[0] in (b"{", b"["):
+            depth += 1
+            if depth == _DEEPEST:
+                kept += [data[start : token.start()], b"null"]
+                start = len(data)
+        elif token[0] in (b"}", b"]"):
+            if depth == _DEEPEST:
+                start = token.end()
+            depth -= 1
+    return b"".join([*kept, data[start:]])
 
 
 def _node(raw: wire.Node) -> Node:

@@ -116,10 +116,7 @@ def _digest(value: object) -> str:
 
 
 def _pod_requests(raw: wire.PodSpec) -> dict[str, float]:
-    """Sums a pod's requests as the scheduler does.
-
-    Containers that run together add up, and one init container may need more than that sum.
-    """
+    """Sums a pod's requests as the scheduler does: all that run together, or one init container if that needs more."""
     total: dict[str, float] = {}
     sidecars = [container for container in raw.init_containers or () if container.restart_policy == "Always"]
     for container in sidecars + (raw.containers or []):

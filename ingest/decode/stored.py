@@ -1,9 +1,10 @@
-"""Decides what replaces a signal in a Kafka batch or a recording that this release cannot decode.
+"""Decodes a signal from a Kafka batch or a recording, and replaces one that this release cannot read.
 
 A newer release may add types of signal and values of a field. Skipping such a signal must not let an incident resolve,
 so the loss of an object's state, a deletion or a listing is itself reported.
 """
 
+from collections.abc import Callable
 from contextlib import suppress
 
 import msgspec
@@ -34,15 +35,20 @@ class _LostSight(Struct, tag="LostSight"):
     detail: str = ""
 
 
+_decoder: msgspec.json.Decoder[Signal] = msgspec.json.Decoder(Signal)
 _partial_decoder: msgspec.json.Decoder[_Seen | _LostSight] = msgspec.json.Decoder(_Seen | _LostSight)
 
 
-def replacement(data: str | bytes | msgspec.Raw) -> Signal | None:
-    """Returns the signal to use in place of `data`, or None if only evidence is lost.
+def decode_signal(data: str | bytes | msgspec.Raw, on_skip: Callable[[], None]) -> Signal | None:
+    """Returns the signal. Failing that, calls `on_skip` and returns its replacement, or None if only evidence is lost.
 
     Raises `msgspec.ValidationError` if `data` names no type, and so is no signal of any release.
     """
-    tagged = msgspec.json.decode(data, type=_Tagged)
+    try:
+        return _decoder.decode(data)
+    except msgspec.ValidationError:
+        tagged = msgspec.json.decode(data, type=_Tagged)
+    on_skip()
     if tagged.type not in _STATE_TAGS:
         return None
     with suppress(msgspec.ValidationError):

@@ -146,10 +146,7 @@ def _next_run(details: dict[str, Any], created: float | None) -> tuple[float | N
 
 
 def _state(kind: Kind, words: dict[str, Condition], *, stopped: bool) -> tuple[State, Condition | None]:
-    """Returns the state, and the condition that decides it.
-
-    Terminal conditions are tried first, because operators leave Created and Running true beside them.
-    """
+    """Returns the state and the condition that decides it. Terminal ones win, as operators leave Running true."""
     if done := next((words[word] for word in kind.succeeded if word in words), None):
         return "succeeded", done
     if stopped or any(word in words for word in kind.suspended):

@@ -17,6 +17,7 @@ MOST_FILES = 100_000
 """In one archive or folder."""
 
 GZIP = b"\x1f\x8b"
+_ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 
 _Entry = tuple[str, bytes | None, float]
 """A path, the content if it is a regular file, and a date."""
@@ -31,18 +32,14 @@ class TooLargeError(Exception):
 
 
 def is_archive(start: bytes) -> bool:
-    return _is_zip(start) or start[257:262] == b"ustar"
-
-
-def _is_zip(start: bytes) -> bool:
-    return start.startswith((b"PK\x03\x04", b"PK\x05\x06"))
+    return start.startswith(_ZIP) or start[257:262] == b"ustar"
 
 
 def members(data: IO[bytes], start: bytes) -> Iterator[tuple[str, bytes, float]]:
     """Yields each regular file's path, content and date. A gzipped file is expanded, and counts at its full size."""
     left = MOST_BYTES
     bounded = io.BufferedReader(_Bounded(data))
-    for count, (path, content, saved) in enumerate(_zip(bounded) if _is_zip(start) else _tar(bounded)):
+    for count, (path, content, saved) in enumerate(_zip(bounded) if start.startswith(_ZIP) else _tar(bounded)):
         if count >= MOST_FILES:
             raise TooLargeError
         if content is not None:
@@ -55,10 +52,7 @@ def members(data: IO[bytes], start: bytes) -> Iterator[tuple[str, bytes, float]]
 
 
 class _Bounded(io.RawIOBase):
-    """Raises `TooLargeError` once more than `MOST_BYTES` have been read.
-
-    tarfile reads a header's long name whole, whatever size it claims, before any member can be refused.
-    """
+    """Raises `TooLargeError` past `MOST_BYTES`. tarfile reads a long name whole, before any member can be refused."""
 
     def __init__(self, data: IO[bytes]) -> None:
         self._data = data

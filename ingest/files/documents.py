@@ -22,7 +22,7 @@ _TAIL_LINES = 400
 _LONGEST_NUMBER = 20
 _JSON = re.compile(r"\{(?!code|noformat)|\[\s*+(?:[\[\]{]|$)")
 _YAML = re.compile(r"---|%YAML|(?:- )?(?:apiVersion|kind|items|metadata):")
-_SPACE = re.compile(r"[ \t\r\n\ufeff]*+")
+_NOT_SPACE = re.compile(r"[^ \t\r\n\ufeff]")
 
 Lines = Iterator[tuple[int, str]]
 
@@ -108,7 +108,8 @@ def _log(start: re.Match[str], lines: Lines) -> Iterator[DumpedLog]:
 def _concatenated(name: str, line: int, text: str) -> Iterator[Part]:
     decoder = json.JSONDecoder()
     first_line, position = line, 0
-    while (start := _end_of(_SPACE, text, position)) < len(text):
+    while found := _NOT_SPACE.search(text, position):
+        start = found.start()
         line += text.count("\n", position, start)
         if mark := START.match(text, start):
             end = text.find(END, start) % (len(text) + 1)
@@ -131,11 +132,6 @@ def _concatenated(name: str, line: int, text: str) -> Iterator[Part]:
         line += text.count("\n", start, position)
 
 
-def _end_of(pattern: re.Pattern[str], text: str, position: int) -> int:
-    match = pattern.match(text, position)
-    return match.end() if match else position
-
-
 def _pasted(name: str, text: str, line: int, parse_error: InputError | None = None) -> Text:
     if len(text) > MOST_PASTED:
         raise parse_error or _too_long(name, MOST_PASTED)
@@ -144,10 +140,7 @@ def _pasted(name: str, text: str, line: int, parse_error: InputError | None = No
 
 class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
     def number(self, node: yaml.ScalarNode) -> Any:
-        """Builds a number, or keeps as text one that is too long for 64 bits.
-
-        YAML has numbers in base 60, which take quadratic time to add up.
-        """
+        """Builds a number, or keeps as text one too long for 64 bits: YAML's base 60 takes quadratic time to add up."""
         if len(node.value) > _LONGEST_NUMBER:
             return self.construct_scalar(node)
         return yaml.SafeLoader.yaml_constructors[node.tag](self, node)
@@ -191,10 +184,7 @@ def yaml_documents(name: str, text: str) -> Iterator[Document]:
 
 
 def _check_shape(name: str, text: str) -> None:
-    """Refuses deep nesting and aliases.
-
-    The C loader recurses without a limit, and aliases can multiply a few lines into gigabytes.
-    """
+    """Refuses deep nesting, which the C loader does not limit, and aliases, which can make gigabytes of a few lines."""
     depth = 0
     for event in yaml.parse(text, _Loader):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)

@@ -2,17 +2,16 @@
 
 import json
 from collections.abc import Callable, Iterator
-from itertools import chain, count
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ingest.decode.fields import get
+from ingest.decode.fields import get, is_moment
 from ingest.files import recording
 from ingest.files.documents import Document, EmptyError, Text, parts
-from ingest.files.objects import Record, RecordReader, UnreadableError, items
+from ingest.files.objects import Record, RecordReader, items
 from ingest.files.opening import InputError, Source, label, sources
 from ingest.files.snapshot import Snapshot
-from ingest.files.times import is_moment
 from ingest.kinds import Catalog
 from ingest.signals import Seen, Signal, namespace_shown
 
@@ -40,11 +39,11 @@ class Inputs:
     def __init__(self, catalog: Catalog, warn: Callable[[str], None]) -> None:
         self._report = warn
         self._warnings = 0
-        self._reader = RecordReader(catalog)
+        self._reader = RecordReader(catalog, self._warn)
         self._pending_warnings: list[str] = []
         """Warnings wait here until something has been read. If nothing is, the first goes into the error."""
         self._found = False
-        self.snapshot = Snapshot(catalog, self._reader, self._warn)
+        self.snapshot = Snapshot(catalog, self._reader)
         self.snapshot_name = ""
         """The name of one file in the snapshot, if there is any."""
         self.recordings: list[Recording] = []
@@ -61,11 +60,8 @@ class Inputs:
                         raise
                     self._warn(f"Skipped a file: {error}")
         if not self._found:
-            reason = (
-                f" ({self._pending_warnings[0].rstrip('.')})"
-                if self._pending_warnings and self._pending_warnings[0] != _nothing_found_in(label(paths[0]))
-                else ""
-            )
+            first = next(iter(self._pending_warnings), None)
+            reason = f" ({first.rstrip('.')})" if first and first != _nothing_found_in(label(paths[0])) else ""
             raise InputError(
                 f"{', '.join(map(label, paths))} holds no workload, Pod, Node or Event that can be read{reason}. "
                 "Give a recording, or the output of kubectl get, describe or events."
@@ -89,7 +85,7 @@ class Inputs:
     def _take(self, source: Source) -> None:
         line = next(source.lines, "")
         if header := _saved_header(line):
-            self.saved.append(Saved(source.name, header, _saved_signals(source, header, self._warn)))
+            self.saved.append(Saved(source.name, header, recording.read(source.name, header, source.lines, self._warn)))
             self._flush_warnings()
             return
         records = self._records(source._replace(lines=chain([line], source.lines)))
@@ -149,15 +145,11 @@ class Inputs:
         except RecursionError:
             raise InputError(f"{document.where} is nested too deeply to be Kubernetes objects.") from None
         for item, hints in found:
-            try:
-                record = self._reader.record(item, hints)
-            except UnreadableError as error:
-                self._warn(f"Skipped an object in {document.where}: {error}")
-                continue
-            if record and record.at is None and type(record.signal) is Seen and _is_manifest(item):
-                self._warn(f"Skipped an object in {document.where}: it is a manifest, with no status.")
-            elif record:
-                yield from record.in_order()
+            match self._reader.records(item, hints, document.where):
+                case [Record(signal=Seen(), at=None)] if _is_manifest(item):
+                    self._warn(f"Skipped an object in {document.where}: it is a manifest, with no status.")
+                case records:
+                    yield from records
 
 
 def _is_manifest(item: dict[str, Any]) -> bool:
@@ -177,19 +169,3 @@ def _saved_header(line: str) -> dict[str, Any] | None:
     except (ValueError, RecursionError):
         return None
     return header if isinstance(header, dict) and recording.KEY in header else None
-
-
-def _saved_signals(source: Source, header: dict[str, Any], warn: Callable[[str], None]) -> Iterator[Signal]:
-    skipped = count(1)
-
-    def on_skip(line: int) -> None:
-        if (total := next(skipped)).bit_count() == 1:  # Ever more rarely, since a new type may be on most lines.
-            warn(
-                f"Skipped a signal that cannot be decoded in {source.name}, line {line} ({total} so far). "
-                "If a newer firstfault recorded it, upgrade to read it."
-            )
-
-    try:
-        yield from recording.read(header, source.lines, on_skip)
-    except ValueError as error:
-        raise InputError(f"Cannot read {source.name}: {error}.") from None

@@ -1,14 +1,13 @@
 """Finds the Kubernetes objects in a document, and decodes them."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import msgspec
 
-from ingest.decode.fields import current_group_of, time_of
+from ingest.decode.fields import current_group_of, is_moment, time_of
 from ingest.decode.objects import UNREADABLE, Decoder
-from ingest.files.times import is_moment
 from ingest.kinds import EVENT, Catalog
 from ingest.redact import clean
 from ingest.signals import Event, Gone, Seen
@@ -23,31 +22,23 @@ class Record(NamedTuple):
     """The time of receipt, which only a recording has."""
     listed: bool
     """Whether the object came in a list or a watch, and so with all others of its kind and namespace."""
-    last_state: Seen | None = None
-    """The state that a deletion carried, which may not have been sent before."""
-
-    def in_order(self) -> tuple["Record", ...]:
-        """Returns the record, after one for its last state if it is a deletion."""
-        return (self,) if self.last_state is None else (Record(self.last_state, self.at, self.listed), self)
-
-
-class UnreadableError(Exception):
-    """Says what is wrong with one object."""
 
 
 class RecordReader:
-    def __init__(self, catalog: Catalog) -> None:
+    def __init__(self, catalog: Catalog, warn: Callable[[str], None]) -> None:
         self._catalog = catalog
+        self._warn = warn
         self._decoders: dict[tuple[str, str], Decoder] = {}
 
-    def record(self, item: Any, hints: dict[str, Any]) -> Record | None:
-        """Decodes one object, or returns None if its kind is of no use. Raises `UnreadableError`."""
+    def records(self, item: Any, hints: dict[str, Any], where: str) -> list[Record]:
+        """Decodes one object. Returns nothing if its kind is of no use or, with a warning, if it is unreadable."""
         try:
-            return self._record(item, hints)
+            return self._records(item, hints)
         except (*UNREADABLE, TypeError, OverflowError) as error:
-            raise UnreadableError(clean(str(error))) from None
+            self._warn(f"Skipped an object in {where}: {clean(str(error))}")
+            return []
 
-    def _record(self, item: Any, hints: dict[str, Any]) -> Record | None:
+    def _records(self, item: Any, hints: dict[str, Any]) -> list[Record]:
         if not isinstance(item, dict):
             raise ValueError("it is not a Kubernetes object")
         key = kind_named(item, hints)
@@ -56,15 +47,18 @@ class RecordReader:
         metadata = item.get("metadata")
         is_owned = isinstance(metadata, dict) and "ownerReferences" in metadata
         if key in _NEVER_READ or not (self._catalog.find(*key) or is_owned):
-            return None  # An object of an unknown kind matters only as a link in an owner chain.
+            return []  # An object of an unknown kind matters only as a link in an owner chain.
         if key not in self._decoders:
             self._decoders[key] = Decoder(self._catalog.get(*key))
         decoder = self._decoders[key]
         signal = decoder.signal(decoder.parse(_encode(item)), 0.0)
         at = None if hints.get("at") is None else _time_of_receipt(hints["at"])
         if hints.get("type") != "DELETED":
-            return Record(signal, at, bool(hints.get("listed")))
-        return Record(Gone(0.0, signal.obj.ref, signal.obj.uid), at, True, signal) if type(signal) is Seen else None
+            return [Record(signal, at, bool(hints.get("listed")))]
+        if type(signal) is not Seen:
+            return []
+        # A deletion carries the object's last state, which may not have been sent before.
+        return [Record(signal, at, True), Record(Gone(0.0, signal.obj.ref, signal.obj.uid), at, True)]
 
 
 def kind_named(item: dict[str, Any], hints: dict[str, Any]) -> tuple[str, str] | None:

@@ -105,10 +105,7 @@ def _printable(name: str) -> str:
 
 
 class _Stream(io.RawIOBase):
-    """Reads a file's bytes, gunzipped if need be, and keeps the first of them in `start`.
-
-    A pipe's `peek` promises only one byte.
-    """
+    """Reads a file's bytes, gunzipped if need be. Keeps the first in `start`, as a pipe's `peek` promises only one."""
 
     def __init__(self, file: IO[bytes], *, owned: bool = True, unzip: bool = True) -> None:
         self._owned = file if owned else None

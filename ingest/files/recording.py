@@ -6,13 +6,15 @@ share. Every later release must read it, so a signal may gain a field with a def
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from itertools import count
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
-from ingest.decode.stored import replacement
-from ingest.files.times import is_moment
+from ingest.decode.fields import is_moment
+from ingest.decode.stored import decode_signal
+from ingest.files.opening import InputError
 from ingest.kinds import TENANTS
 from ingest.redact.signals import redacted
 from ingest.signals import Listed, LostSight, Pod, Seen, Signal, ref_of
@@ -26,7 +28,6 @@ _TIMES |= {"running_since", "cordoned_since"}
 _LATEST = 1e12
 """Past any date that a cluster can give."""
 _encoder = msgspec.json.Encoder()
-_decoder: msgspec.json.Decoder[Signal] = msgspec.json.Decoder(Signal)
 
 
 def header(cluster: str, *, snapshot: bool) -> bytes:
@@ -58,27 +59,28 @@ def _anonymous(signal: Signal) -> Signal:
     return Seen(signal.at, replace(obj, address=None))
 
 
-def read(header: dict[str, Any], lines: Iterable[str | bytes], on_skip: Callable[[int], None]) -> Iterator[Signal]:
-    """Yields the signals, and calls `on_skip` with the number of each line whose signal this release cannot decode.
-
-    Raises `ValueError`, with a sentence for the user, at a line that is no signal of any release.
-    """
+def read(
+    name: str, header: dict[str, Any], lines: Iterable[str | bytes], warn: Callable[[str], None]
+) -> Iterator[Signal]:
+    """Yields the signals, and warns of those it cannot decode. Raises `InputError` at a line that no release wrote."""
     if header.get(KEY) != VERSION:
-        raise ValueError("it was recorded by a newer firstfault. Upgrade to read it")
+        raise InputError(f"Cannot read {name}: it was recorded by a newer firstfault. Upgrade to read it.")
+    skipped = count(1)
+
+    def on_skip() -> None:
+        if (total := next(skipped)).bit_count() == 1:  # Ever more rarely, since a new type may be on most lines.
+            warn(
+                f"Skipped a signal that cannot be decoded in {name}, line {number} ({total} so far). "
+                "If a newer firstfault recorded it, upgrade to read it."
+            )
+
     for number, line in enumerate(lines, 2):
-        if not line.strip():
-            continue
         try:
-            try:
-                signal: Signal | None = _decoder.decode(line)
-            except msgspec.ValidationError:
-                signal = replacement(line)
-                on_skip(number)
-            if signal is not None:
+            if line.strip() and (signal := decode_signal(line, on_skip)):
                 yield redacted(_checked(signal))
         except (msgspec.MsgspecError, ValueError, RecursionError) as error:
-            remedy = "Record it again, or remove that line"
-            raise ValueError(f"line {number} is damaged ({error}). {remedy}") from None
+            remedy = "Record it again, or remove that line."
+            raise InputError(f"Cannot read {name}: line {number} is damaged ({error}). {remedy}") from None
 
 
 def _checked(signal: Signal) -> Signal:

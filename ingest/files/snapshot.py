@@ -1,17 +1,16 @@
 """Gathers documents, dumps and pastes into the signals of a single moment."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from msgspec.structs import replace
 
-from ingest.decode.fields import get
+from ingest.decode.fields import get, is_moment
 from ingest.files.documents import Text
 from ingest.files.dump_logs import DumpedLog
-from ingest.files.objects import Record, RecordReader, UnreadableError
+from ingest.files.objects import Record, RecordReader
 from ingest.files.opening import InputError
-from ingest.files.times import is_moment
 from ingest.kinds import Catalog
 from ingest.paste.assemble import paste_time
 from ingest.paste.assemble.assembly import Assembly
@@ -25,11 +24,10 @@ _EVENT_LIFE = 3600
 
 
 class Snapshot:
-    def __init__(self, catalog: Catalog, reader: RecordReader, warn: Callable[[str], None]) -> None:
-        self._reader, self._warn = reader, warn
+    def __init__(self, catalog: Catalog, reader: RecordReader) -> None:
+        self._reader = reader
         self._catalog = catalog
-        self._problems: list[str] = []
-        self._scanner = Scanner(Names(catalog), self._problems.append)
+        self._scanner = Scanner(Names(catalog))
         self._signals: list[Seen | Gone | Event] = []
         self._tails: dict[tuple[Ref, str], str] = {}
         self.listed: set[str] = set()
@@ -50,8 +48,7 @@ class Snapshot:
         """Reads pasted text. Returns whether it holds anything to judge, and warnings about what could not be read."""
         found = self._scanner.contents
         objects, others = len(found.objects), len(found.events) + len(found.logs)
-        self._problems.clear()
-        self._scanner.read(name, text.text, text.first_line)
+        warnings = self._scanner.read(name, text.text, text.first_line)
         useful = len(found.events) + len(found.logs) > others or any(
             pasted.detail > Detail.MENTION
             and (
@@ -62,7 +59,7 @@ class Snapshot:
         )
         if text.parse_error and not useful:
             raise text.parse_error
-        return useful, list(self._problems)
+        return useful, warnings
 
     def signals(self, until: float | None) -> tuple[float, list[Signal]]:
         """Returns the snapshot's time, which is `until` if that is given, and its signals."""
@@ -88,23 +85,15 @@ class Snapshot:
                 signals.append(LogTail(now, ref, pod.uid if pod else "", name, text))
         # Where pods were listed, an Event about a pod that is not among them is about one that is gone. Nothing else
         # is taken as complete: a missing owner was probably just not asked for.
-        return now, signals + [
-            Listed(now, Scope("", "Pod", namespace)) for namespace in sorted(self.listed | found.listed)
-        ]
+        signals += [Listed(now, Scope("", "Pod", namespace)) for namespace in sorted(self.listed | found.listed)]
+        return now, signals
 
     def _decode(self, body: dict[str, Any], where: str) -> Seen | Event | None:
-        try:
-            record = self._reader.record(body, {})
-        except UnreadableError as error:
-            self._warn(f"Skipped an object in {where}: {error}")
-            return None
-        return record.signal if record and not isinstance(record.signal, Gone) else None
+        signals = (record.signal for record in self._reader.records(body, {}, where))
+        return next((signal for signal in signals if not isinstance(signal, Gone)), None)
 
     def _moment(self) -> float:
-        """Estimates when the snapshot was taken.
-
-        That is the file's date, unless its Events are much older, which shows that the file was copied later.
-        """
+        """Estimates the snapshot's time: the file's date, unless much older Events show that it was copied later."""
         times = (at for signal in self._signals for at in _times(signal))
         newest = max((at for at in times if at and is_moment(at)), default=0.0)
         if pasted := paste_time.infer(self._scanner.contents, self.saved):

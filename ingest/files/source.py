@@ -1,7 +1,4 @@
-"""Plays files as the signals that a watcher would have sent.
-
-A recording has a time of receipt on each line and plays in its own time. Anything else is a snapshot: one moment.
-"""
+"""Plays files as a watcher's signals: a recording by its lines' times of receipt, and anything else as one moment."""
 
 import heapq
 from collections.abc import Callable, Iterator, Sequence

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import msgspec
 
-from ingest.decode.stored import replacement
+from ingest.decode.stored import decode_signal
 from ingest.signals import Signal, Unreadable
 
 VERSION = 1
@@ -37,7 +37,6 @@ class _RawBatch(Batch, frozen=True, kw_only=True):
 
 
 _batch_decoder = msgspec.json.Decoder(Batch)
-_signal_decoder: msgspec.json.Decoder[Signal] = msgspec.json.Decoder(Signal)
 
 
 def encode(batch: Batch) -> bytes:
@@ -64,13 +63,11 @@ def _decode_one_by_one(batch: _RawBatch, on_skip: Callable[[], None]) -> Batch:
     signals: list[Signal] = []
     for data in batch.signals:
         try:
-            signals.append(_signal_decoder.decode(data))
+            if signal := decode_signal(data, on_skip):
+                signals.append(signal)
         except msgspec.ValidationError:
             on_skip()
-            try:
-                signals += filter(None, [replacement(data)])
-            except msgspec.ValidationError:
-                signals.append(Unreadable(signals[-1].at if signals else 0.0))
+            signals.append(Unreadable(signals[-1].at if signals else 0.0))
     fields = msgspec.structs.asdict(batch)
     fields["signals"] = signals
     return Batch(**fields)

@@ -62,10 +62,7 @@ def json_values(lines: list[str]) -> Iterator[Any]:
 
 
 def yaml_end(lines: list[str], start: int) -> int:
-    """Returns the index after the YAML document at `start`.
-
-    kubectl writes no `---` between the outputs of two commands, so a second `apiVersion` starts the next.
-    """
+    """Returns the index after the YAML document at `start`. With no `---`, a second `apiVersion` starts the next."""
     margin = indent(lines[start])
     seen = set()
     for index in range(start, len(lines)):

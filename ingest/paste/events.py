@@ -1,13 +1,17 @@
-"""Reads Event rows in every layout that kubectl has printed.
+"""Reads Event rows in every layout that kubectl has printed, and works out which object each is about.
 
 Each layout has `Normal` or `Warning` among fields of fixed shape, so a row is known without its header or its columns.
 """
 
 import re
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from ingest.paste.model import Body
-from ingest.paste.names import NAME
+from ingest.kind_entry import Kind
+from ingest.kinds import POD
+from ingest.paste.commands import Command
+from ingest.paste.model import Body, Target
+from ingest.paste.names import NAME, Names
 from ingest.paste.times import AGE, WHEN, parse_time
 
 _TYPE = r"(?P<type>Normal|Warning) ++(?P<reason>[A-Za-z][\w.:/-]{0,127}+)"
@@ -55,8 +59,16 @@ class Row(NamedTuple):
     namespace: str = ""
 
 
-def is_header(line: str) -> bool:
-    return _HEADER.fullmatch(line.strip()) is not None
+class Context(NamedTuple):
+    names: Names
+    command: Command
+    described: Target | None
+    """The object described just above."""
+    placeholder: Callable[[str], str]
+
+
+def is_heading(line: str) -> bool:
+    return line.lstrip().startswith("Events:") or (_HEADER.fullmatch(line.strip()) is not None and "---" not in line)
 
 
 def is_wide(header: str) -> bool:
@@ -97,10 +109,7 @@ def row(line: str, *, wide: bool = False) -> Row | None:
 
 
 def _source(text: str, *, spaced: bool) -> tuple[str, str]:
-    """Splits the text into the Event's source and its message.
-
-    The From column is empty for some sources. Where the gaps are lost, only the first word itself can tell.
-    """
+    """Splits off the Event's source, which may be empty. Where the gaps are lost, only the first word can tell."""
     match = _SOURCE.match(text)
     if match is None:
         return "", text
@@ -126,13 +135,13 @@ def continues(line: str) -> bool:
     return _CONTINUATION.match(line) is not None
 
 
-def pod_named(message: str) -> tuple[str, str] | None:
+def _pod_named(message: str) -> tuple[str, str] | None:
     """Returns the namespace and name of the pod that an Event is about, if its message gives them."""
     match = _POD_NAMED.search(message[:2000])
     return match and (match["namespace"] or match["space"] or "", match["name"] or match["pod"])
 
 
-def kind_reported(body: Body) -> str:
+def _kind_reported(body: Body) -> str:
     """Guesses the kind that an Event is about from its source and reason, for a fragment that shows no more."""
     source, reason = body["source"]["component"], body["reason"]
     if reason.startswith(("Provisioning", "ExternalProvisioning", "FailedBinding", "WaitForFirstConsumer")):
@@ -140,3 +149,35 @@ def kind_reported(body: Body) -> str:
     if body["message"].startswith("Node ") and reason.startswith(("Node", "RegisteredNode")):
         return "Node"
     return source.removesuffix("-controller").replace("replication", "rc") if source.endswith("-controller") else ""
+
+
+def targets(rows: list[Row], context: Context) -> Iterator[Target]:
+    """Yields the involved object of each row. A description's rows do not name it, and its top is often cut off."""
+    pods = set(filter(None, (_pod_named(row.body["message"]) for row in rows)))
+    spaces, names = {namespace for namespace, _ in pods if namespace}, {name for _, name in pods}
+    namespace = context.command.namespace or (min(spaces) if len(spaces) == 1 else "")
+    pod = min(names) if len(names) == 1 else ""
+    reporters = (context.names.find(_kind_reported(row.body)) for row in rows)
+    likely = POD if pods else next(filter(None, reporters), POD)
+    unnamed: dict[tuple[str, str], Target] = {}
+    for row in rows:
+        if row.name:
+            yield Target(context.names.get(row.kind), row.name, row.namespace or namespace)
+            continue
+        if (row.kind, row.namespace) not in unnamed:
+            target = unnamed[row.kind, row.namespace] = _implied(row, context, likely, pod)
+            target.namespace = target.namespace or row.namespace or namespace
+        yield unnamed[row.kind, row.namespace]
+
+
+def _implied(row: Row, context: Context, likely: Kind, pod: str) -> Target:
+    """Returns the object of a row that names none. `pod` is the pod that the messages name, if they agree."""
+    command, described = context.command, None if row.kind else context.described
+    asked = context.names.get(command.resource) if command.verb == "describe" and command.resource else None
+    kind = context.names.get(row.kind) if row.kind else described.kind if described else asked or likely
+    named = pod if kind == POD else ""
+    if described and described.name.startswith("<"):
+        described.name = named or described.name
+    if described and named in ("", described.name):
+        return described
+    return Target(kind, named or (command.name if kind == asked else "") or context.placeholder(kind.kind))

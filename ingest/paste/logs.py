@@ -36,10 +36,7 @@ def extent(section: Section, limit: int) -> tuple[int, int]:
 
 
 def log_of(section: Section, lines: list[str], names: Names) -> PastedLog | None:
-    """Returns the log in the lines, or None if kubectl gave none.
-
-    The target is a workload for `logs job/NAME`, and has no name for `logs -l`.
-    """
+    """Returns the log, if kubectl gave one. Its target is a workload for `logs job/NAME`, and nameless for `-l`."""
     command = section.command
     target = Target(names.find(command.resource) or POD, command.name, command.namespace)
     container = command.flags.get("-c", "")

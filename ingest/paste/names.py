@@ -47,10 +47,7 @@ class Names:
                 self._kinds[word].append(kind)
 
     def find(self, text: str, labels: Collection[str] = ()) -> Kind | None:
-        """Returns the kind for `po`, `Pod`, `tfjobs.kubeflow.org` or `jobs.v1.batch`, if the catalog has one.
-
-        A pod's labels choose among kinds of the same name.
-        """
+        """Finds the kind for `po`, `Pod` or `jobs.v1.batch`. A pod's labels choose among kinds of the same name."""
         word, _, group = _ALIASES.get(text.lower(), text.lower()).partition(".")
         kinds = self._kinds.get(word, [])
         if group and group != "extensions":

@@ -33,9 +33,8 @@ def lines_of(text: str, first: int = 1) -> list[tuple[int, str]]:
     text = _ESCAPES.sub("", text).replace("\r\n", "\n").replace("\r", "\n").translate(_CHARACTERS)
     lines = [(number, _plain(line)) for number, line in enumerate(text.split("\n"), first)]
     if len(lines) > 4 and any(not any(line for _, line in lines[start::2]) for start in (0, 1)):
-        lines = [
-            (number, line) for number, line in lines if line
-        ]  # A CRLF that is converted twice doubles the spacing.
+        # A CRLF that is converted twice doubles the spacing.
+        lines = [(number, line) for number, line in lines if line]
     return list(_fenced(lines))
 
 

@@ -1,7 +1,6 @@
 """Walks through a paste, and hands each stretch to the reader that knows its form. Prose is passed over."""
 
 import re
-from collections.abc import Callable
 from itertools import count
 
 from ingest.decode.fields import get
@@ -12,7 +11,6 @@ from ingest.paste import embedded, events, flat_yaml, logs
 from ingest.paste.commands import Section, sections
 from ingest.paste.describe import detect
 from ingest.paste.describe.key_values import split
-from ingest.paste.event_targets import EventContext, targets
 from ingest.paste.model import Body, Detail, PasteContents, PastedEvent, PastedLog, PastedObject, Target
 from ingest.paste.names import Names
 from ingest.paste.normalize import CLOSE, OPEN, lines_of
@@ -30,15 +28,15 @@ _MOST_CONTINUED = 40
 class Scanner:
     """Gathers the contents of any number of pastes, since one file may describe what another lists."""
 
-    def __init__(self, names: Names, warn: Callable[[str], None]) -> None:
+    def __init__(self, names: Names) -> None:
         self.names = names
-        self.warn = warn
         self.contents = PasteContents()
         self._unnamed = count(1)
 
-    def read(self, name: str, text: str, first_line: int = 1) -> None:
-        for section in sections(lines_of(text, first_line)):
-            _SectionReader(self, name, section).run()
+    def read(self, name: str, text: str, first_line: int) -> list[str]:
+        """Adds the text to `contents`, and returns warnings about what could not be read."""
+        readers = (_SectionReader(self, name, section) for section in sections(lines_of(text, first_line)))
+        return [warning for reader in readers for warning in reader.run()]
 
     def placeholder(self, kind: str) -> str:
         """Makes a name for an object whose own was cut off. In a suggested command, it shows as a blank to fill in."""
@@ -62,8 +60,9 @@ class _SectionReader:
         """The object described last, until its Events have been read."""
         self._prefixed: dict[tuple[str, str], list[str]] = {}
         self._targets: list[Target] = []
+        self._warnings: list[str] = []
 
-    def run(self) -> None:
+    def run(self) -> list[str]:
         command = self._command
         index = self._log() if command.verb == "logs" else 0
         steps = (self._dumped_log, self._prefixed_log, self._events, self._row, self._document, self._description)
@@ -82,10 +81,11 @@ class _SectionReader:
         understood = self._understood or self._targets or not output or _NO_OBJECTS.match(output[0].strip())
         if command.reads and command.typed and not understood:
             self._warn(self._section.number, f"the output of kubectl {command.verb}")
+        return self._warnings
 
     def _warn(self, number: int, what: str) -> None:
         self._understood = True
-        self._scanner.warn(f"Could not read {what} in {self._file}, line {number}.")
+        self._warnings.append(f"Could not read {what} in {self._file}, line {number}.")
 
     def _where(self, index: int) -> str:
         return f"{self._file}, line {self._section.numbers[index]}"
@@ -96,7 +96,8 @@ class _SectionReader:
 
     def _starts_output(self, index: int) -> bool:
         line = self._lines[index]
-        return bool(detect.starts_named(self._lines, index) or cells.header(line) or _starts_events(line))
+        is_of_events = events.is_heading(line) or events.row(line)
+        return bool(detect.starts_named(self._lines, index) or cells.header(line) or is_of_events)
 
     def _end(self, start: int, *marks: str) -> int:
         """Returns the index at which a fence, one of `marks` or other output ends the text that begins at `start`."""
@@ -131,7 +132,7 @@ class _SectionReader:
     def _events(self, start: int) -> int | None:
         """Reads consecutive Event rows, with the further lines of their messages."""
         lines = self._lines
-        if _starts_events(lines[start]) and events.row(lines[start]) is None:
+        if events.is_heading(lines[start]) and events.row(lines[start]) is None:
             self._wide = events.is_wide(lines[start]) if "SEEN" in lines[start] else self._wide
             self._understood = self._understood or "<none>" in lines[start]
             self._subject = None if "<none>" in lines[start] else self._subject
@@ -162,16 +163,13 @@ class _SectionReader:
         line = self._lines[index]
         if line in (OPEN, CLOSE) or self._starts_output(index) or logs.PREFIXED.fullmatch(line):
             return True
-        is_document = line.lstrip().startswith("apiVersion:") or line.strip() == "{"
-        return (
-            is_document
-            or split(line)[0] == "Name"
-            or workload_rows.unheaded(line, self._command, self._names) is not None
-        )
+        if line.lstrip().startswith("apiVersion:") or line.strip() == "{" or split(line)[0] == "Name":
+            return True
+        return workload_rows.unheaded(line, self._command, self._names) is not None
 
     def _add_events(self, rows: list[tuple[events.Row, int]]) -> None:
-        context = EventContext(self._names, self._command, self._subject, self._scanner.placeholder)
-        for (row, index), target in zip(rows, targets([row for row, _ in rows], context), strict=True):
+        context = events.Context(self._names, self._command, self._subject, self._scanner.placeholder)
+        for (row, index), target in zip(rows, events.targets([row for row, _ in rows], context), strict=True):
             self._found.events.append(PastedEvent(self._note(target), row.body, self._where(index)))
         self._subject = None
 
@@ -261,12 +259,6 @@ class _SectionReader:
         narrowed = command.names or command.filtered or {"-l", "--field-selector"} & command.flags.keys()
         if kind == POD and hints.get("listed") and is_live and namespace and not narrowed:
             self._found.listed.add(namespace)
-
-
-def _starts_events(line: str) -> bool:
-    return (
-        line.lstrip().startswith("Events:") or (events.is_header(line) and "---" not in line) or bool(events.row(line))
-    )
 
 
 def _extend(body: Body, lines: list[str]) -> None:

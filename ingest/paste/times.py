@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
-from ingest.decode.fields import seconds
-from ingest.files.times import is_moment
+from ingest.decode.fields import is_moment, seconds
 
 AGE = r"(?:(?:\d{1,5}[smhdy]){1,3}|<unknown>|<invalid>)"
 DATE = r"[A-Z][a-z]{2}, +\d\d? +[A-Z][a-z]{2} +\d{4} +\d\d:\d\d:\d\d +[+-]\d{4}"

@@ -79,7 +79,6 @@ class _Word(NamedTuple):
 
 
 def find(text: str, lower: str) -> Iterator[Span]:
-    """Yields each secret argument."""
     if "echo " in lower or "printf " in lower:
         for pattern in _PIPED:
             piped = (found for found in pattern.finditer(text) if "|" in found[0] or not found[1].isalpha())

@@ -80,7 +80,6 @@ _LINE_AT_CUT = re.compile(rf"(?:(?<=\n)|(?<=\\)|(?<=\] )){_SHORT_KEY_LINE}(?=\s*
 
 
 def find(text: str, lower: str) -> Iterator[Span]:
-    """Yields each secret of a known format."""
     for pattern in [pattern for hint, pattern in _PATTERNS if hint in lower]:
         yield from (found.span(1) for found in pattern.finditer(text))
     if "@" in text:

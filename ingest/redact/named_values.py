@@ -83,7 +83,6 @@ _AFTER_FLAG = frozenset({"is", "was", "must", "flag", "option", "argument", "or"
 
 
 def find(text: str, lower: str) -> Iterator[Span]:
-    """Yields each value that its name shows to be secret."""
     done = 0
     for name in names.find(text, lower):
         if name.end > done:

@@ -44,7 +44,6 @@ _IN_PATH = re.compile(r"(?:^|[\s\"'=(\[,]|(?<!http)(?<!https):/|:(?!/))[\w.~-]*+
 
 
 def find(text: str) -> Iterator[Span]:
-    """Yields each random string."""
     for run in _RUN.finditer(text):
         start, word = run.start(), run[0]
         if "-" in word and word.islower():  # A pod's name, and by far the commonest case.

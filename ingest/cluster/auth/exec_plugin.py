@@ -21,8 +21,6 @@ _REMEDY = "Log in again, so that kubectl works with this context."
 
 
 class ExecCredentialStatus(Struct, rename="camel"):
-    """Holds the status of an ExecCredential."""
-
     token: str | None = None
     client_certificate_data: str | None = None
     client_key_data: str | None = None

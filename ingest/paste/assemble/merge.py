@@ -14,12 +14,9 @@ _MOST_COPIES = 50
 
 def merged(copies: list[PastedObject]) -> PastedObject:
     """Merges the copies, which must be in the order of the text."""
-    latest = {index for detail in Detail for index in _positions(copies, detail)[-_MOST_COPIES:]}
+    by_detail = ([index for index, copy in enumerate(copies) if copy.detail == detail] for detail in Detail)
+    latest = {index for positions in by_detail for index in positions[-_MOST_COPIES:]}
     return reduce(_pair, (copies[index] for index in sorted(latest)))
-
-
-def _positions(copies: list[PastedObject], detail: Detail) -> list[int]:
-    return [index for index, copy in enumerate(copies) if copy.detail == detail]
 
 
 def _pair(earlier: PastedObject, later: PastedObject) -> PastedObject:
@@ -45,9 +42,7 @@ def _update_from_row(body: Body, row: Body) -> None:
             put(body, f"status.{key}", _overlay(get(body, f"status.{key}"), value))
     known = maps_at(body, "status.conditions")
     for shown in get(row, "status.conditions") or ():
-        if not any(
-            (condition.get("type"), condition.get("status")) == (shown["type"], shown["status"]) for condition in known
-        ):
+        if not _has_condition(known, shown["type"], shown["status"]):
             known = [*(condition for condition in known if condition.get("type") != shown["type"]), shown]
             put(body, "status.conditions", known)
 
@@ -70,6 +65,10 @@ def _pod_status(earlier: PastedObject, later: PastedObject, top: PastedObject) -
     return new
 
 
+def _has_condition(conditions: list[Body], word: str, status: str) -> bool:
+    return any((condition.get("type"), condition.get("status")) == (word, status) for condition in conditions)
+
+
 def _containers(status: Any) -> list[Body]:
     return maps_at(status, "initContainerStatuses") + maps_at(status, "containerStatuses")
 
@@ -78,8 +77,7 @@ def _stage(status: Any) -> str:
     """Classifies a pod's status coarsely, so that every state in one crash loop gives the same answer."""
     if get(status, "phase") == "Succeeded":
         return "done"
-    conditions = maps_at(status, "conditions")
-    if any((condition.get("type"), condition.get("status")) == ("Ready", "True") for condition in conditions):
+    if _has_condition(maps_at(status, "conditions"), "Ready", "True"):
         return "ready"
     failing = any(
         container.get("restartCount")

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-from ingest.decode.fields import get
-from ingest.files.times import is_moment
+from ingest.decode.fields import get, is_moment
 from ingest.paste.model import PasteContents
 from ingest.paste.times import Ago, parse_date
 from ingest.signals import Ref
@@ -18,10 +17,7 @@ _SAVED_WITHIN = 3600
 
 
 def infer(found: PasteContents, saved: float) -> float | None:
-    """Returns the time at which the paste was made, or None if it holds no date.
-
-    `saved` is the file's date, which is the paste's only if the file was saved at once.
-    """
+    """Returns the paste's time, if it holds a date. The file's date, `saved`, counts only if it was saved at once."""
     bodies = [pasted.body for group in (found.objects, found.events) for pasted in group]
     newest = max((date for body in bodies for date in _dates(body)), default=None)
     if newest is None:

@@ -63,12 +63,9 @@ _TALLIED |= {"Succeeded": "succeeded", "Failed": "failed"}
 def node_description(lines: list[str], names: Names) -> Body:
     fields = Fields(lines, _NODE)
     body: Body = {"metadata": metadata(fields, names)}
-    taints = filter(None, (_TAINT.fullmatch(text) for line in fields.lines("Taints") for text in line.split(",")))
-    put(
-        body,
-        "spec.taints",
-        [{"key": taint[1], "value": taint[2] or "", "effect": taint[3]} for taint in taints] or None,
-    )
+    matches = filter(None, (_TAINT.fullmatch(text) for line in fields.lines("Taints") for text in line.split(",")))
+    taints = [{"key": match[1], "value": match[2] or "", "effect": match[3]} for match in matches]
+    put(body, "spec.taints", taints or None)
     put(body, "spec.unschedulable", fields.value("Unschedulable") == "true" if "Unschedulable" in fields else None)
     put(body, "spec.renewTime", parse_time(fields.value("RenewTime")))  # The Lease's, which dates the paste.
     conditions = [

@@ -52,10 +52,7 @@ def _sections(lines: list[str], margin: int, indented: bool) -> Iterator[tuple[s
 
 
 def _entries(lines: list[str], margin: int | None) -> Iterator[Entry]:
-    """Yields each key with its value.
-
-    kubectl does not indent a value's further lines, so a line that is no key continues the value before it.
-    """
+    """Yields each key with its value. Any other line continues the value before it, which kubectl does not indent."""
     last: Entry | None = None
     more: list[str] = []
     for line in [*lines, "End:"]:
@@ -84,10 +81,7 @@ def _follows_message(label: str) -> bool:
 
 
 def _camel(label: str) -> str:
-    """Turns `Last Transition Time` back into `lastTransitionTime`.
-
-    kubectl leaves a key as it is if it has a digit or a dot. Before 1.14 it spaced those out too.
-    """
+    """Turns `Start Time` back into `startTime`. Since 1.14, kubectl leaves a key with a digit or a dot as it is."""
     if not label[:1].isupper():
         return label
     first, *others = label.split(" ")

@@ -60,10 +60,7 @@ def may_start(line: str) -> bool:
 
 
 def described(lines: list[str], command: Command, names: Names) -> PastedObject | None:
-    """Reads a description, or returns None if its kind cannot be told.
-
-    The object's name is empty if neither the text nor the command gives it.
-    """
+    """Reads a description, if its kind can be told. The name is empty if neither text nor command gives it."""
     lines = dedent("\n".join(lines)).split("\n")
     top = next((index for index, line in enumerate(lines) if line.strip()[:-1] in SECTIONS), len(lines))
     head = Fields(lines[:top], (*METADATA, "API Version", "Kind"))

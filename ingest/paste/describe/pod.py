@@ -183,9 +183,8 @@ def _has_run(status: Body) -> bool:
 def _phase(states: list[Body]) -> str:
     """Derives the phase as the kubelet does, for text that shows Terminating in its place or has lost that line."""
     if not states or not all(map(_has_run, states)):
-        return (
-            "Running" if get(states[0] if states else None, "state.waiting.reason") == "CrashLoopBackOff" else "Pending"
-        )
+        is_looping = states and get(states[0], "state.waiting.reason") == "CrashLoopBackOff"
+        return "Running" if is_looping else "Pending"
     if any("terminated" not in status["state"] or status["lastState"] for status in states):
         return "Running"
     return "Failed" if any(status["state"]["terminated"]["exitCode"] for status in states) else "Succeeded"

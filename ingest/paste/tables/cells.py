@@ -67,10 +67,7 @@ class Header:
         return None if any(text.startswith(" ") for text in texts) else dict(zip(self.columns, texts, strict=True))
 
     def _by_shape(self, tokens: list[str]) -> dict[str, str]:
-        """Assigns words to columns by their shapes.
-
-        Cells may be empty or hold spaces, so the age is found first, and each side of it is filled from the left.
-        """
+        """Assigns words to columns by shape. Cells may be empty or hold spaces, so the age is placed first."""
         if "SCHEDULE" in self.columns and "SUSPEND" in self.columns:
             return self._around_schedule(tokens)
         if "AGE" not in self.columns:

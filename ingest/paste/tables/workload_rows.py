@@ -70,10 +70,7 @@ def kind_of(header: Header) -> str:
 
 
 def resolve(cells: dict[str, str], suggested: str, command: Command, names: Names) -> Kind | None:
-    """Returns a row's kind: from its name's prefix, or else from distinctive columns, or else from the command.
-
-    Columns outrank the command, which may be an earlier one than the table's.
-    """
+    """Returns a row's kind: by its name's prefix, else its columns, else the command, which may be an earlier one."""
     prefix = cells["NAME"].rpartition("/")[0]
     asked = command.resource if command.verb == "get" else ""
     if prefix or not suggested or (asked and suggested in ("replicaset", "inferenceservice", "workflow")):

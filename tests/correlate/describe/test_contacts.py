@@ -148,7 +148,7 @@ def test_a_saved_recording_holds_no_address():
     refusal = LostSight(START, Scope("", "Node"), "access-denied", 'HTTP 403: User "ana@example.com" cannot list')
     data = recording.encode([*map(decode, kept + tenants), Listed(START, NAMESPACES), refusal])
     assert b"ana@" not in data
-    *objects, lost = recording.read({recording.KEY: recording.VERSION}, data.splitlines(), pytest.fail)
+    *objects, lost = recording.read("recorded", {recording.KEY: recording.VERSION}, data.splitlines(), pytest.fail)
     assert [each.obj.ref for each in objects] == [decode(each).obj.ref for each in kept]
     assert lost.detail == "HTTP 403: this user cannot list"
 
