@@ -1,16 +1,20 @@
-"""Receives clicks and commands through slack-sdk's Socket Mode client, and reports why it cannot connect."""
+"""Receives clicks and commands over Socket Mode, and reconnects after every kind of failure.
+
+slack-sdk's clients are not used. They close a connection before its successor is open, which loses the clicks in
+between, and their logs quote the connection's secret URL.
+"""
 
 import asyncio
+import contextlib
+import json
 import logging
+import time
 from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import proxy_bypass
 
 import aiohttp
-from slack_sdk.socket_mode.aiohttp import SocketModeClient
-from slack_sdk.web.async_client import AsyncWebClient
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_exponential
 
 from notify import network
 from notify.errors import NotifyError, RateLimited, Unavailable
@@ -23,84 +27,82 @@ Receiver = Callable[[dict[str, Any]], None]
 """Takes an envelope's payload. It must return at once."""
 
 _LONGEST_RETRY = 30.0
+_OVERLAP = 15.0
+"""Seconds for which a connection that Slack is about to close is still read."""
 
 
 class SocketMode:
-    def __init__(self, api: SlackApi, receive: Receiver, *, ping: float = 5.0, first_retry: float = 1.0) -> None:
+    def __init__(self, api: SlackApi, receive: Receiver, *, ping: float = 10.0, first_retry: float = 1.0) -> None:
         self._api, self._receive, self._ping, self._first_retry = api, receive, ping, first_retry
-        self._greeted: aiohttp.ClientWebSocketResponse[bool] | None = None
+        self._throttled_log = ThrottledLog(log)
+        self._greeted = 0
+        self._was_down = True
 
     @property
     def is_connected(self) -> bool:
-        return self._greeted is not None and not self._greeted.closed
+        return self._greeted > 0
 
     async def run(self) -> None:
-        """Keeps a connection open, through every kind of failure, until the task is cancelled."""
-        client = _Client(self._api, self._ping, self._first_retry)
-        client.message_listeners.append(self._on_envelope)
+        """Keeps a connection open until the task is cancelled."""
+        delay = 0.0
+        timeout = aiohttp.ClientTimeout(total=network.TIMEOUT)
+        async with aiohttp.ClientSession(timeout=timeout) as session, asyncio.TaskGroup() as readers:
+            while True:
+                began, retry_after = time.monotonic(), 0.0
+                try:
+                    socket, ending = await self._connect(session), asyncio.Event()
+                    readers.create_task(self._read(socket, ending))
+                    await ending.wait()
+                except NotifyError as error:
+                    retry_after = error.retry_after if isinstance(error, RateLimited) else 0.0
+                    level = logging.WARNING if isinstance(error, Unavailable | RateLimited) else logging.ERROR
+                    self._throttled_log.log(level, f"Buttons and commands do not work for now. {error}")
+                    self._was_down = True
+                # A connection that closes as soon as it opens must not be made again and again at full speed.
+                is_brief = time.monotonic() - began < _LONGEST_RETRY
+                delay = min(_LONGEST_RETRY, max(self._first_retry, 2 * delay)) if is_brief else 0.0
+                await asyncio.sleep(max(delay, retry_after))
+
+    async def _connect(self, session: aiohttp.ClientSession) -> aiohttp.ClientWebSocketResponse[bool]:
+        url = await asyncio.to_thread(self._api.socket_url)
+        with network.reaching("Slack", aiohttp.ClientError):
+            proxy = None if proxy_bypass(urlsplit(url).netloc) else self._api.proxy
+            proxy = proxy and (proxy if "://" in proxy else f"http://{proxy}")
+            trusted = network.tls_context(self._api.ca_file)
+            return await session.ws_connect(url, heartbeat=self._ping, ssl=trusted, proxy=proxy)
+
+    async def _read(self, socket: aiohttp.ClientWebSocketResponse[bool], ending: asyncio.Event) -> None:
+        """Passes on and acknowledges each envelope. Sets `ending` once a new connection is needed."""
+        greeted = 0
         try:
-            # The SDK's own session would wait five minutes for a handshake.
-            await client.aiohttp_client_session.close()
-            client.aiohttp_client_session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(network.TIMEOUT))
-            await client.connect_to_new_endpoint()
-            await asyncio.Event().wait()
+            with contextlib.suppress(aiohttp.ClientError, OSError):
+                async with socket, asyncio.timeout(network.TIMEOUT) as deadline:
+                    async for frame in socket:
+                        envelope = _envelope(frame.data) if frame.type is aiohttp.WSMsgType.TEXT else {}
+                        if envelope.get("type") == "hello" and not greeted:
+                            deadline.reschedule(None)
+                            greeted = 1
+                            self._greet()
+                        elif envelope.get("type") == "disconnect":
+                            deadline.reschedule(asyncio.get_running_loop().time() + _OVERLAP)
+                            ending.set()
+                        elif "envelope_id" in envelope:
+                            if isinstance(payload := envelope.get("payload"), dict):
+                                self._receive(payload)
+                            await socket.send_json({"envelope_id": envelope["envelope_id"]})
         finally:
-            await client.close()  # type: ignore[no-untyped-call]
+            self._greeted -= greeted
+            ending.set()
 
-    async def _on_envelope(self, client: Any, envelope: dict[str, Any], _text: str | None) -> None:
-        if envelope.get("type") == "hello":
-            self._greeted = client.current_session
-            if client.was_down:
-                log.info("Connected to Slack for buttons and commands.")
-            client.was_down = False
-        elif "envelope_id" in envelope:
-            if isinstance(payload := envelope.get("payload"), dict):
-                self._receive(payload)
-            await client.send_socket_mode_response({"envelope_id": envelope["envelope_id"]})
+    def _greet(self) -> None:
+        self._greeted += 1
+        if self._was_down:
+            log.info("Connected to Slack for buttons and commands.")
+        self._was_down = False
 
 
-class _Client(SocketModeClient):
-    """Adds what slack-sdk's client lacks: NO_PROXY, back-off, a new URL after a failed handshake, and a safe log."""
-
-    def __init__(self, api: SlackApi, ping: float, first_retry: float) -> None:
-        silent = logging.Logger("slack_sdk", logging.ERROR)
-        silent.addFilter(self._on_sdk_error)
-        web_client = AsyncWebClient(ssl=network.tls_context(api.ca_file), logger=silent)
-        super().__init__("", logger=silent, web_client=web_client, ping_interval=ping)
-        self._api, self._first_retry = api, first_retry
-        self._throttled_log = ThrottledLog(log)
-        self.was_down = True
-
-    async def connect_to_new_endpoint(self, force: bool = False) -> None:
-        # Two attempts at once would leave a connection open that nobody reads.
-        if not self.connect_operation_lock.locked():
-            await super().connect_to_new_endpoint(force)
-
-    async def issue_new_wss_url(self) -> str:
-        if self.current_session is not None:
-            # A connection that closes as soon as it opens must not be made again at full speed.
-            await asyncio.sleep(self._first_retry)
-        retrying = AsyncRetrying(retry=retry_if_exception_type(NotifyError), wait=self._report_and_delay)
-        url: str = await retrying(asyncio.to_thread, self._api.socket_url)
-        proxy = None if proxy_bypass(urlsplit(url).netloc) else self._api.proxy
-        self.proxy = proxy and (proxy if "://" in proxy else f"http://{proxy}")
-        return url
-
-    def _report_and_delay(self, attempt: RetryCallState) -> float:
-        error = attempt.outcome.exception() if attempt.outcome else None
-        self._report(error)
-        delay = wait_exponential(self._first_retry, _LONGEST_RETRY)(attempt)
-        return max(delay, error.retry_after if isinstance(error, RateLimited) else 0.0)
-
-    def _on_sdk_error(self, record: logging.LogRecord) -> bool:
-        """Drops the SDK's log line, which quotes the secret URL, and reports a failed handshake in our own words."""
-        if record.funcName == "connect" and record.exc_info and record.exc_info[1]:
-            # A URL works only once, and the SDK would try the same one for ever.
-            self.wss_uri = None
-            self._report(network.unreachable("Slack", record.exc_info[1]))
-        return False
-
-    def _report(self, error: BaseException | None) -> None:
-        level = logging.WARNING if isinstance(error, Unavailable | RateLimited) else logging.ERROR
-        self._throttled_log.log(level, f"Buttons and commands do not work for now. {error}")
-        self.was_down = True
+def _envelope(text: str | bytes) -> dict[str, Any]:
+    with contextlib.suppress(ValueError):
+        if isinstance(found := json.loads(text), dict):
+            return found
+    return {}

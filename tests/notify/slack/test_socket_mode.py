@@ -5,10 +5,13 @@ from contextlib import asynccontextmanager
 
 import pytest
 
+from notify import network
 from notify.slack.api import SlackApi
 from notify.slack.socket_mode import SocketMode
+from tests.support.certificates import certificates
 from tests.support.fake_slack import FakeSlack
 from tests.support.http_proxy import HttpProxy
+from tests.support.slack_sockets import Connection
 from tests.support.waiting import eventually
 
 
@@ -61,6 +64,41 @@ async def test_a_connection_that_is_about_to_close_is_still_read():
             assert slack.connects == 1
 
 
+async def test_the_old_connection_serves_until_a_new_one_is_open(monkeypatch):
+    issue, issued = SlackApi.socket_url, []
+
+    def spoil(api):
+        issued.append(issue(api).replace("ticket=", "ticket=expired"))
+        return issued[-1]
+
+    with FakeSlack() as slack:
+        async with listening(slack) as (mode, received):
+            await eventually(lambda: mode.is_connected)
+            monkeypatch.setattr(SlackApi, "socket_url", spoil)
+            slack.disconnect()
+            await eventually(lambda: len(issued) >= 2)
+            assert mode.is_connected
+            exchange = slack.command("help")
+            await eventually(lambda: exchange.acknowledged)
+            assert (len(received), slack.connects) == (1, 1)
+
+
+async def test_a_connection_that_is_never_greeted_is_replaced(monkeypatch):
+    send, greetings = Connection.send, []
+
+    async def lose_the_first_hello(connection, frame):
+        greetings.append(frame)
+        if len(greetings) > 1:
+            await send(connection, frame)
+
+    monkeypatch.setattr(Connection, "send", lose_the_first_hello)
+    monkeypatch.setattr(network, "TIMEOUT", 0.5)
+    with FakeSlack() as slack:
+        async with listening(slack) as (mode, _):
+            await eventually(lambda: mode.is_connected)
+    assert slack.connects >= 2
+
+
 async def test_a_url_that_is_refused_is_reported_and_replaced(caplog, monkeypatch):
     caplog.set_level(logging.DEBUG)
     issue, issued = SlackApi.socket_url, []
@@ -81,6 +119,14 @@ async def test_a_url_that_is_refused_is_reported_and_replaced(caplog, monkeypatc
     assert "ticket" not in "".join(logged)
 
 
+async def test_a_socket_whose_certificate_is_not_trusted_names_ca_file(caplog, monkeypatch, tmp_path):
+    with FakeSlack(tls=certificates(tmp_path)[1]) as slack:
+        monkeypatch.setattr(SlackApi, "socket_url", lambda api: slack.api_url.replace("https", "wss") + "?ticket=1")
+        async with listening(slack):
+            await eventually(lambda: "ca_file" in caplog.text)
+    assert "ticket" not in caplog.text
+
+
 async def test_a_proxy_is_bypassed_for_the_hosts_in_no_proxy(monkeypatch):
     with FakeSlack() as slack, HttpProxy() as proxy:
         monkeypatch.setenv("HTTPS_PROXY", proxy.url)
@@ -94,4 +140,4 @@ async def test_a_wrong_token_is_said_once_and_tried_again(caplog):
     with FakeSlack() as slack:
         async with listening(slack, slack.token):
             await eventually(lambda: len(slack.calls) >= 3)
-    assert ["Set SLACK_APP_TOKEN to an app-level token" in each.getMessage() for each in caplog.records] == [True]
+    assert ["Set SLACK_APP_TOKEN to an app-level token" in line for line in caplog.messages] == [True]
