@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from functools import cache
 from http.client import HTTPException
 from typing import Any
+from urllib.error import URLError
 from urllib.parse import urlsplit
 
 from notify.errors import NotifyError, Unavailable
@@ -54,18 +55,12 @@ def reaching(service: str, *client_errors: type[Exception]) -> Iterator[None]:
     try:
         yield
     except failures as error:
-        raise unreachable(service, error) from None
+        raise _unreachable(service, error) from None
 
 
-def _root_cause(error: BaseException) -> BaseException:
-    """Unwraps the socket's or TLS error from the layers that an HTTP client puts around it."""
-    wrapped = (*error.args, getattr(error, "reason", None), error.__cause__)
-    inner = next((candidate for candidate in wrapped if isinstance(candidate, Exception)), None)
-    return error if inner is None else _root_cause(inner)
-
-
-def unreachable(service: str, error: BaseException) -> Unavailable:
-    cause = _root_cause(error)
+def _unreachable(service: str, error: Exception) -> Unavailable:
+    # urllib and aiohttp each wrap the socket's or TLS error in their own.
+    cause = error.reason if isinstance(error, URLError) else getattr(error, "certificate_error", error)
     if isinstance(cause, ssl.SSLCertVerificationError):
         remedy = "If a private authority signed it, name that authority's certificate as ca_file."
         return Unavailable(f"{service} cannot be reached (its certificate is not trusted). {remedy}")

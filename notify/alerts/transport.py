@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from typing import NamedTuple
+from urllib.request import HTTPHandler, HTTPSHandler, OpenerDirector, ProxyHandler, Request, UnknownHandler
 
 from notify import network
 from notify.errors import NotifyError, RateLimited, Rejected, Unavailable
@@ -11,6 +12,7 @@ from notify.errors import NotifyError, RateLimited, Rejected, Unavailable
 class Answer(NamedTuple):
     status: int
     headers: Mapping[str, str]
+    """The names are in lower case."""
     body: bytes
     """Never log the body: it may quote a secret."""
 
@@ -25,19 +27,22 @@ class Transport:
 
     def __init__(self, service: str, *, ca_file: str | None, address: str, credentials: str) -> None:
         self._service, self._address, self._credentials = service, address, credentials
-        self._tls = network.tls_context(ca_file)
+        self._opener = OpenerDirector()
+        self._opener.addheaders = [("User-Agent", "firstfault")]
+        secure = HTTPSHandler(context=network.tls_context(ca_file))
+        for handler in (ProxyHandler(), HTTPHandler(), secure, UnknownHandler()):
+            self._opener.add_handler(handler)
 
     def request(
         self, url: str, body: bytes | None = None, *, headers: Mapping[str, str] | None = None, read: int = 0
     ) -> Answer:
         """Sends a POST if there is a body, and otherwise a GET. Reads at most `read` bytes of the answer."""
-        from urllib3.exceptions import HTTPError
-
-        from notify.alerts.http_client import fetch
-
-        own = {"User-Agent": "firstfault"} | ({} if body is None else {"Content-Type": "application/json"})
-        with network.reaching(self._service, HTTPError):
-            return Answer(*fetch(url, body, {**own, **(headers or {})}, self._tls, read))
+        content = {} if body is None else {"Content-Type": "application/json"}
+        with network.reaching(self._service):
+            request = Request(url, body, {**content, **(headers or {})})
+            with self._opener.open(request, timeout=network.TIMEOUT) as response:
+                lowered = {name.lower(): value for name, value in response.headers.items()}
+                return Answer(response.status, lowered, response.read(read) if read else b"")
 
     def require_success(self, answer: Answer) -> None:
         status = answer.status

@@ -1,3 +1,4 @@
+import logging
 import traceback
 
 import pytest
@@ -119,7 +120,7 @@ def test_a_proxy_that_refuses_or_is_mistyped_does_not_show_its_password(authorit
     assert service.requests == []
 
 
-def test_a_netrc_and_requests_own_variables_are_ignored(authority, tmp_path, monkeypatch):
+def test_a_netrc_and_other_clients_variables_are_ignored(authority, tmp_path, monkeypatch):
     ca_file, tls = authority
     (tmp_path / "netrc").write_text("default login ana password netrc-secret\n")
     with FakeReceiver(tls=tls) as service, HttpProxy() as proxy:
@@ -136,3 +137,11 @@ def test_no_more_of_an_answer_is_read_than_was_asked_for():
         service.fail(400)
         transport = Transport("It", ca_file=None, address="its url", credentials="its token")
         assert [len(transport.request(service.url, b"x" * 9_000, read=most).body) for most in (0, 100)] == [0, 100]
+
+
+def test_no_library_logs_the_secret_url(caplog):
+    caplog.set_level(logging.DEBUG)
+    with FakeReceiver() as service:
+        webhook_sink(service).send(alert())
+    logged = [record.getMessage() for record in caplog.records if not record.name.startswith("aiohttp.access")]
+    assert FakeReceiver.path not in "".join(logged)
