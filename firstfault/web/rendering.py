@@ -1,15 +1,15 @@
-"""Fills in the templates. Every value is escaped, and loses the characters that could hide or reorder text."""
+"""Fills in the web pages' templates."""
 
 from functools import partial
 
 from aiohttp import web
-from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
+from jinja2 import pass_context
 from jinja2.runtime import Context
-from markupsafe import Markup
 
 from firstfault.web import assets
 from firstfault.web.request import PageRequest
 from notify import wording
+from notify.templating import templates_of
 
 
 def page(visit: PageRequest, template: str, /, *, status: int = 200, **values: object) -> web.Response:
@@ -25,10 +25,6 @@ def page(visit: PageRequest, template: str, /, *, status: int = 200, **values: o
     return web.Response(text=text, status=status, content_type="text/html")
 
 
-def _printable(value: object) -> object:
-    return wording.printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
-
-
 @pass_context
 def _moment(context: Context, at: float, seconds: bool = False) -> str:
     return wording.moment(at, context["zone"], seconds=seconds)
@@ -38,13 +34,5 @@ def _number(value: float, decimals: int = 0) -> str:
     return f"{value:,.{decimals}f}"
 
 
-_templates = Environment(
-    loader=PackageLoader("firstfault.web"),
-    autoescape=True,
-    finalize=_printable,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    auto_reload=False,
-)
+_templates = templates_of("firstfault.web")
 _templates.filters |= {"moment": _moment, "number": _number}

@@ -105,9 +105,8 @@ def _days(period: Period, watched_time: WatchedTime, opened: Sequence[Row], befo
     cuts, earlier = period.cuts(), period.cuts(previous=True)
     now = Counter((bisect_right(cuts, row.opened_at) - 1, row.fixer == "platform") for row in opened)
     then = Counter(bisect_right(earlier, row.opened_at) - 1 for row in before)
-    known = {
-        n: then[n] for n, span in enumerate(pairwise([*earlier, period.previous_end])) if watched_time.watched(*span)
-    }
+    spans_before = pairwise([*earlier, period.previous_end])
+    known = {n: then[n] for n, span in enumerate(spans_before) if watched_time.watched(*span)}
     return [
         Day(span[0], now[n, True], now[n, False], known.get(n), watched_time.watched(*span) > 0)
         for n, span in enumerate(pairwise([*cuts, period.end]))
@@ -141,10 +140,7 @@ def _offenders(opened: Sequence[Row], hours: Mapping[str, float]) -> list[Offend
 
 
 def _nodes(opened: Sequence[Row], nodes: Mapping[str, Sequence[str]]) -> list[Node]:
-    """Ranks the nodes with repeated incidents.
-
-    Platform faults count first, since any busy node hosts many owners' faults.
-    """
+    """Ranks the nodes with repeated incidents, by platform faults first, as any busy node hosts many owners' faults."""
     groups: dict[tuple[str, ...], list[Row]] = defaultdict(list)
     for row in opened:
         for name in [row.name] if row.kind == "Node" else nodes.get(row.id, ()):

@@ -84,9 +84,8 @@ class History:
 
     def _read_actions(self, read: ReportQueries, period: Period, now: float) -> None:
         older = [row.id for row in self.rows.values() if row.opened_at < period.previous_start]
-        for at, id, kind in read.timeline_entries(
-            _KINDS, period.previous_start, period.end + MUTED_AFTER_RESOLVE, older
-        ):
+        until = period.end + MUTED_AFTER_RESOLVE
+        for at, id, kind in read.timeline_entries(_KINDS, period.previous_start, until, older):
             if id not in self.rows:
                 continue
             if kind == "acknowledged":

@@ -5,10 +5,9 @@ from importlib import resources
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from notify.report import sentences, tables
 from notify.report.model import Report, Totals
+from notify.templating import templates_of
 from notify.wording import moment, one_line
 
 STYLE = (resources.files("notify.report") / "templates/report.css").read_text(encoding="utf-8")
@@ -16,13 +15,7 @@ STYLE = (resources.files("notify.report") / "templates/report.css").read_text(en
 _BASE, _TALLEST = 170, 148
 _LABELS = 7
 
-_templates = Environment(
-    loader=PackageLoader("notify.report"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
+_templates = templates_of("notify.report")
 _templates.filters["one_line"] = one_line
 
 
@@ -65,9 +58,8 @@ def fragment(report: Report, *, incident_url: Callable[[str], str] | None = None
 
 def page(report: Report) -> str:
     """Renders a self-contained page."""
-    return _templates.get_template("page.html").render(
-        title=sentences.title(report), style=STYLE, body=fragment(report)
-    )
+    template = _templates.get_template("page.html")
+    return template.render(title=sentences.title(report), style=STYLE, body=fragment(report))
 
 
 def _tiles(report: Report) -> list[_Tile]:
@@ -76,12 +68,9 @@ def _tiles(report: Report) -> list[_Tile]:
         value = "n/a" if now is None else shown(now)
         if then is None:
             return _Tile(label, value, f"no data for {earlier}", "")
-        is_level = (
-            now is None or abs(now - then) <= then / 10 or value == shown(then) or not sentences.is_comparable(report)
-        )
-        return _Tile(
-            label, value, f"{shown(then)} in {earlier}", "" if is_level else "up" if (now or 0) > then else "down"
-        )
+        is_level = now is None or abs(now - then) <= then / 10 or value == shown(then)
+        trend = "" if is_level or not sentences.is_comparable(report) else "up" if (now or 0) > then else "down"
+        return _Tile(label, value, f"{shown(then)} in {earlier}", trend)
 
     earlier = tables.headings(report)[1] if report.period.week else "the period before"
     whole = "{:,.0f}".format

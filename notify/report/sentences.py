@@ -19,9 +19,8 @@ def span(seconds: float | None) -> str:
 
 def title(report: Report) -> str:
     period = report.period
-    return (
-        f"Failure report, {period.week}{' so far' if period.in_progress else ''}" if period.week else "Failure report"
-    )
+    so_far = " so far" if period.in_progress else ""
+    return f"Failure report, {period.week}{so_far}" if period.week else "Failure report"
 
 
 def subtitle(report: Report) -> str:

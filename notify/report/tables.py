@@ -26,7 +26,7 @@ class Table(NamedTuple):
 
 def every(report: Report) -> dict[str, Table]:
     if not report.has_data:
-        return {"blind": _blind(report)} if report.blind else {}
+        return {"blind": _cleaned(_blind(report))} if report.blind else {}
     tables = {
         "figures": _figures(report),
         "days": _days(report),
@@ -40,11 +40,11 @@ def every(report: Report) -> dict[str, Table]:
     }
     if not (report.totals.incidents or (report.previous and report.previous.incidents)):
         del tables["days"]
-    return {
-        name: table._replace(rows=[list(map(one_line, row)) for row in table.rows])
-        for name, table in tables.items()
-        if table.rows or table.note
-    }
+    return {name: _cleaned(table) for name, table in tables.items() if table.rows or table.note}
+
+
+def _cleaned(table: Table) -> Table:
+    return table._replace(rows=[list(map(one_line, row)) for row in table.rows])
 
 
 def headings(report: Report) -> tuple[str, str]:
@@ -152,9 +152,8 @@ def _open(report: Report) -> Table:
 def _blind(report: Report) -> Table:
     longest = sorted(sorted(report.blind, key=lambda gap: gap.start - gap.end)[:_MOST], key=lambda gap: gap.start)
     rows = [
-        (one_line(gap.cluster), f"{report.period.local(gap.start):%a %d %b %H:%M}", duration(gap.end - gap.start), why)
+        (gap.cluster, f"{report.period.local(gap.start):%a %d %b %H:%M}", duration(gap.end - gap.start), gap.reason)
         for gap in longest
-        for why in [one_line(gap.reason)]
     ]
     note = _more(len(report.blind) - len(rows)) if rows else "At no time since watching began."
     return Table("When firstfault was blind", ("Cluster", "From", "For", "Why"), rows, (2,), note)

@@ -72,10 +72,7 @@ def _durations(seconds: Sequence[float]) -> Durations:
 
 
 def _night_pages(read: ReportQueries, history: History, sent: Sent, is_night: Callable[[float], bool]) -> int:
-    """Counts the incidents that paged at night.
-
-    Messages from before one turned critical, or about its end, do not count.
-    """
+    """Counts the incidents that paged at night, after they turned critical and before they ended."""
     calls = [
         (at, id)
         for at, id in sent.calls
