@@ -137,6 +137,11 @@ def silence_phrase(silence: Silence) -> Phrase:
     return f"{lead} until ", silence.until, one_line(f": {silence.reason}" if silence.reason else ".")
 
 
+def silence_ended(silence: Silence) -> str:
+    how = f"was ended by {silence.ended_by}" if silence.ended_by else "had run out"
+    return f"The silence {silence.id} on {' '.join(silence.matchers)} {how}."
+
+
 def part_of(incident: Incident) -> str:
     return f"It is part of incident {incident.parent}, whose message speaks for it."
 

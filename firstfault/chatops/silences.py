@@ -7,7 +7,6 @@ from firstfault.chatops.caller import SlackCaller
 from firstfault.errors import UsageError
 from firstfault.oncall.actions import Actor, Draft
 from notify import wording
-from notify.delivery.announcer import ending_of
 from notify.slack.render import answers
 
 
@@ -19,7 +18,7 @@ def answer_silence(caller: SlackCaller, words: list[str]) -> None:
             heading = f"{count(len(lines), 'silence')} in force{whose}"
             caller.answer(answers.listing(heading, {}, {"": lines}, rest="See firstfault silence list."))
         case ["end", id]:
-            caller.tell(ending_of(caller.actor().end_silence(id)))
+            caller.tell(wording.silence_ended(caller.actor().end_silence(id)))
         case _:
             actor = caller.actor()
             draft = actor.draft(words, caller.zone, caller.settings)

@@ -78,7 +78,6 @@ def silence(
     """
     from firstfault.commands.output import print_json, print_lines
     from notify import wording
-    from notify.delivery.announcer import ending_of
 
     with _acting(actor, db, config) as (one, settings):
         match words or ["list"]:
@@ -87,7 +86,7 @@ def silence(
                 lines = [wording.silence(stored, settings.zone) for stored in silences] or ["No silence is in force."]
             case ["end", id]:
                 silences = [one.end_silence(id)]
-                lines = [wording.one_line(ending_of(silences[0]))]
+                lines = [wording.one_line(wording.silence_ended(silences[0]))]
             case given:
                 draft = one.draft(given, settings.zone, settings)
                 warning = draft.warning(time.time(), settings.zone)

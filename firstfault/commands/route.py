@@ -7,7 +7,6 @@ from firstfault.commands.output import print_json, print_lines, print_sections
 from firstfault.runtime import destinations
 from firstfault.settings import Settings
 from notify import wording
-from notify.routing.escalation import escalation_levels
 from notify.routing.mutes import ActiveMutes
 from notify.routing.routes import Routes, RouteTarget
 from storage.store import Store
@@ -31,7 +30,7 @@ def print_route(settings: Settings, id: str, *, json: bool) -> None:
     if incident.severity == "critical" and any(planned.target.pages for planned in plan.targets.values()):
         steps.append("It is left to the pager.")
     elif incident.severity == "critical" and plan.targets:
-        for after, step in escalation_levels(plan.escalation, buttons=policy.buttons):
+        for after, step in plan.escalation.levels(buttons=policy.buttons):
             reached = routes.resolve(incident, step.to, step.mention, "") if step else ()
             steps.append(f"After {wording.duration(after)}: {'; '.join(map(_where, reached)) or 'a reminder'}.")
     if json:

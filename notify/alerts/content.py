@@ -86,5 +86,4 @@ def news(alert: Alert) -> tuple[object, ...]:
 
 
 def digest(*parts: object) -> str:
-    """Returns a short hash of the parts."""
     return sha256(ascii(parts).encode()).hexdigest()[:32]

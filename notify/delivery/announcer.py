@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from notify import wording
 from notify.clock import Clock
@@ -16,32 +17,22 @@ from notify.routing.settings import Policy
 from notify.sink import Sink
 from notify.sinks import Sinks
 from storage.errors import StorageError
-from storage.incidents.actions import Silence
 from storage.outbox.announcements import Announcement
 from storage.store import Store
 
 
-def ending_of(silence: Silence) -> str:
-    how = f"was ended by {silence.ended_by}" if silence.ended_by else "had run out"
-    return f"The silence {silence.id} on {' '.join(silence.matchers)} {how}."
-
-
+@dataclass
 class Announcer:
-    def __init__(
-        self,
-        store: Store,
-        policy: Policy,
-        sinks: Sinks,
-        rate_limiter: RateLimiter,
-        throttled_log: ThrottledLog,
-        clock: Clock,
-    ) -> None:
-        self._store, self._policy, self._sinks = store, policy, sinks
-        self._rate_limiter, self._throttled_log, self._clock = rate_limiter, throttled_log, clock
-        self._retries: dict[str, tuple[float, float]] = {}
-        """For each address that has failed, the last delay and when it is over."""
-        self.due = math.inf
-        """When `run_once` next has something to do, on the clock's `elapsed`."""
+    store: Store
+    policy: Policy
+    sinks: Sinks
+    rate_limiter: RateLimiter
+    throttled_log: ThrottledLog
+    clock: Clock
+    due: float = math.inf
+    """When `run_once` next has something to do, on the clock's `elapsed`."""
+    _retries: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """For each address that has failed, the last delay and when it is over."""
 
     def wake(self) -> None:
         self.due = -math.inf
@@ -50,11 +41,11 @@ class Announcer:
         """Tries each waiting announcement that may go now. A failure at one address delays no other."""
         self.due = math.inf
         try:
-            waiting = self._store.announcements.waiting(self._clock.now())
+            waiting = self.store.announcements.waiting(self.clock.now())
             times = [-math.inf if interrupted() else self._try(announcement) for announcement in waiting]
         except StorageError as error:
-            self._throttled_log.log(logging.ERROR, f"Silences are not announced yet. {error}")
-            times = [self._clock.elapsed() + FIRST_RETRY]
+            self.throttled_log.log(logging.ERROR, f"Silences are not announced yet. {error}")
+            times = [self.clock.elapsed() + FIRST_RETRY]
         self.due = min([self.due, *times])
 
     def _try(self, announcement: Announcement) -> float:
@@ -63,8 +54,8 @@ class Announcer:
         if not isinstance(sink, Publisher):
             return math.inf  # It is for a process with other settings.
         delay, retry_at = self._retries.get(address, (0.0, -math.inf))
-        if retry_at > self._clock.elapsed() or not self._rate_limiter.claim(sink, "post"):
-            return max(retry_at, self._rate_limiter.free_at(sink, "post"))
+        if retry_at > self.clock.elapsed() or not self.rate_limiter.claim(sink, "post"):
+            return max(retry_at, self.rate_limiter.free_at(sink, "post"))
         retry_after = 0.0
         try:
             if self._post(announcement, sink):
@@ -73,23 +64,23 @@ class Announcer:
         except RateLimited as error:
             retry_after = error.retry_after
         except NotifyError as error:
-            self._throttled_log.log(logging.WARNING, f"A silence is not announced in {sink.describe()} yet. {error}")
+            self.throttled_log.log(logging.WARNING, f"A silence is not announced in {sink.describe()} yet. {error}")
         finally:
-            self._rate_limiter.record_call(sink, "post", retry_after)
+            self.rate_limiter.record_call(sink, "post", retry_after)
         delay = next_delay(delay)
-        self._retries[address] = delay, self._clock.elapsed() + delay
-        return self._clock.elapsed() + delay
+        self._retries[address] = delay, self.clock.elapsed() + delay
+        return self.clock.elapsed() + delay
 
     def _post(self, announcement: Announcement, publisher: Publisher) -> bool:
         from notify.slack.render import answers
 
-        silence = self._store.silences.get(announcement.silence)
-        phrase = (ending_of(silence),) if announcement.kind == "end" else wording.silence_phrase(silence)
-        payload = answers.said_with_times(phrase, self._policy.zone)
-        return post_once(announcement.record, publisher, lambda: payload, self._clock.now)
+        silence = self.store.silences.get(announcement.silence)
+        phrase = (wording.silence_ended(silence),) if announcement.kind == "end" else wording.silence_phrase(silence)
+        payload = answers.said_with_times(phrase, self.policy.zone)
+        return post_once(announcement.record, publisher, lambda: payload, self.clock.now)
 
     def _sink(self, address: str) -> Sink | None:
-        targets = self._sinks.targets
+        targets = self.sinks.targets
         is_webhook = address == WEBHOOK and targets.default.is_slack and not targets.has_bot
         target = targets.default if is_webhook else targets.named(address)
-        return self._sinks.open(target) if target else None
+        return self.sinks.open(target) if target else None

@@ -32,7 +32,7 @@ class AlertDispatcher(Dispatcher):
     def _needs_refresh(self, alert: Alert, message: Message) -> bool:
         if not self.sink.refresh or alert.state == "resolved":
             return False
-        return (message.written_at or 0) + self.sink.refresh <= self._clock.now()
+        return (message.written_at or 0) + self.sink.refresh <= self.clock.now()
 
     def _send(self, step: DeliveryAction, topic: Topic, plain: bool) -> None:
         message = topic.message or Message(topic.name, self.sink.describe(), uuid.uuid4().hex)
@@ -41,21 +41,21 @@ class AlertDispatcher(Dispatcher):
         # If the answer is lost, the receiver has either state, so it must not be taken to have the old one.
         active = message.identities
         own = (identity,) if alert.state != "resolved" and (identity := self.sink.identity(alert)) else ()
-        self._outbox.save(replace(message, fingerprint="", identities=tuple(sorted({*active, *own}))))
+        self.outbox.save(replace(message, fingerprint="", identities=tuple(sorted({*active, *own}))))
         self.sink.send_replacing(replace(alert, event=f"{message.marker}-{message.covers}-{fingerprint}"), active)
         told = LastSent(alert.state, alert.view.incident.severity)
         message = replace(message, address=MessageRef(), fingerprint=fingerprint, identities=own)
         message = replace(message, told=told.state, told_severity=told.severity)
-        message = replace(message, covers=step.settles[-1].number, written_at=self._clock.now())
+        message = replace(message, covers=step.settles[-1].number, written_at=self.clock.now())
         why = "" if alert.previous else topic.members[0].placement.reason
         sent = replace(self.delivery("sent", f"As {alert.state}. {why}"), alert_state=alert.state)
-        self._outbox.settle(topic.name, step.settles, message, sent if told != alert.previous else None)
+        self.outbox.settle(topic.name, step.settles, message, sent if told != alert.previous else None)
 
     def _alert(self, topic: Topic) -> Alert:
         message, previous = topic.message, None
         if message is not None and message.told_severity is not None:
             previous = LastSent(cast(AlertState, message.told), message.told_severity)
-        return Alert(self._presenter.own(topic), _state(topic, previous), previous, "", self._clock.now())
+        return Alert(self.presenter.own(topic), _state(topic, previous), previous, "", self.clock.now())
 
 
 def _first_action(topic: Topic, alert: Alert) -> DeliveryAction:

@@ -185,8 +185,7 @@ class DeliveryService:
     def _new_worker(self, target: Target) -> TargetWorker:
         outbox, sink = self._store.outbox(self._cluster, target.key), self._sinks.open(target)
         presenter = Presenter(self._cluster, self._policy.links, target.logs, self._policy.zone)
-        dispatcher = (AlertDispatcher if sink.capabilities.stateful else MessageDispatcher)(
-            outbox, sink, presenter, self._clock
-        )
+        dispatcher_type = AlertDispatcher if sink.capabilities.stateful else MessageDispatcher
+        dispatcher = dispatcher_type(outbox, sink, presenter, self._clock)
         limiter, has_fallback = self._rate_limiter_for(target.group), target.key != self._sinks.targets.default.key
         return TargetWorker(outbox, dispatcher, limiter, self._throttled_log, self._clock, has_fallback=has_fallback)

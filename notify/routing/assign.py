@@ -31,7 +31,7 @@ class PlacementWriter:
         self._budget = budget
         self._now = now
 
-    def place(self, planned: RouteTarget, news: Routed) -> Placement:
+    def place(self, planned: RouteTarget) -> None:
         """Places the incident at a target that does not have it yet."""
         target, severity = planned.target, self._incident.severity
         kind = self._digest_for(planned)
@@ -50,12 +50,9 @@ class PlacementWriter:
         if kind is not None:
             listed = Delivery(self._now, target.description, "listed", f"{planned.reason} {_DIGEST_REASONS[kind]}")
             self._transaction.record(self._incident.id, listed)
-        self._queue(target, placement, [news])
-        return placement
+        self._queue(target, placement, [Routed("opened", "", self._now)])
 
-    def update(
-        self, target: Target, placement: Placement, planned: RouteTarget | None, news: Sequence[Routed]
-    ) -> Placement:
+    def update(self, target: Target, placement: Placement, planned: RouteTarget | None, news: Sequence[Routed]) -> None:
         """Queues news for a target that has the incident already. `planned` is what the routes now ask for there."""
         new = placement
         became_critical = self._incident.severity == "critical" != placement.severity
@@ -81,7 +78,6 @@ class PlacementWriter:
         if new != placement:
             self._transaction.place(self._incident.id, new)
         self._queue(target, new, news)
-        return new
 
     def _has_outgrown(self, placement: Placement) -> bool:
         """Returns whether an incident in a digest has got worse or changed, and so must be placed anew."""
@@ -118,20 +114,15 @@ class PlacementWriter:
         shown = self._pending.actions.shown(incident)
         for item in () if placement.own else news:
             # With nothing to say, an opening is only for a message that may not have been posted.
-            is_news = item.kind != "opened" or item.note or placement.at == self._now
-            if (
-                is_news
-                and item.kind != "updated"
-                and (not target.capabilities.edits or needs_attention(shown, item.kind, item.at))
-            ):
-                self._transaction.enqueue(
-                    incident, target.key, placement.digest, item, self._next_call(target, placement)
-                )
+            is_news = item.kind != "updated" and (item.kind != "opened" or item.note or placement.at == self._now)
+            if is_news and (not target.capabilities.edits or needs_attention(shown, item.kind, item.at)):
+                due = self._next_reply(target, placement.digest, placement.digest_kind)
+                self._transaction.enqueue(incident, target.key, placement.digest, item, due)
         self._transaction.enqueue(incident, target.key, placement.digest, refresh)
 
-    def _next_call(self, target: Target, placement: Placement) -> float:
+    def _next_reply(self, target: Target, digest: str, kind: DigestKind | None) -> float:
         """Returns the earliest time at which a digest may get its next reply."""
-        if not target.capabilities.digests or placement.digest is None:
+        if not target.capabilities.digests:
             return 0.0
-        interval = 3600 if placement.digest_kind == "info" and not target.capabilities.edits else WINDOW
-        return self._transaction.next_call(target.key, placement.digest, now=self._now, interval=interval)
+        interval = 3600 if kind == "info" and not target.capabilities.edits else WINDOW
+        return self._transaction.next_call(target.key, digest, now=self._now, interval=interval)

@@ -53,7 +53,6 @@ class ActiveMutes:
 
 
 def covers(silence: Silence, incident: Incident) -> bool:
-    """Returns whether the silence matches the incident."""
     try:
         return match.parse(silence.matchers).fits(incident)
     except ValueError:

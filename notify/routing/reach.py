@@ -38,22 +38,22 @@ class Reach:
         found: set[str] = set()
         for words in self._destinations(match):
             # What has no known owner goes to the default target.
-            some = addresses_of(self._targets.named("default" if word == "owner" else word) for word in words)
-            if limit is None or not some.isdisjoint(limit):
-                found |= some
+            reached = addresses_of(self._targets.named("default" if word == "owner" else word) for word in words)
+            if limit is None or not reached.isdisjoint(limit):
+                found |= reached
         return found
 
     def may_include(self, match: Match, addresses: Collection[str]) -> bool:
         """Returns whether an incident that fits can go to one of the addresses, by an annotation or as owner too."""
         words = frozenset[str]().union(*self._destinations(match))
-        globs = tuple(glob.replace("#", "") for glob in listed(self._policy.annotations.channels))
-        by_annotation = any(allows(globs, address[1:]) for address in addresses if address.startswith("#"))
+        channels = (address for address in addresses if address.startswith("#"))
+        by_annotation = any(map(self._policy.annotations.allows_channel, channels))
         return "owner" in words or ("default" in words and by_annotation) or bool(self.addresses(match, addresses))
 
     def _destinations(self, match: Match) -> set[frozenset[str]]:
         """Returns each set of `to` words that an incident that fits can end up with."""
         routes = self._policy.routes
-        fields = [_globs_by_field(one) for one in (match, *(route.match for route in routes))]
+        fields = [_globs_by_field(match), *(_globs_by_field(route.match) for route in routes)]
         # Fields are independent, so the routes that take an incident are those that take each of its values.
         takers = {frozenset(range(len(routes)))}
         for field in set[str]().union(*fields):
@@ -85,5 +85,5 @@ def _examples(field: str, own: Words, others: Sequence[Words]) -> Collection[str
         return [glob.removeprefix("!").replace("*", _OTHER).replace("?", _OTHER) for glob in listed(globs)]
 
     ours, theirs = spelled(own), [value for globs in others for value in spelled(globs)]
-    overlaps = [joined for one, other in product(ours, theirs) for joined in (one + other, other + one)]
+    overlaps = [joined for our, their in product(ours, theirs) for joined in (our + their, their + our)]
     return CLOSED_SETS.get(field) or {"", _OTHER, *ours, *theirs, *overlaps}

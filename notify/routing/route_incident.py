@@ -8,10 +8,9 @@ from dataclasses import replace
 
 from notify import wording
 from notify.routing.assign import PlacementWriter
-from notify.routing.escalation import EscalationLevel, escalation_levels
 from notify.routing.mutes import ActiveMutes
 from notify.routing.routes import Plan, Routes, RouteTarget
-from notify.routing.settings import Policy
+from notify.routing.settings import EscalationLevel, Policy
 from notify.routing.targets import Targets
 from storage.incidents.phrases import packed
 from storage.incidents.timeline import TimelineEntry
@@ -102,7 +101,7 @@ class IncidentRouting:
 
     def _escalate(self, plan: Plan) -> RoutingState:
         """Takes the escalation steps that are due, and returns the state that says when the next one is."""
-        levels = escalation_levels(plan.escalation, buttons=self._policy.buttons)
+        levels = plan.escalation.levels(buttons=self._policy.buttons)
         is_waiting = self._incident.severity == "critical" and not self._pending.actions.acknowledged
         is_paged = any(planned.target.pages and not self._trouble(key) for key, planned in plan.targets.items())
         if not (levels and plan.targets and is_waiting) or is_paged:
@@ -144,7 +143,7 @@ class IncidentRouting:
         for planned in wanted.values():
             # A pager has no use for what is already over.
             if self._incident.state == "open" or not planned.target.capabilities.stateful:
-                writer.place(planned, Routed("opened", "", self._now))
+                writer.place(planned)
 
     def _record(self, state: RoutingState, plan: Plan, is_new: bool) -> None:
         """Records the start and end of silences, and why the incident was sent nowhere."""

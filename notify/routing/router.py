@@ -35,7 +35,7 @@ class Router:
         self._policy = policy
         self._targets = targets
         self._routes, self._reach = Routes(policy, targets), Reach(policy, targets)
-        self._quiet: ActiveMutes | None = None
+        self._mutes: ActiveMutes | None = None
         self._announced: set[tuple[str, str]] = set()
         self._next_backfill = -math.inf
         routing = msgspec.json.encode((policy.routes, policy.annotations, targets.default.address))
@@ -50,19 +50,19 @@ class Router:
 
     def route(self, now: float) -> bool:
         """Routes until nothing is left. Returns whether a silence may have to be announced."""
-        quiet = (
-            ActiveMutes() if self._policy.recording else ActiveMutes.at(now, self._policy, self._silences.active(now))
-        )
-        if has_changed := quiet != self._quiet and not self._policy.recording:
+        is_live = not self._policy.recording
+        mutes = ActiveMutes.at(now, self._policy, self._silences.active(now)) if is_live else ActiveMutes()
+        if has_changed := is_live and mutes != self._mutes:
             self._announced.clear()
-            self._announce([(one, address) for one in quiet.silences for address in self._reached(one)], now)
-            self._review_all(now, starting=self._quiet is None)
+            reached = [(silence, address) for silence in mutes.silences for address in self._reached(silence)]
+            self._announce(reached, now)
+            self._review_all(now, starting=self._mutes is None)
         announced = len(self._announced)
-        self._quiet = quiet
+        self._mutes = mutes
         self._set_aside = {id: until for id, until in self._set_aside.items() if until > now}
         while self._outbox.needs_routing(now):
             try:
-                if not self._route_some(quiet, now):
+                if not self._route_some(mutes, now):
                     break
             except Unroutable as error:
                 log.error("Incident %s cannot be routed. %s", error.id, error, exc_info=error.__cause__)
@@ -82,36 +82,35 @@ class Router:
                 transaction.review_unclosed(now)
             transaction.review_open(now)
 
-    def _route_some(self, quiet: ActiveMutes, now: float) -> bool:
+    def _route_some(self, mutes: ActiveMutes, now: float) -> bool:
         with self._outbox.transaction() as transaction:
-            cases = transaction.take(
-                now, _AT_ONCE, in_order=not self._targets.default.capabilities.digests, skipping=self._set_aside
-            )
-            held = [pair for case in cases for pair in self._review(transaction, case, quiet, now)]
+            in_order = not self._targets.default.capabilities.digests
+            batch = transaction.take(now, _AT_ONCE, in_order=in_order, skipping=self._set_aside)
+            hidden = [pair for pending in batch for pair in self._route_one(transaction, pending, mutes, now)]
             if self._is_in_slack:
-                placed = transaction.placements([case.incident.id for case in cases])
-                routed = [case.incident for case in cases]
+                routed = [pending.incident for pending in batch]
+                placed = transaction.placements([incident.id for incident in routed])
                 addresses = {incident.id: self._routes.addresses(incident, placed[incident.id]) for incident in routed}
                 transaction.add_recipients(addresses, self._routes_version)
         # Annotations name channels that the routes alone do not show.
-        self._announce([(silence, address) for silence, address in held if not is_person(address)], now)
-        return bool(cases)
+        self._announce([(silence, address) for silence, address in hidden if not is_person(address)], now)
+        return bool(batch)
 
-    def _review(
-        self, transaction: RoutingTransaction, case: PendingIncident, quiet: ActiveMutes, now: float
+    def _route_one(
+        self, transaction: RoutingTransaction, pending: PendingIncident, mutes: ActiveMutes, now: float
     ) -> list[tuple[Silence, str]]:
         """Routes one incident. Returns each silence that hides it, with each address that it is hidden from."""
-        incident = case.incident
+        incident = pending.incident
         try:
-            addresses = self._routes.addresses(incident, case.placements) if quiet.silences else set()
-            quiet = quiet.routed_to(addresses)
-            IncidentRouting(transaction, case, self._policy, self._targets, now).run(quiet)
+            addresses = self._routes.addresses(incident, pending.placements) if mutes.silences else set()
+            mutes = mutes.routed_to(addresses)
+            IncidentRouting(transaction, pending, self._policy, self._targets, now).run(mutes)
         except Exception as error:
             if isinstance(error, DatabaseFailure):
                 raise
             # A bug costs one message, not all of them.
             raise Unroutable(incident.id, f"Internal error: {type(error).__name__}.") from error
-        hiding = [one for one in quiet.silences if incident.parent is None and covers(one, incident)]
+        hiding = [silence for silence in mutes.silences if incident.parent is None and covers(silence, incident)]
         return [(silence, address) for silence in hiding for address in addresses]
 
     def _reached(self, silence: Silence) -> set[str]:

@@ -96,9 +96,7 @@ class Routes:
 
     def _annotated_channel(self, incident: Incident) -> Target | None:
         channel = channel_named(incident.contact.channel)
-        # With or without the #, which YAML takes for a comment.
-        globs = tuple(glob.replace("#", "") for glob in listed(self._policy.annotations.channels))
-        return self._targets.named(channel) if allows(globs, channel.removeprefix("#")) else None
+        return self._targets.named(channel) if self._policy.annotations.allows_channel(channel) else None
 
     def _annotated_owner(self, incident: Incident) -> str:
         owner = incident.contact.owner.removeprefix("@")

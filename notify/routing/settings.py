@@ -3,18 +3,19 @@
 import re
 from datetime import datetime, timedelta
 from string import Formatter
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
 from msgspec import Meta, Struct, field
 from msgspec.structs import force_setattr
 
 from notify import times
-from notify.routing.match import Match, Words, listed
+from notify.routing.match import Match, Words, allows, listed
 
 Length = Annotated[float, Meta(ge=0, le=10**9)] | str
 """Seconds, or such as `15m`."""
 _DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+_REMIND_AFTER = 900
 
 CHANNEL_ID = re.compile(r"[CGD][A-Z0-9]{8,20}")
 CHANNEL_NAME = re.compile(r"#[\w.-]{1,80}")
@@ -57,6 +58,12 @@ class EscalationStep(_Section, frozen=True, kw_only=True):
         _check_mentions(self.mention)
 
 
+class EscalationLevel(NamedTuple):
+    after: float
+    step: EscalationStep | None
+    """None for the reminder."""
+
+
 class Escalation(_Section, frozen=True, kw_only=True):
     remind_after: Length | None = None
     """0 for no reminder. Unset, there is one only if there are steps, or buttons to acknowledge with."""
@@ -64,6 +71,14 @@ class Escalation(_Section, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         seconds(self.remind_after or 0)
+
+    def levels(self, *, buttons: bool) -> list[EscalationLevel]:
+        """Returns the reminder and the steps, in the order in which they fall due."""
+        default = _REMIND_AFTER if buttons or self.steps else 0
+        remind_after = seconds(default if self.remind_after is None else self.remind_after)
+        reminder = [EscalationLevel(remind_after, None)] if remind_after else []
+        steps = [EscalationLevel(seconds(step.after), step) for step in self.steps]
+        return sorted(reminder + steps, key=lambda level: level.after)
 
 
 class Route(_Section, frozen=True, kw_only=True):
@@ -86,6 +101,10 @@ class Annotations(_Section, frozen=True, kw_only=True):
     channels: Words = ()
     owners: Words = ()
     opt_out: Literal["all", "owner", "none"] = "owner"
+
+    def allows_channel(self, channel: str) -> bool:
+        # With or without the #, which YAML takes for a comment.
+        return allows(tuple(glob.replace("#", "") for glob in listed(self.channels)), channel.removeprefix("#"))
 
 
 class QuietHours(_Section, frozen=True, kw_only=True):

@@ -82,15 +82,13 @@ class SlackBot(EditingSink):
 
     def find(self, marker: str, *, since: float, channel: str | None, thread: MessageRef | None) -> MessageRef | None:
         where: dict[str, Any] = {"oldest": f"{since - _SKEW:.6f}", "latest": f"{since + _SKEW:.6f}"}
+        where["include_all_metadata"] = True
         try:
             if thread is not None:
                 method, where = "conversations_replies", where | {"channel": thread.channel, "ts": thread.reference}
             else:
                 method, where["channel"] = "conversations_history", channel or self._directory.channel_id(self._address)
-            api = self._directory.api
-            for message in api.pages(
-                method, self._address, "messages", most=_PAGES, include_all_metadata=True, **where
-            ):
+            for message in self._directory.api.pages(method, self._address, "messages", most=_PAGES, **where):
                 if message.get("metadata", {}).get("event_payload", {}).get("marker") == marker:
                     return MessageRef(where["channel"], message["ts"])
         except Refused as error:

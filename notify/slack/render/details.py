@@ -44,9 +44,8 @@ def dialog(view: IncidentView, timeline: Sequence[TimelineEntry], remark: str = 
     if (wrong := view.handling.wrong) and not wrong.note:
         field = {"type": "plain_text_input", "action_id": REAL_CAUSE, "max_length": 500}
         question = label("What was the real cause?", 100)
-        blocks.insert(
-            0, {"type": "input", "block_id": REAL_CAUSE, "label": question, "element": field, "optional": True}
-        )
+        form = {"type": "input", "block_id": REAL_CAUSE, "label": question, "element": field, "optional": True}
+        blocks.insert(0, form)
         modal["submit"] = label("Save", 24)
     return modal | {"blocks": blocks, "private_metadata": view.incident.id}
 
@@ -76,7 +75,6 @@ def _blocks(view: IncidentView, timeline: Sequence[TimelineEntry], characters: i
     phrases = [(entry.at, ": ", *(entry.phrase if entry.note else (entry.kind,))) for entry in timeline[-_TIMELINE:]]
     phrases = [phrase for phrase in reversed(phrases) if budget.spend(clip(wording.spelled(phrase, view.zone), LINE))]
     events = [line(*dated(phrase, view.zone, LINE)) for phrase in reversed(phrases)]
-    affected = clip(wording.affected(incident, most=20), PARAGRAPH)
     has_all = len(commands) == len(incident.commands) and len(evidence) == len(incident.evidence)
     is_whole = has_all and not budget.has_run_out
     return [
@@ -85,7 +83,7 @@ def _blocks(view: IncidentView, timeline: Sequence[TimelineEntry], characters: i
         *parts.handled(view),
         *controls.of_incident(view, in_details=True),
         *rich(line(text(clip(incident.summary, PARAGRAPH))), bullets([line(text(item)) for item in evidence])),
-        *rich(line(text(affected and f"Affected ({len(incident.affected):,}): ", "bold"), text(affected))),
+        *parts.affected(incident, most=20),
         *rich(line(text(clip(incident.explanation, PARAGRAPH)))),
         *(rich(line(text("End of the log", "bold")), code("\n".join(log))) if log else []),
         *(block for command in commands for block in parts.command(command)),

@@ -26,12 +26,9 @@ def digest(view: DigestView, *, buttons: bool) -> Payload:
         pointer = f"Not shown: {more:,} more. See firstfault incidents. {pointer}"
     people, pings = parts.mentions(view.mentions)
     notice = next((member.notice for member in still_open if member.notice), "")
+    title = line(text(f"{mark} {heading}", "bold") if still_open else text(f"{mark} {heading}"))
     blocks = [
-        *rich(
-            line(text(f"{mark} {heading}", *["bold"][: len(still_open)])),
-            people,
-            line(text(clip(notice, 300), "italic")),
-        ),
+        *rich(title, people, line(text(clip(notice, 300), "italic"))),
         *small_print(f"{view.cluster} · {tally}{_top_causes(still_open) if more else ''}"),
         *lines(listed),
         *small_print(pointer),

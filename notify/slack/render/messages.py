@@ -44,7 +44,6 @@ def _open(view: IncidentView, footer: list[Element]) -> Payload:
     evidence = incident.evidence[:_EVIDENCE_LINES]
     commands = parts.chosen(incident.commands)
     log = [row for row in wording.printable(incident.log).split("\n") if row.strip()]
-    affected = clip(wording.affected(incident, most=_AFFECTED), PARAGRAPH)
     people, pings = parts.mentions(view.mentions)
     blocks = [
         *rich(parts.headline(incident, f"{mark} "), people, line(text(clip(view.notice, LINE), "italic"))),
@@ -54,7 +53,7 @@ def _open(view: IncidentView, footer: list[Element]) -> Payload:
             bullets([line(text(clip(item, LINE))) for item in evidence]),
             quote("\n".join(clip(row, _LOG_LINE) for row in log[-_LOG_LINES:])),
         ),
-        *rich(line(text(affected and f"Affected ({len(incident.affected):,}): ", "bold"), text(affected))),
+        *parts.affected(incident, most=_AFFECTED),
         *rich(line(text(clip(incident.explanation, PARAGRAPH)))),
         *(block for command in commands for block in parts.command(command)),
         *parts.links(view),

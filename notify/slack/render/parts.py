@@ -51,6 +51,11 @@ def handled(view: IncidentView) -> list[Element]:
     return facts(wording.joined(wording.handled_phrases(view.handling, view.incident)), view.zone)
 
 
+def affected(incident: Incident, *, most: int) -> list[Element]:
+    names = clip(wording.affected(incident, most=most), PARAGRAPH)
+    return rich(line(text(names and f"Affected ({len(incident.affected):,}): ", "bold"), text(names)))
+
+
 def chosen(commands: tuple[Command, ...]) -> list[Command]:
     """Picks the commands that fit whole. Read-only ones have their own limit, so they cannot crowd out the remedy."""
     places = {False: _READING_COMMANDS, True: _MUTATING_COMMANDS}
