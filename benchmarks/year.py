@@ -14,7 +14,7 @@ from correlate.incident import Incident, Part, Ref
 from firstfault.commands.demo_history import sample_faults
 from storage.commit import Commit, CoverageUpdate
 from storage.history import index
-from storage.incidents import documents, parts
+from storage.incidents import documents
 from storage.incidents.actions import Action, ActiveActions
 from storage.store import Store
 
@@ -85,7 +85,7 @@ def _incidents(draw: random.Random, count: int) -> Iterator[Incident]:
 
 
 def _add_rows(rows: Rows, number: int, incident: Incident, draw: random.Random) -> None:
-    id, names = incident.id, sorted(parts.names_in(incident))
+    id, names = incident.id, sorted(documents.names_in(incident))
     rows["incidents"].append({"number": number, "topic": id, **documents.to_row(incident)})
     rows["recipients"].append({"incident": id, "address": f"#{incident.subject.namespace or 'platform'}"})
     rows["search"].append(index.row_of(incident, number, names))

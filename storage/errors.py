@@ -14,10 +14,6 @@ class OutOfSpace(StorageError):
     """The disk, or another resource of the server, is used up."""
 
 
-class NoDatabase(StorageError):
-    """The SQLite file does not exist, and was not to be created."""
-
-
 class NotFound(StorageError):
     """The id does not name exactly one thing."""
 

@@ -9,35 +9,40 @@ from typing import Any, Self
 
 from sqlalchemy import CompoundSelect, Connection, Select, case, false, func, select, union_all, update
 
-from correlate.incident import Change, Incident
+from correlate.incident import Change, Incident, Ref
 from storage import schema
 from storage.commit import Commit
 from storage.coordination.watch_lock import WatchLock
 from storage.db.database import Database
+from storage.db.statements import upsert
 from storage.errors import Ambiguous, NotFound
-from storage.history import coverage, grouping, index, search
+from storage.history import coverage, grouping, search
 from storage.history.grouping import Group
 from storage.history.reindex import Reindexer
 from storage.history.search import IncidentFilter
-from storage.incidents import cluster_names, documents, handling, recipients, timeline
+from storage.incidents import cluster_names, documents, handling, timeline
 from storage.incidents.actions import Action, ActionKind, ActiveActions
 from storage.incidents.silences import Silences
 from storage.incidents.timeline import TimelineEntry
 from storage.incidents.writer import IncidentWriter
 from storage.outbox import delivery_log
-from storage.outbox.announcements import Announcements
 from storage.outbox.delivery import Outbox
 from storage.outbox.delivery_log import Delivery
 from storage.outbox.placements import Placement, placements_of
+from storage.outbox.posts import Announcements
 from storage.outbox.routing import ClusterOutbox
 from storage.tables import clusters, incidents, placements
 
-__all__ = ["Delivery", "IncidentFilter", "Store", "TimelineEntry"]
+__all__ = ["IncidentFilter", "Store"]
 
 
 class Store:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self.database = database
+        self.name = database.name
+        """The path or URL, without a password."""
+        self.silences = Silences(database)
+        self.announcements = Announcements(database)
         self._reindexer: Reindexer | None = None
 
     @classmethod
@@ -63,40 +68,30 @@ class Store:
 
     @classmethod
     def open_unchanged(cls, url: str) -> Self:
-        """Opens a database without creating or migrating it. Raises `NoDatabase` if a SQLite file is missing.
+        """Opens a database without creating or migrating it. Raises if a SQLite file is missing.
 
         The queries work only if `pending_migration` returns None.
         """
         return cls(Database(url, create=False))
 
     def pending_migration(self) -> schema.PendingMigration | None:
-        return schema.pending_migration(self._database)
+        return schema.pending_migration(self.database)
 
     def check_writable(self) -> None:
         """Raises unless this user can write. Changes nothing, and needs the tables of any revision."""
-        with self._database.write() as connection:
+        with self.database.write() as connection:
             connection.execute(update(clusters).where(false()).values(watched_until=None))
 
     def close(self) -> None:
         if self._reindexer is not None:
             self._reindexer.stop()
-        self._database.close()
+        self.database.close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_exception: object) -> None:
         self.close()
-
-    @property
-    def database(self) -> Database:
-        """Returns the database, for the classes that manage a part of it."""
-        return self._database
-
-    @property
-    def name(self) -> str:
-        """Returns the path or URL, without a password."""
-        return self._database.name
 
     def cluster_name(self, identities: Sequence[str], proposed: str, *, chosen: bool = False) -> str:
         """Returns the name stored for these identities, or else stores `proposed`, numbered if it is taken.
@@ -106,21 +101,13 @@ class Store:
         keys = list(dict.fromkeys(map(documents.key, identities)))
         if not keys:
             return proposed
-        with self._database.write(alone=True) as connection:
-            name = cluster_names.known_name(connection, keys)
-            if chosen:
-                old, name = name, documents.key(proposed)
-                cluster_names.choose(connection, name, old)
-                if old not in (None, name):
-                    index.refresh(connection, connection.scalars(select(incidents.c.id).filter_by(cluster=name)).all())
-            name = name or cluster_names.add_default(connection, proposed)
-            cluster_names.remember(connection, keys, name)
-            return name
+        with self.database.write(alone=True) as connection:
+            return cluster_names.resolve(connection, keys, documents.key(proposed), chosen=chosen)
 
     @contextmanager
     def watch_lock(self, key: str) -> Iterator[WatchLock]:
         """Holds the lock named `key`. Raises if another process has it."""
-        lock = WatchLock(self._database, key)
+        lock = WatchLock(self.database, key)
         try:
             lock.take()
             yield lock
@@ -128,12 +115,12 @@ class Store:
             lock.release()
 
     def clusters(self) -> list[str]:
-        with self._database.read() as connection:
+        with self.database.read() as connection:
             return list(connection.scalars(select(clusters.c.name).order_by(clusters.c.name)))
 
     def watched_until(self, cluster: str) -> float | None:
         """Returns the time of the cluster's latest commit, or None on a first start."""
-        with self._database.read() as connection:
+        with self.database.read() as connection:
             at: float | None = connection.scalar(
                 select(clusters.c.watched_until).filter_by(name=documents.key(cluster))
             )
@@ -145,20 +132,31 @@ class Store:
 
     def apply(self, commit: Commit) -> None:
         """Stores the incidents, their timeline, the outbox rows, the coverage and the watermark, or none of them."""
-        with self._database.write() as connection:
+        with self.database.write() as connection:
             self.apply_within(connection, commit)
 
     def apply_within(self, connection: Connection, commit: Commit) -> None:
         """Applies the commit as a part of a larger transaction."""
         cluster = documents.key(commit.cluster)
         if commit.coverage is not None:
-            coverage.write(self._database, connection, cluster, commit.coverage)
-        watermark = self._database.upsert(clusters).values(name=cluster, watched_until=commit.watched_until)
+            coverage.write(connection, cluster, commit.coverage)
+        watermark = upsert(connection, clusters).values(name=cluster, watched_until=commit.watched_until)
         old, new = clusters.c.watched_until, watermark.excluded.watched_until
         latest = case((old > new, old), else_=func.coalesce(new, old))
         # Before the incidents, because its row lock makes two writers of one cluster take turns.
         connection.execute(watermark.on_conflict_do_update(index_elements=["name"], set_={"watched_until": latest}))
         IncidentWriter(connection, cluster).record(commit.changes)
+
+    def latest(self, subject: Ref) -> Incident | None:
+        """Returns the open incident about a part of firstfault itself, or else its newest, in any cluster."""
+        with self.database.read() as connection:
+            return _latest(connection, subject)
+
+    def commit_if_latest(self, change: Change, expected: Incident | None) -> None:
+        """Stores the change, unless another process has changed `latest` first. The watermark stays as it is."""
+        with self.database.write(alone=True) as connection:
+            if _latest(connection, change.incident.subject) == expected:
+                self.apply_within(connection, Commit(change.incident.cluster, [change]))
 
     def recent(self, cluster: str, since: float) -> list[Incident]:
         """Returns the open incidents and those resolved since then, absorbed ones included, oldest first."""
@@ -169,22 +167,22 @@ class Store:
 
     def search(self, filter: IncidentFilter) -> list[Incident]:
         """Returns the matching top-level incidents, newest first."""
-        with self._database.read() as connection:
+        with self.database.read() as connection:
             return list(map(documents.from_document, search.page(connection, filter)))
 
     def groups(self, filter: IncidentFilter, by: str) -> list[Group]:
-        with self._database.read() as connection:
+        with self.database.read() as connection:
             return grouping.groups(connection, filter, by)
 
     def similar(self, incident: Incident, most: int) -> list[Incident]:
-        with self._database.read() as connection:
+        with self.database.read() as connection:
             return list(map(documents.from_document, search.similar(connection, incident, most)))
 
     def open_counts(self, cluster: str) -> dict[tuple[str, str], int]:
         """Counts the open top-level incidents by cause and severity."""
         kinds = (incidents.c.cause, incidents.c.severity)
         query = select(*kinds, func.count()).filter_by(cluster=documents.key(cluster), parent=None).group_by(*kinds)
-        with self._database.read() as connection:
+        with self.database.read() as connection:
             return {(cause, severity): n for cause, severity, n in connection.execute(query.where(search.is_open()))}
 
     def get(self, id_or_prefix: str) -> Incident:
@@ -210,24 +208,24 @@ class Store:
         return self._incidents(select(incidents.c.document).where(incidents.c.id.in_(listed)))
 
     def recurrence(self, incident: Incident) -> int:
-        with self._database.read() as connection:
+        with self.database.read() as connection:
             return search.recurrence(connection, incident)
 
     def timeline(self, id: str) -> list[TimelineEntry]:
-        with self._database.read() as connection:
+        with self.database.read() as connection:
             return timeline.of(connection, id)
 
     def deliveries(self, id: str) -> list[Delivery]:
         """Returns where and when the incident was sent, or why not, oldest first. Edits with no news are left out."""
-        with self._database.read() as connection:
+        with self.database.read() as connection:
             return delivery_log.of(connection, id)
 
     def placements(self, id: str) -> dict[str, Placement]:
-        with self._database.read() as connection:
+        with self.database.read() as connection:
             return placements_of(connection, [id])[id]
 
     def actions(self, ids: Collection[str]) -> dict[str, ActiveActions]:
-        with self._database.read() as connection:
+        with self.database.read() as connection:
             return handling.of(connection, ids)
 
     def act(self, id: str, kind: ActionKind, action: Action, *, via: str, key: str) -> bool:
@@ -235,28 +233,30 @@ class Store:
 
         `via` says where it was done, and `key` identifies the request.
         """
-        with self._database.write() as connection:
+        with self.database.write() as connection:
             return handling.apply(connection, id, kind, action, via=via, key=key)
-
-    @property
-    def silences(self) -> Silences:
-        return Silences(self._database)
-
-    @property
-    def announcements(self) -> Announcements:
-        return Announcements(self._database)
 
     def is_routed_to(self, addresses: Collection[str], id: str | None = None) -> bool:
         """Returns whether that incident, or without an id any incident, is routed to one of the Slack addresses."""
-        with self._database.read() as connection:
-            return recipients.includes(connection, addresses, id)
+        query = select(incidents.c.id).where(search.is_routed_to(addresses)).limit(1)
+        with self.database.read() as connection:
+            return connection.scalar(query if id is None else query.filter_by(id=id)) is not None
 
     def cluster_outbox(self, cluster: str) -> ClusterOutbox:
-        return ClusterOutbox(self._database, cluster)
+        return ClusterOutbox(self.database, cluster)
 
     def outbox(self, cluster: str, target: str) -> Outbox:
-        return Outbox(self._database, cluster, target)
+        return Outbox(self.database, cluster, target)
 
     def _incidents(self, query: Select[*tuple[Any, ...]] | CompoundSelect[*tuple[Any, ...]]) -> list[Incident]:
-        with self._database.read() as connection:
+        with self.database.read() as connection:
             return [documents.from_document(document) for document in connection.scalars(query)]
+
+
+def _latest(connection: Connection, subject: Ref) -> Incident | None:
+    ours = select(incidents.c.document).filter_by(
+        api_group=subject.group, kind_lower=subject.kind.lower(), name=subject.name
+    )
+    newest = ours.order_by(incidents.c.resolved_at.is_not(None), incidents.c.updated_at.desc()).limit(1)
+    document = connection.scalar(newest)
+    return None if document is None else documents.from_document(document)

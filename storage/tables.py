@@ -1,7 +1,8 @@
 """Defines the current schema. Every change here needs a migration, and a test compares the two.
 
 Times are seconds since the epoch, which both databases keep exactly and without a time zone. Words such as a severity
-are plain text rather than enumerations, so that a new one needs no migration.
+are plain text rather than enumerations, so that a new one needs no migration. In `timeline`, `deliveries` and
+`followups`, `until` is the time that the row's sentence speaks of: see `storage.incidents.phrases`.
 """
 
 from sqlalchemy import (
@@ -50,11 +51,6 @@ def _incident(*, primary_key: bool = False) -> Column[str]:
 
 def _text(name: str) -> Column[str]:
     return Column(name, Text, nullable=False, server_default="")
-
-
-def _until() -> Column[float]:
-    # The time that the row's sentence speaks of. See `storage.incidents.phrases`.
-    return Column("until", Double)
 
 
 def _partial(name: str, *columns: str, where: str, unique: bool = False) -> Index:
@@ -141,7 +137,7 @@ timeline = Table(
     Column("actor", Text, nullable=False),
     # Identifies the entry, so that recording it again changes nothing.
     Column("fingerprint", Text, nullable=False),
-    _until(),
+    Column("until", Double),
     _text("headline"),
     _text("revision_change"),
     UniqueConstraint("incident", "fingerprint"),
@@ -199,7 +195,7 @@ deliveries = Table(
     Column("outcome", Text, nullable=False),
     Column("detail", Text, nullable=False),
     _text("target"),
-    _until(),
+    Column("until", Double),
     Column("alert_state", Text),
     Index("ix_deliveries_topic", "topic"),
     Index("ix_deliveries_at", "at"),
@@ -246,7 +242,7 @@ followups = Table(
     Column("waiting_since", Double),
     Column("steps_taken", Integer, nullable=False),
     Column("due", Double),
-    _until(),
+    Column("until", Double),
     _partial("ix_followups_due", "due", where="due IS NOT NULL"),
 )
 

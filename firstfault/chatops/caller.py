@@ -25,7 +25,8 @@ from notify.slack.lookup import Directory
 from notify.slack.render import answers, controls
 from notify.slack.render.blocks import Payload
 from notify.views import IncidentView
-from storage.store import Store, TimelineEntry
+from storage.incidents.timeline import TimelineEntry
+from storage.store import Store
 
 log = logging.getLogger(__name__)
 

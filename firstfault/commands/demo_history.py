@@ -16,7 +16,8 @@ from firstfault.settings import Settings
 from ingest.files.source import Playback
 from storage.commit import Commit, CoverageUpdate, EventCount
 from storage.incidents.actions import Action
-from storage.store import Delivery, Store
+from storage.outbox.delivery_log import Delivery
+from storage.store import Store
 
 _HOUR, _DAY = 3600, 86400
 _DAYS = 22

@@ -17,7 +17,7 @@ from notify.routing.settings import Policy
 from notify.sink import Sink
 from notify.sinks import Sinks
 from storage.errors import StorageError
-from storage.outbox.announcements import Announcement
+from storage.outbox.posts import Announcement
 from storage.store import Store
 
 

@@ -5,6 +5,7 @@ import uuid
 from sqlalchemy import ColumnElement, Connection, Double, cast, delete, extract, func, select
 
 from storage.db.database import Database
+from storage.db.statements import upsert
 from storage.errors import StorageError
 from storage.tables import feeds, leases
 
@@ -21,7 +22,7 @@ class Lease:
         with self._database.write() as connection:
             ours = {"holder": self._holder, "until": _now(connection) + self._seconds}
             is_free = (leases.c.holder == self._holder) | (leases.c.until < _now(connection))
-            take = self._database.upsert(leases).values(name=self._name, **ours)
+            take = upsert(connection, leases).values(name=self._name, **ours)
             taken = take.on_conflict_do_update(index_elements=["name"], set_=ours, where=is_free)
             return connection.scalar(taken.returning(leases.c.name)) is not None
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, Connection, select, update
 
 from storage.commit import Commit
+from storage.db.statements import put, upsert
 from storage.store import Store
 from storage.tables import feeds, partitions
 
@@ -33,9 +34,9 @@ class PartitionClaim:
         self._epoch: int | None = None
         self.store = Store(store.database.guarded(self._check))
         """Its every write may raise `Fenced`."""
-        first = store.database.upsert(partitions).values(**self._key, epoch=1, position=0)
-        claim = first.on_conflict_do_update(index_elements=list(self._key), set_={"epoch": partitions.c.epoch + 1})
         with self.store.database.write() as connection:
+            first = upsert(connection, partitions).values(**self._key, epoch=1, position=0)
+            claim = first.on_conflict_do_update(index_elements=list(self._key), set_={"epoch": partitions.c.epoch + 1})
             row = connection.execute(claim.returning(partitions.c.epoch, partitions.c.position)).one()
         self._epoch = row.epoch
         self.position: int = row.position
@@ -58,16 +59,14 @@ class PartitionClaim:
 
     def commit(self, position: int, updates: Sequence[FeedUpdate]) -> None:
         """Stores the offset and the results of the records before it, in one transaction."""
-        database = self.store.database
-        with database.write() as connection:
+        with self.store.database.write() as connection:
             connection.execute(update(partitions).filter_by(**self._key).values(position=position))
             for feed in sorted(updates, key=lambda feed: feed.commit.cluster):
                 self.store.apply_within(connection, feed.commit)
                 values = {**self._key, "recording": feed.recording, "progress": feed.progress}
                 if feed.origin is not None:
                     values["origin"] = feed.origin
-                row = database.upsert(feeds).values(cluster=feed.commit.cluster, **values)
-                connection.execute(row.on_conflict_do_update(index_elements=["cluster"], set_=values))
+                put(connection, feeds, {"cluster": feed.commit.cluster, **values})
         self.position = position
 
     def _of_feed(self, cluster: str, column: ColumnElement[bytes]) -> bytes | None:

@@ -9,8 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
-from sqlalchemy import Connection, Table, exc, func, select
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy import Connection, exc, func, select
 
 from storage.coordination.locks import FileLock, Lock, NoLock, SessionLock
 from storage.db import engines
@@ -135,10 +134,6 @@ class Database:
     def take(self, lock: Lock) -> bool:
         with self._translating():
             return lock.take()
-
-    def upsert(self, table: Table) -> postgresql.Insert | sqlite.Insert:
-        """Returns an insert that accepts an ON CONFLICT clause."""
-        return postgresql.insert(table) if self.is_postgres else sqlite.insert(table)
 
     @contextmanager
     def _translating(self) -> Iterator[None]:

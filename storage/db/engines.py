@@ -12,7 +12,7 @@ from sqlalchemy import URL, Connection, Engine, QueuePool, create_engine, event,
 from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import ArgumentError
 
-from storage.errors import NoDatabase, StorageError
+from storage.errors import StorageError
 
 LOCK_WAIT = 10.0
 """Seconds that SQLite waits for another writer."""
@@ -136,7 +136,7 @@ def _prepare_file(path: Path, *, create: bool) -> None:
         if path.exists():
             return
         if not create:
-            raise NoDatabase(f"There is no database at {path}. Run firstfault watch first, or name one with --db.")
+            raise StorageError(f"There is no database at {path}. Run firstfault watch first, or name one with --db.")
         path.parent.mkdir(parents=True, exist_ok=True)
         # It will hold log excerpts. SQLite gives its side files the same mode.
         path.touch(mode=0o600)

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, delete, func, insert, select, update
 
 from storage.commit import CoverageUpdate, Marks
 from storage.db.database import Database
+from storage.db.statements import add_missing, put, upsert
 from storage.history.grouping import QUARTER_HOUR
 from storage.incidents import documents
 from storage.tables import clusters, event_counts, event_marks, gaps, incidents, namespaces
@@ -55,21 +56,20 @@ class Coverage:
         return found
 
 
-def write(database: Database, connection: Connection, cluster: str, coverage: CoverageUpdate) -> None:
+def write(connection: Connection, cluster: str, coverage: CoverageUpdate) -> None:
     """Stores the update. Call it before moving the watermark, which stands in for a start that was not recorded."""
-    connection.execute(database.upsert(clusters).values(name=cluster).on_conflict_do_nothing())
+    add_missing(connection, clusters, [{"name": cluster}])
     row = connection.execute(select(clusters).filter_by(name=cluster).with_for_update()).one()
     if coverage.began is not None:
         known = _since(connection, cluster, row.watched_since, row.watched_until)
         since = coverage.began if known is None else min(known, coverage.began)
         connection.execute(update(clusters).filter_by(name=cluster).values(watched_since=since))
     for started, ended in coverage.gaps:
-        gap = database.upsert(gaps).values(cluster=cluster, started=started, ended=ended)
-        connection.execute(gap.on_conflict_do_update(index_elements=["cluster", "started"], set_={"ended": ended}))
-    if names := [{"cluster": cluster, "name": documents.key(namespace)} for namespace in coverage.namespaces]:
-        connection.execute(database.upsert(namespaces).on_conflict_do_nothing(), names)
+        put(connection, gaps, {"cluster": cluster, "started": started, "ended": ended})
+    names = [{"cluster": cluster, "name": documents.key(namespace)} for namespace in coverage.namespaces]
+    add_missing(connection, namespaces, names)
     if coverage.events:
-        add = database.upsert(event_counts)
+        add = upsert(connection, event_counts)
         sums = {name: event_counts.c[name] + add.excluded[name] for name in ("seen", "warnings")}
         rows = [
             {**count._asdict(), "cluster": cluster, "at": count.at // QUARTER_HOUR * QUARTER_HOUR}

@@ -17,8 +17,7 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from correlate.incident import Incident
-from storage.db.batches import batches
-from storage.errors import StorageError
+from storage.db.statements import batches
 from storage.incidents import documents
 from storage.tables import incidents, parts, search
 
@@ -97,9 +96,7 @@ def refresh(connection: Connection, ids: Sequence[str]) -> None:
         names = _names(connection, batch)
         added, changed, removed = [], [], []
         for id, number, document, *old in connection.execute(_INCIDENTS, {"ids": batch}).all():
-            try:
-                incident = documents.from_document(document)
-            except StorageError:
+            if (incident := documents.unless_damaged(document)) is None:
                 continue  # A damaged incident must stop neither a migration nor its children's commits.
             if incident.parent is not None:
                 removed.append({"ours": number})

@@ -9,7 +9,7 @@ import msgspec
 from sqlalchemy import ARRAY, ColumnElement, Connection, Select, Text, any_, exc, func, literal, select
 
 from storage.db.database import Database
-from storage.incidents.recipients import is_routed_to
+from storage.history.search import is_routed_to
 from storage.tables import deliveries, digests, event_counts, handling, incidents, parts, placements, timeline
 
 _Query = Select[*tuple[Any, ...]]

@@ -5,6 +5,7 @@ to use a particular index, and `benchmarks/history.py` times them.
 """
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -34,11 +35,11 @@ from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import GenericFunction
 
 from correlate.incident import Incident
-from storage.db.batches import batches
+from storage.db.statements import batches
 from storage.errors import NotFound
 from storage.history import index
-from storage.incidents import documents, recipients
-from storage.tables import handling, incidents, parts, search
+from storage.incidents import documents
+from storage.tables import handling, incidents, messages, parts, recipients, search
 
 _WEEK = 7 * 86400
 _EQUAL = ("cluster", "namespace", "kind", "pattern", "cause", "severity", "fixer")
@@ -126,6 +127,17 @@ def is_open() -> ColumnElement[bool]:
     return incidents.c.resolved_at.is_(None) & ~closed.exists()
 
 
+def is_routed_to(addresses: Collection[str], id: ColumnElement[str | None] = incidents.c.id) -> ColumnElement[bool]:
+    """Tests whether an incident is routed to one of the Slack addresses, which decides who may see it in Slack.
+
+    A message counts too, since its channel may have been renamed.
+    """
+    routed = select(recipients.c.incident).where(recipients.c.incident == id)
+    posted = select(messages.c.topic).where(messages.c.topic == id)
+    routed, posted = routed.where(recipients.c.address.in_(addresses)), posted.where(messages.c.channel.in_(addresses))
+    return routed.exists() | posted.exists()
+
+
 def recurrence(connection: Connection, incident: Incident) -> int:
     """Counts how often the subject has had this fault in the seven days up to this one, which is included."""
     alike = (incidents.c.cause == incident.cause) | (incidents.c.pattern == incident.pattern)
@@ -151,9 +163,8 @@ def _earlier(incident: Incident, what: ColumnElement[Any]) -> Select[Any]:
 def _documents(connection: Connection, numbers: list[int]) -> list[str]:
     found: dict[int, str] = {}
     for batch in batches(numbers):
-        some = incidents.c.number.in_(batch)
-        for row in connection.execute(select(incidents.c.number, incidents.c.document).where(some)):
-            found[row.number] = row.document
+        query = select(incidents.c.number, incidents.c.document).where(incidents.c.number.in_(batch))
+        found.update(connection.execute(query).all())
     return [found[number] for number in numbers if number in found]
 
 
@@ -252,7 +263,7 @@ class _Query:
         is_alone, addresses = incidents.c.parent.is_(None), self._wanted.recipients
         if addresses is None or not self._is_few:
             return is_alone
-        return is_alone | ~recipients.is_routed_to(addresses, incidents.c.parent)
+        return is_alone | ~is_routed_to(addresses, incidents.c.parent)
 
     def _on_incidents(self) -> list[ColumnElement[bool]]:
         """Returns the conditions that the search table cannot answer."""
@@ -275,7 +286,7 @@ class _Query:
         if wanted.wrong:
             found.append(incidents.c.id.in_(select(handling.c.incident).where(handling.c.wrong_at.is_not(None))))
         if wanted.recipients is not None:
-            found.append(recipients.is_routed_to(wanted.recipients))
+            found.append(is_routed_to(wanted.recipients))
         return found
 
     def _name_conditions(self, rows: FromClause, *, terms: bool) -> list[ColumnElement[bool]]:

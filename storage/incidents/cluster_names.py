@@ -6,6 +6,8 @@ from itertools import chain, count
 from msgspec.structs import replace
 from sqlalchemy import Connection, delete, insert, select, update
 
+from storage.db.statements import add_missing
+from storage.history import index
 from storage.incidents import documents
 from storage.tables import (
     aliases,
@@ -22,7 +24,18 @@ from storage.tables import (
 )
 
 
-def known_name(connection: Connection, keys: Sequence[str]) -> str | None:
+def resolve(connection: Connection, keys: Sequence[str], proposed: str, *, chosen: bool) -> str:
+    """Returns the name of the cluster with these identities, and stores it for those that are new."""
+    name = _known_name(connection, keys)
+    if chosen:
+        _choose(connection, proposed, name)
+        name = proposed
+    name = name or _add_default(connection, proposed)
+    add_missing(connection, identities, [{"identity": key, "cluster": name} for key in keys])
+    return name
+
+
+def _known_name(connection: Connection, keys: Sequence[str]) -> str | None:
     """Returns the name stored for the first known identity.
 
     An address never overrules a uid, since many clusters have one address behind a tunnel or from inside.
@@ -37,15 +50,15 @@ def known_name(connection: Connection, keys: Sequence[str]) -> str | None:
     return key and known[key]
 
 
-def add_default(connection: Connection, proposed: str) -> str:
+def _add_default(connection: Connection, proposed: str) -> str:
     taken = set(connection.scalars(select(clusters.c.name)))
-    stem = documents.key(proposed)[:240]
+    stem = proposed[:240]
     name = next(name for name in chain([stem], (f"{stem}-{n}" for n in count(2))) if name not in taken)
     connection.execute(insert(clusters), {"name": name, "chosen": False})
     return name
 
 
-def choose(connection: Connection, name: str, old: str | None) -> None:
+def _choose(connection: Connection, name: str, old: str | None) -> None:
     """Stores a name that the user chose.
 
     If `old` was a default name, its history moves to the new one. A name that was chosen earlier keeps its history.
@@ -58,16 +71,11 @@ def choose(connection: Connection, name: str, old: str | None) -> None:
     connection.execute(insert(clusters), {**(default._asdict() if default else {}), "name": name, "chosen": True})
     if default is None:
         return
-    for row in connection.execute(select(incidents.c.id, incidents.c.document).filter_by(cluster=old)).all():
+    moved = connection.execute(select(incidents.c.id, incidents.c.document).filter_by(cluster=old)).all()
+    for row in moved:
         renamed = replace(documents.from_document(row.document), cluster=name)
         connection.execute(update(incidents).filter_by(id=row.id), documents.to_row(renamed))
+    index.refresh(connection, [row.id for row in moved])
     for table in (identities, aliases, outbox, digests, event_counts, event_marks, gaps, namespaces):
         connection.execute(update(table).filter_by(cluster=old).values(cluster=name))
     connection.execute(delete(clusters).filter_by(name=old))
-
-
-def remember(connection: Connection, keys: Sequence[str], name: str) -> None:
-    known = set(connection.scalars(select(identities.c.identity).where(identities.c.identity.in_(keys))))
-    for key in keys:
-        if key not in known:
-            connection.execute(insert(identities), {"identity": key, "cluster": name})

@@ -1,7 +1,8 @@
-"""Converts an incident to a row and back. A JSON document holds all of it, and columns copy what queries need."""
+"""Converts an incident to its rows and back. A JSON document holds all of it, and columns copy what queries need."""
 
 import math
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -13,6 +14,7 @@ from storage.errors import StorageError
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 # The longest name in Kubernetes. PostgreSQL refuses an index entry of more than about 2,700 bytes.
 _LONGEST_KEY = 253
+_RUN_LABEL = "pipeline/runid"
 
 _decoder = msgspec.json.Decoder(Incident)
 
@@ -77,6 +79,22 @@ def to_row(incident: Incident) -> dict[str, Any]:
     }
 
 
+def names_in(incident: Incident) -> set[tuple[str, str]]:
+    """Returns the role and name of everything involved, so that a deleted pod or Trial still finds the incident.
+
+    A role is `part`, `node` or `image`, or the `kind` or `namespace` of a part where that is not the subject's.
+    """
+    subject, refs = incident.subject, [*(part.ref for part in incident.tree), *incident.affected]
+    roles: dict[str, Iterable[str]] = {
+        "part": [*(ref.name for ref in refs), *incident.pods, incident.labels.get(_RUN_LABEL, "")],
+        "node": incident.nodes,
+        "image": incident.images,
+        "kind": {*(ref.kind for ref in refs), "Pod" if incident.pods else ""} - {subject.kind},
+        "namespace": {ref.namespace for ref in refs} - {subject.namespace},
+    }
+    return {(role, key(name)) for role, names in roles.items() for name in names if name}
+
+
 def from_document(document: str) -> Incident:
     try:
         return _decoder.decode(document)
@@ -85,3 +103,10 @@ def from_document(document: str) -> Incident:
             f"A stored incident cannot be read ({error}). Upgrade firstfault if a newer one shares this database, "
             "or else restore the database."
         ) from None
+
+
+def unless_damaged(document: str) -> Incident | None:
+    try:
+        return from_document(document)
+    except StorageError:
+        return None

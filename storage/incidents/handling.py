@@ -4,10 +4,10 @@ from collections.abc import Collection
 
 import msgspec
 from msgspec.structs import replace
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, select
 
 from correlate.incident import Incident
-from storage.db.batches import batches
+from storage.db.statements import batches, put
 from storage.incidents import documents, timeline
 from storage.incidents.actions import Action, ActionKind, ActiveActions
 from storage.incidents.phrases import packed
@@ -37,9 +37,8 @@ def of(connection: Connection, ids: Collection[str]) -> dict[str, ActiveActions]
 
 
 def save(connection: Connection, id: str, new: ActiveActions) -> None:
-    connection.execute(delete(handling).filter_by(incident=id))
     times = {"closed_at": new.resolved and new.resolved.at, "wrong_at": new.wrong and new.wrong.at}
-    connection.execute(insert(handling), {"incident": id, "document": msgspec.json.encode(new).decode(), **times})
+    put(connection, handling, {"incident": id, "document": msgspec.json.encode(new).decode(), **times})
 
 
 def outdate(connection: Connection, old: Incident, new: Incident) -> None:

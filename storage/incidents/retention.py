@@ -7,8 +7,8 @@ from pathlib import Path
 from sqlalchemy import ColumnElement, Connection, Select, Table, delete, func, select, tuple_, update
 
 from storage.db import reserve
-from storage.db.batches import batches
 from storage.db.database import Database
+from storage.db.statements import batches
 from storage.errors import OutOfSpace
 from storage.incidents import documents
 from storage.outbox import queueing

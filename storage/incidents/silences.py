@@ -7,10 +7,11 @@ from typing import Any
 from sqlalchemy import Row, select, update
 
 from storage.db.database import Database
+from storage.db.statements import add_missing
 from storage.errors import NotFound
 from storage.incidents.actions import Silence
 from storage.incidents.documents import storable
-from storage.outbox import announcements
+from storage.outbox import posts
 from storage.tables import silences
 
 
@@ -32,12 +33,11 @@ class Silences:
     ) -> Silence:
         """Stores a silence. `key` names the request, so a repeated one adds nothing."""
         id = hashlib.sha256(storable(key).encode()).hexdigest()[:8]
-        row = {"matchers": json.dumps(matchers), "reason": storable(reason), "actor": storable(by)}
+        texts = {"matchers": json.dumps(matchers), "reason": storable(reason), "actor": storable(by)}
         limit = None if recipients is None else json.dumps(recipients)
+        row = {"id": id, "at": at, "until": until, "recipients": limit, "announce": announce, **texts}
         with self._database.write() as connection:
-            add = self._database.upsert(silences).values(id=id, at=at, until=until, **row)
-            add = add.values(recipients=limit, announce=announce)
-            connection.execute(add.on_conflict_do_nothing())
+            add_missing(connection, silences, [row])
         return self.get(id)
 
     def end(self, id: str, *, by: str, at: float) -> Silence:
@@ -45,7 +45,7 @@ class Silences:
         running = update(silences).filter_by(id=id, ended_by="").where(silences.c.until > at)
         with self._database.write() as connection:
             if connection.execute(running.values(until=at, ended_by=storable(by))).rowcount:
-                announcements.add_ends(connection, id, at)
+                posts.announce_end(connection, id, at)
         return self.get(id)
 
     def get(self, id: str) -> Silence:

@@ -2,8 +2,9 @@
 
 from dataclasses import asdict, dataclass, fields
 
-from sqlalchemy import Connection, bindparam, insert, select
+from sqlalchemy import Connection, bindparam, select
 
+from storage.db.statements import add_missing
 from storage.incidents.documents import storable, storable_values
 from storage.incidents.phrases import Phrase, unpacked
 from storage.tables import timeline
@@ -35,10 +36,9 @@ def has(connection: Connection, incident: str, fingerprint: str) -> bool:
 
 
 def add(connection: Connection, incident: str, entry: TimelineEntry, fingerprint: str) -> None:
-    """Adds an entry, unless its fingerprint is stored already. The caller holds the cluster's lock."""
-    if not has(connection, incident, fingerprint):
-        row = {"incident": incident, "fingerprint": fingerprint, **asdict(entry)}
-        connection.execute(insert(timeline), storable_values(row))
+    """Adds an entry, unless its fingerprint is stored already."""
+    row = {"incident": incident, "fingerprint": fingerprint, **asdict(entry)}
+    add_missing(connection, timeline, [storable_values(row)])
 
 
 def of(connection: Connection, incident: str) -> list[TimelineEntry]:

@@ -12,15 +12,16 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, Select, bindparam, insert, select, update
 
 from correlate.incident import SEVERITIES, Change, ChangeKind, Incident
+from storage.db.statements import add_missing
 from storage.history import index
-from storage.incidents import documents, handling, parts, timeline
+from storage.incidents import documents, handling, timeline
 from storage.outbox import delivery_log, queueing
-from storage.tables import aliases, incidents
+from storage.tables import SUBJECT_COLUMNS, aliases, incidents, parts
 
 # Built once, since building a statement costs several times as much as running it.
 _MEANT = select(aliases.c.incident).filter_by(cluster=bindparam("cluster"), alias=bindparam("alias"))
 _OF_SUBJECT = select(incidents.c.document, incidents.c.topic).filter_by(
-    **{name: bindparam(name) for name in ("cluster", "api_group", "kind", "namespace", "name")}
+    **{name: bindparam(name) for name in SUBJECT_COLUMNS}
 )
 _OPEN = _OF_SUBJECT.where(incidents.c.resolved_at.is_(None))
 _AMONG = _OF_SUBJECT.where(incidents.c.id.in_(bindparam("ids", expanding=True)))
@@ -102,7 +103,7 @@ class IncidentWriter:
         if change.audience == "inventory":
             topic = self._inventory = self._inventory or f"inventory-{incident.id}"
         self._connection.execute(insert(incidents), {**documents.to_row(incident), "topic": topic})
-        parts.remember(self._connection, incident)
+        self._add_parts(incident)
         self._touched |= {incident.id, incident.parent}
         if incident.id != change.incident.id:
             self._alias(change.incident.id, incident.id)
@@ -123,7 +124,7 @@ class IncidentWriter:
             kind = _kind_between(old, new)
         topic = new.id if kind == "reopened" or (kind == "refined" and _is_worse(old, new)) else stored.topic
         self._connection.execute(_UPDATE, {**documents.to_row(new), "topic": topic, "stored_id": new.id})
-        parts.remember(self._connection, new, before=old)
+        self._add_parts(new, before=old)
         self._touched |= {new.id, new.parent, old.parent}
         if kind != "updated":
             handling.outdate(self._connection, old, new)
@@ -131,6 +132,11 @@ class IncidentWriter:
         if change.kind == "opened":
             change = replace(change, audience="alert")
         self._enqueue(change, kind, topic)
+
+    def _add_parts(self, incident: Incident, *, before: Incident | None = None) -> None:
+        new = documents.names_in(incident) - (documents.names_in(before) if before else set())
+        rows = [{"incident": incident.id, "role": role, "name": name} for role, name in new]
+        add_missing(self._connection, parts, rows)
 
     def _add_to_timeline(self, change: Change, kind: ChangeKind) -> None:
         if change.kind == "updated" or (kind == "updated" and change.kind == "opened"):

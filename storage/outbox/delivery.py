@@ -13,6 +13,7 @@ from sqlalchemy import Connection, and_, bindparam, case, delete, func, select, 
 from correlate.incident import Incident, Severity
 from storage import tables
 from storage.db.database import Database
+from storage.db.statements import put
 from storage.history import search
 from storage.incidents import documents, handling
 from storage.incidents.actions import ActiveActions
@@ -236,8 +237,7 @@ class Outbox:
         row = asdict(message)
         row["identities"] = json.dumps(message.identities)
         row["channel"], row["reference"] = row.pop("address") or (None, None)
-        upsert = self._database.upsert(messages).values(sink=self._target, **row)
-        connection.execute(upsert.on_conflict_do_update(index_elements=["topic", "sink"], set_=row))
+        put(connection, messages, {"sink": self._target, **row})
 
     def _remove(self, connection: Connection, entries: Sequence[Entry]) -> None:
         if entries:

@@ -11,15 +11,16 @@ from sqlalchemy import CompoundSelect, Connection, and_, case, delete, exc, func
 
 from correlate.incident import Incident
 from storage.db.database import Database
+from storage.db.statements import add_missing, put
 from storage.errors import StorageError
-from storage.incidents import documents, handling, recipients, timeline
+from storage.incidents import documents, handling, timeline
 from storage.incidents.actions import ActiveActions, Silence
 from storage.incidents.silences import silence_of
 from storage.outbox import delivery_log, queueing
 from storage.outbox.delivery_log import Delivery
 from storage.outbox.placements import DigestKind, Placement, RoutingState, placements_of, routing_states_of
 from storage.outbox.queueing import UNROUTED, Entry, NewsKind
-from storage.tables import digests, followups, incidents, messages, outbox, placements, silences
+from storage.tables import digests, followups, incidents, messages, outbox, placements, recipients, silences
 
 _STALE = 30 * 86400
 """A message whose incident was resolved longer ago is left as it is."""
@@ -74,8 +75,15 @@ class ClusterOutbox:
             return connection.scalar(_unrouted(self._cluster, now).limit(1)) is not None
 
     def with_outdated_recipients(self, routes_version: str, most: int) -> dict[str, Incident | None]:
+        """Returns some incidents, by id, whose recipients other routes worked out. A damaged one is None."""
+        version = incidents.c.routes_version
+        query = select(incidents.c.id, incidents.c.document).filter_by(cluster=self._cluster)
+        query = query.order_by(version.desc(), incidents.c.number.desc()).limit(most)
         with self._database.read() as connection:
-            return recipients.outdated(connection, self._cluster, routes_version, most)
+            # Two ranges use the index, where != would read the whole history.
+            rows = connection.execute(query.where(version < routes_version)).all()
+            rows = rows or connection.execute(query.where(version > routes_version)).all()
+        return {id: documents.unless_damaged(document) for id, document in rows}
 
     def targets(self) -> set[str]:
         """Returns the targets that have rows, due or not."""
@@ -156,14 +164,17 @@ class RoutingTransaction:
         queueing.enqueue(self._connection, incident, **news._asdict(), topic=topic, target=target, due=due)
 
     def place(self, id: str, placement: Placement) -> None:
-        self._connection.execute(delete(placements).filter_by(incident=id, target=placement.target))
-        self._connection.execute(insert(placements), {"incident": id, **placement.as_row()})
+        put(self._connection, placements, {"incident": id, **placement.as_row()})
 
     def placements(self, ids: Collection[str]) -> dict[str, dict[str, Placement]]:
         return placements_of(self._connection, ids)
 
     def add_recipients(self, addresses: Mapping[str, Collection[str]], routes_version: str) -> None:
-        recipients.add(self._connection, addresses, routes_version)
+        """Adds to the Slack channels and people that each incident, given by its id, is routed to."""
+        rows = [{"incident": id, "address": address} for id, some in addresses.items() for address in some]
+        add_missing(self._connection, recipients, rows)
+        changed = incidents.c.id.in_(addresses) & (incidents.c.routes_version != routes_version)
+        self._connection.execute(update(incidents).where(changed).values(routes_version=routes_version))
 
     def save_routing_state(self, id: str, routing_state: RoutingState) -> None:
         self._connection.execute(delete(followups).filter_by(incident=id))

@@ -14,7 +14,7 @@ from notify.slack.render import answers, details, messages, replies
 from notify.terminal.render import render_incident
 from notify.views import DigestView, IncidentView, Link, News
 from storage.incidents.actions import Action, ActiveActions
-from storage.store import TimelineEntry
+from storage.incidents.timeline import TimelineEntry
 from tests.support.incidents import LOGS, RAISE, T0, incident
 from tests.support.slack_rules import Refusal, alerts_in, check_content, check_view, code_blocks, visible_text
 

@@ -9,7 +9,7 @@ from notify.routing.router import Router
 from notify.routing.settings import Policy
 from notify.routing.targets import Targets
 from storage import schema
-from storage.errors import NoDatabase
+from storage.errors import StorageError
 from storage.incidents import documents
 from storage.store import IncidentFilter, Store
 from tests.support.incidents import T0, incident
@@ -40,7 +40,7 @@ def test_a_pending_migration_is_named_and_not_run(url):
 
 def test_opening_unchanged_creates_no_file_and_no_table(tmp_path):
     path = tmp_path / "firstfault.db"
-    with pytest.raises(NoDatabase):
+    with pytest.raises(StorageError, match="There is no database"):
         Store.open_unchanged(str(path))
     assert not path.exists()
     path.touch()

@@ -19,7 +19,6 @@ from storage.coordination.leases import fed_clusters
 from storage.db import reserve
 from storage.db.space import DatabaseSpace, measure
 from storage.errors import StorageError
-from storage.incidents import own_incidents
 from storage.store import Store
 
 log = logging.getLogger(__name__)
@@ -59,9 +58,9 @@ class SpaceMonitor:
         if not clusters:
             return
         self._recovered_since = min(self._recovered_since, now) if space.free_share >= RECOVERED else math.inf
-        last = own_incidents.latest(database, incidents.DATABASE)
+        last = self._store.latest(incidents.DATABASE)
         if change := self._change(space, last, clusters, now):
-            own_incidents.commit(self._store, change, unless_changed_from=last)
+            self._store.commit_if_latest(change, last)
 
     def _change(
         self, space: DatabaseSpace, last: Incident | None, clusters: Sequence[str], now: float

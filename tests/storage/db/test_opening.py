@@ -116,7 +116,7 @@ def test_a_locked_database_can_be_read_and_is_written_later(tmp_path, monkeypatc
 
 def test_a_full_database_is_transient(tmp_path):
     with Store.open(str(tmp_path / "f.db")) as store:
-        with store._database.read() as connection:
+        with store.database.read() as connection:
             connection.exec_driver_sql("PRAGMA max_page_count = 1")
         with pytest.raises(StorageError, match="out of space") as caught:
             store.commit("prod", [opened(log="x" * 100_000)], watched_until=T0)
@@ -139,7 +139,7 @@ def test_a_dropped_connection_is_transient_and_is_replaced(postgres):
     url = postgres.new_database()
     drop = f"SELECT pg_terminate_backend(pid, 9000) FROM pg_stat_activity WHERE datname = '{make_url(url).database}'"
     with Store.open(url) as store:
-        with pytest.raises(StorageError) as caught, store._database.write() as connection:
+        with pytest.raises(StorageError) as caught, store.database.write() as connection:
             connection.exec_driver_sql("SELECT pg_terminate_backend(pg_backend_pid())")
         assert caught.value.transient
         store.commit("prod", [], watched_until=T0)

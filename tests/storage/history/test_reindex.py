@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import func, update
 
 from correlate.incident import TextWithoutLogs
-from storage.history import reindex, search
+from storage.history import index, reindex, search
 from storage.history.index import marked
 from storage.store import IncidentFilter, Store
 from storage.tables import incidents
@@ -75,3 +75,10 @@ def test_a_row_that_the_last_release_rewrites_during_a_rolling_upgrade_keeps_its
     with store.database.write() as connection:
         connection.execute(update(search_rows).values(terms=UNMARKED))
     assert (names(store, text="classified"), names(store, text="classified", logs=False)) == (NAMES, [])
+
+
+def test_a_start_under_a_second_chosen_name_does_not_index_its_history_again(store, monkeypatch):
+    store.cluster_name(["uid:1"], "first", chosen=True)
+    store.commit(store.cluster_name(["uid:1"], "prod", chosen=True), OPENED, watched_until=T0)
+    monkeypatch.setattr(index, "row_of", lambda *_: pytest.fail("It was indexed again."))
+    assert store.cluster_name(["uid:1"], "prod", chosen=True) == "prod"

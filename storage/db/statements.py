@@ -1,0 +1,41 @@
+"""Builds the statements that SQLite and PostgreSQL spell differently, and keeps them within their limits."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from typing import TypeVar
+
+from sqlalchemy import Connection, Table
+from sqlalchemy.dialects import postgresql, sqlite
+
+_Key = TypeVar("_Key")
+_Insert = postgresql.Insert | sqlite.Insert
+_INSERTS: dict[str, type[_Insert]] = {"postgresql": postgresql.Insert, "sqlite": sqlite.Insert}
+
+
+def batches(keys: Sequence[_Key], size: int = 2_000) -> Iterator[Sequence[_Key]]:
+    """Splits a long list of keys, since both databases limit the values in one statement."""
+    return (keys[start : start + size] for start in range(0, len(keys), size))
+
+
+def upsert(connection: Connection, table: Table) -> _Insert:
+    """Returns an insert that accepts an ON CONFLICT clause."""
+    return _INSERTS[connection.dialect.name](table)
+
+
+def put(connection: Connection, table: Table, row: Mapping[str, object]) -> None:
+    """Inserts the row, or else sets its columns in the stored row with the same primary key."""
+    connection.execute(_replacing(connection.dialect.name, table, tuple(row)), row)
+
+
+def add_missing(connection: Connection, table: Table, rows: Sequence[Mapping[str, object]]) -> None:
+    """Inserts the rows whose key is not stored yet."""
+    if rows:
+        connection.execute(upsert(connection, table).on_conflict_do_nothing(), rows)
+
+
+@cache
+def _replacing(dialect: str, table: Table, columns: tuple[str, ...]) -> _Insert:
+    """Builds the statement for `put` once, since that costs several times as much as running it."""
+    insert = _INSERTS[dialect](table)
+    values = {name: insert.excluded[name] for name in columns if not table.c[name].primary_key}
+    return insert.on_conflict_do_update(index_elements=table.primary_key, set_=values)
