@@ -30,6 +30,7 @@ class Kind(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     plural: str
     role: Role = "run"
     family: str = ""
+    """The heading under which `status` and the report count it, such as `training` or `serving`."""
     namespaced: bool = True
     pod_labels: tuple[str, ...] = ()
     """Labels whose value, on a pod, is this object's name. Newest first."""
@@ -38,9 +39,11 @@ class Kind(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The path of the state word. Without one, the words are the conditions: `Failed` if true, else `Failed=False`."""
     message: str = ""
     ended: str = ""
+    """The paths of its message and of the time at which it ended."""
     succeeded: tuple[str, ...] = ()
     failed: tuple[str, ...] = ()
     suspended: tuple[str, ...] = ()
+    """The words that mean each of these three states."""
     started: tuple[str, ...] = ()
     """If given, the object is `new` until one of these words appears."""
     wraps: bool = False

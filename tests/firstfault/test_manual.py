@@ -82,7 +82,7 @@ def test_the_readme_leads_to_every_page():
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_every_path_that_a_page_names_exists(page):
     named = set(re.findall(rf"`((?:{FOLDERS})/[\w/-]*(?:\.\w+|/))`", prose_of(page))) | files_named_in(page)
-    to_be_written = {"notify/alerts/board.py"}
+    to_be_written = {"notify/alerts/board.py", "tests/notify/alerts/test_board.py"}
     assert [path for path in named - to_be_written if not (ROOT / path).exists()] == []
 
 
