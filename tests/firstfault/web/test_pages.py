@@ -10,6 +10,7 @@ from yarl import URL
 
 from correlate.incident import Change, Command, Ref
 from firstfault.web import pages
+from notify import wording
 from storage.incidents.actions import Action
 from tests.support.incidents import T0, opened, then
 from tests.support.program import run
@@ -113,3 +114,10 @@ async def test_links_hold_under_a_path_whether_or_not_the_proxy_strips_it(site, 
             public = str(URL(f"https://ops.test/a/b{path}").join(URL(link)))
             assert public.startswith("https://ops.test/a/b/")
             assert (await client.get(kept + public.removeprefix("https://ops.test/a/b"))).status == 200, link
+
+
+def test_the_templates_call_only_wording_that_exists():
+    templates = (Path(pages.__file__).parent / "templates").iterdir()
+    called = {name for path in templates for name in re.findall(r"wording\.(\w+)", path.read_text())}
+    assert called
+    assert called - set(dir(wording)) == set()
