@@ -6,6 +6,7 @@ from aiohttp import web
 from jinja2 import pass_context
 from jinja2.runtime import Context
 
+from correlate.text import count
 from firstfault.web import assets
 from firstfault.web.request import PageRequest
 from notify import wording
@@ -21,6 +22,7 @@ def page(visit: PageRequest, template: str, /, *, status: int = 200, **values: o
         incident_link=visit.incident_link,
         asset=partial(assets.link, visit),
         wording=wording,
+        count=count,
     )
     return web.Response(text=text, status=status, content_type="text/html")
 

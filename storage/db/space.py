@@ -13,15 +13,22 @@ from storage.tables import metadata
 _SMALL_VOLUME = 2 << 30
 
 # PostgreSQL keeps the space of deleted rows for new ones, and only an extension tells how much that is. So compare the
-# pages that each table has with those that its rows need, and take its indexes and TOAST to be as empty as it is.
+# pages that each table has with those that its rows need, and take its indexes to be as empty as it is.
 # A page has 24 bytes of header, and a row up to 40 of header and padding. The tenth more errs towards "full".
+# Long values lie apart in TOAST, four chunks to a page, and an update of their row leaves no gap there.
 _POSTGRES_SIZES = text("""
-    SELECT pg_database_size(current_database()), coalesce(sum(total * greatest(0, 1 - 1.1 * needed / pages)), 0)
+    SELECT pg_database_size(current_database()), coalesce(sum(
+        (total - toast) * greatest(0, 1 - 1.1 * needed / pages) + toast * greatest(0, 1 - chunks / 4 / toast_pages)
+    ), 0)
     FROM (
         SELECT pg_total_relation_size(c.oid) AS total, nullif(pg_relation_size(c.oid) / page, 0) AS pages,
             ceil(greatest(c.reltuples, pg_stat_get_live_tuples(c.oid)) / greatest(1, (page - 24) / (width + 40)))
-            AS needed
-        FROM pg_class c, CAST(current_setting('block_size') AS integer) AS page, LATERAL (
+            AS needed,
+            coalesce(pg_total_relation_size(t.oid), 0) AS toast,
+            nullif(pg_relation_size(t.oid) / page, 0) AS toast_pages,
+            greatest(t.reltuples, pg_stat_get_live_tuples(t.oid)) AS chunks
+        FROM pg_class c LEFT JOIN pg_class t ON t.oid = c.reltoastrelid,
+        CAST(current_setting('block_size') AS integer) AS page, LATERAL (
             SELECT CAST(sum(avg_width * (1 - null_frac)) AS integer) AS width FROM pg_stats
             WHERE schemaname = current_schema() AND tablename = c.relname
         ) AS widths
