@@ -21,7 +21,7 @@ run: env
 	fi
 
 check: lint
-	$(PYTEST) --numprocesses 3 -m 'not server' $(ARGS)
+	$(PYTEST) --numprocesses $(JOBS) -m 'not server' $(ARGS)
 
 test: lint
 	$(PYTEST) --numprocesses $(JOBS) $(ARGS)

@@ -88,7 +88,7 @@ class IncidentFilter:
     involving: str | None = None
     """The exact name of the subject or of a part of it. This alone finds absorbed incidents too."""
     within: tuple[str, ...] | None = None
-    """Globs for the namespaces that the asker may see."""
+    """Globs for the namespaces that the reader may see."""
     recipients: tuple[str, ...] | None = None
     """Slack addresses, to one of which it must be routed."""
     after: str | None = None

@@ -46,7 +46,8 @@ def escape(text: str) -> str:
 
 def inert(text: str, most: int) -> str:
     """Returns one line that Slack's markup shows as it is, of at most this length once escaped."""
-    safe = escape(_TRIGGER.sub(rf"\g<0>{_JOINER}", one_line(text).replace("`", "'")))
+    start = one_line(text)[: 2 * most]  # The rest would be cut off, since escaping only lengthens.
+    safe = escape(_TRIGGER.sub(rf"\g<0>{_JOINER}", start.replace("`", "'")))
     return safe if len(safe) <= most else re.sub(r"&\w*$", "", safe[: most - 1]) + "…"
 
 
