@@ -4,13 +4,14 @@ import hashlib
 import logging
 import math
 from collections.abc import Iterable
+from itertools import product
 
 import msgspec
 
 from notify.errors import NotifyError
 from notify.routing import match
 from notify.routing.mutes import ActiveMutes, covers
-from notify.routing.reach import Reach
+from notify.routing.reach import Reach, addresses_of
 from notify.routing.route_incident import IncidentRouting
 from notify.routing.routes import Routes
 from notify.routing.settings import Policy
@@ -86,32 +87,35 @@ class Router:
         with self._outbox.transaction() as transaction:
             in_order = not self._targets.default.capabilities.digests
             batch = transaction.take(now, _AT_ONCE, in_order=in_order, skipping=self._set_aside)
-            hidden = [pair for pending in batch for pair in self._route_one(transaction, pending, mutes, now)]
+            addresses = {pending.incident.id: self._route_one(transaction, pending, mutes, now) for pending in batch}
             if self._is_in_slack:
-                routed = [pending.incident for pending in batch]
-                placed = transaction.placements([incident.id for incident in routed])
-                addresses = {incident.id: self._routes.addresses(incident, placed[incident.id]) for incident in routed}
-                transaction.add_recipients(addresses, self._routes_version)
+                recipients = {
+                    id: addresses[id] | addresses_of(map(self._targets.get, placed))
+                    for id, placed in transaction.placements(addresses).items()
+                }
+                transaction.add_recipients(recipients, self._routes_version)
         # Annotations name channels that the routes alone do not show.
-        self._announce([(silence, address) for silence, address in hidden if not is_person(address)], now)
+        for incident in (pending.incident for pending in batch if pending.incident.parent is None):
+            channels = [address for address in addresses[incident.id] if not is_person(address)]
+            silences = mutes.routed_to(addresses[incident.id]).silences
+            hiding = [silence for silence in silences if covers(silence, incident)]
+            self._announce(product(hiding, channels), now)
         return bool(batch)
 
     def _route_one(
         self, transaction: RoutingTransaction, pending: PendingIncident, mutes: ActiveMutes, now: float
-    ) -> list[tuple[Silence, str]]:
-        """Routes one incident. Returns each silence that hides it, with each address that it is hidden from."""
-        incident = pending.incident
+    ) -> set[str]:
+        """Routes one incident. Returns its Slack addresses, if recipients or silences need them."""
         try:
-            addresses = self._routes.addresses(incident, pending.placements) if mutes.silences else set()
-            mutes = mutes.routed_to(addresses)
-            IncidentRouting(transaction, pending, self._policy, self._targets, now).run(mutes)
+            is_needed = self._is_in_slack or mutes.silences
+            addresses = self._routes.addresses(pending.incident, pending.placements) if is_needed else set()
+            IncidentRouting(transaction, pending, self._policy, self._targets, now).run(mutes.routed_to(addresses))
         except Exception as error:
             if isinstance(error, DatabaseFailure):
                 raise
             # A bug costs one message, not all of them.
-            raise Unroutable(incident.id, f"Internal error: {type(error).__name__}.") from error
-        hiding = [silence for silence in mutes.silences if incident.parent is None and covers(silence, incident)]
-        return [(silence, address) for silence in hiding for address in addresses]
+            raise Unroutable(pending.incident.id, f"Internal error: {type(error).__name__}.") from error
+        return addresses
 
     def _reached(self, silence: Silence) -> set[str]:
         try:
