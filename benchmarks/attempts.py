@@ -43,7 +43,7 @@ print(time.perf_counter() - began, int(open("/proc/self/status").read().partitio
 """
 
 
-def figures() -> Iterator[Figure]:
+def figures(quick: bool) -> Iterator[Figure]:
     with TemporaryDirectory() as folder, postgres_server() as server:
         for name, url in (("SQLite", f"{folder}/attempts.db"), ("PostgreSQL", server.new_database())):
             Store.open(url).close()

@@ -66,7 +66,7 @@ class Result(NamedTuple):
     """With the day on which each was found."""
 
 
-def figures() -> Iterator[Figure]:
+def figures(quick: bool) -> Iterator[Figure]:
     for size, seeds in _SEEDS.items():
         yield from summary(size, [month(size, seed) for seed in seeds])
 

@@ -27,7 +27,7 @@ _QUICK_LOOP = 120
 """A loop that takes longer to open is made of long runs, or of pods that are replaced."""
 
 
-def figures() -> Iterator[Figure]:
+def figures(quick: bool) -> Iterator[Figure]:
     yield from delays()
     yield from map(_noise, map(Case, _CROWDED))
 

@@ -21,7 +21,7 @@ _DAY = 86400
 _Result = TypeVar("_Result")
 
 
-def figures() -> Iterator[Figure]:
+def figures(quick: bool) -> Iterator[Figure]:
     alone, sizes = Shape(trials=0, lifetime=900, one_workload=True), (100, 1_000, 10_000)
     yield from _tenfold("pods", Shape(trials=0), (5_000, 50_000), 600)
     yield from _tenfold("pods of one healthy workload", replace(alone, failing=0), sizes, 1500)

@@ -47,5 +47,5 @@ async def _measure() -> list[Figure]:
     ]
 
 
-def figures() -> Iterator[Figure]:
+def figures(quick: bool) -> Iterator[Figure]:
     yield from asyncio.run(_measure())

@@ -22,7 +22,7 @@ _APART = 1.37
 _IDLE = 120
 
 
-def figures() -> Iterator[Figure]:
+def figures(quick: bool) -> Iterator[Figure]:
     with TemporaryDirectory() as folder, control_plane(Path(folder)) as plane:
         delays = sorted(_delays(plane))
     note = f"median {statistics.median(delays):.2f} s, longest {delays[-1]:.2f} s, of {len(delays)}"

@@ -63,7 +63,7 @@ def _seconds(log: str) -> float:
     return sorted(times)[1]
 
 
-def figures() -> Iterator[Figure]:
+def figures(quick: bool) -> Iterator[Figure]:
     for name, log in usual_logs(SIZE).items():
         error = read_log(log).first_error
         assert error is not None and error.message == _ERROR, name  # noqa: PT018

@@ -12,7 +12,7 @@ from tests.support.waiting import wait_until
 _SPAN = 900
 
 
-def figures() -> Iterator[Figure]:
+def figures(quick: bool) -> Iterator[Figure]:
     yield _peak(Shape(pods=5_000, trials=0), 160)
     yield _peak(Shape(pods=5_000), 160)
     yield _peak(Shape(pods=150_000, lifetime=4 * 3600), 500)

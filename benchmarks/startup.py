@@ -8,7 +8,7 @@ from benchmarks.figure import Figure
 from tests.support.program import run
 
 
-def figures() -> Iterator[Figure]:
+def figures(quick: bool) -> Iterator[Figure]:
     times = []
     for _ in range(11):
         began = time.perf_counter()

@@ -42,7 +42,7 @@ class _Rates(NamedTuple):
     bare: float
 
 
-def figures() -> Iterator[Figure]:
+def figures(quick: bool) -> Iterator[Figure]:
     start = time.time() - SPAN
     lines = _lines(_changes(Cluster(SHAPE, start)))
     counted = [line for line in lines if line.kind in _COUNTED]
