@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from tests.support.ambient import ambient_names, home_at
 
 GROUPS = ("startup", "logs", "throughput", "memory", "growth", "latency", "attempts", "bad_nodes", "hangs", "cases")
-"""Each is a module with `figures(quick)`. With `quick` it takes smaller loads, and leaves out what has no small form."""
+"""Each is a module with `figures(quick)`. With `quick` it takes small loads, and leaves out what has none."""
 
 
 def main() -> None:
