@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from correlate.globs import Words, listed
+from ingest.kind_entry import ALIASES
 from ingest.kind_entry import Kind as Kind
 from ingest.kinds import Catalog
 from ingest.signals import Ref
@@ -17,7 +18,7 @@ def qualifies(word: str, ref: Ref, kind: Kind) -> bool:
 
 def spells(word: str, kind: Kind) -> bool:
     """Tells whether kubectl takes the word for this kind: `job`, `jobs`, `jobs.batch`, `jobs.v1.batch` or `cj`."""
-    name, _, group = word.lower().partition(".")
+    name, _, group = ALIASES.get(word.lower(), word.lower()).partition(".")
     is_named = name in (kind.kind.lower(), kind.plural, kind.short_name or None)
     return is_named and kind.group in (group or kind.group, re.sub(r"^v\d+(?:(?:alpha|beta)\d+)?\.?", "", group))
 

@@ -8,6 +8,21 @@ from msgspec import Struct
 Role = Literal["server", "notebook", "run", "schedule", "part", "core"]
 """A server should stay up, a notebook is one person's server, a run should finish, and a schedule starts runs.
 A part only links others into an owner chain. Core kinds have decoders of their own."""
+ALIASES = {
+    "ev": "event",
+    "kservice": "service.serving.knative.dev",
+    "rev": "revision",
+    "cronwf": "cronworkflow",
+    "swf": "scheduledworkflow",
+    "scheduledsparkapp": "scheduledsparkapplication",
+    "vcjob": "job.batch.volcano.sh",
+    "vj": "job.batch.volcano.sh",
+    "pg": "podgroup",
+    "wl": "workload",
+    "kwl": "workload",
+    "js": "jobset",
+}
+"""The abbreviations that kubectl takes besides each kind's `short_name`."""
 
 
 class Controller(Struct, frozen=True, forbid_unknown_fields=True):

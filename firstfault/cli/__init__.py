@@ -8,39 +8,66 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from firstfault.cli import actions, clusters, fleet, inputs, queries
+from firstfault.cli import actions, clusters, completion, fleet, inputs, queries
+from firstfault.cli.options import AllNamespaces, Config, Context, Db, Kubeconfig, Namespaces, Output
+from firstfault.cli.root import Root
 from firstfault.errors import ServiceError, UsageError
 from firstfault.runtime import logs
 
 app = typer.Typer(
+    cls=Root,
     help="One message per fault, with its cause and a command, for Kubernetes clusters that run ML workloads.",
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (inputs, queries, actions, fleet):
+for commands in (inputs, queries, actions, fleet, completion):
     app.add_typer(commands.app)
 app.add_typer(clusters.app, name="cluster")
 
 
 @app.callback(invoke_without_command=True)
-def _options(version: Annotated[bool, Option("--version", help="Show the version and exit.")] = False) -> None:
+def _options(
+    parsed: typer.Context,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+    namespace: Namespaces = None,
+    everywhere: AllNamespaces = False,
+    output: Output = None,
+    db: Db = None,
+    config: Config = None,
+    version: Annotated[bool, Option("--version", help="Show the version and exit.")] = False,
+) -> None:
+    """Declares the flags that may stand before a command. `Root` hands them to it."""
     if version:
         from importlib import metadata
 
         print("firstfault", metadata.version("firstfault"))
         raise typer.Exit
+    if parsed.invoked_subcommand is None:
+        parsed.fail("Missing command.")
 
 
-def main() -> None:
+def plugin() -> None:
+    """Runs a command as `kubectl firstfault`."""
+    main("kubectl firstfault")
+
+
+def complete_plugin() -> None:
+    """Prints the completions of `kubectl firstfault`, for kubectl."""
+    completion.for_kubectl(app, sys.argv[1:])
+
+
+def main(program: str = "firstfault") -> None:
     """Runs a command. Exits with 2 for bad input, and with 1 for a cluster, database or Slack that cannot be used."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # An ASCII locale must not cost an incident.
     logs.to_stderr()
+    completion.answer_shell(app)
     try:
-        result = app(sys.argv[1:] or ["--help"], prog_name="firstfault", standalone_mode=False)
+        result = app(sys.argv[1:] or ["--help"], prog_name=program, standalone_mode=False)
         sys.stdout.flush()
         sys.exit(result)
     except (BrokenPipeError, SystemExit) as error:
@@ -52,7 +79,7 @@ def main() -> None:
         sys.exit(141)
     except typer.TyperException as error:
         message = getattr(error, "format_message", error.__str__)()
-        problem, status = f"{message.removesuffix('.')}. See firstfault --help.", 2
+        problem, status = f"{message.removesuffix('.')}. See {program} --help.", 2
     except (typer.Abort, KeyboardInterrupt):
         sys.exit(130)
     except Exception as error:

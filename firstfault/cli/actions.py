@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option, Typer, confirm
 
-from firstfault.cli.options import Config, Db, Id, Json, Repeated
+from firstfault.cli.options import AllNamespaces, Config, Db, Id, Json, Output, Repeated, form_of
 from firstfault.cli.startup import load
 from firstfault.errors import UsageError
 
@@ -38,6 +38,7 @@ def _add_bulk_action(command_name: str, action: "ActionKind", help: str) -> None
         ids: Annotated[list[str] | None, Argument(metavar="[ID]...", help="Or the start of each.")] = None,
         cluster: Annotated[Repeated, Option(metavar="NAME")] = None,
         namespace: Annotated[Repeated, Option("-n", "--namespace", metavar="GLOB")] = None,
+        everywhere: AllNamespaces = False,
         kind: Annotated[Repeated, Option("--kind", metavar="KIND")] = None,
         name: Annotated[Repeated, Option("--name", metavar="GLOB")] = None,
         node: Annotated[Repeated, Option(metavar="GLOB")] = None,
@@ -53,7 +54,7 @@ def _add_bulk_action(command_name: str, action: "ActionKind", help: str) -> None
         db: Db = None,
         config: Config = None,
     ) -> None:
-        flags = dict(locals())
+        flags = dict(locals(), namespace=None if everywhere else namespace)
         from firstfault.oncall.filters import strict_filter_of
         from notify.wording import one_line
 
@@ -79,6 +80,7 @@ _add_action("wrong", "wrong", "Mark an incident's diagnosis wrong. Give the real
 @app.command()
 def silence(
     words: Annotated[list[str] | None, Argument(metavar="KEY=VALUE... TIME [REASON] | list | end ID")] = None,
+    output: Output = None,
     json: Json = False,
     yes: Annotated[bool, Option("-y", "--yes", help="Do not ask before hiding critical incidents for days.")] = False,
     actor: As = None,
@@ -89,9 +91,10 @@ def silence(
 
     The keys are cluster, namespace, kind, name, node, cause, severity, fixer and label.NAME.
     """
-    from firstfault.commands.output import print_json, print_lines
+    from firstfault.commands.output import DATA, print_data, print_lines
     from notify import wording
 
+    form = form_of(output, json)
     with _acting(actor, db, config) as (one, settings):
         match words or ["list"]:
             case ["list"]:
@@ -109,8 +112,8 @@ def silence(
                     raise Exit(1)
                 new, covers = one.silence(draft)
                 silences, lines = [new], [wording.silence(new, settings.zone), covers]
-    if json:
-        print_json({"silences": [stored.as_json() for stored in silences]})
+    if form in DATA:
+        print_data({"silences": [stored.as_json() for stored in silences]}, form)
     else:
         print_lines(lines)
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Typer
 
-from firstfault.cli.options import Channel, Config, Db, Json
+from firstfault.cli.options import Channel, Config, Db, Json, Output, form_of
 from firstfault.cli.startup import load
 
 app = Typer(help="List, rename or retire the clusters in the database.")
@@ -12,11 +12,11 @@ Name = Annotated[str, Argument(metavar="NAME")]
 
 
 @app.command("list")
-def list_(json: Json = False, db: Db = None, config: Config = None) -> None:
+def list_(output: Output = None, json: Json = False, db: Db = None, config: Config = None) -> None:
     """List the clusters, and when each was last watched."""
     from firstfault.commands.clusters import list_clusters
 
-    list_clusters(load(config, {"db": db}), json=json)
+    list_clusters(load(config, {"db": db}), form_of(output, json))
 
 
 @app.command()

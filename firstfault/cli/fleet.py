@@ -5,7 +5,18 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from firstfault.cli.options import Config, Context, Db, Kubeconfig, Listen, LogFormat, Logs, Namespaces, reach
+from firstfault.cli.options import (
+    AllNamespaces,
+    Config,
+    Context,
+    Db,
+    Kubeconfig,
+    Listen,
+    LogFormat,
+    Logs,
+    Namespaces,
+    reach,
+)
 from firstfault.cli.startup import load, prepare
 from firstfault.errors import UsageError
 from firstfault.runtime import logs as own_log
@@ -24,13 +35,14 @@ def ingest(
     kubeconfig: Kubeconfig = None,
     context: Context = None,
     namespace: Namespaces = None,
+    everywhere: AllNamespaces = False,
     logs: Logs = None,
     listen: Listen = None,
     log_format: LogFormat = None,
     config: Config = None,
 ) -> None:
     """Fleet mode: send a cluster's signals, or a recording, to Kafka."""
-    flags = reach(kubeconfig, context, namespace, logs)
+    flags = reach(kubeconfig, context, namespace, everywhere, logs)
     flags |= {"cluster": cluster, "listen": listen, "log_format": log_format}
     if not files:
         settings = prepare(config, flags)

@@ -5,7 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
+from firstfault.cli.completion import kinds
 from firstfault.cli.options import (
+    AllNamespaces,
     Channel,
     Config,
     Context,
@@ -16,8 +18,11 @@ from firstfault.cli.options import (
     LogFormat,
     Logs,
     Namespaces,
+    Output,
     Send,
+    form_of,
     reach,
+    typed_name,
 )
 from firstfault.cli.startup import load, prepare
 from firstfault.errors import UsageError
@@ -31,6 +36,7 @@ def watch(
     context: Context = None,
     cluster: Annotated[str | None, Option(metavar="NAME", help="The cluster's name in messages and history.")] = None,
     namespace: Namespaces = None,
+    everywhere: AllNamespaces = False,
     logs: Logs = None,
     db: Db = None,
     slack_channel: Channel = None,
@@ -42,7 +48,7 @@ def watch(
     config: Config = None,
 ) -> None:
     """Watch a cluster, store its incidents and post them."""
-    flags = reach(kubeconfig, context, namespace, logs) | {"listen": listen, "log_format": log_format}
+    flags = reach(kubeconfig, context, namespace, everywhere, logs) | {"listen": listen, "log_format": log_format}
     settings = prepare(config, flags | {"cluster": cluster, "db": db, "slack.channel": slack_channel})
     from firstfault.roles.watch import watch
 
@@ -84,10 +90,12 @@ def explain(
         Argument(metavar="[FILE]...", help="kubectl's output, dumps or recordings; - for standard input."),
     ] = None,
     now: Annotated[str | None, Option(metavar="TIME", help="Judge as of this time, such as 2026-12-25T03:15Z.")] = None,
+    output: Output = None,
     json: Json = False,
     kubeconfig: Kubeconfig = None,
     context: Context = None,
     namespace: Namespaces = None,
+    everywhere: AllNamespaces = False,
     logs: Logs = None,
     config: Config = None,
 ) -> None:
@@ -99,8 +107,13 @@ def explain(
         raise UsageError("--now needs a FILE. A live cluster is judged as it is.")
     if files and (kubeconfig or context or namespace or logs is not None):
         raise UsageError("--kubeconfig, --context, -n and --logs are for a live cluster. Leave them out, or the FILE.")
-    settings = load(config, reach(kubeconfig, context, namespace, logs))
-    explain(files or [], settings, None if now is None else moment(now, "--now", zone=settings.zone), json=json)
+    settings = load(config, reach(kubeconfig, context, namespace, everywhere, logs))
+    explain(
+        files or [],
+        settings,
+        None if now is None else moment(now, "--now", zone=settings.zone),
+        form=form_of(output, json),
+    )
 
 
 @app.command()
@@ -114,6 +127,7 @@ def record(
     kubeconfig: Kubeconfig = None,
     context: Context = None,
     namespace: Namespaces = None,
+    everywhere: AllNamespaces = False,
     logs: Logs = None,
     config: Config = None,
 ) -> None:
@@ -121,7 +135,7 @@ def record(
     from firstfault.oncall.times import seconds
     from firstfault.roles.record import record
 
-    settings = load(config, reach(kubeconfig, context, namespace, logs))
+    settings = load(config, reach(kubeconfig, context, namespace, everywhere, logs))
     record(file, settings, seconds=None if length is None else seconds(length, "--for"))
 
 
@@ -130,6 +144,7 @@ def doctor(
     kubeconfig: Kubeconfig = None,
     context: Context = None,
     namespace: Namespaces = None,
+    everywhere: AllNamespaces = False,
     logs: Logs = None,
     db: Db = None,
     slack_channel: Channel = None,
@@ -138,25 +153,32 @@ def doctor(
     """Check access to the cluster, the database, Slack and the sinks. Changes nothing."""
     from firstfault.commands.doctor import doctor
 
-    flags = reach(kubeconfig, context, namespace, logs) | {"db": db, "slack.channel": slack_channel}
+    flags = reach(kubeconfig, context, namespace, everywhere, logs) | {"db": db, "slack.channel": slack_channel}
     if not doctor(load(config, flags)):
         raise Exit(1)
 
 
 @app.command()
 def status(
-    name: Annotated[
-        str | None, Argument(metavar="[NAME]", help="A workload, Trial or pod. Also KIND/NAME or NAMESPACE/NAME.")
+    words: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[KIND] [NAME]",
+            help="A workload, Trial or pod. Also KIND/NAME or NAMESPACE/NAME.",
+            autocompletion=kinds,
+        ),
     ] = None,
     files: Annotated[
         list[Path] | None,
         Option("--from", metavar="FILE", help="Read a recording, dump or paste instead. May be repeated."),
     ] = None,
     everything: Annotated[bool, Option("--all", help="List finished runs, and fold nothing.")] = False,
+    output: Output = None,
     json: Json = False,
     kubeconfig: Kubeconfig = None,
     context: Context = None,
     namespace: Namespaces = None,
+    everywhere: AllNamespaces = False,
     logs: Logs = None,
     config: Config = None,
 ) -> None:
@@ -165,6 +187,6 @@ def status(
 
     if files and (kubeconfig or context or logs is not None):
         raise UsageError("--kubeconfig, --context and --logs are for a live cluster. Leave them out, or --from.")
-    settings = load(config, reach(kubeconfig, context, namespace, logs))
-    namespaces = (namespace or ()) if files else settings.namespaces
-    status(name, files or [], settings, namespaces, everything=everything, json=json)
+    settings = load(config, reach(kubeconfig, context, namespace, everywhere, logs))
+    name, namespaces = typed_name(words) if words else None, settings.namespaces if namespace or not files else ()
+    status(name, files or [], settings, namespaces, everything=everything, form=form_of(output, json))

@@ -1,15 +1,29 @@
 """Defines the commands that read the database."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from typer import Argument, Option, Typer
 
-from firstfault.cli.options import Channel, Config, Db, Id, Json, LogFormat, Repeated
+from firstfault.cli.completion import kinds
+from firstfault.cli.options import (
+    AllNamespaces,
+    Channel,
+    Config,
+    Db,
+    Id,
+    Json,
+    LogFormat,
+    Output,
+    Repeated,
+    form_of,
+    typed_name,
+)
 from firstfault.cli.startup import load, prepare
 from firstfault.errors import UsageError
 
 app = Typer()
+ReportForm = Literal["text", "markdown", "html", "json", "yaml"]
 
 
 @app.command()
@@ -20,6 +34,7 @@ def incidents(
     until: Annotated[Repeated, Option(metavar="TIME", help="Opened up to then. A date counts in full.")] = None,
     cluster: Annotated[Repeated, Option(metavar="NAME")] = None,
     namespace: Annotated[Repeated, Option("-n", "--namespace", metavar="GLOB")] = None,
+    everywhere: AllNamespaces = False,
     kind: Annotated[Repeated, Option("--kind", metavar="KIND", help="Such as TFJob.")] = None,
     name: Annotated[Repeated, Option("--name", metavar="GLOB", help="Of a workload, Trial or pod.")] = None,
     node: Annotated[Repeated, Option(metavar="GLOB")] = None,
@@ -32,8 +47,11 @@ def incidents(
     by: Annotated[Repeated, Option(metavar="FIELD", help="Count by cause, namespace, name, node, day, …")] = None,
     limit: Annotated[int, Option(metavar="N", min=0, max=10**9, help="0 for all.")] = 100,
     after: Annotated[Repeated, Option(metavar="ID", help="The last incident of the page before.")] = None,
+    output: Annotated[
+        Literal["json", "yaml", "wide", "csv"] | None, Option("-o", "--output", help="[default: a table]")
+    ] = None,
     json: Json = False,
-    csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False,
+    csv: Annotated[bool, Option("--csv", help="The same as -o csv.")] = False,
     db: Db = None,
     config: Config = None,
 ) -> None:
@@ -41,55 +59,76 @@ def incidents(
 
     Repeat a filter, or use commas, for any of several values: --severity critical,warning.
     """
-    flags = dict(locals())
+    flags = dict(locals(), namespace=None if everywhere else namespace)
     from firstfault.commands.history import list_incidents
     from firstfault.oncall.filters import filter_of, only_one, with_split_values_joined
 
-    if (json and csv) or (by and after):
-        raise UsageError(f"Give only one of {'--json and --csv' if json and csv else '--by and --after'}.")
+    if by and after:
+        raise UsageError("Give only one of --by and --after.")
+    if csv and (json or output not in (None, "csv")):
+        raise UsageError(f"Give only one of {'--json' if json else f'-o {output}'} and --csv.")
     settings = load(config, {"db": db})
     wanted = filter_of(with_split_values_joined(flags, settings.zone), settings.zone, settings.catalog)
-    list_incidents(settings, wanted, "json" if json else "csv" if csv else "table", only_one(by, "by"))
+    list_incidents(settings, wanted, "csv" if csv else form_of(output, json), only_one(by, "by"))
 
 
 @app.command()
-def show(id: Id, json: Json = False, db: Db = None, config: Config = None) -> None:
+def show(id: Id, output: Output = None, json: Json = False, db: Db = None, config: Config = None) -> None:
     """Print one incident with its evidence, log, commands and timeline."""
     from firstfault.commands.history import show_incident
 
-    show_incident(load(config, {"db": db}), id, json=json)
+    show_incident(load(config, {"db": db}), id, form_of(output, json))
 
 
 @app.command()
 def why(
-    name: Annotated[
-        str,
-        Argument(metavar="NAME", help="A workload, pod, Trial, node or pipeline run. KIND/NAME and NS/NAME work too."),
+    words: Annotated[
+        list[str],
+        Argument(
+            metavar="[KIND] NAME",
+            help="A workload, pod, Trial, node or pipeline run. Also KIND/NAME or NAMESPACE/NAME.",
+            autocompletion=kinds,
+        ),
     ],
+    namespace: Annotated[Repeated, Option("-n", "--namespace", metavar="NAME", help="[default: all]")] = None,
+    everywhere: AllNamespaces = False,
+    output: Output = None,
     json: Json = False,
     db: Db = None,
     config: Config = None,
 ) -> None:
     """Print the incident that something is or was a part of."""
     from firstfault.commands.history import print_why
+    from firstfault.oncall.filters import only_one
 
-    print_why(load(config, {"db": db}), name, json=json)
+    within = None if everywhere else only_one(namespace, "namespace")
+    name = "/".join(filter(None, (within, typed_name(words))))
+    print_why(load(config, {"db": db}), name, form_of(output, json))
 
 
 @app.command()
-def handover(json: Json = False, db: Db = None, config: Config = None) -> None:
+def handover(
+    everywhere: AllNamespaces = False, output: Output = None, json: Json = False, db: Db = None, config: Config = None
+) -> None:
     """Sum up the last 12 hours for whoever is on call next."""
     from firstfault.commands.history import print_handover
 
-    print_handover(load(config, {"db": db}), json=json)
+    print_handover(load(config, {"db": db}), form_of(output, json))
 
 
 @app.command()
-def route(id: Id, json: Json = False, db: Db = None, slack_channel: Channel = None, config: Config = None) -> None:
+def route(
+    id: Id,
+    output: Output = None,
+    json: Json = False,
+    db: Db = None,
+    slack_channel: Channel = None,
+    config: Config = None,
+) -> None:
     """Show where the settings would send an incident, and why."""
     from firstfault.commands.route import print_route
 
-    print_route(load(config, {"db": db, "slack.channel": slack_channel}), id, json=json)
+    print_route(load(config, {"db": db, "slack.channel": slack_channel}), id, form_of(output, json))
 
 
 @app.command()
@@ -99,12 +138,15 @@ def report(
     until: Annotated[Repeated, Option(metavar="TIME", help="Its end. A date is included. [default: now]")] = None,
     cluster: Annotated[Repeated, Option(metavar="NAME")] = None,
     namespace: Annotated[Repeated, Option("-n", "--namespace", metavar="GLOB")] = None,
+    everywhere: AllNamespaces = False,
     form: Annotated[
-        Literal["text", "markdown", "html", "json"] | None,
+        ReportForm | None,
         Option("--format", help="[default: by the output's suffix, or text]"),
     ] = None,
     json: Json = False,
-    output: Annotated[Path | None, Option("-o", "--output", metavar="FILE")] = None,
+    output: Annotated[
+        str | None, Option("-o", "--output", metavar="FORMAT|FILE", help="One of the formats, or a file to write.")
+    ] = None,
     db: Db = None,
     config: Config = None,
 ) -> None:
@@ -112,12 +154,15 @@ def report(
     from firstfault.oncall.report import report_for, write_report
     from storage.store import Store
 
-    if json and form not in (None, "json"):
-        raise UsageError("Give only one of --json and --format.")
+    named = {"wide": "text", **{name: name for name in get_args(ReportForm)}}.get(output or "")
+    forms = {one for one in (named, form, json and "json") if one}
+    if len(forms) > 1:
+        raise UsageError("Give only one of --json and --format, or the format as -o.")
+    namespace = None if everywhere else namespace
     settings = load(config, {"db": db})
     with Store.open(settings.db, create=False) as store:
         found = report_for(store, settings, week=week, since=since, until=until, cluster=cluster, namespace=namespace)
-    write_report(found, "json" if json else form, output)
+    write_report(found, min(forms, default=None), None if named or output is None else Path(output))
 
 
 @app.command()

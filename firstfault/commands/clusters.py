@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from correlate.incident import rfc3339
 from correlate.text import count, listing
-from firstfault.commands.output import print_json, print_table
+from firstfault.commands.output import DATA, Form, print_data, print_table
 from firstfault.errors import UsageError
 from firstfault.runtime import destinations
 from firstfault.settings import Settings
@@ -22,16 +22,16 @@ from storage.store import Store
 _DRAIN_TIMEOUT = 600
 
 
-def list_clusters(settings: Settings, *, json: bool) -> None:
+def list_clusters(settings: Settings, form: Form) -> None:
     with Store.open(settings.db, create=False) as store:
         found = clusters.listed(store.database)
-    if json:
+    if form in DATA:
         fields = [
             {"name": one.name, "state": _state(one), "fleet": one.is_in_fleet, "open": one.open}
             | {"watched_until": one.watched_until and rfc3339(one.watched_until)}
             for one in found
         ]
-        print_json({"clusters": fields})
+        print_data({"clusters": fields}, form)
         return
     rows = [
         (one.name, _state(one), moment(one.watched_until, settings.zone) if one.watched_until else "-", str(one.open))

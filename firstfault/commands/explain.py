@@ -10,7 +10,7 @@ from msgspec import to_builtins
 from correlate.incident import Incident, as_json
 from correlate.status.undecided import Undecided, undecided
 from correlate.text import count
-from firstfault.commands.output import console, json_time, print_json, print_lines, remark
+from firstfault.commands.output import DATA, Form, console, json_time, print_data, print_lines, remark
 from firstfault.pipeline.sources import Source, incidents_from, pipeline_for
 from firstfault.settings import Settings
 from ingest.files.source import Playback
@@ -21,7 +21,7 @@ _HEADINGS = {"in-grace": "Inside a grace period:", "unknown": "Could not be judg
 _MOST_LISTED = 10
 
 
-def explain(paths: Sequence[Path], settings: Settings, until: float | None, *, json: bool) -> None:
+def explain(paths: Sequence[Path], settings: Settings, until: float | None, *, form: Form) -> None:
     skipped = 0
 
     def skip(reason: str) -> None:
@@ -42,10 +42,10 @@ def explain(paths: Sequence[Path], settings: Settings, until: float | None, *, j
     if isinstance(source, Playback):
         if source.is_old:
             remark("The files are newer than what is in them, so they are judged as of their last date. See --now.")
-        if source.has_only_logs and not incidents and not json:
+        if source.has_only_logs and not incidents and form not in DATA:
             console().print("No failure is seen in the log. If the container has restarted, try logs --previous.")
             return
-    show(incidents, undecided(pipeline.correlator.survey()), source.now, skipped, settings.zone, json=json)
+    show(incidents, undecided(pipeline.correlator.survey()), source.now, skipped, settings.zone, form=form)
 
 
 def show(
@@ -55,11 +55,11 @@ def show(
     skipped: int,
     zone: tzinfo = UTC,
     *,
-    json: bool,
+    form: Form,
 ) -> None:
-    if json:
+    if form in DATA:
         listed = [as_json(incident, now) for incident in incidents]
-        print_json({"incidents": listed, "undecided": list(map(_as_json, others)), "is_partial": skipped > 0})
+        print_data({"incidents": listed, "undecided": list(map(_as_json, others)), "is_partial": skipped > 0}, form)
         return
     out = console()
     for incident in incidents:

@@ -7,9 +7,12 @@ from typing import Literal
 
 from correlate.finding import PATTERNS
 from firstfault.commands.output import (
+    DATA,
+    Form,
     console,
+    few,
     print_block,
-    print_json,
+    print_data,
     print_lines,
     print_sections,
     print_table,
@@ -30,10 +33,10 @@ from storage.incidents.timeline import TimelineEntry
 from storage.outbox.delivery_log import Delivery
 from storage.store import IncidentFilter, Store
 
-Form = Literal["table", "json", "csv"]
+ListForm = Form | Literal["csv"]
 
 
-def list_incidents(settings: Settings, wanted: IncidentFilter, form: Form, by: str | None = None) -> None:
+def list_incidents(settings: Settings, wanted: IncidentFilter, form: ListForm, by: str | None = None) -> None:
     with open_queries(settings) as queries:
         _remark_on_typos(wanted, settings, queries.store)
         if by is not None:
@@ -44,12 +47,12 @@ def list_incidents(settings: Settings, wanted: IncidentFilter, form: Form, by: s
                 print(piece, end="")
             return
         views, following = queries.page(wanted)
-        if form == "json":
-            print_json({"incidents": exports.as_json(queries.store, views), "next": following})
+        if form in DATA:
+            print_data({"incidents": exports.as_json(queries.store, views), "next": following}, form)
         elif form == "csv":
             print(exports.as_csv(queries.store, views), end="")
         elif views:
-            _print_table(views)
+            _print_table(views, wide=form == "wide")
         else:
             print_lines([f"No incident matches{about_words(wanted)}."])
     if following:
@@ -66,10 +69,10 @@ def _remark_on_typos(wanted: IncidentFilter, settings: Settings, store: Store) -
         remark(unknown)
 
 
-def _print_groups(every: Sequence[Group], by: str, form: Form, limit: int | None) -> None:
+def _print_groups(every: Sequence[Group], by: str, form: ListForm, limit: int | None) -> None:
     groups = every[:limit]
-    if form == "json":
-        print_json({"by": by, "groups": exports.groups_as_json(groups)})
+    if form in DATA:
+        print_data({"by": by, "groups": exports.groups_as_json(groups)}, form)
     elif form == "csv":
         print(exports.groups_as_csv(by, groups), end="")
     elif groups:
@@ -84,26 +87,26 @@ def _print_groups(every: Sequence[Group], by: str, form: Form, limit: int | None
         remark(f"These are {len(groups):,} of {len(every):,} groups. Give --limit 0 for all.")
 
 
-def show_incident(settings: Settings, id: str, *, json: bool) -> None:
+def show_incident(settings: Settings, id: str, form: Form) -> None:
     with open_queries(settings) as queries:
-        _show(queries, queries.get(id), json=json)
+        _show(queries, queries.get(id), form)
 
 
-def print_why(settings: Settings, name: str, *, json: bool) -> None:
+def print_why(settings: Settings, name: str, form: Form) -> None:
     with open_queries(settings) as queries:
         view, preface = queries.why(name)
         if preface:
             remark(preface)
-        _show(queries, view, json=json)
+        _show(queries, view, form)
 
 
-def print_handover(settings: Settings, *, json: bool) -> None:
+def print_handover(settings: Settings, form: Form) -> None:
     with open_queries(settings) as queries:
         shift = queries.handover(time.time())
-        if json:
+        if form in DATA:
             lists = {"open": shift.open, "snoozed": shift.snoozed, "resolved": shift.resolved}
             incidents = {name: exports.as_json(queries.store, views) for name, views in lists.items()}
-            print_json(incidents | {"silences": [silence.as_json() for silence in shift.ending + shift.lasting]})
+            print_data(incidents | {"silences": [silence.as_json() for silence in shift.ending + shift.lasting]}, form)
             return
     print_lines([shift.summary])
     print_sections(
@@ -112,9 +115,9 @@ def print_handover(settings: Settings, *, json: bool) -> None:
     )
 
 
-def _show(queries: IncidentQueries, view: IncidentView, *, json: bool) -> None:
-    if json:
-        print_json(exports.in_full(queries, view))
+def _show(queries: IncidentQueries, view: IncidentView, form: Form) -> None:
+    if form in DATA:
+        print_data(exports.in_full(queries, view), form)
         return
     store, incident, zone = queries.store, view.incident, view.zone
     timeline, deliveries = store.timeline(incident.id), store.deliveries(incident.id)
@@ -154,14 +157,17 @@ def _earlier(view: IncidentView) -> str:
     return f"{one.id} {wording.moment(one.opened_at, view.zone)} {wording.headline(one)}; {ending}"
 
 
-def _print_table(views: Sequence[IncidentView]) -> None:
+def _print_table(views: Sequence[IncidentView], *, wide: bool) -> None:
     """Names the zone in the header, or in each row if the clocks were changed between them."""
     times = [wording.moment(view.incident.opened_at, view.zone) for view in views]
     header, zone_name = "OPENED", times[0].rpartition(" ")[2]
     if all(opened.endswith(f" {zone_name}") for opened in times):
         header, times = f"OPENED ({zone_name})", [opened.rpartition(" ")[0] for opened in times]
-    rows = [("ID", header, "STATE", "SEVERITY", "CAUSE", "CLUSTER", "SUBJECT")]
+    rows: list[tuple[str, ...]] = [
+        ("ID", header, "STATE", "SEVERITY", "CAUSE", "CLUSTER", "SUBJECT", "PATTERN", "FIXER", "NODES", "IMAGES")
+    ]
     for one, opened in zip((view.incident for view in views), times, strict=True):
         state = "failed" if one.outcome == "failed" else one.state
-        rows.append((one.id, opened, state, one.severity, one.cause, one.cluster, str(one.subject)))
-    print_table(rows)
+        more = one.pattern, one.fixer, few(one.nodes), few(one.images)
+        rows.append((one.id, opened, state, one.severity, one.cause, one.cluster, str(one.subject), *more))
+    print_table(rows if wide else [row[:-4] for row in rows])

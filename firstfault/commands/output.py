@@ -1,15 +1,21 @@
 """Writes the commands' results to standard output, and their remarks to standard error."""
 
 import json
+import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from rich.console import Console
 
 from correlate.incident import rfc3339
 from notify.terminal.columns import aligned
 from notify.wording import one_line
+
+Form = Literal["text", "wide", "json", "yaml"]
+DATA = ("json", "yaml")
+"""The forms for programs, which hold the same fields."""
+_LIKE_A_NUMBER = re.compile(r"[-+]?\.?\d[\w.+-]*$|[yYnN]$")
 
 
 def console() -> Console:
@@ -20,8 +26,22 @@ def remark(text: str) -> None:
     print(one_line(text), file=sys.stderr)
 
 
-def print_json(value: Any) -> None:
-    print(json.dumps(value, indent=2))
+def print_data(value: Any, form: str) -> None:
+    text = json.dumps(value, indent=2) + "\n"
+    print(as_yaml(text) if form == "yaml" else text, end="")
+
+
+def as_yaml(document: str) -> str:
+    """Converts JSON to YAML. Text that looks like a number is quoted: YAML 1.2 reads the id 12e4567890 as one."""
+    import yaml
+
+    class Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
+        pass
+
+    Dumper.add_implicit_resolver("tag:yaml.org,2002:float", _LIKE_A_NUMBER, None)
+    # libyaml cannot write a lone surrogate, which JSON can hold.
+    value = json.loads(json.dumps(json.loads(document), ensure_ascii=False).encode(errors="replace"))
+    return str(yaml.dump(value, Dumper=Dumper, sort_keys=False, width=10**9))
 
 
 def print_lines(lines: Iterable[str]) -> None:
@@ -30,6 +50,11 @@ def print_lines(lines: Iterable[str]) -> None:
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:
     print_lines(aligned([[one_line(cell) for cell in row] for row in rows]))
+
+
+def few(names: Sequence[str]) -> str:
+    """Returns a table's cell with the first two names, and the number of the others."""
+    return ",".join(names[:2]) + (f",+{len(names) - 2:,}" if len(names) > 2 else "") or "-"
 
 
 def print_block(title: str, lines: Sequence[str]) -> None:

@@ -3,7 +3,7 @@
 import time
 from datetime import UTC
 
-from firstfault.commands.output import print_json, print_lines, print_sections
+from firstfault.commands.output import DATA, Form, print_data, print_lines, print_sections
 from firstfault.runtime import destinations
 from firstfault.settings import Settings
 from notify import wording
@@ -12,7 +12,7 @@ from notify.routing.routes import Routes, RouteTarget
 from storage.store import Store
 
 
-def print_route(settings: Settings, id: str, *, json: bool) -> None:
+def print_route(settings: Settings, id: str, form: Form) -> None:
     policy, targets = settings.policy(buttons=bool(destinations.app_token())), destinations.targets(settings)
     destinations.check_reach(settings, targets)
     routes, now = Routes(policy, targets), time.time()
@@ -23,7 +23,7 @@ def print_route(settings: Settings, id: str, *, json: bool) -> None:
         addresses = routes.addresses(plan, store.placements(incident.id))
         mutes = ActiveMutes.at(now, policy, store.silences.active(now)).routed_to(addresses)
         mute = mutes.mute_for(incident, acts, policy)
-    held = wording.spelled(mute.phrase, UTC if json else settings.zone)
+    held = wording.spelled(mute.phrase, UTC if form in DATA else settings.zone)
     if not held and incident.parent:
         held = wording.part_of(incident)
     steps = []
@@ -33,7 +33,7 @@ def print_route(settings: Settings, id: str, *, json: bool) -> None:
         for after, step in plan.escalation.levels(buttons=policy.buttons):
             reached = routes.resolve(incident, step.to, step.mention, "") if step else ()
             steps.append(f"After {wording.duration(after)}: {'; '.join(map(_where, reached)) or 'a reminder'}.")
-    if json:
+    if form in DATA:
         wanted = [
             {
                 "target": planned.target.description,
@@ -43,8 +43,8 @@ def print_route(settings: Settings, id: str, *, json: bool) -> None:
             }
             for planned in plan.targets.values()
         ]
-        print_json(
-            {"id": incident.id, "rules": plan.trace, "targets": wanted, "held": held or None, "escalation": steps}
+        print_data(
+            {"id": incident.id, "rules": plan.trace, "targets": wanted, "held": held or None, "escalation": steps}, form
         )
         return
     print_lines([f"{wording.headline(incident)} ({wording.facts(incident)} · {incident.cause})"])

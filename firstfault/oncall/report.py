@@ -2,8 +2,10 @@
 
 import time
 from pathlib import Path
+from typing import cast
 from zoneinfo import ZoneInfo
 
+from firstfault.commands.output import as_yaml
 from firstfault.errors import UsageError
 from firstfault.oncall.access import Access
 from firstfault.oncall.filters import Given, alternatives, only_one, unknown_place
@@ -16,8 +18,8 @@ from notify.report.period import Period, between, week_named
 from notify.report.render import Form, render
 from storage.store import Store
 
-_SUFFIXES: dict[str, Form] = {".md": "markdown", ".markdown": "markdown", ".html": "html", ".htm": "html"}
-_SUFFIXES |= {".json": "json"}
+_SUFFIXES = {".md": "markdown", ".markdown": "markdown", ".html": "html", ".htm": "html"}
+_SUFFIXES |= {".json": "json", ".yaml": "yaml", ".yml": "yaml"}
 
 
 def zone_of(settings: Settings) -> ZoneInfo:
@@ -52,12 +54,14 @@ def report_for(
     return build.build(store.database, period, scope, night, now, recipients=access.recipients)
 
 
-def write_report(report: Report, form: Form | None, output: Path | None) -> None:
+def write_report(report: Report, form: str | None, output: Path | None) -> None:
+    form = form or _SUFFIXES.get(output.suffix.lower() if output else "", "text")
+    text = as_yaml(render(report, "json")) if form == "yaml" else render(report, cast(Form, form))
     if output is None or str(output) == "-":
-        print(render(report, form or "text"), end="")
+        print(text, end="")
         return
     try:
-        output.write_text(render(report, form or _SUFFIXES.get(output.suffix.lower(), "text")), encoding="utf-8")
+        output.write_text(text, encoding="utf-8")
     except OSError as error:
         raise UsageError(f"Cannot write {output}: {error.strerror}. Choose another place with --output.") from None
 

@@ -3,27 +3,12 @@
 from collections import defaultdict
 from collections.abc import Collection
 
-from ingest.kind_entry import Kind
+from ingest.kind_entry import ALIASES, Kind
 from ingest.kinds import INSTALLERS, Catalog
 from ingest.paste.model import Body
 
 NAME = r"[a-z0-9][a-z0-9.:-]{0,252}+"
 
-_ALIASES = {
-    "ev": "event",
-    "kservice": "service.serving.knative.dev",
-    "rev": "revision",
-    "cronwf": "cronworkflow",
-    "swf": "scheduledworkflow",
-    "scheduledsparkapp": "scheduledsparkapplication",
-    "vcjob": "job.batch.volcano.sh",
-    "vj": "job.batch.volcano.sh",
-    "pg": "podgroup",
-    "wl": "workload",
-    "kwl": "workload",
-    "js": "jobset",
-}
-"""The abbreviations that kubectl takes besides each kind's `short_name`."""
 _BUILT_IN_GROUPS = ("", "apps", "batch")
 _CLUSTER_WIDE = ("PersistentVolume", "Webhook")
 _UNWATCHED = {
@@ -50,7 +35,7 @@ class Names:
 
     def find(self, text: str, labels: Collection[str] = ()) -> Kind | None:
         """Finds the kind for `po`, `Pod` or `jobs.v1.batch`. A pod's labels choose among kinds of the same name."""
-        word, _, group = _ALIASES.get(text.lower(), text.lower()).partition(".")
+        word, _, group = ALIASES.get(text.lower(), text.lower()).partition(".")
         kinds = self._kinds.get(word, [])
         if group and group != "extensions":
             # kubectl accepts a version before the group, and the start of a group.

@@ -107,9 +107,9 @@ def test_the_listing_and_each_incident_read_as_they_did(kept, capsys):
     listed = json.loads(run("incidents", "--json", "--db", kept.url).stdout)["incidents"]
     assert [each["id"] for each in listed] == kept.listing
     for old in kept.shown:
-        show_incident(Settings(db=kept.url), old["id"], json=True)
+        show_incident(Settings(db=kept.url), old["id"], "json")
         assert cut_to(old, json.loads(capsys.readouterr().out)) == old
-        show_incident(Settings(db=kept.url), old["id"], json=False)
+        show_incident(Settings(db=kept.url), old["id"], "text")
         assert old["timeline"][-1]["kind"] in capsys.readouterr().out
 
 
@@ -227,7 +227,7 @@ def test_another_id_for_an_incident_still_leads_to_it(kept, store):
 
 def test_old_timelines_and_deliveries_show_in_the_readers_zone(kept, store, capsys):
     for name in ("snoozed", "homework"):
-        show_incident(Settings(db=kept.url, timezone="Asia/Tokyo"), stored(store, name).id, json=False)
+        show_incident(Settings(db=kept.url, timezone="Asia/Tokyo"), stored(store, name).id, "text")
     printed = capsys.readouterr().out
     assert "snoozed: Snoozed by dana until 2026-03-03 07:15 JST (command line)." in printed
     assert "withheld: Snoozed by dana until 2026-03-03 07:15 JST." in printed
@@ -265,7 +265,7 @@ def test_the_other_sentences_of_schema_0005_lose_their_formatted_times(kept, cap
         connection.execute(update(tables.timeline).filter_by(incident=id, kind="opened").values(note=summary))
     engine.dispose()
 
-    show_incident(Settings(db=kept.url, timezone="Asia/Tokyo"), id, json=False)
+    show_incident(Settings(db=kept.url, timezone="Asia/Tokyo"), id, "text")
     printed = capsys.readouterr().out
     assert [sentence for sentence in details.values() if f"withheld: {sentence}\n" not in printed] == []
     assert printed.count("Nothing comes from this cluster's firstfault ingest.\n") == 2

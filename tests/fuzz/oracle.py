@@ -40,9 +40,9 @@ def check(data, path):
             pipeline = pipeline_for(playback, _SETTINGS)
             incidents = incidents_from(playback.signals(), pipeline)
             others = undecided(pipeline.correlator.survey())
-            show(incidents, others, playback.now, 0, json=False)
+            show(incidents, others, playback.now, 0, form="text")
             with redirect_stdout(document):
-                show(incidents, others, playback.now, 0, json=True)
+                show(incidents, others, playback.now, 0, form="json")
     except InputError as error:
         if not str(error).endswith(".") or len(str(error)) > 1000 or _NO_REASON.search(str(error)):
             raise FindingError("an unclear message") from error

@@ -9,7 +9,7 @@ from correlate.status.pod_defaults import pod_defaults
 from correlate.status.report import HealthReport
 from correlate.status.tree import tree
 from correlate.text import listing
-from firstfault.commands.output import print_block, print_json, remark
+from firstfault.commands.output import DATA, Form, print_block, print_data, remark
 from firstfault.commands.status import as_json, as_text
 from firstfault.commands.status.attempts import KnownAttempts, gone_as_json, gone_as_text
 from firstfault.commands.status.views import Detail, Overview
@@ -52,7 +52,7 @@ def status(
     namespaces: Sequence[str],
     *,
     everything: bool,
-    json: bool,
+    form: Form,
 ) -> None:
     source: Source
     if paths:
@@ -65,22 +65,24 @@ def status(
     report = health_report(source, settings, flags or (), known if name else None)
     if name is None:
         listed = overview(report, namespaces, everything=everything)
-        if json:
-            print_json(as_json.overview(listed))
+        if form in DATA:
+            print_data(as_json.overview(listed), form)
         else:
             as_text.print_overview(listed, settings.zone)
     elif not names.matches(report, name, namespaces) and (gone := known.matching(name, namespaces)):
         attempts = gone[_only(report, name, sorted(gone))]
-        if json:
-            print_json(gone_as_json(attempts, source.name, report.view.now) | {"attempts": presented.as_json(attempts)})
+        if form in DATA:
+            print_data(
+                gone_as_json(attempts, source.name, report.view.now) | {"attempts": presented.as_json(attempts)}, form
+            )
         else:
             print(one_line(gone_as_text(attempts, report.view.now, settings.zone)))
             print_block("Attempts", presented.table(attempts, settings.zone, everything=everything))
     else:
         one = detail(report, name, namespaces, everything=everything)
         attempts = known.named([one.standing.ref.name]).get(one.standing.ref, [])
-        if json:
-            print_json(as_json.detail(one) | {"attempts": presented.as_json(attempts)})
+        if form in DATA:
+            print_data(as_json.detail(one) | {"attempts": presented.as_json(attempts)}, form)
         else:
             as_text.print_detail(one, settings.zone, presented.table(attempts, settings.zone, everything=everything))
 

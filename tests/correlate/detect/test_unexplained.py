@@ -252,7 +252,7 @@ def test_an_unlisted_owner_that_has_completed_hides_no_fault_of_its_servers():
 def explained(tmp_path, capsys):
     def run(text, now, *, as_json=False):
         (tmp_path / "input").write_text(text)
-        explain([tmp_path / "input"], Settings(), now, json=as_json)
+        explain([tmp_path / "input"], Settings(), now, form="json" if as_json else "text")
         out = capsys.readouterr().out
         return json.loads(out) if as_json else out
 
