@@ -32,14 +32,13 @@ _PHASE = re.compile(
 )
 """In `eval-rmse:0.12`, the word only names a figure."""
 _FRACTION = re.compile(rb"(?<![\w./])([1-9]\d{0,11}) ?(?:/|of) *+([1-9]\d{1,11})(?![\w./]| [kmg]i?b)")
-_STEP = re.compile(rb"(?:step|iter(?:ation)?|update)s?[ :=|\"'\[(]++(\d++)(?![\w.])")
-_ROUND = re.compile(rb"(?:[125]00|250)0*")
+_STEP = re.compile(rb"(?:step|iter(?:ation)?|update)s?[ :=|\"'\[(]++\d++(?![\w.])")
+_ROUND = re.compile(rb"(?<![\w.])(?:[125]00|250)0*+(?!\w|\.\d)")
 _NEARLY_ALL = 0.98
 _ERROR = re.compile(rb"\w(?:Error|Exception)\b|\bERROR\b|[Tt]imed? ?out|NCCL WARN")
 
-Sort = Literal["plain", "round", "setup", "phase", "error"]
-"""`setup` repeats without being the run's work, as a download does. `phase` begins or ends a part of the work.
-`round` is a step such as 500, after which a run may evaluate or save with no word."""
+Sort = Literal["plain", "setup", "phase", "error"]
+"""`setup` repeats without being the run's work, as a download does. `phase` begins or ends a part of the work."""
 
 
 class Line(NamedTuple):
@@ -50,6 +49,8 @@ class Line(NamedTuple):
     shape: int
     """The same for lines that differ only in their numbers."""
     sort: Sort
+    round_numbers: tuple[int, ...] = ()
+    """Such as 500. One of them may count the steps, and a run may then evaluate or save with no word."""
 
 
 def lines_in(answer: bytes, after: float = 0) -> Iterator[Line]:
@@ -61,8 +62,9 @@ def lines_in(answer: bytes, after: float = 0) -> Iterator[Line]:
             # A step's number may be in an earlier row of its table, or in the progress bar that it was drawn over.
             parts = b"\r".join([*before, record[stamp.end() :].rstrip()]).rsplit(b"\r", _TOGETHER)[-_TOGETHER:]
             *drawn, text = (_COLOUR.sub(b"", part[:_SHOWN]) for part in parts)
-            sort = _sort_by_words(text) or _sort_by_numbers(b" ".join([*drawn, text]))
-            yield Line(second, crc32(b" ".join(_WORD.findall(text)[:8])), "setup" if record is records[-1] else sort)
+            whole = b" ".join([*drawn, text])
+            sort = "setup" if record is records[-1] else _sort_by_words(text) or _sort_by_numbers(whole)
+            yield Line(second, crc32(b" ".join(_WORD.findall(text)[:8])), sort, tuple(map(int, _ROUND.findall(whole))))
 
 
 def last_stamp(answer: bytes) -> bytes | None:
@@ -109,8 +111,5 @@ def _sort_by_words(text: bytes) -> Sort | None:
 
 
 def _sort_by_numbers(text: bytes) -> Sort:
-    lower = text.lower()
-    total, done = max(((int(total), int(done)) for done, total in _FRACTION.findall(lower)), default=(0, -1))
-    if _NEARLY_ALL * total <= done <= total:
-        return "phase"
-    return "round" if any(map(_ROUND.fullmatch, (b"%d" % done, *_STEP.findall(lower)))) else "plain"
+    total, done = max(((int(total), int(done)) for done, total in _FRACTION.findall(text.lower())), default=(0, -1))
+    return "phase" if _NEARLY_ALL * total <= done <= total else "plain"

@@ -17,6 +17,8 @@ class Rhythm:
 
     def __init__(self) -> None:
         self.last: Line | None = None
+        self.is_at_round_step = False
+        """The last line has a round number that the one before it lacks, unlike a total or a batch size."""
         self.steps = 0
         self.longest_gap = 0.0
         self._first_step = 0.0
@@ -47,13 +49,14 @@ class Rhythm:
     @property
     def likely_pause(self) -> float:
         """Returns how long a run may stop at a round step. Few spend more than a third of their time evaluating."""
-        return self.span / 2 if self.last and self.last.sort == "round" else 0.0
+        return self.span / 2 if self.is_at_round_step else 0.0
 
     def add(self, line: Line, *, known_silence: float | None = None) -> None:
         """Notes a line. After lines that were not read, only `known_silence` counts as a pause."""
         before, self.last = self.last, line
         if before and line.second == before.second:
             return
+        self.is_at_round_step = not set(line.round_numbers) <= set(before.round_numbers if before else ())
         if before and self.steps:
             gap = line.second - before.second
             self.longest_gap = max(self.longest_gap, gap if known_silence is None else min(gap, known_silence))
