@@ -10,7 +10,7 @@ from benchmarks.rhythms import HELD_OUT, STYLES, Job
 from tests.support.objects import HOUR
 from tests.support.polling import Polling, training
 
-HEALTHY, HUNG = range(2000, 2400), range(6000, 6200)
+HEALTHY, HUNG_EARLY, HUNG_LATE = range(10_000, 11_000), range(6000, 6200), range(7000, 7100)
 """Seeds. The rules were developed on those below 2,000."""
 _GIVE_UP = 2 * HOUR
 
@@ -25,27 +25,36 @@ def alarms(polling: Polling) -> list[float]:
     return [change.incident.updated_at for change in polling.changes if change.kind in ("opened", "reopened")]
 
 
-async def _measure() -> list[Figure]:
+async def _false_hangs(seeds: range) -> list[Figure]:
     hours, requests, false = 0.0, 0, Counter[str]()
-    for job in (Job(seed, STYLES | HELD_OUT) for seed in HEALTHY):
+    for job in (Job(seed, STYLES | HELD_OUT) for seed in seeds):
         polling = await watch(job, job.end)
         hours += (job.end - job.watched_from) / HOUR
         requests += len(polling.requests)
         false[job.style] += len(alarms(polling))
-    delays = []
-    for job in (Job(seed, STYLES | HELD_OUT, hangs=True) for seed in HUNG):
-        polling = await watch(job, job.end + _GIVE_UP)
-        delays += [(at - job.end) / 60 for at in alarms(polling) if at > job.end][:1]
     styles = ", ".join(f"{style}: {number}" for style, number in (+false).most_common())
     note = f"{false.total()} in {hours:,.0f} h ({styles})"
     return [
         Figure("False hangs per 1,000 healthy job-hours", 1000 * false.total() / hours, most=1, note=note),
         Figure("Requests per healthy job-hour", requests / hours),
-        Figure("Hangs found within 2 hours", 100 * len(delays) / len(HUNG), "%", note=f"of {len(HUNG)}"),
-        Figure("Hangs found within 5 minutes", 100 * sum(delay <= 5 for delay in delays) / len(HUNG), "%"),
-        Figure("Median delay of those found", median(delays), "min"),
+    ]
+
+
+async def _hangs(seeds: range, hours: tuple[float, float]) -> list[Figure]:
+    delays = []
+    for job in (Job(seed, STYLES | HELD_OUT, hours) for seed in seeds):
+        polling = await watch(job, job.end + _GIVE_UP)
+        delays += [(at - job.end) / 60 for at in alarms(polling) if at > job.end][:1]
+    name = f"Hangs after {hours[0]} to {hours[1]} hours"
+    return [
+        Figure(f"{name}, found within 2 hours", 100 * len(delays) / len(seeds), "%", note=f"of {len(seeds)}"),
+        Figure(f"{name}, found within 5 minutes", 100 * sum(delay <= 5 for delay in delays) / len(seeds), "%"),
+        Figure(f"{name}, median delay of those found", median(delays), "min"),
     ]
 
 
 def figures(quick: bool) -> Iterator[Figure]:
-    yield from asyncio.run(_measure())
+    every = 25 if quick else 1
+    yield from asyncio.run(_false_hangs(HEALTHY[::every]))
+    yield from asyncio.run(_hangs(HUNG_EARLY[::every], (0.1, 4)))
+    yield from asyncio.run(_hangs(HUNG_LATE[::every], (12, 16)))

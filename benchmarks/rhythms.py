@@ -86,7 +86,9 @@ class _Pause:
 class Job:
     """Runs for 1 to 48 hours at 0.5 to 60 s a step. It starts slowly, evaluates, saves, and is held up by storage."""
 
-    def __init__(self, seed: int, styles: dict[str, Callable[[Step], str]], *, hangs: bool = False) -> None:
+    def __init__(
+        self, seed: int, styles: dict[str, Callable[[Step], str]], hangs_within: tuple[float, float] | None = None
+    ) -> None:
         self._random = random = Random(seed)
         self.style = random.choice(list(styles))
         self._format = styles[self.style]
@@ -95,9 +97,9 @@ class Job:
         self._step_time = _between(random, 0.5, 60)
         self._per_epoch = max(round(_between(random, 600, 8 * HOUR) / self._step_time), 10)
         self._pauses = [self._pause(10, 1200, 0.2, _EVALUATING), self._pause(5, 300, 0.4, _SAVING)]
-        length = random.uniform(0.1, 4) * HOUR if hangs else _between(random, 1, 48) * HOUR
+        length = (random.uniform(*hangs_within) if hangs_within else _between(random, 1, 48)) * HOUR
         self._start_up()
-        self._train(self._now + length, hangs=hangs)
+        self._train(self._now + length, hangs=hangs_within is not None)
         self.end = self._now
         self.watched_from = START + random.choice([0, 0, random.uniform(0, self.end - START)])
 

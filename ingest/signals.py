@@ -502,6 +502,8 @@ class Progress(_Signal, frozen=True, gc=False, omit_defaults=True, tag="Progress
     source: Literal["log", "status"] = "log"
     percent: int | None = None
     """How far the run says that it is."""
+    stepped_for: float = 0
+    """The seconds from the first step that was read to the last."""
 
     @property
     def time_to_confirm(self) -> float:

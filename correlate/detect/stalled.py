@@ -15,6 +15,11 @@ from ingest.signals import SECOND_LOOK, Pod, Progress, Ref, Workload
 NO_PROGRESS = "no-progress"
 _TIMES_THE_LONGEST = 3
 """An evaluation or a checkpoint often takes twice as long as the last, when the storage is busy."""
+_FREQUENT = 6
+"""`timing.silent` is for a run that prints at least this often, in seconds."""
+_MOST_TIMES_AS_LONG = 5
+_HAS_PAUSED = 12 * 3600
+"""A run that has taken steps for this long has ended an epoch or evaluated, if it ever does."""
 
 
 def examine(view: ClusterState, run: Ref) -> Finding | None:
@@ -35,7 +40,7 @@ def examine(view: ClusterState, run: Ref) -> Finding | None:
     number = sum(map(gpus_of, running))
     held = f"{count(number, 'GPU')} {'is' if number == 1 else 'are'} held. " if number else ""
     pod = next((pod for pod in running if progress and (pod.ref, pod.uid) == (progress.pod, progress.uid)), None)
-    if progress and pod and silence >= max(allowed, gpus.least_silence(view.timing)):
+    if progress and pod and silence >= max(allowed, _least_silence(view, progress, gpus)):
         since, what, recheck = last_output, held + _last_sign(view, progress), progress.valid_until
         evidence = f"Its longest pause before was {duration(progress.longest_gap or 0)}."
     elif (progress is None or progress.longest_gap is None) and gpus.show_hang_alone(view, last_output):
@@ -74,6 +79,19 @@ def allowed_silence(view: ClusterState, progress: Progress) -> float:
     may_pause = progress.may_pause or view.kind(progress.run).family == "spark"
     pause = view.timing.pause if may_pause else min(progress.likely_pause, view.timing.pause)
     return max(pause, _TIMES_THE_LONGEST * progress.longest_gap)
+
+
+def _least_silence(view: ClusterState, progress: Progress, gpus: gpu_hang.Reading) -> float:
+    """Returns the shortest silence that is a hang, whatever the run's pauses were.
+
+    A young run may be in its first evaluation, which no line announced. Unless its GPUs rule that out, it must miss as
+    many lines as a run that prints frequently does in `timing.silent`.
+    """
+    least = gpus.least_silence(view.timing)
+    if gpus.verdict == "hung" or progress.stepped_for >= _HAS_PAUSED:
+        return least
+    missing_lines = view.timing.silent * min(progress.usual_gap / _FREQUENT, _MOST_TIMES_AS_LONG)
+    return max(least, min(missing_lines, progress.stepped_for / 2))
 
 
 def may_still_hang(view: ClusterState, incident: Incident) -> bool:

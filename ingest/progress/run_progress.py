@@ -100,6 +100,7 @@ class RunProgress:
             line=log.line if is_log else "",
             source="log" if is_log else "status",
             percent=self.reports.percent,
+            stepped_for=rhythm.span,
         )
 
 

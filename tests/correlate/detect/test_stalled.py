@@ -101,6 +101,12 @@ HEALTHY = {
     "step 500 under a bar": lambda: (
         Log().steps(START - 2500, START, 5, "\r {}/9000 \r   \rloss 1.9\n").steps(START + 900, START + HOUR, 5)
     ),
+    "step 500 with no name": lambda: (
+        Log().steps(START - 2500, START, 5, "{},0.61,1000\n").steps(START + 900, START + HOUR, 5, "{},0.61,1000\n")
+    ),
+    "a first evaluation with no line, of a job that prints twice a minute": lambda: (
+        Log().steps(BEGAN, STOP, 30).steps(STOP + 1000, START + 2 * HOUR, 30)
+    ),
     "a server with no requests": lambda: Log().steps(BEGAN, START, 5, '10.0.0.{} "POST /v1/completions" 200\n'),
     "a rotated log": lambda: steps(START + 100).rotate(START + 100).steps(START + 300, START + 2 * HOUR, 5),
     "a pause that scrolled away": lambda: (
@@ -130,6 +136,11 @@ async def test_the_chunks_of_one_long_line_are_output_though_only_the_first_has_
         (lambda: paused(5, 2 * HOUR, "gpu-17:41:97 [3] NCCL WARN NET/IB: Got completion with error 12\n"), 240),
         (lambda: Log().write(BEGAN, "Compiling\n").steps(STOP - 600, STOP, 5), 240),
         (lambda: Log().steps(STOP - 2500, STOP, 5), 1240),
+        (lambda: Log().steps(BEGAN, STOP, 5, "step {}/90000 of 500 samples, loss 1.9\n"), 240),
+        (lambda: Log().steps(BEGAN, STOP, 15), 600),
+        (lambda: Log().steps(BEGAN, STOP, 60), 1200),
+        (lambda: Log().steps(STOP - 900, STOP, 60), 420),
+        (lambda: Log().steps(STOP - 13 * HOUR, STOP, 60), 240),
         (lambda: steps().rotate(STOP), 240),
     ],
     ids=[
@@ -138,6 +149,11 @@ async def test_the_chunks_of_one_long_line_are_output_though_only_the_first_has_
         "after an error",
         "after a slow start",
         "at step 500",
+        "with round numbers that never change",
+        "40 lines of a young run",
+        "a young run that prints rarely",
+        "half the age of a very young run",
+        "an old run that prints rarely",
         "as its log is rotated",
     ],
 )
@@ -304,7 +320,7 @@ def train_job():
 async def test_trainers_reports_show_a_hang_where_no_log_does(may_read):
     sim = Polling(*train_job())
     sim.may_read = may_read
-    await (await report(sim, train_job()[0], 900)).run(270)
+    await (await report(sim, train_job()[0], 900)).run(510)
     assert sim.only.summary == "It reported its progress every 45 s until 08:14:15 UTC, at 42%."
 
 
