@@ -1,1 +1,1 @@
-"""Holds the types of sink that `sinks:` can list: PagerDuty, Alertmanager and a signed webhook."""
+"""Holds the types of sink that `sinks:` can list: PagerDuty, Alertmanager, a signed webhook and Apprise."""

@@ -85,5 +85,13 @@ def news(alert: Alert) -> tuple[object, ...]:
     return alert.state, *diagnosis(alert), incident.affected, incident.parent, incident.resolution, alert.view.handling
 
 
+def pages_again(alert: Alert) -> bool:
+    """Returns whether an alert that is already open must wake someone: it is now critical, or no longer snoozed."""
+    previous = alert.previous
+    if alert.state != "firing" or previous is None or previous.state == "resolved":
+        return False
+    return previous.state == "acknowledged" or previous.severity != "critical" == alert.view.incident.severity
+
+
 def digest(*parts: object) -> str:
     return sha256(ascii(parts).encode()).hexdigest()[:32]

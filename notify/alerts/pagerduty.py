@@ -63,8 +63,7 @@ def _actions(alert: Alert) -> list[Action]:
     acknowledge: list[Action] = ["acknowledge"] if alert.state == "acknowledged" else []
     if previous is None or previous.state == "resolved":
         return ["trigger", *acknowledge]
-    rose = previous.severity != "critical" and alert.view.incident.severity == "critical"
-    if alert.state == "firing" and (rose or previous.state == "acknowledged"):
+    if content.pages_again(alert):
         return ["resolve", "trigger"]
     return acknowledge or ["trigger"]
 

@@ -43,4 +43,10 @@ class WebhookSettings(_Settings, frozen=True, kw_only=True, tag="webhook"):
     secret_env: str
 
 
-SinkSettings = PagerDutySettings | AlertmanagerSettings | WebhookSettings
+class AppriseSettings(_Settings, frozen=True, kw_only=True, tag="apprise"):
+    service = "Apprise"
+
+    url_env: str = "APPRISE_URL"
+
+
+SinkSettings = PagerDutySettings | AlertmanagerSettings | WebhookSettings | AppriseSettings

@@ -1,0 +1,1 @@
+"""Sends to the chat tools, mail servers and pagers that the Apprise library knows."""
