@@ -17,6 +17,7 @@ from correlate.correlator import Correlator
 from firstfault.pipeline.stored import log_bug
 from firstfault.settings import Settings
 
+_DATA_PACKAGES = ("correlate.", "ingest.signals.")
 _DATA_MODULES = ("ingest.signals", "ingest.kinds", "ingest.kind_entry")
 _OTHERS = {
     ("collections", "Counter"),
@@ -40,7 +41,7 @@ def version_of(settings: Settings) -> str:
     judging = (settings.timing, settings.kinds, settings.rules, settings.kubectl_flags)
     digest = hashlib.sha256(msgspec.json.encode((sys.version_info[:2], msgspec.__version__, judging)))
     sources = sorted(Path(correlate.__file__).parent.rglob("*.py"))
-    for pattern in ("signals.py", "kind_entry.py", "kinds/*.py"):
+    for pattern in ("signals/*.py", "kind_entry.py", "kinds/*.py"):
         sources += sorted(Path(ingest.__file__).parent.glob(pattern))
     for path in (*sources, Path(__file__)):
         digest.update(path.read_bytes())
@@ -83,7 +84,7 @@ class _Unpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> object:
         if (module, name) in _OTHERS:
             return super().find_class(module, name)
-        if module.startswith("correlate.") or module in _DATA_MODULES:
+        if module.startswith(_DATA_PACKAGES) or module in _DATA_MODULES:
             found = getattr(sys.modules.get(module), name, None)
             if isinstance(found, type) and found.__module__ == module:
                 return found
