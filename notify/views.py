@@ -5,7 +5,7 @@ from datetime import UTC, tzinfo
 from typing import Literal, NamedTuple
 
 from correlate.incident import Incident, Severity
-from storage.incidents.actions import ActiveActions
+from storage.incidents.actions import ActiveActions, Silence
 from storage.outbox.delivery import MessageRef
 from storage.outbox.placements import DigestKind
 from storage.outbox.queueing import NewsKind
@@ -25,6 +25,8 @@ class IncidentView:
     parent: Incident | None = None
     parent_address: MessageRef | None = None
     handling: ActiveActions = field(default_factory=ActiveActions)
+    silences: tuple[Silence, ...] = ()
+    """Those that mute it now. Only the answer to a query has them."""
     recurrence: int = 1
     """3 for the third such incident of this subject in seven days."""
     links: tuple[Link, ...] = ()

@@ -71,14 +71,18 @@ def status_phrase(incident: Incident) -> Phrase:
     if incident.outcome == "failed":
         return joined([cost(incident) or "failed for good", _AFTER_FAILURE.get(incident.resolution, "")])
     if incident.resolved_at is not None:
-        lasted = duration(incident.resolved_at - incident.onset)
-        return (f"{_ENDINGS.get(incident.resolution, 'ended')} after {lasted}",)
+        return (f"{_ENDINGS.get(incident.resolution, 'ended')} after {lasted(incident, incident.resolved_at)}",)
     parts: list[Phrase | str] = [("since ", incident.onset), cost(incident)]
     if incident.reopenings:
         parts.append(f"came back {'once' if incident.reopenings == 1 else f'{incident.reopenings} times'}")
     if incident.gpus:
         parts.append(f"holds {count(incident.gpus, 'GPU')}")
     return joined(parts)
+
+
+def lasted(incident: Incident, end: float) -> str:
+    """Says how long the fault has lasted by then, from its first sign."""
+    return duration(end - incident.onset)
 
 
 def cost(incident: Incident) -> str:

@@ -194,6 +194,11 @@ class Store:
         with self.database.read() as connection:
             return list(map(documents.from_document, search.page(connection, filter)))
 
+    def count(self, filter: IncidentFilter) -> int:
+        """Counts what `search` would return, without reading it."""
+        with self.database.read() as connection:
+            return len(search.numbers(connection, filter))
+
     def groups(self, filter: IncidentFilter, by: str) -> list[Group]:
         with self.database.read() as connection:
             return grouping.groups(connection, filter, by)
@@ -209,12 +214,16 @@ class Store:
         with self.database.read() as connection:
             return {(cause, severity): n for cause, severity, n in connection.execute(query.where(search.is_open()))}
 
-    def get(self, id_or_prefix: str) -> Incident:
-        prefix = documents.key(id_or_prefix.strip().lower())
+    def starting_with(self, prefix: str) -> list[Incident]:
+        """Returns the first few incidents whose id starts so."""
         # A range uses the index in both databases, which LIKE does not. Ids are hexadecimal, so "g" ends it.
         query = select(incidents.c.document).where(incidents.c.id >= prefix, incidents.c.id < prefix + "g")
         candidates = self._incidents(query.order_by(incidents.c.id).limit(4))
-        found = [incident for incident in candidates if incident.id.startswith(prefix)]
+        return [incident for incident in candidates if incident.id.startswith(prefix)]
+
+    def get(self, id_or_prefix: str) -> Incident:
+        prefix = documents.key(id_or_prefix.strip().lower())
+        found = self.starting_with(prefix)
         if not found or not prefix:
             raise NotFound(f"No incident in {self.name} has the id {prefix!r}. firstfault incidents lists them.")
         if len(found) > 1:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from datetime import tzinfo
 from typing import Literal
 
-from correlate.finding import PATTERNS
 from firstfault.commands.output import (
     DATA,
     Form,
@@ -20,12 +19,10 @@ from firstfault.commands.output import (
 )
 from firstfault.oncall import attempts, exports
 from firstfault.oncall.access import Access
-from firstfault.oncall.filters import about_words, unknown_place
+from firstfault.oncall.filters import about_words, unknown_diagnoses, unknown_place
 from firstfault.oncall.queries import IncidentQueries, open_queries
 from firstfault.settings import Settings
-from firstfault.settings.routing import known_causes
 from notify import wording
-from notify.routing.match import listed
 from notify.terminal.render import render_incident
 from notify.views import IncidentView
 from storage.history.grouping import Group
@@ -46,9 +43,9 @@ def list_incidents(settings: Settings, wanted: IncidentFilter, form: ListForm, b
             for piece in exports.all_as_csv(queries, wanted):
                 print(piece, end="")
             return
-        views, following = queries.page(wanted)
+        views, following = page = queries.page(wanted)
         if form in DATA:
-            print_data({"incidents": exports.as_json(queries.store, views), "next": following}, form)
+            print_data(exports.page_as_json(queries.store, page, queries.total(wanted, page)), form)
         elif form == "csv":
             print(exports.as_csv(queries.store, views), end="")
         elif views:
@@ -60,11 +57,9 @@ def list_incidents(settings: Settings, wanted: IncidentFilter, form: ListForm, b
 
 
 def _remark_on_typos(wanted: IncidentFilter, settings: Settings, store: Store) -> None:
-    """Says which values can match nothing. It is no error: history may hold the cause of a removed signature."""
-    for cause in sorted(set(listed(wanted.cause or ())) - set(known_causes(settings.signatures))):
-        remark(f"There is no cause {cause!r}. docs/reference.md lists them.")
-    for pattern in sorted(set(listed(wanted.pattern or ())) - set(PATTERNS)):
-        remark(f"There is no pattern {pattern!r}. They are: {', '.join(PATTERNS)}.")
+    """Says which values can match nothing."""
+    for diagnosis in unknown_diagnoses(store, settings, wanted):
+        remark(str(diagnosis))
     if unknown := unknown_place(store, Access(), wanted.cluster, wanted.namespace):
         remark(unknown)
 
@@ -126,7 +121,8 @@ def _show(queries: IncidentQueries, view: IncidentView, form: Form) -> None:
     print_sections(
         {
             "Links": [f"{title}: {url}" for title, url in view.links],
-            "Handling": wording.handled(view.handling, incident, zone),
+            "Handling": wording.handled(view.handling, incident, zone)
+            + [wording.silence(silence, zone) for silence in view.silences],
             "Absorbed": [f"{child.id}  {wording.headline(child)}" for child in store.children(incident.id)],
             "Timeline": [_happened(entry, zone) for entry in timeline],
             "Deliveries": [_delivered(delivery, zone) for delivery in deliveries],

@@ -13,7 +13,7 @@ from typing import Any
 from correlate import incident
 from correlate.incident import rfc3339
 from firstfault.oncall import attempts
-from firstfault.oncall.queries import IncidentQueries
+from firstfault.oncall.queries import IncidentQueries, Page
 from notify.views import IncidentView
 from notify.wording import one_line, spelled
 from storage.history.grouping import Group
@@ -36,8 +36,13 @@ def as_json(store: Store, views: Sequence[IncidentView]) -> list[dict[str, Any]]
         incident.as_json(view.incident, watched_until(view.incident.cluster) or time.time())
         | {"nodes": list(view.incident.nodes), "images": list(view.incident.images)}
         | view.handling.as_json()
+        | {"silences": [silence.as_json() for silence in view.silences]}
         for view in views
     ]
+
+
+def page_as_json(store: Store, page: Page, total: int | None) -> dict[str, Any]:
+    return {"incidents": as_json(store, page.views), "next": page.next, "total": total}
 
 
 def in_full(queries: IncidentQueries, view: IncidentView) -> dict[str, Any]:

@@ -2,21 +2,27 @@
 
 import difflib
 import math
+import re
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, tzinfo
 from typing import Any, get_args
 
+from correlate.causes.reasons import REASONS, Meaning
+from correlate.finding import PATTERNS
 from correlate.incident import SEVERITIES, Fixer
 from correlate.spellings import proper_kinds
 from firstfault.errors import UsageError
 from firstfault.oncall.access import Access
 from firstfault.oncall.times import moment
+from firstfault.settings import Settings
+from firstfault.settings.routing import known_causes
 from ingest.kinds import Catalog
 from notify import times
 from notify.routing.match import allows, listed
 from storage.history.coverage import Coverage
+from storage.history.grouping import GROUPINGS
 from storage.history.search import Values
 from storage.store import IncidentFilter, Store
 
@@ -32,6 +38,21 @@ _MOST_VALUES = 100
 
 Given = str | Sequence[str] | None
 """A flag's or a parameter's value, or one for each time that it was given."""
+
+
+class UnknownDiagnosis(UsageError):
+    """Says that a cause or a pattern does not exist, and which do."""
+
+    def __init__(self, field: str, value: str, choices: Sequence[str]) -> None:
+        causes, patterns = REASONS.get(value.lower(), Meaning())
+        near = (causes if field == "cause" else patterns) or difflib.get_close_matches(value.lower(), choices)
+        self.field, self.choices = field, sorted(set(choices))
+        self.problem = f"There is no {field} {value[:80]!r}."
+        if near:
+            self.problem += f" Did you mean {' or '.join(near)}?"
+        elif causes or patterns:
+            self.problem += " Search for it as a word."
+        super().__init__(f"{self.problem} The {field}s are: {', '.join(self.choices)}.")
 
 
 def filter_of(flags: Mapping[str, Any], zone: tzinfo = UTC, catalog: Catalog | None = None) -> IncidentFilter:
@@ -52,7 +73,7 @@ def filter_of(flags: Mapping[str, Any], zone: tzinfo = UTC, catalog: Catalog | N
             given[name] = moment(text, f"--{name}", time.time(), zone=zone, end=name == "until")
     if given.get("since", 0) >= given.get("until", math.inf):
         raise UsageError("--since must be earlier than --until.")
-    return IncidentFilter(
+    wanted = IncidentFilter(
         **given,
         victims=True,
         text=" ".join(_texts(flags.get("q"))) or None,
@@ -60,6 +81,35 @@ def filter_of(flags: Mapping[str, Any], zone: tzinfo = UTC, catalog: Catalog | N
         after=only_one(flags.get("after"), "after"),
         limit=flags.get("limit") or None,
     )
+    for field, value in groups_in(flags.get("group")):
+        wanted = _within_group(wanted, field, value, zone)
+    return wanted
+
+
+def groups_in(text: str | None) -> list[tuple[str, str]]:
+    """Reads a URL's `group`, such as `day:2026-12-21,namespace:vision`."""
+    fields = "|".join(GROUPINGS)
+    found = [part.partition(":") for part in re.split(f",(?=(?:{fields}):)", text)] if text else []
+    if len(found) > len(GROUPINGS) or any(field not in GROUPINGS or not colon for field, colon, _ in found):
+        raise UsageError(f"group is not like cause:oom-killed. Its fields are {', '.join(GROUPINGS)}.")
+    return [(field, value) for field, _, value in found]
+
+
+def _within_group(wanted: IncidentFilter, field: str, value: str, zone: tzinfo) -> IncidentFilter:
+    if field != "day":
+        return replace(wanted, groups=(*wanted.groups, (field, value)))
+    start, end = (moment(value, "The day", zone=zone, end=end) for end in (False, True))
+    return replace(wanted, since=max(start, wanted.since or start), until=min(end, wanted.until or end))
+
+
+def unknown_diagnoses(store: Store, settings: Settings, wanted: IncidentFilter) -> list[UnknownDiagnosis]:
+    """Finds the causes and patterns that can match nothing. History may hold the cause of a removed signature."""
+    return [
+        UnknownDiagnosis(field, value, choices)
+        for field, choices in (("cause", known_causes(settings.signatures)), ("pattern", PATTERNS))
+        for value in listed(getattr(wanted, field) or ())
+        if value.lower() not in choices and not store.count(IncidentFilter(groups=((field, value.lower()),), limit=1))
+    ]
 
 
 def strict_filter_of(flags: Mapping[str, Any], zone: tzinfo, catalog: Catalog) -> IncidentFilter:

@@ -1,10 +1,14 @@
 """Answers people's queries of the database, for the command line, Slack and the web page."""
 
+import re
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import NamedTuple
+
+from msgspec import structs
 
 from correlate.attempt import Attempt
 from correlate.incident import Incident
@@ -18,14 +22,18 @@ from ingest.kinds import Catalog
 from ingest.signals import Ref
 from notify import wording
 from notify.presenter import Presenter
+from notify.routing.mutes import covers
 from notify.views import IncidentView
 from storage.errors import NotFound
+from storage.history import index
 from storage.history.grouping import GROUPINGS, QUARTER_HOUR, Group
 from storage.incidents.actions import Silence
 from storage.store import IncidentFilter, Store
 
 SHIFT = 12 * 3600
+MOST_COUNTED = 10_000
 _SIMILAR = 5
+_ID = re.compile(r"[0-9a-f]{4,}")
 
 
 class Page(NamedTuple):
@@ -81,8 +89,11 @@ class IncidentQueries:
         return replace(self.views([incident])[0], recurrence=self.store.recurrence(incident))
 
     def views(self, incidents: Sequence[Incident]) -> list[IncidentView]:
-        acts = self.store.actions([incident.id for incident in incidents])
-        return [self.presenter.incident(incident, acts[incident.id]) for incident in incidents]
+        """Returns the incidents with the actions and silences that are in force on them."""
+        now, acts = time.time(), self.store.actions([incident.id for incident in incidents])
+        views = [self.presenter.incident(incident, acts[incident.id]) for incident in incidents]
+        silences = self.silences(now) if any(view.incident.state == "open" for view in views) else []
+        return [self._as_of(now, view, silences) for view in views]
 
     def search(self, wanted: IncidentFilter) -> list[IncidentView]:
         return self.views(self.store.search(self._narrowed(wanted)))
@@ -91,6 +102,13 @@ class IncidentQueries:
         found = self.search(replace(wanted, limit=wanted.limit and wanted.limit + 1))
         shown = found[: wanted.limit]
         return Page(shown, shown[-1].incident.id if len(found) > len(shown) else None)
+
+    def total(self, wanted: IncidentFilter, page: Page) -> int | None:
+        """Counts the matches on this page and all others. Returns None for more than `MOST_COUNTED`."""
+        if page.next is None and wanted.after is None:
+            return len(page.views)
+        found = self.store.count(self._narrowed(replace(wanted, after=None, limit=MOST_COUNTED + 1)))
+        return found if found <= MOST_COUNTED else None
 
     def groups(self, wanted: IncidentFilter, by: str) -> list[Group]:
         """Counts the matches by a field, the largest group or the latest day first. Ignores `limit`."""
@@ -156,10 +174,31 @@ class IncidentQueries:
         return self.access.bounds
 
     def _narrowed(self, wanted: IncidentFilter) -> IncidentFilter:
-        """Limits a search to the incidents and the words that the reader may see."""
-        return replace(
-            wanted, within=self.access.namespaces, recipients=self.access.recipients, logs=self.presenter.logs
+        """Limits a search to the incidents and the words that the reader may see, and looks up the ids among them."""
+        theirs = IncidentFilter(
+            within=self.access.namespaces, recipients=self.access.recipients, logs=self.presenter.logs
         )
+        wanted = replace(wanted, within=theirs.within, recipients=theirs.recipients, logs=theirs.logs)
+        words = index.words(wanted.text or "")[: index.MOST_WORDS]
+        found = [one.id for word in words if _ID.fullmatch(word) for one in self.store.starting_with(word)]
+        ids = [id for id in found if id in words]
+        # The start of an id can also be a number or a part of a name, which then wins.
+        if found and not ids and len(words) == 1 and not self.store.count(replace(theirs, text=wanted.text, limit=1)):
+            ids = found
+        return replace(wanted, text=None, ids=tuple(ids)) if ids else wanted
+
+    def _as_of(self, now: float, view: IncidentView, silences: Sequence[Silence]) -> IncidentView:
+        incident, acts = view.incident, view.handling
+        is_open = incident.state == "open"
+        muting = (
+            silence
+            for silence in (silences if is_open else ())
+            if covers(silence, incident)
+            if silence.recipients is None or self.store.is_routed_to(silence.recipients, incident.id)
+        )
+        # A snooze outlives a resolve by hand, which lapses if the fault goes on.
+        acts = structs.replace(acts, snoozed=acts.at(now).snoozed if is_open or acts.resolved else None)
+        return replace(view, handling=acts, silences=tuple(muting))
 
     def _involving(self, name: str) -> list[IncidentView]:
         """Returns the latest incidents that involve a name, and the open ones however old."""

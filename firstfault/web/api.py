@@ -3,8 +3,7 @@
 from aiohttp import web
 
 from firstfault.oncall import exports
-from firstfault.oncall.filters import FILTERS, filter_of
-from firstfault.web.request import HISTORY, REPORT, Download, PageRequest
+from firstfault.web.request import HISTORY, MATCHING, REPORT, Download, PageRequest
 from notify.report.render import render
 
 
@@ -12,8 +11,7 @@ def incidents(visit: PageRequest) -> web.Response:
     query = visit.query(HISTORY, strict=True)
     if "by" in query:
         return web.json_response({"by": query["by"], "groups": exports.groups_as_json(visit.groups(query))})
-    page = visit.page(query)
-    return web.json_response({"incidents": exports.as_json(visit.queries.store, page.views), "next": page.next})
+    return web.json_response(exports.page_as_json(visit.queries.store, *visit.page(query)))
 
 
 def incident(visit: PageRequest) -> web.Response:
@@ -25,5 +23,5 @@ def report(visit: PageRequest) -> web.Response:
 
 
 def csv(visit: PageRequest) -> Download:
-    wanted = filter_of(visit.query(FILTERS, strict=True), visit.settings.zone, visit.settings.catalog)
+    wanted = visit.wanted(visit.query(MATCHING, strict=True))
     return Download("incidents.csv", "text/csv", exports.all_as_csv(visit.queries, wanted))

@@ -53,7 +53,8 @@ def mount(app: web.Application, store: Store, settings: Settings, access: Access
     """Adds the routes at the root and under the path of `web.url`, since only some proxies strip that."""
     site, prefix = _Site(store, settings, access), settings.web.prefix
     routes: dict[str, _Handler] = {prefix: pages.open_incidents} if prefix else {}
-    routes |= {start + path: handler for start in (prefix, "") for path, handler in _ROUTES.items()}
+    for start in (prefix, ""):
+        routes |= {start + form: one for path, one in _ROUTES.items() for form in (path, path.rstrip("/") + "/")}
     for path, handler in (routes | {"/{rest:.*}": _nowhere}).items():
         app.router.add_route("*", path, partial(site.answer, handler))
     app.on_response_prepare.append(_add_headers)

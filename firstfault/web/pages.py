@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 from aiohttp import web
 from markupsafe import Markup
 
-from correlate.causes import CAUSES
 from correlate.incident import SEVERITIES, Incident, Part
-from correlate.own.incidents import OWN_CAUSES
 from firstfault.errors import UsageError
 from firstfault.oncall import attempts
-from firstfault.oncall.filters import FILTERS
+from firstfault.oncall.filters import UnknownDiagnosis, alternatives, groups_in, unknown_place
+from firstfault.oncall.queries import MOST_COUNTED
+from firstfault.settings.routing import known_causes
 from firstfault.web.rendering import page
-from firstfault.web.request import HISTORY, REPORT, Download, PageRequest, error_text
+from firstfault.web.request import HISTORY, MATCHING, REPORT, Download, PageRequest, error_text
 from notify.presenter import note_without_logs
 from notify.report.html import fragment
 from notify.report.render import render
@@ -55,12 +55,19 @@ def open_incidents(visit: PageRequest) -> web.Response:
 def history(visit: PageRequest) -> web.Response:
     query, queries = visit.query(HISTORY), visit.queries
     _drop_blank_fields(visit, "incidents", query)
-    found: dict[str, Any] = {"page": None, "groups": None, "problem": ""}
+    found: dict[str, Any] = {"page": None, "groups": None, "problem": "", "unknown": None, "within": [], "hint": None}
     try:
+        found["within"] = groups_in(query.get("group"))
         if "by" in query:
             found["groups"] = visit.groups(query)
         else:
-            found["page"] = visit.page(query)
+            found["page"], found["total"] = visit.page(query)
+        if not (found["groups"] or found.get("total", 0) != 0):
+            found["hint"] = unknown_place(
+                queries.store, queries.access, *(alternatives(query.get(name)) for name in ("cluster", "namespace"))
+            )
+    except UnknownDiagnosis as error:
+        found |= {"problem": error.problem, "unknown": error}
     except UsageError as error:
         found["problem"] = error_text(error)
     return page(
@@ -68,13 +75,13 @@ def history(visit: PageRequest) -> web.Response:
         "history.html",
         status=400 if found["problem"] else 200,
         query=query,
-        filters=visit.query(FILTERS),
-        narrowing=_filters_of_group,
+        filters=visit.query(MATCHING),
+        most_counted=MOST_COUNTED,
         most=_MOST_LISTED,
         groupings=GROUPINGS,
         severities=SEVERITIES[::-1],
         clusters=queries.store.clusters(),
-        causes=sorted(CAUSES | OWN_CAUSES),
+        causes=sorted(set(known_causes(visit.settings.signatures))),
         **found,
     )
 
@@ -122,15 +129,6 @@ def _drop_blank_fields(visit: PageRequest, path: str, query: dict[str, str]) -> 
     """Redirects to the same URL without a form's blank fields, so that it is fit to share."""
     if any("" in values for values in visit.parameters.values()):
         raise web.HTTPSeeOther(visit.link(path, **query))
-
-
-def _filters_of_group(by: str, value: str) -> dict[str, str]:
-    """Returns the filters that list a group's incidents, if there are any."""
-    if by == "day":
-        return {"since": value, "until": value}
-    if by == "name" and "/" in value:
-        return dict(zip(("namespace", "name"), value.split("/", 1), strict=True))
-    return {by: value} if value and by in FILTERS else {}
 
 
 def _is_stale(watched_until: float | None, now: float) -> bool:

@@ -9,7 +9,7 @@ from urllib.parse import quote, urlencode
 from aiohttp import web
 
 from firstfault.errors import UsageError
-from firstfault.oncall.filters import FILTERS, as_one_text, filter_of
+from firstfault.oncall.filters import FILTERS, as_one_text, filter_of, unknown_diagnoses
 from firstfault.oncall.queries import IncidentQueries, Page
 from firstfault.oncall.report import report_for
 from firstfault.settings import Settings
@@ -19,7 +19,8 @@ from storage.errors import NotFound
 from storage.history.grouping import Group
 from storage.store import IncidentFilter
 
-HISTORY = (*FILTERS, "by", "limit", "after")
+MATCHING = (*FILTERS, "group")
+HISTORY = (*MATCHING, "by", "limit", "after")
 REPORT = ("week", "since", "until", "cluster", "namespace")
 _LARGEST_PAGE = 1000
 _PAGE = 50
@@ -57,14 +58,16 @@ class PageRequest:
     def incident_link(self, id: str) -> str:
         return self.link(f"incidents/{id}")
 
-    def page(self, query: Mapping[str, str]) -> Page:
+    def page(self, query: Mapping[str, str]) -> tuple[Page, int | None]:
+        """Returns a page of the history, and the number of all matches unless they are too many to count."""
+        wanted = self.wanted(query)
         try:
-            return self.queries.page(self._wanted(query))
+            return (page := self.queries.page(wanted)), self.queries.total(wanted, page)
         except NotFound:
             raise UsageError(f"after {query['after']!r} names no incident. Start again from the first page.") from None
 
     def groups(self, query: Mapping[str, str]) -> list[Group]:
-        return self.queries.groups(self._wanted(query), query["by"])
+        return self.queries.groups(self.wanted(query), query["by"])
 
     def incident(self) -> IncidentView:
         try:
@@ -78,11 +81,18 @@ class PageRequest:
         given: dict[str, Any] = {name: query.get(name) for name in REPORT}
         return report_for(self.queries.store, self.settings, **given)
 
-    def _wanted(self, query: Mapping[str, str]) -> IncidentFilter:
-        limit = query.get("limit", str(_PAGE))
-        if not re.fullmatch(r"[0-9]{1,4}", limit) or not 1 <= int(limit) <= _LARGEST_PAGE:
-            raise UsageError(f"limit {limit!r} is not a number from 1 to {_LARGEST_PAGE}.")
-        return filter_of({**query, "limit": int(limit)}, self.settings.zone, self.settings.catalog)
+    def wanted(self, query: Mapping[str, str]) -> IncidentFilter:
+        wanted = filter_of({**query, "limit": _limit(query)}, self.settings.zone, self.settings.catalog)
+        if unknown := unknown_diagnoses(self.queries.store, self.settings, wanted):
+            raise unknown[0]
+        return wanted
+
+
+def _limit(query: Mapping[str, str]) -> int:
+    limit = query.get("limit", str(_PAGE))
+    if not re.fullmatch(r"[0-9]{1,4}", limit) or not 1 <= int(limit) <= _LARGEST_PAGE:
+        raise UsageError(f"limit {limit!r} is not a number from 1 to {_LARGEST_PAGE}.")
+    return int(limit)
 
 
 def error_text(error: UsageError) -> str:

@@ -5,12 +5,14 @@ import re
 import sqlite3
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from sqlalchemy import URL, Connection, Engine, QueuePool, create_engine, event, make_url
 from sqlalchemy.engine import ExceptionContext
-from sqlalchemy.exc import ArgumentError
+from sqlalchemy.exc import ArgumentError, DisconnectionError
+from sqlalchemy.pool import ConnectionPoolEntry
 
 from storage.errors import StorageError
 
@@ -101,6 +103,14 @@ def _reconnect_if_read_only(context: ExceptionContext) -> None:
         context.is_disconnect = True
 
 
+def _reconnect_if_replaced(path: Path, _connection: object, entry: ConnectionPoolEntry, _proxy: object) -> None:
+    """Discards a connection to a file in whose place there is now another, as after `demo` has run again."""
+    with suppress(OSError):
+        status = path.stat()
+        if not os.path.samestat(entry.info.setdefault("file", status), status):
+            raise DisconnectionError
+
+
 def _checkpoint_if_full(context: ExceptionContext) -> None:
     """Lets a second try succeed if the file has free pages, and only the write-ahead log could not grow."""
     is_full = getattr(context.original_exception, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_FULL
@@ -123,6 +133,8 @@ def _sqlite(url: URL, *, create: bool) -> Engine:
     )
     if not in_memory and "uri" not in url.query:
         _prepare_file(Path(str(url.database)), create=create)
+        if not create:
+            event.listen(engine, "checkout", partial(_reconnect_if_replaced, Path(str(url.database))))
     event.listen(engine, "handle_error", _checkpoint_if_full)
     event.listen(engine, "connect", _configure_sqlite)
     event.listen(engine, "begin", _begin_sqlite)

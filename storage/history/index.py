@@ -16,6 +16,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
+from correlate.causes.reasons import REASONS, Meaning
 from correlate.incident import Incident
 from storage.db.statements import batches
 from storage.incidents import documents
@@ -34,6 +35,8 @@ _PARTS = select(parts).where(parts.c.incident.in_(_IDS))
 
 _WORD = re.compile(r"([^\W_]{1,40})[^\W_]*")
 """Captures the first 40 characters of a word."""
+MOST_WORDS = 30
+"""A search ignores any more."""
 _LOG_LINES = 10
 _PROSE_WORDS = 500
 _NAMES = 10_000
@@ -57,6 +60,13 @@ def term(field: str, value: str) -> str:
 def marked(word: str) -> str:
     """Returns the term for a word that is not only a log's. FTS5 keeps the mark, and `words` never gives it."""
     return f"\N{PILCROW SIGN}{word}"
+
+
+def terms_for(word: str, *, logs: bool) -> list[str]:
+    """Returns the terms of which a row must have one to match a word, which may be Kubernetes' name for a diagnosis."""
+    causes, patterns = REASONS.get(word, Meaning())
+    meant = [*(term("cause", cause) for cause in causes), *(term("pattern", pattern) for pattern in patterns)]
+    return [marked(word), *([word] if logs else []), *meant]
 
 
 def name_entry(role: str, name: str) -> str:

@@ -90,7 +90,11 @@ class IncidentFilter:
     wrong: bool = False
     """Only those whose diagnosis someone has marked wrong."""
     involving: str | None = None
-    """The exact name of the subject or of a part of it. This alone finds absorbed incidents too."""
+    """The exact name of the subject or of a part of it. It finds absorbed incidents too."""
+    ids: tuple[str, ...] | None = None
+    """These find absorbed incidents too."""
+    groups: tuple[tuple[str, str], ...] = ()
+    """Each is a field and a value, and keeps exactly what grouping by that field counts under that value."""
     within: tuple[str, ...] | None = None
     """Globs for the namespaces that the reader may see."""
     recipients: tuple[str, ...] | None = None
@@ -102,6 +106,11 @@ class IncidentFilter:
 
 def page(connection: Connection, wanted: IncidentFilter) -> list[str]:
     """Returns the documents of the matching incidents, newest first."""
+    return _documents(connection, numbers(connection, wanted))
+
+
+def numbers(connection: Connection, wanted: IncidentFilter) -> list[int]:
+    """Returns the row numbers of the matching incidents, newest first."""
     query, cursor = _Query(wanted), None
     if connection.dialect.name == "postgresql":
         connection.execute(select(*(func.set_config(name, value, True) for name, value in _FOR_A_PAGE.items())))
@@ -109,16 +118,12 @@ def page(connection: Connection, wanted: IncidentFilter) -> list[str]:
         cursor = connection.execute(select(*_ORDER).filter_by(id=documents.key(wanted.after))).first()
         if cursor is None:
             raise NotFound(f"No incident has the id {wanted.after!r}, so no page follows it.")
-    if query.is_direct:
-        found = select(incidents.c.number).where(*query.conditions())
-        if cursor is not None:
-            found = found.where(query.time <= cursor[0], tuple_(query.time, incidents.c.number) < tuple(cursor))
-        numbers = list(
-            connection.scalars(found.order_by(query.time.desc(), incidents.c.number.desc()).limit(wanted.limit))
-        )
-    else:
-        numbers = query.through_index(connection, cursor and index.key_of(*cursor))
-    return _documents(connection, numbers)
+    if not query.is_direct:
+        return query.through_index(connection, cursor and index.key_of(*cursor))
+    found = select(incidents.c.number).where(*query.conditions())
+    if cursor is not None:
+        found = found.where(query.time <= cursor[0], tuple_(query.time, incidents.c.number) < tuple(cursor))
+    return list(connection.scalars(found.order_by(query.time.desc(), incidents.c.number.desc()).limit(wanted.limit)))
 
 
 def conditions(wanted: IncidentFilter) -> list[ColumnElement[bool]]:
@@ -190,13 +195,13 @@ class _Query:
         self._terms = [[index.term(field, value) for value in values] for field, values in exact.items()]
         """A row must have one term of each list."""
         if wanted.text is not None:
-            words = index.words(documents.storable(wanted.text))[:30] or [index.term("no", "word")]
-            self._terms += [[index.marked(word), word] if wanted.logs else [index.marked(word)] for word in words]
+            words = index.words(documents.storable(wanted.text))[: index.MOST_WORDS] or [index.term("no", "word")]
+            self._terms += [index.terms_for(word, logs=wanted.logs) for word in words]
         is_alone = list(names) == ["namespace"] and not self._equal and wanted.text is None
         self._by_namespace_only = names["namespace"] if is_alone else ()
         is_single = sum(map(len, self._equal.values())) <= 1
         self._is_plain = wanted.text is None and not names and not self._namespaces and is_single
-        is_by_id = wanted.wrong or (wanted.involving, wanted.resolved_since) != (None, None)
+        is_by_id = wanted.wrong or (wanted.involving, wanted.ids, wanted.resolved_since) != (None, None, None)
         self._is_few = is_by_id or wanted.state == "open"
         # A short list of ids is sorted. With the + 0, the planner does not walk the history in order instead.
         self.time = incidents.c.opened_at + 0 if is_by_id else incidents.c.opened_at
@@ -212,7 +217,7 @@ class _Query:
             found.append(self.time >= wanted.since)
         if wanted.until is not None:
             found.append(self.time < wanted.until)
-        if wanted.involving is None and not wanted.absorbed:
+        if wanted.involving is None and wanted.ids is None and not wanted.absorbed:
             found.append(self._is_top_level())
         if self._is_plain and not self._is_few:
             for name, (value,) in self._equal.items():
@@ -285,6 +290,9 @@ class _Query:
         wanted, found = self._wanted, []
         if wanted.state is not None:
             found.append({"open": is_open(), "resolved": ~is_open()}.get(wanted.state, false()))
+        if wanted.ids is not None:
+            found.append(incidents.c.id.in_(wanted.ids))
+        found += [_is_in_group(field, documents.key(value)) for field, value in wanted.groups]
         ids = select(incidents.c.id).correlate(None)
         if wanted.involving is not None:
             name = documents.key(wanted.involving)
@@ -321,6 +329,17 @@ class _Query:
 
     def _in_namespaces(self, rows: FromClause) -> list[ColumnElement[bool]]:
         return [or_(false(), *(_like(rows.c.namespace, glob.lower()) for glob in globs)) for globs in self._namespaces]
+
+
+def _is_in_group(field: str, value: str) -> ColumnElement[bool]:
+    if field in ("node", "image"):
+        return incidents.c.id.in_(select(parts.c.incident).filter_by(name=value, role=field))
+    if field == "name":
+        namespace = incidents.c.namespace
+        whole = case((namespace == "", ""), else_=namespace + "/") + incidents.c.name
+        return incidents.c.name.in_((value, value.partition("/")[2])) & (whole == value)
+    is_equal = incidents.c[field] == value
+    return is_equal & (incidents.c.kind_lower == value.lower()) if field == "kind" else is_equal
 
 
 def _given(wanted: IncidentFilter, fields: dict[str, str]) -> dict[str, tuple[str, ...]]:
