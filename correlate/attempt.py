@@ -50,6 +50,10 @@ class Attempt(Struct, frozen=True, kw_only=True, omit_defaults=True):
     workload: Ref
     """The topmost owner, which is the subject of incidents."""
     workload_uid: str = ""
+    is_job: bool = False
+    """The workload is meant to finish, so the runtime of a failure is lost. Set for pods."""
+    family: str = ""
+    """Set if it holds GPUs."""
     series: str = ""
     """The workload's name without a generated suffix, which the submissions of one job share."""
     run: Ref | None = None
@@ -112,6 +116,31 @@ class Attempt(Struct, frozen=True, kw_only=True, omit_defaults=True):
         has_log = any(type(signal) is LogTail for signal in self.signals)
         has_output = self.error or has_log or (self.finding and self.finding.log)
         return replace(self, error="", finding=None, signals=()) if has_output else self
+
+
+class Hold(Struct, frozen=True, kw_only=True, gc=False, omit_defaults=True):
+    """Describes a time in which a pod held GPUs while its work was broken or hung, or while it did not use them."""
+
+    workload: Ref
+    family: str = ""
+    pod: str
+    """Its `pod_key`."""
+    node: str = ""
+    gpus: float
+    start: float
+    end: float | None = None
+    incident: str
+    cause: str = ""
+    is_idle: bool = False
+
+    @property
+    def key(self) -> str:
+        return f"{self.pod}@{self.start:.3f}"
+
+
+def pod_key(uid: str, pod: Ref) -> str:
+    """Returns what the keys of a pod's attempts start with. A pasted pod may have no uid."""
+    return uid or f"{pod.namespace}/{pod.name}"
 
 
 class NodePeriod(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -230,12 +259,13 @@ class NodeRecord(Struct, frozen=True, kw_only=True, omit_defaults=True):
 class History(Struct, frozen=True):
     """Holds records, in any order: those that are new or changed, or those that a correlator starts from.
 
-    A correlator starts from the attempts that are `remembered`, the periods that have no `end`, and all nodes' records.
+    It starts from the attempts that are `remembered`, the periods and holds with no `end`, and all nodes' records.
     """
 
     attempts: Sequence[Attempt] = ()
     nodes: Sequence[NodePeriod] = ()
     records: Sequence[NodeRecord] = ()
+    holds: Sequence[Hold] = ()
 
     def __bool__(self) -> bool:
-        return bool(self.attempts or self.nodes or self.records)
+        return bool(self.attempts or self.nodes or self.records or self.holds)

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from typing import assert_never
 
 from correlate.attempt import History
+from correlate.describe.held import note_holds
 from correlate.describe.incident import Describer
 from correlate.detect.accessories.examine import restore_links
 from correlate.detect.examiner import BugHandler, Examiner
@@ -137,8 +138,10 @@ class Correlator:
 
     def take_history(self) -> History:
         """Returns the records that are new or changed since the last call. They are to be stored with the changes."""
-        nodes = self._view.node_history
-        return History(self._view.attempts.take_changed(), nodes.take_changed(), nodes.records.take_changed())
+        attempts, nodes, holds = self._view.attempts, self._view.node_history, self._view.holds
+        return History(
+            attempts.take_changed(), nodes.take_changed(), nodes.records.take_changed(), holds.take_changed()
+        )
 
     @property
     def has_started(self) -> bool:
@@ -234,6 +237,7 @@ class Correlator:
         try:
             verdict = weigh(view, self._merger, subject, before.cause if before else None)
             wake = min(verdict.wake, lifecycle.step(subject, verdict, not_before=hold_until, force=force))
+            note_holds(view, subject, verdict, lifecycle.open)
         except Exception as error:
             self.examiner.contain(subject, error)
             return
@@ -245,5 +249,15 @@ class Correlator:
         if subject in view.unreported and not lifecycle.is_settling(subject):
             del view.unreported[subject]
             self._queue.object_deadlines.set(subject, view.now)
+        if subject in view.own_subjects and subject in lifecycle.open:
+            self._end_unseen_holds()
         if before is None and subject in lifecycle.open:
             self._queue.add_subjects(self._merger.victims(subject))
+
+    def _end_unseen_holds(self) -> None:
+        """Stops counting GPUs that are out of sight. A fault that is still there afterwards gets that time back."""
+        view = self._view
+        for workload in view.holds:
+            if not can_judge(view, workload):
+                view.holds.set(workload, (), view.now)
+                self._queue.stale_subjects[workload] = None

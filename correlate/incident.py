@@ -146,7 +146,7 @@ class Incident(Struct, frozen=True, kw_only=True):
     gpus: float = 0
     """Held by the broken work at `updated_at`."""
     gpu_hours: float = 0
-    """Held while broken, up to `updated_at`."""
+    """Held while broken, up to `updated_at`. It serves where there is no database, which has the whole cost."""
     contact: Contact = Contact()
     contact_sources: dict[str, Address] = {}
     """What `contact` is made from, so that a source that is deleted or not watched still counts."""
@@ -250,6 +250,6 @@ def as_json(incident: Incident, now: float) -> dict[str, Any]:
         "log": incident.log,
         "commands": [to_builtins(command) for command in incident.commands],
         "affected": [to_builtins(ref) for ref in incident.affected],
-        "gpu_hours": round(incident.gpu_hours_at(now), 3),
+        "gpu_hours": round(max(incident.gpu_hours_at(now), incident.spent.gpu_hours if incident.spent else 0), 3),
         "impact": {"was_serving": incident.impact.was_serving, **asdict(incident.impact)},
     }

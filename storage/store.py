@@ -12,7 +12,7 @@ from sqlalchemy import CompoundSelect, Connection, Select, case, false, func, se
 from correlate.incident import Change, Incident, Ref
 from storage import clusters as named_clusters
 from storage import schema
-from storage.attempts import records
+from storage.attempts import cost, records
 from storage.commit import Commit
 from storage.coordination.watch_lock import WatchLock
 from storage.db.database import Database
@@ -168,8 +168,7 @@ class Store:
         # Before the incidents, because its row lock makes two writers of one cluster take turns.
         connection.execute(watermark.on_conflict_do_update(index_elements=["name"], set_={"watched_until": latest}))
         IncidentWriter(connection, cluster).record(commit.changes)
-        if commit.history:
-            records.write(connection, cluster, commit.history)
+        records.write(connection, cluster, commit.history, commit.changes)
 
     def latest(self, subject: Ref) -> Incident | None:
         """Returns the open incident about a part of firstfault itself, or else its newest, in any cluster."""
@@ -202,6 +201,11 @@ class Store:
     def groups(self, filter: IncidentFilter, by: str) -> list[Group]:
         with self.database.read() as connection:
             return grouping.groups(connection, filter, by)
+
+    def gpu_hours(self, ids: Collection[str]) -> dict[str, float]:
+        """Returns what each incident has cost, with those that it has absorbed."""
+        with self.database.read() as connection:
+            return dict.fromkeys(ids, 0.0) | cost.of_incidents(connection, ids)
 
     def similar(self, incident: Incident, most: int) -> list[Incident]:
         with self.database.read() as connection:

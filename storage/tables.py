@@ -100,6 +100,7 @@ incidents = Table(
     Column("updated_at", Double, nullable=False),
     Column("resolved_at", Double),
     Column("resolution", Text),
+    # Only release 0.1.0 reads it. The cost is in `gpu_losses`.
     Column("gpu_hours", Double, nullable=False),
     # No foreign key: a child may be stored before its parent, and outlive it.
     Column("parent", Text),
@@ -341,11 +342,17 @@ attempts = Table(
     Column("gpus", Double, nullable=False),
     Column("is_side", Boolean, nullable=False),
     Column("remembered", Boolean, nullable=False),
+    # Copied from the document, for `storage.attempts.losses`.
+    _text("run"),
+    _text("family"),
+    # For a job's pod that ran with GPUs: succeeded, failed or stopped. One that was stopped with its job has the job's.
+    _text("result"),
     Column("document", Text, nullable=False),
     Column("diagnosis", Text),
     Index("ix_attempts_ended", "cluster", "ended"),
     Index("ix_attempts_name", "cluster", "name", "ended"),
     _partial("ix_attempts_remembered", "cluster", "ended", where="remembered"),
+    _partial("ix_attempts_result", "cluster", "ended", "namespace", "result", "started", "gpus", where="result <> ''"),
 )
 
 attempt_sums = Table(
@@ -354,10 +361,29 @@ attempt_sums = Table(
     # The start of the quarter hour in which the attempts ended.
     Column("at", Double, primary_key=True),
     _cluster(primary_key=True),
-    *(Column(name, Text, primary_key=True) for name in ("namespace", "outcome", "cause")),
+    *(Column(name, Text, primary_key=True) for name in ("namespace", "outcome", "cause", "result")),
     Column("attempts", BigInteger, nullable=False),
     Column("seconds", Double, nullable=False),
     Column("gpu_seconds", Double, nullable=False),
+)
+
+# `storage.attempts.cost` says what a row means.
+gpu_losses = Table(
+    "gpu_losses",
+    metadata,
+    _cluster(primary_key=True),
+    Column("key", Text, primary_key=True),
+    # Of the workload.
+    *(Column(name, Text, nullable=False) for name in ("kind", "namespace", "name", "family")),
+    *(Column(name, Text, nullable=False) for name in ("pod", "node", "sort", "cause")),
+    Column("incident", Text),
+    Column("started", Double, nullable=False),
+    Column("ended", Double),
+    Column("gpus", Double, nullable=False),
+    Column("gpu_seconds", Double, nullable=False),
+    Index("ix_gpu_losses_ended", "ended", "started"),
+    Index("ix_gpu_losses_name", "cluster", "name", "ended"),
+    _partial("ix_gpu_losses_incident", "incident", where="incident IS NOT NULL"),
 )
 
 node_periods = Table(

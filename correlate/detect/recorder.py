@@ -4,7 +4,7 @@ import sys
 
 from msgspec.structs import replace
 
-from correlate.attempt import Attempt, Outcome
+from correlate.attempt import Attempt, Outcome, pod_key
 from correlate.detect.node import job_deaths
 from correlate.detect.node.gpu_stack import gpus_of
 from correlate.detect.pod import containers, identity, phases, restarts, steps
@@ -34,6 +34,8 @@ def record_pod(
     if fault and _was_stopped(view, pod, chain, fault, is_new=not (prior and prior.ended_pod)):
         fault = None
     is_over = is_leaving or pod.phase in ("Succeeded", "Failed")
+    if not is_live or pod.phase in ("Succeeded", "Failed"):
+        view.holds.release(pod_key(pod.uid, pod.ref), min(_finished(pod) or view.now, view.now))
     restarted = None if is_over else _record_restarts(view, pod, chain, fault)
     if fault is None:
         news = attempts.clear_failure(chain[-1], pod)
@@ -105,10 +107,12 @@ def attempt_of(view: ClusterState, pod: Pod, chain: list[Ref], end: float, outco
         restart, start = last.restart + 1, None
     elif not restart:  # Init containers hold the GPUs too.
         start = min(filter(None, map(_started, pod.containers)), default=None)
-    top = view.objects.last_seen(chain[-1])
+    top, kind, gpus = view.objects.last_seen(chain[-1]), view.kind(chain[-1]), gpus_of(pod) if pod.node else 0
     return Attempt(
         workload=chain[-1],
         workload_uid=top.uid if top else "",
+        is_job=pod.spec.restart_policy != "Always" if chain[-1].kind == "Pod" else kind.role in ("run", "schedule"),
+        family=kind.family if gpus else "",
         series=identity.series_of(view, chain[-1]),
         run=chain[-2] if len(chain) > 2 else None,
         step=identity.step_of(pod),
@@ -121,11 +125,11 @@ def attempt_of(view: ClusterState, pod: Pod, chain: list[Ref], end: float, outco
         created=pod.created,
         start=start and min(start, end),
         end=end,
-        gpus=gpus_of(pod) if pod.node else 0,
+        gpus=gpus,
         template=identity.template_of(pod, name),
         revision=identity.revision_of(pod),
         was_ready=pod.ready or _was_ready(view, pod, start),
-        has_served=view.kind(chain[-1]).role == "server" and has_served(view, pod),
+        has_served=kind.role == "server" and has_served(view, pod),
         outcome=outcome,
     )
 
@@ -209,9 +213,7 @@ def _record_restarts(view: ClusterState, pod: Pod, chain: list[Ref], fault: Find
 
 def _record_end(view: ClusterState, pod: Pod, chain: list[Ref]) -> None:
     """Records a pod that has succeeded, or that was ended on purpose."""
-    exits = [container.exit for container in pod.containers if container.state == "terminated" and container.exit]
-    is_finished = pod.phase in ("Succeeded", "Failed")
-    end = max((ended.finished or 0.0 for ended in exits), default=0.0) if is_finished else 0.0
+    end = _finished(pod)
     # A server that is told to stop exits with 0 too.
     has_succeeded = steps.has_succeeded(pod) and (pod.deleting is None or view.kind(chain[-1]).role == "run")
     attempt = attempt_of(view, pod, chain, min(end or view.now, view.now), "succeeded" if has_succeeded else "stopped")
@@ -274,6 +276,14 @@ def _was_ready(view: ClusterState, pod: Pod, start: float | None) -> bool:
 
 def _container(pod: Pod, name: str) -> Container | None:
     return next((container for container in pod.containers if container.name == name), None)
+
+
+def _finished(pod: Pod) -> float:
+    """Returns when a finished pod's last container ended, or else 0."""
+    if pod.phase not in ("Succeeded", "Failed"):
+        return 0.0
+    exits = [container.exit for container in pod.containers if container.state == "terminated" and container.exit]
+    return max((ended.finished or 0.0 for ended in exits), default=0.0)
 
 
 def _started(container: Container) -> float | None:

@@ -10,6 +10,7 @@ from correlate.finding import NEVER
 from correlate.rules import Rules
 from correlate.signatures import Signatures
 from correlate.state.attempts import Attempts
+from correlate.state.attempts.holds import Holds
 from correlate.state.controller_activity import ControllerActivity
 from correlate.state.events import EventCache
 from correlate.state.findings import FindingIndex
@@ -78,6 +79,7 @@ class ClusterState:
         self.watched_until = watched_until or 0.0
         """When the last process stopped."""
         self.attempts = Attempts(None if history is None else history.attempts, watched_until)
+        self.holds = Holds(None if history is None else history.holds, self.watched_until)
         self.node_history = NodeHistory(history)
         self.unreported: dict[Ref, AnyObject] = {}
         """Subjects that failed for good, and were deleted, replaced or retried before their incident could open."""

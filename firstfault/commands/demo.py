@@ -11,9 +11,11 @@ import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
+from correlate.attempt import Attempt, History, Hold
 from correlate.incident import Change, Incident, Resolution
 from firstfault.commands.output import print_lines, remark
 from firstfault.errors import UsageError
@@ -95,7 +97,8 @@ def add_sample_history(store: Store, cluster: str, now: float) -> None:
             at = opened.opened_at + min(draw.lognormvariate(6, 0.8), (resolved.updated_at - opened.opened_at) / 2)
             store.act(opened.id, "acknowledged", Action(_ACTOR, at), via="made up", key="sample")
         note = _ENDINGS[resolved.resolution or "recovered"]
-        store.commit(cluster, [Change("resolved", resolved, note)], watched_until=resolved.updated_at)
+        changes, history = [Change("resolved", resolved, note)], _gpu_time(draw, resolved, opened.gpus)
+        store.apply(Commit(cluster, changes, resolved.updated_at, history=history))
     with store.cluster_outbox(cluster).transaction() as transaction:
         transaction.take(now, len(incidents), in_order=True, skipping=())
         for opened, resolved in incidents:
@@ -130,9 +133,26 @@ def _incidents(draw: random.Random, start: float, now: float) -> Iterator[tuple[
             updated_at=at,
             failed_at=at if fault.final else None,
             critical_since=at if fault.severity == "critical" else None,
-            gpus=0 if fault.final else gpus,
+            gpus=gpus,
             gpu_hours=0,
         )
         ending: Resolution = "deleted" if draw.random() < 0.2 else "superseded" if fault.final else "recovered"
-        lost = gpus * (draw.uniform(0.1, 0.5) if fault.final else (ends - opened.onset) / _HOUR)
-        yield opened, replace(opened, updated_at=ends, resolved_at=ends, resolution=ending, gpus=0, gpu_hours=lost)
+        yield opened, replace(opened, updated_at=ends, resolved_at=ends, resolution=ending, gpus=0)
+
+
+def _gpu_time(draw: random.Random, incident: Incident, gpus: float) -> History:
+    """Makes up what the incident has cost, and for a job, an earlier run that succeeded."""
+    if not (gpus and incident.subject.namespace):
+        return History()
+    same: dict[str, Any] = {"workload": incident.subject, "family": incident.family, "gpus": gpus}
+    same |= {"pod": next(iter(incident.pods), incident.subject.name), "node": next(iter(incident.nodes), "")}
+    runs, holds, start = [], [], incident.onset - draw.uniform(0.2, 3) * _HOUR
+    if incident.final:
+        failure: dict[str, Any] = {"outcome": "failed", "cause": incident.cause, "is_job": True, "uid": incident.id}
+        runs.append(Attempt(start=start, end=incident.onset, **same, **failure))
+    else:
+        holds.append(Hold(start=incident.onset, end=incident.resolved_at, incident=incident.id, **same))
+    if incident.subject.kind in _TRAINING:
+        success: dict[str, Any] = {"outcome": "succeeded", "is_job": True, "uid": f"{incident.id}-before"}
+        runs.append(Attempt(start=start - draw.uniform(2, 12) * _HOUR, end=start - 600, **same, **success))
+    return History(runs, holds=holds)

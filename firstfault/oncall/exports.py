@@ -2,12 +2,10 @@
 
 import csv
 import io
-import time
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 from datetime import UTC
-from functools import cache
 from typing import Any
 
 from correlate import incident
@@ -30,10 +28,10 @@ _COLUMNS = (
 
 
 def as_json(store: Store, views: Sequence[IncidentView]) -> list[dict[str, Any]]:
-    """Returns the incidents' JSON. An open one's GPU-hours run on only for as long as its cluster was watched."""
-    watched_until = cache(store.watched_until)
+    hours = store.gpu_hours([view.incident.id for view in views])
     return [
-        incident.as_json(view.incident, watched_until(view.incident.cluster) or time.time())
+        incident.as_json(view.incident, view.incident.updated_at)
+        | {"gpu_hours": round(hours[view.incident.id], 3)}
         | {"nodes": list(view.incident.nodes), "images": list(view.incident.images)}
         | view.handling.as_json()
         | {"silences": [silence.as_json() for silence in view.silences]}

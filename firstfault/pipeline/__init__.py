@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 
 from msgspec import Struct
 
-from correlate.attempt import Attempt, History, NodePeriod, NodeRecord
+from correlate.attempt import Attempt, History, Hold, NodePeriod, NodeRecord
 from correlate.correlator import Correlator
 from correlate.incident import Change, Incident
 from firstfault.settings import Settings
@@ -46,6 +46,7 @@ class Pipeline:
         self._attempts: dict[str, Attempt] = {}
         self._periods: dict[str, NodePeriod] = {}
         self._records: dict[str, NodeRecord] = {}
+        self._holds: dict[str, Hold] = {}
         self._is_urgent = False
         self._last_tick: float | None = None
         self._committed_until: float | None = None
@@ -108,12 +109,17 @@ class Pipeline:
     def pending(self) -> Commit:
         """Returns what is not committed yet. A failed commit may ask again."""
         coverage = self._counter.pending() if self._counter else None
-        history = History(list(self._attempts.values()), list(self._periods.values()), list(self._records.values()))
+        history = History(
+            list(self._attempts.values()),
+            list(self._periods.values()),
+            list(self._records.values()),
+            list(self._holds.values()),
+        )
         return Commit(self.cluster, self._changes, self._last_tick, coverage, history)
 
     def committed(self) -> None:
         self._changes, self._committed_until = [], self._last_tick
-        self._attempts, self._periods, self._records, self._is_urgent = {}, {}, {}, False
+        self._attempts, self._periods, self._records, self._holds, self._is_urgent = {}, {}, {}, {}, False
         if self._counter is not None:
             self._counter.committed()
 
@@ -124,4 +130,5 @@ class Pipeline:
             self._attempts |= {attempt.key: attempt for attempt in history.attempts}
             self._periods |= {period.key: period for period in history.nodes}
             self._records |= {record.node: record for record in history.records}
+            self._holds |= {hold.key: hold for hold in history.holds}
             self._is_urgent |= any(record.cause for records in (history.attempts, history.nodes) for record in records)

@@ -33,7 +33,7 @@ def load_past(store: Store, cluster: str, settings: Settings) -> Past:
     history = store.attempts.remembered(cluster)
     # Logs may have been turned off since.
     attempts = [one if settings.logs.allows(one.workload.namespace) else one.without_logs() for one in history.attempts]
-    return Past(known, watched_until, History(attempts, history.nodes, history.records))
+    return Past(known, watched_until, History(attempts, history.nodes, history.records, history.holds))
 
 
 def resume(store: Store, cluster: str, settings: Settings, kubectl_flags: Sequence[str] = ()) -> Pipeline:

@@ -102,7 +102,7 @@ def incident(visit: PageRequest) -> web.Response:
         timeline=timeline,
         attempts=attempts.lines(queries.attempts(one)),
         deliveries=store.deliveries(one.id),
-        gpu_hours=one.gpu_hours_at(watched_until or visit.now),
+        gpu_hours=store.gpu_hours([one.id])[one.id],
         watched_until=watched_until,
         unwatched=_is_stale(watched_until, visit.now),
     )

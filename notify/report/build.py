@@ -9,13 +9,16 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
+from correlate.finding import UNRELIABLE
 from correlate.incident import SEVERITIES
 from notify.report import fixes
+from notify.report.cost import Cost, teams
 from notify.report.coverage import WatchedTime
 from notify.report.history import History
-from notify.report.model import Day, Node, Offender, Open, Report, Scope, Share
+from notify.report.model import Day, Node, Offender, Open, Report, Scope, Share, UnreliableNode
 from notify.report.period import Period
 from notify.report.subjects import commonest, subject, workload
+from notify.report.trend import compare
 from storage.db.database import Database
 from storage.history.coverage import Coverage
 from storage.history.report_queries import Row, report_queries
@@ -45,42 +48,48 @@ def build(
 
     with report_queries(database) as read:
         everything = read.incidents(period.previous_start, period.end)
-        for row in everything.values():
-            # What was absorbed only later stood alone in this period.
-            if row.parent and (row.parent not in everything or everything[row.parent].opened_at >= period.end):
-                row.parent = None
         watched_time = WatchedTime(watched, everything.values(), now)
         hidden = set() if recipients is None else everything.keys() - read.routed_to(recipients, everything)
         scope = replace(scope, routed=bool(hidden))
         history = History(read, everything, hidden, scope, period, watched_time, now)
-        opened, hours = history.opened_in(*span), history.gpu_hours(*span)
-        totals = history.totals(span, hours, is_night)
-        previous, before = None, None
+        opened, cost = history.opened_in(*span), Cost(history, span)
+        totals = history.totals(span, cost.by_sort, is_night)
+        previous, before, trend = None, None, None
         if watched_time.watched(*span_before):
-            previous = history.totals(span_before, history.gpu_hours(*span_before), is_night)
-            before = history.opened_in(*span_before)
+            before, cost_before = history.opened_in(*span_before), Cost(history, span_before)
+            previous = history.totals(span_before, cost_before.by_sort, is_night)
+            trend = compare(period, watched_time, (opened, before), (cost, cost_before))
+        # What outlived the pruning of its week does not make a record of that week.
+        has_data = bool(totals.watched_seconds) or any(row.opened_at >= since.get(row.cluster, 0) for row in opened)
         nodes = read.parts("node", [row.id for row in opened])
-        larger = _larger_faults(history, scope, span)
-        chosen = fixes.choose(history, opened, hours, nodes)
+        larger, unreliable = _larger_faults(history, scope, span), _unreliable(history, cost, span)
+        chosen = fixes.choose(history, opened, cost, nodes, unreliable) if has_data else []
+        reconciliation, by_team = cost.reconciliation(opened), teams(history, watched, span)
 
+    offenders, repeated_nodes = _offenders(opened, cost.by_incident), _nodes(opened, nodes)
     return Report(
         period=period,
         scope=scope,
         clusters=sorted(name for name, cluster in watched.items() if cluster.since < period.end),
         generated_at=now,
         night="-".join(f"{clock:%H:%M}" for clock in night),
-        # What outlived the pruning of its week does not make a record of that week.
-        has_data=bool(totals.watched_seconds) or any(row.opened_at >= since.get(row.cluster, 0) for row in opened),
+        has_data=has_data,
         totals=totals,
         previous=previous,
         larger_faults=larger,
+        trend=trend,
+        reconciliation=reconciliation,
         fixes=chosen,
         days=_days(period, watched_time, opened, before or ()),
-        causes=_shares("cause", opened, before, history.rows, hours),
-        namespaces=_shares("namespace", opened, before, history.rows, hours),
-        families=_shares("family", opened, before, history.rows, hours),
-        offenders=_offenders(opened, hours),
-        nodes=_nodes(opened, nodes),
+        causes=_shares("cause", opened, before, cost),
+        namespaces=_shares("namespace", opened, before, cost),
+        families=_shares("family", opened, before, cost),
+        teams=by_team,
+        offenders=offenders[:_MOST],
+        more_offenders=len(offenders[_MOST:]),
+        nodes=repeated_nodes[:_MOST_NODES],
+        more_nodes=len(repeated_nodes[_MOST_NODES:]),
+        unreliable=unreliable,
         open=_open(history, period.end),
         blind=watched_time.blind(*span),
     )
@@ -90,8 +99,8 @@ def _larger_faults(history: History, scope: Scope, span: tuple[float, float]) ->
     outside = {
         id: row.cluster
         for id, row in history.everything.items()
-        if id not in history.rows and row.parent is None and row.fixer == "platform"
-        if span[0] <= row.opened_at < span[1] and scope.has_cluster(row.cluster)
+        if id not in history.rows and row.fixer == "platform" and span[0] <= row.opened_at < span[1]
+        if scope.has_cluster(row.cluster) and len(history.chain(id, span[1])) == 1
     }
     hit = history.read.parts("namespace", outside)
     return sum(any(history.has(outside[id], namespace) for namespace in namespaces) for id, namespaces in hit.items())
@@ -109,14 +118,9 @@ def _days(period: Period, watched_time: WatchedTime, opened: Sequence[Row], befo
     ]
 
 
-def _shares(
-    field: str, opened: Sequence[Row], before: Sequence[Row] | None, rows: Mapping[str, Row], hours: Mapping[str, float]
-) -> list[Share]:
-    name_of = attrgetter(field)
+def _shares(field: str, opened: Sequence[Row], before: Sequence[Row] | None, cost: Cost) -> list[Share]:
+    name_of, lost = attrgetter(field), defaultdict(float, cost.by[field])
     now, then = Counter(map(name_of, opened)), Counter(map(name_of, before or ()))
-    lost: dict[str, float] = defaultdict(float)
-    for id, amount in hours.items():
-        lost[name_of(rows[id])] += amount
     names = sorted({*now, *then, *lost}, key=lambda name: (-now[name], -lost[name], -then[name], name))
     return [Share(name, now[name], None if before is None else then[name], round(lost[name], 3)) for name in names]
 
@@ -128,7 +132,7 @@ def _offenders(opened: Sequence[Row], hours: Mapping[str, float]) -> list[Offend
             groups[workload(row)].append(row)
     return [
         Offender(key[0], subject(rows), len(rows), _cause(rows), _lost(rows, hours), _latest(rows))
-        for key, rows in _repeated(groups)[:_MOST]
+        for key, rows in _repeated(groups)
     ]
 
 
@@ -138,8 +142,24 @@ def _nodes(opened: Sequence[Row], nodes: Mapping[str, Sequence[str]]) -> list[No
     for row in opened:
         for name in [row.name] if row.kind == "Node" else nodes.get(row.id, ()):
             groups[row.cluster, name].append(row)
-    worst = sorted(_repeated(groups), key=lambda group: -_platform(group[1]))[:_MOST_NODES]
+    worst = sorted(_repeated(groups), key=lambda group: -_platform(group[1]))
     return [Node(key[0], key[1], len(rows), _platform(rows), _cause(rows), _latest(rows)) for key, rows in worst]
+
+
+def _unreliable(history: History, cost: Cost, span: tuple[float, float]) -> list[UnreliableNode]:
+    """Returns the nodes that were held to be unreliable in the period, the costliest first."""
+    rows = [row for row in history.rows.values() if row.kind == "Node" and row.opened_at < span[1]]
+    rows = sorted((row for row in rows if (row.resolved_at or span[1]) > span[0]), key=attrgetter("opened_at"))
+    details = history.read.details([row.id for row in rows if row.cause != UNRELIABLE])
+    earlier = {id for id, detail in details.items() if UNRELIABLE in detail.earlier_causes}
+    ids = {(row.cluster, row.name): row.id for row in rows if row.cause == UNRELIABLE or row.id in earlier}
+    failed, lost = Counter[tuple[str, str]](), dict.fromkeys(ids, 0.0)
+    for loss, hours in cost.losses if ids else ():
+        if (node := (loss.cluster, loss.node)) in ids and loss.sort != "idle":
+            failed[node] += loss.sort == "failed"
+            lost[node] += hours
+    worst = sorted(ids, key=lambda node: (-lost[node], node))
+    return [UnreliableNode(*node, failed[node], round(lost[node], 3), ids[node]) for node in worst]
 
 
 def _open(history: History, end: float) -> list[Open]:

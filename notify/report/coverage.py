@@ -16,16 +16,31 @@ class WatchedTime:
     def __init__(self, clusters: Mapping[str, Watched], rows: Iterable[Row], now: float) -> None:
         self._clusters = clusters
         self._now = now
-        self._gaps = {name: [*cluster.gaps, *self._tail(cluster)] for name, cluster in clusters.items()}
-        self._blind = [Blind(name, *span, "not watched") for name, spans in self._gaps.items() for span in spans]
+        self._blind = [
+            Blind(name, *span, "not watched")
+            for name, cluster in clusters.items()
+            for span in (*cluster.gaps, *self._tail(cluster))
+        ]
         self._blind += [
             Blind(row.cluster, row.onset, row.resolved_at or min(now, clusters[row.cluster].until + STALL), row.cause)
             for row in rows
             if row.pattern == "blind" and row.cluster in clusters
         ]
+        self._gaps = {
+            name: union((gap.start, gap.end) for gap in self._blind if gap.cluster == name) for name in clusters
+        }
+
+    def clusters_in(self, start: float, end: float) -> list[str]:
+        """Returns the clusters that should have been watched at some time between these."""
+        return sorted(name for name, one in self._clusters.items() if max(start, one.since) < self._end(name, end))
+
+    def unwatched(self, cluster: str, start: float, end: float) -> list[Span]:
+        """Returns the times between these in which the cluster was not watched, be it only because it was new."""
+        edges = [start, *(at for span in union(self._running(cluster, start, end)) for at in span), end]
+        return union(zip(edges[::2], edges[1::2], strict=True))
 
     def watched(self, start: float, end: float, cluster: str | None = None) -> float:
-        """Returns the seconds in which a watcher ran, for this cluster or for any."""
+        """Returns the seconds in which a watcher ran and was not blind, for this cluster or for any."""
         names = self._clusters.keys() if cluster is None else self._clusters.keys() & {cluster}
         return length(span for name in names for span in self._running(name, start, end))
 
@@ -56,16 +71,22 @@ class WatchedTime:
 
     def _running(self, cluster: str, start: float, end: float) -> Iterable[Span]:
         start, end = max(start, self._clusters[cluster].since), self._end(cluster, end)
-        for first, last in sorted(self._gaps[cluster]):
+        for first, last in self._gaps[cluster]:
             yield start, min(first, end)
             start = max(start, last)
         yield start, end
 
 
+def union(spans: Iterable[Span]) -> list[Span]:
+    """Returns the same times as spans that are in order, and neither empty nor overlapping."""
+    merged: list[Span] = []
+    for start, end in sorted(span for span in spans if span[0] < span[1]):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = merged[-1][0], max(merged[-1][1], end)
+        else:
+            merged.append((start, end))
+    return merged
+
+
 def length(spans: Iterable[Span]) -> float:
-    """Returns the length of the spans' union."""
-    total, reached = 0.0, float("-inf")
-    for start, end in sorted(spans):
-        if end > (start := max(start, reached)):
-            total, reached = total + end - start, end
-    return total
+    return sum((end - start for start, end in union(spans)), 0.0)

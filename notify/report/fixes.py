@@ -2,11 +2,12 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from correlate.causes import cause_named
+from notify.report.cost import Cost
 from notify.report.history import History
-from notify.report.model import Fix
+from notify.report.model import Fix, UnreliableNode
 from notify.report.subjects import commonest, subject, workload
 from storage.history.report_queries import Detail, Row
 
@@ -20,19 +21,30 @@ _VAGUE = 0.6
 
 
 def choose(
-    history: History, opened: Sequence[Row], hours: Mapping[str, float], nodes: Mapping[str, list[str]]
+    history: History,
+    opened: Sequence[Row],
+    cost: Cost,
+    nodes: Mapping[str, list[str]],
+    unreliable: Sequence[UnreliableNode],
 ) -> list[Fix]:
-    read, rows = history.read, history.rows
+    """Chooses among the incidents that were opened in the period, or that lost GPU time in it."""
+    read, rows, hours = history.read, history.rows, cost.by_incident
+    suspects = {(node.cluster, node.name) for node in unreliable}
     new = {row.id for row in opened}
-    total = max(sum(hours.values()), _FEW_GPU_HOURS)
+    total = max(cost.total, _FEW_GPU_HOURS)
     worth = dict.fromkeys(new, 1 / max(1, len(new)))
     for id, lost in hours.items():
         worth[id] = worth.get(id, 0) + lost / total
     images = read.parts("image", [id for id in worth if cause_named(rows[id].cause).blames == "image"])
     groups: dict[_Key, list[str]] = defaultdict(list)
     for id in sorted(worth):
-        for key in _keys(rows[id], nodes.get(id, ()), images.get(id, ())):
+        for key in _keys(rows[id], nodes.get(id, ()), images.get(id, ()), suspects):
             groups[key].append(id)
+    for key, ids in list(groups.items()):
+        # One workload's trouble is no case against its node.
+        is_guess = key[0] == "node" and key[1:] not in suspects and rows[ids[0]].kind != "Node"
+        if is_guess and len({workload(rows[id]) for id in ids}) == 1:
+            del groups[key]
 
     def rank(key: _Key) -> tuple[float, _Key]:
         return -round(sum(map(worth.__getitem__, groups[key])) * (_VAGUE if key[0] == "namespace" else 1), 9), key
@@ -46,7 +58,7 @@ def choose(
             continue
         if not (ids := [id for id in groups[key] if worth[id]]):
             break
-        example = max(ids, key=lambda id: (hours.get(id, 0), rows[id].opened_at))
+        example = max(ids, key=lambda id: (rows[id].kind == "Node", hours.get(id, 0), rows[id].opened_at))
         saved = sum(id in new for id in ids), sum(hours.get(id, 0) for id in ids)
         fix = _fix(key, [rows[id] for id in ids], rows[example], read.details([example]).get(example, Detail()), *saved)
         chosen.append((sum(worth[id] for id in ids), fix))
@@ -54,15 +66,17 @@ def choose(
     return [fix for _, fix in sorted(chosen, key=lambda scored: -scored[0])]
 
 
-def _keys(row: Row, nodes: Sequence[str], images: Sequence[str]) -> Iterator[_Key]:
+def _keys(row: Row, nodes: Sequence[str], images: Sequence[str], unreliable: Collection[_Key]) -> Iterator[_Key]:
     """Yields the groups that an incident counts towards.
 
-    A node or an image is blamed only for causes that it can have, and only where it was the only one.
+    A node or an image is blamed only for causes that it can have, and only where it was the only one. An
+    unreliable node can also cause a crash with no known reason.
     """
     if row.kind == "Node":
         yield "node", row.cluster, row.name
         return
-    if cause_named(row.cause).blames == "node" and len(nodes) == 1:
+    cause = cause_named(row.cause)
+    if len(nodes) == 1 and (cause.blames == "node" or (cause.bare_exit and (row.cluster, nodes[0]) in unreliable)):
         yield "node", row.cluster, nodes[0]
     if len(images) == 1:
         yield "image", row.cluster, images[0], row.cause
@@ -90,7 +104,7 @@ def _fix(key: _Key, rows: Sequence[Row], example: Row, detail: Detail, incidents
         action=action,
         advice=detail.explanation,
         cause=cause,
-        fixer=commonest(row.fixer for row in rows),
+        fixer="platform" if kind == "node" else commonest(row.fixer for row in rows),
         incidents=incidents,
         gpu_hours=round(gpu_hours, 3),
         incident=example.id,

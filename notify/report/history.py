@@ -1,9 +1,7 @@
-"""Collects a report's incidents with the actions taken on them, and works out their cost and a period's totals."""
+"""Collects a report's incidents with the actions taken on them, and works out a period's totals."""
 
 import math
 import statistics
-from bisect import bisect_right
-from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
 
@@ -14,7 +12,9 @@ from storage.history.report_queries import ReportQueries, Row, Sent
 from storage.incidents.actions import MUTED_AFTER_RESOLVE
 
 _FIXES = ("recovered", "succeeded", "superseded", "manual")
-_KINDS = ("acknowledged", "manually resolved", "manually reopened", "reopened", "absorbed")
+_KINDS = ("acknowledged", "manually resolved", "manually reopened", "reopened")
+_DEEPEST = 3
+"""A job is part of a node's fault, and that of an outage."""
 
 
 class History:
@@ -35,52 +35,57 @@ class History:
         self.everything = everything
         self.has = cache(lambda *place: scope.has(*place) and (theirs is None or place in theirs))
         self.rows = {id: row for id, row in visible.items() if self.has(row.cluster, row.namespace)}
-        self.top = [row for row in self.rows.values() if row.parent is None]
+        self._top: dict[float, list[Row]] = {}
         self.acknowledged: dict[str, float] = {}
         self._by_hand: dict[str, float] = {}
-        self._absorbed: dict[str, float] = {}
         self.read, self._watched_time = read, watched_time
         self._read_actions(period, now)
-        self._costly = [row for row in self.rows.values() if row.gpu_hours or row.resolved_at is None]
-        edges = (period.previous_start, period.previous_end, period.start, period.end)
-        self._details = read.details([row.id for row in self._costly if _needs_detail(row, edges)])
+        children = [row for row in everything.values() if row.parent in everything]
+        absorbed = read.absorbed_at([row.id for row in children])
+        self._absorbed = {
+            row.id: max(absorbed.get(row.id, row.opened_at), everything[row.parent or ""].opened_at) for row in children
+        }
+        # What a node has cost a namespace is that namespace's business, though the node's incident is not.
+        private = {id for id in hidden if everything[id].namespace and everything[id].fixer != "platform"}
+        self.losses = [
+            loss
+            for loss in read.losses(period.previous_start, period.end)
+            if self.has(loss.cluster, loss.namespace) and loss.incident not in private
+        ]
 
     def closing(self, row: Row) -> tuple[float | None, str | None]:
         """Returns when and how the incident closed, counting a manual resolve."""
         return (self._by_hand[row.id], "manual") if row.id in self._by_hand else (row.resolved_at, row.resolution)
 
-    def gpu_hours(self, start: float, end: float) -> dict[str, float]:
-        """Returns the GPU-hours of each incident in the period.
+    def chain(self, id: str | None, end: float = math.inf) -> list[Row]:
+        """Returns the incident and those that had absorbed it before `end`, the topmost last."""
+        found: list[Row] = []
+        while (row := self.everything.get(id or "")) and row.opened_at < end and len(found) < _DEEPEST:
+            found.append(row)
+            id = row.parent if self._absorbed.get(row.id, math.inf) < end else None
+        return found
 
-        An absorbed incident's hours go to its parent, which already counts them from its own onset.
-        """
-        hours: dict[str, float] = defaultdict(float)
-        earlier: dict[str, float] = defaultdict(float)
-        shared: dict[str, float] = defaultdict(float)
-        for row in self._costly:
-            if (parent := self.rows.get(row.parent or "")) is None:
-                hours[row.id] = self._held(row, start, end)
-            else:
-                earlier[parent.id] += self._held(row, start, min(end, parent.onset))
-                shared[parent.id] += self._held(row, max(start, parent.onset), end)
-        for id, before in earlier.items():
-            hours[id] = before + max(hours[id], shared[id])
-        return {id: amount for id, amount in hours.items() if amount > 0}
+    def top(self, end: float) -> list[Row]:
+        """Returns the incidents that stood alone until `end`. So what is absorbed later stays in its own week."""
+        if end not in self._top:
+            self._top[end] = [row for row in self.rows.values() if self._absorbed.get(row.id, end) >= end]
+        return self._top[end]
 
     def opened_in(self, start: float, end: float) -> list[Row]:
-        return [row for row in self.top if start <= row.opened_at < end]
+        return [row for row in self.top(end) if start <= row.opened_at < end]
 
     def open_at(self, end: float) -> list[Row]:
-        unresolved = (row for row in self.top if row.opened_at < end <= (row.resolved_at or math.inf))
+        unresolved = (row for row in self.top(end) if row.opened_at < end <= (row.resolved_at or math.inf))
         return [row for row in unresolved if end <= (self.closing(row)[0] or math.inf)]
 
     def totals(self, span: Span, hours: Mapping[str, float], is_night: Callable[[float], bool]) -> Totals:
+        """Works out the totals. `hours` are the GPU-hours by their sort."""
         start, end = span
         opened = self.opened_in(start, end)
         platform = sum(row.fixer == "platform" for row in opened)
         acknowledged = [(self.rows[id], at) for id, at in self.acknowledged.items() if start <= at < end]
         fixed, unfixed = [], 0
-        for row in self.top:
+        for row in self.top(end):
             at, how = self.closing(row)
             if at is not None and start <= at < end:
                 if how in _FIXES:
@@ -94,9 +99,15 @@ class History:
             critical=sum(row.severity == "critical" for row in opened),
             platform=platform,
             owner=len(opened) - platform,
-            absorbed=sum(row.parent is not None and start <= row.opened_at < end for row in self.rows.values()),
+            absorbed=sum(start <= row.opened_at < end for row in self.rows.values()) - len(opened),
+            absorbed_later=sum(row.parent is not None for row in opened),
             gpu_hours=round(sum(hours.values()), 3),
-            acknowledge=_durations([at - row.opened_at for row, at in acknowledged if row.parent is None]),
+            failed_gpu_hours=round(hours.get("failed", 0), 3),
+            held_gpu_hours=round(hours.get("held", 0), 3),
+            idle_gpu_hours=round(hours.get("idle", 0), 3),
+            acknowledge=_durations(
+                [at - row.opened_at for row, at in acknowledged if self._absorbed.get(row.id, end) >= end]
+            ),
             resolve=_durations(fixed),
             closed_unfixed=unfixed,
             night_pages=self._night_pages(sent, is_night),
@@ -118,24 +129,6 @@ class History:
         since = {id: detail.critical_since for id, detail in self.read.details({id for _, id in calls}).items()}
         return len({id for at, id in calls if at >= (since.get(id) or 0)})
 
-    def _held(self, row: Row, start: float, end: float) -> float:
-        """Returns the incident's GPU-hours in the period. The stored total is spread evenly over the time held."""
-        if start >= end:
-            return 0.0
-        detail = self._details.get(row.id)
-        stop = row.updated_at if row.resolved_at is None else row.resolved_at
-        if row.parent is not None:
-            stop = min(stop, self._absorbed.get(row.id, stop))
-        if detail and detail.failed_at and detail.failed_at > row.onset:
-            stop = min(stop, detail.failed_at)
-        if stop > row.onset:
-            hours = row.gpu_hours * max(0.0, min(stop, end) - max(row.onset, start)) / (stop - row.onset)
-        else:
-            hours = row.gpu_hours if start <= row.onset < end else 0.0
-        if detail and detail.gpus and row.resolved_at is None:
-            hours += detail.gpus * self._watched_time.watched(max(start, row.updated_at), end, row.cluster) / 3600
-        return hours
-
     def _read_actions(self, period: Period, now: float) -> None:
         older = [row.id for row in self.rows.values() if row.opened_at < period.previous_start]
         until = period.end + MUTED_AFTER_RESOLVE
@@ -144,8 +137,6 @@ class History:
                 continue
             if kind == "acknowledged":
                 self.acknowledged.setdefault(id, at)
-            elif kind == "absorbed":
-                self._absorbed[id] = at
             elif kind == "manually resolved":
                 self._by_hand[id] = at
             else:
@@ -166,9 +157,3 @@ def _durations(seconds: Sequence[float]) -> Durations:
     if not ordered:
         return Durations(0, None, None)
     return Durations(len(ordered), statistics.median(ordered), ordered[-(-9 * len(ordered) // 10) - 1])
-
-
-def _needs_detail(row: Row, edges: Sequence[float]) -> bool:
-    if row.resolved_at is None or row.parent is not None:
-        return True
-    return bisect_right(edges, row.onset) != bisect_right(edges, row.resolved_at)

@@ -46,7 +46,13 @@ class Totals(Struct, frozen=True, kw_only=True):
     platform: int
     owner: int
     absorbed: int
+    absorbed_later: int
+    """Those of `incidents` that were absorbed after the period, and that the history therefore no longer lists."""
     gpu_hours: float
+    """The sum of the next three."""
+    failed_gpu_hours: float
+    held_gpu_hours: float
+    idle_gpu_hours: float
     acknowledge: Durations
     resolve: Durations
     closed_unfixed: int
@@ -126,6 +132,63 @@ class Fix(Struct, frozen=True, kw_only=True):
     incident: str
 
 
+class LeftOut(Struct, frozen=True):
+    cluster: str
+    seconds: float
+    """Of each period."""
+
+
+class Mover(Struct, frozen=True):
+    cause: str
+    incidents: int
+    previous: int
+
+
+class Trend(Struct, frozen=True, kw_only=True):
+    """Holds the figures of the hours in which a cluster was watched in both periods."""
+
+    compared_seconds: float
+    """For the best watched cluster."""
+    left_out: list[LeftOut]
+    incidents: int
+    previous_incidents: int
+    gpu_hours: float
+    previous_gpu_hours: float
+    mover: Mover | None
+    """The cause that has changed most in the direction of the whole."""
+
+
+class Reconciliation(Struct, frozen=True):
+    """Leads from the history's GPU-hours to the report's: the first, less the second, plus the other two."""
+
+    history: float
+    """All that the incidents which were opened in the period have cost."""
+    outside: float
+    """Their hours in other periods or namespaces."""
+    other_incidents: float
+    no_incident: float
+
+
+class Team(Struct, frozen=True):
+    """Holds the GPU time of a namespace's jobs whose pods ended in the period."""
+
+    name: str
+    gpu_hours: float
+    succeeded_gpu_hours: float
+    failed_gpu_hours: float
+    stopped_gpu_hours: float
+    success_share: float
+
+
+class UnreliableNode(Struct, frozen=True):
+    cluster: str
+    name: str
+    failed_pods: int
+    gpu_hours: float
+    """Lost on it in the period."""
+    incident: str
+
+
 class Report(Struct, frozen=True, kw_only=True):
     period: Period
     scope: Scope
@@ -138,13 +201,19 @@ class Report(Struct, frozen=True, kw_only=True):
     previous: Totals | None
     """None if nothing was watched then."""
     larger_faults: int = 0
-    """Opened outside the scope, such as on a node, with victims inside it. They are in no other figure."""
+    """Opened outside the scope, such as on a node, with victims inside it. Only their cost to it counts."""
+    trend: Trend | None
+    reconciliation: Reconciliation
     fixes: list[Fix]
     days: list[Day]
     causes: list[Share]
     namespaces: list[Share]
     families: list[Share]
+    teams: list[Team]
     offenders: list[Offender]
+    more_offenders: int
     nodes: list[Node]
+    more_nodes: int
+    unreliable: list[UnreliableNode]
     open: list[Open]
     blind: list[Blind]

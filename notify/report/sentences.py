@@ -1,10 +1,13 @@
 """Writes the sentences that every format of the report shares. They are plain text, which each format escapes."""
 
 from correlate.text import count
-from notify.report.model import Fix, Report, Totals
+from notify.report.model import Fix, Report, Totals, Trend
 from notify.wording import duration, one_line
 
-_WELL_WATCHED = 0.9
+_ENOUGH = 0.5
+"""The share of a period in which some cluster must have been watched both times, for a trend."""
+_NEGLIGIBLE = 0.02
+"""With no more of a period left out, the totals can be compared as they are."""
 
 
 def hours(amount: float) -> str:
@@ -52,8 +55,6 @@ def answers(report: Report) -> dict[str, str]:
     if not report.has_data:
         return {"What broke?": "No data: firstfault was not watching at any time in this period."}
     found = {"What broke?": _broke(report), "Is it getting better?": _trend(report), "What did it cost?": _cost(report)}
-    if report.larger_faults:
-        found["What did it cost?"] += " What the larger faults cost is only in the whole cluster's report."
     return {question: one_line(answer) for question, answer in found.items()}
 
 
@@ -87,10 +88,25 @@ def noise(totals: Totals) -> str:
 
 
 def is_comparable(report: Report) -> bool:
-    period, previous = report.period, report.previous
-    if previous is None or previous.watched_seconds < _WELL_WATCHED * (period.previous_end - period.previous_start):
-        return False
-    return report.totals.watched_seconds >= _WELL_WATCHED * (period.end - period.start)
+    """Says whether the two periods' totals cover nearly the same time."""
+    most = _NEGLIGIBLE * (report.period.end - report.period.start)
+    return report.trend is not None and all(part.seconds <= most for part in report.trend.left_out)
+
+
+def reconciled(report: Report) -> str:
+    """Returns the sum that leads from the history's GPU-hours to the report's, or nothing if they are the same."""
+    lines = report.reconciliation
+    steps = [
+        f"{verb} {hours(amount)} {what}"
+        for verb, amount, what in (
+            ("less", lines.outside, "that fell outside this report"),
+            ("plus", lines.other_incidents, "of incidents opened at another time or elsewhere"),
+            ("plus", lines.no_incident, "of failures that led to no incident"),
+        )
+        if amount
+    ]
+    opening = f"The history shows {hours(lines.history)} GPU-hours for the incidents opened in this period"
+    return f"{opening}. That, {', '.join(steps)}, is {hours(report.totals.gpu_hours)}." if steps else ""
 
 
 def _broke(report: Report) -> str:
@@ -112,30 +128,64 @@ def _broke(report: Report) -> str:
 
 
 def _trend(report: Report) -> str:
-    if report.previous is None:
-        return f"There is no data for the {'week' if report.period.week else 'period'} before to compare with."
-    now, then = report.totals.incidents, report.previous.incidents
+    trend = report.trend
+    if trend is None:
+        return f"There is no data for the {_unit(report)} before to compare with."
+    if not _has_verdict(report, trend):
+        both = f"only {duration(trend.compared_seconds)}" if trend.compared_seconds else "no hour"
+        return f"Too little was watched to say: {both} of the {_unit(report)} was watched both times."
+    now, then = trend.incidents, trend.previous_incidents
     against = f"{count(now, 'incident')} against {then:,} {before(report)}"
-    if not is_comparable(report):
-        watched = duration(report.totals.watched_seconds), duration(report.previous.watched_seconds)
-        return f"Too little was watched to say: {against}, in {watched[0]} and {watched[1]} of watching."
-    if abs(now - then) <= max(1, then / 10):
-        return f"About the same: {against}."
-    sign = 1 if now > then else -1
-    mover = max(report.causes, key=lambda cause: sign * (cause.incidents - (cause.previous or 0)))
-    percent = f", {'up' if sign > 0 else 'down'} {abs(now - then) / then:.0%}" if then else ""
+    if abs(now - then) <= max(1, then / 10) or trend.mover is None:
+        return f"About the same: {against}.{_left_out(report, trend)}"
+    verdict, way, change = ("No", "up", "rise") if now > then else ("Yes", "down", "fall")
+    percent = f", {way} {abs(now - then) / then:.0%}" if then else ""
     return (
-        f"{'No' if sign > 0 else 'Yes'}: {against}{percent}. The largest {'rise' if sign > 0 else 'fall'} was in "
-        f"{mover.name}, from {mover.previous or 0:,} to {mover.incidents:,}."
+        f"{verdict}: {against}{percent}. The largest {change} was in {trend.mover.cause}, "
+        f"from {trend.mover.previous:,} to {trend.mover.incidents:,}.{_left_out(report, trend)}"
     )
 
 
+def _has_verdict(report: Report, trend: Trend) -> bool:
+    return trend.compared_seconds >= _ENOUGH * (report.period.end - report.period.start)
+
+
+def _unit(report: Report) -> str:
+    return "week" if report.period.week else "period"
+
+
+def _left_out(report: Report, trend: Trend) -> str:
+    whole = report.period.end - report.period.start
+    parts = [
+        f"{'all' if part.seconds >= whole else duration(part.seconds)} of {part.cluster}"
+        for part in sorted(trend.left_out, key=lambda part: -part.seconds)
+    ]
+    named = ", ".join(parts[:3]) + (f" and parts of {count(len(parts[3:]), 'more cluster')}" if parts[3:] else "")
+    return f" That leaves out what was not watched in both {_unit(report)}s: {named}." if parts else ""
+
+
 def _cost(report: Report) -> str:
-    totals, previous = report.totals, report.previous
-    lost = f"Broken work held {hours(totals.gpu_hours)} GPU-hours" if totals.gpu_hours else "No GPU time was lost"
-    lost += " through faults that began here" if report.larger_faults else ""
-    if previous and (previous.gpu_hours or totals.gpu_hours):
-        lost += f", against {hours(previous.gpu_hours)} {before(report)}"
+    totals = report.totals
     paged = f"{count(totals.night_pages, 'incident')} paged" if totals.night_pages else "Nothing paged"
     fixed = f" The median fix took {span(totals.resolve.median_seconds)}." if totals.resolve.count else ""
-    return f"{lost}. {paged} at night.{fixed}"
+    return f"{_lost(report)} {paged} at night.{fixed}"
+
+
+def _lost(report: Report) -> str:
+    totals, previous, trend = report.totals, report.previous, report.trend
+    said, after = f"{hours(totals.gpu_hours)} GPU-hours were lost" if totals.gpu_hours else "No GPU time was lost", ""
+    if previous and trend and (previous.gpu_hours or totals.gpu_hours):
+        if is_comparable(report):
+            said += f", against {hours(previous.gpu_hours)} {before(report)}"
+        elif _has_verdict(report, trend):
+            amounts = f"{hours(trend.gpu_hours)} against {hours(trend.previous_gpu_hours)} {before(report)}"
+            after = f" In what was watched both times, it is {amounts}."
+    sorts = {
+        "in attempts that failed": totals.failed_gpu_hours,
+        "held by broken or hung work": totals.held_gpu_hours,
+        "held and idle": totals.idle_gpu_hours,
+    }
+    parts = {what: amount for what, amount in sorts.items() if amount}
+    split = ", ".join(f"{hours(amount) if len(parts) > 1 else 'all'} {what}" for what, amount in parts.items())
+    saved = " Checkpoints may have saved some of the failed attempts' work." if totals.failed_gpu_hours else ""
+    return f"{said}{split and ': '}{split}.{saved}{after}"

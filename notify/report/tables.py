@@ -3,6 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import astuple
+
+from correlate.text import count
 from notify.report import sentences
 from notify.report.model import Day, Report, Share, Totals
 from notify.wording import duration, one_line
@@ -10,6 +13,7 @@ from notify.wording import duration, one_line
 INCIDENT = "Incident"
 """The heading of a column of ids."""
 _MOST = 10
+_COSTLIEST = 4
 _NO_DATA = "no data"
 
 
@@ -30,11 +34,14 @@ def every(report: Report) -> dict[str, Table]:
     tables = {
         "figures": _figures(report),
         "days": _days(report),
+        "cost": _cost(report),
         "causes": _shares(report, "cause", report.causes, "unknown"),
         "namespaces": _shares(report, "namespace", report.namespaces, "(cluster-wide)"),
         "families": _shares(report, "family", report.families, "(other)"),
+        "teams": _teams(report),
         "offenders": _offenders(report),
         "nodes": _nodes(report),
+        "unreliable": _unreliable(report),
         "open": _open(report),
         "blind": _blind(report),
     }
@@ -49,7 +56,20 @@ def _cleaned(table: Table) -> Table:
 
 def headings(report: Report) -> tuple[str, str]:
     period = report.period
-    return (period.week[-3:], period.previous_week[-3:]) if period.week and period.previous_week else ("Now", "Before")
+    if not (period.week and period.previous_week):
+        return "Now", "Before"
+    part = f" by {period.local(period.previous_end):%a %H:%M}" if period.in_progress else ""
+    return period.week[-3:], period.previous_week[-3:] + part
+
+
+def shown(shares: Sequence[Share]) -> tuple[list[Share], list[Share]]:
+    """Returns the shares that get a row, which are the commonest and the costliest, and the rest."""
+    if len(shares) <= _MOST:
+        return list(shares), []
+    costliest = [share for share in sorted(shares, key=lambda share: -share.gpu_hours)[:_COSTLIEST] if share.gpu_hours]
+    commonest = [share for share in shares if share not in costliest][: _MOST - 1 - len(costliest)]
+    listed = {*costliest, *commonest}
+    return [share for share in shares if share in listed], [share for share in shares if share not in listed]
 
 
 def day_name(report: Report, day: Day) -> str:
@@ -81,13 +101,55 @@ def _figures(report: Report) -> Table:
     }
     previous = report.previous
     rows = [(name, of(report.totals), of(previous) if previous else _NO_DATA) for name, of in figures.items()]
-    return Table("All figures", ("Figure", *headings(report)), rows, (1, 2))
+    later = report.totals.absorbed_later
+    note = f"The history lists {count(later, 'incident')} fewer, which a larger fault has absorbed since."
+    return Table("All figures", ("Figure", *headings(report)), rows, (1, 2), note if later else "")
+
+
+def _cost(report: Report) -> Table:
+    sorts = {
+        "Runtime of failed attempts": "failed_gpu_hours",
+        "Held by broken or hung work": "held_gpu_hours",
+        "Held and idle": "idle_gpu_hours",
+        "All": "gpu_hours",
+    }
+    periods = report.totals, report.previous
+    rows = [
+        (name, *(sentences.hours(getattr(totals, field)) if totals else _NO_DATA for totals in periods))
+        for name, field in sorts.items()
+        if any(totals and totals.gpu_hours for totals in periods)
+    ]
+    return Table("GPU-hours lost", ("Lost as", *headings(report)), rows, (1, 2), sentences.reconciled(report))
+
+
+def _teams(report: Report) -> Table:
+    rows = [
+        (team.name, _percent(team.success_share), *map(sentences.hours, astuple(team)[1:-1]))
+        for team in report.teams[:_MOST]
+    ]
+    note = "The GPU-hours of jobs' pods that ended in this period." if rows else ""
+    columns = ("Namespace", "Success", "GPU-hours", "Succeeded", "Failed", "Stopped")
+    note = f"{note} {_more(len(report.teams) - len(rows))}".strip()
+    return Table("GPU time that ended in success", columns, rows, (1, 2, 3, 4, 5), note)
+
+
+def _unreliable(report: Report) -> Table:
+    rows = [
+        (_at(report, node.cluster, node.name), f"{node.failed_pods:,}", sentences.hours(node.gpu_hours), node.incident)
+        for node in report.unreliable[:_MOST]
+    ]
+    columns = ("Node", "Failed GPU pods", "GPU-hours", INCIDENT)
+    return Table("Unreliable nodes", columns, rows, (1, 2), _more(len(report.unreliable) - len(rows)))
+
+
+def _percent(share: float) -> str:
+    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
 def _days(report: Report) -> Table:
     def row(day: Day) -> tuple[str, ...]:
         counts = (day.platform + day.owner, day.platform, day.owner)
-        known = [f"{count:,}" for count in counts] if day.watched or counts[0] else [_NO_DATA, "", ""]
+        known = [f"{number:,}" for number in counts] if day.watched or counts[0] else [_NO_DATA, "", ""]
         return day_name(report, day), known[0], _number(day.previous), *known[1:]
 
     unit = "week" if len(report.days) > 1 and report.days[1].start - report.days[0].start > 2 * 86400 else "day"
@@ -96,16 +158,16 @@ def _days(report: Report) -> Table:
 
 
 def _shares(report: Report, what: str, shares: Sequence[Share], unnamed: str) -> Table:
-    shown, rest = list(shares), shares[_MOST - 1 :]
-    if len(rest) > 1:
+    listed, rest = shown(shares)
+    bars = [(share.incidents, share.previous) for share in listed]
+    if rest:
         previous = None if report.previous is None else sum(share.previous or 0 for share in rest)
         sums = sum(share.incidents for share in rest), previous, sum(share.gpu_hours for share in rest)
-        shown[_MOST - 1 :] = [Share(f"({len(rest):,} others)", *sums)]
+        listed.append(Share(f"({len(rest):,} others)", *sums))
     rows = [
         (share.name or unnamed, f"{share.incidents:,}", _number(share.previous), sentences.hours(share.gpu_hours))
-        for share in shown
+        for share in listed
     ]
-    bars = [(share.incidents, share.previous) for share in shown[: _MOST - 1 if len(rest) > 1 else None]]
     return Table(f"By {what}", (what.title(), *headings(report), "GPU-hours"), rows, (1, 2, 3), bars=bars)
 
 
@@ -120,7 +182,7 @@ def _offenders(report: Report) -> Table:
         )
         for offender in report.offenders
     ]
-    note = "No workload broke twice." if report.totals.incidents and not rows else ""
+    note = "No workload broke twice." if report.totals.incidents and not rows else _more(report.more_offenders)
     return Table("Repeat offenders", ("Workload", "Times", "GPU-hours", "Mostly", INCIDENT), rows, (1, 2), note)
 
 
@@ -129,7 +191,7 @@ def _nodes(report: Report) -> Table:
         (_at(report, node.cluster, node.name), f"{node.incidents:,}", f"{node.platform:,}", node.cause, node.incident)
         for node in report.nodes
     ]
-    note = "No node was in two incidents." if report.totals.incidents and not rows else ""
+    note = "No node was in two incidents." if report.totals.incidents and not rows else _more(report.more_nodes)
     return Table("Nodes that keep turning up", ("Node", "Times", "Platform", "Mostly", INCIDENT), rows, (1, 2), note)
 
 
@@ -163,9 +225,9 @@ def _at(report: Report, cluster: str, name: str) -> str:
     return f"{name} ({cluster})" if len(report.clusters) > 1 else name
 
 
-def _number(count: int | None) -> str:
-    return _NO_DATA if count is None else f"{count:,}"
+def _number(number: int | None) -> str:
+    return _NO_DATA if number is None else f"{number:,}"
 
 
-def _more(count: int) -> str:
-    return f"And {count:,} more." if count else ""
+def _more(number: int) -> str:
+    return f"And {number:,} more." if number else ""

@@ -1,13 +1,13 @@
 """Writes the correlator's attempts and nodes' history, and reads them for the next correlator and for people."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from math import inf
 
 from sqlalchemy import Connection, delete, select, text
 
 from correlate.attempt import Attempt, History, NodePeriod, NodeRecord
-from correlate.incident import Ref
-from storage.attempts import rows
+from correlate.incident import Change, Ref
+from storage.attempts import losses, rows
 from storage.db.database import Database
 from storage.db.statements import batches, put
 from storage.incidents import documents
@@ -23,15 +23,21 @@ _IS_REMEMBERED = text("remembered")
 _FOR_PEOPLE = select(*(column for column in attempts.c if column.name != "diagnosis"))
 
 
-def write(connection: Connection, cluster: str, history: History) -> None:
-    """Adds or replaces the records, but no attempt from a time that is summed already: it would count twice."""
+def write(connection: Connection, cluster: str, history: History, changes: Sequence[Change]) -> None:
+    """Stores the records, and the cost that follows from them and from the changes, which are stored already."""
+    losses.write(connection, cluster, history.holds, _put(connection, cluster, history) if history else (), changes)
+
+
+def _put(connection: Connection, cluster: str, history: History) -> list[Attempt]:
+    """Adds or replaces the records, and returns the attempts. One from a time that is summed would count twice."""
     summed_until = connection.scalar(select(clusters.c.summed_until).filter_by(name=cluster)) or -inf
-    recent = (attempt for attempt in history.attempts if attempt.end >= summed_until)
+    recent = [attempt for attempt in history.attempts if attempt.end >= summed_until]
     put(connection, attempts, *(rows.of_attempt(cluster, attempt) for attempt in recent))
     put(connection, node_periods, *(rows.of_period(cluster, period) for period in history.nodes))
     put(connection, node_records, *(rows.of_record(cluster, one) for one in history.records if not one.is_empty))
     for gone in batches([rows.of_record(cluster, one)["node"] for one in history.records if one.is_empty]):
         connection.execute(delete(node_records).filter_by(cluster=cluster).where(node_records.c.node.in_(gone)))
+    return recent
 
 
 class Attempts:
@@ -49,7 +55,8 @@ class Attempts:
             periods = connection.scalars(select(node_periods.c.document).filter_by(**ours, ended=None))
             open_periods = rows.decoded(periods, NodePeriod)
             records = connection.scalars(select(node_records.c.document).filter_by(**ours), execution_options=_STREAMED)
-            return History(found, open_periods, rows.decoded(records, NodeRecord))
+            known = rows.decoded(records, NodeRecord)
+            return History(found, open_periods, known, losses.open_holds(connection, ours["cluster"]))
 
     def of(self, cluster: str, workload: Ref, *, most: int, until: float | None = None) -> list[Attempt]:
         """Returns a workload's latest attempts, newest first. With `until`, they began by then."""

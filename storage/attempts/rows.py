@@ -33,8 +33,15 @@ def of_attempt(cluster: str, attempt: Attempt) -> dict[str, Any]:
     fields = msgspec.to_builtins(attempt)
     diagnosis = {name: fields.pop(name) for name in _DIAGNOSIS if name in fields}
     rest = {name: value for name, value in fields.items() if name not in _COLUMNS and name != "workload"}
+    row |= {"run": attempt.run.name if attempt.run else "", "family": attempt.family, "result": _result(attempt)}
     row = documents.storable_values(row | {"cluster": cluster, "key": attempt.key[-_LONGEST_KEY:]})
     return {**row, "document": _as_json(rest), "diagnosis": _as_json(diagnosis) if diagnosis else None}
+
+
+def _result(attempt: Attempt) -> str:
+    if not (attempt.is_job and attempt.gpus) or attempt.start is None or attempt.start >= attempt.end:
+        return ""
+    return attempt.outcome if attempt.outcome in ("succeeded", "stopped") else "failed"
 
 
 def attempts_in(rows: Iterable[Row[*tuple[Any, ...]]]) -> list[Attempt]:

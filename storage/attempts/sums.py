@@ -8,13 +8,13 @@ from storage.db.statements import add_to
 from storage.history.grouping import QUARTER_HOUR
 from storage.tables import attempt_sums, attempts, clusters
 
-_GROUP = ("at", "namespace", "outcome", "cause")
+_GROUP = ("at", "namespace", "outcome", "cause", "result")
 _SUMS = ("attempts", "seconds", "gpu_seconds")
 
 
 def sum_oldest(connection: Connection, cluster: str, before: float, most: int) -> int:
     """Deletes some attempts that ended before that time, adds them to the sums, and returns how many there were."""
-    columns = attempts.c["key", "namespace", "outcome", "cause", "started", "ended", "gpus", "pod", "is_side"]
+    columns = attempts.c["key", *_GROUP[1:], "started", "ended", "gpus", "pod", "is_side"]
     oldest = select(*columns).filter_by(cluster=cluster).where(attempts.c.ended < before).order_by(attempts.c.ended)
     if not (rows := connection.execute(oldest.limit(most)).all()):
         return 0
@@ -22,7 +22,7 @@ def sum_oldest(connection: Connection, cluster: str, before: float, most: int) -
     for row in rows:
         if row.pod and not row.is_side:  # The other sorts overlap these.
             seconds = 0.0 if row.started is None else max(0.0, row.ended - row.started)
-            total = sums[row.ended // QUARTER_HOUR * QUARTER_HOUR, row.namespace, row.outcome, row.cause]
+            total = sums[row.ended // QUARTER_HOUR * QUARTER_HOUR, row.namespace, row.outcome, row.cause, row.result]
             total[:] = total[0] + 1, total[1] + seconds, total[2] + seconds * row.gpus
     added = [
         dict(zip((*_GROUP, *_SUMS), (*group, *total), strict=True), cluster=cluster) for group, total in sums.items()

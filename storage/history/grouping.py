@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from sqlalchemy import BigInteger, Connection, case, cast, func, select
 
+from storage.attempts import cost
 from storage.history import search
 from storage.history.search import IncidentFilter
 from storage.tables import incidents, parts
@@ -20,7 +21,6 @@ class Group(NamedTuple):
     incidents: int
     open: int
     gpu_hours: float
-    """Up to each incident's latest change."""
 
 
 def groups(connection: Connection, wanted: IncidentFilter, by: str) -> list[Group]:
@@ -35,7 +35,8 @@ def groups(connection: Connection, wanted: IncidentFilter, by: str) -> list[Grou
         # As an expression, the column cannot tempt the planner with its index.
         **{name: incidents.c[name] + "" for name in _COLUMNS},
     }.get(by, parts.c.name)
-    rows = select(value.label("value"), search.is_open().label("open"), incidents.c.gpu_hours).select_from(incidents)
+    rows = select(value.label("value"), search.is_open().label("open"), cost.of_incident().label("gpu_hours"))
+    rows = rows.select_from(incidents)
     if by in ("node", "image"):
         rows = rows.join(parts, (parts.c.incident == incidents.c.id) & (parts.c.role == by))
     matching = rows.where(*search.conditions(wanted)).subquery()

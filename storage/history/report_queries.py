@@ -6,8 +6,9 @@ from itertools import starmap
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import ARRAY, ColumnElement, Connection, Select, Text, any_, exc, func, literal, select
+from sqlalchemy import ARRAY, ColumnElement, CompoundSelect, Connection, Select, Text, any_, exc, func, literal, select
 
+from storage.attempts import cost
 from storage.db.database import Database
 from storage.history.search import is_routed_to
 from storage.tables import deliveries, digests, event_counts, handling, incidents, parts, placements, timeline
@@ -32,10 +33,8 @@ class Row(msgspec.Struct, gc=False):
     fixer: str
     onset: float
     opened_at: float
-    updated_at: float
     resolved_at: float | None
     resolution: str | None
-    gpu_hours: float
     parent: str | None
 
 
@@ -44,8 +43,7 @@ class Detail(msgspec.Struct, gc=False):
 
     title: str = ""
     explanation: str = ""
-    gpus: float = 0
-    failed_at: float | None = None
+    earlier_causes: tuple[str, ...] = ()
     critical_since: float | None = None
 
 
@@ -72,6 +70,28 @@ class ReportQueries:
     def details(self, ids: Collection[str]) -> dict[str, Detail]:
         rows = self._of(select(incidents.c.id, incidents.c.document), incidents.c.id, ids)
         return {id: _detail.decode(document) for id, document in rows}
+
+    def losses(self, start: float, end: float) -> list[cost.Loss]:
+        return list(starmap(cost.Loss, self._rows(cost.losses(start, end))))
+
+    def gpu_hours(self, ids: Collection[str]) -> dict[str, float]:
+        """Returns what each incident has cost in all, as the history shows it."""
+        return dict(self._of(select(incidents.c.id, cost.of_incident()), incidents.c.id, ids))
+
+    def results(self, cluster: str, start: float, end: float) -> dict[tuple[str, str], float]:
+        return cost.results(self._connection, cluster, start, end)
+
+    def absorbed_at(self, ids: Collection[str]) -> dict[str, float]:
+        """Returns since when each has been a part of a larger fault, unless it was opened as one."""
+        found: dict[str, float] = {}
+        for _, id, kind, at in sorted(
+            self._of(select(*timeline.c["number", "incident", "kind", "at"]), timeline.c.incident, ids)
+        ):
+            if kind == "absorbed":
+                found.setdefault(id, at)
+            elif kind in ("released", "reopened"):
+                found.pop(id, None)
+        return found
 
     def routed_to(self, addresses: Collection[str], ids: Collection[str]) -> set[str]:
         query = select(incidents.c.id).where(is_routed_to(addresses))
@@ -148,7 +168,7 @@ class ReportQueries:
         values = func.json_each(msgspec.json.encode(list(keys)).decode()).table_valued("value")
         return self._rows(query.where(column.in_(select(values.c.value))))
 
-    def _rows(self, query: _Query) -> Iterator[Any]:
+    def _rows(self, query: _Query | CompoundSelect[*tuple[Any, ...]]) -> Iterator[Any]:
         """Returns the driver's own tuples, since building SQLAlchemy's rows takes as long as the query."""
         with self._connection.execute(query) as result:
             try:

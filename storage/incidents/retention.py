@@ -21,6 +21,7 @@ from storage.tables import (
     digests,
     event_counts,
     gaps,
+    gpu_losses,
     incidents,
     messages,
     node_periods,
@@ -169,10 +170,12 @@ def _attempts(connection: Connection, cluster: str, before: float, at_once: int)
 
 
 def _counts(connection: Connection, cluster: str, before: float, at_once: int) -> int:
+    is_needed = select(incidents.c.id).where(incidents.c.id == gpu_losses.c.incident).exists()
     old: dict[Table, ColumnElement[bool]] = {
         event_counts: (event_counts.c.cluster == cluster) & (event_counts.c.at < before),
         gaps: (gaps.c.cluster == cluster) & (gaps.c.ended < before),
         attempt_sums: (attempt_sums.c.cluster == cluster) & (attempt_sums.c.at < before),
+        gpu_losses: (gpu_losses.c.cluster == cluster) & (gpu_losses.c.ended < before) & ~is_needed,
         node_periods: (node_periods.c.cluster == cluster) & (node_periods.c.ended < before),
         silences: silences.c.until < before,
     }

@@ -54,11 +54,11 @@ def test_a_record_reads_back_whole_and_a_later_one_with_its_key_replaces_it(stor
     first = attempt(template=Template("bert:1", "d1", 2.0**30, {"cpu": 4.0}), remembered=True, signals=(LOG,))
     down = NodePeriod(node="gpu-1", cause="node-not-ready", start=T0)
     keep(store, first, attempt(1), nodes=[down])
-    assert store.attempts.remembered("prod") == History([first], [down], [])
-    assert store.attempts.remembered("lab") == History([], [], [])
+    assert store.attempts.remembered("prod") == History([first], [down], [], [])
+    assert store.attempts.remembered("lab") == History([], [], [], [])
     released = replace(first, remembered=False, signals=())
     keep(store, released, nodes=[replace(down, end=T0 + 60)])
-    assert store.attempts.remembered("prod") == History([], [], [])
+    assert store.attempts.remembered("prod") == History([], [], [], [])
     assert stored(store) == [attempt(1), released]
 
 

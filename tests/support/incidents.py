@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from correlate.attempt import History, Hold
 from correlate.incident import Change, ChangeKind, Command, Incident, Part, Ref
 
 T0 = 1_797_844_447.0
@@ -54,3 +55,14 @@ def then(before: Change, kind: ChangeKind, *, after: float = 60, note: str | Non
     if note is None:
         note = "" if kind == "updated" else f"It is {kind}."
     return Change(kind, replace(old, updated_at=at, **implied | fields), note)
+
+
+def held(changes):
+    """Returns the holds of one pod for each incident: its `gpu_hours` since its onset, or else its `gpus` for good."""
+    holds = []
+    for one in (change.incident for change in changes):
+        end = one.failed_at or max(one.updated_at, one.onset + 1) if one.gpu_hours else None
+        if gpus := one.gpu_hours * 3600 / (end - one.onset) if end else one.gpus:
+            times = {"start": one.onset, "end": end, "incident": one.id, "cause": one.cause}
+            holds.append(Hold(workload=one.subject, family=one.family, pod=one.id, gpus=gpus, **times))
+    return History(holds=holds)

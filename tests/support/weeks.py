@@ -12,7 +12,7 @@ from storage.commit import Commit, CoverageUpdate
 from storage.incidents.actions import Action
 from storage.outbox import delivery_log
 from storage.tables import outbox
-from tests.support.incidents import incident
+from tests.support.incidents import held, incident
 
 MONDAY = datetime(2026, 12, 14, tzinfo=UTC).timestamp()
 NOW = 200
@@ -32,7 +32,7 @@ class Weeks:
         self.store.apply(Commit(self.cluster, watched_until=self._until, coverage=CoverageUpdate(**coverage)))
 
     def commit(self, *changes):
-        self.store.commit(self.cluster, changes, watched_until=self._until)
+        self.store.apply(Commit(self.cluster, changes, self._until, history=held(changes)))
         with self.store.database.write() as connection:
             connection.execute(outbox.delete())  # As if all had been delivered.
 

@@ -36,6 +36,7 @@ def upgrade() -> None:
     steps = {
         "tables and indexes": _add_tables,
         "attempts": _add_attempts,
+        "GPU-hours": _copy_gpu_hours,
         "times in sentences": _keep_times_as_times,
         "headlines": _add_headlines,
         "revision changes": _add_revision_changes,
@@ -107,6 +108,7 @@ def _add_attempts() -> None:
         sa.Column("started", sa.Double),
         *required(sa.Double, "ended", "gpus"),
         *required(sa.Boolean, "is_side", "remembered"),
+        *(sa.Column(name, sa.Text, nullable=False, server_default="") for name in ("run", "family", "result")),
         *required(sa.Text, "document"),
         sa.Column("diagnosis", sa.Text),
     )
@@ -116,11 +118,26 @@ def _add_attempts() -> None:
     op.create_index(
         "ix_attempts_remembered", "attempts", ["cluster", "ended"], sqlite_where=kept, postgresql_where=kept
     )
+    columns, counts = ["cluster", "ended", "namespace", "result", "started", "gpus"], sa.text("result <> ''")
+    op.create_index("ix_attempts_result", "attempts", columns, sqlite_where=counts, postgresql_where=counts)
+    create(
+        "gpu_losses",
+        ("cluster", "key"),
+        *required(sa.Text, "cluster", "key", "kind", "namespace", "name", "family", "pod", "node", "sort", "cause"),
+        sa.Column("incident", sa.Text),
+        *required(sa.Double, "started"),
+        sa.Column("ended", sa.Double),
+        *required(sa.Double, "gpus", "gpu_seconds"),
+    )
+    op.create_index("ix_gpu_losses_ended", "gpu_losses", ["ended", "started"])
+    op.create_index("ix_gpu_losses_name", "gpu_losses", ["cluster", "name", "ended"])
+    owned = sa.text("incident IS NOT NULL")
+    op.create_index("ix_gpu_losses_incident", "gpu_losses", ["incident"], sqlite_where=owned, postgresql_where=owned)
     create(
         "attempt_sums",
-        ("at", "cluster", "namespace", "outcome", "cause"),
+        ("at", "cluster", "namespace", "outcome", "cause", "result"),
         *required(sa.Double, "at"),
-        *required(sa.Text, "cluster", "namespace", "outcome", "cause"),
+        *required(sa.Text, "cluster", "namespace", "outcome", "cause", "result"),
         *required(sa.BigInteger, "attempts"),
         *required(sa.Double, "seconds", "gpu_seconds"),
     )
@@ -134,6 +151,55 @@ def _add_attempts() -> None:
     )
     op.create_index("ix_node_periods_ended", "node_periods", ["cluster", "ended"])
     create("node_records", ("cluster", "node"), *required(sa.Text, "cluster", "node", "document"))
+
+
+def _copy_gpu_hours() -> None:
+    """Gives each incident's GPU-hours a row, over the time in which they were held, and an open one a second row.
+
+    From its own onset, a parent has also counted what it absorbed, so that is taken from it.
+    """
+    is_sqlite = op.get_bind().dialect.name == "sqlite"
+    least, greatest = ("min", "max") if is_sqlite else ("least", "greatest")
+
+    def number(field: str) -> str:
+        if is_sqlite:
+            return f"CASE WHEN json_valid(document) THEN json_extract(document, '$.{field}') END"
+        return f"CAST(substring(document FROM '\"{field}\": ?([0-9.e+]+)[,}}]') AS double precision)"
+
+    columns = "cluster, key, kind, namespace, name, family, pod, node, sort, cause, incident, started, ended, gpus"
+    insert = f"INSERT INTO gpu_losses ({columns}, gpu_seconds)"
+    same = "kind, namespace, name, family, '', CASE WHEN kind = 'Node' THEN name ELSE '' END, 'held', cause, id"
+    op.execute(f"""
+        WITH known AS (
+            SELECT id, cluster, kind, namespace, name, family, cause, onset, gpu_hours,
+                coalesce(resolved_at, updated_at) AS closed, {number("failed_at")} AS failed_at,
+                (SELECT max(at) FROM timeline WHERE incident = incidents.id AND timeline.kind = 'absorbed'
+                    AND incidents.parent IS NOT NULL) AS absorbed_at
+            FROM incidents WHERE gpu_hours > 0
+        ), held AS (
+            SELECT known.*, {greatest}(onset, {least}(
+                closed, coalesce(absorbed_at, closed), CASE WHEN failed_at > onset THEN failed_at ELSE closed END
+            )) AS stop FROM known
+        )
+        {insert} SELECT cluster, 'incident/' || id, {same}, onset, stop,
+            CASE WHEN stop > onset THEN gpu_hours * 3600 / (stop - onset) ELSE 0 END,
+            CASE WHEN stop > onset THEN 0 ELSE gpu_hours * 3600 END
+        FROM held""")
+    op.execute(f"""
+        UPDATE gpu_losses SET gpus = {greatest}(0, gpus - (
+            SELECT coalesce(sum(part.gpus * (part.ended - {greatest}(part.started, gpu_losses.started))), 0)
+            FROM incidents JOIN gpu_losses AS part ON part.incident = incidents.id
+            WHERE incidents.parent = gpu_losses.incident AND part.ended > gpu_losses.started
+        ) / (ended - started))
+        WHERE ended > started AND incident IN (SELECT parent FROM incidents WHERE parent IS NOT NULL)""")
+    op.execute(f"""
+        WITH still AS (
+            SELECT id, cluster, kind, namespace, name, family, cause, updated_at, {number("gpus")} AS held,
+                (SELECT watched_until FROM clusters WHERE clusters.name = incidents.cluster) AS watched_until
+            FROM incidents WHERE resolved_at IS NULL
+        )
+        {insert} SELECT cluster, 'incident/' || id || '/open', {same}, updated_at, watched_until, held, 0
+        FROM still WHERE held > 0 AND watched_until > updated_at""")
 
 
 def _add_digest_kinds() -> None:

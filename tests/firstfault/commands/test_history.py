@@ -12,9 +12,10 @@ import pytest
 from firstfault.commands import history
 from firstfault.oncall import exports
 from firstfault.settings import load
+from storage.commit import Commit
 from storage.store import IncidentFilter, Store
 from storage.tables import outbox
-from tests.support.incidents import T0, opened, then
+from tests.support.incidents import T0, held, opened, then
 from tests.support.program import PROGRAM, run
 
 FORMULAS = ["=cmd|'/c calc'!A1", "+1", "-1", "@SUM(A1)", "\t=1", " \r=1", "\uff1d1"]
@@ -26,7 +27,7 @@ def commit(home, monkeypatch):
 
     def commit(*changes):
         with Store.open(str(home / "test.db")) as store:
-            store.commit("prod", changes, watched_until=T0)
+            store.apply(Commit("prod", changes, T0, history=held(changes)))
             with store.database.write() as connection:
                 connection.execute(outbox.delete())  # As if all had been delivered.
 

@@ -34,11 +34,13 @@ def history(weeks):
         "victim": add("llm", 70, namespace="nlp", cause="app-error", gpus=4, **training),
         "asr-a": add("asr-a", 100, 101, "deleted", **image),
         "asr-b": add("asr-b", 102, **image),
-        "server": add("ranker", 158, namespace="search", cause="killed", severity="critical", family="serving", gpus=1),
+        "server": add(
+            "ranker", 158, namespace="search", cause="killed", severity="critical", family="serving", gpus=0.5
+        ),
         "failed": add("etl", 164, 190, "expired", cause="failed", failed_at=at(166), gpu_hours=6),
         "blind": add("prod", 161, 163, **NODE | {"kind": "Cluster", "pattern": "blind", "cause": "api-unreachable"}),
     }
-    for name, acknowledged, resolved, held in (("first", 1.25, 2, 4), ("second", 26.5, 29, 12), ("node", 72, 73, 16)):
+    for name, acknowledged, resolved, held in (("first", 1.25, 2, 4), ("second", 26.5, 29, 12), ("node", 72, 73, 14)):
         weeks.act(made[name], "acknowledged", acknowledged)
         weeks.resolve(made[name], resolved, gpu_hours=held)
     weeks.resolve(weeks.change(made["victim"], "absorbed", 71.5, parent=made["node"].id, gpu_hours=6, gpus=0), 73)
@@ -70,8 +72,12 @@ def test_every_total(weeks, history):
         "platform": 2,
         "owner": 7,
         "absorbed": 1,
-        # Three runs; 30 of 40 hours; the node, and its victim's first hour; a server less the gap; a failed job.
-        "gpu_hours": (4 + 12 + 20) + 8 * 30 / 40 + (16 + 4 * 1) + (168 - 158 - 2) + 6,
+        "absorbed_later": 0,
+        # Three runs; 30 of 40 hours; the node and its victim; a server; a failed job.
+        "gpu_hours": (held := (4 + 12 + 20) + 8 * 30 / 40 + (14 + 6) + (168 - 158) / 2 + 6),
+        "held_gpu_hours": held,
+        "failed_gpu_hours": 0,
+        "idle_gpu_hours": 0,
         "acknowledge": Durations(3, 0.5 * HOUR, 1 * HOUR),  # Of 0.25, 0.5 and 1.
         "resolve": Durations(6, 2 * HOUR, 5 * HOUR),  # Of 1, 2, 2, 2, 3 and 5.
         "closed_unfixed": 2,
@@ -80,7 +86,7 @@ def test_every_total(weeks, history):
         "events": 100 + 1 + 50,
         "warning_events": 10 + 1 + 5,
         "messages": 6,
-        "watched_seconds": (168 - 2) * HOUR,
+        "watched_seconds": (168 - 3) * HOUR,
         "blind_seconds": (163 - 160) * HOUR,
     }
     before = report.previous
@@ -96,14 +102,14 @@ def test_every_breakdown(weeks, history):
         ("oom-killed", 3, 1, 36),
         ("image-not-found", 2, 0, 0),
         ("gpu-unhealthy", 1, 0, 20),
-        ("killed", 1, 0, 8),
         ("failed", 1, 0, 6),
+        ("killed", 1, 0, 5),
         ("api-unreachable", 1, 0, 0),
         ("app-error", 0, 1, 6),
     ]
-    namespaces = [("vision", 4, 2, 36 + 6 + 6), ("", 2, 0, 20), ("speech", 2, 0, 0), ("search", 1, 0, 8)]
-    assert list(map(astuple, report.namespaces)) == namespaces
-    assert list(map(astuple, report.families)) == [("training", 5, 2, 42), ("", 3, 0, 26), ("serving", 1, 0, 8)]
+    namespaces = [("vision", 4, 2, 36 + 6 + 6), ("", 2, 0, 14), ("speech", 2, 0, 0), ("search", 1, 0, 5)]
+    assert list(map(astuple, report.namespaces)) == [*namespaces, ("nlp", 0, 0, 6)]
+    assert list(map(astuple, report.families)) == [("training", 5, 2, 48), ("", 3, 0, 20), ("serving", 1, 0, 5)]
     assert list(map(astuple, report.offenders)) == [("prod", "TFJob vision/train-*", 2, "oom-killed", 32, id["third"])]
     assert list(map(astuple, report.nodes)) == [("prod", "n1", 3, 1, "oom-killed", id["node"])]
     assert [each.incident for each in report.open] == [id["server"], id["failed"]]
@@ -141,7 +147,7 @@ def test_a_cause_across_a_namespace_is_one_fix_and_nothing_is_claimed_twice(week
 
 def test_a_week_in_progress_is_compared_with_the_same_part_of_the_last(weeks, history):
     report = weeks.report(week="this")
-    assert (report.totals.incidents, report.totals.gpu_hours) == (0, 200 - 168)
+    assert (report.totals.incidents, report.totals.gpu_hours) == (0, (200 - 168) / 2)
     assert report.previous.incidents == 2  # By Tuesday at 08:00.
     assert [day.previous for day in report.days] == [1, 1]
 

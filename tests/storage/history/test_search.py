@@ -7,12 +7,13 @@ from fnmatch import fnmatchcase
 import pytest
 
 from correlate.incident import Change, Part, Ref
+from storage.commit import Commit
 from storage.errors import NotFound
 from storage.history import search
 from storage.history.index import marked
 from storage.incidents.actions import Action
 from storage.store import IncidentFilter
-from tests.support.incidents import T0, opened, then
+from tests.support.incidents import T0, held, opened, then
 
 DAY = 86_400
 VALUES = {
@@ -142,7 +143,7 @@ def test_groups_count_what_is_open_and_what_it_cost(store):
     changes = [
         opened(name, nodes=nodes, gpu_hours=1.5) for name, nodes in {"a": ("x", "y"), "b": ("x",), "c": ()}.items()
     ]
-    store.commit("prod", changes, watched_until=T0)
+    store.apply(Commit("prod", changes, T0, history=held(changes)))
     store.act(changes[0].incident.id, "resolved", Action("dana", T0), via="a test", key="1")
     assert sorted(store.groups(IncidentFilter(), "node")) == [("x", 2, 1, 3.0), ("y", 1, 0, 1.5)]
     assert store.groups(IncidentFilter(name="c"), "name") == [("vision/c", 1, 1, 1.5)]

@@ -1,0 +1,188 @@
+"""Writes the rows of `gpu_losses`, from a commit's holds and attempts. `storage.attempts.cost` defines and reads them.
+
+This happens here and not in the correlator, because a run's pods, their holds and their incident are seen in any order,
+and perhaps by different processes. Writing the same commit again changes nothing.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from math import inf
+from typing import Any
+
+from sqlalchemy import Connection, Row, Select, Table, bindparam, delete, select, update
+
+from correlate.attempt import Attempt, Hold
+from correlate.incident import Change, Incident, Ref
+from storage.db.statements import batches, put
+from storage.incidents import documents
+from storage.tables import aliases, attempts, gpu_losses, incidents
+
+_TOGETHER = 300
+"""Pods that end this close to their job's end, or to a peer's failure, end because of it."""
+_STILL_HELD = 60
+"""A deleted job's holds end with its incident, a little before its pods do."""
+_WORKLOAD = ("kind", "namespace", "name")
+
+_Row = Row[*tuple[Any, ...]]
+_ADOPT = update(gpu_losses).filter_by(cluster=bindparam("of"), key=bindparam("row"))
+_SETTLE = update(attempts).filter_by(cluster=bindparam("of"), key=bindparam("row"))
+
+
+def write(
+    connection: Connection, cluster: str, holds: Sequence[Hold], ended: Sequence[Attempt], changes: Sequence[Change]
+) -> None:
+    """Stores the losses. The commit's incidents and attempts must be stored already."""
+    if holds:
+        _write_holds(connection, cluster, holds)
+    of_jobs = [attempt for attempt in ended if attempt.is_job or not attempt.pod]
+    failures = _write_failures(connection, cluster, of_jobs) if of_jobs else []
+    since = {row["name"]: row["ended"] for row in sorted(failures, key=lambda row: -row["ended"])}
+    for incident in (change.incident for change in changes if change.incident.subject.namespace):
+        name = documents.key(incident.subject.name)
+        since[name] = min(since.get(name, inf), _reaches_back_to(incident))
+    if since:
+        _give_incidents(connection, cluster, since, min(since.values()))
+
+
+def open_holds(connection: Connection, cluster: str) -> list[Hold]:
+    return [
+        Hold(
+            workload=Ref("", row.kind, row.namespace, row.name),
+            start=row.started,
+            is_idle=row.sort == "idle",
+            **{name: getattr(row, name) for name in ("family", "pod", "node", "gpus", "incident", "cause")},
+        )
+        for row in connection.execute(select(gpu_losses).filter_by(ended=None)).all()
+        if row.cluster == cluster
+    ]
+
+
+def _write_holds(connection: Connection, cluster: str, holds: Sequence[Hold]) -> None:
+    stored_ids: dict[str, str] = {}
+    for ids in batches(sorted({hold.incident for hold in holds})):
+        meant = select(aliases.c.alias, aliases.c.incident).filter_by(cluster=cluster).where(aliases.c.alias.in_(ids))
+        stored_ids.update(connection.execute(meant).all())
+    rows = [
+        {name: documents.key(getattr(hold.workload, name)) for name in _WORKLOAD}
+        | {name: documents.storable(getattr(hold, name)) for name in ("key", "family", "pod", "node", "cause")}
+        | {"cluster": cluster, "sort": "idle" if hold.is_idle else "held", "started": hold.start, "ended": hold.end}
+        | {"incident": stored_ids.get(hold.incident, hold.incident), "gpus": hold.gpus, "gpu_seconds": 0.0}
+        for hold in holds
+    ]
+    put(connection, gpu_losses, *rows)
+
+
+def _write_failures(connection: Connection, cluster: str, ended: Sequence[Attempt]) -> list[dict[str, Any]]:
+    """Decides how these attempts and their stopped peers count, and returns the rows of those that have failed."""
+    names = {documents.key(attempt.workload.name) for attempt in ended}
+    first, last = min(attempt.end for attempt in ended), max(attempt.end for attempt in ended)
+    columns = attempts.c[*_WORKLOAD, "key", "run", "pod", "node", "outcome", "cause", "started", "ended", "gpus"]
+    query = select(*columns, attempts.c.family, attempts.c.result).where(~attempts.c.is_side)
+    query = query.where(attempts.c.ended.between(first - 2 * _TOGETHER, last + 2 * _TOGETHER))
+    near = _of_names(connection, attempts, query, cluster, names)
+    keys = {attempt.key for attempt in ended}
+    peers = (row for row in near if row.outcome == "stopped" and first - _TOGETHER <= row.ended <= last + _TOGETHER)
+    runs = {row.key: row for row in (*(row for row in near if row.key in keys), *peers) if row.result}
+    if not runs:
+        return []
+    began = min(row.started for row in runs.values())
+    query = select(gpu_losses).where(gpu_losses.c.ended.is_(None) | (gpu_losses.c.ended >= began))
+    stored = _of_names(connection, gpu_losses, query, cluster, {row.name for row in runs.values()})
+    known = {row.key: row.incident for row in stored}
+    # What the last release stored names no pod, and stands for all the workload's.
+    holds = _grouped((row for row in stored if row.sort != "failed"), "pod")
+    ends = _grouped(row for row in near if row.outcome in ("failed", "lost") or not row.pod)
+
+    failed, settled, dropped = [], [], []
+    for run in runs.values():
+        workload = tuple(getattr(run, name) for name in _WORKLOAD)
+        held = holds[*workload, run.key.rsplit("/", 2)[0]] + holds[*workload, ""]
+        last_hold = next((hold for hold in held if _held_at_the_end(hold, run)), None)
+        result, cause = (
+            _follows(run, ends[workload], last_hold) if run.outcome == "stopped" else (run.result, run.cause)
+        )
+        if result != run.result:
+            settled.append({"of": cluster, "row": run.key, "result": result})
+        seconds = run.ended - run.started - sum(_overlap(hold, run) for hold in held)
+        if result == "failed" and seconds > 0:
+            failed.append(
+                {name: getattr(run, name) for name in (*_WORKLOAD, "key", "family", "node", "ended")}
+                | {"cluster": cluster, "pod": "", "sort": "failed", "cause": cause, "started": run.ended, "gpus": 0.0}
+                | {"incident": known.get(run.key) or (last_hold and last_hold.incident)}
+                | {"gpu_seconds": run.gpus * seconds}
+            )
+        elif run.key in known:
+            dropped.append(run.key)
+    if settled:
+        connection.execute(_SETTLE, settled)
+    for some in batches(dropped):
+        connection.execute(delete(gpu_losses).filter_by(cluster=cluster).where(gpu_losses.c.key.in_(some)))
+    put(connection, gpu_losses, *failed)
+    return failed
+
+
+def _follows(stopped: _Row, ends: Sequence[_Row], hold: _Row | None) -> tuple[str, str]:
+    """Returns the result and cause of a pod that was stopped, which are those of what it was stopped for."""
+    near = [end for end in ends if abs(end.ended - stopped.ended) <= _TOGETHER and end.ended >= stopped.started]
+    near = [end for end in near if end.run == stopped.run or not (end.pod or end.run)]
+    if any(end.outcome == "succeeded" for end in near):
+        return "succeeded", ""
+    if hold is not None:
+        return "failed", hold.cause
+    failures = [(end.ended, end.cause) for end in near if end.outcome != "stopped"]
+    return ("failed", min(failures)[1]) if failures else ("stopped", "")
+
+
+def _held_at_the_end(hold: _Row, run: _Row) -> bool:
+    lasted = hold.ended is None or hold.ended >= run.ended - _STILL_HELD
+    return bool(hold.sort == "held" and hold.started <= run.ended and lasted)
+
+
+def _overlap(hold: _Row, run: _Row) -> float:
+    end: float = run.ended if hold.ended is None else min(hold.ended, run.ended)
+    return max(0.0, end - float(max(hold.started, run.started)))
+
+
+def _give_incidents(connection: Connection, cluster: str, names: Collection[str], since: float) -> None:
+    """Gives each failure that has no incident to the first of its workload's incidents that covers it."""
+    query = select(*gpu_losses.c[*_WORKLOAD, "key", "ended"]).filter_by(incident=None)
+    if not (losses := _of_names(connection, gpu_losses, query.where(gpu_losses.c.ended >= since), cluster, names)):
+        return
+    is_recent = incidents.c.resolved_at.is_(None) | (incidents.c.resolved_at >= since - _TOGETHER)
+    query = select(*incidents.c[*_WORKLOAD, "document"]).where(is_recent)
+    found = {
+        workload: list(filter(None, (documents.unless_damaged(row.document) for row in rows)))
+        for workload, rows in _grouped(
+            _of_names(connection, incidents, query, cluster, {loss.name for loss in losses})
+        ).items()
+    }
+    given = []
+    for loss in losses:
+        covering = [
+            ((one.resolved_at or inf) < loss.ended, one.opened_at, one.id)
+            for one in found.get(tuple(loss[:3]), ())
+            if _reaches_back_to(one) <= loss.ended <= (one.resolved_at or inf) + _TOGETHER
+        ]
+        given += [{"of": cluster, "row": loss.key, "incident": min(covering)[-1]}] if covering else []
+    if given:
+        connection.execute(_ADOPT, given)
+
+
+def _reaches_back_to(incident: Incident) -> float:
+    """Returns from when failures are the incident's. A job that has failed for good takes all its retries."""
+    return min(incident.onset - _TOGETHER, incident.spent.start if incident.spent else inf)
+
+
+def _of_names(
+    connection: Connection, table: Table, query: Select[*tuple[Any, ...]], cluster: str, names: Collection[str]
+) -> list[_Row]:
+    # Of the incidents' indexes, only the name's is selective.
+    query = query.where((table.c.cluster + "" if table is incidents else table.c.cluster) == cluster)
+    return [row for some in batches(sorted(names)) for row in connection.execute(query.where(table.c.name.in_(some)))]
+
+
+def _grouped(rows: Iterable[_Row], *more: str) -> dict[tuple[str, ...], list[_Row]]:
+    groups: dict[tuple[str, ...], list[_Row]] = defaultdict(list)
+    for row in rows:
+        groups[tuple(getattr(row, name) for name in (*_WORKLOAD, *more))].append(row)
+    return groups
