@@ -4,7 +4,7 @@ Each record has a `key` that is unique in its cluster, and a later record with t
 so their fields keep their names, and new ones get defaults. Times are seconds since the epoch.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -269,3 +269,8 @@ class History(Struct, frozen=True):
 
     def __bool__(self) -> bool:
         return bool(self.attempts or self.nodes or self.records or self.holds)
+
+
+def as_allowed(stored: Iterable[Attempt], allows_logs: Callable[[str], bool]) -> list[Attempt]:
+    """Removes containers' output from the attempts of namespaces in which logs have been turned off since."""
+    return [one if allows_logs(one.workload.namespace) else one.without_logs() for one in stored]

@@ -16,6 +16,7 @@ from correlate.incident import Change, Incident
 from correlate.recovery import RESOLUTION_NOTES
 from storage.db.database import Database
 from storage.db.statements import add_missing, put
+from storage.errors import NotFound
 from storage.history import index, search
 from storage.incidents import documents
 from storage.incidents.writer import IncidentWriter
@@ -88,6 +89,14 @@ def watched_until(connection: Connection, name: str) -> float:
     """Returns when the cluster that has or had this name was last judged, or 0."""
     successor = select(identities.c.cluster).filter_by(identity=_former(name)).scalar_subquery()
     return connection.scalar(select(clusters.c.watched_until).filter_by(name=func.coalesce(successor, name))) or 0.0
+
+
+def named(database: Database, name: str) -> Cluster:
+    """Returns the cluster, or raises `NotFound` with the names of those that there are."""
+    known = {one.name: one for one in listed(database)}
+    if name not in known:
+        raise NotFound(f"{database.name} has no cluster {name!r}. It has: {', '.join(known) or 'none'}.")
+    return known[name]
 
 
 def rename(connection: Connection, old: str, new: str) -> None:

@@ -65,10 +65,12 @@ def upgrade(database: Database) -> None:
         if (current := _revision(connection, database)) == REVISION:
             return
         if current:
-            log.info("Migrating %s from schema %s to %s.", database.name, current, REVISION)
+            log.info(
+                "Migrating %s from schema %s to %s.", database.name, current, REVISION, extra={"progress": "Migrating"}
+            )
         _migrate(connection)
     if current:
-        log.info("Migrated %s in %.0f s.", database.name, time.monotonic() - began)
+        log.info("Migrated %s in %.0f s.", database.name, time.monotonic() - began, extra={"progress": ""})
 
 
 def _revision(connection: Connection, database: Database) -> str | None:

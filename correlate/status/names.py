@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from difflib import get_close_matches
 
-from correlate.spellings import qualifies
+from correlate.spellings import qualifies, spells
 from correlate.status.families import is_within, known
 from correlate.status.report import HealthReport
 from ingest.signals import Ref
@@ -13,13 +13,23 @@ MOST_NEAR = 5
 
 def matches(report: HealthReport, text: str, namespaces: Collection[str] = ()) -> list[Ref]:
     """Returns the topmost object of that name in each workload. A Trial, for instance, is above its Job."""
-    *qualifiers, name = text.split("/")
     best: dict[Ref, tuple[int, Ref]] = {}
     for ref in _nameable(report, namespaces):
-        if ref.name == name and all(qualifies(qualifier, ref, report.view.kind(ref)) for qualifier in qualifiers):
+        if is_named(report, ref, text):
             chain = report.chain(ref)
             best[chain[-1]] = min((len(chain), ref), best.get(chain[-1], (len(chain), ref)))
     return sorted(ref for _, ref in best.values())
+
+
+def is_named(report: HealthReport, ref: Ref, text: str) -> bool:
+    *qualifiers, name = text.split("/")
+    return ref.name == name and all(qualifies(qualifier, ref, report.view.kind(ref)) for qualifier in qualifiers)
+
+
+def of_kind(report: HealthReport, word: str, namespaces: Collection[str] = ()) -> list[Ref]:
+    """Returns the top-level workloads that are of the kind which the word spells, or own something that is."""
+    refs = (ref for ref in _nameable(report, namespaces) if spells(word, report.view.kind(ref)))
+    return sorted({report.chain(ref)[-1] for ref in refs})
 
 
 def near(report: HealthReport, text: str, namespaces: Collection[str] = ()) -> list[Ref]:

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from firstfault.cli import actions, clusters, completion, fleet, inputs, queries
+from firstfault.cli import actions, clusters, completion, fleet, inputs, queries, status
 from firstfault.cli.options import AllNamespaces, Config, Context, Db, Kubeconfig, Namespaces, Output
 from firstfault.cli.root import Root
 from firstfault.errors import ServiceError, UsageError
@@ -22,7 +22,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (inputs, queries, actions, fleet, completion):
+for commands in (inputs, status, queries, actions, fleet, completion):
     app.add_typer(commands.app)
 app.add_typer(clusters.app, name="cluster")
 
@@ -84,6 +84,8 @@ def main(program: str = "firstfault") -> None:
         sys.exit(130)
     except Exception as error:
         problem, status = str(error), _status_of(error)
+    finally:
+        logs.end_progress()
     logs.log_fatal(" ".join("".join(character if character.isprintable() else " " for character in problem).split()))
     sys.exit(status)
 

@@ -5,13 +5,13 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from firstfault.cli.completion import kinds
 from firstfault.cli.options import (
     AllNamespaces,
     Channel,
     Config,
     Context,
     Db,
+    FailOn,
     Json,
     KeepIn,
     Kubeconfig,
@@ -22,7 +22,6 @@ from firstfault.cli.options import (
     Send,
     form_of,
     reach,
-    typed_name,
 )
 from firstfault.cli.startup import load, prepare
 from firstfault.errors import UsageError
@@ -90,6 +89,7 @@ def explain(
         Argument(metavar="[FILE]...", help="kubectl's output, dumps or recordings; - for standard input."),
     ] = None,
     now: Annotated[str | None, Option(metavar="TIME", help="Judge as of this time, such as 2026-12-25T03:15Z.")] = None,
+    fail_on: FailOn = None,
     output: Output = None,
     json: Json = False,
     kubeconfig: Kubeconfig = None,
@@ -108,12 +108,8 @@ def explain(
     if files and (kubeconfig or context or namespace or logs is not None):
         raise UsageError("--kubeconfig, --context, -n and --logs are for a live cluster. Leave them out, or the FILE.")
     settings = load(config, reach(kubeconfig, context, namespace, everywhere, logs))
-    explain(
-        files or [],
-        settings,
-        None if now is None else moment(now, "--now", zone=settings.zone),
-        form=form_of(output, json),
-    )
+    until = None if now is None else moment(now, "--now", zone=settings.zone)
+    raise Exit(explain(files or [], settings, until, form=form_of(output, json), fail_on=fail_on))
 
 
 @app.command()
@@ -156,37 +152,3 @@ def doctor(
     flags = reach(kubeconfig, context, namespace, everywhere, logs) | {"db": db, "slack.channel": slack_channel}
     if not doctor(load(config, flags)):
         raise Exit(1)
-
-
-@app.command()
-def status(
-    words: Annotated[
-        list[str] | None,
-        Argument(
-            metavar="[KIND] [NAME]",
-            help="A workload, Trial or pod. Also KIND/NAME or NAMESPACE/NAME.",
-            autocompletion=kinds,
-        ),
-    ] = None,
-    files: Annotated[
-        list[Path] | None,
-        Option("--from", metavar="FILE", help="Read a recording, dump or paste instead. May be repeated."),
-    ] = None,
-    everything: Annotated[bool, Option("--all", help="List finished runs, and fold nothing.")] = False,
-    output: Output = None,
-    json: Json = False,
-    kubeconfig: Kubeconfig = None,
-    context: Context = None,
-    namespace: Namespaces = None,
-    everywhere: AllNamespaces = False,
-    logs: Logs = None,
-    config: Config = None,
-) -> None:
-    """List ML workloads with their real health, or say why one is not running."""
-    from firstfault.commands.status.run import status
-
-    if files and (kubeconfig or context or logs is not None):
-        raise UsageError("--kubeconfig, --context and --logs are for a live cluster. Leave them out, or --from.")
-    settings = load(config, reach(kubeconfig, context, namespace, everywhere, logs))
-    name, namespaces = typed_name(words) if words else None, settings.namespaces if namespace or not files else ()
-    status(name, files or [], settings, namespaces, everything=everything, form=form_of(output, json))

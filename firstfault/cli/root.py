@@ -1,5 +1,6 @@
 """Lets a command's flags stand before its name, as kubectl does."""
 
+import re
 from typing import Any
 
 from typer.core import TyperGroup
@@ -14,10 +15,11 @@ class Root(TyperGroup):
         command: Any = self
         names: list[str] = []
         flags: list[str] = []
-        rest = list(args)
+        # The parser would keep the = of kubectl's -o=json.
+        rest = args = [word.replace("=", "", 1) if re.match("-[no]=.", word) else word for word in args]
         while rest and isinstance(command, TyperGroup):
             if rest[0] in command.commands:
-                names.append(rest.pop(0))
+                names, rest = [*names, rest[0]], rest[1:]
                 command = command.commands[names[-1]]
             elif rest[0].startswith("-") and rest[0] not in ("--", "--version"):
                 length = 1 + (rest[0] in with_value)

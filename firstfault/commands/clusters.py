@@ -15,11 +15,8 @@ from notify.errors import NotifyError
 from notify.report.coverage import STALL
 from notify.wording import moment, one_line
 from storage import clusters
-from storage.errors import NotFound
 from storage.incidents import documents
 from storage.store import Store
-
-_DRAIN_TIMEOUT = 600
 
 
 def list_clusters(settings: Settings, form: Form) -> None:
@@ -56,7 +53,7 @@ def retire(settings: Settings, name: str) -> None:
     with _stopped(settings, name) as (store, cluster):
         delivery = None if cluster.is_in_fleet else _delivery(store, settings, name)
         closed = clusters.retire(store.database, name, time.time())
-        if delivery is not None and delivery.drain(_DRAIN_TIMEOUT):
+        if delivery is not None and delivery.drain():
             raise NotifyError(
                 "It is retired, but some messages did not go. Mend what is logged above, and run this again."
             )
@@ -80,15 +77,13 @@ def _delivery(store: Store, settings: Settings, name: str) -> DeliveryService:
 def _stopped(settings: Settings, name: str) -> Iterator[tuple[Store, clusters.Cluster]]:
     """Opens the database, and keeps `watch` from starting for the cluster. Raises if that is being watched."""
     with Store.open(settings.db, create=False) as store:
-        known = {one.name: one for one in clusters.listed(store.database)}
-        if name not in known:
-            raise NotFound(f"{store.name} has no cluster {name!r}. It has: {', '.join(known) or 'none'}.")
+        cluster = clusters.named(store.database, name)
         with store.database.lock(f"name:{name}") as is_free:
             if not is_free:
                 raise UsageError(f"{name} is being watched. Stop its firstfault watch first.")
-            if known[name].is_in_fleet and _state(known[name]) == "watched":
+            if cluster.is_in_fleet and _state(cluster) == "watched":
                 raise UsageError(f"{name} is being watched. Stop its firstfault ingest, and wait for two minutes.")
-            yield store, known[name]
+            yield store, cluster
 
 
 def _state(cluster: clusters.Cluster) -> str:

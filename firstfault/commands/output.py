@@ -4,6 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from typing import Any, Literal
 
 from rich.console import Console
@@ -18,8 +19,16 @@ DATA = ("json", "yaml")
 _LIKE_A_NUMBER = re.compile(r"[-+]?\.?\d[\w.+-]*$|[yYnN]$")
 
 
-def console() -> Console:
-    return Console(markup=False, emoji=False, highlight=False)
+def console(*, stderr: bool = False) -> Console:
+    """Returns a console. All who print to a terminal share one, so that it can keep the progress line below them."""
+    return _shared(stderr) if sys.stdout.isatty() else _console(stderr)
+
+
+def _console(stderr: bool) -> Console:
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+_shared = cache(_console)
 
 
 def remark(text: str) -> None:

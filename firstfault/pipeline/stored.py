@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
-from correlate.attempt import History
+from correlate.attempt import History, as_allowed
 from correlate.own import incidents
 from firstfault.pipeline import WATERMARK_EVERY, Past, Pipeline
 from firstfault.pipeline.event_counts import EventCounter
@@ -31,8 +31,7 @@ def load_past(store: Store, cluster: str, settings: Settings) -> Past:
     recent = store.recent(cluster, (watched_until or time.time()) - max(timing.final, timing.reopen))
     known = [incident for incident in recent if not incidents.is_own(incident.subject)]
     history = store.attempts.remembered(cluster)
-    # Logs may have been turned off since.
-    attempts = [one if settings.logs.allows(one.workload.namespace) else one.without_logs() for one in history.attempts]
+    attempts = as_allowed(history.attempts, settings.logs.allows)
     return Past(known, watched_until, History(attempts, history.nodes, history.records, history.holds))
 
 

@@ -14,7 +14,7 @@ from firstfault.errors import Refusal, ServiceError, UsageError
 from firstfault.fleet.producer import Producer, paced, pieces
 from firstfault.fleet.redis.client import Redis
 from firstfault.fleet.redis.state import Lease, is_alive, take_request
-from firstfault.runtime.cluster_watch import STARTING, ClusterWatch, describe_scope, watch_metrics
+from firstfault.runtime.cluster_watch import LISTING, STARTING, ClusterWatch, describe_scope, watch_metrics
 from firstfault.runtime.metrics import Metric, counter, gauge, ready
 from firstfault.runtime.probes import STUCK, Probes, serving
 from firstfault.runtime.supervisor import run_until_signal
@@ -101,7 +101,9 @@ class _Ingester:
     async def _lead(self, connection: Connection) -> None:
         """Runs one session after another, until another process holds the lease."""
         settings, topic = self._settings, self._settings.kafka.topic
-        log.info("Watching %s. Signals go to the topic %s.", describe_scope(self._cluster, settings), topic)
+        log.info(
+            "Watching %s. Signals go to the topic %s.", describe_scope(self._cluster, settings), topic, extra=LISTING
+        )
         try:
             while not self._is_standby:
                 self._watch = watch = ClusterWatch(connection, settings)

@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from correlate.text import count
+from firstfault.commands import progress
 from firstfault.commands.output import remark
 from firstfault.errors import UsageError
 from firstfault.fleet.producer import Producer, pieces
@@ -22,11 +23,13 @@ _GIVE_UP_AFTER = 60
 def send_recording(paths: Sequence[Path], cluster: str | None, settings: Settings) -> None:
     """Reads the recording whole first, so a damaged file sends nothing and the same content is the same session."""
     producer = Producer(settings.kafka, _GIVE_UP_AFTER)
-    playback = Playback(paths, settings.catalog, remark, settings.logs)
+    with progress.reading(paths):
+        playback = Playback(paths, settings.catalog, remark, settings.logs)
     if not playback.is_recording:
         raise UsageError("This is a snapshot, and ingest sends only recordings. Give it to firstfault explain.")
     cluster = cluster or playback.name
-    asyncio.run(_send(producer, cluster, list(pieces(playback.signals()))))
+    with progress.showing("Sending", lambda: count(producer.signals, "signal")):
+        asyncio.run(_send(producer, cluster, list(pieces(playback.signals()))))
     print(f"Sent {count(producer.signals, 'signal')} of {cluster} to {settings.kafka.topic}.")
 
 

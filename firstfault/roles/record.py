@@ -5,12 +5,13 @@ import contextlib
 import gzip
 import sys
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from pathlib import Path
 from signal import SIGINT, SIGTERM
 from typing import IO
 
 from correlate.text import count, listing
+from firstfault.commands import progress
 from firstfault.commands.output import remark
 from firstfault.errors import UsageError
 from firstfault.runtime.cluster_watch import ClusterWatch
@@ -43,22 +44,10 @@ class Listing:
 
 async def _list(settings: Settings) -> tuple[Connection, list[Signal]]:
     signals: list[Signal] = []
-    async with _watching(settings) as (connection, watch, unconfirmed):
-        deadline = None
-        while True:
-            batch = await watch.queue.get()
-            signals += [signal for signal in batch if type(signal) is not Tick]
-            if any(type(signal) is Tick for signal in batch):
-                deadline = deadline or time.monotonic() + _WAIT_FOR_LOGS
-                if type(batch[-1]) is Tick and (not watch.watcher.logs_pending or time.monotonic() > deadline):
-                    signals.append(batch[-1])
-                    if watch.watcher.logs_pending:
-                        remark(
-                            "Not every log was read in time, so a hang or a cause may be missing. Narrow it with -n."
-                        )
-                    break
-    if lost := next((signal for signal in signals if type(signal) is LostSight and signal.scope.kind == "Pod"), None):
-        raise ClusterError(f"Cannot list Pods: {lost.detail}. Name a namespace that you may read with -n.")
+    async with watching(settings) as (connection, watch, unconfirmed):
+        with progress.showing("Listing the cluster", lambda: f"{len(signals):,} objects"):
+            await _gather(watch, signals)
+    check_pods(signals)
     if empty := sorted(unconfirmed - set(map(namespace_shown, signals))):
         raise ClusterError(
             f"Nothing was found in {listing(empty)}, and there may be no such namespace: this account cannot read "
@@ -67,8 +56,29 @@ async def _list(settings: Settings) -> tuple[Connection, list[Signal]]:
     return connection, signals
 
 
+async def _gather(watch: ClusterWatch, signals: list[Signal]) -> None:
+    """Adds the listing and its log tails to `signals`, with one tick at the end."""
+    deadline = None
+    while True:
+        batch = await watch.queue.get()
+        signals += [signal for signal in batch if type(signal) is not Tick]
+        if any(type(signal) is Tick for signal in batch):
+            deadline = deadline or time.monotonic() + _WAIT_FOR_LOGS
+            if type(batch[-1]) is Tick and (not watch.watcher.logs_pending or time.monotonic() > deadline):
+                break
+    signals.append(batch[-1])
+    if watch.watcher.logs_pending:
+        remark("Not every log was read in time, so a hang or a cause may be missing. Narrow it with -n.")
+
+
+def check_pods(signals: Sequence[Signal]) -> None:
+    """Raises if the signals of a first listing say that Pods could not be read."""
+    if lost := next((signal for signal in signals if type(signal) is LostSight and signal.scope.kind == "Pod"), None):
+        raise ClusterError(f"Cannot list Pods: {lost.detail}. Name a namespace that you may read with -n.")
+
+
 @contextlib.asynccontextmanager
-async def _watching(settings: Settings) -> AsyncIterator[tuple[Connection, ClusterWatch, set[str]]]:
+async def watching(settings: Settings) -> AsyncIterator[tuple[Connection, ClusterWatch, set[str]]]:
     """Runs a watcher. Also yields the namespaces of which the account cannot tell whether they exist."""
     async with connect(settings.kubeconfig_path, settings.context) as connection:
         found = await find_namespaces(connection, settings.namespaces)
@@ -76,9 +86,9 @@ async def _watching(settings: Settings) -> AsyncIterator[tuple[Connection, Clust
             raise ClusterError(f"There is no such namespace: {listing(missing)}. kubectl get namespaces lists them.")
         watch = ClusterWatch(connection, settings)
         async with asyncio.TaskGroup() as tasks:
-            watching = tasks.create_task(watch.watcher.run())
+            watcher = tasks.create_task(watch.watcher.run())
             yield connection, watch, {name for name in found if found[name] == "unknown"}
-            watching.cancel()
+            watcher.cancel()
 
 
 def record(path: Path, settings: Settings, *, seconds: float | None) -> None:
@@ -102,7 +112,7 @@ def record(path: Path, settings: Settings, *, seconds: float | None) -> None:
 
 async def _stream(path: Path, name: str, settings: Settings, seconds: float) -> int:
     objects = 0
-    async with _watching(settings) as (_, watch, unconfirmed):
+    async with watching(settings) as (_, watch, unconfirmed):
         for namespace in sorted(unconfirmed):
             remark(f"There may be no such namespace as {namespace}: this account cannot read Namespaces.")
         with _create(path) as file:

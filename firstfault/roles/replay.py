@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 
 from correlate.incident import Incident
 from correlate.text import count
+from firstfault.commands import progress
 from firstfault.commands.output import console, remark
 from firstfault.errors import UsageError
 from firstfault.pipeline import Pipeline
@@ -21,12 +22,10 @@ from notify.routing.targets import Targets
 from notify.sinks import Sinks
 from storage.store import IncidentFilter, Store
 
-_DRAIN_TIMEOUT = 600
-"""Seconds to wait for the last messages, which Slack's rate limits may hold up."""
-
 
 def replay(paths: Sequence[Path], settings: Settings, *, db: str | None, send: bool) -> None:
-    playback = Playback(paths, settings.catalog, remark, settings.logs)
+    with progress.reading(paths):
+        playback = Playback(paths, settings.catalog, remark, settings.logs)
     sinks = sinks_for(settings, send=send)
     with TemporaryDirectory(prefix="firstfault-") as scratch:
         replay_into(playback, playback.name, settings, sinks, db or str(Path(scratch, "replay.db")))
@@ -55,14 +54,15 @@ def replay_into(
         counter = EventCounter(store, cluster, is_recording=True, counted_until=stored_until or 0.0)
         pipeline = Pipeline.start(cluster, settings, counter=counter, is_snapshot=not playback.is_recording)
         is_delivering = True
-        for commit in play(playback.signals(), pipeline):
-            store.apply(commit)
-            clock.at = playback.now
-            if is_delivering and any(change.kind != "updated" for change in commit.changes):
-                is_delivering = delivery.drain(_DRAIN_TIMEOUT) == 0
-        left = delivery.drain(_DRAIN_TIMEOUT)
+        with progress.counting("Replaying", playback.signals()) as signals:
+            for commit in play(signals, pipeline):
+                store.apply(commit)
+                clock.at = playback.now
+                if is_delivering and any(change.kind != "updated" for change in commit.changes):
+                    is_delivering = delivery.drain() == 0
+        left = delivery.drain()
         clock.at = max(clock.at, store.cluster_outbox(cluster).last_due())  # A digest's next reply waits its turn.
-        if left or delivery.drain(_DRAIN_TIMEOUT):
+        if left or delivery.drain():
             where = sinks.targets.default.description
             raise NotifyError(f"Some messages did not reach {where}. Mend what is logged above, and try again.")
         incidents = store.search(IncidentFilter(cluster=cluster))

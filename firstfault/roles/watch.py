@@ -13,7 +13,7 @@ from firstfault.errors import UsageError
 from firstfault.pipeline import Pipeline
 from firstfault.pipeline.stored import resume, retry_storage
 from firstfault.runtime import destinations, metrics
-from firstfault.runtime.cluster_watch import STALE, STARTING, ClusterWatch, describe_scope, watch_metrics
+from firstfault.runtime.cluster_watch import LISTING, STALE, STARTING, ClusterWatch, describe_scope, watch_metrics
 from firstfault.runtime.delivery import Delivery
 from firstfault.runtime.heartbeat import Heartbeat
 from firstfault.runtime.local_health import LocalHealth
@@ -112,7 +112,13 @@ async def _run(
     health = WatchHealth(cluster, ClusterWatch(connection, settings), delivery)
     to = delivery.destination
     to = f"would go to {to}, but in shadow mode are not sent," if targets.shadow else f"go to {to}"
-    log.info("Watching %s. Incidents %s and are kept in %s.", describe_scope(cluster, settings), to, store.name)
+    log.info(
+        "Watching %s. Incidents %s and are kept in %s.",
+        describe_scope(cluster, settings),
+        to,
+        store.name,
+        extra=LISTING,
+    )
     if still_open := sum(store.open_counts(cluster).values()):
         log.info("Open from before: %d. firstfault incidents --state open lists them.", still_open)
     async with serving(settings.listen, health.probes(), _pages(store, settings)), asyncio.TaskGroup() as tasks:

@@ -14,6 +14,8 @@ from ingest.signals import ANY, Seen, Signal, Tick
 log = logging.getLogger(__name__)
 
 STARTING = "The cluster is not listed yet."
+LISTING = {"progress": "Listing the cluster"}
+"""For the log record with which the first listing begins."""
 STALE = 180
 """A healthy watch on a quiet cluster hears nothing for up to a minute."""
 
@@ -48,7 +50,7 @@ class ClusterWatch:
             for name in sorted(self._empty_namespaces):
                 remedy = "Check its name; it is watched all the same."
                 log.warning("No workload was found in the namespace %s. %s", name, remedy)
-            log.info("The cluster is listed. %s", what_follows)
+            log.info("The cluster is listed. %s", what_follows, extra={"progress": ""})
 
     def problems(self) -> list[str]:
         """Returns why the watcher might miss a fault. A lost kind other than Pod does not count."""

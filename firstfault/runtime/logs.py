@@ -2,9 +2,31 @@
 
 import logging
 import sys
+from contextlib import ExitStack
 from datetime import UTC, datetime, tzinfo
+from typing import TextIO
 
-_handler = logging.StreamHandler()
+
+class _Handler(logging.StreamHandler[TextIO]):
+    """Writes to standard error. A record with `extra={"progress": TEXT}` starts a progress line, and "" ends it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        work = record.__dict__.pop("progress", None)
+        if work is not None:
+            end_progress()
+        self.stream = sys.stderr  # The progress line replaces it while it shows.
+        super().emit(record)
+        if work and sys.stderr.isatty() and isinstance(self.formatter, _AsText):
+            from firstfault.commands.progress import showing
+
+            _progress.enter_context(showing(work))
+
+
+_handler, _progress = _Handler(), ExitStack()
+
+
+def end_progress() -> None:
+    _progress.close()
 
 
 def _json_formatter() -> logging.Formatter:
@@ -37,7 +59,6 @@ class _AsText(logging.Formatter):
 
 
 def to_stderr() -> None:
-    _handler.setStream(sys.stderr)
     _handler.addFilter(_add_fields)
     _handler.setFormatter(_AsText(UTC))
     logging.getLogger().addHandler(logging.NullHandler())

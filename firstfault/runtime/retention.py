@@ -9,8 +9,9 @@ from correlate import text
 from firstfault.errors import UsageError
 from firstfault.oncall.times import seconds
 from firstfault.settings import Settings
+from storage import clusters
 from storage.db import engines, reserve
-from storage.errors import NotFound, StorageError
+from storage.errors import StorageError
 from storage.incidents.retention import count, prune, sum_attempts
 from storage.store import Store
 
@@ -42,10 +43,7 @@ def prune_now(settings: Settings, age: str, cluster: str | None, *, dry_run: boo
     if (path := engines.file_of(engines.parse(settings.db))) and reserve.is_short(path) and not dry_run:
         reserve.release(path)  # On a full disk, SQLite cannot even open it.
     with Store.open(settings.db, create=False) as store:
-        known = store.clusters()
-        if cluster is not None and cluster not in known:
-            raise NotFound(f"{store.name} has no cluster {cluster!r}. It has: {', '.join(known) or 'none'}.")
-        chosen = [cluster] if cluster else known
+        chosen = store.clusters() if cluster is None else [clusters.named(store.database, cluster).name]
         if dry_run:
             old = sum(count(store.database, name, time.time() - kept) for name in chosen)
             print(f"Would delete up to {text.count(old, 'incident')}.")

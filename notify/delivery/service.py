@@ -107,10 +107,10 @@ class DeliveryService:
                 self.looked_at = self._clock.elapsed()
                 self._clock.wait(self._woken, max(0.0, pause))
 
-    def drain(self, timeout: float) -> int:
+    def drain(self, timeout: float = 600) -> int:
         """Delivers in this thread until nothing is left, nothing can proceed, or the time is up.
 
-        Returns the number of outbox rows that are left and due.
+        Returns the number of outbox rows that are left and due. Slack's rate limits may hold up the last for minutes.
         """
         deadline = self._clock.elapsed() + timeout
         for run in self._runs.values():

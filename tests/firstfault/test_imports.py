@@ -5,6 +5,9 @@ import sys
 
 import pytest
 
+from tests.support.program import Watch
+from tests.support.waiting import wait_until
+
 # Typer, with what it needs. Anything else, ours included, waits until a command runs.
 FOR_HELP = {"typer", "annotated_doc", "shellingham", "firstfault"}
 FOR_OPTIONS = {"pydantic", "pydantic_core", "annotated_types", "typing_extensions", "typing_inspection"}
@@ -44,3 +47,14 @@ def test_each_command_imports_only_the_fleets_clients_that_it_uses():
     clients = {"aiokafka", "faust", "redis"}
     assert loaded_by("import firstfault.cli, firstfault.roles.watch, firstfault.roles.replay") & clients == set()
     assert loaded_by("import firstfault.roles.ingest") & (clients | {"sqlalchemy"}) == {"aiokafka", "redis"}
+
+
+def test_a_running_watch_has_imported_nothing_of_the_features_that_it_does_not_use(cluster):
+    flags = "--kubeconfig", cluster.kubeconfig, "-n", cluster.namespace()
+    with Watch(*flags, env={"PYTHONPROFILEIMPORTTIME": "1"}) as watch:
+        wait_until(watch.is_judging, "the first listing")
+        loaded = {line.rpartition("|")[2].strip() for line in watch.output.splitlines() if "import time:" in line}
+    unused = {"mcp", "anyio", "httpx", "starlette", "uvicorn", "apprise", "markdown", "jsonschema", "referencing"}
+    unused |= {"aiokafka", "faust", "redis", "psycopg", "jinja2", "firstfault.web", "rich.live"}
+    assert "firstfault.roles.watch" in loaded
+    assert loaded & unused == set()

@@ -70,6 +70,8 @@ def _main(command, env, cwd, prepare, *files):
         with open(path, mode) as file:
             os.dup2(file.fileno(), number)
     sys.stdin, sys.argv = open(0), command  # noqa: SIM115 (it lasts as long as the process)
+    if os.isatty(2):  # The inherited streams take themselves for files, in which they can seek.
+        sys.stdout, sys.stderr = (open(number, "w", 1, closefd=False) for number in (1, 2))  # noqa: SIM115
     if prepare:
         prepare()
     from firstfault.cli import main

@@ -17,14 +17,17 @@ from notify.terminal.columns import aligned
 from notify.terminal.render import render_incident
 from notify.wording import duration, headline, moment, one_line
 
-_HEADER = ("NAMESPACE", "WORKLOAD", "HEALTH", "READY", "AGE", "CPU", "MEMORY", "GPU", "REASON")
+_HEADER = ("NAMESPACE", "WORKLOAD", "HEALTH", "READY", "AGE", "CPU", "MEMORY", "GPU")
+_WIDE_HEADER = ("RESTARTS", "SEVERITY", "FIXER", "CAUSE")
 _TREE_HEADER = ("OBJECT", "STATE", "RESTARTS", "AGE", "NODE", "")
 _ENDS: dict[Health, str] = {"finished": "succeeded", "failed": "failed", "stopped": "stopped"}
 
 
-def print_overview(view: Overview, zone: tzinfo = UTC) -> None:
-    rows = {family.name: [_row(one, view.now) for one in view.listed(family)] for family in view.families}
-    header, *body = aligned([_HEADER, *(row for some in rows.values() for row in some)])
+def print_overview(view: Overview, zone: tzinfo = UTC, *, wide: bool = False) -> None:
+    rows = {family.name: [_row(one, view.now, wide) for one in view.listed(family)] for family in view.families}
+    header, *body = aligned(
+        [(*_HEADER, *_WIDE_HEADER * wide, "REASON"), *(row for some in rows.values() for row in some)]
+    )
     table = iter(body)
     lines = []
     for family in view.families:
@@ -48,7 +51,7 @@ def print_overview(view: Overview, zone: tzinfo = UTC) -> None:
     print_lines([*lines, one_line(f"As of {moment(view.now, zone, seconds=True)}.{hint}")])
 
 
-def print_detail(view: Detail, zone: tzinfo = UTC, attempts: Sequence[str] = ()) -> None:
+def print_detail(view: Detail, zone: tzinfo = UTC, attempts: Sequence[str] = (), *, wide: bool = False) -> None:
     out, (heading, *paragraphs) = console(), introduction(view)
     print(heading)
     for paragraph in paragraphs:
@@ -60,7 +63,7 @@ def print_detail(view: Detail, zone: tzinfo = UTC, attempts: Sequence[str] = ())
     print_block("Attempts", attempts)
     for incident in filter(None, (view.standing.incident, view.standing.part_of)):
         print()
-        out.print(render_incident(incident, zone))
+        out.print(render_incident(incident, zone, full=wide))
     print_lines(["", *closing(view, zone)])
 
 
@@ -140,12 +143,14 @@ def _blind_spots(losses: Sequence[LostSight]) -> Iterator[str]:
             yield one_line(f"Cannot read {listing(sorted({scope.kind for scope in scopes}), 5)} objects{where}: {why}.")
 
 
-def _row(one: WorkloadHealth, now: float) -> tuple[str, ...]:
+def _row(one: WorkloadHealth, now: float, wide: bool) -> tuple[str, ...]:
     usage, (reason, since) = one.usage, gist(one)
     if reason in ("finished", "stopped", "failed"):
         reason = f"{reason} {duration(now - since)} ago" if since else ""
     elif since and one.health in ("waiting", "suspect", "stopped"):
         reason += f", for {duration(now - since)}"
+    fault = one.incident or one.part_of
+    more = (str(usage.restarts), *((fault.severity, fault.fixer, fault.cause) if fault else ("", "", "")))
     cells = (
         one.ref.namespace,
         f"{one.ref.kind}/{one.ref.name}",
@@ -155,6 +160,7 @@ def _row(one: WorkloadHealth, now: float) -> tuple[str, ...]:
         _number(usage.cpu),
         _bytes(usage.memory),
         _number(usage.gpus),
+        *more * wide,
     )
     return *(one_line(cell) or "-" for cell in cells), one_line("; ".join(filter(None, (reason, _runs(one)))))
 

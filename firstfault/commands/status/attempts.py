@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import to_builtins
 
-from correlate.attempt import Attempt
+from correlate.attempt import Attempt, as_allowed
 from correlate.causes import cause_named
 from correlate.incident import rfc3339
 from correlate.spellings import qualifies
@@ -35,8 +35,8 @@ class KnownAttempts:
         self._settings, self._identities = settings, identities
         self._seen: dict[str, Attempt] = {}
 
-    def add(self, commit: Commit) -> None:
-        self._seen |= {attempt.key: attempt for attempt in commit.history.attempts}
+    def add(self, commit: Commit, *, of: Ref | None = None) -> None:
+        self._seen |= {one.key: one for one in commit.history.attempts if of in (None, one.workload)}
 
     def named(self, names: Collection[str]) -> dict[Ref, list[Attempt]]:
         """Returns the attempts of each workload that has one of these names."""
@@ -89,7 +89,7 @@ class KnownAttempts:
         except StorageError as error:
             remark(f"Earlier attempts are left out. {error}")
             return []
-        return [one if settings.logs.allows(one.workload.namespace) else one.without_logs() for one in stored]
+        return as_allowed(stored, settings.logs.allows)
 
 
 def ending(attempts: Sequence[Attempt]) -> Attempt:

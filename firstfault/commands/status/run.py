@@ -1,17 +1,25 @@
 """Runs `firstfault status` on a live cluster as it is now, or on files as of their end. Stores and sends nothing."""
 
 from collections.abc import Iterator, Sequence
+from datetime import tzinfo
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from correlate.attempt import Attempt
+from correlate.incident import Severity
+from correlate.spellings import spells
 from correlate.status import names
 from correlate.status.families import families, is_within
+from correlate.status.model import HEALTHS, Family
 from correlate.status.pod_defaults import pod_defaults
 from correlate.status.report import HealthReport
 from correlate.status.tree import tree
 from correlate.text import listing
+from firstfault.commands import exit_codes, progress
 from firstfault.commands.output import DATA, Form, print_block, print_data, remark
 from firstfault.commands.status import as_json, as_text
-from firstfault.commands.status.attempts import KnownAttempts, gone_as_json, gone_as_text
+from firstfault.commands.status.attempts import KnownAttempts, ending, gone_as_json, gone_as_text
 from firstfault.commands.status.views import Detail, Overview
 from firstfault.errors import UsageError
 from firstfault.oncall import attempts as presented
@@ -53,48 +61,86 @@ def status(
     *,
     everything: bool,
     form: Form,
-) -> None:
+    fail_on: Severity | None = None,
+) -> int:
+    """Returns the exit code."""
     source: Source
     if paths:
-        source, known, flags = _Files(paths, settings, namespaces), KnownAttempts(settings), None
+        with progress.reading(paths):
+            source, known, flags = _Files(paths, settings, namespaces), KnownAttempts(settings), None
     else:
         from firstfault.roles.record import Listing
 
         source = live = Listing(settings)
         known, flags = KnownAttempts(settings, live.identities), settings.command_flags(live.context, here=True)
     report = health_report(source, settings, flags or (), known if name else None)
-    if name is None:
-        listed = overview(report, namespaces, everything=everything)
-        if form in DATA:
-            print_data(as_json.overview(listed), form)
-        else:
-            as_text.print_overview(listed, settings.zone)
-    elif not names.matches(report, name, namespaces) and (gone := known.matching(name, namespaces)):
-        attempts = gone[_only(report, name, sorted(gone))]
-        if form in DATA:
-            print_data(
-                gone_as_json(attempts, source.name, report.view.now) | {"attempts": presented.as_json(attempts)}, form
-            )
-        else:
-            print(one_line(gone_as_text(attempts, report.view.now, settings.zone)))
-            print_block("Attempts", presented.table(attempts, settings.zone, everything=everything))
+    if name and (found := names.matches(report, name, namespaces)):
+        one = detail_of(report, only(report, name, found), everything=everything)
+        print_detail(one, known, settings.zone, form, everything=everything)
+        return exit_codes.for_workload((one.standing.incident, one.standing.part_of), one.standing.health, fail_on)
+    if name and not any(spells(name, kind) for kind in settings.catalog):
+        if not (gone := known.matching(name, namespaces)):
+            raise not_found(report, name, namespaces)
+        attempts = gone[only(report, name, sorted(gone))]
+        _print_gone(attempts, report, settings.zone, form, everything=everything)
+        return exit_codes.for_workload((), ending(attempts).outcome, fail_on)
+    listed = _of_kind(report, name, namespaces) if name else overview(report, namespaces)
+    listed = replace(listed, everything=everything)
+    if form in DATA:
+        print_data(as_json.overview(listed), form)
     else:
-        one = detail(report, name, namespaces, everything=everything)
-        attempts = known.named([one.standing.ref.name]).get(one.standing.ref, [])
-        if form in DATA:
-            print_data(as_json.detail(one) | {"attempts": presented.as_json(attempts)}, form)
-        else:
-            as_text.print_detail(one, settings.zone, presented.table(attempts, settings.zone, everything=everything))
+        as_text.print_overview(listed, settings.zone, wide=form == "wide")
+    return exit_codes.for_faults(listed.faults, fail_on)
+
+
+def print_detail(one: Detail, known: KnownAttempts, zone: tzinfo, form: Form, *, everything: bool, **more: str) -> None:
+    """Prints one workload. JSON and YAML also get the fields in `more`."""
+    attempts = known.named([one.standing.ref.name]).get(one.standing.ref, [])
+    if form in DATA:
+        print_data(as_json.detail(one) | {"attempts": presented.as_json(attempts)} | more, form)
+    else:
+        as_text.print_detail(one, zone, presented.table(attempts, zone, everything=everything), wide=form == "wide")
+
+
+def _print_gone(attempts: list[Attempt], report: HealthReport, zone: tzinfo, form: Form, *, everything: bool) -> None:
+    if form in DATA:
+        ended = gone_as_json(attempts, report.view.cluster.name, report.view.now)
+        print_data(ended | {"attempts": presented.as_json(attempts)}, form)
+    else:
+        print(one_line(gone_as_text(attempts, report.view.now, zone)))
+        print_block("Attempts", presented.table(attempts, zone, everything=everything))
 
 
 def health_report(
     source: Source, settings: Settings, flags: Sequence[str] = (), attempts: KnownAttempts | None = None
 ) -> HealthReport:
     pipeline = pipeline_for(source, settings, flags)
-    for commit in play(source.signals(), pipeline):
-        if attempts is not None:
-            attempts.add(commit)
+    with progress.counting("Diagnosing", source.signals()) as signals:
+        for commit in play(signals, pipeline):
+            if attempts is not None:
+                attempts.add(commit)
     return pipeline.correlator.survey()
+
+
+def _of_kind(report: HealthReport, word: str, namespaces: Sequence[str]) -> Overview:
+    """Lists one kind as if it were a family, as `kubectl get KIND` does."""
+    plural = next(kind.plural for kind in report.view.catalog if spells(word, kind))
+    found = sorted(
+        map(report.health_of, names.of_kind(report, word, namespaces)), key=lambda one: HEALTHS.index(one.health)
+    )
+    lost = [
+        loss
+        for loss in _unreadable(report, namespaces)
+        if spells(word, report.view.catalog.get(loss.scope.group, loss.scope.kind))
+    ]
+    return Overview(
+        cluster=report.view.cluster.name,
+        now=report.view.now,
+        families=[Family(plural, tuple(found), tuple(lost))],
+        everything=False,
+        others=[],
+        unreadable=[loss for loss in _unreadable(report, namespaces) if loss not in lost],
+    )
 
 
 def overview(report: HealthReport, namespaces: Sequence[str] = (), *, everything: bool = False) -> Overview:
@@ -114,7 +160,9 @@ def overview(report: HealthReport, namespaces: Sequence[str] = (), *, everything
 
 
 def detail(report: HealthReport, name: str, namespaces: Sequence[str] = (), *, everything: bool = False) -> Detail:
-    return detail_of(report, _find(report, name, namespaces), everything=everything)
+    if not (found := names.matches(report, name, namespaces)):
+        raise not_found(report, name, namespaces)
+    return detail_of(report, only(report, name, found), everything=everything)
 
 
 def detail_of(report: HealthReport, named: Ref, *, everything: bool = False) -> Detail:
@@ -133,18 +181,16 @@ def detail_of(report: HealthReport, named: Ref, *, everything: bool = False) -> 
     )
 
 
-def _find(report: HealthReport, name: str, namespaces: Sequence[str]) -> Ref:
-    if found := names.matches(report, name, namespaces):
-        return _only(report, name, found)
+def not_found(report: HealthReport, name: str, namespaces: Sequence[str]) -> NotFound:
     words = [f"No workload or pod is named {name!r}" + (f" in {listing(namespaces)}." if namespaces else ".")]
     if near := names.near(report, name, namespaces):
         words.append(f"Near names: {_qualified_names(report, near)}.")
     if lost := _unreadable(report, namespaces):
         words.append(f"{listing(sorted({loss.scope.kind for loss in lost}))} objects could not be read.")
-    raise NotFound(" ".join(words))
+    return NotFound(" ".join(words))
 
 
-def _only(report: HealthReport, name: str, found: list[Ref]) -> Ref:
+def only(report: HealthReport, name: str, found: list[Ref]) -> Ref:
     if len(found) > 1:
         raise UsageError(f"{name!r} could be {_qualified_names(report, found)}. Give one of those.")
     return found[0]

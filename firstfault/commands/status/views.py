@@ -47,6 +47,12 @@ class Overview(Struct, frozen=True, kw_only=True):
     unreadable: list[LostSight]
     """Kinds outside the families."""
 
+    @property
+    def faults(self) -> list[Incident]:
+        """Returns the incidents that it tells of, apart from those of runs that are long over."""
+        current = (one for family in self.families for one in family.workloads if not one.is_past)
+        return [*self.others, *(fault for one in current for fault in (one.incident, one.part_of) if fault)]
+
     def listed(self, family: Family) -> list[WorkloadHealth]:
         return [workload for workload in family.workloads if self.everything or not workload.is_past]
 
