@@ -211,12 +211,12 @@ class Store:
         with self.database.read() as connection:
             return list(map(documents.from_document, search.similar(connection, incident, most)))
 
-    def open_counts(self, cluster: str) -> dict[tuple[str, str], int]:
-        """Counts the open top-level incidents by cause and severity."""
-        kinds = (incidents.c.cause, incidents.c.severity)
+    def open_counts(self, cluster: str, by: str = "cause") -> dict[tuple[str, str], int]:
+        """Counts the open top-level incidents by that column and by severity."""
+        kinds = (incidents.c[by], incidents.c.severity)
         query = select(*kinds, func.count()).filter_by(cluster=documents.key(cluster), parent=None).group_by(*kinds)
         with self.database.read() as connection:
-            return {(cause, severity): n for cause, severity, n in connection.execute(query.where(search.is_open()))}
+            return {(value, severity): n for value, severity, n in connection.execute(query.where(search.is_open()))}
 
     def starting_with(self, prefix: str) -> list[Incident]:
         """Returns the first few incidents whose id starts so."""

@@ -96,9 +96,9 @@ class FleetDelivery:
         yield from self._delivery.metrics()
 
     def database_metrics(self) -> Iterator[Metric]:
-        clusters = self._clusters()
-        yield from self._delivery.database_metrics(clusters)
-        ages = self._judged_ages(clusters)
+        # Each cluster is counted only by the replica that delivers for it, so that a sum over replicas is right.
+        yield from self._delivery.database_metrics(self._delivery.services.copy())
+        ages = self._judged_ages(self._clusters())
         yield by_label("cluster", "gauge", "judged_age_seconds", "Since a worker last judged it.", ages)
 
     def _clusters(self) -> dict[str, bool]:

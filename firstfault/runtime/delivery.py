@@ -7,12 +7,13 @@ free space run once in a process.
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
 from firstfault.runtime import destinations
 from firstfault.runtime.database_space.monitor import SpaceMonitor
+from firstfault.runtime.incident_metrics import IncidentMetrics
 from firstfault.runtime.metrics import Metric, by_label, gauge
 from firstfault.runtime.probes import DATABASE_UNREADABLE, STUCK
 from firstfault.runtime.retention import keep_pruning
@@ -56,6 +57,7 @@ class Delivery:
         self.services: dict[str, DeliveryService] = {}
         self._live_clusters: set[str] = set()
         self._calls, self._failures = Counter[str](), Counter[str]()
+        self._incident_metrics = IncidentMetrics(store)
 
     @property
     def destination(self) -> str:
@@ -108,24 +110,25 @@ class Delivery:
         return ["Messages have been waiting for ten minutes."] if max(waits, default=0) > STUCK else []
 
     def metrics(self) -> Iterator[Metric]:
-        yield by_label("sink", "counter", "delivery_calls", "Posts, edits and look-ups.", self._calls)
-        yield by_label("sink", "counter", "delivery_failures", "Those that failed.", self._failures)
+        # Prometheus sees no increase in a counter that first appears above 0.
+        none = dict.fromkeys([self._sinks.targets.default.group, *self._sinks.targets.sinks], 0)
+        yield by_label("sink", "counter", "delivery_calls", "Posts, edits and look-ups.", none | self._calls)
+        yield by_label("sink", "counter", "delivery_failures", "Those that failed.", none | self._failures)
         if self._chatops is not None:
             is_connected = self._chatops.socket.is_connected
             yield gauge("slack_connected", "1 while buttons and commands can arrive.", is_connected)
 
-    def database_metrics(self, clusters: Iterable[str]) -> Iterator[Metric]:
+    def database_metrics(self, clusters: Collection[str]) -> Iterator[Metric]:
         store, targets = self._store, self._sinks.targets
         now = oldest = time.time()
-        rows, still_open = Counter({targets.default.group: 0}), Counter[tuple[str, ...]]()
+        rows = Counter({targets.default.group: 0})
         for cluster in clusters:
-            still_open += Counter[tuple[str, ...]](store.open_counts(cluster))
             for key, backlog in store.cluster_outbox(cluster).backlog(now).items():
                 target, oldest = targets.get(key), min(oldest, backlog.since)
                 rows[target.group if target else "unrouted"] += backlog.rows
         yield by_label("sink", "gauge", "outbox_rows", "Changes that wait to be delivered.", rows)
         yield gauge("outbox_age_seconds", "How long the oldest of them has waited.", now - oldest)
-        yield Metric("gauge", "open_incidents", "Top-level ones.", still_open, ("cause", "severity"))
+        yield from self._incident_metrics.of(clusters)
         space = measure(store.database, self._settings.storage.capacity_bytes)
         yield gauge("database_size_bytes", "What the database takes on disk.", space.size)
         yield gauge("database_used_bytes", "Its size, less the space inside it that new rows will use.", space.used)

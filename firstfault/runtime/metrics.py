@@ -1,6 +1,6 @@
 """Describes metrics as plain values, and writes them in Prometheus's format.
 
-No label holds a name from inside a cluster or from Slack, so the number of series stays small.
+No label holds the name of a workload, a node or a channel, so the number of series stays small.
 """
 
 from collections.abc import Iterable, Mapping

@@ -64,6 +64,30 @@ service:
   port: 8080
 listenHost: 0.0.0.0  # "[::]" where pods have only IPv6
 
+# These two need the Prometheus operator. Its chart selects them by a label such as {release: kube-prometheus-stack}.
+serviceMonitor:
+  enabled: false
+  interval: ""  # Prometheus's own by default
+  labels: {}
+prometheusRule:  # rules.yaml
+  enabled: false
+  labels: {}
+
+# dashboard.json, in a ConfigMap for Grafana's sidecar.
+dashboard:
+  enabled: false
+  namespace: ""  # The release's by default
+  labels: {grafana_dashboard: "1"}
+  annotations: {}
+
+# Admits only these peers, each written as in a NetworkPolicy.
+#   - namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: monitoring}}
+networkPolicy:
+  enabled: false
+  metricsFrom: []  # To every pod
+  webFrom: []      # To watch or serve
+  egress: []       # If there are any rules, only they and DNS may leave.
+
 podAnnotations: {}
 podLabels: {}
 # Set these to null where the cluster assigns them, as OpenShift does.

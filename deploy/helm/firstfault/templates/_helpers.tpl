@@ -13,6 +13,11 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end -}}
 
+{{/* Those labels, and the user's. Takes (list $ labels). */}}
+{{- define "firstfault.labelsWith" -}}
+{{- merge (include "firstfault.labels" (first .) | fromYaml) (last . | default dict) | toYaml -}}
+{{- end -}}
+
 {{/* The commands that this release runs, separated by spaces. */}}
 {{- define "firstfault.roles" -}}
 {{- if eq .Values.mode "embedded" -}}
