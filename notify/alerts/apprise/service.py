@@ -31,6 +31,7 @@ _MARKUP: dict[str, Markup] = {
     "NotifyGuilded": "markdown",
     "NotifyMattermost": "markdown",
     "NotifyWorkflows": "card",
+    "NotifyZulip": "markdown",
 }
 """The services that do not show text as the format that Apprise declares for them."""
 _MAX_BODY = 8_000
@@ -70,9 +71,13 @@ class Service:
 
         plugin, markup = self.plugin, _MARKUP.get(type(self.plugin).__name__)
         form = plugin.resolve_format(NotifyFormat.MARKDOWN if markup else NotifyFormat.TEXT)
-        # Some count the title as part of the body, and Apprise's own escapes for a service make a text longer.
+        # Some count the title as part of the body.
         has_title = plugin.title_maxlen > 0 and not plugin.overflow_amalgamate_title
-        limits = Limits(plugin.title_maxlen if has_title else 0, min(_MAX_BODY, plugin.body_maxlen * 19 // 20))
+        limits = Limits(
+            title=plugin.title_maxlen if has_title else 0,
+            body=min(_MAX_BODY, plugin.body_maxlen - plugin.overflow_buffer),
+            length=lambda text: max(len(text), len(plugin.dialect_convert(text, form))),
+        )
         title, body = written(draft, markup or form.value, limits)
         options = {"notify_type": notify_type, "body_format": form, "overflow": "truncate"}
         self.call(lambda: plugin.notify(title=title, body=body, **options))

@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 from correlate.incident import Command, Incident
@@ -22,7 +22,7 @@ _LABELS = {"opened": "", "reopened": "Back again: ", "worsened": "Back again: "}
 _LABELS |= {"reminded": "Reminder: ", "unmuted": "Still broken: "}
 _AT = re.compile("@(?!\u2060)")
 _EVERYONE = re.compile(r"@(everyone|here|channel|all|room)\b", re.IGNORECASE)
-_MARKDOWN = re.compile(r"[\\*_~|\[\]#$]|&(?=#?\w+;)|^[-+>=]|(?<=\d)[.)](?= )")
+_MARKDOWN = re.compile(r"[\\*~|\[\]#$]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|^[-+>=]|(?<=\d)[.)](?= )")
 
 
 class Part(NamedTuple):
@@ -44,6 +44,8 @@ class Limits(NamedTuple):
     title: int
     """0 if the title belongs in the body."""
     body: int
+    length: Callable[[str], int]
+    """Measures text as it will be sent, after the escapes that Apprise adds for some services."""
 
 
 def message(view: View) -> Draft:
@@ -115,10 +117,10 @@ def written(draft: Draft, markup: Markup, limits: Limits) -> tuple[str, str]:
     title, kept = _inert(one_line(draft.title)), {}
     if not limits.title:
         kept[-1] = _heading(title, markup, limits.body)
-    room = limits.body - len(kept.get(-1, ""))
+    room = limits.body - limits.length(kept.get(-1, ""))
     for number, part in sorted(enumerate(draft.parts), key=lambda numbered: numbered[1].rank):
-        if (text := _paragraph(part, markup)) and len(text) + len(gap) <= room:
-            kept[number], room = text, room - len(text) - len(gap)
+        if (text := _paragraph(part, markup)) and (size := limits.length(text) + len(gap)) <= room:
+            kept[number], room = text, room - size
     # Apprise sends nothing without a body.
     body = gap.join(text for _, text in sorted(kept.items())) or _heading(title, markup, limits.body)
     return clipped(title, limits.title) if limits.title else "", body

@@ -138,6 +138,13 @@ def test_telegram_gets_html_with_a_command_that_can_be_pasted(receiver):
     assert "\n\n\n" not in body["text"]
 
 
+def test_text_that_apprise_makes_longer_does_not_push_out_the_command(receiver, monkeypatch):
+    monkeypatch.setattr("apprise.plugins.google_chat.NotifyGoogleChat.notify_url", receiver.url)
+    post("gchat://workspace/key/token", evidence=("&" * 500,) * 5)
+    (body,) = receiver.bodies
+    assert (len(body["text"]) <= 4_000, LOGS in body["text"]) == (True, True)
+
+
 def test_a_mail_is_plain_text_and_gains_no_header(smtp):
     post(smtp.url, **HOSTILE)
     (mail,) = smtp.mails
