@@ -15,6 +15,7 @@ from tests.support.ambient import ambient_names, home_at
 from tests.support.compiled_sql import share_compiled_sql
 from tests.support.control_plane import ControlPlane, control_plane
 from tests.support.postgres import postgres_server
+from tests.support.redis_server import redis_server
 
 pytest_plugins = ["tests.support.selection"]
 
@@ -137,3 +138,9 @@ def pytest_make_collect_report() -> Generator[None, pytest.CollectReport, pytest
     report = yield
     _fail_if_skipped(report)
     return report
+
+
+@pytest.fixture(scope="session")
+def redis(tmp_path_factory, needs_server):
+    with redis_server(tmp_path_factory.mktemp("redis")) as server:
+        yield server
