@@ -50,7 +50,7 @@ def pods(objects):
 
 
 def settings_of(objects, folder):
-    (config_map,) = of_kind(objects, "ConfigMap")
+    (config_map,) = (each for each in of_kind(objects, "ConfigMap") if "firstfault.yaml" in each["data"])
     (folder / "rendered.yaml").write_text(config_map["data"]["firstfault.yaml"])
     return load(folder / "rendered.yaml")
 
@@ -262,7 +262,8 @@ def test_wrong_values_are_refused(values, complaint):
 
 def test_the_manuals_examples_render_and_load(home):
     examples = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/deployment.md").read_text(), re.DOTALL)
-    assert [settings_of(render(yaml.safe_load(each)), home).cluster for each in examples] == ["prod", "prod"]
+    clusters = [settings_of(render(yaml.safe_load(each)), home).cluster for each in examples]
+    assert clusters == ["prod", None, None, "prod"]
 
 
 @pytest.mark.parametrize(("mode", "role"), [("embedded", "watch"), ("fleet", "serve")])
