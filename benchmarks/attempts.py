@@ -93,6 +93,7 @@ def _day() -> Iterator[Attempt]:
         attempt = Attempt(
             workload=workload,
             workload_uid=str(uuid.UUID(int=number % 10_000)),
+            is_job=True,
             series=workload.name,
             pod=f"{workload.name}-{chance.getrandbits(20):05x}",
             uid=str(uuid.UUID(int=chance.getrandbits(128))),

@@ -82,7 +82,7 @@ def cases(store: Store) -> Iterator[tuple[str, float, dict[str, Callable[[], obj
     yield "a word search", 0.1, pages(WORDS)
     yield "any filter within 30 days", 0.1, pages(ONE[:-1] + WORDS + MIXED, since=END - 30 * DAY)
     yield "any other filter", 1, pages(MIXED)
-    scopes: Filters = [{}, {"week": "2026-W10"}, {"namespace": "team-0"}, {"cluster": "lab"}]
+    scopes: Filters = [{}, {"week": year.SUMMED_WEEK}, {"namespace": "team-0"}, {"cluster": "lab"}]
     yield "a weekly report", 2, {str(scope): partial(report, "html", **scope) for scope in scopes}
 
 

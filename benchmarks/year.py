@@ -1,21 +1,26 @@
-"""Fills a database with a seeded year of incidents, writing the rows directly: commits would take hours."""
+"""Fills a database with a seeded year of incidents and their cost. It writes rows, as commits would take hours."""
 
 import itertools
 import random
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import msgspec
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
+from correlate.attempt import Attempt
 from correlate.incident import Incident, Part, Ref
 from firstfault.commands.demo import sample_faults
+from notify.report.period import week_named
+from storage.attempts.rows import of_attempt
 from storage.commit import Commit, CoverageUpdate
 from storage.history import index
 from storage.incidents import documents
 from storage.incidents.actions import Action, ActiveActions
+from storage.incidents.retention import sum_attempts
 from storage.store import Store
 
 END = 1_798_156_800.0
@@ -25,6 +30,10 @@ START = END - 365 * DAY
 CLUSTERS = {"prod": 80, "staging": 19, "lab": 1}
 BURST_NODE = "flaky-1"
 """It has 5% of January's incidents and none since, which is the worst case for a search that starts with the newest."""
+SUMMED_WEEK = "2026-W10"
+"""Of the weeks whose attempts are only sums, this one alone is filled. The report reads no other."""
+_ATTEMPTS_PER_INCIDENT = 10
+_ATTEMPTS_KEPT = 35
 
 Rows = dict[str, list[dict[str, Any]]]
 
@@ -38,6 +47,7 @@ def fill(store: Store, count: int) -> None:
         rows: Rows = defaultdict(list)
         for number, incident in batch:
             _add_rows(rows, number, incident, draw)
+            _add_losses(rows, incident, draw)
         _write(store, rows)
     with store.database.write() as connection:
         if connection.dialect.name == "postgresql":  # COPY leaves the sequence behind.
@@ -46,6 +56,45 @@ def fill(store: Store, count: int) -> None:
         quarters = itertools.product(range(96), range(20))
         counts = [{"at": START + day * DAY + 900 * at, "namespace": f"team-{team}"} for at, team in quarters]
         _write(store, {"event_counts": [count | {"cluster": "prod", "seen": 90, "warnings": 9} for count in counts]})
+    _add_attempts(store, draw, _ATTEMPTS_PER_INCIDENT * count // 365)
+
+
+def _add_attempts(store: Store, draw: random.Random, per_day: int) -> None:
+    """Writes the attempts of jobs with GPUs, and sums up those of an old week as the program does."""
+    monday = week_named(SUMMED_WEEK, ZoneInfo("UTC"), END).start
+    days = [monday + day * DAY for day in range(7)] + [END - day * DAY for day in range(_ATTEMPTS_KEPT, 0, -1)]
+    for day in days:
+        rows = []
+        for number in range(per_day):
+            workload, end = int(20_000 * draw.random() ** 3), day + DAY * number / per_day
+            attempt = Attempt(
+                workload=Ref("batch", "Job", f"team-{workload % 200}", f"model-{workload}"),
+                is_job=True,
+                pod=f"model-{workload}-{number}",
+                uid=f"{day:.0f}-{number}",
+                start=end - draw.lognormvariate(7, 1),
+                end=end,
+                gpus=draw.choice([1, 4, 8]),
+                outcome=draw.choice(["succeeded"] * 6 + ["failed", "stopped"]),
+            )
+            rows.append(of_attempt(draw.choices(list(CLUSTERS), list(CLUSTERS.values()))[0], attempt))
+        _write(store, {"attempts": rows} if rows else {})
+    for cluster in CLUSTERS:
+        sum(sum_attempts(store.database, cluster, END - _ATTEMPTS_KEPT * DAY))
+
+
+def _add_losses(rows: Rows, incident: Incident, draw: random.Random) -> None:
+    """Gives each pod of a third of the incidents a loss. Half are holds, and a tenth of the rest have no incident."""
+    if draw.random() > 1 / 3:
+        return
+    subject, loss = incident.subject, {"sort": "held", "incident": incident.id, "started": incident.onset}
+    amounts: dict[str, Any] = {"ended": incident.resolved_at, "gpus": draw.choice([1, 4, 8]), "gpu_seconds": 0}
+    if draw.random() < 0.5:
+        loss |= {"sort": "failed", "incident": incident.id if draw.random() < 0.9 else None}
+        amounts = {"ended": incident.onset, "gpus": 0, "gpu_seconds": draw.lognormvariate(9, 1)}
+    same = {"cluster": incident.cluster, "kind": subject.kind, "name": subject.name, "node": incident.nodes[0]}
+    same |= {"namespace": subject.namespace or "team-0", "family": incident.family, "cause": incident.cause}
+    rows["gpu_losses"] += [same | loss | amounts | {"key": incident.id + pod, "pod": pod} for pod in incident.pods]
 
 
 def _incidents(draw: random.Random, count: int) -> Iterator[Incident]:
@@ -80,7 +129,6 @@ def _incidents(draw: random.Random, count: int) -> Iterator[Incident]:
             pods=pods,
             nodes=(node,),
             images=(f"registry.example/ml/trainer-{workload % 5}:v{workload % 50}",),
-            gpu_hours=draw.choice([0, 0, draw.random() * 8]),
         )
 
 

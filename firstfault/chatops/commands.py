@@ -28,6 +28,7 @@ from firstfault.oncall.filters import (
 )
 from firstfault.oncall.report import report_for
 from notify import wording
+from notify.report import sentences
 from notify.report.slack import summary
 from notify.slack.render import answers, details
 from storage.incidents.actions import ActionKind
@@ -158,7 +159,9 @@ def _history(caller: SlackCaller, flags: dict[str, Any]) -> None:
     if by := only_one(flags["by"], "by"):
         groups = queries.groups(wanted, by)
         lines = [
-            f"{group.value or '(none)'}: {group.incidents:,}, {group.open:,} open" for group in groups[: wanted.limit]
+            f"{group.value or '(none)'}: {group.incidents:,}, {group.open:,} open"
+            + (f", {sentences.hours(group.gpu_hours)} GPU-hours" if group.gpu_hours else "")
+            for group in groups[: wanted.limit]
         ]
         heading = f"Incidents by {by}{queries.bounds}" if lines else f"0 incidents{queries.bounds}"
         caller.answer(answers.listing(heading, {}, {"": lines}, rest="See firstfault incidents."))

@@ -15,7 +15,7 @@ from correlate.attempt import Attempt, Hold
 from correlate.incident import Change, Incident, Ref
 from storage.db.statements import batches, put
 from storage.incidents import documents
-from storage.tables import aliases, attempts, gpu_losses, incidents
+from storage.tables import aliases, attempts, clusters, gpu_losses, incidents
 
 _TOGETHER = 300
 """Pods that end this close to their job's end, or to a peer's failure, end because of it."""
@@ -88,7 +88,7 @@ def _write_failures(connection: Connection, cluster: str, ended: Sequence[Attemp
     began = min(row.started for row in runs.values())
     query = select(gpu_losses).where(gpu_losses.c.ended.is_(None) | (gpu_losses.c.ended >= began))
     stored = _of_names(connection, gpu_losses, query, cluster, {row.name for row in runs.values()})
-    known = {row.key: row.incident for row in stored}
+    known = {row.key: row for row in stored}
     # What the last release stored names no pod, and stands for all the workload's.
     holds = _grouped((row for row in stored if row.sort != "failed"), "pod")
     ends = _grouped(row for row in near if row.outcome in ("failed", "lost") or not row.pod)
@@ -104,14 +104,18 @@ def _write_failures(connection: Connection, cluster: str, ended: Sequence[Attemp
         if result != run.result:
             settled.append({"of": cluster, "row": run.key, "result": result})
         seconds = run.ended - run.started - sum(_overlap(hold, run) for hold in held)
+        old = known.get(run.key)
         if result == "failed" and seconds > 0:
+            at = run.ended
+            if run.outcome == "lost" and held:  # It had failed only once it was given up, since a node may come back.
+                at = old.ended if old else max(at, *(hold.ended or _watermark(connection, cluster) for hold in held))
             failed.append(
-                {name: getattr(run, name) for name in (*_WORKLOAD, "key", "family", "node", "ended")}
-                | {"cluster": cluster, "pod": "", "sort": "failed", "cause": cause, "started": run.ended, "gpus": 0.0}
-                | {"incident": known.get(run.key) or (last_hold and last_hold.incident)}
-                | {"gpu_seconds": run.gpus * seconds}
+                {name: getattr(run, name) for name in (*_WORKLOAD, "key", "family", "node")}
+                | {"cluster": cluster, "pod": "", "sort": "failed", "cause": cause, "started": at, "ended": at}
+                | {"incident": (old and old.incident) or (last_hold and last_hold.incident)}
+                | {"gpus": 0.0, "gpu_seconds": run.gpus * seconds}
             )
-        elif run.key in known:
+        elif old:
             dropped.append(run.key)
     if settled:
         connection.execute(_SETTLE, settled)
@@ -119,6 +123,10 @@ def _write_failures(connection: Connection, cluster: str, ended: Sequence[Attemp
         connection.execute(delete(gpu_losses).filter_by(cluster=cluster).where(gpu_losses.c.key.in_(some)))
     put(connection, gpu_losses, *failed)
     return failed
+
+
+def _watermark(connection: Connection, cluster: str) -> float:
+    return connection.scalar(select(clusters.c.watched_until).filter_by(name=cluster)) or 0.0
 
 
 def _follows(stopped: _Row, ends: Sequence[_Row], hold: _Row | None) -> tuple[str, str]:

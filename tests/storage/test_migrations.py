@@ -9,6 +9,7 @@ from notify.routing.router import Router
 from notify.routing.settings import Policy
 from notify.routing.targets import Targets
 from storage import schema
+from storage.attempts import cost
 from storage.errors import StorageError
 from storage.incidents import documents
 from storage.store import IncidentFilter, Store
@@ -74,3 +75,25 @@ def test_messages_from_before_routing_are_kept_up_and_not_posted_again(url):
             inventory: (["updated"], False),
             unsent.id: (["opened"], True),
         }
+
+
+def test_the_gpu_hours_of_incidents_without_attempts_stay_and_count_once(url):
+    def stored(name, start, end, hours, **fields):
+        times = {"onset": T0 + start * 3600, "opened_at": T0 + start * 3600, "updated_at": T0 + end * 3600}
+        return incident(name, **{"resolved_at": times["updated_at"], "gpu_hours": hours} | times | fields)
+
+    larger = stored("larger", 1, 3, 16)
+    part = stored("part", 0, 2, 8, parent=larger.id)
+    failed = stored("failed", 0, 24, 6, failed_at=T0 + 2 * 3600)
+    still = stored("still", 4, 5, 2, resolved_at=None, gpus=2.0)
+    every = [larger, part, failed, still, stored("brief", 1, 1, 0.5), stored("free", 1, 2, 0)]
+    write_first_schema(
+        url,
+        clusters=[{"name": "prod", "watched_until": T0 + 30 * 3600}],
+        incidents=[documents.to_row(each) | {"topic": each.id} for each in every],
+    )
+    with Store.open(url) as store:
+        hours = store.gpu_hours([each.id for each in every])
+        assert [hours[each.id] for each in every] == pytest.approx([16 + 4, 8, 6, 2 + 2 * 25, 0.5, 0])
+        later = cost.lost_by_namespace(store.database, "prod", T0 + 3 * 3600)
+        assert later == {("vision", "held"): pytest.approx(52)}
