@@ -58,3 +58,7 @@ def test_a_running_watch_has_imported_nothing_of_the_features_that_it_does_not_u
     unused |= {"aiokafka", "faust", "redis", "psycopg", "jinja2", "firstfault.web", "rich.live"}
     assert "firstfault.roles.watch" in loaded
     assert loaded & unused == set()
+
+
+def test_apprise_waits_for_a_sink_that_needs_it():
+    assert "apprise" not in loaded_by("import firstfault.roles.watch, notify.alerts.build")

@@ -20,7 +20,10 @@ from tests.notify.alerts.samples import HUGE
 from tests.support.certificates import certificates
 from tests.support.fake_receiver import FakeService
 from tests.support.fake_smtp import FakeSmtp
+from tests.support.faults import TIMING, Faults
 from tests.support.incidents import LOGS, RAISE, incident, opened, then
+from tests.support.program import Watch
+from tests.support.waiting import wait_until
 
 SECRET = "s3cretT0kenOfTheUrl"
 TRICKS = (
@@ -55,7 +58,7 @@ def only_loopback(monkeypatch):
     resolve = socket.getaddrinfo
 
     def checked(host, *arguments, **options):
-        if host != "127.0.0.1":
+        if host not in ("127.0.0.1", "localhost"):
             pytest.fail(f"{host} is not a test's receiver")
         return resolve(host, *arguments, **options)
 
@@ -279,3 +282,14 @@ def test_other_pagers_are_known_by_their_key(url, attribute):
     from apprise import Apprise
 
     assert key_attribute(Apprise.instantiate(url, suppress_exceptions=False)) == attribute
+
+
+def test_a_real_watch_sends_a_mail_and_stores_no_url(cluster, smtp, home):
+    settings = {"sinks": [{"type": "apprise", "name": "mail"}], "routes": [{"to": "mail"}], "timing": TIMING}
+    (home / "firstfault.yaml").write_text(json.dumps(settings))
+    namespace = cluster.namespace()
+    with Watch("--kubeconfig", cluster.kubeconfig, "-n", namespace, env={"APPRISE_URL": smtp.url}) as watch:
+        wait_until(watch.is_judging, "the first listing")
+        Faults(cluster, namespace).plant_deployment()
+        wait_until(lambda: any(f"{namespace}/api" in mail["Subject"] for mail in smtp.mails), "the mail")
+    assert not any(SECRET.encode() in path.read_bytes() for path in home.rglob("*") if path.is_file())
