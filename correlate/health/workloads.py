@@ -8,7 +8,7 @@ from correlate.state.cluster import ClusterState
 from correlate.text import count, sentence
 from ingest.signals import Ref, Workload
 
-_QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
+QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 _CUT_SHORT = ("Killed", "Aborted", "Terminated")
 
 
@@ -122,7 +122,7 @@ def _suspended(view: ClusterState, workload: Workload) -> Reason:
     ref, since = workload.ref, workload.hold.since if workload.hold else None
     children = (view.objects.live.get(child) for child in view.objects.below(ref) if child.group == "kueue.x-k8s.io")
     queued = next((child for child in children if type(child) is Workload and child.state != "succeeded"), None)
-    queue = workload.labels.get(_QUEUE_LABEL)
+    queue = workload.labels.get(QUEUE_LABEL)
     if view.kind(ref).role == "schedule" or not (queued or queue):
         if workload.claimed == "Stopped":
             return Reason("stopped", ref, "It was stopped on purpose.", since)

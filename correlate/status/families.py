@@ -1,38 +1,72 @@
 """Groups a cluster's top-level workloads by ML family."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from correlate.state.cluster import ClusterState
-from correlate.status.model import HEALTHS, Family
+from correlate.status.model import HEALTHS, Family, WorkloadHealth
 from correlate.status.report import HealthReport
-from ingest.signals import ANY, Ref
+from ingest.kinds import Catalog
+from ingest.signals import ANY, LostSight, Ref, Scope
 
 _ORDER = ("notebooks", "pipelines", "katib", "training", "serving", "spark", "ray")
+
+
+class Membership:
+    """Finds the top-level ML workloads, each in the family of the topmost ML kind in it, one object at a time."""
+
+    def __init__(self) -> None:
+        self._best: dict[Ref, tuple[int, str]] = {}
+
+    def add(self, report: HealthReport, ref: Ref) -> None:
+        chain = report.chain(ref)
+        for depth, owner in enumerate(reversed(chain)):
+            if family := family_of(report.view.catalog, owner):
+                self._best[chain[-1]] = min((depth, family), self._best.get(chain[-1], (depth, family)))
+                return
+
+    def members(self) -> list[tuple[Ref, str]]:
+        return [(ref, family) for ref, (_, family) in self._best.items()]
 
 
 def families(
     report: HealthReport, namespaces: Collection[str] = (), only: Callable[[Ref], bool] | None = None
 ) -> list[Family]:
     """Returns the families that have a workload, or a kind that was listed or could not be, the worst first."""
-    view = report.view
-    of_kind = {(kind.group, kind.kind): kind.family for kind in view.catalog if kind.family and kind.role != "part"}
-    members: dict[str, list[Ref]] = {}
-    for ref, family in _tops(report, of_kind, namespaces).items():
-        members.setdefault(family, []).append(ref)
-    for scope in (*view.visibility.listed, *view.visibility.lost):
-        if (scope.group, scope.kind) in of_kind and is_within(scope.namespace, namespaces):
-            members.setdefault(of_kind[scope.group, scope.kind], [])
-    found = []
-    for name, refs in members.items():
-        workloads = [report.health_of(ref, name) for ref in filter(only, refs)]
-        workloads.sort(key=lambda workload: (HEALTHS.index(workload.health), workload.ref.namespace, workload.ref.name))
-        lost = (
-            loss
-            for scope, loss in sorted(view.visibility.lost.items())
-            if of_kind.get((scope.group, scope.kind)) == name and is_within(scope.namespace, namespaces)
-        )
-        found.append(Family(name, tuple(workloads), tuple(lost)))
+    membership = Membership()
+    for ref in known(report.view):
+        if is_within(ref.namespace, namespaces):
+            membership.add(report, ref)
+    workloads = (report.health_of(ref, name) for ref, name in membership.members() if only is None or only(ref))
+    return grouped(workloads, watched_families(report.view, namespaces))
+
+
+def grouped(workloads: Iterable[WorkloadHealth], watched: Mapping[str, Sequence[LostSight]]) -> list[Family]:
+    """Puts workloads into their families, with the worst first in both."""
+    members: dict[str, list[WorkloadHealth]] = {name: [] for name in watched}
+    for workload in sorted(workloads, key=worst_first):
+        members.setdefault(workload.family, []).append(workload)
+    found = (Family(name, tuple(some), tuple(watched.get(name, ()))) for name, some in members.items())
     return sorted(found, key=_rank)
+
+
+def worst_first(workload: WorkloadHealth) -> tuple[int, str, str]:
+    return HEALTHS.index(workload.health), workload.ref.namespace, workload.ref.name
+
+
+def watched_families(view: ClusterState, namespaces: Collection[str] = ()) -> dict[str, list[LostSight]]:
+    """Returns the families with a kind that was listed or could not be, each with what could not."""
+    found: dict[str, list[LostSight]] = {}
+    for scope in sorted({*view.visibility.listed, *view.visibility.lost}):
+        if is_within(scope.namespace, namespaces) and (family := family_of(view.catalog, scope)):
+            losses, loss = found.setdefault(family, []), view.visibility.lost.get(scope)
+            losses += [loss] if loss else []
+    return found
+
+
+def family_of(catalog: Catalog, of: Ref | Scope) -> str:
+    """Returns the ML family of a kind, or "" if it has none or is only a part of a workload."""
+    kind = catalog.find(of.group, of.kind)
+    return kind.family if kind and kind.role != "part" else ""
 
 
 def is_within(namespace: str, namespaces: Collection[str]) -> bool:
@@ -43,19 +77,6 @@ def known(view: ClusterState) -> list[Ref]:
     """Returns every object that was seen, and those whose fault is known only from Events."""
     objects = view.objects.live
     return [*objects, *(ref for ref in view.findings.by_object if ref not in objects and not view.is_gone(ref))]
-
-
-def _tops(report: HealthReport, of_kind: dict[tuple[str, str], str], namespaces: Collection[str]) -> dict[Ref, str]:
-    """Maps each top-level workload to the family of the topmost ML kind in it."""
-    best: dict[Ref, tuple[int, str]] = {}
-    for ref in known(report.view):
-        if is_within(ref.namespace, namespaces):
-            chain = report.chain(ref)
-            for depth, owner in enumerate(reversed(chain)):
-                if family := of_kind.get((owner.group, owner.kind)):
-                    best[chain[-1]] = min((depth, family), best.get(chain[-1], (depth, family)))
-                    break
-    return {ref: family for ref, (_, family) in best.items()}
 
 
 def _rank(family: Family) -> tuple[bool, bool, int, str]:

@@ -50,6 +50,8 @@ class WorkloadHealth(Struct, frozen=True, kw_only=True):
     """The larger fault of which it is a victim."""
     is_past: bool
     """It is over, holds nothing, and did not fail lately."""
+    queue: str = ""
+    """The Kueue or Volcano queue that it was submitted to."""
 
 
 class Family(Struct, frozen=True):

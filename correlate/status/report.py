@@ -33,6 +33,7 @@ _HEALTH: dict[Judgement, Health] = {
 """The public name of each judgement."""
 _OF_NO_PODS = ("controller", "unseen", "scaled-to-zero", "idle")
 """These only say that there is no pod, which a fault explains better."""
+_QUEUE_LABELS = (workloads.QUEUE_LABEL, "volcano.sh/queue-name")
 _ALL_IS_WELL = ("running", "ready", "available")
 
 
@@ -113,6 +114,7 @@ class HealthReport:
             incident=incident,
             part_of=part_of,
             is_past=is_over and not usage.pods and not failed_lately,
+            queue=_queue(view, ref),
         )
 
     def assessment(self, ref: Ref) -> Assessment:
@@ -161,6 +163,12 @@ class HealthReport:
         runs = (run for run in below if type(run) is Workload and view.kind(run.ref).role == "run")
         over = Counter(run.state for run in runs if workloads.is_over(view, run))
         return {"succeeded": over["succeeded"], "failed": over["failed"], "stopped": over["suspended"]}
+
+
+def _queue(view: ClusterState, ref: Ref) -> str:
+    """Returns the queue that the workload's labels name, or else those of its first pod."""
+    objects = (view.objects.live.get(ref), next(view.objects.pods_of(ref), None))
+    return next((obj.labels[label] for obj in objects if obj for label in _QUEUE_LABELS if label in obj.labels), "")
 
 
 def _usage(pods: Iterable[Pod]) -> Usage:

@@ -124,6 +124,10 @@ def _about_unread(clusters: list[str]) -> str:
 def _read_all(
     caller: SlackCaller, reader: Callable[[HealthReport], Result], only: str = ""
 ) -> dict[str, Result | None]:
-    if (source := caller.health) is None:
-        return {}
-    return {cluster: source.read(cluster, reader) for cluster in source.clusters() if only in ("", cluster)}
+    found: dict[str, Result | None] = {}
+    if (source := caller.health) is not None:
+        for cluster in source.clusters():
+            if only in ("", cluster):
+                with source.lend(cluster) as read:
+                    found[cluster] = read(reader)
+    return found

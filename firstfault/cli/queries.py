@@ -171,6 +171,10 @@ def serve(
         str | None, Option(metavar="[HOST:]PORT", help="[default: 127.0.0.1:8080] [env: FIRSTFAULT_LISTEN]")
     ] = None,
     db: Db = None,
+    files: Annotated[
+        list[Path] | None,
+        Option("--from", metavar="FILE", help="Show a recording, dump or paste. May be repeated."),
+    ] = None,
     log_format: LogFormat = None,
     config: Config = None,
 ) -> None:
@@ -178,4 +182,4 @@ def serve(
     settings = prepare(config, {"listen": listen, "db": db, "log_format": log_format})
     from firstfault.roles.serve import serve
 
-    serve(settings)
+    serve(settings, files or [], has_db=db is not None)

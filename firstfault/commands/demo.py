@@ -57,7 +57,7 @@ def demo(settings: Settings, *, db: str | None, send: bool) -> None:
         ["incidents", "--since", "7d", "--by", "cause"],
         *(["show", incident.id] for incident in incidents if incident.state == "open" and incident.impact.desired),
         ["report"],
-        ["serve"],
+        ["serve", "--from", str(_RECORDING)],
     ]
     program = "firstfault" if _is_on_path() else sys.argv[0]
     commands = [[*query, "--db", name] for query in queries] + [["status", "--from", str(_RECORDING)]]

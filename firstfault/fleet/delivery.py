@@ -48,8 +48,8 @@ class FleetDelivery:
         rate_limiter_for = cache(partial(SharedRateLimiter, Redis(settings.redis), clock=Clock()))
         sinks = destinations.sinks(settings, buttons=bool(destinations.app_token()))
         sinks.check()
-        health = SnapshotHealth(store, settings, RedisState(Redis(settings.redis)))
-        self._delivery = Delivery(store, settings, sinks, rate_limiter_for, health)
+        self.health = SnapshotHealth(store, settings, RedisState(Redis(settings.redis)))
+        self._delivery = Delivery(store, settings, sinks, rate_limiter_for, self.health)
         self._heartbeat = Heartbeat.from_environment(settings.ca_file)
         self._leases: dict[str, Lease] = {}
         self._running: dict[str, _Running] = {}

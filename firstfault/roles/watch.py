@@ -108,7 +108,8 @@ async def _run(
     (cluster, store, locks), targets = locked, sinks.targets
     is_read_here = targets.default.service == "terminal" and not targets.sinks
     pipeline = resume(store, cluster, settings, settings.command_flags(connection.context, here=is_read_here))
-    delivery = Delivery(store, settings, sinks, health=LocalHealth(pipeline))
+    workloads = LocalHealth(pipeline)
+    delivery = Delivery(store, settings, sinks, health=workloads)
     health = WatchHealth(cluster, ClusterWatch(connection, settings), delivery)
     to = delivery.destination
     to = f"would go to {to}, but in shadow mode are not sent," if targets.shadow else f"go to {to}"
@@ -121,7 +122,8 @@ async def _run(
     )
     if still_open := sum(store.open_counts(cluster).values()):
         log.info("Open from before: %d. firstfault incidents --state open lists them.", still_open)
-    async with serving(settings.listen, health.probes(), _pages(store, settings)), asyncio.TaskGroup() as tasks:
+    pages = _pages(store, settings, workloads)
+    async with serving(settings.listen, health.probes(), pages), asyncio.TaskGroup() as tasks:
         for lock in locks:
             tasks.create_task(in_thread(lock.keep))
         tasks.create_task(delivery.run_cluster(cluster, store))
@@ -132,13 +134,14 @@ async def _run(
         tasks.create_task(_correlate(pipeline, store, health))
 
 
-def _pages(store: Store, settings: Settings) -> Mount | None:
+def _pages(store: Store, settings: Settings, workloads: LocalHealth) -> Mount | None:
     if not settings.web.enabled or settings.listen is None:
         return None
     from firstfault.web.access import Access
     from firstfault.web.app import mount
 
-    return partial(mount, store=store, settings=settings, access=Access(settings.web, address_of(settings.listen)[0]))
+    access = Access(settings.web, address_of(settings.listen)[0])
+    return partial(mount, store=store, settings=settings, access=access, health=workloads)
 
 
 async def _correlate(pipeline: Pipeline, store: Store, health: WatchHealth) -> None:

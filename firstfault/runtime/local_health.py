@@ -1,11 +1,15 @@
-"""Gives Slack's threads the health of the cluster that this process correlates."""
+"""Gives the threads of Slack and the web page the health of the cluster that this process correlates."""
 
 import asyncio
 from collections.abc import Callable
-from typing import TypeVar
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, TypeVar
 
 from correlate.status.report import HealthReport
 from firstfault.pipeline import Pipeline
+
+if TYPE_CHECKING:
+    from firstfault.oncall.health import Read
 
 Result = TypeVar("Result")
 _WAIT = 20
@@ -17,10 +21,13 @@ class LocalHealth:
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline, self._loop = pipeline, asyncio.get_running_loop()
 
-    def clusters(self) -> list[str]:
+    def clusters(self, max_age: float = 0) -> list[str]:
         return [self._pipeline.cluster]
 
-    def read(self, cluster: str, reader: Callable[[HealthReport], Result]) -> Result | None:
+    def lend(self, cluster: str) -> "nullcontext[Read]":
+        return nullcontext(self._read)
+
+    def _read(self, reader: Callable[[HealthReport], Result]) -> Result | None:
         async def read() -> Result | None:
             correlator = self._pipeline.correlator
             return reader(correlator.survey()) if correlator.has_started else None

@@ -11,12 +11,18 @@ from http import HTTPStatus
 from aiohttp import web
 
 from firstfault.errors import UsageError
+from firstfault.oncall.health import HealthSource
 from firstfault.oncall.queries import IncidentQueries
 from firstfault.settings import Settings
 from firstfault.web import api, pages
 from firstfault.web.access import Access
+from firstfault.web.cache import PassCache
+from firstfault.web.nodes import pages as node_pages
 from firstfault.web.rendering import page, static_file
 from firstfault.web.request import Answer, Download, PageRequest, error_text
+from firstfault.web.workloads import api as workload_api
+from firstfault.web.workloads import pages as workload_pages
+from firstfault.web.workloads.queries import WorkloadQueries
 from notify.log_throttle import ThrottledLog
 from notify.presenter import Presenter
 from storage.errors import StorageError
@@ -32,9 +38,17 @@ _ROUTES: dict[str, _Handler] = {
     "/incidents/{id}": pages.incident,
     "/report": pages.report,
     "/report.html": pages.report_file,
+    "/workloads": workload_pages.workloads,
+    "/workloads/{namespace}/{kind}/{name}": workload_pages.workload,
+    "/nodes": node_pages.nodes,
+    "/nodes/{name}": node_pages.node,
     "/api/incidents": api.incidents,
     "/api/incidents/{id}": api.incident,
     "/api/report": api.report,
+    "/api/workloads": workload_api.workloads,
+    "/api/workloads/{namespace}/{kind}/{name}": workload_api.workload,
+    "/api/nodes": node_pages.nodes_as_json,
+    "/api/nodes/{name}": node_pages.node_as_json,
     "/static/{name}": static_file,
 }
 _HEADERS = {
@@ -49,9 +63,11 @@ _HEADERS = {
 _THREADS = 4
 
 
-def mount(app: web.Application, store: Store, settings: Settings, access: Access) -> None:
+def mount(
+    app: web.Application, store: Store, settings: Settings, access: Access, health: HealthSource | None = None
+) -> None:
     """Adds the routes at the root and under the path of `web.url`, since only some proxies strip that."""
-    site, prefix = _Site(store, settings, access), settings.web.prefix
+    site, prefix = _Site(store, settings, access, health), settings.web.prefix
     routes: dict[str, _Handler] = {prefix: pages.open_incidents} if prefix else {}
     for start in (prefix, ""):
         routes |= {start + form: one for path, one in _ROUTES.items() for form in (path, path.rstrip("/") + "/")}
@@ -62,10 +78,11 @@ def mount(app: web.Application, store: Store, settings: Settings, access: Access
 
 
 class _Site:
-    def __init__(self, store: Store, settings: Settings, access: Access) -> None:
+    def __init__(self, store: Store, settings: Settings, access: Access, health: HealthSource | None) -> None:
         self._settings = settings
         self._access = access
         self._queries = IncidentQueries(store, Presenter(links=settings.links, zone=settings.zone))
+        self._workloads = WorkloadQueries(self._queries, settings, health, PassCache())
         self._throttled_log = ThrottledLog(log)
         # Its own, so that slow pages cannot take the threads or the connections that `watch` commits with.
         self._threads = ThreadPoolExecutor(_THREADS, "web")
@@ -76,7 +93,9 @@ class _Site:
     async def answer(self, handler: _Handler, request: web.Request) -> web.StreamResponse:
         path = request.rel_url.raw_path
         given = {name: request.query.getall(name) for name in set(request.query)}
-        visit = PageRequest(self._settings, self._queries, path, given, request.match_info, time.time())
+        visit = PageRequest(
+            self._settings, self._queries, self._workloads, path, given, request.match_info, time.time()
+        )
         try:
             self._access.check(request)
             if request.method not in ("GET", "HEAD"):

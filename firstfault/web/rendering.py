@@ -10,6 +10,7 @@ from jinja2.runtime import Context
 
 from correlate.text import count
 from firstfault.web.request import PageRequest
+from ingest.signals import Ref
 from notify import wording
 from notify.report.html import STYLE
 from notify.templating import templates_of
@@ -27,6 +28,8 @@ def page(visit: PageRequest, template: str, /, *, status: int = 200, **values: o
         zone=visit.settings.zone,
         link=visit.link,
         incident_link=visit.incident_link,
+        object_path=visit.object_path,
+        node_ref=partial(Ref, "", "Node", ""),
         asset=partial(_asset_link, visit),
         wording=wording,
         count=count,

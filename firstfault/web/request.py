@@ -13,6 +13,8 @@ from firstfault.oncall.filters import FILTERS, as_one_text, filter_of, unknown_d
 from firstfault.oncall.queries import IncidentQueries, Page
 from firstfault.oncall.report import report_for
 from firstfault.settings import Settings
+from firstfault.web.workloads.queries import WorkloadQueries
+from ingest.signals import Ref
 from notify.report.model import Report
 from notify.views import IncidentView
 from storage.errors import NotFound
@@ -32,6 +34,7 @@ class PageRequest:
 
     settings: Settings
     queries: IncidentQueries
+    workloads: WorkloadQueries
     path: str
     """As it was sent."""
     parameters: Mapping[str, Sequence[str]]
@@ -57,6 +60,16 @@ class PageRequest:
 
     def incident_link(self, id: str) -> str:
         return self.link(f"incidents/{id}")
+
+    def object_path(self, ref: Ref) -> str:
+        """Returns the path of a workload's or a node's page, or "" for anything else that an incident can be about."""
+        if not ref.name or any("/" in part or part in (".", "..") for part in (ref.namespace, ref.kind, ref.name)):
+            return ""
+        if not ref.namespace:
+            return f"nodes/{ref.name}" if (ref.group, ref.kind) == ("", "Node") else ""
+        groups = {kind.group for kind in self.settings.catalog if kind.kind == ref.kind}
+        kind = ref.kind if groups == {ref.group} or not ref.group else f"{ref.kind}.{ref.group}"
+        return f"workloads/{ref.namespace}/{kind}/{ref.name}"
 
     def page(self, query: Mapping[str, str]) -> tuple[Page, int | None]:
         """Returns a page of the history, and the number of all matches unless they are too many to count."""

@@ -20,15 +20,15 @@ def overview(view: Overview) -> dict[str, Any]:
         "families": [
             {
                 "name": family.name,
-                "workloads": [_workload(workload, workload.reasons, view.now) for workload in view.listed(family)],
+                "workloads": [workload(one, one.reasons, view.now) for one in view.listed(family)],
                 "not_listed": {health: view.left_out(family)[health] for health in ("finished", "failed", "stopped")},
-                **_usage(total(workload.usage for workload in family.workloads)),
-                "unreadable": _unreadable(family.unreadable),
+                **usage(total(one.usage for one in family.workloads)),
+                "unreadable": unreadable(family.unreadable),
             }
             for family in view.families
         ],
         "other_faults": [{**to_builtins(fault.subject), "cause": fault.cause} for fault in view.others],
-        "unreadable": _unreadable(view.unreadable),
+        "unreadable": unreadable(view.unreadable),
     }
 
 
@@ -37,7 +37,7 @@ def detail(view: Detail) -> dict[str, Any]:
     return {
         "cluster": view.cluster,
         "as_of": rfc3339(view.now),
-        "workload": _workload(view.standing, view.reasons, view.now),
+        "workload": workload(view.standing, view.reasons, view.now),
         "named": None if view.named == view.standing.ref else part,
         "tree": _branch(view.tree),
         "pod_defaults": [
@@ -45,11 +45,11 @@ def detail(view: Detail) -> dict[str, Any]:
             for one in view.pod_defaults
         ],
         "larger_fault": as_json(view.standing.part_of, view.now) if view.standing.part_of else None,
-        "unreadable": _unreadable(view.unreadable),
+        "unreadable": unreadable(view.unreadable),
     }
 
 
-def _workload(one: WorkloadHealth, reasons: Iterable[Reason], now: float) -> dict[str, Any]:
+def workload(one: WorkloadHealth, reasons: Iterable[Reason], now: float) -> dict[str, Any]:
     reason, since = gist(one)
     larger = one.part_of
     return {
@@ -61,7 +61,8 @@ def _workload(one: WorkloadHealth, reasons: Iterable[Reason], now: float) -> dic
         "claimed": one.claimed or None,
         "claim_differs": one.status_disagrees,
         "created": json_time(one.created),
-        **_usage(one.usage),
+        "queue": one.queue or None,
+        **usage(one.usage),
         "finished_runs": one.runs,
         "why": [_reason(reason) for reason in reasons],
         "incident": as_json(one.incident, now) if one.incident else None,
@@ -69,10 +70,10 @@ def _workload(one: WorkloadHealth, reasons: Iterable[Reason], now: float) -> dic
     }
 
 
-def _usage(usage: Usage) -> dict[str, Any]:
+def usage(used: Usage) -> dict[str, Any]:
     return {
-        "pods": {"live": usage.pods, "ready": usage.ready, "restarts": usage.restarts},
-        "requests": {"cpu": round(usage.cpu, 3), "memory": round(usage.memory), "gpu": round(usage.gpus, 3)},
+        "pods": {"live": used.pods, "ready": used.ready, "restarts": used.restarts},
+        "requests": {"cpu": round(used.cpu, 3), "memory": round(used.memory), "gpu": round(used.gpus, 3)},
     }
 
 
@@ -84,6 +85,7 @@ def _reason(one: Reason) -> dict[str, Any]:
         "about": to_builtins(one.about),
         "count": one.count,
         "room": one.capacity or None,
+        "next_run": json_time(one.next_run),
     }
 
 
@@ -102,5 +104,5 @@ def _branch(one: Branch) -> dict[str, Any]:
     }
 
 
-def _unreadable(losses: Iterable[LostSight]) -> list[dict[str, Any]]:
+def unreadable(losses: Iterable[LostSight]) -> list[dict[str, Any]]:
     return [{**to_builtins(loss.scope), "cause": loss.cause, "detail": loss.detail} for loss in losses]

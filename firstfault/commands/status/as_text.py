@@ -45,7 +45,7 @@ def print_overview(view: Overview, zone: tzinfo = UTC, *, wide: bool = False) ->
             lines.append(f"{faults}: {headline(view.others[0])}.")
         else:
             lines.append(f"{faults}. firstfault explain lists them.")
-    lines += _blind_spots(view.unreadable)
+    lines += blind_spots(view.unreadable)
     first = next((workload.ref for family in view.families for workload in view.listed(family)), None)
     hint = f" For one workload, add its name, such as {first.namespace}/{first.name}." if first else ""
     print_lines([*lines, one_line(f"As of {moment(view.now, zone, seconds=True)}.{hint}")])
@@ -71,7 +71,7 @@ def introduction(view: Detail) -> list[str]:
     """Returns a heading with the workload's health, and the paragraphs under it."""
     one = view.standing
     facts = [f"{one.usage.ready:,} of {count(one.usage.pods, 'pod')} ready" if one.usage.pods else "no live pod seen"]
-    facts += [_requests(one.usage), _runs(one), f"{duration(view.now - one.created)} old" if one.created else ""]
+    facts += [_requests(one.usage), runs(one), f"{duration(view.now - one.created)} old" if one.created else ""]
     paragraphs = [one_line(f"{one.ref}: {_health(one)}"), " · ".join(filter(None, facts))]
     if one.health in ("broken", "failed") and (one.incident or one.part_of):
         paragraphs.append(f"It {'' if one.incident else 'is '}{gist(one)[0]}. The diagnosis is below.")
@@ -98,7 +98,7 @@ def pod_defaults(view: Detail) -> Iterator[str]:
 
 
 def closing(view: Detail, zone: tzinfo) -> list[str]:
-    return [*_blind_spots(view.unreadable), f"As of {moment(view.now, zone, seconds=True)}."]
+    return [*blind_spots(view.unreadable), f"As of {moment(view.now, zone, seconds=True)}."]
 
 
 def in_a_line(one: WorkloadHealth) -> str:
@@ -132,10 +132,10 @@ def _notes(view: Overview, family: Family) -> Iterator[str]:
     if past := view.left_out(family):
         tally = ", ".join(f"{past[health]:,} {words}" for health, words in _ENDS.items() if past[health])
         yield f"Not listed without --all: {count(past.total(), 'finished run')} ({tally})."
-    yield from _blind_spots(family.unreadable)
+    yield from blind_spots(family.unreadable)
 
 
-def _blind_spots(losses: Sequence[LostSight]) -> Iterator[str]:
+def blind_spots(losses: Sequence[LostSight]) -> Iterator[str]:
     for cause, why in (("access-denied", "access is denied"), ("api-unreachable", "the API server does not answer")):
         if scopes := [loss.scope for loss in losses if loss.cause == cause]:
             namespaces = sorted({scope.namespace for scope in scopes})
@@ -162,7 +162,7 @@ def _row(one: WorkloadHealth, now: float, wide: bool) -> tuple[str, ...]:
         _number(usage.gpus),
         *more * wide,
     )
-    return *(one_line(cell) or "-" for cell in cells), one_line("; ".join(filter(None, (reason, _runs(one)))))
+    return *(one_line(cell) or "-" for cell in cells), one_line("; ".join(filter(None, (reason, runs(one)))))
 
 
 def _health(one: WorkloadHealth) -> str:
@@ -173,7 +173,7 @@ def _word(health: str) -> str:
     return health.replace("-", " ")
 
 
-def _runs(one: WorkloadHealth) -> str:
+def runs(one: WorkloadHealth) -> str:
     noun = "Trial" if one.ref.kind == "Experiment" else "run"
     ended = [(number, how) for how, number in one.runs.items() if number]
     return ", ".join(

@@ -19,7 +19,7 @@ from notify.wording import duration, moment
 from storage.commit import Commit
 from storage.errors import StorageError
 
-_ENDINGS = {
+ENDINGS = {
     "succeeded": "succeeded",
     "failed": "failed",
     "stopped": "was stopped",
@@ -104,7 +104,7 @@ def gone_as_text(attempts: Sequence[Attempt], now: float, zone: tzinfo) -> str:
     who = f"Its last pod, {last.pod}," if last.pod else f"Its last run, {last.run.name}," if last.run else "It"
     when = f"at {moment(last.end, zone)} ({duration(max(0, now - last.end))} ago)"
     why = f" Cause: it {cause_named(last.cause).title} ({last.cause})." if last.cause not in ("", "failed") else ""
-    return f"{last.workload}: gone. {who} {_ENDINGS[last.outcome]} {when}.{why}"
+    return f"{last.workload}: gone. {who} {ENDINGS[last.outcome]} {when}.{why}"
 
 
 def gone_as_json(attempts: Sequence[Attempt], cluster: str, now: float) -> dict[str, Any]:

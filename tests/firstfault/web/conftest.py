@@ -34,9 +34,10 @@ async def site(store):
     """Gives a client. The server is on loopback, whatever `host` the access rules are told."""
     async with AsyncExitStack() as stack:
 
-        async def start(host="127.0.0.1", **values):
+        async def start(host="127.0.0.1", health=None, **values):
             settings = msgspec.convert(values, Settings)
-            app = application(page_probes(store), lambda app: mount(app, store, settings, Access(settings.web, host)))
+            access = Access(settings.web, host)
+            app = application(page_probes(store), lambda app: mount(app, store, settings, access, health))
             return await stack.enter_async_context(TestClient(TestServer(app, host="127.0.0.1")))
 
         yield start

@@ -19,6 +19,7 @@ HOSTILE = "\"'></title></pre><script>alert(1)</script><img src=//other.test/x on
 WIDE = "w" * 253
 MNIST = f"incidents/{incident().id}"
 PAGES = ["", "incidents", "incidents?by=namespace", MNIST, "incidents/bad0", "report?week=2026-W52", "nowhere"]
+PAGES += ["workloads", "workloads/vision/TFJob/mnist", "nodes"]
 
 expect.set_options(timeout=30_000)
 

@@ -6,6 +6,7 @@ from urllib.request import Request, urlopen
 
 from firstfault.web.access import TOKEN
 from tests.support.browser import Serve, page_url
+from tests.support.cases import Case
 from tests.support.fake_slack import FakeSlack
 from tests.support.on_call import OnCall
 from tests.support.program import run
@@ -40,6 +41,12 @@ def test_serve_refuses_a_public_address_before_it_opens_anything(home):
     assert (local.returncode, "There is no database" in local.stderr) == (1, True)
 
 
+def test_serve_shows_a_file_with_no_database(home):
+    with Serve("--from", Case("whole-cluster-dump").input) as serve:
+        assert ["vision/mnist" in get(serve.url + path)[1] for path in ("", "workloads")] == [True, True]
+    assert not list(home.rglob("firstfault.db"))
+
+
 def test_watch_serves_the_pages_behind_the_token_and_its_probes_without(cluster, home):
     with FakeSlack() as slack:
         on_call = OnCall(cluster, slack, home, "--listen", "0", env={TOKEN: SECRET}, web={"enabled": True})
@@ -50,5 +57,7 @@ def test_watch_serves_the_pages_behind_the_token_and_its_probes_without(cluster,
             front = get(url, SECRET)[1]
             assert ("vision/mnist" in front, "not being watched" in front) == (True, False)
             assert "Owner tree" in get(f"{url}incidents/{change.incident.id}", SECRET)[1]
+            clusters = json.loads(get(f"{url}api/workloads", SECRET)[1])["clusters"]
+            assert "correlator" in [one["source"] for one in clusters]
             on_call.watch.process.terminate()
             assert on_call.watch.process.wait() == 0

@@ -1,0 +1,1 @@
+"""Shows each node's record over the last weeks, from the database."""
