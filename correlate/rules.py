@@ -1,6 +1,5 @@
 """Defines what a user can add to the correlator's tables, in the settings file."""
 
-import re
 from fnmatch import fnmatchcase
 from typing import Annotated
 
@@ -16,18 +15,12 @@ from ingest.signals import Ref
 class LogSignature(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Maps a line in a failed container's output to a cause. It is tried before the built-in signatures."""
 
-    match: Annotated[str, Meta(min_length=1)]
-    cause: Annotated[str, Meta(pattern=r"^[a-z][a-z0-9-]{0,62}$")]
+    match: str
+    cause: str
     title: str = ""
     """With `explanation` and `fixer`, replaces the words of a built-in cause, or gives a new cause its own."""
     explanation: str = ""
     fixer: Fixer | None = None
-
-    def __post_init__(self) -> None:
-        try:
-            re.compile(self.match)
-        except re.error as error:
-            raise ValueError(f"`match` is not a regular expression ({error})") from None
 
 
 class ExpectedDuration(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -5,6 +5,14 @@ class UsageError(Exception):
     """Reports a bad flag or setting, in one line with the cause and the remedy."""
 
 
+class SettingsError(UsageError):
+    """Reports every error in the settings, one on each line."""
+
+    def __init__(self, lines: list[str]) -> None:
+        super().__init__("\n".join(lines))
+        self.lines = lines
+
+
 class ServiceError(Exception):
     """Reports that Kafka or Redis cannot be used, in one line with the cause and the remedy and no password."""
 

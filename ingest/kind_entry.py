@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+PATH = r"(?:spec|status)(?:\.[A-Za-z]\w*)+"
 Role = Literal["server", "notebook", "run", "schedule", "part", "core"]
 """A server should stay up, a notebook is one person's server, a run should finish, and a schedule starts runs.
 A part only links others into an owner chain. Core kinds have decoders of their own."""
@@ -116,7 +117,7 @@ class Kind(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     def __post_init__(self) -> None:
         for path in self.paths:
-            if not re.fullmatch(r"(?:spec|status)(?:\.[A-Za-z]\w*)+", path):
+            if not re.fullmatch(PATH, path):
                 raise ValueError(f"{path!r} is not a path like `status.phase`")
 
     @property

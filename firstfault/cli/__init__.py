@@ -8,10 +8,10 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from firstfault.cli import actions, clusters, completion, fleet, inputs, queries, status
+from firstfault.cli import actions, clusters, completion, fleet, inputs, queries, settings, status
 from firstfault.cli.options import AllNamespaces, Config, Context, Db, Kubeconfig, Namespaces, Output
 from firstfault.cli.root import Root
-from firstfault.errors import ServiceError, UsageError
+from firstfault.errors import ServiceError, SettingsError, UsageError
 from firstfault.runtime import logs
 
 app = typer.Typer(
@@ -25,6 +25,7 @@ app = typer.Typer(
 for commands in (inputs, status, queries, actions, fleet, completion):
     app.add_typer(commands.app)
 app.add_typer(clusters.app, name="cluster")
+app.add_typer(settings.app, name="config")
 
 
 @app.callback(invoke_without_command=True)
@@ -79,14 +80,15 @@ def main(program: str = "firstfault") -> None:
         sys.exit(141)
     except typer.TyperException as error:
         message = getattr(error, "format_message", error.__str__)()
-        problem, status = f"{message.removesuffix('.')}. See {program} --help.", 2
+        problems, status = [f"{message.removesuffix('.')}. See {program} --help."], 2
     except (typer.Abort, KeyboardInterrupt):
         sys.exit(130)
     except Exception as error:
-        problem, status = str(error), _status_of(error)
+        problems, status = error.lines if isinstance(error, SettingsError) else [str(error)], _status_of(error)
     finally:
         logs.end_progress()
-    logs.log_fatal(" ".join("".join(character if character.isprintable() else " " for character in problem).split()))
+    for line in problems:
+        logs.log_fatal(" ".join("".join(character if character.isprintable() else " " for character in line).split()))
     sys.exit(status)
 
 

@@ -118,7 +118,12 @@ def handover(
 
 @app.command()
 def route(
-    id: Id,
+    words: Annotated[
+        list[str],
+        Argument(
+            metavar="ID | KEY=VALUE...", help="An incident's id, or a made-up one: severity=critical namespace=nlp"
+        ),
+    ],
     output: Output = None,
     json: Json = False,
     db: Db = None,
@@ -128,7 +133,7 @@ def route(
     """Show where the settings would send an incident, and why."""
     from firstfault.commands.route import print_route
 
-    print_route(load(config, {"db": db, "slack.channel": slack_channel}), id, form_of(output, json))
+    print_route(load(config, {"db": db, "slack.channel": slack_channel}), words, form_of(output, json))
 
 
 @app.command()

@@ -26,7 +26,7 @@ from notify import wording
 from notify.alerts.build import build_sink
 from notify.errors import NotifyError
 from notify.routing.match import listed
-from notify.routing.settings import EMAIL, GROUP_ID
+from notify.routing.settings import BROADCASTS, EMAIL, GROUP_ID, HANDLE
 from notify.routing.targets import is_person
 from notify.slack.api import Refused, SlackApi
 from notify.slack.lookup import Directory
@@ -45,7 +45,7 @@ _SCOPES = {
         "a post whose answer was lost may appear twice",
     ),
     **dict.fromkeys(("im:write", "users:read", "users:read.email"), "owners get no direct message"),
-    "usergroups:read": "slack.allowed_users cannot name a user group",
+    "usergroups:read": "slack.allowed_users cannot name a user group, and a mention needs its ID",
 }
 
 
@@ -229,7 +229,7 @@ def _addresses(settings: Settings, slack: Directory) -> Iterator[CheckResult]:
     for address in dict.fromkeys(target.address for target in named if target.service == "slack"):
         yield _attempt(f"{address} can be reached.", _reach, slack, address)
     for word in dict.fromkeys([*policy.mentions, *listed(settings.slack.allowed_users or ())]):
-        if EMAIL.fullmatch(word):
+        if EMAIL.fullmatch(word) or (HANDLE.fullmatch(word) and word not in BROADCASTS):
             yield _attempt(f"{word} is in the workspace.", slack.user_id, word)
     for word in filter(GROUP_ID.fullmatch, listed(settings.slack.allowed_users or ())):
         yield _attempt(f"The members of {word} can be read.", slack.members, word)

@@ -1,26 +1,29 @@
 """Loads the settings: flags first, then the environment, then the file. Secrets come only from the environment."""
 
 import os
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, get_args
 from zoneinfo import ZoneInfo
 
 import msgspec
 import yaml
-from msgspec import Struct
+from msgspec import UNSET, Struct
 from msgspec.structs import force_setattr
-from yaml.reader import ReaderError
+from yaml import MappingNode
+from yaml.representer import SafeRepresenter
 
 from correlate.rules import ExpectedDuration, LogSignature, Rules
 from correlate.spellings import proper_kinds
 from correlate.timing import Timing
-from firstfault.errors import UsageError
-from firstfault.settings.routing import check_routing
+from firstfault.errors import SettingsError, UsageError
+from firstfault.settings.forms import FORMS
+from firstfault.settings.problems import Place, Problem, in_order
+from firstfault.settings.routing import routing_errors
 from firstfault.settings.sections import KafkaSettings, RedisSettings, SlackSettings, StorageSettings, WebSettings
-from firstfault.settings.values import keys_of, read_values
-from firstfault.settings.yaml_file import Misread, parse
+from firstfault.settings.shapes import Section, section_of
+from firstfault.settings.values import Reader
+from firstfault.settings.yaml_file import NULL, parse
 from ingest.cluster.options import LogOptions
 from ingest.kind_entry import Kind
 from ingest.kinds import Catalog
@@ -30,6 +33,7 @@ from notify.alerts.settings import SinkSettings
 from notify.report.settings import ReportSettings
 from notify.routing.match import Match, listed
 from notify.routing.settings import Annotations, Escalation, LinkTemplate, Policy, QuietHours, Route
+from notify.routing.targets import in_slack
 from storage.db.paths import default_url
 
 DEFAULT_FILE = Path("firstfault.yaml")
@@ -44,7 +48,6 @@ ENVIRONMENT = {
     "slack.channel": "FIRSTFAULT_SLACK_CHANNEL",
     "slack.api_url": "FIRSTFAULT_SLACK_API_URL",
 }
-_NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 
 
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -79,11 +82,11 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     log_format: Literal["text", "json"] = "text"
 
     def __post_init__(self) -> None:
-        times.zone(self.timezone)
-        if self.retention is not None and (times.length(self.retention) or 0) < self.least_retention:
-            raise ValueError(
-                f"retention must be a length of time such as 400d, and at least {self.least_retention / 86400:g}d"
-            )
+        names = {"default", "owner", *(sink.name for sink in self.sinks)}
+        for sender in self.policy().senders:
+            words = tuple(word if word in names or in_slack(word) else f"#{word}" for word in listed(sender.to))
+            if words != listed(sender.to):
+                force_setattr(sender, "to", words)
         # Matching knows the built-in kinds' spellings by itself.
         selectors: list[Match | ExpectedDuration] = [rule.match for rule in self.routes + self.quiet_hours + self.links]
         for selector in (*selectors, *self.expected_durations):
@@ -146,60 +149,66 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return Rules(self.signatures, self.expected_durations)
 
 
+class Checked(NamedTuple):
+    settings: Settings
+    """Without what is wrong."""
+    read: Reader
+
+    @property
+    def errors(self) -> list[Problem]:
+        return in_order(problem for problem in self.read.problems if problem.is_error)
+
+
 def load(config: Path | None, flags: Mapping[str, object] | None = None) -> Settings:
     """Reads and checks the settings. `flags` maps dotted keys to values, with None for a flag that was not given."""
-    path = config or Path(os.environ.get("FIRSTFAULT_CONFIG") or DEFAULT_FILE)
-    values = _read(path) if config or path != DEFAULT_FILE or path.exists() else {}
-    _check(values, path)
-    from_environment = {key: os.environ.get(name) or None for key, name in ENVIRONMENT.items()}
-    for key, value in (*from_environment.items(), *(flags or {}).items()):
+    checked = check(config, flags)
+    if checked.errors:
+        raise SettingsError([str(error) for error in checked.errors])
+    return checked.settings
+
+
+def file_of(config: Path | None) -> Path:
+    return config or Path(os.environ.get("FIRSTFAULT_CONFIG") or DEFAULT_FILE)
+
+
+def check(config: Path | None, flags: Mapping[str, object] | None = None, *, under: str | None = None) -> Checked:
+    """Reads as much of the settings as is right, and notes the rest. `under` is the file's key that holds them."""
+    path, read, root = file_of(config), Reader(), section_of(Settings)
+    values = _read(path, read, under) if config or path != DEFAULT_FILE or path.exists() else {}
+    given: dict[str, tuple[object, str]]
+    # A Secret's value often ends with a line break.
+    given = {key: (text, name) for key, name in ENVIRONMENT.items() if (text := os.environ.get(name, "").strip())}
+    given |= {key: (value, "The command line") for key, value in (flags or {}).items() if value is not None}
+    for key, (value, source) in given.items():
         if value == "":
             raise UsageError(f"The flag for {key} is empty. Give it a value, or leave it out.")
-        if value is not None:
-            section, _, name = key.rpartition(".")
-            (values.setdefault(section, {}) if section else values)[name] = value
+        outer, _, name = key.rpartition(".")
+        section = root.keys[outer].shape if outer else root
+        assert isinstance(section, Section)
+        # Opening the database says better what is wrong with its URL.
+        if key != "db":
+            value = read.read(SafeRepresenter().represent_data(value), section.keys[name].shape, Place(source, key=key))
+        if value is not UNSET:
+            (values.setdefault(outer, {}) if outer else values)[name] = value
     if "namespaces" in values:
-        values["namespaces"] = tuple(dict.fromkeys(listed(values["namespaces"]) or values["namespaces"]))
-    _check(values, "The environment")
+        values["namespaces"] = tuple(dict.fromkeys(values["namespaces"]))
     settings = msgspec.convert(values, Settings)
-    check_routing(settings.policy(), [sink.name for sink in settings.sinks], settings.signatures, str(path))
-    for namespace in (*settings.namespaces, *settings.logs.namespaces):
-        if not _NAMESPACE.fullmatch(namespace):
-            raise UsageError(f"{namespace!r} is not a namespace name. Give such as vision, or vision,nlp for two.")
-    return settings
+    read.problems += routing_errors(read, (str(sink.__struct_config__.tag) for sink in get_args(SinkSettings)))
+    if settings.retention is not None and (times.length(settings.retention) or 0) < settings.least_retention:
+        text = f"retention takes at least {settings.least_retention / 86400:g}d: timing.final and timing.reopen."
+        read.problems.append(Problem(read.texts[FORMS["Settings.retention"]][0][1], text))
+    return Checked(settings, read)
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _read(path: Path, read: Reader, under: str | None) -> dict[str, Any]:
+    place = Place(str(path))
     try:
-        values = read_values(parse(path.read_bytes()), Settings)
+        document, read.problems = parse(path.read_bytes(), place.source)
+        if under and isinstance(document, MappingNode):
+            document = next((node for key, node in document.value if key.value == under and node.tag != NULL), None)
+        values = UNSET if document is None else read.read(document, section_of(Settings), place)
     except OSError as error:
         raise UsageError(f"Cannot read the settings file {path}: {error.strerror}. Check --config.") from None
-    except Misread as error:
-        raise UsageError(f"{path}, {error}") from None
-    except ReaderError:
-        raise UsageError(f"{path} is not valid YAML, as it is not plain text in UTF-8. Save it as that.") from None
     except (yaml.YAMLError, RecursionError):
         raise UsageError(f"{path} is not valid YAML. Check its indentation, quotes and << keys.") from None
-    values = {} if values is None else values
-    if not isinstance(values, dict):
-        raise UsageError(f"{path} must hold keys and values, such as `cluster: prod`.")
-    slack = values.get("slack")
-    if isinstance(slack, dict) and slack.get("allowed_users", ()) is None:
-        raise UsageError(f"{path}: slack.allowed_users is blank. List them, give [] for nobody, or delete the key.")
-    # A section whose keys are all commented out is dropped.
-    return {key: value for key, value in values.items() if value is not None or key not in Settings.__struct_fields__}
-
-
-def _check(values: dict[str, Any], path: Path | str) -> None:
-    try:
-        msgspec.convert(values, Settings)
-    except msgspec.ValidationError as error:
-        problem, _, where = str(error).partition(" - at ")
-        key = where.strip("`").removeprefix("$").removeprefix(".")
-        unknown = re.search(r"unknown field `(.*)`", problem, re.DOTALL)
-        if unknown is None:
-            problem += ". A # starts a comment unless it is in quotes" if "got `null`" in problem else ""
-            raise UsageError(f"{path}: the value of {key or 'a key'} is wrong: {problem}. Correct it.") from None
-        keys = ", ".join(keys_of(key, values, Settings))
-        name = f"{key}.{unknown[1]}" if key else unknown[1]
-        raise UsageError(f"{path}: there is no setting {name}. The keys there are: {keys}.") from None
+    return {} if values is UNSET else dict(values)

@@ -1,29 +1,50 @@
-"""Finds the routing settings that are well-formed and yet could never do anything."""
+"""Finds the errors in routing that only show when settings are compared with each other."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from correlate.globs import fits
 from correlate.rules import LogSignature
-from firstfault.errors import UsageError
+from firstfault.settings.form import nearest
+from firstfault.settings.forms import CAUSE, DESTINATION, NEW_CAUSE, SINK_NAME
+from firstfault.settings.problems import Problem
+from firstfault.settings.values import Reader
 from notify.routing.match import Match
-from notify.routing.settings import Policy
+from notify.routing.settings import Route
 from notify.routing.targets import in_slack
 
-_RESERVED = ("default", "owner", "slack", "slack-webhook", "terminal")
+
+def routing_errors(read: Reader, sink_types: Iterable[str]) -> Iterator[Problem]:
+    yield from _sinks(read, sink_types)
+    if read.texts[CAUSE]:
+        causes = [*known_causes(()), *(cause for cause, _ in read.texts[NEW_CAUSE])]
+        for glob, place in read.texts[CAUSE]:
+            if not any(fits(cause, glob.removeprefix("!")) for cause in causes):
+                meant = nearest(glob, causes, 0.6)
+                advice = f"Did you mean {meant}?" if meant else "docs/reference.md lists them."
+                yield Problem(place, f"{place.key} takes causes such as oom-killed. {advice}")
+    routes = [(section, place) for section, place in read.sections if isinstance(section, Route)]
+    for route, place in routes[:-1]:
+        if route.match == Match() and not route.goes_on:
+            remedy = "Move it to the end, or give it `continue: true`"
+            yield Problem(place, f"{place.key} takes everything, so none after it is reached. {remedy}.")
 
 
-def check_routing(policy: Policy, sinks: Sequence[str], signatures: Sequence[LogSignature], path: str) -> None:
-    try:
-        _check_names(policy.destinations, sinks)
-        matches = [rule.match for rule in policy.routes + policy.quiet_hours + policy.links]
-        check_causes(matches, signatures)
-        for match in matches:
-            match.check_names()
-        for number, route in enumerate(policy.routes[:-1], 1):
-            if route.match == Match() and not route.goes_on:
-                raise ValueError(f"route {number} takes everything, so none after it is reached. Move it to the end")
-    except ValueError as error:
-        raise UsageError(f"{path}: {error}.") from None
+def _sinks(read: Reader, types: Iterable[str]) -> Iterator[Problem]:
+    sinks = [name for name, _ in read.texts[SINK_NAME]]
+    used = {word for word, _ in read.texts[DESTINATION]}
+    names = ["default", "owner", *sinks]
+    for word, place in read.texts[DESTINATION]:
+        # Any other bare word is a channel, but a slip must not turn a page into a post.
+        if word not in names and not in_slack(word) and (meant := nearest(word, [*names, *types], 0.8)):
+            advice = f"Did you mean {meant}?" if meant in names else f"Give the name of a sink with `type: {meant}`."
+            yield Problem(place, f'{place.key} names no sink. {advice} For a channel of that name, write "#name".')
+            used.add(meant)
+    for number, (name, place) in enumerate(read.texts[SINK_NAME]):
+        if name in sinks[:number]:
+            yield Problem(place, f"{place.key} is that of an earlier sink. Give each its own name.")
+        elif name not in used:
+            sink = place.key.removesuffix(".name")
+            yield Problem(place, f"no route or escalation step sends to {sink}. Put its name in the `to` of one.")
 
 
 def check_causes(matches: Iterable[Match], signatures: Sequence[LogSignature]) -> None:
@@ -36,16 +57,3 @@ def known_causes(signatures: Sequence[LogSignature]) -> list[str]:
     from correlate.own.incidents import OWN_CAUSES
 
     return [*CAUSES, *OWN_CAUSES, *(signature.cause for signature in signatures)]
-
-
-def _check_names(destinations: Sequence[str], sinks: Sequence[str]) -> None:
-    for name in sinks:
-        if name in _RESERVED or sinks.count(name) > 1 or not re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", name):
-            raise ValueError(f"a sink cannot be called {name!r}. Give each its own name, such as pager")
-    for word in destinations:
-        if word not in ("default", "owner", *sinks) and not in_slack(word):
-            choices = ", ".join(["default", "owner", *sinks])
-            raise ValueError(f'nothing can be sent to {word!r}. Give {choices}, "#channel", an ID or an e-mail address')
-    for name in sinks:
-        if name not in destinations:
-            raise ValueError(f"no route or escalation step sends to the sink {name}. Add one with `to: {name}`")

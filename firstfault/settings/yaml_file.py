@@ -1,50 +1,90 @@
 """Parses the settings file, and refuses what YAML would drop without a word."""
 
+import json
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
+from yaml.reader import ReaderError
+
+from firstfault.settings.problems import Place, Problem, shown
 
 NULL, BOOL, MERGE = (f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "merge"))
 
-_CHANNEL_KEYS = ("channel", "channels", "to", "mention")
+_CHANNEL_KEYS = ("channel", "channels", "to", "mention", "receiver")
 _CHANNEL = r"(#[\w*?][\w.*?-]{0,79})"
 _CURLY_QUOTED = r"[\u2018\u201c\u201e]\S+[\u2019\u201c\u201d]"
 _NO_MORE_WORDS = r"(?=[ \t]*(?:[,\]}#\r\n\0]))"
 _STRAYS = {
-    "\t": "a tab. Use spaces",
-    "\xa0": "a no-break space. Use plain spaces",
-    "```": "the fence of a code block. Delete it",
+    "\t": ("a tab. Use spaces", "  "),
+    "\xa0": ("a no-break space. Use plain spaces", " "),
+    "```[a-z]*": ("the fence of a code block. Delete it", ""),
 }
+_MOST_REPAIRS = 50
 
 
-class Misread(Exception):
-    """Says what is wrong on a line. It quotes no value that could be a password."""
+class _Misread(NamedTuple):
+    line: int
+    text: str
+    start: int = 0
+    end: int = 0
+    repair: str | None = None
+    """What the writer meant in place of the text from `start` to `end`."""
 
-    def __init__(self, mark: Any, problem: str, *, lines_on: int = 0) -> None:
-        super().__init__(f"line {mark.line + lines_on + 1}, {problem}")
+
+def parse(data: bytes, source: str) -> tuple[Node | None, list[Problem]]:
+    """Returns the file's document, if it has any, and its errors.
+
+    Where it is clear what was meant, such as a value without its quotes, the document has that, so that the errors
+    further down are found in the same run.
+    """
+    text, found, documents = _decoded(data), [], []
+    for _ in range(_MOST_REPAIRS):
+        try:
+            documents = [node for node in yaml.compose_all(text, yaml.SafeLoader) if node.tag != NULL]
+            misreads = list(_misreads(documents))
+        except yaml.MarkedYAMLError as error:
+            documents, misreads = [], [_explained(error)]
+        except ReaderError as error:
+            line = text.count("\n", 0, error.position) + 1
+            documents, misreads = [], [_Misread(line, "is not plain text in UTF-8. Save it as that.")]
+        found += misreads
+        repairs = {misread.start: misread for misread in misreads if misread.repair is not None}
+        if not repairs:
+            break
+        for _, misread in sorted(repairs.items(), reverse=True):
+            text = f"{text[: misread.start]}{misread.repair}{text[misread.end :]}"
+    return next(iter(documents), None), [Problem(Place(source, misread.line), misread.text) for misread in found]
 
 
-def parse(data: bytes) -> Node | None:
-    """Returns the file's one document, if it has any. Raises `Misread`, or `yaml.YAMLError` with no line."""
+def _decoded(data: bytes) -> str:
     try:
-        documents = [node for node in yaml.compose_all(data, yaml.SafeLoader) if node.tag != NULL]
-    except yaml.MarkedYAMLError as error:
-        raise _explained(error) from None
+        if b"\0" not in data:
+            return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        pass
+    from ingest.files.opening import encoding_of
+
+    return data.decode(encoding_of(data), "replace")
+
+
+def _at(mark: Any, text: str, old: str = "", repair: str | None = None) -> _Misread:
+    return _Misread(mark.line + 1, text, mark.pointer, mark.pointer + len(old), repair)
+
+
+def _misreads(documents: list[Node]) -> Iterator[_Misread]:
     if len(documents) > 1:
-        raise Misread(documents[1].start_mark, "starts a second YAML document. Delete the --- before it.")
-    for node in _nodes(documents):
+        yield _at(documents[1].start_mark, "starts a second YAML document. Delete the --- before it.")
+    for node in _nodes(documents[:1]):
         if re.match(r"!(?!!)", _after(node.start_mark)):
-            raise Misread(node.start_mark, 'has a value that starts with !. Put it in quotes, as in "!kube-system".')
+            yield _quoted(node.start_mark, 'has a value that starts with !. Put it in quotes, as in "!kube-system".')
         if isinstance(node, ScalarNode) and not node.style and re.fullmatch(_CURLY_QUOTED, node.value):
-            raise Misread(
-                node.start_mark, "has curly quotes, which YAML takes as part of the value. Use straight ones."
-            )
+            text = "has curly quotes, which YAML takes as part of the value. Use straight ones."
+            yield _at(node.start_mark, text, node.value, json.dumps(node.value[1:-1]))
         if isinstance(node, MappingNode):
-            _check_keys(node)
-    return documents[0] if documents else None
+            yield from _check_keys(node)
 
 
 def _nodes(roots: list[Node]) -> Iterator[Node]:
@@ -60,20 +100,21 @@ def _nodes(roots: list[Node]) -> Iterator[Node]:
                 waiting += (value for _, value in reversed(node.value))
 
 
-def _check_keys(mapping: MappingNode) -> None:
+def _check_keys(mapping: MappingNode) -> Iterator[_Misread]:
     lines: dict[str, int] = {}
     for key, value in mapping.value:
         if not isinstance(key, ScalarNode):
-            raise Misread(key.start_mark, "has a list or braces for a key. Put the text in quotes.")
+            yield _at(key.start_mark, "has a list or braces for a key. Put the text in quotes.")
+            continue
         if key.value in lines and key.tag != MERGE:
-            problem = f"repeats the key {key.value[:80]} of line {lines[key.value]}. Join the two, or delete one."
-            raise Misread(key.start_mark, problem)
+            text = f"repeats the key {shown(key.value)} of line {lines[key.value]}. Join the two, or delete one."
+            yield _at(key.start_mark, text)
         lines[key.value] = key.start_mark.line + 1
         if key.value in _CHANNEL_KEYS:
-            _check_channels(value)
+            yield from _check_channels(value)
 
 
-def _check_channels(value: Node) -> None:
+def _check_channels(value: Node) -> Iterator[_Misread]:
     """Refuses a `#channel` that stands where a value belongs, and so became a comment."""
     items: list[Node] = value.value if isinstance(value, SequenceNode) else [value]
     places = []
@@ -87,36 +128,53 @@ def _check_channels(value: Node) -> None:
             places.append((item.end_mark, rf"[ \t]*{_CHANNEL}"))
     for mark, pattern in places:
         if found := re.match(pattern, _after(mark)):
-            raise _unquoted(mark, found)
+            misread = _unquoted(str(mark.buffer), mark.pointer + found.start(1), found[1])
+            # After `default,` the quotes would become a part of the value.
+            is_apart = isinstance(value, SequenceNode) or value.value == ""
+            yield misread if is_apart else misread._replace(repair=None)
 
 
-def _explained(error: yaml.MarkedYAMLError) -> Misread:
+def _explained(error: yaml.MarkedYAMLError) -> _Misread:
     """Words the error anew, since the parser's own message quotes the line, which may hold a database password."""
     mark: Any = error.problem_mark
-    if found := re.match(r"(@[\w.-]{1,80})", _after(mark)):
-        return _unquoted(mark, found)
+    if (found := re.match(r"@[\w.-]{1,80}", _after(mark))) and not _before(mark).endswith("*"):
+        return _unquoted(mark.buffer, mark.pointer, found[0])
     # A comment that swallows a closing bracket is noticed only further down.
-    before = _before(mark)
-    if found := re.search(rf"(?m)^[^#\n]*(?:\"#[^#\n]*)*(?<![^\s\[,]){_CHANNEL}[ \t]*(?:[\]}}]|,.*[\]}}])", before):
-        return _unquoted(mark, found, lines_on=-before.count("\n"))
+    swallowing = rf"(?m)^[^#\n]*(?:\"#[^#\n]*)*(?<![^\s\[,]){_CHANNEL}[ \t]*(?:[\]}}]|,.*[\]}}])"
+    if found := re.search(swallowing, _before(mark)):
+        return _unquoted(mark.buffer, found.start(1), found[1])
     for place in (error.context_mark or mark, mark):
         if (first := _after(place)[:1]) in ("*", "!", "%"):
-            return Misread(place, f"has a value that starts with {first}. Put it in quotes.")
-        line = _before(place).rpartition("\n")[2] + _after(place).partition("\n")[0]
-        if stray := next((name for text, name in _STRAYS.items() if text in line), None):
-            return Misread(place, f"is not valid YAML, as it has {stray}.")
-    return Misread(mark, "is not valid YAML. Check its indentation and quotes.")
+            return _quoted(place, f"has a value that starts with {first}. Put it in quotes.")
+        start = _before(place).rpartition("\n")[2]
+        line = start + re.split("[\n\0]", _after(place))[0]
+        for stray, (name, meant) in _STRAYS.items():
+            if found := re.search(stray, line):
+                at = place.pointer - len(start)
+                text = f"is not valid YAML, as it has {name}."
+                return _Misread(place.line + 1, text, at, at + len(line), re.sub(stray, meant, line))
+    if "escape" in f"{error.problem}":
+        return _at(mark, "has a \\ between double quotes. Use single quotes.", "", "\\")
+    opening = error.context_mark
+    if opening and re.search("quoted|flow|simple key", f"{error.context}"):
+        return _at(
+            opening,
+            "is not valid YAML. Close its quotes and brackets, and put a space after its colon.",
+        )
+    return _at(mark, "is not valid YAML. Check its indentation, and put a value that holds a colon in quotes.")
 
 
-def _unquoted(mark: Any, found: re.Match[str], *, lines_on: int = 0) -> Misread:
-    """Says to quote the first group of `found`, whose text starts `lines_on` lines after the mark."""
-    lines_on += found.string.count("\n", 0, found.start(1))
-    why = "a # starts a comment" if found[1].startswith("#") else "YAML refuses an @"
-    line = mark.buffer.split("\n")[mark.line + lines_on :][:1]
-    if not re.search(rf"\b(?:{'|'.join(_CHANNEL_KEYS)}):|^[^:]*$", "".join(line)):
-        # Under another key, the word may be a password.
-        return Misread(mark, f"has a value that starts with {found[1][0]}. Put it in quotes.", lines_on=lines_on)
-    return Misread(mark, f'has {found[1]}, but {why}. Put it in quotes: "{found[1]}".', lines_on=lines_on)
+def _quoted(mark: Any, text: str) -> _Misread:
+    """Reports the value that starts at the mark, and puts it in quotes."""
+    value = re.split(r"[,\]}\r\n\0]| #", _after(mark))[0].rstrip()
+    return _at(mark, text, value, json.dumps(value))
+
+
+def _unquoted(text: str, start: int, word: str) -> _Misread:
+    """Says to quote the word, which starts with # or @."""
+    why = "a # starts a comment" if word.startswith("#") else "YAML refuses an @"
+    problem = f'has a value that starts with {word[0]}, but {why}. Put it in quotes, as in "{word[0]}name".'
+    return _Misread(text.count("\n", 0, start) + 1, problem, start, start + len(word), f'"{word}"')
 
 
 def _before(mark: Any) -> str:

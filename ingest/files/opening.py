@@ -120,7 +120,7 @@ def _file_lines(name: str, path: Path) -> Iterator[str]:
 
 
 def _lines(name: str, stream: _Stream) -> Iterator[str]:
-    encoding = _encoding(stream.start)
+    encoding = encoding_of(stream.start)
     with _explained(name), io.TextIOWrapper(io.BufferedReader(stream, 2**16), encoding, "replace") as text:
         if archives.is_archive(stream.start) or stream.start.startswith(archives.GZIP):
             raise InputError(f"{name} is an archive inside a folder or another archive. Give it by itself.")
@@ -131,7 +131,7 @@ def _lines(name: str, stream: _Stream) -> Iterator[str]:
         yield from iter(lambda: text.readline(MOST_CHARACTERS), "")
 
 
-def _encoding(start: bytes) -> str:
+def encoding_of(start: bytes) -> str:
     """Returns the encoding of a file that starts so. The thresholds keep colour codes from counting as noise."""
     from charset_normalizer import from_bytes
 

@@ -16,7 +16,7 @@ from correlate.incident import rfc3339
 from notify.alerts import content
 from notify.alerts.environment import read_secret
 from notify.alerts.markup import defused, is_harmless
-from notify.alerts.settings import AlertmanagerSettings
+from notify.alerts.settings import OWN_LABELS, AlertmanagerSettings
 from notify.alerts.transport import Answer, Transport, encoded
 from notify.errors import NotifyError
 from notify.network import checked_url
@@ -26,7 +26,6 @@ from notify.wording import clipped, one_line
 
 Labels = dict[str, str]
 
-_OWN_LABELS = ("alertname", "incident", "cluster", "namespace", "kind", "name", "severity", "fixer")
 _LIFETIME = 30 * 86400
 """Alertmanager tells its receivers that an alert is resolved at its `endsAt`, so this must outlast our own outages."""
 _ABANDONED = 300
@@ -50,11 +49,6 @@ class AlertmanagerSink(AlertSink):
         url = checked_url(settings.url, f"The url of {name}", "http://alertmanager.monitoring:9093")
         self._api = re.sub(r"(/api/v2(/alerts)?)?/*$", "", url) + "/api/v2"
         self._headers = _authorization(settings, environ)
-        for label in settings.labels:
-            if label in _OWN_LABELS:
-                raise NotifyError(f"{name} sets the label {label} itself. Take it out of labels.")
-            if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", label):
-                raise NotifyError(f"{name} cannot have the label {label!r}. Use letters, digits and underscores.")
         self._static = settings.labels
         credentials = "its token_env, or its username and password_env"
         self._transport = Transport(name, ca_file=ca_file, address="its url", credentials=credentials)
@@ -101,7 +95,7 @@ class AlertmanagerSink(AlertSink):
         incident = alert.view.incident
         subject = incident.subject
         values = ("FirstfaultIncident", incident.id, incident.cluster, subject.namespace, subject.kind, subject.name)
-        own = zip(_OWN_LABELS, (*values, incident.severity, incident.fixer), strict=True)
+        own = zip(OWN_LABELS, (*values, incident.severity, incident.fixer), strict=True)
         labels = self._static | {label: clipped(defused(one_line(value)), 500) for label, value in own}
         if identities and (earlier := json.loads(identities[0])).get("cluster") != labels["cluster"]:
             labels |= {label: earlier.get(label) for label in ("cluster", "name")}
@@ -158,8 +152,6 @@ def _annotations(alert: Alert) -> dict[str, str]:
 
 def _authorization(settings: AlertmanagerSettings, environ: Mapping[str, str]) -> dict[str, str]:
     name, username, password_env = settings.describe(), settings.username, settings.password_env
-    if (username is None) != (password_env is None) or (username is not None and settings.token_env is not None):
-        raise NotifyError(f"{name} has an unclear login. Give either token_env, or both username and password_env.")
     if settings.token_env is not None:
         token = read_secret(environ, settings.token_env, setting="token_env", sink=name)
         if not re.fullmatch(r"[!-~]+", token.value):

@@ -4,6 +4,9 @@ from typing import ClassVar
 
 from msgspec import Struct
 
+OWN_LABELS = ("alertname", "incident", "cluster", "namespace", "kind", "name", "severity", "fixer")
+"""The labels that an Alertmanager sink sets itself."""
+
 
 class _Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_field="type"):
     service: ClassVar[str]
@@ -34,6 +37,10 @@ class AlertmanagerSettings(_Settings, frozen=True, kw_only=True, tag="alertmanag
     username: str | None = None
     password_env: str | None = None
     labels: dict[str, str] = {}
+
+    def __post_init__(self) -> None:
+        if (self.username is None) != (self.password_env is None) or None not in (self.username, self.token_env):
+            raise ValueError("its login is unclear. Give either token_env, or both username and password_env")
 
 
 class WebhookSettings(_Settings, frozen=True, kw_only=True, tag="webhook"):

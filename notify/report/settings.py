@@ -3,9 +3,10 @@
 from datetime import time
 
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 from notify import times
-from notify.routing.settings import CHANNEL_ID, CHANNEL_NAME, EMAIL, USER_ID
+from notify.routing.targets import in_slack
 
 
 class ReportSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -18,17 +19,16 @@ class ReportSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     namespace: str | None = None
 
     def __post_init__(self) -> None:
-        self.weekly(), self.night_hours(), times.zone(self.timezone or "UTC")
-        forms = (CHANNEL_ID, CHANNEL_NAME, EMAIL, USER_ID)
-        if self.to != "default" and not any(form.fullmatch(self.to) for form in forms):
-            raise ValueError(f'to takes a "#channel", an ID or an e-mail address, not {self.to!r}')
+        self.weekly(), self.night_hours()
+        if self.to != "default" and not in_slack(self.to):
+            force_setattr(self, "to", f"#{self.to}")
 
     def weekly(self) -> tuple[int, time] | None:
         """Returns the schedule's weekday, with Monday as 0, and its time."""
         if self.schedule is None:
             return None
-        name, _, hour = " ".join(self.schedule.replace(",", " ").split()).partition(" ")
-        day, clock = times.weekday(name), times.clock(hour.removeprefix("at "))
+        name, _, hour = " ".join(self.schedule.lower().replace(",", " ").split()).removeprefix("every ").partition(" ")
+        day, clock = times.weekday(name.replace("days", "day")), times.clock(hour.removeprefix("at "))
         if day is None or clock is None:
             raise ValueError(f"schedule takes a day and a time such as mon 09:00, not {self.schedule!r}")
         return day, clock

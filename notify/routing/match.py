@@ -14,6 +14,8 @@ from correlate.spellings import Kind, is_kind_of, proper_kinds
 __all__ = ["CLOSED_SETS", "Match", "Words", "allows", "listed", "parse", "with_own_kinds"]
 
 CLOSED_SETS: dict[str, tuple[str, ...]] = {"severity": SEVERITIES, "fixer": get_args(Fixer)}
+NAME_GLOB = r"!?[^\s,;|!=~^$+\\(){}\[\]]+"
+NAMESPACE_GLOB = r"!?[a-zA-Z0-9*?-]+"
 _LABEL = "label."
 
 
@@ -47,9 +49,9 @@ class Match(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         for field, words in (given | {f"label {name}": words for name, words in self.labels.items()}).items():
             if (words and not listed(words)) or words == "":
                 raise ValueError(f"{field} lacks a value in a match. Give one, or leave the key out")
-            never = r"[^a-zA-Z0-9*?-]" if field == "namespace" else r"[\s;|!=~^$+\\(){}\[\]]|-\."
+            form = NAMESPACE_GLOB if field == "namespace" else NAME_GLOB
             for glob in listed(words) if field != "cluster" else ():
-                if re.search(never, glob.removeprefix("!")):
+                if not re.fullmatch(form, glob) or "-." in glob:
                     raise ValueError(f"no {field} can be {glob!r}. Give names or globs with * and ?, between commas")
 
     def misses(self, incident: Incident) -> str | None:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from correlate.spellings import proper_kinds
 from notify.routing.match import CLOSED_SETS, Match, Words, allows, listed
-from notify.routing.settings import Policy
+from notify.routing.settings import Policy, Route
 from notify.routing.targets import Target, Targets, in_slack
 
 WEBHOOK = "webhook"
@@ -52,15 +52,7 @@ class Reach:
 
     def _destinations(self, match: Match) -> set[frozenset[str]]:
         """Returns each set of `to` words that an incident that fits can end up with."""
-        routes = self._policy.routes
-        fields = [_globs_by_field(match), *(_globs_by_field(route.match) for route in routes)]
-        # Fields are independent, so the routes that take an incident are those that take each of its values.
-        takers = {frozenset(range(len(routes)))}
-        for field in set[str]().union(*fields):
-            own, *others = (globs.get(field, ()) for globs in fields)
-            values = [value for value in _examples(field, own, others) if not own or allows(own, value)]
-            of_field = {frozenset(n for n, globs in enumerate(others) if not globs or allows(globs, v)) for v in values}
-            takers = {so_far & more for so_far, more in product(takers, of_field)}
+        takers = matching_routes(match, self._policy.routes)
         return {frozenset(self._words(sorted(numbers))) for numbers in takers}
 
     def _words(self, numbers: Sequence[int]) -> Iterator[str]:
@@ -69,6 +61,19 @@ class Reach:
             if not route.goes_on:
                 return
         yield "default"
+
+
+def matching_routes(match: Match, routes: Sequence[Route]) -> set[frozenset[int]]:
+    """Returns each set of routes, by number, that an incident that fits can match together."""
+    fields = [_globs_by_field(match), *(_globs_by_field(route.match) for route in routes)]
+    # Fields are independent, so the routes that take an incident are those that take each of its values.
+    takers = {frozenset(range(len(routes)))}
+    for field in set[str]().union(*fields):
+        own, *others = (globs.get(field, ()) for globs in fields)
+        values = [value for value in _examples(field, own, others) if not own or allows(own, value)]
+        of_field = {frozenset(n for n, globs in enumerate(others) if not globs or allows(globs, v)) for v in values}
+        takers = {so_far & more for so_far, more in product(takers, of_field)}
+    return takers
 
 
 def _globs_by_field(match: Match) -> dict[str, Words]:

@@ -10,7 +10,7 @@ from msgspec import structs
 from correlate.incident import SEVERITIES, Fixer, Incident
 from notify.routing.match import Words, allows, listed
 from notify.routing.reach import addresses_of
-from notify.routing.settings import BROADCASTS, Escalation, Policy, Route
+from notify.routing.settings import HANDLE, Escalation, Policy, Route
 from notify.routing.targets import Target, Targets, channel_named, is_person
 
 
@@ -89,7 +89,7 @@ class Routes:
         mentions = [self._owner(incident) if word == "owner" else word for word in listed(mention)]
         if incident.fixer == "owner":
             mentions.append(self._annotated_owner(incident))
-        people = dict.fromkeys(word if word in BROADCASTS else word.removeprefix("@") for word in mentions if word)
+        people = dict.fromkeys(word if HANDLE.fullmatch(word) else word.removeprefix("@") for word in mentions if word)
         for word in listed(to):
             target, remark = self._target(incident, word)
             is_shared = target.is_slack and not target.is_person

@@ -2,7 +2,6 @@
 
 import re
 from datetime import datetime, timedelta
-from string import Formatter
 from typing import Annotated, Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -16,24 +15,17 @@ Length = Annotated[float, Meta(ge=0, le=10**9)]
 """Seconds. The settings file may give such as `15m`."""
 _DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _REMIND_AFTER = 900
+DAY_RANGE = " *[-:\u2013] *| to "
+"""Stands between two days. Alertmanager has the colon."""
 
 CHANNEL_ID = re.compile(r"[CGD][A-Z0-9]{8,20}")
 CHANNEL_NAME = re.compile(r"#[\w.-]{1,80}")
 USER_ID = re.compile(r"[UW][A-Z0-9]{8,20}")
 GROUP_ID = re.compile(r"S[A-Z0-9]{8,20}")
 EMAIL = re.compile(r"[\w.+'-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}")
+HANDLE = re.compile(r"@[a-z0-9][a-z0-9._-]{0,79}")
 BROADCASTS = ("@here", "@channel")
 LINK_FIELDS = ("id", "cluster", "namespace", "kind", "name", "node", "pod", "cause", "pattern", "from", "to")
-
-
-def _check_mentions(mentions: Words) -> None:
-    for word in listed(mentions):
-        is_id = any(pattern.fullmatch(word.removeprefix("@")) for pattern in (USER_ID, GROUP_ID))
-        if not (is_id or word in (*BROADCASTS, "owner") or EMAIL.fullmatch(word)):
-            raise ValueError(
-                f"Slack cannot mention {word!r}. Give a member's or user group's ID, an e-mail address, owner, "
-                "@here or @channel"
-            )
 
 
 class _Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -45,9 +37,6 @@ class EscalationStep(_Section, frozen=True, kw_only=True):
     """Counted from when the incident was first routed as critical, reopened, or outlasted a mute."""
     to: Words = "default"
     mention: Words = ()
-
-    def __post_init__(self) -> None:
-        _check_mentions(self.mention)
 
 
 class EscalationLevel(NamedTuple):
@@ -80,9 +69,6 @@ class Route(_Section, frozen=True, kw_only=True):
     digest: bool | None = None
     """Whether its incidents go to the day's digest. Unset, those of severity `info` do."""
 
-    def __post_init__(self) -> None:
-        _check_mentions(self.mention)
-
 
 class Annotations(_Section, frozen=True, kw_only=True):
     """Limits what an annotation on a workload or a namespace may ask for."""
@@ -105,14 +91,13 @@ class QuietHours(_Section, frozen=True, kw_only=True):
     match: Match = Match()
 
     def __post_init__(self) -> None:
-        _minutes(self.start), _minutes(self.end), times.zone(self.timezone or "UTC")
         force_setattr(self, "days", _days(self.days))
 
     def ends(self, now: float, default: ZoneInfo) -> datetime | None:
         """Returns when these hours end, or None outside them. They follow local time, daylight saving included."""
         local = datetime.fromtimestamp(now, times.zone(self.timezone) if self.timezone else default)
-        start = _minutes(self.start)
-        lasts = (_minutes(self.end) - start) % 1440 or 1440
+        start = minutes_of(self.start)
+        lasts = (minutes_of(self.end) - start) % 1440 or 1440
         for days_ago in (0, 1):
             day = local.replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=days_ago)
             begins = day + timedelta(minutes=start)
@@ -121,7 +106,7 @@ class QuietHours(_Section, frozen=True, kw_only=True):
         return None
 
 
-def _minutes(clock: str) -> int:
+def minutes_of(clock: str) -> int:
     """Reads a time of day or a bare hour as minutes after midnight."""
     text = f"{clock}:00" if clock.isdigit() else clock
     if text == "24:00":
@@ -135,8 +120,9 @@ def _days(words: Words) -> tuple[str, ...]:
     """Reads names of days and ranges such as `mon-fri`."""
     days: list[str] = []
     for word in listed(words):
-        start, dash, end = word.partition("-")
-        first, last = times.weekday(start), times.weekday(end if dash else start)
+        span = {"weekday": "mon-fri", "weekend": "sat-sun"}.get(word.lower().removesuffix("s"), word)
+        ends = re.split(DAY_RANGE, span)
+        first, last = times.weekday(ends[0]), times.weekday(ends[-1])
         if first is None or last is None:
             raise ValueError(f"days takes such as sat, Sunday or mon-fri, not {word!r}")
         days += (_DAYS[(first + step) % 7] for step in range((last - first) % 7 + 1))
@@ -144,17 +130,9 @@ def _days(words: Words) -> tuple[str, ...]:
 
 
 class LinkTemplate(_Section, frozen=True, kw_only=True):
-    title: Annotated[str, Meta(min_length=1, max_length=75)]
-    url: Annotated[str, Meta(max_length=500)]
+    title: str
+    url: str
     match: Match = Match()
-
-    def __post_init__(self) -> None:
-        if not re.fullmatch(r"https?://[^/{}\s]+(/\S*)?", self.url):
-            raise ValueError("a link's url must start with https:// and a fixed host, and hold no space")
-        for _, name, form, conversion in Formatter().parse(self.url):
-            if name is not None and (form or conversion or not (name in LINK_FIELDS or re.match(r"label\..", name))):
-                known = ", ".join(f"{{{known_name}}}" for known_name in (*LINK_FIELDS, "label.NAME"))
-                raise ValueError(f"a link's url can hold only {known}. Write other braces twice")
 
 
 class Policy(Struct, frozen=True, kw_only=True):
@@ -177,13 +155,13 @@ class Policy(Struct, frozen=True, kw_only=True):
     @property
     def destinations(self) -> list[str]:
         """Returns each word that a route or an escalation step has in `to`."""
-        return list(dict.fromkeys(word for sender in self._senders for word in listed(sender.to)))
+        return list(dict.fromkeys(word for sender in self.senders for word in listed(sender.to)))
 
     @property
     def mentions(self) -> list[str]:
-        return [word for sender in self._senders for word in listed(sender.mention)]
+        return [word for sender in self.senders for word in listed(sender.mention)]
 
     @property
-    def _senders(self) -> list[Route | EscalationStep]:
+    def senders(self) -> list[Route | EscalationStep]:
         escalations = [self.escalation, *(route.escalation for route in self.routes if route.escalation)]
         return [*self.routes, *(step for escalation in escalations for step in escalation.steps)]

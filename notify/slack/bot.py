@@ -127,9 +127,12 @@ class SlackBot(EditingSink, Publisher):
 
     def _id_of(self, mention: str) -> str:
         """Returns the Slack id for a mention, or the mention itself, to show as text, if Slack does not know it."""
-        with suppress(Refused):
+        try:
             return self._directory.user_id(mention)
-        return mention
+        except Refused as refusal:
+            if mention.startswith("@"):
+                log.warning("%s is shown as text, and notifies nobody: %s", mention, refusal)
+            return mention
 
     def _link(self, address: MessageRef) -> str | None:
         with suppress(Refused):

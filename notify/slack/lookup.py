@@ -9,7 +9,7 @@ from typing import Any
 from cachetools import TTLCache, cachedmethod
 
 from notify.errors import NotifyError
-from notify.routing.settings import CHANNEL_ID, EMAIL
+from notify.routing.settings import BROADCASTS, CHANNEL_ID, EMAIL, HANDLE
 from notify.routing.targets import is_person
 from notify.slack.api import Refused, SlackApi
 
@@ -42,6 +42,11 @@ class Directory:
         self.channel_ids.update({f"#{channel['name']}": str(channel["id"]) for channel in joined})
 
     def user_id(self, person: str) -> str:
+        """Returns the ID of a member, or of a user group that is given as `@handle`."""
+        if HANDLE.fullmatch(person) and person not in BROADCASTS:
+            if (id := self._groups().get(person)) is None:
+                raise Refused(f"Slack has no user group {person}. For a person, give an e-mail address or an ID.", None)
+            return id
         return self._by_email(person) if EMAIL.fullmatch(person) else person
 
     def timezone(self, user: str) -> str:
@@ -78,6 +83,11 @@ class Directory:
     @cachedmethod(lambda self: self._caches["profile"], lock=lambda self: self._lock)
     def _profile(self, user: str) -> dict[str, Any]:
         return dict(self.api.call("users_info", user, user=user)["user"])
+
+    @cachedmethod(lambda self: self._caches["groups"], lock=lambda self: self._lock)
+    def _groups(self) -> dict[str, str]:
+        groups = self.api.call("usergroups_list", "its user groups")["usergroups"]
+        return {f"@{group['handle'].lower()}": str(group["id"]) for group in groups}
 
     @cachedmethod(lambda self: self._caches["email"], lock=lambda self: self._lock)
     def _by_email(self, email: str) -> str:

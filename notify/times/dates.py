@@ -10,7 +10,7 @@ from notify.times.zones import ZONE
 DAY, WEEK = timedelta(days=1), timedelta(days=7)
 
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
-_WEEKDAY = r"(?:(?:mon|fri|sun)(?:day)?|tue(?:s|sday)?|wed(?:s|nesday)?|thu(?:rs?|rsday)?|sat(?:urday)?)"
+WEEKDAY = r"(?:(?:mon|fri|sun)(?:day)?|tue(?:s|sday)?|wed(?:s|nesday)?|thu(?:rs?|rsday)?|sat(?:urday)?)"
 _MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
     r"|oct(?:ober)?|(?:nov|dec)(?:ember)?)"
@@ -24,7 +24,7 @@ _DATE = (
 _WHOLE_MONTH = rf"{_YEAR}-\d\d?|{_MONTH}(?: {_YEAR})?"
 _ISO_WEEK = rf"({_YEAR})-?w(\d\d?)"
 _DAY = (
-    rf"(?:{_WEEKDAY} )?(?:{_DATE})|(?:(?:this|next|last) )?{_WEEKDAY}|today|tomorrow|yesterday"
+    rf"(?:{WEEKDAY} )?(?:{_DATE})|(?:(?:this|next|last) )?{WEEKDAY}|today|tomorrow|yesterday"
     rf"|(?:this|next|last) (?:week|month)|{_ISO_WEEK}|{_WHOLE_MONTH}"
 )
 CLOCK = r"\d\d?(?::\d\d){0,2} ?[ap]\.?m\.?|\d\d?(?::\d\d){1,2}|noon|midnight"
@@ -89,7 +89,7 @@ def clock(text: str) -> time | None:
 def weekday(word: str) -> int | None:
     """Reads the name of a day, with Monday as 0."""
     name = word.strip().lower()
-    return _WEEKDAYS.index(name[:3]) if re.fullmatch(_WEEKDAY, name) else None
+    return _WEEKDAYS.index(name[:3]) if re.fullmatch(WEEKDAY, name) else None
 
 
 def is_one_day(day: str) -> bool:
@@ -102,7 +102,7 @@ def spans(day: str, today: date | None) -> list[tuple[date, date]]:
 
     `monday` and `5 Jan` have several meanings, `31 Feb` has none, and without `today` nor has any that needs one.
     """
-    day = re.sub(rf"^{_WEEKDAY} ", "", day)
+    day = re.sub(rf"^{WEEKDAY} ", "", day)
     if week := re.fullmatch(_ISO_WEEK, day):
         with suppress(ValueError):
             return [(monday := date.fromisocalendar(int(week[1]), int(week[2]), 1), monday + WEEK)]

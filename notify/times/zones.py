@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import cache
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
 _PLACES = {
     "Europe/Berlin": "cet cest",
@@ -42,6 +42,21 @@ def zone(name: str) -> ZoneInfo:
         raise ValueError(f"{name!r} is not a time zone such as Europe/Berlin") from None
 
 
+@cache
+def zone_names() -> tuple[str, ...]:
+    """Returns the names in the tzdata package, which are the same on every machine."""
+    from importlib.resources import files
+
+    return tuple(sorted(files("tzdata").joinpath("zones").read_text().split()))
+
+
+def zone_meant(word: str) -> str | None:
+    """Returns the zone that an abbreviation or a city stands for."""
+    name = word.lower().replace(" ", "_")
+    in_city = (known for lower, known in sorted(_names().items()) if lower.endswith(f"/{name}"))
+    return _ABBREVIATIONS.get(name) or ("UTC" if name == "utc" else next(in_city, None))
+
+
 def written_zone(word: str | None, own: tzinfo) -> tzinfo:
     """Returns the zone that follows a time, or the reader's own if none does. `word` fits `ZONE`."""
     if word is None:
@@ -74,4 +89,4 @@ def is_place(word: str) -> bool:
 
 @cache
 def _names() -> dict[str, str]:
-    return {name.lower(): name for name in available_timezones() if "/" in name}
+    return {name.lower(): name for name in zone_names() if "/" in name}

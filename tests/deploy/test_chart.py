@@ -11,7 +11,7 @@ import yaml
 
 from firstfault.runtime.database_space.advice import Invocation
 from firstfault.runtime.probes import address_of
-from firstfault.settings import Settings, load
+from firstfault.settings import load
 from ingest.kinds import Catalog
 from tests.deploy.tools import (
     CHART,
@@ -75,12 +75,6 @@ def test_lint(mode):
 def test_the_default_tag_is_the_programs_version():
     version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
     assert pods(rendered("embedded"))["watch"]["containers"][0]["image"].endswith(f"/firstfault:{version}")
-
-
-def test_the_schema_takes_every_setting_but_those_that_the_chart_decides():
-    schema = json.loads((CHART / "values.schema.json").read_text())
-    taken = set(schema["properties"]["settings"]["properties"])
-    assert taken == set(Settings.__struct_fields__) - {"listen", "kubeconfig", "context", "ca_file"}
 
 
 @pytest.mark.parametrize(

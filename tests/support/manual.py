@@ -3,13 +3,17 @@
 A part lies between `<!-- make docs: NAME -->` and `<!-- end -->`. The chart's kinds.yaml is written whole.
 """
 
+import json
 import re
+from itertools import starmap
 from pathlib import Path
 
 import yaml
 
 from correlate import causes, finding
 from correlate.own.incidents import OWN_CAUSES
+from firstfault.settings.routing import known_causes
+from firstfault.settings.schema import json_schema
 from ingest.cluster.scopes import NODE_EVENT_NAMESPACES
 from ingest.kinds import BUILT_IN, Catalog
 
@@ -17,7 +21,9 @@ ROOT = Path(__file__).parents[2]
 DOCS = ROOT / "docs"
 REFERENCE = DOCS / "reference.md"
 CHART_KINDS = ROOT / "deploy/helm/firstfault/kinds.yaml"
-GENERATED = (REFERENCE, CHART_KINDS)
+CHART_CAUSES = CHART_KINDS.with_name("causes.yaml")
+CHART_SCHEMA = CHART_KINDS.with_name("values.schema.json")
+GENERATED = (REFERENCE, CHART_KINDS, CHART_CAUSES, CHART_SCHEMA)
 
 PATTERNS = {
     "blind": "Pods cannot be watched (an incident on the `Cluster`), another kind can no longer be read (on the "
@@ -154,6 +160,27 @@ def _chart_kinds():
     return f"# Written by `make docs` from ingest/kinds/: the resources to read, by API group.\n{_yaml(document)}"
 
 
+def _chart_causes():
+    return f"# Written by `make docs`: the causes that a route may match.\n{_yaml(sorted(known_causes(())))}"
+
+
+def _chart_schema():
+    """Replaces the end of the file, from "$defs" on, with one line for each definition or key."""
+
+    def written(name, schema):
+        keys = ",\n".join(
+            f"      {json.dumps(key)}: {json.dumps(one)}" for key, one in schema.get("properties", {}).items()
+        )
+        rest = json.dumps({key: value for key, value in schema.items() if key != "properties"})
+        return f'    "{name}": ' + (f'{rest[:-1]}, "properties": {{\n{keys}\n    }}}}' if keys else rest)
+
+    by_hand = CHART_SCHEMA.read_text().removesuffix("\n}\n").partition(',\n  "$comment"')[0]
+    comment = "`make docs` writes the rest of this file from the settings' types."
+    definitions = ",\n".join(starmap(written, json_schema(described=False)["$defs"].items()))
+    return f'{by_hand},\n  "$comment": "{comment}",\n  "$defs": {{\n{definitions}\n  }}\n}}\n'
+
+
+_FILES = {CHART_KINDS: _chart_kinds, CHART_CAUSES: _chart_causes, CHART_SCHEMA: _chart_schema}
 _PARTS = {"patterns": _patterns, "causes": _causes, "kinds": _kinds, "operators": _operators, "role": _role}
 
 
@@ -164,8 +191,8 @@ def section(page, heading):
 
 def filled(page):
     """Returns the page's text, with its generated parts brought up to date."""
-    if page == CHART_KINDS:
-        return _chart_kinds()
+    if page in _FILES:
+        return _FILES[page]()
     return re.sub(
         r"(?s)(<!-- make docs: (\w+) -->).*?(<!-- end -->)",
         lambda part: f"{part[1]}\n\n{_PARTS[part[2]]()}\n\n{part[3]}",

@@ -44,6 +44,7 @@ class WebApi:
             "conversations.list": _Method(self._list, _TIER_2),
             "conversations.open": _Method(self._open_dm, _TIER_3, (), ("im:write",)),
             "conversations.replies": _Method(self._replies, _TIER_3, ("channel", "ts")),
+            "usergroups.list": _Method(self._groups, _TIER_2, (), ("usergroups:read",)),
             "usergroups.users.list": _Method(self._members, _TIER_2, ("usergroup",), ("usergroups:read",)),
             "users.conversations": _Method(lambda arguments: self._list(arguments, joined=True), _TIER_2),
             "users.info": _Method(self._user_info, _TIER_4, ("user",), ("users:read",)),
@@ -237,6 +238,9 @@ class WebApi:
         except (KeyError, ValueError):
             # Slack may know a zone that this machine does not.
             return 0
+
+    def _groups(self, arguments: Json) -> Json:
+        return {"usergroups": [{"id": group.id, "handle": group.handle} for group in self._workspace.groups.values()]}
 
     def _members(self, arguments: Json) -> Json:
         if (group := self._workspace.groups.get(str(arguments["usergroup"]))) is None:

@@ -4,7 +4,9 @@ import msgspec
 from rich.console import Console
 
 from firstfault.settings import Settings
-from firstfault.settings.values import read_values
+from firstfault.settings.problems import Place
+from firstfault.settings.shapes import section_of
+from firstfault.settings.values import Reader
 from firstfault.settings.yaml_file import parse
 from notify.routing.targets import Targets
 from notify.sinks import Sinks
@@ -13,7 +15,10 @@ from notify.sinks import Sinks
 def as_read(values, kind=Settings):
     """Reads plain values, or YAML text, as the settings file is read."""
     text = values.encode() if isinstance(values, str) else msgspec.json.encode(values)
-    return msgspec.convert(read_values(parse(text), kind), kind)
+    read, (document, problems) = Reader(), parse(text, "test")
+    values = read.read(document, section_of(kind), Place("test"))
+    assert not [problem for problem in (*problems, *read.problems) if problem.is_error]
+    return msgspec.convert(values, kind)
 
 
 def wire(

@@ -159,7 +159,7 @@ def assert_one_line(done, status, *words):
     ("arguments", "status", "words"),
     [
         (["watch"], 1, ["kubeconfig"]),
-        (["watch", "-n", "a b"], 2, ["'a b'", "vision,nlp"]),
+        (["watch", "-n", "a b"], 2, ["command line", "names of namespaces"]),
         (["watch", "--slack-channel", "ml"], 1, ["SLACK_BOT_TOKEN"]),
         (["watch", "--config", "none.yaml"], 2, ["none.yaml"]),
         (["watch", "--nonsense"], 2, ["--nonsense", "--help"]),

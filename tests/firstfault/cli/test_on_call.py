@@ -198,29 +198,29 @@ def test_a_channel_in_a_route_needs_the_bot(home):
 @pytest.mark.parametrize(
     ("text", "problem"),
     [
-        ("routes: [{match: {namespaces: a}}]", r"no setting routes\[0\].match.namespaces. The keys there are: cluster"),
+        ("routes: [{match: {namespaces: a}}]", r"no setting routes\[0\].match.namespaces. Did you mean namespace"),
         ("routes: [{goes_on: true}]", "keys there are: name, match, to, mention, continue"),
-        ("routes: [{match: {severity: high}}]", "there is no severity 'high'"),
-        ("routes: [{match: {cause: oomkilled}}]", "there is no cause 'oomkilled'"),
-        ("routes: [{to: team}]", "nothing can be sent to 'team'"),
+        ("routes: [{match: {severity: high}}]", "takes info, warning or critical"),
+        ("routes: [{match: {cause: oomkilled}}]", "Did you mean oom-killed"),
+        ("routes: [{to: defualt}]", "names no sink. Did you mean default"),
         ("routes:\n- to: #team", "in quotes"),
-        ("routes: [{mention: '@dana'}]", "Slack cannot mention '@dana'"),
+        ("routes: [{mention: dana}]", "mention takes a user group"),
         ("routes: [{to: default}, {to: owner}]", "none after it is reached"),
-        ("sinks: [{type: pagerduty, name: pager}]", "no route or escalation step sends to the sink pager"),
-        ("sinks: [{type: pagerduty, name: default}]", "cannot be called 'default'"),
+        ("sinks: [{type: pagerduty, name: pager}]", "no route or escalation step sends to sinks"),
+        ("sinks: [{type: pagerduty, name: default}]", "other than default"),
         (
-            "sinks: [{type: pagerduty, name: p, routing_key: secret}]",
-            "no setting .*routing_key. The keys .*routing_key_env",
+            "sinks: [{type: pagerduty, name: p, routing_key: hunter2}]",
+            "no setting .*routing_key. .*routing_key_env",
         ),
         ("sinks: [{type: email, name: p}]", "sinks"),
-        ("escalation: {steps: [{after: soon}]}", "not a length of time"),
-        ("quiet_hours: [{from: '25:00'}]", "not a time of day"),
+        ("escalation: {steps: [{after: soon}]}", "takes a length of time"),
+        ("quiet_hours: [{from: '25:00'}]", "takes a time of day"),
         ("quiet_hours: [{days: [someday]}]", "days"),
-        ("timezone: ../Mars", "not a time zone"),
+        ("timezone: ../Mars", "takes a time zone"),
         ("links: [{title: a, url: 'https://{name}/x'}]", "fixed host"),
         ("links: [{title: a, url: 'https://a.example/{name.__class__}'}]", "can hold only"),
         ("links: [{title: a, url: 'https://a.example/{'}]", "links"),
-        ("slack: {allowed_users: [dana]}", "not 'dana'"),
+        ("slack: {allowed_users: [dana]}", "takes members' IDs"),
         ("slack: {channel_namespaces: {team: a}}", "IDs"),
     ],
 )
@@ -228,4 +228,4 @@ def test_a_setting_that_could_not_work_is_refused(home, text, problem):
     (home / "settings.yaml").write_text(text)
     with pytest.raises(UsageError, match=problem) as caught:
         load(home / "settings.yaml")
-    assert "secret" not in str(caught.value)
+    assert "hunter2" not in str(caught.value)

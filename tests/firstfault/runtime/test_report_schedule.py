@@ -11,7 +11,7 @@ from firstfault.errors import UsageError
 from firstfault.oncall.report import report_for
 from firstfault.runtime import destinations
 from firstfault.runtime.report_schedule import scheduled
-from firstfault.settings import Settings
+from firstfault.settings import Settings, load
 from notify.delivery.post_once import IN_FLIGHT
 from notify.errors import NotifyError
 from storage.commit import Commit, CoverageUpdate
@@ -109,10 +109,11 @@ def test_a_webhook_posts_once_and_reaches_no_other_channel(look, slack, monkeypa
         look(DUE, channel=None, to="#nlp")
 
 
-@pytest.mark.parametrize("wrong", [{"schedule": "monday"}, {"night": "late"}, {"timezone": "Mars"}, {"to": "pager"}])
-def test_wrong_settings_are_refused(wrong):
-    with pytest.raises(msgspec.ValidationError, match=next(iter(wrong.values()))):
-        msgspec.convert({"report": wrong}, Settings)
+@pytest.mark.parametrize("wrong", ["schedule: monday", "night: late", "timezone: Mars", "to: owner"])
+def test_wrong_settings_are_refused(wrong, home):
+    (path := home / "settings.yaml").write_text(f"report:\n  {wrong}")
+    with pytest.raises(UsageError, match=f"line 2: report.{wrong.split(':')[0]} takes"):
+        load(path)
 
 
 def test_the_slash_command_keeps_to_the_channels_namespaces(store, slack):

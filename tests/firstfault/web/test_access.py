@@ -92,12 +92,13 @@ async def test_a_token_and_proxies_both_apply(site, monkeypatch, proxy, statuses
 )
 def test_a_url_that_links_cannot_start_with_is_refused_without_being_quoted(home, url):
     (path := home / "settings.yaml").write_text(f"web: {{url: '{url}'}}")
-    with pytest.raises(UsageError, match="url must be like") as refusal:
+    with pytest.raises(UsageError, match="url takes a URL") as refusal:
         load(path)
     assert "secret" not in str(refusal.value)
 
 
-def test_the_url_loses_its_final_slash_and_proxies_are_addresses():
+def test_the_url_loses_its_final_slash_and_proxies_are_addresses(home):
     assert WebSettings(url="http://[::1]:8080/a/b/").url == "http://[::1]:8080/a/b"
-    with pytest.raises(ValueError, match="addresses and CIDRs"):
-        WebSettings(trusted_proxies=("ingress",))
+    (path := home / "settings.yaml").write_text("web: {trusted_proxies: [ingress]}")
+    with pytest.raises(UsageError, match="addresses and CIDRs"):
+        load(path)

@@ -142,6 +142,15 @@ def test_a_channel_out_of_reach_is_loud_and_the_default_one_stands_in(bot, slack
     assert [one.outcome for one in bot.deliveries(opened())] == ["diverted", "posted", "replied"]
 
 
+def test_a_bare_name_is_a_channel_and_a_handle_mentions_its_user_group(bot, slack, caplog):
+    team, group = slack.add_channel("team-nlp"), slack.add_group("ml-oncall", [])
+    bot.restart(routes=[{"to": "team-nlp", "mention": ["@ml-oncall", "@gone"]}])
+    assert bot.send(opened()) == 0
+    (message,) = team.messages
+    assert (f"@{group.id}" in message.alerts, "@gone" in message.visible_text()) == (True, True)
+    assert "Slack has no user group @gone" in caplog.text
+
+
 def test_a_storm_for_a_channel_out_of_reach_arrives_whole_in_the_default_one(bot, slack):
     bot.restart(routes=[{"to": "#typo"}])
     assert bot.send(*(opened(f"job-{number}") for number in range(30))) == 0

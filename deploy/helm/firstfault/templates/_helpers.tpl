@@ -43,7 +43,7 @@ watch
 
 {{- define "firstfault.hasPage" -}}
 {{- $front := include "firstfault.front" . -}}
-{{- if or (eq $front "serve") (and $front (dig "web" "enabled" false .Values.settings)) }}true{{ end -}}
+{{- if or (eq $front "serve") (and $front (.Values.settings.web).enabled) }}true{{ end -}}
 {{- end -}}
 
 {{- define "firstfault.account" -}}
@@ -81,17 +81,17 @@ watch
   {{- if and (has "ingest" $roles) (not $settings.cluster) -}}
     {{- fail "ingest needs settings.cluster, a name that no other cluster of the fleet has." -}}
   {{- end -}}
-  {{- if and (without $roles "serve") (not (dig "kafka" "brokers" "" $settings)) (not $secrets.FIRSTFAULT_KAFKA) -}}
+  {{- if and (without $roles "serve") (not ($settings.kafka).brokers) (not $secrets.FIRSTFAULT_KAFKA) -}}
     {{- fail "ingest and worker need settings.kafka.brokers or secrets.FIRSTFAULT_KAFKA." -}}
   {{- end -}}
-  {{- if not (or (dig "redis" "url" "" $settings) $secrets.FIRSTFAULT_REDIS) -}}
+  {{- if not (or ($settings.redis).url $secrets.FIRSTFAULT_REDIS) -}}
     {{- fail "Fleet mode needs settings.redis.url or secrets.FIRSTFAULT_REDIS." -}}
   {{- end -}}
   {{- if and (without $roles "ingest") (not $settings.db) (not $secrets.FIRSTFAULT_DB) -}}
     {{- fail "worker and serve need PostgreSQL, in settings.db or secrets.FIRSTFAULT_DB." -}}
   {{- end -}}
 {{- end -}}
-{{- if and (include "firstfault.hasPage" .) (not $secrets.FIRSTFAULT_WEB_TOKEN) (not (dig "web" "trusted_proxies" "" $settings)) -}}
+{{- if and (include "firstfault.hasPage" .) (not $secrets.FIRSTFAULT_WEB_TOKEN) (not ($settings.web).trusted_proxies) -}}
   {{- fail "The web page needs secrets.FIRSTFAULT_WEB_TOKEN or settings.web.trusted_proxies." -}}
 {{- end -}}
 {{- range $settings.kinds -}}

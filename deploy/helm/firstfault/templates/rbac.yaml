@@ -33,9 +33,9 @@ subjects:
 {{- end -}}
 
 {{- if and .Values.rbac.create (include "firstfault.reader" .) -}}
-{{- $watched := .Values.settings.namespaces | default list | uniq -}}
-{{- $hasLogs := dig "logs" "enabled" true .Values.settings -}}
-{{- $logged := ternary (dig "logs" "namespaces" list .Values.settings | default $watched | uniq) list $hasLogs -}}
+{{- $watched := include "firstfault.words" .Values.settings.namespaces | fromJsonArray -}}
+{{- $hasLogs := dig "enabled" true (.Values.settings.logs | default dict) -}}
+{{- $logged := ternary (include "firstfault.words" (.Values.settings.logs).namespaces | fromJsonArray | default $watched) list $hasLogs -}}
 {{- $workloads := include "firstfault.rules" (list . "namespaced") | fromYamlArray -}}
 {{- $logs := dict "apiGroups" (list "") "resources" (list "pods/log") "verbs" (list "get") -}}
 

@@ -1,4 +1,5 @@
 {{- include "firstfault.check" . -}}
+{{- include "firstfault.checkRouting" . -}}
 apiVersion: v1
 kind: ConfigMap
 metadata:

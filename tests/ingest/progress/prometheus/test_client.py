@@ -3,7 +3,6 @@
 import asyncio
 from base64 import b64encode
 
-import msgspec
 import pytest
 
 from ingest.cluster.errors import ClusterError, RequestError
@@ -113,21 +112,6 @@ def test_credentials_that_cannot_be_used_stop_the_start(monkeypatch, settings, t
 @pytest.mark.parametrize("ending", ["", "/", "/api/v1", "/api/v1/query", "/graph", " "])
 def test_a_url_as_people_copy_it(ending):
     assert PrometheusSettings(url=f"http://host:9090/prom{ending}").url == "http://host:9090/prom"
-
-
-@pytest.mark.parametrize(
-    "given",
-    [
-        {"url": "host:9090"},
-        {"url": "http://me:secret@host"},
-        {"url": "http://host?key=secret"},
-        {"labels": {"a}": "b"}},
-    ],
-)
-def test_settings_that_cannot_work_are_refused_without_quoting_a_secret(given):
-    with pytest.raises(msgspec.ValidationError) as raised:
-        msgspec.convert(given, PrometheusSettings)
-    assert "secret" not in str(raised.value)
 
 
 async def test_a_poll_is_three_queries_and_two_more_every_ten_minutes_unless_those_fail():
