@@ -167,7 +167,8 @@ def report(
     settings = load(config, {"db": db})
     with Store.open(settings.db, create=False) as store:
         found = report_for(store, settings, week=week, since=since, until=until, cluster=cluster, namespace=namespace)
-    write_report(found, min(forms, default=None), None if named or output is None else Path(output))
+    file = None if named or output is None else Path(output)
+    write_report(found, min(forms, default=None), file, settings.web.url)
 
 
 @app.command()

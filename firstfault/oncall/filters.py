@@ -77,7 +77,7 @@ def filter_of(flags: Mapping[str, Any], zone: tzinfo = UTC, catalog: Catalog | N
         **given,
         victims=True,
         text=" ".join(_texts(flags.get("q"))) or None,
-        wrong=_is_set(flags.get("wrong")),
+        wrong=is_set(flags.get("wrong")),
         after=only_one(flags.get("after"), "after"),
         limit=flags.get("limit") or None,
     )
@@ -207,7 +207,7 @@ def _texts(given: Given) -> list[str]:
     return [text.strip() for text in ([given] if isinstance(given, str) else given or ()) if text.strip()]
 
 
-def _is_set(given: bool | Given) -> bool:
+def is_set(given: bool | Given) -> bool:
     if isinstance(given, bool):
         return given
     return (only_one(given, "wrong") or "false").lower() not in ("false", "0", "no", "off")

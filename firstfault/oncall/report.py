@@ -2,7 +2,7 @@
 
 import time
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 from zoneinfo import ZoneInfo
 
 from firstfault.commands.output import as_yaml
@@ -13,6 +13,7 @@ from firstfault.oncall.times import moment
 from firstfault.settings import Settings
 from notify import times
 from notify.report import build
+from notify.report.figures.evidence import Evidence
 from notify.report.model import Report, Scope
 from notify.report.period import Period, between, week_named
 from notify.report.render import Form, render
@@ -26,7 +27,12 @@ def zone_of(settings: Settings) -> ZoneInfo:
     return times.zone(settings.report.timezone or settings.timezone)
 
 
-def report_for(
+def report_for(store: Store, settings: Settings, **asked: Any) -> Report:
+    """Builds a report, from the arguments of `evidence_for`."""
+    return evidence_for(store, settings, **asked).report
+
+
+def evidence_for(
     store: Store,
     settings: Settings,
     *,
@@ -37,8 +43,8 @@ def report_for(
     namespace: Given = None,
     access: Access | None = None,
     now: float | None = None,
-) -> Report:
-    """Builds the report of the last whole week, unless told otherwise."""
+) -> Evidence:
+    """Builds the report of the last whole week, unless told otherwise, with the incidents that it has counted."""
     now, access = time.time() if now is None else now, access or Access()
     period = _period(only_one(week, "week"), only_one(since, "since"), only_one(until, "until"), zone_of(settings), now)
     if not access.sees_anything():
@@ -54,9 +60,9 @@ def report_for(
     return build.build(store.database, period, scope, night, now, recipients=access.recipients)
 
 
-def write_report(report: Report, form: str | None, output: Path | None) -> None:
+def write_report(report: Report, form: str | None, output: Path | None, web_url: str | None) -> None:
     form = form or _SUFFIXES.get(output.suffix.lower() if output else "", "text")
-    text = as_yaml(render(report, "json")) if form == "yaml" else render(report, cast(Form, form))
+    text = as_yaml(render(report, "json")) if form == "yaml" else render(report, cast(Form, form), web_url=web_url)
     if output is None or str(output) == "-":
         print(text, end="")
         return

@@ -68,7 +68,7 @@ class Schedule:
         def compose() -> Payload:
             if unknown := unknown_place(self.store, Access(), scope.cluster, scope.namespace):
                 return said(f"There is no failure report for {period.week}. {unknown} It is set under report.")
-            report = build.build(database, period, scope, self.settings.report.night_hours(), now)
+            report = build.build(database, period, scope, self.settings.report.night_hours(), now).report
             return summary(report, self.settings.web.url)
 
         assert period.week is not None

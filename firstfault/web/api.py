@@ -19,7 +19,7 @@ def incident(visit: PageRequest) -> web.Response:
 
 
 def report(visit: PageRequest) -> web.Response:
-    return web.json_response(text=render(visit.report(visit.query(REPORT, strict=True)), "json"))
+    return web.json_response(text=render(visit.evidence(visit.query(REPORT, strict=True)).report, "json"))
 
 
 def csv(visit: PageRequest) -> Download:

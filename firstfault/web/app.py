@@ -14,7 +14,7 @@ from firstfault.errors import UsageError
 from firstfault.oncall.health import HealthSource
 from firstfault.oncall.queries import IncidentQueries
 from firstfault.settings import Settings
-from firstfault.web import api, pages
+from firstfault.web import api, pages, report
 from firstfault.web.access import Access
 from firstfault.web.cache import PassCache
 from firstfault.web.nodes import pages as node_pages
@@ -36,8 +36,9 @@ _ROUTES: dict[str, _Handler] = {
     "/incidents": pages.history,
     "/incidents.csv": api.csv,
     "/incidents/{id}": pages.incident,
-    "/report": pages.report,
-    "/report.html": pages.report_file,
+    "/report": report.report,
+    "/report.html": report.report_file,
+    "/report/incidents": report.figure,
     "/workloads": workload_pages.workloads,
     "/workloads/{namespace}/{kind}/{name}": workload_pages.workload,
     "/nodes": node_pages.nodes,
@@ -45,6 +46,7 @@ _ROUTES: dict[str, _Handler] = {
     "/api/incidents": api.incidents,
     "/api/incidents/{id}": api.incident,
     "/api/report": api.report,
+    "/api/report/incidents": report.figure_as_json,
     "/api/workloads": workload_api.workloads,
     "/api/workloads/{namespace}/{kind}/{name}": workload_api.workload,
     "/api/nodes": node_pages.nodes_as_json,

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from aiohttp import web
-from markupsafe import Markup
 
 from correlate.incident import SEVERITIES, Incident, Part
 from firstfault.errors import UsageError
@@ -13,10 +12,8 @@ from firstfault.oncall.filters import UnknownDiagnosis, alternatives, groups_in,
 from firstfault.oncall.queries import MOST_COUNTED
 from firstfault.settings.routing import known_causes
 from firstfault.web.rendering import page
-from firstfault.web.request import HISTORY, MATCHING, REPORT, Download, PageRequest, error_text
+from firstfault.web.request import HISTORY, MATCHING, PageRequest, error_text
 from notify.presenter import note_without_logs
-from notify.report.html import fragment
-from notify.report.render import render
 from storage.errors import NotFound
 from storage.history.grouping import GROUPINGS
 from storage.incidents.timeline import TimelineEntry
@@ -54,7 +51,7 @@ def open_incidents(visit: PageRequest) -> web.Response:
 
 def history(visit: PageRequest) -> web.Response:
     query, queries = visit.query(HISTORY), visit.queries
-    _drop_blank_fields(visit, "incidents", query)
+    visit.redirect_if_untidy("incidents", query)
     found: dict[str, Any] = {"page": None, "groups": None, "problem": "", "unknown": None, "within": [], "hint": None}
     try:
         found["within"] = groups_in(query.get("group"))
@@ -106,29 +103,6 @@ def incident(visit: PageRequest) -> web.Response:
         watched_until=watched_until,
         unwatched=_is_stale(watched_until, visit.now),
     )
-
-
-def report(visit: PageRequest) -> web.Response:
-    query = visit.query(REPORT)
-    _drop_blank_fields(visit, "report", query)
-    form: dict[str, Any] = {"query": query, "clusters": visit.queries.store.clusters()}
-    try:
-        found = visit.report(query)
-    except UsageError as error:
-        return page(visit, "report.html", status=400, problem=error_text(error), **form)
-    body = Markup(fragment(found, incident_url=visit.incident_link))
-    return page(visit, "report.html", problem="", period=found.period, body=body, **form)
-
-
-def report_file(visit: PageRequest) -> Download:
-    found = visit.report(visit.query(REPORT))
-    return Download("firstfault-report.html", "text/html", iter([render(found, "html")]))
-
-
-def _drop_blank_fields(visit: PageRequest, path: str, query: dict[str, str]) -> None:
-    """Redirects to the same URL without a form's blank fields, so that it is fit to share."""
-    if any("" in values for values in visit.parameters.values()):
-        raise web.HTTPSeeOther(visit.link(path, **query))
 
 
 def _is_stale(watched_until: float | None, now: float) -> bool:

@@ -23,9 +23,8 @@ _VERSIONS = {name: hashlib.sha256(body).hexdigest()[:10] for name, body in _FILE
 
 def page(visit: PageRequest, template: str, /, *, status: int = 200, **values: object) -> web.Response:
     text = _templates.get_template(template).render(
-        values,
+        {"zone": visit.settings.zone, **values},
         now=visit.now,
-        zone=visit.settings.zone,
         link=visit.link,
         incident_link=visit.incident_link,
         object_path=visit.object_path,

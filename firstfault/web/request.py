@@ -11,11 +11,11 @@ from aiohttp import web
 from firstfault.errors import UsageError
 from firstfault.oncall.filters import FILTERS, as_one_text, filter_of, unknown_diagnoses
 from firstfault.oncall.queries import IncidentQueries, Page
-from firstfault.oncall.report import report_for
+from firstfault.oncall.report import evidence_for
 from firstfault.settings import Settings
 from firstfault.web.workloads.queries import WorkloadQueries
 from ingest.signals import Ref
-from notify.report.model import Report
+from notify.report.figures.evidence import Evidence
 from notify.views import IncidentView
 from storage.errors import NotFound
 from storage.history.grouping import Group
@@ -24,6 +24,7 @@ from storage.store import IncidentFilter
 MATCHING = (*FILTERS, "group")
 HISTORY = (*MATCHING, "by", "limit", "after")
 REPORT = ("week", "since", "until", "cluster", "namespace")
+FIGURE = (*REPORT, "at", "figure", "value", "previous", "limit", "after")
 _LARGEST_PAGE = 1000
 _PAGE = 50
 
@@ -58,6 +59,11 @@ class PageRequest:
         given = urlencode({name: value for name, value in query.items() if value}, errors="replace")
         return root + quote(path, errors="replace") + (given and f"?{given}")
 
+    def redirect_if_untidy(self, path: str, query: Mapping[str, str]) -> None:
+        """Redirects to the same page without a form's blank and unused fields, so that its URL is fit to share."""
+        if any("" in values or name not in query for name, values in self.parameters.items()):
+            raise web.HTTPSeeOther(self.link(path, **query))
+
     def incident_link(self, id: str) -> str:
         return self.link(f"incidents/{id}")
 
@@ -90,18 +96,18 @@ class PageRequest:
             problem = "That id names no incident, or several. Old ones may have been pruned."
             raise web.HTTPNotFound(text=problem) from None
 
-    def report(self, query: Mapping[str, str]) -> Report:
+    def evidence(self, query: Mapping[str, str], now: float | None = None) -> Evidence:
         given: dict[str, Any] = {name: query.get(name) for name in REPORT}
-        return report_for(self.queries.store, self.settings, **given)
+        return evidence_for(self.queries.store, self.settings, now=now or self.now, **given)
 
     def wanted(self, query: Mapping[str, str]) -> IncidentFilter:
-        wanted = filter_of({**query, "limit": _limit(query)}, self.settings.zone, self.settings.catalog)
+        wanted = filter_of({**query, "limit": limit_of(query)}, self.settings.zone, self.settings.catalog)
         if unknown := unknown_diagnoses(self.queries.store, self.settings, wanted):
             raise unknown[0]
         return wanted
 
 
-def _limit(query: Mapping[str, str]) -> int:
+def limit_of(query: Mapping[str, str]) -> int:
     limit = query.get("limit", str(_PAGE))
     if not re.fullmatch(r"[0-9]{1,4}", limit) or not 1 <= int(limit) <= _LARGEST_PAGE:
         raise UsageError(f"limit {limit!r} is not a number from 1 to {_LARGEST_PAGE}.")

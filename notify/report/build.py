@@ -14,10 +14,11 @@ from correlate.incident import SEVERITIES
 from notify.report import fixes
 from notify.report.cost import Cost, teams
 from notify.report.coverage import WatchedTime
+from notify.report.figures.evidence import Evidence
 from notify.report.history import History
 from notify.report.model import Day, Node, Offender, Open, Report, Scope, Share, UnreliableNode
 from notify.report.period import Period
-from notify.report.subjects import commonest, subject, workload
+from notify.report.subjects import by_node, by_workload, commonest, subject
 from notify.report.trend import compare
 from storage.db.database import Database
 from storage.history.coverage import Coverage
@@ -35,8 +36,11 @@ def build(
     now: float,
     *,
     recipients: Collection[str] | None = None,
-) -> Report:
-    """Works out a report. With `recipients`, it has only the incidents that are routed to those Slack addresses."""
+) -> Evidence:
+    """Works out a report, and returns it with the incidents that it has counted.
+
+    With `recipients`, it has only the incidents that are routed to those Slack addresses.
+    """
     span, span_before = (period.start, period.end), (period.previous_start, period.previous_end)
     watched = Coverage(database).watched(period.previous_start, period.end)
     watched = {name: cluster for name, cluster in watched.items() if scope.has_cluster(name)}
@@ -52,12 +56,13 @@ def build(
         hidden = set() if recipients is None else everything.keys() - read.routed_to(recipients, everything)
         scope = replace(scope, routed=bool(hidden))
         history = History(read, everything, hidden, scope, period, watched_time, now)
-        opened, cost = history.opened_in(*span), Cost(history, span)
-        totals = history.totals(span, cost.by_sort, is_night)
+        counted, cost = history.counted(span, is_night), Cost(history, span)
+        opened, totals, periods = counted.opened, history.totals(counted, cost.by_sort), [(counted, cost)]
         previous, before, trend = None, None, None
         if watched_time.watched(*span_before):
-            before, cost_before = history.opened_in(*span_before), Cost(history, span_before)
-            previous = history.totals(span_before, cost_before.by_sort, is_night)
+            counted_before, cost_before = history.counted(span_before, is_night), Cost(history, span_before)
+            before, previous = counted_before.opened, history.totals(counted_before, cost_before.by_sort)
+            periods.append((counted_before, cost_before))
             trend = compare(period, watched_time, (opened, before), (cost, cost_before))
         # What outlived the pruning of its week does not make a record of that week.
         has_data = bool(totals.watched_seconds) or any(row.opened_at >= since.get(row.cluster, 0) for row in opened)
@@ -67,7 +72,7 @@ def build(
         reconciliation, by_team = cost.reconciliation(opened), teams(history, watched, span)
 
     offenders, repeated_nodes = _offenders(opened, cost.by_incident), _nodes(opened, nodes)
-    return Report(
+    report = Report(
         period=period,
         scope=scope,
         clusters=sorted(name for name, cluster in watched.items() if cluster.since < period.end),
@@ -79,7 +84,7 @@ def build(
         larger_faults=larger,
         trend=trend,
         reconciliation=reconciliation,
-        fixes=chosen,
+        fixes=[fix for fix, _ in chosen],
         days=_days(period, watched_time, opened, before or ()),
         causes=_shares("cause", opened, before, cost),
         namespaces=_shares("namespace", opened, before, cost),
@@ -93,6 +98,7 @@ def build(
         open=_open(history, period.end),
         blind=watched_time.blind(*span),
     )
+    return Evidence(report, history, periods, nodes, {fix.incident: ids for fix, ids in chosen})
 
 
 def _larger_faults(history: History, scope: Scope, span: tuple[float, float]) -> int:
@@ -126,23 +132,15 @@ def _shares(field: str, opened: Sequence[Row], before: Sequence[Row] | None, cos
 
 
 def _offenders(opened: Sequence[Row], hours: Mapping[str, float]) -> list[Offender]:
-    groups: dict[tuple[str, ...], list[Row]] = defaultdict(list)
-    for row in opened:
-        if row.kind != "Node":
-            groups[workload(row)].append(row)
     return [
         Offender(key[0], subject(rows), len(rows), _cause(rows), _lost(rows, hours), _latest(rows))
-        for key, rows in _repeated(groups)
+        for key, rows in _repeated(by_workload(opened))
     ]
 
 
 def _nodes(opened: Sequence[Row], nodes: Mapping[str, Sequence[str]]) -> list[Node]:
     """Ranks the nodes with repeated incidents, by platform faults first, as any busy node hosts many owners' faults."""
-    groups: dict[tuple[str, ...], list[Row]] = defaultdict(list)
-    for row in opened:
-        for name in [row.name] if row.kind == "Node" else nodes.get(row.id, ()):
-            groups[row.cluster, name].append(row)
-    worst = sorted(_repeated(groups), key=lambda group: -_platform(group[1]))
+    worst = sorted(_repeated(by_node(opened, nodes)), key=lambda group: -_platform(group[1]))
     return [Node(key[0], key[1], len(rows), _platform(rows), _cause(rows), _latest(rows)) for key, rows in worst]
 
 
@@ -167,7 +165,17 @@ def _open(history: History, end: float) -> list[Open]:
     rows = sorted(history.open_at(end), key=lambda row: (ranks.get(row.severity, 0), row.opened_at, row.id))
     taken = {id for id, at in history.acknowledged.items() if at < end}
     return [
-        Open(row.id, row.cluster, subject([row]), row.cause, row.severity, row.fixer, row.opened_at, row.id in taken)
+        Open(
+            row.id,
+            row.cluster,
+            subject([row]),
+            row.cause,
+            row.severity,
+            row.fixer,
+            row.opened_at,
+            row.id in taken,
+            max(0.0, row.onset),
+        )
         for row in rows[:_MOST]
     ]
 

@@ -26,8 +26,11 @@ def choose(
     cost: Cost,
     nodes: Mapping[str, list[str]],
     unreliable: Sequence[UnreliableNode],
-) -> list[Fix]:
-    """Chooses among the incidents that were opened in the period, or that lost GPU time in it."""
+) -> list[tuple[Fix, list[str]]]:
+    """Chooses among the incidents that were opened in the period, or that lost GPU time in it.
+
+    Each fix comes with the ids of those that it would have saved.
+    """
     read, rows, hours = history.read, history.rows, cost.by_incident
     suspects = {(node.cluster, node.name) for node in unreliable}
     new = {row.id for row in opened}
@@ -49,7 +52,7 @@ def choose(
     def rank(key: _Key) -> tuple[float, _Key]:
         return -round(sum(map(worth.__getitem__, groups[key])) * (_VAGUE if key[0] == "namespace" else 1), 9), key
 
-    chosen: list[tuple[float, Fix]] = []
+    chosen: list[tuple[float, Fix, list[str]]] = []
     heapq.heapify(queue := list(map(rank, groups)))
     while queue and len(chosen) < _MOST:
         score, key = heapq.heappop(queue)
@@ -61,9 +64,9 @@ def choose(
         example = max(ids, key=lambda id: (rows[id].kind == "Node", hours.get(id, 0), rows[id].opened_at))
         saved = sum(id in new for id in ids), sum(hours.get(id, 0) for id in ids)
         fix = _fix(key, [rows[id] for id in ids], rows[example], read.details([example]).get(example, Detail()), *saved)
-        chosen.append((sum(worth[id] for id in ids), fix))
+        chosen.append((sum(worth[id] for id in ids), fix, ids))
         worth.update(dict.fromkeys(ids, 0))
-    return [fix for _, fix in sorted(chosen, key=lambda scored: -scored[0])]
+    return [(fix, ids) for _, fix, ids in sorted(chosen, key=lambda scored: -scored[0])]
 
 
 def _keys(row: Row, nodes: Sequence[str], images: Sequence[str], unreliable: Collection[_Key]) -> Iterator[_Key]:

@@ -2,8 +2,9 @@
 
 import math
 import statistics
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache
+from typing import NamedTuple
 
 from notify.report.coverage import Span, WatchedTime, length
 from notify.report.model import Durations, Scope, Totals
@@ -15,6 +16,22 @@ _FIXES = ("recovered", "succeeded", "superseded", "manual")
 _KINDS = ("acknowledged", "manually resolved", "manually reopened", "reopened")
 _DEEPEST = 3
 """A job is part of a node's fault, and that of an outage."""
+
+
+class Counted(NamedTuple):
+    """Holds the incidents that a period's totals count."""
+
+    span: Span
+    opened: list[Row]
+    absorbed: list[Row]
+    acknowledged: dict[str, float]
+    """By id, the seconds from opening."""
+    fixed: dict[str, float]
+    """Likewise."""
+    unfixed: list[Row]
+    paged: list[Row]
+    still_open: list[Row]
+    messages: int
 
 
 class History:
@@ -78,56 +95,66 @@ class History:
         unresolved = (row for row in self.top(end) if row.opened_at < end <= (row.resolved_at or math.inf))
         return [row for row in unresolved if end <= (self.closing(row)[0] or math.inf)]
 
-    def totals(self, span: Span, hours: Mapping[str, float], is_night: Callable[[float], bool]) -> Totals:
-        """Works out the totals. `hours` are the GPU-hours by their sort."""
+    def counted(self, span: Span, is_night: Callable[[float], bool]) -> Counted:
         start, end = span
-        opened = self.opened_in(start, end)
-        platform = sum(row.fixer == "platform" for row in opened)
-        acknowledged = [(self.rows[id], at) for id, at in self.acknowledged.items() if start <= at < end]
-        fixed, unfixed = [], 0
+        acknowledged = {
+            id: at - self.rows[id].opened_at
+            for id, at in self.acknowledged.items()
+            if start <= at < end <= self._absorbed.get(id, end)
+        }
+        fixed, unfixed = {}, []
         for row in self.top(end):
             at, how = self.closing(row)
             if at is not None and start <= at < end:
                 if how in _FIXES:
-                    fixed.append(at - row.opened_at)
+                    fixed[row.id] = at - row.opened_at
                 else:
-                    unfixed += 1
-        events = [(seen, warnings) for *place, seen, warnings in self.read.events(start, end) if self.has(*place)]
+                    unfixed.append(row)
+        absorbed = [
+            row for row in self.rows.values() if self._absorbed.get(row.id, end) < end and start <= row.opened_at < end
+        ]
         sent = self.read.sent(start, end, self.everything, self.has)
+        paged = [self.rows[id] for id in self._night_pages(sent, is_night)]
+        opened, still_open = self.opened_in(start, end), self.open_at(end)
+        return Counted(span, opened, absorbed, acknowledged, fixed, unfixed, paged, still_open, sent.messages)
+
+    def totals(self, counted: Counted, hours: Mapping[str, float]) -> Totals:
+        """Works out the totals. `hours` are the GPU-hours by their sort."""
+        (start, end), opened = counted.span, counted.opened
+        platform = sum(row.fixer == "platform" for row in opened)
+        events = [(seen, warnings) for *place, seen, warnings in self.read.events(start, end) if self.has(*place)]
         return Totals(
             incidents=len(opened),
             critical=sum(row.severity == "critical" for row in opened),
             platform=platform,
             owner=len(opened) - platform,
-            absorbed=sum(start <= row.opened_at < end for row in self.rows.values()) - len(opened),
+            absorbed=len(counted.absorbed),
             absorbed_later=sum(row.parent is not None for row in opened),
             gpu_hours=round(sum(hours.values()), 3),
             failed_gpu_hours=round(hours.get("failed", 0), 3),
             held_gpu_hours=round(hours.get("held", 0), 3),
             idle_gpu_hours=round(hours.get("idle", 0), 3),
-            acknowledge=_durations(
-                [at - row.opened_at for row, at in acknowledged if self._absorbed.get(row.id, end) >= end]
-            ),
-            resolve=_durations(fixed),
-            closed_unfixed=unfixed,
-            night_pages=self._night_pages(sent, is_night),
-            still_open=len(self.open_at(end)),
+            acknowledge=_durations(counted.acknowledged.values()),
+            resolve=_durations(counted.fixed.values()),
+            closed_unfixed=len(counted.unfixed),
+            night_pages=len(counted.paged),
+            still_open=len(counted.still_open),
             events=sum(seen for seen, _ in events),
             warning_events=sum(warnings for _, warnings in events),
-            messages=sent.messages,
+            messages=counted.messages,
             watched_seconds=self._watched_time.watched(start, end),
             blind_seconds=length((gap.start, gap.end) for gap in self._watched_time.blind(start, end)),
         )
 
-    def _night_pages(self, sent: Sent, is_night: Callable[[float], bool]) -> int:
-        """Counts the incidents that paged at night, after they turned critical and before they ended."""
+    def _night_pages(self, sent: Sent, is_night: Callable[[float], bool]) -> set[str]:
+        """Returns the incidents that paged at night, after they turned critical and before they ended."""
         calls = [
             (at, id)
             for at, id in sent.calls
             if id in self.rows and at < (self.closing(self.rows[id])[0] or math.inf) and is_night(at)
         ]
         since = {id: detail.critical_since for id, detail in self.read.details({id for _, id in calls}).items()}
-        return len({id for at, id in calls if at >= (since.get(id) or 0)})
+        return {id for at, id in calls if at >= (since.get(id) or 0)}
 
     def _read_actions(self, period: Period, now: float) -> None:
         older = [row.id for row in self.rows.values() if row.opened_at < period.previous_start]
@@ -151,7 +178,7 @@ class History:
         }
 
 
-def _durations(seconds: Sequence[float]) -> Durations:
+def _durations(seconds: Iterable[float]) -> Durations:
     """Returns the count, median and p90. p90 is by nearest rank, so it is a time that really occurred."""
     ordered = sorted(max(0.0, length) for length in seconds)
     if not ordered:

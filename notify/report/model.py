@@ -110,6 +110,7 @@ class Open(Struct, frozen=True):
     fixer: str
     opened_at: float
     acknowledged: bool
+    onset: float
 
 
 class Blind(Struct, frozen=True):

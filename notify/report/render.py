@@ -17,17 +17,18 @@ from notify.wording import one_line
 Form = Literal["text", "markdown", "json", "html"]
 
 _WIDTH = 100
-_TIMES = {"start", "end", "previous_start", "previous_end", "generated_at", "opened_at"}
+_TIMES = {"start", "end", "previous_start", "previous_end", "generated_at", "opened_at", "onset"}
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~$!#]")
 # Where GitHub would find a mention, an emoji or an address in bare text. An image's name is left fit to copy.
 _TRIGGER = re.compile(r"[@#](?!sha256:)(?=\w)|:(?=//|[a-z_]+:)|www(?=\.)", re.IGNORECASE)
 
 
-def render(report: Report, form: Form) -> str:
+def render(report: Report, form: Form, *, web_url: str | None = None) -> str:
+    """Renders the report. With `web_url`, the HTML links to the pages there."""
     if form == "html":
         from notify.report.html import page
 
-        return page(report)
+        return page(report, web_url)
     if form == "json":
         return json.dumps(_readable(to_builtins(report)), indent=2) + "\n"
     return "\n".join(_markdown(report) if form == "markdown" else _text(report)) + "\n"

@@ -73,13 +73,21 @@ def caveat(report: Report) -> str:
 
 
 def saving(fix: Fix, report: Report) -> str:
-    totals, saved = report.totals, []
+    return f"Would have saved {' and '.join(saved(fix, report).values())} · {fix_facts(fix, report)}"
+
+
+def saved(fix: Fix, report: Report) -> dict[str, str]:
+    """Says how many incidents and GPU-hours the fix would have saved, by the name of each figure."""
+    totals, parts = report.totals, {}
     if fix.incidents:
-        saved.append(f"{fix.incidents:,} of {count(totals.incidents, 'incident')}")
+        parts["fix"] = f"{fix.incidents:,} of {count(totals.incidents, 'incident')}"
     if fix.gpu_hours:
-        saved.append(f"{hours(fix.gpu_hours)} of {hours(totals.gpu_hours)} GPU-hours")
-    where = f" · {fix.cluster}" if len(report.clusters) > 1 else ""
-    return one_line(f"Would have saved {' and '.join(saved) or 'a few GPU-seconds'} · {fix.cause} · {fix.fixer}{where}")
+        parts["fix_gpu_hours"] = f"{hours(fix.gpu_hours)} of {hours(totals.gpu_hours)} GPU-hours"
+    return parts or {"fix_gpu_hours": "a few GPU-seconds"}
+
+
+def fix_facts(fix: Fix, report: Report) -> str:
+    return one_line(f"{fix.cause} · {fix.fixer}" + (f" · {fix.cluster}" if len(report.clusters) > 1 else ""))
 
 
 def noise(totals: Totals) -> str:

@@ -2,8 +2,8 @@
 
 from urllib.parse import urlencode
 
-from correlate.incident import rfc3339
 from notify.report import sentences
+from notify.report.figures import report_query
 from notify.report.model import Report
 from notify.slack.render.blocks import Payload, bullets, clip, inert, line, link, rich, small_print, text
 
@@ -13,7 +13,7 @@ def summary(report: Report, web_url: str | None) -> Payload:
     fixes = [
         (clip(fix.action, 300), f"{sentences.saving(fix, report)} · incident {fix.incident}") for fix in report.fixes
     ]
-    url = web_url and _url(report, web_url)
+    url = web_url and f"{web_url.rstrip('/')}/report?{urlencode(report_query(report))}"
     remarks = [sentences.caveat(report), sentences.noise(report.totals) if report.has_data else ""]
     if not url and report.period.week:
         remarks.append(f"In full: firstfault report --week {report.period.week}")
@@ -28,10 +28,3 @@ def summary(report: Report, web_url: str | None) -> Payload:
     plain = [title, subtitle, *(" ".join(pair) for pair in answers.items()), *map(". ".join, fixes), *remarks]
     notification = inert(f"{title}: {next(iter(answers.values()))}", 300)
     return Payload(notification, blocks, "\n".join(inert(part, 400) for part in plain if part))
-
-
-def _url(report: Report, base: str) -> str:
-    period = report.period
-    when = {"week": period.week} if period.week else {"since": rfc3339(period.start), "until": rfc3339(period.end)}
-    where = {"cluster": report.scope.cluster, "namespace": report.scope.namespace}
-    return f"{base.rstrip('/')}/report?{urlencode(when | {name: value for name, value in where.items() if value})}"

@@ -7,6 +7,7 @@ from msgspec.structs import astuple
 
 from correlate.text import count
 from notify.report import sentences
+from notify.report.figures import REST, Figure, placed
 from notify.report.model import Day, Report, Share, Totals
 from notify.wording import duration, one_line
 
@@ -26,6 +27,8 @@ class Table(NamedTuple):
     """Stands below the rows, or in place of them."""
     bars: Sequence[tuple[int, int | None]] = ()
     """Each row's incidents, now and before."""
+    figures: Sequence[Sequence[Figure | None]] = ()
+    """For the first cells of each row, the figure whose incidents the cell leads to."""
 
 
 def every(report: Report) -> dict[str, Table]:
@@ -78,32 +81,37 @@ def day_name(report: Report, day: Day) -> str:
 
 
 def _figures(report: Report) -> Table:
-    figures: dict[str, Callable[[Totals], str]] = {
-        "Incidents": lambda totals: f"{totals.incidents:,}",
-        "Critical": lambda totals: f"{totals.critical:,}",
-        "Platform faults": lambda totals: f"{totals.platform:,}",
-        "Owner faults": lambda totals: f"{totals.owner:,}",
-        "Absorbed by a larger fault": lambda totals: f"{totals.absorbed:,}",
-        "GPU-hours lost": lambda totals: sentences.hours(totals.gpu_hours),
-        f"Pages at night ({report.night})": lambda totals: f"{totals.night_pages:,}",
-        "Acknowledged": lambda totals: f"{totals.acknowledge.count:,}",
-        "Time to acknowledge, median": lambda totals: sentences.span(totals.acknowledge.median_seconds),
-        "Time to acknowledge, p90": lambda totals: sentences.span(totals.acknowledge.p90_seconds),
-        "Fixed": lambda totals: f"{totals.resolve.count:,}",
-        "Time to resolve, median": lambda totals: sentences.span(totals.resolve.median_seconds),
-        "Time to resolve, p90": lambda totals: sentences.span(totals.resolve.p90_seconds),
-        "Deleted, stopped or expired": lambda totals: f"{totals.closed_unfixed:,}",
-        "Open at the end": lambda totals: f"{totals.still_open:,}",
-        "Events seen": lambda totals: f"{totals.events:,}",
-        "Warning Events seen": lambda totals: f"{totals.warning_events:,}",
-        "Messages sent": lambda totals: f"{totals.messages:,}",
-        "Blind": lambda totals: duration(totals.blind_seconds) if totals.blind_seconds else "never",
-    }
+    lines: list[tuple[str, str, Callable[[Totals], str]]] = [
+        ("Incidents", "incidents", lambda totals: f"{totals.incidents:,}"),
+        ("Critical", "critical", lambda totals: f"{totals.critical:,}"),
+        ("Platform faults", "platform", lambda totals: f"{totals.platform:,}"),
+        ("Owner faults", "owner", lambda totals: f"{totals.owner:,}"),
+        ("Absorbed by a larger fault", "absorbed", lambda totals: f"{totals.absorbed:,}"),
+        ("GPU-hours lost", "gpu_hours", lambda totals: sentences.hours(totals.gpu_hours)),
+        (f"Pages at night ({report.night})", "night_pages", lambda totals: f"{totals.night_pages:,}"),
+        ("Acknowledged", "acknowledge", lambda totals: f"{totals.acknowledge.count:,}"),
+        (
+            "Time to acknowledge, median",
+            "acknowledge",
+            lambda totals: sentences.span(totals.acknowledge.median_seconds),
+        ),
+        ("Time to acknowledge, p90", "acknowledge", lambda totals: sentences.span(totals.acknowledge.p90_seconds)),
+        ("Fixed", "resolve", lambda totals: f"{totals.resolve.count:,}"),
+        ("Time to resolve, median", "resolve", lambda totals: sentences.span(totals.resolve.median_seconds)),
+        ("Time to resolve, p90", "resolve", lambda totals: sentences.span(totals.resolve.p90_seconds)),
+        ("Deleted, stopped or expired", "closed_unfixed", lambda totals: f"{totals.closed_unfixed:,}"),
+        ("Open at the end", "still_open", lambda totals: f"{totals.still_open:,}"),
+        ("Events seen", "", lambda totals: f"{totals.events:,}"),
+        ("Warning Events seen", "", lambda totals: f"{totals.warning_events:,}"),
+        ("Messages sent", "", lambda totals: f"{totals.messages:,}"),
+        ("Blind", "", lambda totals: duration(totals.blind_seconds) if totals.blind_seconds else "never"),
+    ]
     previous = report.previous
-    rows = [(name, of(report.totals), of(previous) if previous else _NO_DATA) for name, of in figures.items()]
+    rows = [(name, of(report.totals), of(previous) if previous else _NO_DATA) for name, _, of in lines]
+    figures = [_both(report, name) if name else () for _, name, _ in lines]
     later = report.totals.absorbed_later
     note = f"The history lists {count(later, 'incident')} fewer, which a larger fault has absorbed since."
-    return Table("All figures", ("Figure", *headings(report)), rows, (1, 2), note if later else "")
+    return Table("All figures", ("Figure", *headings(report)), rows, (1, 2), note if later else "", figures=figures)
 
 
 def _cost(report: Report) -> Table:
@@ -119,7 +127,13 @@ def _cost(report: Report) -> Table:
         for name, field in sorts.items()
         if any(totals and totals.gpu_hours for totals in periods)
     ]
-    return Table("GPU-hours lost", ("Lost as", *headings(report)), rows, (1, 2), sentences.reconciled(report))
+    note, figures = sentences.reconciled(report), [_both(report, field) for field in sorts.values()]
+    return Table("GPU-hours lost", ("Lost as", *headings(report)), rows, (1, 2), note, figures=figures)
+
+
+def _both(report: Report, name: str, value: str = "") -> tuple[Figure | None, ...]:
+    """Returns the figures of a row that begins with a name, and with its number now and before."""
+    return Figure(name, value), Figure(name, value), Figure(name, value, previous=True) if report.previous else None
 
 
 def _teams(report: Report) -> Table:
@@ -130,7 +144,8 @@ def _teams(report: Report) -> Table:
     note = "The GPU-hours of jobs' pods that ended in this period." if rows else ""
     columns = ("Namespace", "Success", "GPU-hours", "Succeeded", "Failed", "Stopped")
     note = f"{note} {_more(len(report.teams) - len(rows))}".strip()
-    return Table("GPU time that ended in success", columns, rows, (1, 2, 3, 4, 5), note)
+    figures = [[Figure("namespace_gpu_hours", team.name)] for team in report.teams]
+    return Table("GPU time that ended in success", columns, rows, (1, 2, 3, 4, 5), note, figures=figures)
 
 
 def _unreliable(report: Report) -> Table:
@@ -139,7 +154,9 @@ def _unreliable(report: Report) -> Table:
         for node in report.unreliable[:_MOST]
     ]
     columns = ("Node", "Failed GPU pods", "GPU-hours", INCIDENT)
-    return Table("Unreliable nodes", columns, rows, (1, 2), _more(len(report.unreliable) - len(rows)))
+    lost = [Figure("node_gpu_hours", placed(node.name, node.cluster)) for node in report.unreliable]
+    note, figures = _more(len(report.unreliable) - len(rows)), [(figure, None, figure) for figure in lost]
+    return Table("Unreliable nodes", columns, rows, (1, 2), note, figures=figures)
 
 
 def _percent(share: float) -> str:
@@ -160,6 +177,8 @@ def _days(report: Report) -> Table:
 def _shares(report: Report, what: str, shares: Sequence[Share], unnamed: str) -> Table:
     listed, rest = shown(shares)
     bars = [(share.incidents, share.previous) for share in listed]
+    values = [share.name for share in listed] + [REST]
+    figures = [(*_both(report, what, value), Figure(f"{what}_gpu_hours", value)) for value in values]
     if rest:
         previous = None if report.previous is None else sum(share.previous or 0 for share in rest)
         sums = sum(share.incidents for share in rest), previous, sum(share.gpu_hours for share in rest)
@@ -168,7 +187,9 @@ def _shares(report: Report, what: str, shares: Sequence[Share], unnamed: str) ->
         (share.name or unnamed, f"{share.incidents:,}", _number(share.previous), sentences.hours(share.gpu_hours))
         for share in listed
     ]
-    return Table(f"By {what}", (what.title(), *headings(report), "GPU-hours"), rows, (1, 2, 3), bars=bars)
+    return Table(
+        f"By {what}", (what.title(), *headings(report), "GPU-hours"), rows, (1, 2, 3), bars=bars, figures=figures
+    )
 
 
 def _offenders(report: Report) -> Table:
@@ -183,7 +204,10 @@ def _offenders(report: Report) -> Table:
         for offender in report.offenders
     ]
     note = "No workload broke twice." if report.totals.incidents and not rows else _more(report.more_offenders)
-    return Table("Repeat offenders", ("Workload", "Times", "GPU-hours", "Mostly", INCIDENT), rows, (1, 2), note)
+    values = [placed(offender.subject, offender.cluster) for offender in report.offenders]
+    figures = [[Figure(name, value) for name in ("offender", "offender", "offender_gpu_hours")] for value in values]
+    columns = ("Workload", "Times", "GPU-hours", "Mostly", INCIDENT)
+    return Table("Repeat offenders", columns, rows, (1, 2), note, figures=figures)
 
 
 def _nodes(report: Report) -> Table:
@@ -192,14 +216,17 @@ def _nodes(report: Report) -> Table:
         for node in report.nodes
     ]
     note = "No node was in two incidents." if report.totals.incidents and not rows else _more(report.more_nodes)
-    return Table("Nodes that keep turning up", ("Node", "Times", "Platform", "Mostly", INCIDENT), rows, (1, 2), note)
+    values = [placed(node.name, node.cluster) for node in report.nodes]
+    figures = [[Figure(name, value) for name in ("node", "node", "node_platform")] for value in values]
+    columns = ("Node", "Times", "Platform", "Mostly", INCIDENT)
+    return Table("Nodes that keep turning up", columns, rows, (1, 2), note, figures=figures)
 
 
 def _open(report: Report) -> Table:
     rows = [
         (
             _at(report, fault.cluster, fault.subject),
-            duration(report.period.end - fault.opened_at),
+            duration(report.period.end - fault.onset),
             fault.severity + (", acknowledged" if fault.acknowledged else ""),
             fault.cause,
             fault.incident,
@@ -208,7 +235,7 @@ def _open(report: Report) -> Table:
     ]
     title = "Still open" if report.period.in_progress else "Still open at the end"
     note = _more(report.totals.still_open - len(rows)) if rows else "Nothing."
-    return Table(title, ("Subject", "Open for", "Severity", "Cause", INCIDENT), rows, (1,), note)
+    return Table(title, ("Subject", "Broken for", "Severity", "Cause", INCIDENT), rows, (1,), note)
 
 
 def _blind(report: Report) -> Table:
@@ -222,7 +249,7 @@ def _blind(report: Report) -> Table:
 
 
 def _at(report: Report, cluster: str, name: str) -> str:
-    return f"{name} ({cluster})" if len(report.clusters) > 1 else name
+    return placed(name, cluster) if len(report.clusters) > 1 else name
 
 
 def _number(number: int | None) -> str:

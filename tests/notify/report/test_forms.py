@@ -1,6 +1,6 @@
 import json
 from html.parser import HTMLParser
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import pytest
 from markdown_it import MarkdownIt
@@ -47,11 +47,11 @@ def hostile(weeks):
 
 
 def test_hostile_names_stay_text_in_html(hostile):
-    page = Page(html.fragment(hostile, incident_url=lambda id: f"/incidents/{id}"))
+    page = Page(html.fragment(hostile, link=lambda path, **query: f"/{path}?{urlencode(query)}"))
     assert f"{SHOWN} {SHOWN}/{SHOWN}" in page.text
     assert not page.tags & {"script", "style", "link", "img"}
     assert all(name != "style" and not name.startswith("on") for name, _ in page.attributes)
-    assert {value[:11] for name, value in page.attributes if name == "href"} == {"/incidents/"}
+    assert {value.split("/")[1] for name, value in page.attributes if name == "href"} == {"incidents", "report"}
     alone = Page(render(hostile, "html"))
     assert html.STYLE in alone.text
     assert not {name for name, _ in alone.attributes} & {"href", "src"}
