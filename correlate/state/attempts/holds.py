@@ -1,5 +1,6 @@
 """Remembers which pods hold GPUs while their work is broken or idle, and collects those times for storage."""
 
+from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
@@ -8,6 +9,9 @@ from correlate.attempt import Hold
 from correlate.state.index import discard
 from ingest.signals import Ref
 
+_MOST_ENDS = 20_000
+"""A pod whose name is reused while nobody watches is never seen to go."""
+
 
 class Holds:
     def __init__(self, stored: Iterable[Hold] | None, watched_until: float) -> None:
@@ -15,7 +19,7 @@ class Holds:
         self._open: dict[Ref, dict[str, Hold]] = {}
         """By workload, then pod."""
         self._workloads: dict[str, Ref] = {}
-        self._ends: dict[str, float] = {}
+        self._ends: OrderedDict[str, float] = OrderedDict()
         """The end of each live pod's last hold. The next cannot start earlier."""
         self._changed: dict[str, Hold] | None = None if stored is None else {}
         for hold in stored or ():
@@ -59,6 +63,8 @@ class Holds:
             discard(self._open, workload, pod)
             self._ends[pod] = max(hold.start, at)
             self._collect(replace(hold, end=self._ends[pod]))
+            if len(self._ends) > _MOST_ENDS:
+                self._ends.popitem(last=False)
 
     def _collect(self, hold: Hold) -> None:
         if self._changed is not None:

@@ -34,7 +34,7 @@ def test_a_failed_commit_stores_nothing_and_its_retry_stores_everything(store, m
     store.apply(pipeline.pending())
     pipeline.committed()
     assert all(stored())
-    assert pipeline.pending()[1:] == ([], store.watched_until("prod"), None, History([], [], []))
+    assert pipeline.pending()[1:] == ([], store.watched_until("prod"), None, History([], [], [], []))
 
 
 def test_a_quiet_cluster_is_committed_at_its_first_tick_and_then_at_intervals(store):

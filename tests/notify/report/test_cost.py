@@ -10,7 +10,7 @@ from firstfault.pipeline.sources import play
 from firstfault.pipeline.stored import resume
 from firstfault.settings import Settings
 from ingest.files.source import Playback
-from ingest.signals import LostSight, Scope, Tick
+from ingest.signals import Gone, LostSight, Progress, Scope, Tick
 from notify.report import sentences, tables
 from storage.attempts import cost
 from storage.commit import Commit
@@ -19,6 +19,7 @@ from tests.support.cases import FOLDER
 from tests.support.costly_weeks import Recording
 from tests.support.objects import HOUR
 from tests.support.released import listing
+from tests.support.simulation import decode
 from tests.support.weeks import Weeks, at
 
 
@@ -146,3 +147,20 @@ def test_the_costliest_cause_has_a_row_and_long_lists_say_how_many_more(store):
         ["(4 others)", "8", "0", "0"],
     ]
     assert (shown["offenders"].note, shown["nodes"].note) == ("And 2 more.", "And 7 more.")
+
+
+def test_a_job_that_hangs_costs_while_it_does_and_its_runtime_once_it_is_deleted(store):
+    recording, pipeline = Recording(), resume(store, "prod", Settings())
+    job, rank, _ = recording.submit(at(0), "nlp", ranks=2)
+    run, first = decode(job).obj, decode(rank(0)).obj
+    pipeline.feed(listing([raw for *_, raw in recording.events], at(0)))
+    silence = Progress(at(10.5), run.ref, first.ref, first.uid, "main", at(10), at(10.5), at(13), 45, 5, 6)
+    deleted = [Gone(at(12), one.ref, one.uid) for one in (run, first, decode(rank(1)).obj)]
+    for signals, expected in (([silence, Tick(at(11))], (0, 16)), ([*deleted, Tick(at(13))], (160, 32))):
+        pipeline.feed(signals)
+        store.apply(pipeline.pending())
+        pipeline.committed()
+        found = report(store)
+        assert (found.totals.failed_gpu_hours, found.totals.held_gpu_hours) == expected
+        assert [(share.name, share.gpu_hours) for share in found.causes] == [("no-progress", sum(expected))]
+        assert in_history(store) == [sum(expected)]
