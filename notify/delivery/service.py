@@ -6,7 +6,7 @@ import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import cache
 
@@ -22,13 +22,14 @@ from notify.routing.router import Router
 from notify.routing.settings import Policy
 from notify.routing.targets import Target
 from notify.sinks import Sinks
+from storage.db.changes import Changes
 from storage.errors import StorageError
 from storage.store import Store
 
 log = logging.getLogger(__name__)
 
 _POLL = 1.0
-"""Seconds between looks for what other processes have done, and for what has fallen due."""
+"""Seconds between checks of whether another process has written anything."""
 _REFRESH_EVERY = 10.0
 _THREADS = 4
 """The number of threads for each service."""
@@ -86,6 +87,7 @@ class DeliveryService:
     def run(self, stop: threading.Event) -> None:
         """Delivers until `stop` is set. Requests that are under way are finished first."""
         with ExitStack() as stack:
+            changes = stack.enter_context(closing(Changes(self._store.database)))
             pools: dict[str, ThreadPoolExecutor] = defaultdict(
                 lambda: stack.enter_context(ThreadPoolExecutor(_THREADS))
             )
@@ -94,18 +96,35 @@ class DeliveryService:
                 self._woken.clear()
                 if stop.is_set():
                     return
-                pause = _POLL
+                changes.poll()
+                now = self._clock.now()
                 try:
-                    for run in self._ready(self._clock.now()):
+                    for run in self._ready(now):
                         run.under_way = pools[run.target.group].submit(self._run_worker, run, stop.is_set)
                         run.under_way.add_done_callback(lambda _: self.wake())
                     self._announce(pools[self._sinks.targets.default.group], stop.is_set)
-                    idle = (run.due for run in self._runs.values() if run.under_way is None)
-                    pause = min(pause, min(idle, default=math.inf) - self._clock.elapsed())
+                    self._sleep(self._next_look(now), changes)
                 except StorageError as error:
-                    pause = self._storage_failed(error)
-                self.looked_at = self._clock.elapsed()
-                self._clock.wait(self._woken, max(0.0, pause))
+                    self.looked_at = self._clock.elapsed()
+                    self._clock.wait(self._woken, self._storage_failed(error))
+
+    def _next_look(self, since: float) -> float:
+        """Returns when something next falls due after a look at `since`, on the clock's `elapsed`."""
+        times = [run.due for run in self._runs.values() if run.under_way is None]
+        times.append(self._router.next_due(since) - self._clock.now() + self._clock.elapsed())
+        if self._announcing is None:
+            times.append(self._announcer.due)
+        if any(self._sinks.refresh_intervals()):
+            times.append(self._refreshed_at + _REFRESH_EVERY)
+        return min(times)
+
+    def _sleep(self, until: float, changes: Changes) -> None:
+        """Waits until that time, a wake, or anybody's commit."""
+        self.looked_at = self._clock.elapsed()
+        while (left := until - self._clock.elapsed()) > 0:
+            self._clock.wait(self._woken, min(left, _POLL))
+            if self._woken.is_set() or changes.poll():
+                return
 
     def drain(self, timeout: float = 600) -> int:
         """Delivers in this thread until nothing is left, nothing can proceed, or the time is up.
@@ -154,6 +173,7 @@ class DeliveryService:
             self._announcing = self._announcing.result()
         if self._announcing is None and self._announcer.due <= self._clock.elapsed():
             self._announcing = pool.submit(self._announcer.run_once, interrupted)
+            self._announcing.add_done_callback(lambda _: self.wake())
 
     def _run_worker(self, run: _TargetRun, interrupted: Callable[[], bool]) -> float | None:
         try:

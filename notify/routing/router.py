@@ -26,6 +26,7 @@ _AT_ONCE = 100
 """Incidents in one transaction, for which the correlator and people's clicks have to wait."""
 _SET_ASIDE = 300
 _BACKFILL_AT_ONCE = 500
+_BACKFILL_PAUSE = 1
 _BACKFILL_EVERY = 60
 
 
@@ -71,6 +72,15 @@ class Router:
         if now >= self._next_backfill and self._is_in_slack:
             self._backfill(now)
         return self._is_in_slack and (has_changed or len(self._announced) > announced)
+
+    def next_due(self, now: float) -> float:
+        """Returns when a row, a mute or an escalation next falls due after `now`, the time of the last `route`.
+
+        That is the next full minute at the latest, when quiet hours may begin or end.
+        """
+        ends = [silence.until for silence in self._mutes.silences] if self._mutes else []
+        backfill = now + _BACKFILL_PAUSE if self._is_in_slack and self._next_backfill <= now else math.inf
+        return min(now // 60 * 60 + 60, self._outbox.next_due(now), backfill, *ends, *self._set_aside.values())
 
     def _review_all(self, now: float, *, starting: bool) -> None:
         """Has every open incident routed again. At a start, also gives up the targets that have left the settings."""

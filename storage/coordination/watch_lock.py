@@ -11,6 +11,9 @@ from storage.errors import StorageError
 log = logging.getLogger(__name__)
 
 _CHECK_EVERY = 1.0
+"""Seconds between tries while the lock has lapsed."""
+_CHECK_HELD_EVERY = 15.0
+"""A write finds out sooner, and every message needs one."""
 _REFUSALS = 3
 """Refusals in a row that prove another holder. One does not: an ending session releases its locks one by one."""
 
@@ -19,6 +22,7 @@ class WatchLock:
     def __init__(self, database: Database, key: str) -> None:
         self._database = database
         self._lock = database.new_lock(key)
+        self._woken = threading.Event()
 
     def take(self) -> None:
         if not self._database.take(self._lock):
@@ -30,14 +34,22 @@ class WatchLock:
     def check(self, connection: Connection) -> None:
         """Raises while the lock has lapsed. As a guard for `Database.guarded`, it stops writing, and so sending."""
         if not self._lock.is_held(connection):
+            self.wake()
             raise StorageError(f"The lock on this cluster in {self._database.name} has lapsed.", transient=True)
+
+    def wake(self) -> None:
+        """Makes `keep` check the lock now. Call it after setting `keep`'s stop event."""
+        self._woken.set()
 
     def keep(self, stop: threading.Event) -> None:
         """Takes the lock again whenever it lapses. Raises if another process was quicker."""
         refusals = 0
         while not stop.wait(_CHECK_EVERY):
+            self._woken.clear()
             try:
                 refusals = 0 if self._renew() else refusals + 1
+                if not refusals and not stop.is_set():
+                    self._woken.wait(_CHECK_HELD_EVERY)
             except StorageError as error:
                 # The writers already log an outage, and less often than this loop runs.
                 if not error.transient:

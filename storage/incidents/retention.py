@@ -58,6 +58,10 @@ def prune(database: Database, cluster: str, before: float) -> Iterator[int]:
 
 def sum_attempts(database: Database, cluster: str, before: float) -> Iterator[int]:
     """Replaces a cluster's old attempts by their sums, and yields after each transaction how many it replaced."""
+    old = select(attempts.c.key).filter_by(cluster=documents.key(cluster)).where(attempts.c.ended < before)
+    with database.read() as connection:
+        if connection.scalar(old.limit(1)) is None:
+            return
     while True:
         with queueing.locked(database, documents.key(cluster)) as connection:
             if not (summed := _attempts(connection, documents.key(cluster), before, _AT_ONCE)):

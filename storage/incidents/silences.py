@@ -4,7 +4,7 @@ import hashlib
 import json
 from typing import Any
 
-from sqlalchemy import Row, select, update
+from sqlalchemy import Row, bindparam, select, update
 
 from storage.db.database import Database
 from storage.db.statements import add_missing
@@ -13,6 +13,9 @@ from storage.incidents.actions import Silence
 from storage.incidents.documents import storable
 from storage.outbox import posts
 from storage.tables import silences
+
+_ACTIVE = select(silences).where(silences.c.until > bindparam("now"), silences.c.ended_by == "")
+_ACTIVE = _ACTIVE.order_by(silences.c.until, silences.c.id)
 
 
 class Silences:
@@ -57,9 +60,8 @@ class Silences:
 
     def active(self, now: float) -> list[Silence]:
         """Returns the silences in force, those that end soonest first."""
-        query = select(silences).where(silences.c.until > now, silences.c.ended_by == "")
         with self._database.read() as connection:
-            return [silence_of(row) for row in connection.execute(query.order_by(silences.c.until, silences.c.id))]
+            return [silence_of(row) for row in connection.execute(_ACTIVE, {"now": now})]
 
 
 def silence_of(row: Row[*tuple[Any, ...]]) -> Silence:

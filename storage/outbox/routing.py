@@ -1,5 +1,6 @@
 """Gives the router its transactions, in which the cluster's other writers wait."""
 
+import math
 import uuid
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
@@ -7,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from typing import NamedTuple
 
-from sqlalchemy import CompoundSelect, Connection, and_, case, delete, exc, func, insert, select, union, update
+from sqlalchemy import Connection, and_, bindparam, case, delete, exc, func, insert, select, union, update
 
 from correlate.incident import Incident
 from storage.db.database import Database
@@ -27,6 +28,22 @@ _STALE = 30 * 86400
 
 _TOPIC = case((placements.c.own, placements.c.incident), else_=placements.c.digest)
 _POSTED = and_(messages.c.topic == _TOPIC, messages.c.sink == placements.c.target)
+
+# Delivery runs these after each commit, and building a statement costs several times as much as running it.
+_OURS, _IS_DUE = outbox.c.cluster == bindparam("cluster"), outbox.c.due <= bindparam("now")
+_SINCE = func.min(case((outbox.c.due > outbox.c.at, outbox.c.due), else_=outbox.c.at))
+_BACKLOG = select(outbox.c.target, func.count(), func.max(outbox.c.number), _SINCE)
+_BACKLOG = _BACKLOG.where(_OURS, _IS_DUE).group_by(outbox.c.target)
+_FOLLOWUPS = select(followups.c.incident).join(incidents).where(incidents.c.cluster == bindparam("cluster"))
+_TO_ROUTE = union(
+    select(outbox.c.incident).where(_OURS, outbox.c.target == UNROUTED),
+    _FOLLOWUPS.where(followups.c.due <= bindparam("now")),
+)
+_ANY_TO_ROUTE = _TO_ROUTE.limit(1)
+_NEXT_DUE = union(
+    select(func.min(outbox.c.due)).where(_OURS, ~_IS_DUE),
+    _FOLLOWUPS.with_only_columns(func.min(followups.c.due)).where(followups.c.due > bindparam("now")),
+)
 
 DatabaseFailure = exc.DBAPIError
 """What a `RoutingTransaction` raises. It becomes a `StorageError` as it leaves the transaction."""
@@ -69,11 +86,15 @@ class ClusterOutbox:
 
     def backlog(self, now: float) -> dict[str, Backlog]:
         """Sums up the rows that are due, by target."""
-        since = func.min(case((outbox.c.due > outbox.c.at, outbox.c.due), else_=outbox.c.at))
-        query = select(outbox.c.target, func.count(), func.max(outbox.c.number), since).group_by(outbox.c.target)
         with self._database.read() as connection:
-            rows = connection.execute(query.where(outbox.c.cluster == self._cluster, outbox.c.due <= now))
+            rows = connection.execute(_BACKLOG, {"cluster": self._cluster, "now": now})
             return {target: Backlog(*rest) for target, *rest in rows}
+
+    def next_due(self, now: float) -> float:
+        """Returns the first time after `now` at which a row or a follow-up is due, or infinity."""
+        with self._database.read() as connection:
+            times = connection.scalars(_NEXT_DUE, {"cluster": self._cluster, "now": now})
+            return min((at for at in times if at is not None), default=math.inf)
 
     def last_due(self) -> float:
         """Returns the time by which every row is due."""
@@ -82,7 +103,7 @@ class ClusterOutbox:
 
     def needs_routing(self, now: float) -> bool:
         with self._database.read() as connection:
-            return connection.scalar(_unrouted(self._cluster, now).limit(1)) is not None
+            return connection.scalar(_ANY_TO_ROUTE, {"cluster": self._cluster, "now": now}) is not None
 
     def with_outdated_recipients(self, routes_version: str, most: int) -> dict[str, Incident | None]:
         """Returns some incidents, by id, whose recipients other routes worked out. A damaged one is None."""
@@ -113,11 +134,6 @@ class ClusterOutbox:
             yield RoutingTransaction(connection, self._cluster)
 
 
-def _unrouted(cluster: str, now: float) -> CompoundSelect[str]:
-    due = select(followups.c.incident).join(incidents).where(followups.c.due <= now, incidents.c.cluster == cluster)
-    return union(select(outbox.c.incident).filter_by(cluster=cluster, target=UNROUTED), due)
-
-
 class RoutingTransaction:
     def __init__(self, connection: Connection, cluster: str) -> None:
         self._connection = connection
@@ -126,9 +142,10 @@ class RoutingTransaction:
     def take(self, now: float, most: int, *, in_order: bool, skipping: Collection[str]) -> list[PendingIncident]:
         """Removes unrouted rows and returns their incidents, the most urgent first or else in order of opening."""
         query = select(incidents.c.id, incidents.c.document, incidents.c.topic).limit(most)
-        query = query.where(incidents.c.id.in_(_unrouted(self._cluster, now)), incidents.c.id.not_in(skipping))
+        query = query.where(incidents.c.id.in_(_TO_ROUTE), incidents.c.id.not_in(skipping))
         urgency = () if in_order else (incidents.c.resolved_at.is_not(None), queueing.SEVERITY_RANK.desc())
-        rows = self._connection.execute(query.order_by(*urgency, incidents.c.number)).all()
+        query = query.order_by(*urgency, incidents.c.number)
+        rows = self._connection.execute(query, {"cluster": self._cluster, "now": now}).all()
         ids = [row.id for row in rows]
         theirs = and_(outbox.c.incident.in_(ids), outbox.c.target == UNROUTED)
         entries = defaultdict(list)

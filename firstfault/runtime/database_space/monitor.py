@@ -26,6 +26,8 @@ log = logging.getLogger(__name__)
 WARNING, CRITICAL, RECOVERED = 0.2, 0.05, 0.25
 """Free shares: below the first two it has that severity, and from the third it resolves."""
 _EVERY = 10
+_EVERY_WITH_ROOM, _ROOM = 60, 4 << 30
+"""With this many bytes free, or an unknown number, it is checked less often."""
 _REFRESH = 300
 """Seconds between updates of an open incident's figures and commands."""
 _ABANDONED = 600
@@ -37,17 +39,20 @@ class SpaceMonitor:
         """`clusters` returns the clusters whose messages this process delivers."""
         self._store, self._settings, self._clusters = store, settings, clusters
         self._started = self._recovered_since = math.inf
+        self._is_calm = False
 
     def run(self, stop: threading.Event) -> None:
         throttled_log = ThrottledLog(log)
         if self._store.database.is_postgres and self._settings.storage.capacity is None:
             log.info("PostgreSQL does not tell its free space. Set storage.capacity to be warned before it is full.")
         while not stop.is_set():
+            pause = min(_EVERY, max(1, self._settings.timing.recovery / 2))
             try:
                 self.check(time.time())
+                pause = _EVERY_WITH_ROOM if self._is_calm else pause
             except StorageError as error:
                 throttled_log.log(logging.WARNING, f"The database's room cannot be checked or reported. {error}")
-            stop.wait(min(_EVERY, max(1, self._settings.timing.recovery / 2)))
+            stop.wait(pause)
 
     def check(self, now: float) -> None:
         database, clusters = self._store.database, self._clusters()
@@ -55,10 +60,13 @@ class SpaceMonitor:
         space = measure(database, self._settings.storage.capacity_bytes)
         if database.path is not None:
             reserve.adjust(database.path)
+        self._is_calm = False
         if not clusters:
             return
         self._recovered_since = min(self._recovered_since, now) if space.free_share >= RECOVERED else math.inf
         last = self._store.latest(incidents.DATABASE)
+        has_room = space.free is None or (space.free >= _ROOM and space.free_share >= RECOVERED)
+        self._is_calm = has_room and (last is None or last.state == "resolved")
         if change := self._change(space, last, clusters, now):
             self._store.commit_if_latest(change, last)
 

@@ -41,6 +41,7 @@ def test_nothing_is_written_until_a_lapsed_lock_is_taken_again(store, lapse):
             wait_until(lambda: commits(guarded), "the lock")
         finally:
             stop.set()
+            sole.wake()
             keeper.join()
         with pytest.raises(StorageError, match="Another firstfault watch"), store.watch_lock("uid:1"):
             pass
