@@ -148,6 +148,11 @@ class Correlator:
         """Says whether a tick has come, before which the cluster is only half read."""
         return self._view.started != NEVER
 
+    def next_deadline(self) -> float:
+        """Returns the time before which a tick changes no incident, unless another signal comes first."""
+        queue = self._queue
+        return self._view.now if queue.objects or queue.subjects or queue.roots else queue.next_deadline()
+
     def survey(self) -> HealthReport:
         """Returns all workloads' health at the last tick. It holds until the next signal and changes no incident."""
         return HealthReport(self._view, self._merger, self._lifecycle)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from ingest.signals import Signal
+from ingest.signals import Signal, Tick
 
 
 class SignalQueue:
@@ -24,6 +24,10 @@ class SignalQueue:
         self._filled = asyncio.Event()
         self._emptied = asyncio.Event()
         self._waiting = 0
+        self.has_news = asyncio.Event()
+        """Set unless the last signal that was put was a tick."""
+        self.needs_no_tick_until = 0.0
+        """The consumer may set this once it has read everything. It holds until the next signal."""
 
     def __len__(self) -> int:
         return len(self._signals)
@@ -67,5 +71,9 @@ class SignalQueue:
             else:
                 latest = signal.at
                 append(signal)
-        self._latest = latest
+        self._latest, self.needs_no_tick_until = latest, 0.0
+        if type(batch[-1]) is Tick:
+            self.has_news.clear()
+        else:
+            self.has_news.set()
         self._filled.set()

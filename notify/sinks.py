@@ -1,19 +1,19 @@
-"""Opens each target's sink, with the secrets from the environment. Loads slack-sdk only on use, as that is slow."""
+"""Opens each target's sink, with the secrets from the environment. Loads slack-sdk and rich only on use."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from typing import TYPE_CHECKING
-
-from rich.console import Console
 
 from notify.alerts.build import build_sink
 from notify.errors import NotifyError, RateLimited, Unavailable
 from notify.routing.targets import Target, Targets
 from notify.shadow import shadow_of
 from notify.sink import Sink
-from notify.terminal.sink import TerminalSink
 
 if TYPE_CHECKING:
+    from rich.console import Console
+
     from notify.slack.lookup import Directory
 
 log = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ class Sinks:
         self,
         targets: Targets,
         environ: Mapping[str, str],
-        console: Console,
+        console: "Callable[[], Console]",
         *,
         api_url: str | None = None,
         ca_file: str | None = None,
@@ -38,7 +38,7 @@ class Sinks:
         """Builds the sinks without making a request. Raises `NotifyError` for a secret that is missing or malformed."""
         self.targets = targets
         self.slack: Directory | None = None
-        self._console, self._ca_file, self._buttons = console, ca_file, buttons
+        self._console, self._ca_file, self._buttons = cache(console), ca_file, buttons
         self._webhook_url = secret(environ, "SLACK_WEBHOOK_URL")
         self._configured: dict[str, Sink] = {}
         if not targets.shadow:
@@ -60,7 +60,9 @@ class Sinks:
             from notify.slack.webhook import SlackWebhook
 
             return SlackWebhook(self._webhook_url, self._ca_file)
-        return TerminalSink(self._console)
+        from notify.terminal.sink import TerminalSink
+
+        return TerminalSink(self._console())
 
     def remember_channels(self, stored: Mapping[str, str]) -> None:
         """Takes the IDs that destinations had at their last messages, for the names that Slack no longer lists."""

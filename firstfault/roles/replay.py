@@ -34,7 +34,7 @@ def replay(paths: Sequence[Path], settings: Settings, *, db: str | None, send: b
 def sinks_for(settings: Settings, *, send: bool) -> Sinks:
     """Returns only the default target: a recording must not page anyone, or write to a namespace's owner."""
     if not send:
-        return Sinks(Targets(), {}, console())
+        return Sinks(Targets(), {}, console)
     sinks = destinations.only_slack(settings)
     if sinks.targets.default.service == "terminal":
         raise UsageError("--send has nowhere to send to. Set SLACK_BOT_TOKEN and a channel, or SLACK_WEBHOOK_URL.")

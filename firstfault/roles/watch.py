@@ -13,6 +13,7 @@ from firstfault.errors import UsageError
 from firstfault.pipeline import Pipeline
 from firstfault.pipeline.stored import resume, retry_storage
 from firstfault.runtime import destinations, metrics
+from firstfault.runtime.child_process import in_child
 from firstfault.runtime.cluster_watch import LISTING, STALE, STARTING, ClusterWatch, describe_scope, watch_metrics
 from firstfault.runtime.delivery import Delivery
 from firstfault.runtime.heartbeat import Heartbeat
@@ -20,10 +21,16 @@ from firstfault.runtime.local_health import LocalHealth
 from firstfault.runtime.probes import Mount, Probes, address_of, serving
 from firstfault.runtime.supervisor import in_thread, run_until_signal
 from firstfault.settings import Settings
+from ingest.cluster.auth.credentials import read_login
+from ingest.cluster.auth.locate import find_files
+from ingest.cluster.auth.login import Login
 from ingest.cluster.connection import Connection, connect
+from ingest.signals import Tick
 from notify.sinks import Sinks
+from storage import schema
 from storage.coordination.watch_lock import WatchLock
 from storage.db import engines, reserve
+from storage.db.database import Database
 from storage.store import Store
 
 log = logging.getLogger(__name__)
@@ -74,16 +81,31 @@ def watch(settings: Settings, *, shadow: bool = False) -> None:
         raise UsageError("web.enabled needs an address to serve the page on. Give one with --listen, such as 8080.")
     sinks = destinations.sinks(settings, shadow=shadow, buttons=bool(destinations.app_token()))
     heartbeat = None if shadow else Heartbeat.from_environment(settings.ca_file)
-    run_until_signal(_start(settings, sinks, heartbeat))
+    login = in_child(partial(read_login, find_files(settings.kubeconfig_path, settings.context), settings.context))
+    run_until_signal(_start(settings, login, sinks, heartbeat))
 
 
-async def _start(settings: Settings, sinks: Sinks, heartbeat: Heartbeat | None) -> None:
-    async with connect(settings.kubeconfig_path, settings.context) as connection:
+async def _start(settings: Settings, login: Login, sinks: Sinks, heartbeat: Heartbeat | None) -> None:
+    async with connect(settings.kubeconfig_path, settings.context, login=login) as connection:
         await asyncio.to_thread(sinks.check)
         if path := engines.file_of(engines.parse(settings.db)):
             reserve.adjust(path)  # On a disk that has filled meanwhile, SQLite could not open the database.
+        _migrate_in_child(settings.db)
         with Store.open(settings.db) as store, _lock_cluster(settings, connection, store) as locked:
             await _run(settings, connection, locked, sinks, heartbeat)
+
+
+def _migrate_in_child(url: str) -> None:
+    """Keeps Alembic out of this process. No connection may be open while it forks."""
+
+    def upgrade() -> None:
+        with contextlib.closing(Database(url, create=True)) as database:
+            schema.upgrade(database)
+
+    with contextlib.closing(Database(url, create=True)) as database:
+        is_pending = schema.pending_migration(database) is not None
+    if is_pending:
+        in_child(upgrade)
 
 
 @contextlib.contextmanager
@@ -125,7 +147,7 @@ async def _run(
     pages = _pages(store, settings, workloads)
     async with serving(settings.listen, health.probes(), pages), asyncio.TaskGroup() as tasks:
         for lock in locks:
-            tasks.create_task(in_thread(lock.keep))
+            tasks.create_task(in_thread(lock.keep, lock.wake))
         tasks.create_task(delivery.run_cluster(cluster, store))
         tasks.create_task(delivery.run_shared_jobs())
         if heartbeat is not None:
@@ -146,8 +168,9 @@ def _pages(store: Store, settings: Settings, workloads: LocalHealth) -> Mount | 
 
 async def _correlate(pipeline: Pipeline, store: Store, health: WatchHealth) -> None:
     """Feeds the pipeline and commits. While the database is down, the queue fills and holds the watcher back."""
+    queue = health.watch.queue
     while True:
-        signals = await health.watch.queue.get()
+        signals = await queue.get()
         pipeline.feed(signals)
         health.signals += len(signals)
         if pipeline.is_due:
@@ -155,4 +178,6 @@ async def _correlate(pipeline: Pipeline, store: Store, health: WatchHealth) -> N
             pipeline.committed()
             health.committed_at = time.monotonic()
             health.delivery.wake()
+        if type(signals[-1]) is Tick and not len(queue):
+            queue.needs_no_tick_until = pipeline.correlator.next_deadline()
         health.watch.note_listing(signals, "Faults are now being judged.")

@@ -1,15 +1,18 @@
 """Builds the targets and their sinks from the settings and the environment."""
 
 import os
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from firstfault.commands.output import console
 from firstfault.errors import UsageError
 from firstfault.settings import Settings
 from notify.routing.settings import Escalation
 from notify.routing.targets import Targets
 from notify.sinks import Sinks, secret
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 
 def targets(settings: Settings, *, shadow: bool = False) -> Targets:
@@ -39,12 +42,18 @@ def app_token() -> str:
 def sinks(settings: Settings, *, shadow: bool = False, buttons: bool = False) -> Sinks:
     available = targets(settings, shadow=shadow)
     found = Sinks(
-        available, os.environ, console(), api_url=settings.slack.api_url, ca_file=settings.ca_file, buttons=buttons
+        available, os.environ, _console, api_url=settings.slack.api_url, ca_file=settings.ca_file, buttons=buttons
     )
     check_reach(settings, available)
     if buttons and not shadow and found.slack is None:
         raise UsageError("SLACK_APP_TOKEN is set, but buttons need the bot too. Set SLACK_BOT_TOKEN and a channel.")
     return found
+
+
+def _console() -> "Console":
+    from firstfault.commands.output import console
+
+    return console()
 
 
 def only_slack(settings: Settings, *, buttons: bool = False) -> Sinks:

@@ -3,6 +3,7 @@
 import asyncio
 import copy
 import os
+import socket
 import ssl
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
@@ -12,11 +13,11 @@ from urllib.request import getproxies
 
 import aiohttp
 import msgspec
-from kubernetes.client.rest import should_bypass_proxies
 from yarl import URL
 
-from ingest.cluster.auth.credentials import Credentials
-from ingest.cluster.auth.kubeconfig import Profile, find_files
+from ingest.cluster.auth.credentials import Credentials, Profile
+from ingest.cluster.auth.locate import find_files
+from ingest.cluster.auth.login import Login
 from ingest.cluster.auth.restrictions import is_loopback
 from ingest.cluster.errors import ClusterError, RequestError
 from ingest.decode import wire
@@ -42,17 +43,17 @@ class TooLargeError(RequestError):
 
 
 class Connection:
-    def __init__(self, session: aiohttp.ClientSession, credentials: Credentials, profile: Profile) -> None:
+    def __init__(self, session: aiohttp.ClientSession, credentials: Credentials, login: Login) -> None:
         self._session = session
         self._credentials = credentials
-        self._url = _address(profile.server, "server").with_user(None)
-        self._proxy = proxy_for(self._url, profile.proxy)
-        self.context = profile.context
+        self._url = _address(login.server, "server").with_user(None)
+        self._proxy = proxy_for(self._url, login.proxy)
+        self.context = login.context
         """The context in use, or None inside a pod."""
         self.server = str(self._url).rstrip("/")
         self.identities: tuple[str, ...] = (f"server:{self.server}",)
         """Stable names for this cluster, best first."""
-        self._watches: set[aiohttp.StreamReader] = set()
+        self._watches: dict[aiohttp.StreamReader, socket.socket | None] = {}
         self._is_dedicated = False
         self._kept_tls: ssl.SSLContext | None = None
 
@@ -69,6 +70,10 @@ class Connection:
         for stream in self._watches:
             stream.set_exception(RequestError(why))
 
+    def socket_of(self, stream: aiohttp.StreamReader) -> socket.socket | None:
+        """Returns the socket of an answer that is being read with `quiet`, unless all of it has arrived."""
+        return None if stream.is_eof() else self._watches[stream]
+
     @asynccontextmanager
     async def open(
         self, path: str, query: Query | None = None, *, timeout: float, quiet: float = 0, accept: str = JSON
@@ -84,11 +89,12 @@ class Connection:
                     raise await _refusal(response, timeout)
                 answered = True
                 if quiet:
-                    self._watches.add(response.content)
+                    transport = response.connection and response.connection.transport
+                    self._watches[response.content] = transport.get_extra_info("socket") if transport else None
                 try:
                     yield response.content
                 finally:
-                    self._watches.discard(response.content)
+                    self._watches.pop(response.content, None)
         except ClusterError as error:
             raise RequestError(str(error), 401) from None
         except TimeoutError:
@@ -114,9 +120,9 @@ class Connection:
         self, path: str, query: Query | None, timeout: float, quiet: float, accept: str
     ) -> aiohttp.ClientResponse:
         async def send(profile: Profile) -> aiohttp.ClientResponse:
-            headers = [("Accept", accept), *profile.impersonation]
+            headers = [("Accept", accept), *profile.login.impersonation]
             headers += [("Authorization", profile.authorization)] if profile.authorization else []
-            # Each renewal brings a new TLS context, and aiohttp has separate sockets for each. A socket that is to be
+            # A renewal may bring a new TLS context, and aiohttp has separate sockets for each. A socket that is to be
             # kept therefore stays with its context until that fails.
             tls, self._kept_tls = self._kept_tls or profile.tls, None
             async with asyncio.timeout(timeout):
@@ -127,7 +133,7 @@ class Connection:
                     allow_redirects=False,
                     proxy=self._proxy,
                     ssl=tls,
-                    server_hostname=profile.tls_server_name if self._url.scheme == "https" else None,
+                    server_hostname=profile.login.tls_server_name if self._url.scheme == "https" else None,
                     timeout=aiohttp.ClientTimeout(total=None, sock_read=timeout + quiet),
                 )
             if self._is_dedicated and response.status != 401:
@@ -148,13 +154,21 @@ class Connection:
 
 @asynccontextmanager
 async def connect(
-    kubeconfig: Path | None = None, context: str | None = None, *, timeout: float = 15, plugin_timeout: float = 30
+    kubeconfig: Path | None = None,
+    context: str | None = None,
+    *,
+    timeout: float = 15,
+    plugin_timeout: float = 30,
+    login: Login | None = None,
 ) -> AsyncIterator[Connection]:
-    """Connects to the cluster. Raises `ClusterError` unless the server answers and accepts the credentials."""
-    credentials = Credentials(find_files(kubeconfig, context), context, plugin_timeout)
+    """Connects to the cluster. Raises `ClusterError` unless the server answers and accepts the credentials.
+
+    With `login`, a reading of that kubeconfig, the kubernetes client is loaded only if the files change.
+    """
+    credentials = Credentials(find_files(kubeconfig, context), context, plugin_timeout, login)
     profile = await credentials.current()
     async with _session() as session:
-        connection = Connection(session, credentials, profile)
+        connection = Connection(session, credentials, profile.login)
         if uid := await _cluster_uid(connection, timeout):
             connection.identities = (f"uid:{uid}", *connection.identities)
         yield connection
@@ -227,8 +241,10 @@ def describe_error(error: Exception) -> str:
 def proxy_for(server: URL, proxy: str | None = None) -> URL | None:
     """Returns the given proxy, or else the environment's. As in kubectl, the latter skips loopback."""
     ambient = getproxies()
-    if not (proxy or is_loopback(server.host or "") or should_bypass_proxies(str(server), ambient.get("no", ""))):
-        proxy = ambient.get(server.scheme)
+    if not proxy and server.scheme in ambient and not is_loopback(server.host or ""):
+        from kubernetes.client.rest import should_bypass_proxies
+
+        proxy = None if should_bypass_proxies(str(server), ambient.get("no", "")) else ambient[server.scheme]
     return _address(proxy if "://" in str(proxy) else f"http://{proxy}", "proxy") if proxy else None
 
 

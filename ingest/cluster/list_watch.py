@@ -4,9 +4,12 @@ import asyncio
 import random
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+
+from aiohttp import StreamReader
 
 from ingest.cluster.connection import Connection, TooLargeError
 from ingest.cluster.errors import RequestError
@@ -165,12 +168,23 @@ class ListWatcher:
                     raise self._closed_at_once()
                 await read(chunk or b"")
             await self._watch_confirmed()
-            while chunk := await stream.readany():
-                await read(chunk)
+            await self._follow(stream, read)
         if reader.missed:
             self._listed_path = None
         if time.monotonic() < confirmed_at:
             await asyncio.sleep(tuning.first_retry)
+
+    async def _follow(self, stream: StreamReader, read: Callable[[bytes], Awaitable[None]]) -> None:
+        """Reads a watch to its end. What follows a line soon after is read in batches, by the next tick."""
+        connection, batching = self._context.connection, self._context.sync_state.batching
+        socket = connection.socket_of(stream)
+        if socket is not None:
+            # The socket then goes back to the pool, and another request's answer must not be held.
+            stream.on_eof(partial(batching.release, socket))
+        while chunk := await stream.readany():
+            if socket is not None and not stream.is_eof():
+                batching.hold(socket)
+            await read(chunk)
 
     def _closed_at_once(self) -> RequestError:
         self._empty_watches += 1
@@ -196,6 +210,8 @@ class ListWatcher:
         self._context.observe(signals)
         if self._observe:
             self._observe(signals, listed=listed)
+        if signals:
+            await self._context.sync_state.end_rest()
         await self._context.queue.put(signals)
 
 

@@ -22,6 +22,8 @@ class Tuning(Struct, frozen=True, kw_only=True):
     """Holds the watcher's timeouts and limits. Times are in seconds."""
 
     tick: float = 0.25
+    rest: float = 10
+    """The longest time between ticks, while nothing happens and the consumer has said that it needs none."""
     answer: float = 20
     """How long the server may take to begin an answer, or pause within one."""
     watch: int = 60

@@ -4,8 +4,10 @@ import asyncio
 import logging
 import time
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from math import inf
 
+from ingest.cluster.batching import Batching
 from ingest.cluster.errors import RequestError
 from ingest.cluster.options import Tuning
 from ingest.cluster.scopes import is_of_events, is_of_node_events
@@ -30,6 +32,8 @@ class SyncState:
         self._holds: dict[Scope, float] = {}
         self._behind = False
         self._last_page_at = 0.0
+        self._rests_until = 0.0
+        self.batching = Batching()
         self._logged_forbidden: set[str] = set()
         self.lost: dict[Scope, LostSight] = {}
         self.forbidden: set[Scope] = set()
@@ -105,7 +109,10 @@ class SyncState:
     async def send_ticks(self) -> None:
         tuning, awake = self._tuning, time.time()
         while True:
+            self.batching.resume()
             await asyncio.sleep(tuning.tick)
+            await self.batching.let_through()
+            await self._rest()
             # A laptop wakes with dead connections. The keepalive finds that out, but only at its next probe.
             while time.time() > awake + _SUSPEND_GAP:
                 awake = time.time() + tuning.patience + tuning.settle
@@ -114,11 +121,36 @@ class SyncState:
             while self._behind:
                 self._behind = False
                 await asyncio.sleep(_POLL_INTERVAL)
-            now = time.monotonic()
-            if not self._queue.backed_up and all(until < now for until in self._holds.values()):
-                self.ticked_at = time.time()
-                await self._queue.put([Tick(self.ticked_at)])
+            await self._tick(time.time())
             awake = time.time()
+
+    async def end_rest(self) -> None:
+        """Sends the last of the ticks that a rest has left out, since it tells what came first: a crash or a deletion.
+
+        Call it before a watch's signals are queued.
+        """
+        until, self._rests_until, now = self._rests_until, 0.0, time.time()
+        if now < until and not self._queue.has_news.is_set():
+            await self._tick(now - self._tuning.tick / 2)
+
+    async def _rest(self) -> None:
+        """Leaves ticks out until a signal comes or the consumer needs one."""
+        now = time.time()
+        until = min(self._queue.needs_no_tick_until, now + self._tuning.rest)
+        if until > now:
+            self._rests_until = until
+            with suppress(TimeoutError):
+                async with asyncio.timeout(until - now):
+                    await self._queue.has_news.wait()
+            self._rests_until = 0.0
+            if self._queue.has_news.is_set():
+                await asyncio.sleep(self._tuning.tick / 2)  # One change seldom comes alone.
+
+    async def _tick(self, at: float) -> None:
+        now = time.monotonic()
+        if not self._queue.backed_up and all(until < now for until in self._holds.values()):
+            self.ticked_at = at
+            await self._queue.put([Tick(at)])
 
 
 def is_optional(scope: Scope) -> bool:

@@ -80,7 +80,8 @@ class Watcher:
             self._observe,
         )
         self._log_tails = LogTails(self._context, logs)
-        self._pollers: Sequence[Poller] = (self._log_tails, LogPoller(self._context, logs, self._runs), *pollers)
+        self._log_poller = LogPoller(self._context, logs, self._runs)
+        self._pollers: Sequence[Poller] = (self._log_tails, self._log_poller, *pollers)
         self._list_watchers: dict[Scope, ListWatcher] = {}
         self._decoders: dict[str, Decoder] = {}
         self._reported: dict[str, int] = {}
@@ -139,6 +140,8 @@ class Watcher:
     def _observe(self, signals: list[Signal]) -> None:
         self._owner_kinds.observe(signals)
         self._runs.observe(signals)
+        if self._runs.ungrouped:
+            self._log_poller.wake()
 
     def _report_skips(self) -> None:
         skipped = {what: self.counts[name] for name, what in _SKIPS.items() if self.counts[name]}

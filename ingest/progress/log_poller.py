@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from contextlib import suppress
 from heapq import heappop, heappush
 from itertools import count
 
@@ -31,6 +32,7 @@ class LogPoller:
         self._runs = runs
         self._due: list[tuple[float, int, RunProgress]] = []
         self._order = count()
+        self._woken = asyncio.Event()
         self._awaited: set[RunProgress] = set()
         self._next_request = 0.0
         self._forbidden_until: dict[str, float] = {}
@@ -45,6 +47,7 @@ class LogPoller:
         room = asyncio.Semaphore(context.tuning.polls_at_once)
         async with asyncio.TaskGroup() as tasks:
             while True:
+                await self._wait_for_work()
                 await asyncio.sleep(context.tuning.tick)
                 for new in self._runs.regroup() if context.sync_state.ticked_at else ():
                     self._awaited.add(new)
@@ -56,7 +59,23 @@ class LogPoller:
                     if self._runs.ungrouped:
                         break
 
+    def wake(self) -> None:
+        """Makes `run` look at the pods that have changed."""
+        self._woken.set()
+
+    async def _wait_for_work(self) -> None:
+        """Returns when a pod has changed, or when the next poll is a tick away."""
+        while not self._runs.ungrouped:
+            left = self._due[0][0] - time.monotonic() - self._context.tuning.tick if self._due else None
+            if left is not None and left <= 0:
+                return
+            self._woken.clear()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(left):
+                    await self._woken.wait()
+
     def _schedule(self, run: RunProgress, delay: float) -> None:
+        self.wake()
         heappush(self._due, (time.monotonic() + delay, next(self._order), run))
 
     async def _poll(self, run: RunProgress) -> None:

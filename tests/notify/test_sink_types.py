@@ -55,7 +55,7 @@ def chat(terminal, monkeypatch):
     """Routes everything to a chat sink, and yields the server behind it."""
     monkeypatch.setitem(SINK_TYPES, ChatSettings, ChatSink)
     with FakeService() as server:
-        sinks = Sinks(Targets(sinks=[ChatSettings(name="ml", url=server.url)]), {}, Console())
+        sinks = Sinks(Targets(sinks=[ChatSettings(name="ml", url=server.url)]), {}, Console)
         policy = Policy(routes=(Route(to="ml"),))
         terminal.delivery = DeliveryService(terminal.store, "prod", policy, sinks, clock=terminal.clock)
         yield server

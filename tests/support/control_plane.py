@@ -14,7 +14,7 @@ from typing import Any
 import pytest
 import urllib3
 
-from ingest.cluster.auth.kubeconfig import read_profile
+from ingest.cluster.auth.kubeconfig import read_login
 from tests.support import kube_servers
 from tests.support.waiting import wait_until
 
@@ -32,8 +32,8 @@ class ControlPlane:
         self._kinds: dict[str, Mapping[str, Any]] = {"pod": {"apiVersion": "v1", "kind": "Pod"}}
         """An object of each kind that has been written, by the name that `set_status` takes."""
         with _READING:
-            self._profile = read_profile([kubeconfig], None)
-        self._pool = urllib3.PoolManager(ssl_context=self._profile.tls, timeout=120, maxsize=16)
+            self._login = read_login([kubeconfig], None)
+        self._pool = urllib3.PoolManager(ssl_context=self._login.new_tls(), timeout=120, maxsize=16)
 
     def kubectl(self, *args: str, input: str | None = None, check: bool = True) -> subprocess.CompletedProcess[str]:
         cache = self.kubeconfig.parent / "kubectl-cache"
@@ -155,9 +155,8 @@ class ControlPlane:
 
     def _request(self, method: str, path: str, headers: Mapping[str, str] = {}, body: str | None = None) -> Any:
         """For what the tests do most often, since kubectl is slow to start."""
-        profile = self._profile
-        login = {"Authorization": profile.authorization} if profile.authorization else {}
-        return self._pool.request(method, profile.server + path, body=body, headers={**headers, **login})
+        login = {"Authorization": self._login.authorization} if self._login.authorization else {}
+        return self._pool.request(method, self._login.server + path, body=body, headers={**headers, **login})
 
 
 @contextmanager

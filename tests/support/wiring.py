@@ -38,5 +38,7 @@ def wire(
     targets = Targets(
         channel=channel, webhook=bool(webhook_url), slack_logs=settings.slack.logs, sinks=settings.sinks, shadow=shadow
     )
-    sinks = Sinks(targets, env, console or Console(), api_url=api_url, ca_file=settings.ca_file, buttons=buttons)
+    sinks = Sinks(
+        targets, env, lambda: console or Console(), api_url=api_url, ca_file=settings.ca_file, buttons=buttons
+    )
     return sinks, settings.policy(buttons=buttons)

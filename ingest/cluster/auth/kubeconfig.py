@@ -8,7 +8,6 @@ import re
 import ssl
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -22,24 +21,9 @@ from kubernetes.config.kube_config import ConfigNode, KubeConfigLoader, KubeConf
 
 from ingest.cluster.auth import locate
 from ingest.cluster.auth.exec_plugin import ExecPlugin
-from ingest.cluster.auth.restrictions import EntryError, Headers, check_entries, impersonation_headers
+from ingest.cluster.auth.login import Login
+from ingest.cluster.auth.restrictions import EntryError, check_entries, impersonation_headers
 from ingest.cluster.errors import ClusterError
-
-
-@dataclass(frozen=True)
-class Profile:
-    """Holds the server address and credentials from one reading of the kubeconfig or service account."""
-
-    context: str | None
-    server: str
-    tls: ssl.SSLContext
-    tls_server_name: str | None
-    proxy: str | None = field(repr=False)
-    authorization: str | None = field(repr=False)
-    plugin: ExecPlugin | None
-    rotates: bool
-    """Whether the token comes from somewhere that changes by itself."""
-    impersonation: Headers = ()
 
 
 class _Loader(KubeConfigLoader):
@@ -94,34 +78,26 @@ class _Loader(KubeConfigLoader):
         return dict(node.value) if node else {}
 
     @property
-    def rotates(self) -> bool:
-        return any(key in (self._user or ()) for key in ("tokenFile", "auth-provider"))
+    def token_file(self) -> Path | None:
+        node: Any = self._user
+        name = None if "auth-provider" in self.user or self.plugin else self.user.get("tokenFile")
+        return Path(os.path.normpath(Path(node.path).absolute().parent / name)) if name else None
 
 
-def find_files(kubeconfig: Path | None, context: str | None) -> list[Path]:
-    """Returns the kubeconfig files to read. An empty list stands for the pod's service account."""
-    if kubeconfig is not None:
-        if not os.path.isfile(os.path.expanduser(kubeconfig)):
-            raise ClusterError(f"There is no kubeconfig at {kubeconfig}. Check the path given with --kubeconfig.")
-        return [kubeconfig.expanduser()]
-    files = locate.kubeconfig_files()
-    if not files and (context or not locate.in_pod()):
-        looked = os.environ.get("KUBECONFIG") or "~/.kube/config"
-        raise ClusterError(f"There is no kubeconfig at {looked}. Name one with --kubeconfig or KUBECONFIG.")
-    return files
-
-
-def read_profile(files: Sequence[Path], context: str | None) -> Profile:
+def read_login(files: Sequence[Path], context: str | None) -> Login:
     """Reads the address and credentials. Blocks, on the network too if an auth provider renews its token."""
     client: Any = Configuration()
     if not files:
-        with _explained("The pod's service account", "Check that its token is mounted."):
-            token, authority = (str(locate.SERVICE_ACCOUNT / name) for name in ("token", "ca.crt"))
-            InClusterConfigLoader(token, authority).load_and_set(client)  # type: ignore[no-untyped-call]
-            return _profile(client, None, proxy=None, plugin=None, rotates=True)
+        origin, remedy = "The pod's service account", "Check that its token is mounted."
+        with _explained(origin, remedy):
+            token, authority = (locate.SERVICE_ACCOUNT / name for name in ("token", "ca.crt"))
+            InClusterConfigLoader(str(token), str(authority)).load_and_set(client)  # type: ignore[no-untyped-call]
+            return _login(client, {}, origin=origin, remedy=remedy, token_file=token)
     names = os.pathsep.join(map(str, files))
-    # The client writes embedded keys to files. Here they last only until the TLS context has read them.
-    with _explained(f"The kubeconfig {names}", "Mend it, or fetch a new one."), TemporaryDirectory() as scratch:
+    origin, remedy = f"The kubeconfig {names}", "Mend it, or fetch a new one."
+    # The client writes embedded keys to files. Here they last only until they are read back.
+    with _explained(origin, remedy), TemporaryDirectory() as scratch:
+        sources = {file: file.read_bytes() for file in files}
         filled = os.pathsep.join(str(file) for file in files if file.stat().st_size)  # kubectl allows empty ones
         merger: Any = KubeConfigMerger(filled)  # type: ignore[no-untyped-call]
         context = _choose_context(merger, context, names)
@@ -137,9 +113,21 @@ def read_profile(files: Sequence[Path], context: str | None) -> Profile:
         impersonation = impersonation_headers(loader.user)
         client.host = ""  # the client's default is localhost, which nobody asked for
         loader.load_and_set(client)
-        proxy = loader.cluster.get("proxy-url")
-        profile = _profile(client, context, proxy=proxy, plugin=loader.plugin, rotates=loader.rotates)
-        return replace(profile, impersonation=impersonation)
+        login = _login(
+            client,
+            sources,
+            origin=origin,
+            remedy=remedy,
+            context=context,
+            token_file=loader.token_file,
+            has_provider="auth-provider" in loader.user,
+            plugin=loader.plugin,
+            proxy=loader.cluster.get("proxy-url"),
+            impersonation=impersonation,
+        )
+    for embedded in [path for path in sources if path not in files and not path.exists()]:
+        del login.sources[embedded]
+    return login
 
 
 def _check_unique(merger: Any, context: dict[str, Any]) -> None:
@@ -163,21 +151,24 @@ def _choose_context(merger: Any, context: str | None, names: str) -> str:
     raise ClusterError(f"The kubeconfig {names} {problem}. {remedy}")
 
 
-def _profile(
-    client: Any, context: str | None, *, proxy: str | None, plugin: ExecPlugin | None, rotates: bool
-) -> Profile:
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    if not client.verify_ssl:
-        tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
-    elif client.ssl_ca_cert:
-        tls.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # Go trusts an intermediate authority too
-        tls.load_verify_locations(client.ssl_ca_cert)
-    else:
-        tls.load_default_certs()
-    if client.cert_file:
-        tls.load_cert_chain(client.cert_file, client.key_file, password="")  # never prompt
-    authorization = client.api_key.get("BearerToken", "").strip() or None
-    return Profile(context, client.host, tls, client.tls_server_name, proxy, authorization, plugin, rotates)
+def _login(client: Any, sources: dict[Path, bytes], **fields: Any) -> Login:
+    """Returns what the client was told, and adds the files that this names to `sources`."""
+
+    def read(*names: str | None) -> bytes | None:
+        contents = {Path(name): Path(name).read_bytes() for name in names if name}
+        sources.update(contents)
+        return b"\n".join(contents.values()) if names[0] else None
+
+    return Login(
+        sources=sources,
+        server=client.host,
+        verifies=client.verify_ssl,
+        authority=read(client.ssl_ca_cert),
+        certificate=read(client.cert_file, client.key_file),
+        tls_server_name=client.tls_server_name,
+        authorization=client.api_key.get("BearerToken", "").strip() or None,
+        **fields,
+    )
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from base64 import urlsafe_b64encode
 import pytest
 from aiohttp import web
 
-from ingest.cluster.auth.kubeconfig import read_profile
+from ingest.cluster.auth.kubeconfig import read_login
 from ingest.cluster.connection import connect
 from ingest.cluster.errors import ClusterError
 from ingest.kinds import EVENT, NODE, POD
@@ -106,7 +106,7 @@ PLUGIN = {"apiVersion": "client.authentication.k8s.io/v1", "command": "./absent"
 def test_what_cannot_be_obeyed_is_an_error(tmp_path, cluster_entry, user, complaint):
     kubeconfig = write_kubeconfig(tmp_path / "config", {"server": "https://127.0.0.1"} | cluster_entry, user)
     with pytest.raises(ClusterError, match=complaint):
-        read_profile([kubeconfig], None)
+        read_login([kubeconfig], None)
 
 
 def test_a_user_that_is_given_twice_is_an_error(tmp_path):
@@ -115,7 +115,7 @@ def test_a_user_that_is_given_twice_is_an_error(tmp_path):
     config["users"].append({"name": "test", "user": {"token": "t", "as": "ana"}})
     kubeconfig.write_text(json.dumps(config))
     with pytest.raises(ClusterError, match="more than one user named 'test'"):
-        read_profile([kubeconfig], None)
+        read_login([kubeconfig], None)
 
 
 @pytest.mark.parametrize("scheme", ["", "HTTPS://"])
