@@ -9,7 +9,19 @@ from tempfile import TemporaryDirectory
 
 from tests.support.ambient import ambient_names, home_at
 
-GROUPS = ("startup", "logs", "throughput", "memory", "growth", "latency", "attempts", "bad_nodes", "hangs", "cases")
+GROUPS = (
+    "startup",
+    "logs",
+    "throughput",
+    "watch",
+    "memory",
+    "growth",
+    "latency",
+    "attempts",
+    "bad_nodes",
+    "hangs",
+    "cases",
+)
 """Each is a module with `figures(quick)`. With `quick` it takes small loads, and leaves out what has none."""
 
 

@@ -13,9 +13,12 @@ _SPAN = 900
 
 
 def figures(quick: bool) -> Iterator[Figure]:
+    if quick:
+        yield _peak(Shape(pods=1_000, trials=0), 160)
+        return
     yield _peak(Shape(pods=5_000, trials=0), 160)
     yield _peak(Shape(pods=5_000), 160)
-    yield _peak(Shape(pods=150_000, lifetime=4 * 3600), 500)
+    yield _peak(Shape(pods=150_000, lifetime=4 * 3600), 400)
 
 
 def _peak(shape: Shape, most: int) -> Figure:

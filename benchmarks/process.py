@@ -16,6 +16,13 @@ from tests.support.program import Watch
 from tests.support.waiting import wait_until
 
 
+def cpu_of(pid: int) -> float:
+    """Returns the CPU seconds of all of a process's threads, in the kernel too, and of its children that have ended."""
+    fields = Path("/proc", str(pid), "stat").read_text().rpartition(")")[2].split()
+    own_clock = ~pid << 3 | 2  # As clock_getcpuclockid gives it. /proc counts only hundredths.
+    return time.clock_gettime(own_clock) + (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+
+
 class Process:
     def __init__(self, watch: Watch, db: str, slack: FakeSlack) -> None:
         self._proc = Path("/proc", str(watch.process.pid))
@@ -23,9 +30,7 @@ class Process:
 
     @property
     def cpu(self) -> float:
-        """Returns the CPU seconds of all its threads, in the kernel too."""
-        fields = (self._proc / "stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        return cpu_of(int(self._proc.name))
 
     @property
     def peak_megabytes(self) -> float:
@@ -41,10 +46,11 @@ class Process:
 
 
 @contextmanager
-def watching(kubeconfig: Path, *, budget: int = Policy().budget, **settings: object) -> Iterator[Process]:
+def watching(kubeconfig: Path, *, budget: int = Policy().budget, db: str = "", **settings: object) -> Iterator[Process]:
     """Starts `watch`, and yields once the cluster is listed."""
     with TemporaryDirectory() as folder, FakeSlack() as slack, ExitStack() as stack:
-        db, posting = f"{folder}/firstfault.db", {"channel": slack.channel, "api_url": slack.api_url, "budget": budget}
+        db = db or f"{folder}/firstfault.db"
+        posting = {"channel": slack.channel, "api_url": slack.api_url, "budget": budget}
         settings |= {"kubeconfig": str(kubeconfig), "db": db, "slack": posting}
         Path(folder, "firstfault.yaml").write_text(json.dumps(settings))
         watch = Watch(env={"SLACK_BOT_TOKEN": slack.token}, folder=Path(folder), fresh=True)

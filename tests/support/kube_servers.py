@@ -76,6 +76,12 @@ class Servers:
     def start(self, program: str, *flags: str) -> None:
         self._run([program, *(f"--{flag}" for flag in flags)])
 
+    def stop(self, *programs: str) -> None:
+        for program in programs:
+            process = self._running.pop(program)
+            process.kill()
+            process.wait()
+
     def serves(self, path: str) -> bool:
         for program, process in self._running.items():
             assert process.poll() is None, f"{program} stopped: see {self.kubeconfig.parent / program}.log"
