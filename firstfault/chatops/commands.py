@@ -50,7 +50,7 @@ _FORMS = {
     "silence end ID": "end one early",
 }
 _ACTS: dict[str, ActionKind] = {"ack": "acknowledged", "resolve": "resolved", "reopen": "reopened", "wrong": "wrong"}
-_NOT_IN_SLACK = ("db", "config", "json", "csv", "actor")
+_NOT_IN_SLACK = ("output", "everywhere", "db", "config", "json", "csv", "actor")
 _REPORT_FLAGS = {"-n": "namespace", "--namespace": "namespace", "--cluster": "cluster", "--week": "week"}
 _MOST = 1_000
 # What Slack and phones make of what was typed.

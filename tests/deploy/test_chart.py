@@ -2,12 +2,10 @@
 
 import json
 import os
-import re
 import tomllib
 from functools import cache
 
 import pytest
-import yaml
 
 from firstfault.runtime.database_space.advice import Invocation
 from firstfault.runtime.probes import address_of
@@ -252,12 +250,6 @@ def test_wrong_values_are_refused(values, complaint):
     done = helm("template", CHART, values=values)
     assert done.returncode
     assert complaint in done.stderr
-
-
-def test_the_manuals_examples_render_and_load(home):
-    examples = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/deployment.md").read_text(), re.DOTALL)
-    clusters = [settings_of(render(yaml.safe_load(each)), home).cluster for each in examples]
-    assert clusters == ["prod", None, None, "prod"]
 
 
 @pytest.mark.parametrize(("mode", "role"), [("embedded", "watch"), ("fleet", "serve")])

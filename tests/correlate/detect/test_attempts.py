@@ -3,6 +3,7 @@
 import msgspec
 import pytest
 
+from tests.support.examples import assert_printed, example
 from tests.support.objects import (
     DAY,
     GPU,
@@ -280,6 +281,15 @@ def test_an_incident_says_what_changed_since_the_last_good_run(schedule, edit, s
     bad = obj("Job", "nightly-2", owner=schedule, at=sim.now)
     run(sim.put(bad), "b", owner=bad, **edit)
     assert said in text_of(sim.put(failed(bad, sim.now)).wait(5).only)
+
+
+def test_the_manuals_example_of_a_change():
+    schedule = obj("CronJob", "nightly")
+    good, bad = obj("Job", "nightly-29811", owner=schedule), obj("Job", "nightly-29812", owner=schedule, at=START + DAY)
+    run(sim := Simulation(schedule, good), "a", 0, owner=good, image="etl:41")
+    sim.put(with_conditions(good, condition("Complete", sim.now))).wait(DAY)
+    run(sim.put(bad), "b", owner=bad, image="etl:42")
+    assert_printed(example("Since the last good run"), sim.put(failed(bad, sim.now)).wait(5).only.summary)
 
 
 def test_a_server_is_compared_with_the_revision_that_it_replaced():

@@ -3,6 +3,7 @@
 import pytest
 
 from benchmarks import bad_nodes
+from tests.support.examples import as_printed, assert_printed, example
 from tests.support.objects import (
     HOUR,
     START,
@@ -91,8 +92,7 @@ BLAMED = [("gpu-4", "node-unreliable", "open")]
 def test_a_node_that_kills_jobs_is_told_with_the_count_the_jobs_and_the_cordon():
     incident = killer().of("gpu-4")
     assert (incident.cause, incident.severity, incident.fixer) == ("node-unreliable", "warning", "platform")
-    assert incident.summary.startswith("6 jobs of 6 teams died on it in 576 GPU-hours")
-    assert "On the other nodes, none did in 2,880 GPU-hours." in incident.summary
+    assert_printed(example("6 jobs of 6 teams died on it in 576 GPU-hours"), as_printed(incident))
     assert incident.evidence[0].startswith("PyTorchJob rl/job")
     assert commands_of(incident)[-1] == "kubectl cordon gpu-4"
 

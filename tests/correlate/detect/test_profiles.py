@@ -11,6 +11,7 @@ from ingest.log_signals import log_tail
 from ingest.redact import clean, redact
 from ingest.signals import Listed, LostSight, Ref, Scope
 from tests.support.accessories import CONFLICT, VALUES, namespace, pod_default, profile, serving
+from tests.support.examples import assert_printed, example
 from tests.support.objects import HOUR, START, backing_off, condition, event, obj, pod, server, stamp, with_conditions
 from tests.support.program import run
 from tests.support.simulation import Simulation, commands_of, decode, text_of
@@ -166,7 +167,7 @@ def test_status_says_it_in_text_and_json(tmp_path):
     path = tmp_path / "all.json"
     path.write_text(json.dumps({"kind": "List", "items": [deployment, first, second, pod_default("lake", LAKE)]}))
     text = " ".join(run("status", "nb", "--from", path).stdout.split())
-    assert "- lake: applied to nb-0. - lake: not applied to nb-1. It selects lake=true" in text
+    assert_printed(example("- lake: not applied to nb-1. It selects lake=true"), text)
     listed = json.loads(run("status", "nb-1", "--from", path, "--json").stdout)["pod_defaults"]
     assert [(each["applied"], each["reason"], each["pods"]) for each in listed] == [(False, "selector", ["nb-1"])]
 

@@ -3,6 +3,7 @@
 import pytest
 
 from ingest.signals import KATIB_COLLECTOR
+from tests.support.examples import as_printed, assert_printed, example
 from tests.support.kubelet import Log
 from tests.support.objects import (
     GPU,
@@ -51,6 +52,7 @@ async def test_a_job_that_printed_every_5_s_is_an_incident_within_5_minutes():
     assert incident.summary == '64 GPUs are held. It printed every 5 s until 08:05:00 UTC: "step 780 loss 1.94".'
     assert incident.without_logs().summary == "64 GPUs are held. It printed every 5 s until 08:05:00 UTC."
     assert commands_of(incident)[0] == "kubectl logs train-master-0 -c main --timestamps --tail=50 -n ml"
+    assert_printed(example("has stopped making progress"), as_printed(incident))
 
 
 @pytest.mark.parametrize("text", ["step {} reward 0.3 collected 512 episodes\n", "[{}]\ttrain-auc:0.9\teval-auc:0.8\n"])

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from correlate.incident import Command, Ref
+from tests.support.examples import example
 from tests.support.fake_slack import FakeSlack
 from tests.support.faults import Faults
 from tests.support.incidents import LOGS, RAISE, opened, then
@@ -250,3 +251,12 @@ def test_an_act_on_the_command_line_shows_in_slack(on_call, slack):
     change, message = on_call.post("typed")
     assert on_call.run("ack", change.incident.id, "--as", "sam").returncode == 0
     shows(message, "Acknowledged by sam")
+
+
+def test_the_manuals_commands_are_understood(on_call, slack):
+    change, _ = on_call.post("documented", subject=Ref("apps", "Deployment", "vision", "documented"))
+    blanks = {"ID": change.incident.id, "NAMESPACE": "vision", "NAME": "documented", "WEEK": "this", "CLUSTER": "prod"}
+    for line in example("/firstfault handover").splitlines():
+        typed = re.sub(r"[][]|  +\(.*", "", line.removeprefix("/firstfault "))
+        answer = ask(slack, re.sub("|".join(blanks), lambda blank: blanks[blank[0]], typed))
+        assert not re.search("not understood|The filters are|Give ", answer), typed

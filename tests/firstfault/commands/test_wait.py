@@ -15,6 +15,8 @@ from tests.support.program import Running
 from tests.support.side_by_side import side_by_side
 from tests.support.waiting import wait_until
 
+NODE = "waiting"
+
 
 class Scene:
     def __init__(self, cluster, folder):
@@ -41,7 +43,7 @@ class Scene:
         return json.loads("\n".join(lines[lines.index("{") : lines.index("}") + 1]))
 
     def submit(self, **more):
-        pod = {"restartPolicy": "Never", "nodeName": "nowhere", "containers": [{"name": "main", "image": "a:1"}]}
+        pod = {"restartPolicy": "Never", "nodeName": NODE, "containers": [{"name": "main", "image": "a:1"}]}
         metadata = {"name": "train", "namespace": self.namespace}
         if more.get("suspend"):
             metadata["labels"] = {"kueue.x-k8s.io/queue-name": "gpus"}
@@ -157,7 +159,15 @@ def loses_the_server_for_good(scene):
 
 @pytest.fixture(scope="module")
 def outcomes(request, cluster):
-    return side_by_side(request, lambda scenario, folder: scenario(Scene(cluster, folder)))
+    cluster.add_node(NODE, taints=[{"key": NODE, "effect": "NoSchedule"}])
+
+    def play(scenario, folder):
+        scene = Scene(cluster, folder)
+        scenario(scene)
+        cluster.kubectl("delete", "jobs", "--all", "-n", scene.namespace)
+
+    yield side_by_side(request, play)
+    cluster.kubectl("delete", "node", NODE)
 
 
 @pytest.mark.parametrize(

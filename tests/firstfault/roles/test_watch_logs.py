@@ -8,6 +8,7 @@ from aiohttp import web
 
 from tests.support import torchrun
 from tests.support.api_proxy import api_proxy_in_thread
+from tests.support.examples import assert_printed, example
 from tests.support.fake_slack import FakeSlack
 from tests.support.faults import TIMING
 from tests.support.objects import stamp
@@ -75,6 +76,7 @@ def test_the_root_cause_of_a_torchrun_failure_reaches_slack_and_a_recording(clus
     assert not [noise for noise in ("ChildFailedError", "closed by peer", "site-packages") if noise in shown]
     (incident,) = json.loads(run("explain", "--json", "saved.jsonl").stdout)["incidents"]
     assert (ERROR in incident["summary"], incident["summary"] in shown) == (True, True)
+    assert_printed(example("bert-worker-7 failed first"), " - ".join([incident["summary"], *incident["evidence"]]))
     assert "step 7 loss" not in (home / "saved.jsonl").read_text()
 
 

@@ -8,6 +8,7 @@ from notify.errors import NotifyError
 from notify.views import Link
 from storage.incidents.actions import Action, ActiveActions
 from tests.notify.alerts.samples import alert, webhook_sink
+from tests.support.examples import example
 from tests.support.fake_receiver import FakeReceiver
 from tests.support.incidents import T0
 from tests.support.manual import section
@@ -65,9 +66,9 @@ def test_the_standard_library_verifies_a_delivery(receiver):
 
 @pytest.mark.parametrize("secret", [FakeReceiver.secret, "a plain sécret"])
 def test_the_manuals_example_verifies_a_delivery(receiver, secret):
-    example = {}
-    exec(re.search(r"```python\n(.*?)```", MANUAL, re.DOTALL)[1], example)
-    verify, receiver.secret = example["verify"], secret
+    defined = {}
+    exec(example("def verify("), defined)
+    verify, receiver.secret = defined["verify"], secret
     webhook_sink(receiver).send(alert())
     webhook_sink(receiver).send(alert(at=1e9))
     fresh, stale = receiver.requests

@@ -17,6 +17,7 @@ from storage.commit import Commit
 from storage.store import IncidentFilter, Store
 from tests.support.cases import FOLDER
 from tests.support.costly_weeks import Recording
+from tests.support.examples import example
 from tests.support.objects import HOUR
 from tests.support.released import listing
 from tests.support.simulation import decode
@@ -79,10 +80,7 @@ def test_a_hang_counts_as_it_passes_and_its_runtime_in_the_week_that_it_fails(st
     recording.play(store, "prod", at(180))
     first, second = report(store), report(store, week="2026-W52")
     assert [(one.totals.failed_gpu_hours, one.totals.held_gpu_hours) for one in (first, second)] == [(0, 64), (80, 32)]
-    assert sentences.reconciled(first) == (
-        "The history shows 176 GPU-hours for the incidents opened in this period. "
-        "That, less 112 that fell outside this report, is 64."
-    )
+    assert sentences.reconciled(first) == example("The history shows 176 GPU-hours").strip()
 
 
 def test_gpus_count_only_while_they_are_in_sight(store):

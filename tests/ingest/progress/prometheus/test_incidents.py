@@ -10,6 +10,7 @@ from ingest.progress.prometheus.settings import PrometheusSettings
 from ingest.queue import SignalQueue
 from ingest.signals import GpuUse, MetricsStatus, Progress, Ref, ref_of
 from tests.ingest.progress.prometheus.scenes import ENDS, SERIES, TIMES
+from tests.support.examples import example
 from tests.support.objects import DAY, GPU, HOUR, START, obj, pod, running, server, stamp
 from tests.support.prometheus import PrometheusServer, backfill
 from tests.support.simulation import Simulation, commands_of
@@ -77,9 +78,7 @@ def serving(polls, name, **options):
 def test_gpus_that_spin_confirm_a_hang_sooner_and_the_idle_one_is_named(polls, name):
     incident = training(polls, name, until=180).only
     assert (incident.cause, incident.gpus, incident.nodes) == ("no-progress", 4, ("gpu-1",))
-    assert incident.summary.endswith(
-        "3 GPUs spin at 100% and a fifth of their usual power, as when waiting for a peer. GPU 1 of gpu-1 is idle."
-    )
+    assert incident.summary.endswith(example("3 GPUs spin at 100% and a fifth of their usual power").strip())
     assert f"logs {name}-1 -c main" in commands_of(incident)[0]
 
 

@@ -6,10 +6,9 @@ import pytest
 from correlate.causes import CAUSES
 from correlate.own.incidents import OWN_CAUSES
 from correlate.timing import Timing
-from firstfault.settings import Settings, load
+from firstfault.settings import Settings
 from ingest.kinds import BUILT_IN
 from tests.support.manual import DOCS, GENERATED, PATTERNS, ROOT, filled, section
-from tests.support.program import run
 
 README = ROOT / "README.md"
 PAGES = [README, *sorted(DOCS.glob("*.md")), ROOT / "CHANGELOG.md", *sorted(ROOT.glob("tests/*/README.md"))]
@@ -63,11 +62,6 @@ def test_every_setting_is_listed_with_its_default():
     assert all(re.search(rf"^\| (`\w+`, )*`{name}", manual, re.MULTILINE) for name in Settings.__struct_fields__)
 
 
-def test_the_readme_shows_a_whole_incident_as_the_demo_prints_it():
-    sample = README.read_text().split("```")[1].strip("\n")
-    assert sample in run("demo", env={"COLUMNS": "80"}).stdout.split("\n\n")
-
-
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_every_link_and_anchor_holds(page):
     for target, anchor in links_of(page):
@@ -91,16 +85,7 @@ def test_every_file_that_the_source_names_exists():
     for folder in FOLDERS.split("|"):
         sources += (path for path in (ROOT / folder).rglob("*.*") if path.suffix in (".py", ".html", ".tpl"))
     sources += (path for path in (ROOT / "deploy").rglob("*.*") if path.suffix in (".yaml", ".txt"))
-    sources.remove(ROOT / "tests/firstfault/test_manual.py")
+    sources = [path for path in sources if path.parent != ROOT / "tests/firstfault/manual"]
     named = {(path, str(source.relative_to(ROOT))) for source in sources for path in files_named_in(source)}
     assert ("docs/slack.md", "deploy/slack-manifest.yaml") in named
     assert [(path, source) for path, source in named if not (ROOT / path).exists()] == []
-
-
-@pytest.mark.parametrize("page", ["settings", "routing", "slack", "history", "security", "operations"])
-def test_the_examples_of_settings_load(page, home):
-    examples = re.findall(r"```yaml\n(.*?)```", (DOCS / f"{page}.md").read_text(), re.DOTALL)
-    assert examples
-    for example in examples:
-        (home / "example.yaml").write_text(example)
-        assert load(home / "example.yaml") != Settings()
