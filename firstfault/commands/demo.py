@@ -9,14 +9,15 @@ import shlex
 import shutil
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
-from correlate.attempt import Attempt, History, Hold
+from correlate.attempt import Attempt, History, Hold, NodeFault, NodePeriod, NodeRecord, Work
 from correlate.incident import Change, Incident, Resolution
+from correlate.state.node_history.records import with_work
 from firstfault.commands.output import print_lines, remark
 from firstfault.errors import UsageError
 from firstfault.pipeline.sources import diagnose
@@ -91,6 +92,7 @@ def add_sample_history(store: Store, cluster: str, now: float) -> None:
     draw, start = random.Random(7), (now // _DAY - _DAYS) * _DAY
     gap = (start + 12 * _DAY + 14 * _HOUR, start + 12 * _DAY + 14.7 * _HOUR)
     incidents = [pair for pair in _incidents(draw, start, now) if not gap[0] <= pair[0].opened_at < gap[1]]
+    runs: list[Attempt] = []
     for opened, resolved in incidents:
         store.commit(cluster, [Change("opened", opened, opened.summary)], watched_until=opened.opened_at)
         if opened.severity == "critical" or draw.random() < 0.5:
@@ -99,6 +101,8 @@ def add_sample_history(store: Store, cluster: str, now: float) -> None:
         note = _ENDINGS[resolved.resolution or "recovered"]
         changes, history = [Change("resolved", resolved, note)], _gpu_time(draw, resolved, opened.gpus)
         store.apply(Commit(cluster, changes, resolved.updated_at, history=history))
+        runs += history.attempts
+    store.apply(Commit(cluster, history=_nodes([resolved for _, resolved in incidents], runs, start, now)))
     with store.cluster_outbox(cluster).transaction() as transaction:
         transaction.take(now, len(incidents), in_order=True, skipping=())
         for opened, resolved in incidents:
@@ -156,3 +160,24 @@ def _gpu_time(draw: random.Random, incident: Incident, gpus: float) -> History:
         success: dict[str, Any] = {"outcome": "succeeded", "is_job": True, "uid": f"{incident.id}-before"}
         runs.append(Attempt(start=start - draw.uniform(2, 12) * _HOUR, end=start - 600, **same, **success))
     return History(runs, holds=holds)
+
+
+def _nodes(incidents: Sequence[Incident], runs: Sequence[Attempt], start: float, now: float) -> History:
+    """Gives each node that the incidents name the record that follows from them and from the runs."""
+    records = {node: NodeRecord(node=node) for incident in incidents for node in incident.nodes}
+    for run in runs:
+        if run.node and run.start:
+            work = Work((run.end - run.start) * run.gpus, runs=1)
+            records[run.node] = replace(with_work(records[run.node], run.end, work, now), has_gpus=True)
+    for one in incidents:
+        if one.subject.kind == "Node" and (record := records.get(one.subject.name)):
+            fault = NodeFault(one.onset, one.updated_at, one.cause, is_brief=False)
+            records[record.node] = replace(record, faults=(*record.faults, fault))
+    faulty_gpus = {node for one in incidents if one.cause.startswith("gpu-") for node in one.nodes}
+    periods = [
+        NodePeriod(
+            node=node, start=start, gpus={"nvidia.com/gpu": 8} if record.has_gpus or record.node in faulty_gpus else {}
+        )
+        for node, record in records.items()
+    ]
+    return History(nodes=periods, records=list(records.values()))

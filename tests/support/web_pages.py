@@ -35,14 +35,14 @@ def simulated(sim, store, cluster="prod"):
     return Lent(sim.correlator, [Commit(cluster, sim.changes, sim.now, history=history)], store)
 
 
-def played(case, store):
-    return Lent(*_played(case), store)
+def played(case, store, cluster="prod"):
+    return Lent(*_played(case, cluster), store)
 
 
 @cache
-def _played(name):
+def _played(name, cluster):
     case = Case(name)
-    pipeline = Pipeline.start("prod", Settings(), is_snapshot=not case.is_recording)
+    pipeline = Pipeline.start(cluster, Settings(), is_snapshot=not case.is_recording)
     pipeline.feed(case.signals())
     pipeline.flush()
     return pipeline.correlator, [pipeline.pending()]

@@ -11,7 +11,7 @@ from correlate.state.node_history.records import WEEKS
 from firstfault.errors import UsageError
 from firstfault.web.listing import clusters_asked, only_cluster, window
 from firstfault.web.moments import Moment, json_of
-from firstfault.web.nodes.records import NODE_HEALTHS, Node, NodeHealth, nodes_of, not_seen, worst_first
+from firstfault.web.nodes.records import NODE_HEALTHS, NodeSummary, NodeHealth, nodes_of, not_seen, worst_first
 from firstfault.web.rendering import page
 from firstfault.web.request import PageRequest
 from firstfault.web.workloads import present
@@ -29,14 +29,14 @@ class NodeList(Struct, frozen=True):
     as_of: dict[str, Moment]
     total: int
     healths: dict[NodeHealth, int]
-    nodes: list[Node]
+    nodes: list[NodeSummary]
 
 
 class NodeDetail(Struct, frozen=True):
     """Holds one node, its latest incidents' ids, and the workloads on it, which only a correlator knows."""
 
     as_of: Moment
-    node: Node
+    node: NodeSummary
     incidents: list[str]
     workloads: list[Ref] | None
 

@@ -48,7 +48,7 @@ class NodeDeath(Struct, frozen=True):
     names_hardware: bool
 
 
-class Node(Struct, frozen=True, kw_only=True):
+class NodeSummary(Struct, frozen=True, kw_only=True):
     """Describes a node's last five weeks. `hours` are those of ended jobs: GPU-hours, or without GPUs, pod-hours."""
 
     cluster: str
@@ -64,7 +64,7 @@ class Node(Struct, frozen=True, kw_only=True):
     latest_deaths: list[NodeDeath]
 
 
-def nodes_of(store: Store, rules: Rules, cluster: str, as_of: float, name: str = "") -> list[Node]:
+def nodes_of(store: Store, rules: Rules, cluster: str, as_of: float, name: str = "") -> list[NodeSummary]:
     """Returns the cluster's present nodes, or only the one of that name."""
     periods, records = present_nodes(store.database, cluster, name)
     own = store.search(IncidentFilter(cluster=cluster, state="open", absorbed=True, kind="Node"))
@@ -80,9 +80,9 @@ def nodes_of(store: Store, rules: Rules, cluster: str, as_of: float, name: str =
     return found
 
 
-def not_seen(cluster: str, name: str) -> Node:
+def not_seen(cluster: str, name: str) -> NodeSummary:
     """Returns a node that only incidents or pods name. A deleted node has no record."""
-    return Node(
+    return NodeSummary(
         cluster=cluster,
         name=name,
         health="not-seen",
@@ -97,8 +97,8 @@ def not_seen(cluster: str, name: str) -> Node:
     )
 
 
-def worst_first(node: Node) -> tuple[int, int, int, str, str]:
-    return NODE_HEALTHS.index(node.health), -node.deaths, -len(node.faults), node.cluster, node.name
+def worst_first(node: NodeSummary) -> tuple[int, int, str, str]:
+    return NODE_HEALTHS.index(node.health), -node.deaths - len(node.faults), node.cluster, node.name
 
 
 def _health(record: NodeRecord, fault: NodePeriod | None, cause: str | None) -> NodeHealth:
@@ -116,7 +116,7 @@ def _node(
     fault: NodePeriod | None,
     health: NodeHealth,
     as_of: float,
-) -> Node:
+) -> NodeSummary:
     numbers = range(week_of(as_of) - WEEKS + 1, week_of(as_of) + 1)
     since = numbers[0] * WEEK
 
@@ -134,7 +134,7 @@ def _node(
     for number in numbers:
         work, began = record.weeks.get(number, Work()), sum(week_of(max(one.start, since)) == number for one in faults)
         weeks.append(NodeWeek(Moment(number * WEEK), round(work.seconds / 3600, 3), work.deaths, began))
-    return Node(
+    return NodeSummary(
         cluster=cluster,
         name=record.node,
         health=health,

@@ -54,7 +54,7 @@ def workload(visit: PageRequest) -> web.Response:
         detail=detail,
         one=one,
         faults=faults,
-        compared=list(compared),
+        compared=[] if found.edits else list(compared),
         tree=tree,
         is_cut=tree != detail.tree,
         timeline=timeline(found.attempts, found.now.running),

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.support.objects import dead, node, pod
+from firstfault.commands.demo import add_sample_history
+from tests.support.objects import START, dead, node, pod
 from tests.support.simulation import Simulation
 from tests.support.web_pages import get, links, played, simulated
 
@@ -17,6 +18,12 @@ async def test_the_node_that_kills_jobs_comes_first_and_leads_to_them(site, stor
     assert answer["healths"] == {"unreliable": 1, "no-fault-seen": 5}
     jobs = await links(client, "/nodes/gpu-4", "/workloads/")
     assert ["on gpu-4" in await get(client, path) for path in jobs] == [True] * 6
+
+
+async def test_the_demo_has_nodes_with_a_record(site, store):
+    add_sample_history(store, "demo", START)
+    nodes = (await get(await site(), "/api/nodes"))["nodes"]
+    assert (any(one["faults"] for one in nodes), any(one["hours"] for one in nodes)) == (True, True)
 
 
 async def test_each_fault_is_in_its_week(site, store):

@@ -164,6 +164,18 @@ async def test_a_bad_request_gets_the_choices(site, mnist, path, status, words):
     assert (answer.status, words in (await answer.json())["error"]) == (status, True)
 
 
+async def test_text_from_the_cluster_stays_text(site, store):
+    markup = "\"'><i onclick=x>{{7*7}}"
+    train = job(f"a{markup}?#%2f", namespace=markup, labels={"kueue.x-k8s.io/queue-name": markup})
+    crashing = pod(markup, backing_off(START, restarts=5, message=f"ValueError: {markup}"), owner=train, on=markup)
+    client = await site(health=simulated(Simulation(node(markup), train, crashing).wait(600), store, markup))
+    paths = [*await links(client, "/workloads", "/workloads/"), *await links(client, "/nodes", "/nodes/")]
+    for path in ("/workloads", "/nodes", *paths):
+        assert markup in await get(client, path)
+        assert "<i " not in await (await client.get(path)).text()
+    assert len(paths) == 2
+
+
 async def test_a_name_in_two_clusters_needs_the_cluster(site, store):
     sim = Simulation(node("node-a"), job("train"), pod("train-0", finished(0, START + 9), owner=job("train"))).wait(60)
     simulated(sim, store, "arn:aws:eks:1:cluster/eu")
