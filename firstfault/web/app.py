@@ -18,6 +18,7 @@ from firstfault.web import api, pages, report
 from firstfault.web.access import Access
 from firstfault.web.cache import PassCache
 from firstfault.web.nodes import pages as node_pages
+from firstfault.web.openapi.document import openapi
 from firstfault.web.rendering import page, static_file
 from firstfault.web.request import Answer, Download, PageRequest, error_text
 from firstfault.web.workloads import api as workload_api
@@ -51,6 +52,7 @@ _ROUTES: dict[str, _Handler] = {
     "/api/workloads/{namespace}/{kind}/{name}": workload_api.workload,
     "/api/nodes": node_pages.nodes_as_json,
     "/api/nodes/{name}": node_pages.node_as_json,
+    "/api/openapi.json": openapi,
     "/static/{name}": static_file,
 }
 _HEADERS = {

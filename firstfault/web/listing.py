@@ -1,15 +1,14 @@
 """Reads the parameters that the lists of workloads and of nodes share."""
 
-import re
 from collections.abc import Mapping
 from typing import NamedTuple, TypeVar
 
 from correlate.text import listing
 from firstfault.errors import UsageError
-from firstfault.web.request import PageRequest
+from firstfault.web.request import PageRequest, limit_of, number_of
 
 _Item = TypeVar("_Item")
-_LARGEST_PAGE, _FURTHEST = 1000, 999_999
+_FURTHEST = 999_999
 
 
 class Window(NamedTuple):
@@ -25,13 +24,7 @@ class Window(NamedTuple):
 
 
 def window(query: Mapping[str, str], usual: int) -> Window:
-    return Window(_number(query, "offset", 0, 0, _FURTHEST), _number(query, "limit", usual, 1, _LARGEST_PAGE))
-
-
-def is_set(query: Mapping[str, str], name: str) -> bool:
-    if (value := query.get(name, "false").lower()) not in ("true", "false", "1", "0"):
-        raise UsageError(f"{name} {value!r} is neither true nor false.")
-    return value in ("true", "1")
+    return Window(number_of(query, "offset", 0, 0, _FURTHEST), limit_of(query, usual))
 
 
 def clusters_asked(visit: PageRequest, query: Mapping[str, str], *, retired: bool = False) -> list[str]:
@@ -48,10 +41,3 @@ def only_cluster(found: Mapping[str, _Item]) -> _Item:
     if len(found) > 1:
         raise UsageError(f"That name is in {listing(found, 10)}. Add cluster= with one of them.")
     return next(iter(found.values()))
-
-
-def _number(query: Mapping[str, str], name: str, usual: int, least: int, most: int) -> int:
-    text = query.get(name, str(usual))
-    if not re.fullmatch(r"[0-9]{1,6}", text) or not least <= int(text) <= most:
-        raise UsageError(f"{name} {text!r} is not a number from {least} to {most}.")
-    return int(text)

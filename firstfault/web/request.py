@@ -25,7 +25,7 @@ MATCHING = (*FILTERS, "group")
 HISTORY = (*MATCHING, "by", "limit", "after")
 REPORT = ("week", "since", "until", "cluster", "namespace")
 FIGURE = (*REPORT, "at", "figure", "value", "previous", "limit", "after")
-_LARGEST_PAGE = 1000
+LARGEST_PAGE = 1000
 _PAGE = 50
 
 
@@ -107,11 +107,15 @@ class PageRequest:
         return wanted
 
 
-def limit_of(query: Mapping[str, str]) -> int:
-    limit = query.get("limit", str(_PAGE))
-    if not re.fullmatch(r"[0-9]{1,4}", limit) or not 1 <= int(limit) <= _LARGEST_PAGE:
-        raise UsageError(f"limit {limit!r} is not a number from 1 to {_LARGEST_PAGE}.")
-    return int(limit)
+def limit_of(query: Mapping[str, str], usual: int = _PAGE) -> int:
+    return number_of(query, "limit", usual, 1, LARGEST_PAGE)
+
+
+def number_of(query: Mapping[str, str], name: str, usual: int, least: int, most: int) -> int:
+    text = query.get(name, str(usual))
+    if not re.fullmatch(r"[0-9]{1,6}", text) or not least <= int(text) <= most:
+        raise UsageError(f"{name} {text!r} is not a number from {least} to {most}.")
+    return int(text)
 
 
 def error_text(error: UsageError) -> str:

@@ -17,7 +17,7 @@ from notify.wording import one_line
 Form = Literal["text", "markdown", "json", "html"]
 
 _WIDTH = 100
-_TIMES = {"start", "end", "previous_start", "previous_end", "generated_at", "opened_at", "onset"}
+TIMES = {"start", "end", "previous_start", "previous_end", "generated_at", "opened_at", "onset"}
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~$!#]")
 # Where GitHub would find a mention, an emoji or an address in bare text. An image's name is left fit to copy.
 _TRIGGER = re.compile(r"[@#](?!sha256:)(?=\w)|:(?=//|[a-z_]+:)|www(?=\.)", re.IGNORECASE)
@@ -36,7 +36,7 @@ def render(report: Report, form: Form, *, web_url: str | None = None) -> str:
 
 def _readable(value: Any) -> Any:
     if isinstance(value, dict):
-        return {name: rfc3339(item) if name in _TIMES else _readable(item) for name, item in value.items()}
+        return {name: rfc3339(item) if name in TIMES else _readable(item) for name, item in value.items()}
     if isinstance(value, float):
         return round(value, 3)
     return list(map(_readable, value)) if isinstance(value, list) else value

@@ -11,7 +11,7 @@ from correlate.state.node_history.records import WEEKS
 from firstfault.errors import UsageError
 from firstfault.web.listing import clusters_asked, only_cluster, window
 from firstfault.web.moments import Moment, json_of
-from firstfault.web.nodes.records import NODE_HEALTHS, NodeSummary, NodeHealth, nodes_of, not_seen, worst_first
+from firstfault.web.nodes.records import NODE_HEALTHS, NodeHealth, NodeSummary, nodes_of, not_seen, worst_first
 from firstfault.web.rendering import page
 from firstfault.web.request import PageRequest
 from firstfault.web.workloads import present
@@ -43,6 +43,7 @@ class NodeDetail(Struct, frozen=True):
 
 def nodes(visit: PageRequest) -> web.Response:
     query = visit.query(LIST)
+    visit.redirect_if_untidy("nodes", query)
     found, shown = _selected(visit, query), window(query, _PAGE)
     clusters, healths = visit.workloads.clusters(), NODE_HEALTHS[:-1]
     return page(

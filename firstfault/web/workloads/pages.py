@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from correlate.status.model import HEALTHS, Branch
 from firstfault.commands.status import as_text
 from firstfault.commands.status.views import gist
+from firstfault.oncall.filters import is_set
 from firstfault.web.rendering import page
 from firstfault.web.request import PageRequest
 from firstfault.web.workloads.selection import LIST, named, selected
@@ -20,6 +21,7 @@ _MOST_OTHERS, _MOST_BRANCHES = 20, 300
 
 def workloads(visit: PageRequest) -> web.Response:
     query = visit.query(LIST)
+    visit.redirect_if_untidy("workloads", query)
     found = selected(visit, query)
     listed = {(cluster.cluster, one.ref) for cluster in found.clusters for one in cluster.workloads}
     is_whole = query.keys() <= {"cluster", "all"}
@@ -34,6 +36,7 @@ def workloads(visit: PageRequest) -> web.Response:
         healths=HEALTHS,
         others=others[:_MOST_OTHERS],
         has_more_others=len(others) > _MOST_OTHERS,
+        everything=is_set(query.get("all")),
         gist=gist,
         text=as_text,
     )

@@ -10,7 +10,8 @@ from correlate.spellings import spells
 from correlate.status.families import grouped
 from correlate.status.model import HEALTHS, Health, Usage, WorkloadHealth, total
 from firstfault.errors import UsageError
-from firstfault.web.listing import Window, clusters_asked, is_set, only_cluster, window
+from firstfault.oncall.filters import is_set
+from firstfault.web.listing import Window, clusters_asked, only_cluster, window
 from firstfault.web.request import PageRequest
 from firstfault.web.workloads.model import ClusterWorkloads
 from firstfault.web.workloads.queries import Workload
@@ -49,7 +50,7 @@ def selected(visit: PageRequest, query: Mapping[str, str]) -> Selection:
     names = sorted({kind.family for kind in visit.settings.catalog if kind.family and kind.role != "part"})
     families, healths = _choices(query, "family", names), _choices(query, "health", list(HEALTHS))
     namespaces, words = set(filter(None, query.get("namespace", "").split(","))), query.get("q", "").lower().split()
-    page, everything = window(query, _OF_ONE if families else _OF_EACH), is_set(query, "all")
+    page, everything = window(query, _OF_ONE if families else _OF_EACH), is_set(query.get("all"))
     clusters = [visit.workloads.of(name) for name in clusters_asked(visit, query)]
 
     def matches(one: WorkloadHealth) -> bool:

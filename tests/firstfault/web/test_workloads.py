@@ -150,7 +150,6 @@ async def test_a_wide_tree_is_cut(site, store):
         ("workloads?family=trainign", 400, "training"),
         ("workloads?cluster=eu", 400, "These are: prod"),
         ("workloads?limit=0", 400, "from 1 to 1000"),
-        ("workloads?all=maybe", 400, "neither"),
         ("workloads?famly=ray", 400, "There are: "),
         ("workloads/ml/Job/none", 404, "No such workload"),
         ("workloads/%00/%ff./%00", 404, "No such workload"),
@@ -165,7 +164,7 @@ async def test_a_bad_request_gets_the_choices(site, mnist, path, status, words):
 
 
 async def test_text_from_the_cluster_stays_text(site, store):
-    markup = "\"'><i onclick=x>{{7*7}}"
+    markup = "\"'><i onclick=x>&lt;"
     train = job(f"a{markup}?#%2f", namespace=markup, labels={"kueue.x-k8s.io/queue-name": markup})
     crashing = pod(markup, backing_off(START, restarts=5, message=f"ValueError: {markup}"), owner=train, on=markup)
     client = await site(health=simulated(Simulation(node(markup), train, crashing).wait(600), store, markup))

@@ -1,0 +1,1 @@
+"""Describes the JSON API as an OpenAPI document."""
