@@ -79,7 +79,7 @@ def main(program: str = "firstfault") -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
     except typer.TyperException as error:
-        message = getattr(error, "format_message", error.__str__)()
+        message = getattr(error, "format_message", error.__str__)().replace("Value error, ", "")
         problems, status = [f"{message.removesuffix('.')}. See {program} --help."], 2
     except (typer.Abort, KeyboardInterrupt):
         sys.exit(130)

@@ -3,6 +3,7 @@
 import os
 import pty
 import re
+import signal
 import termios
 from pathlib import Path
 from select import select
@@ -11,8 +12,11 @@ from tests.support.forked import Forked
 from tests.support.program import PROGRAM
 
 
-def on_terminal(*arguments, stdout=None, prepare=None):
-    """Returns the exit code and all that was sent to the terminal. `stdout` is a file to redirect the results to."""
+def on_terminal(*arguments, stdout=None, prepare=None, until=None):
+    """Returns the exit code and all that was sent to the terminal.
+
+    `stdout` is a file to redirect the results to. Once the text `until` has come, the program gets SIGINT.
+    """
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (50, 200))
     name, env = os.ttyname(theirs), os.environ | {"TERM": "xterm", "COLUMNS": "200"}
@@ -22,6 +26,9 @@ def on_terminal(*arguments, stdout=None, prepare=None):
         while select([ours], [], [], 0.05)[0] or process.poll() is None or select([ours], [], [], 0)[0]:
             if select([ours], [], [], 0)[0]:
                 sent += os.read(ours, 1 << 16)
+            if until and until.encode() in sent:
+                process.send_signal(signal.SIGINT)
+                until = None
         return process.poll(), sent.decode()
     finally:
         process.kill()

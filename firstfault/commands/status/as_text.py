@@ -117,7 +117,7 @@ def _named_first(view: Detail) -> list[Reason]:
 
 
 def _heading(view: Overview, family: Family) -> str:
-    title, listed = family.name.capitalize(), view.listed(family)
+    title, listed = family.name[:1].upper() + family.name[1:], view.listed(family)
     if listed:
         healths = Counter(workload.health for workload in listed)
         tally = ", ".join(f"{healths[health]:,} {_word(health)}" for health in HEALTHS if healths[health])

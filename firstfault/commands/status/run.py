@@ -27,6 +27,7 @@ from firstfault.pipeline.sources import Source, pipeline_for, play
 from firstfault.settings import Settings
 from ingest.cluster.scopes import is_of_node_events
 from ingest.files.source import Playback
+from ingest.kinds import POD
 from ingest.signals import ANY, Listed, LostSight, Ref, Signal, namespace_shown
 from notify.wording import by_urgency, one_line
 from storage.errors import NotFound
@@ -78,13 +79,14 @@ def status(
         one = detail_of(report, only(report, name, found), everything=everything)
         print_detail(one, known, settings.zone, form, everything=everything)
         return exit_codes.for_workload((one.standing.incident, one.standing.part_of), one.standing.health, fail_on)
-    if name and not any(spells(name, kind) for kind in settings.catalog):
+    kinds = [kind for kind in settings.catalog if spells(name or "", kind) and (kind.role != "core" or kind == POD)]
+    if name and not kinds:
         if not (gone := known.matching(name, namespaces)):
             raise not_found(report, name, namespaces)
         attempts = gone[only(report, name, sorted(gone))]
         _print_gone(attempts, report, settings.zone, form, everything=everything)
         return exit_codes.for_workload((), ending(attempts).outcome, fail_on)
-    listed = _of_kind(report, name, namespaces) if name else overview(report, namespaces)
+    listed = _of_kind(report, name, kinds[0].kind, namespaces) if name else overview(report, namespaces)
     listed = replace(listed, everything=everything)
     if form in DATA:
         print_data(as_json.overview(listed), form)
@@ -122,9 +124,8 @@ def health_report(
     return pipeline.correlator.survey()
 
 
-def _of_kind(report: HealthReport, word: str, namespaces: Sequence[str]) -> Overview:
+def _of_kind(report: HealthReport, word: str, title: str, namespaces: Sequence[str]) -> Overview:
     """Lists one kind as if it were a family, as `kubectl get KIND` does."""
-    plural = next(kind.plural for kind in report.view.catalog if spells(word, kind))
     found = sorted(
         map(report.health_of, names.of_kind(report, word, namespaces)), key=lambda one: HEALTHS.index(one.health)
     )
@@ -136,7 +137,7 @@ def _of_kind(report: HealthReport, word: str, namespaces: Sequence[str]) -> Over
     return Overview(
         cluster=report.view.cluster.name,
         now=report.view.now,
-        families=[Family(plural, tuple(found), tuple(lost))],
+        families=[Family(title, tuple(found), tuple(lost))],
         everything=False,
         others=[],
         unreadable=[loss for loss in _unreadable(report, namespaces) if loss not in lost],

@@ -57,12 +57,10 @@ def wait(
         print_detail(one, follower.attempts, settings.zone, form, everything=everything, outcome=outcome)
         incident = one.standing.incident or one.standing.part_of
     code, words = _OUTCOMES[outcome]
-    why = (
-        f": {'it' if incident.subject == named else incident.subject} {incident.title}"
-        if incident and outcome == "fault"
-        else ""
-    )
-    remark(f"{named} {words.format(goal=goal)}{why}.")
+    words = words.format(goal=goal)
+    if incident and outcome == "fault":
+        words += f": {'it' if incident.subject == named else incident.subject} {incident.title}"
+    remark(f"{named} {words}.")
     return code
 
 

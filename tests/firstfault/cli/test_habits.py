@@ -84,6 +84,12 @@ def test_a_kind_chooses_among_workloads_of_one_name(words):
     )
 
 
+def test_a_kind_alone_lists_its_workloads_and_nodes_are_not_called_well():
+    assert said("status", "tfjobs", "--from", DEMO).startswith("TFJob: 1 broken")
+    assert said("status", "po", "-n", "vision", "--from", DEMO).startswith("Pod: 1 broken")
+    assert run("status", "nodes", "--from", DEMO, "--fail-on", "info").returncode == 1
+
+
 def test_why_takes_a_kind_and_a_namespace(history):
     db, id = history
     assert id in said("-n", "vision", "why", "tfjob", "mnist", *db)
@@ -96,7 +102,7 @@ def test_why_takes_a_kind_and_a_namespace(history):
         ("--context prod incidents", "--cluster NAME"),
         ("--context prod", "Missing command"),
         ("-n vision statsu", "'status'"),
-        ("status -o table", "yaml"),
+        ("status -o table", "'--output': 'table' is not one of"),
         ("status --json -o yaml", "only one"),
         ("incidents --csv -o wide", "only one"),
         ("report -o json --format html", "only one"),

@@ -55,3 +55,16 @@ def test_a_listing_counts_its_objects(cluster):
     code, sent = on_terminal("explain", *where, prepare=at_once)
     assert (code, bool(re.search(r"Listing the cluster: [\d,]+ objects", sent))) == (0, True)
     assert "Listing" not in left_on_screen(sent)
+
+
+def test_watch_shows_it_until_the_cluster_is_listed(cluster):
+    where = "--kubeconfig", cluster.kubeconfig, "-n", cluster.namespace()
+    code, sent = on_terminal("watch", *where, prepare=at_once, until="now being judged")
+    before, _, after = sent.partition("now being judged")
+    assert (code, "Listing the cluster" in before, "Listing" in after + left_on_screen(sent)) == (0, True, False)
+
+
+def test_ctrl_c_removes_the_line(cluster):
+    where = "--kubeconfig", cluster.kubeconfig, "-n", cluster.namespace()
+    code, sent = on_terminal("status", "late", "--wait", *where, prepare=at_once, until="not there yet")
+    assert (code, "Waiting (" in sent, left_on_screen(sent)) == (130, True, "late: not there yet")
