@@ -1,5 +1,6 @@
 """Warns of settings that are valid, and yet can hardly be what their writer meant."""
 
+import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -69,6 +70,8 @@ def _values(read: Reader, settings: Settings) -> Iterator[tuple[Place, str]]:
     for word, place in read.texts[ZONE]:
         if word in ("EST", "MST"):
             yield place, f"has no daylight saving. Did you mean {zone_meant(word)}?"
+        elif re.match("Etc/GMT[+-][1-9]", word):
+            yield place, "has its sign reversed, as all Etc/GMT zones do. Give a city's zone, such as Europe/Berlin."
     for word, place in read.texts[NAMESPACE]:
         if place.key.startswith("logs") and settings.namespaces and word not in settings.namespaces:
             yield place, "is not among `namespaces`, so no log is read there."
@@ -76,7 +79,7 @@ def _values(read: Reader, settings: Settings) -> Iterator[tuple[Place, str]]:
         if isinstance(hours, QuietHours) and replace(hours, timezone=None) == QuietHours():
             yield place, "never ends. Give it from and to, or days."
     if not settings.slack.channel:
-        others = {"default", "owner", *(sink.name for sink in settings.sinks)}
+        others = {"default", *(sink.name for sink in settings.sinks)}
         in_slack = [place for word, place in read.texts[DESTINATION] if word not in others]
         if in_slack and not any(problem.is_error for problem in read.problems):
             yield in_slack[0], "is in Slack, which needs a default channel too. Set slack.channel or --slack-channel."

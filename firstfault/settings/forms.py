@@ -80,8 +80,9 @@ NAMESPACE = Form(
 )
 _GLOB_WORDS = "names, or globs with * and ?, such as [vision, 'team-*', '!team-x']. It takes no regular expression"
 GLOB = Form(_GLOB_WORDS, NAME_GLOB, never=r"[^,]*-\.[^,]*")
-KIND = replace(GLOB)
-CAUSE = replace(GLOB)
+# Copies, since the checks that compare settings find their values by the form.
+KIND, CAUSE = replace(GLOB), replace(GLOB)
+_PYTHON_GLOB = replace(GLOB, pattern=r"[^\s,;|]+")
 NEW_CAUSE = Form("a name in lower case, such as license-expired", r"[a-z][a-z0-9-]{0,62}")
 SINK_NAME = Form(
     "a name in lower case, such as pager, other than default, owner, slack, slack-webhook and terminal",
@@ -159,6 +160,7 @@ FORMS: dict[str, Form] = {
     "LogSignature.cause": NEW_CAUSE,
     "LogSignature.explanation": Form("text"),
     "ExpectedDuration.kind": KIND,
+    **{f"ExpectedDuration.{field}": _PYTHON_GLOB for field in ("namespace", "name")},
     "_Settings.name": SINK_NAME,
     "_Settings.url": _URL,
     "AlertmanagerSettings.labels keys": Form(
@@ -218,6 +220,9 @@ FORMS: dict[str, Form] = {
         "addresses and CIDRs such as 10.0.0.0/8",
         rf"{_BYTE}(?:\.{_BYTE}){{3}}(?:/(?:3[0-2]|[12]?\d))?|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*(?:/\d+)?",
         read=ip_network,
+    ),
+    "KafkaSettings.brokers": Form(
+        "host:port, or several with commas, as one text", rf"(?: *{_HOST}:\d{{1,5}} *(?:,|$))*", may_be_secret=True
     ),
     "KafkaSettings.topic": Form("a name of letters, digits, dots, hyphens and underscores", r"[\w.-]{1,200}"),
     "RedisSettings.url": Form(

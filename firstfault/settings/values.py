@@ -65,6 +65,8 @@ class Reader:
         return self._refuse(place, f"{place.key or 'The file'} takes {_wanted(shape)}.")
 
     def _single(self, text: str, form: Form, place: Place) -> Any:
+        if not form.fits(text):
+            text = " ".join(text.split())  # A value that was copied from a web page may hold no-break spaces.
         value = _value(text, form) if form.fits(text) else None
         if value is None:
             return self._refuse(place, f"{place.key} takes {form.words}.{hints.about_value(text, form)}")

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import yaml
@@ -17,11 +17,13 @@ _CHANNEL_KEYS = ("channel", "channels", "to", "mention", "receiver")
 _CHANNEL = r"(#[\w*?][\w.*?-]{0,79})"
 _CURLY_QUOTED = r"[\u2018\u201c\u201e]\S+[\u2019\u201c\u201d]"
 _NO_MORE_WORDS = r"(?=[ \t]*(?:[,\]}#\r\n\0]))"
-_STRAYS = {
-    "\t": ("a tab. Use spaces", "  "),
-    "\xa0": ("a no-break space. Use plain spaces", " "),
-    "```[a-z]*": ("the fence of a code block. Delete it", ""),
+_STRAYS: dict[str, tuple[str, Callable[[str], str]]] = {
+    r"^[ \t]*\t|(?<=[:-])\t|\t+(?=\s*(?:#|$))": ("a tab. Use spaces", lambda old: old.expandtabs(2)),
+    r"^[ \xa0]*\xa0|(?<=[:-])\xa0": ("a no-break space. Use plain spaces", lambda old: " " * len(old)),
+    r"^```[a-z]*": ("the fence of a code block. Delete it", lambda old: ""),
+    r"^[ \t]*(?:- )?[a-z_]+:(?=[A-Za-z\"'\[{])": ("no space after its key's colon. Add one", lambda old: f"{old} "),
 }
+"""What breaks a line, which the parser may notice only on a later one."""
 _MOST_REPAIRS = 50
 
 
@@ -46,7 +48,7 @@ def parse(data: bytes, source: str) -> tuple[Node | None, list[Problem]]:
             documents = [node for node in yaml.compose_all(text, yaml.SafeLoader) if node.tag != NULL]
             misreads = list(_misreads(documents))
         except yaml.MarkedYAMLError as error:
-            documents, misreads = [], [_explained(error)]
+            documents, misreads = [], list(_strays(text)) or [_explained(error)]
         except ReaderError as error:
             line = text.count("\n", 0, error.position) + 1
             documents, misreads = [], [_Misread(line, "is not plain text in UTF-8. Save it as that.")]
@@ -134,6 +136,17 @@ def _check_channels(value: Node) -> Iterator[_Misread]:
             yield misread if is_apart else misread._replace(repair=None)
 
 
+def _strays(text: str) -> Iterator[_Misread]:
+    start = 0
+    for number, line in enumerate(text.split("\n"), 1):
+        for pattern, (name, meant) in _STRAYS.items():
+            if found := re.search(pattern, line):
+                problem = f"is not valid YAML, as it has {name}."
+                yield _Misread(number, problem, start + found.start(), start + found.end(), meant(found[0]))
+                break
+        start += len(line) + 1
+
+
 def _explained(error: yaml.MarkedYAMLError) -> _Misread:
     """Words the error anew, since the parser's own message quotes the line, which may hold a database password."""
     mark: Any = error.problem_mark
@@ -146,13 +159,6 @@ def _explained(error: yaml.MarkedYAMLError) -> _Misread:
     for place in (error.context_mark or mark, mark):
         if (first := _after(place)[:1]) in ("*", "!", "%"):
             return _quoted(place, f"has a value that starts with {first}. Put it in quotes.")
-        start = _before(place).rpartition("\n")[2]
-        line = start + re.split("[\n\0]", _after(place))[0]
-        for stray, (name, meant) in _STRAYS.items():
-            if found := re.search(stray, line):
-                at = place.pointer - len(start)
-                text = f"is not valid YAML, as it has {name}."
-                return _Misread(place.line + 1, text, at, at + len(line), re.sub(stray, meant, line))
     if "escape" in f"{error.problem}":
         return _at(mark, "has a \\ between double quotes. Use single quotes.", "", "\\")
     opening = error.context_mark

@@ -83,6 +83,10 @@ def test_a_whole_file_gets_the_same_verdict(text, is_valid, home):
         assert installed == load(home / "given.yaml", {"db": installed.db})
 
 
+def test_a_route_to_slack_needs_the_default_channel_that_watch_needs():
+    assert "settings.slack.channel" in helm("template", CHART, values={"settings": {"routes": [{"to": "a"}]}}).stderr
+
+
 def test_namespaces_with_commas_get_the_same_roles_as_a_list():
     with_commas = render({"settings": {"namespaces": "a, b", "logs": {"namespaces": "b"}}})
     assert grants(with_commas) == grants(

@@ -73,6 +73,8 @@ def incident(group="batch", kind="Job", namespace="vision", labels=None):
         ("timing:\n  waiting: 1:30", "line 2: timing.waiting takes a length of time"),
         ("timing: {waiting: 3M}", "takes a length of time"),
         ("timing: {crashes: 3m}", "timing.crashes"),
+        ("expected_durations: [{namespace: a b, duration: 1h}]", "takes names, or globs"),
+        ("kafka: {brokers: kafka}", "host:port"),
         ("retention: 90", "length of time"),
         ("expected_durations: [{kind: Job}]", "needs one `duration`"),
         ("quiet_hours: [{from: 0700}]", "takes a time of day"),
@@ -93,6 +95,7 @@ def test_what_would_be_misread_is_refused(read, text, complaint):
     ("text", "key", "value"),
     [
         ("timing: {waiting: 30 min}", "timing.waiting", 1800),
+        ("timing: {waiting: 30\xa0min}", "timing.waiting", 1800),
         ("timing: {final: 1d 12h}", "timing.final", 129600),
         ("timing: {stuck: 1.5h}", "timing.stuck", 5400),
         ("timing: {stuck: 010}", "timing.stuck", 10),

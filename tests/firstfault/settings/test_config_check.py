@@ -128,6 +128,7 @@ def test_the_charts_values_are_checked_by_their_lines(home):
         ("namespaces: [a]\nroutes: [{match: {namespace: b}}]", "not watched"),
         ("cluster: prod\nroutes: [{match: {cluster: production}}]", "its cluster"),
         ("routes: [{match: {severity: warning}, escalation: {remind_after: 5m}}]", "never escalates"),
+        ("timezone: Etc/GMT+2", "sign reversed"),
         ("timezone: EST", "America/New_York"),
         ("quiet_hours: [{timezone: UTC}]", "never ends"),
         ("namespaces: [a]\nlogs: {namespaces: [b]}", "no log is read"),
@@ -173,6 +174,18 @@ def test_no_problem_quotes_a_secret_that_a_slip_made_into_something_else(problem
 def test_errors_after_one_of_yaml_are_found_too(problems):
     text = "```yaml\nslack:\n\tchannel: #a\nroutes:\n- match: {name: *-x}\n  mention: @b\nretention: 3\n```\n"
     assert [int(line.split(":")[0][5:]) for line in problems(text)] == [1, 3, 3, 5, 6, 7, 8]
+
+
+@pytest.mark.parametrize(
+    ("text", "lines"),
+    [
+        ("cluster:prod\ntimezone: UTC", [1]),
+        ("cluster:\xa0prod\ntimezone: UTC", [1]),
+        ("routes:\n\t- name: a\n\t\tto: owner", [2, 3]),
+    ],
+)
+def test_a_slip_is_blamed_on_its_own_line(problems, text, lines):
+    assert [int(line.split(":")[0][5:]) for line in problems(text)] == lines
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])

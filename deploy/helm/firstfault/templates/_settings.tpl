@@ -29,6 +29,12 @@
   {{- end -}}
   {{- $sinks = append $sinks $sink.name -}}
 {{- end -}}
+{{- $hasChannel := or ($settings.slack).channel .Values.secrets.FIRSTFAULT_SLACK_CHANNEL -}}
+{{- if and (include "firstfault.front" .) (not $hasChannel) -}}
+  {{- range without $used "default" -}}
+    {{- if not (has . $sinks) }}{{ fail "A route or a step sends to Slack, which needs settings.slack.channel too." }}{{ end -}}
+  {{- end -}}
+{{- end -}}
 
 {{- $causes := .Files.Get "causes.yaml" | fromYamlArray -}}
 {{- range $settings.signatures }}{{ $causes = append $causes .cause }}{{ end -}}
