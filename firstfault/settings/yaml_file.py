@@ -42,13 +42,16 @@ def parse(data: bytes, source: str) -> tuple[Node | None, list[Problem]]:
     Where it is clear what was meant, such as a value without its quotes, the document has that, so that the errors
     further down are found in the same run.
     """
-    text, found, documents = _decoded(data), [], []
+    found: list[_Misread] = []
+    text, documents = _decoded(data), []
     for _ in range(_MOST_REPAIRS):
         try:
             documents = [node for node in yaml.compose_all(text, yaml.SafeLoader) if node.tag != NULL]
             misreads = list(_misreads(documents))
         except yaml.MarkedYAMLError as error:
             documents, misreads = [], list(_strays(text)) or [_explained(error)]
+            if misreads[0].repair is None and any(0 <= misreads[0].line - known.line <= 1 for known in found):
+                break  # The repair was not what was meant, as when a tab stood for four spaces.
         except ReaderError as error:
             line = text.count("\n", 0, error.position) + 1
             documents, misreads = [], [_Misread(line, "is not plain text in UTF-8. Save it as that.")]

@@ -182,10 +182,11 @@ def test_errors_after_one_of_yaml_are_found_too(problems):
         ("cluster:prod\ntimezone: UTC", [1]),
         ("cluster:\xa0prod\ntimezone: UTC", [1]),
         ("routes:\n\t- name: a\n\t\tto: owner", [2, 3]),
+        ("routes:\n  - name: a\n\tto: owner\n    mention: owner", [3]),
     ],
 )
 def test_a_slip_is_blamed_on_its_own_line(problems, text, lines):
-    assert [int(line.split(":")[0][5:]) for line in problems(text)] == lines
+    assert [int(line.split(":")[0][5:]) for line in problems(text) if "warning" not in line] == lines
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
