@@ -1,8 +1,10 @@
 """Works out a report from the database."""
 
+import gc
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import time
 from itertools import pairwise
 from operator import attrgetter
@@ -24,10 +26,25 @@ from storage.db.database import Database
 from storage.history.coverage import Coverage
 from storage.history.report_queries import Row, report_queries
 
+_Groups = list[tuple[tuple[str, ...], list[Row]]]
+
 _MOST = 10
 _MOST_NODES = 5
 
 
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """Pauses the garbage collector, which would take a fifth of a large report's time, and find nothing."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_without_collections()
 def build(
     database: Database,
     period: Period,
@@ -71,7 +88,7 @@ def build(
         chosen = fixes.choose(history, opened, cost, nodes, unreliable) if has_data else []
         reconciliation, by_team = cost.reconciliation(opened), teams(history, watched, span)
 
-    offenders, repeated_nodes = _offenders(opened, cost.by_incident), _nodes(opened, nodes)
+    offenders, repeated_nodes = _repeated(by_workload(opened)), _repeated(by_node(opened, nodes))
     report = Report(
         period=period,
         scope=scope,
@@ -90,9 +107,9 @@ def build(
         namespaces=_shares("namespace", opened, before, cost),
         families=_shares("family", opened, before, cost),
         teams=by_team,
-        offenders=offenders[:_MOST],
+        offenders=_offenders(offenders[:_MOST], cost.by_incident),
         more_offenders=len(offenders[_MOST:]),
-        nodes=repeated_nodes[:_MOST_NODES],
+        nodes=_nodes(repeated_nodes),
         more_nodes=len(repeated_nodes[_MOST_NODES:]),
         unreliable=unreliable,
         open=_open(history, period.end),
@@ -131,16 +148,16 @@ def _shares(field: str, opened: Sequence[Row], before: Sequence[Row] | None, cos
     return [Share(name, now[name], None if before is None else then[name], round(lost[name], 3)) for name in names]
 
 
-def _offenders(opened: Sequence[Row], hours: Mapping[str, float]) -> list[Offender]:
+def _offenders(groups: _Groups, hours: Mapping[str, float]) -> list[Offender]:
     return [
         Offender(key[0], subject(rows), len(rows), _cause(rows), _lost(rows, hours), _latest(rows))
-        for key, rows in _repeated(by_workload(opened))
+        for key, rows in groups
     ]
 
 
-def _nodes(opened: Sequence[Row], nodes: Mapping[str, Sequence[str]]) -> list[Node]:
+def _nodes(groups: _Groups) -> list[Node]:
     """Ranks the nodes with repeated incidents, by platform faults first, as any busy node hosts many owners' faults."""
-    worst = sorted(_repeated(by_node(opened, nodes)), key=lambda group: -_platform(group[1]))
+    worst = sorted(groups, key=lambda group: -_platform(group[1]))[:_MOST_NODES]
     return [Node(key[0], key[1], len(rows), _platform(rows), _cause(rows), _latest(rows)) for key, rows in worst]
 
 
@@ -180,7 +197,7 @@ def _open(history: History, end: float) -> list[Open]:
     ]
 
 
-def _repeated(groups: Mapping[tuple[str, ...], list[Row]]) -> list[tuple[tuple[str, ...], list[Row]]]:
+def _repeated(groups: Mapping[tuple[str, ...], list[Row]]) -> _Groups:
     again = [group for group in groups.items() if len(group[1]) > 1]
     return sorted(again, key=lambda group: (-len(group[1]), group[0]))
 

@@ -2,7 +2,8 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property
 from itertools import islice, takewhile
 
 from notify.report.coverage import Span
@@ -18,30 +19,41 @@ class Cost:
     def __init__(self, history: History, span: Span) -> None:
         self._history, self._span = history, span
         self.losses = [(loss, hours) for loss in history.losses if (hours := loss.hours(*span))]
-        self.total = sum(hours for _, hours in self.losses)
         self.by_sort: dict[str, float] = defaultdict(float)
-        self.by: dict[str, dict[str, float]] = {field: defaultdict(float) for field in ("cause", "namespace", "family")}
-        self.by_incident: dict[str, float] = defaultdict(float)
-        """For the topmost incident in the report's scope."""
-        leads: dict[str | None, tuple[str | None, str | None]] = {}
         for loss, hours in self.losses:
-            if loss.incident not in leads:
-                chain = history.chain(loss.incident, span[1])
-                shown = next((row.id for row in reversed(chain) if row.id in history.rows), None)
-                leads[loss.incident] = chain[-1].cause if chain else None, shown
-            cause, shown = leads[loss.incident]
             self.by_sort[loss.sort] += hours
-            self.by["cause"][cause or loss.cause] += hours
-            self.by["namespace"][loss.namespace] += hours
-            self.by["family"][loss.family] += hours
-            if shown:
-                self.by_incident[shown] += hours
+        self.total = sum(self.by_sort.values())
+
+    @cached_property
+    def by(self) -> dict[str, dict[str, float]]:
+        """The hours by cause, by namespace and by family."""
+        causes, namespaces, families = (defaultdict[str, float](float) for _ in range(3))
+        for loss, hours in self.losses:
+            chain = self._chains[loss.incident]
+            causes[chain[-1].cause if chain else loss.cause] += hours
+            namespaces[loss.namespace] += hours
+            families[loss.family] += hours
+        return {"cause": causes, "namespace": namespaces, "family": families}
+
+    @cached_property
+    def by_incident(self) -> dict[str, float]:
+        """The hours by the topmost incident in the report's scope."""
+        rows, found = self._history.rows, defaultdict[str, float](float)
+        shown = {id: row.id for id, chain in self._chains.items() for row in chain if row.id in rows}
+        for loss, hours in self.losses:
+            if loss.incident in shown:
+                found[shown[loss.incident]] += hours
+        return found
+
+    @cached_property
+    def _chains(self) -> dict[str | None, list[Row]]:
+        return {id: self._history.chain(id, self._span[1]) for id in {loss.incident for loss, _ in self.losses}}
 
     def without(self, left_out: Mapping[str, Sequence[Span]]) -> float:
         """Returns the total without those times of each cluster, which are in order and do not overlap."""
         ends = {cluster: [end for _, end in spans] for cluster, spans in left_out.items()}
         total = self.total
-        for loss, _ in self.losses:
+        for loss, _ in self.losses if any(ends.values()) else ():
             if spans := left_out.get(loss.cluster):
                 later = islice(spans, bisect_left(ends[loss.cluster], loss.start), None)
                 total -= _within(loss, later)
@@ -61,13 +73,12 @@ class Cost:
         return Reconciliation(*(max(0.0, round(hours, 3)) for hours in parts))
 
 
-def teams(history: History, clusters: Iterable[str], span: Span) -> list[Team]:
+def teams(history: History, clusters: Collection[str], span: Span) -> list[Team]:
     """Returns each namespace whose jobs' pods ended with GPUs, those with the most that did not succeed first."""
     ended: dict[str, dict[str, float]] = defaultdict(lambda: dict.fromkeys(("succeeded", "failed", "stopped"), 0.0))
-    for cluster in clusters:
-        for (namespace, result), hours in history.read.results(cluster, *span).items():
-            if hours and history.has(cluster, namespace):
-                ended[namespace][result] += hours
+    for cluster, namespace, result, hours in history.read.results(clusters, *span):
+        if hours and history.has(cluster, namespace):
+            ended[namespace][result] += hours
     found = []
     for name, of in ended.items():
         total, (succeeded, failed, stopped) = sum(of.values()), (round(hours, 3) for hours in of.values())

@@ -10,7 +10,6 @@ The cost is GPU time, of three sorts. Each second of a pod's GPUs is in at most 
 A row belongs to its workload's namespace, and to at most one incident. Whatever absorbs that has it too.
 """
 
-from collections import defaultdict
 from collections.abc import Collection
 from typing import Any, Literal
 
@@ -94,25 +93,22 @@ def losses(start: float, end: float) -> CompoundSelect[*tuple[Any, ...]]:
     return query.where(gpu_losses.c.ended.is_(None)).union_all(query.where(gpu_losses.c.ended >= start))
 
 
-def results(connection: Connection, cluster: str, start: float, end: float) -> dict[tuple[str, str], float]:
-    """Returns the GPU-hours of the jobs' attempts that ended between these times, by namespace and result.
+def results(among: Collection[str], start: float, end: float) -> CompoundSelect[*tuple[Any, ...]]:
+    """Selects cluster, namespace, result and GPU-hours of the jobs' attempts that ended between these times.
 
-    Attempts that have become sums count in the quarter hours that begin between these times.
+    Those that have become sums have rows of their own, and count in the quarter hours that begin between these times.
     """
     ran = attempts.c.gpus * (attempts.c.ended - attempts.c.started)
     queries = [
-        select(*table.c["namespace", "result"], func.sum(seconds).label("seconds"))
-        .where(table.c.cluster == cluster, at >= start, at < end, text(f"{table.name}.result <> ''"))
-        .group_by(*table.c["namespace", "result"])
+        select(*table.c["cluster", "namespace", "result"], func.sum(seconds) / 3600)
+        .where(table.c.cluster.in_(list(among)), at >= start, at < end, text(f"{table.name}.result <> ''"))
+        .group_by(*table.c["namespace", "result", "cluster"])
         for table, at, seconds in (
             (attempts, attempts.c.ended, ran),
             (attempt_sums, attempt_sums.c.at, attempt_sums.c.gpu_seconds),
         )
     ]
-    found: dict[tuple[str, str], float] = defaultdict(float)
-    for row in connection.execute(union_all(*queries)):
-        found[row.namespace, row.result] += row.seconds / 3600
-    return found
+    return union_all(*queries)
 
 
 def lost_by_namespace(database: Database, cluster: str, since: float = 0.0) -> dict[tuple[str, str], float]:

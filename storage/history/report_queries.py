@@ -11,7 +11,17 @@ from sqlalchemy import ARRAY, ColumnElement, CompoundSelect, Connection, Select,
 from storage.attempts import cost
 from storage.db.database import Database
 from storage.history.search import is_routed_to
-from storage.tables import deliveries, digests, event_counts, handling, incidents, parts, placements, timeline
+from storage.tables import (
+    deliveries,
+    digests,
+    event_counts,
+    gpu_losses,
+    handling,
+    incidents,
+    parts,
+    placements,
+    timeline,
+)
 
 _Query = Select[*tuple[Any, ...]]
 
@@ -75,11 +85,14 @@ class ReportQueries:
         return list(starmap(cost.Loss, self._rows(cost.losses(start, end))))
 
     def gpu_hours(self, ids: Collection[str]) -> dict[str, float]:
-        """Returns what each incident has cost in all, as the history shows it."""
-        return dict(self._of(select(incidents.c.id, cost.of_incident()), incidents.c.id, ids))
+        """Returns what each incident has cost in all, as the history shows it. One that cost nothing may be missing."""
+        # Two narrow indexes rule out most of them.
+        links = gpu_losses.c.incident, incidents.c.parent
+        costly = {id for link in links for (id,) in self._of(select(link).distinct(), link, ids)}
+        return dict(self._of(select(incidents.c.id, cost.of_incident()), incidents.c.id, costly))
 
-    def results(self, cluster: str, start: float, end: float) -> dict[tuple[str, str], float]:
-        return cost.results(self._connection, cluster, start, end)
+    def results(self, clusters: Collection[str], start: float, end: float) -> list[tuple[str, str, str, float]]:
+        return list(self._rows(cost.results(clusters, start, end)))
 
     def absorbed_at(self, ids: Collection[str]) -> dict[str, float]:
         """Returns since when each has been a part of a larger fault, unless it was opened as one."""
