@@ -184,7 +184,7 @@ def _lost(report: Report) -> str:
     said, after = f"{hours(totals.gpu_hours)} GPU-hours were lost" if totals.gpu_hours else "No GPU time was lost", ""
     if previous and trend and (previous.gpu_hours or totals.gpu_hours):
         if is_comparable(report):
-            said += f", against {hours(previous.gpu_hours)} {before(report)}"
+            after = f" It was {hours(previous.gpu_hours)} {before(report)}."
         elif _has_verdict(report, trend):
             amounts = f"{hours(trend.gpu_hours)} against {hours(trend.previous_gpu_hours)} {before(report)}"
             after = f" In what was watched both times, it is {amounts}."
@@ -196,4 +196,4 @@ def _lost(report: Report) -> str:
     parts = {what: amount for what, amount in sorts.items() if amount}
     split = ", ".join(f"{hours(amount) if len(parts) > 1 else 'all'} {what}" for what, amount in parts.items())
     saved = " Checkpoints may have saved some of the failed attempts' work." if totals.failed_gpu_hours else ""
-    return f"{said}{split and ': '}{split}.{saved}{after}"
+    return f"{said}{split and ': '}{split}.{after}{saved}"

@@ -101,9 +101,7 @@ def test_idle_time_is_shown_apart(store):
     idle = Hold(workload=notebook, pod="u", gpus=1, start=at(1), end=at(31), incident="", is_idle=True)
     store.apply(Commit("prod", history=History(holds=[idle])))
     said = sentences.answers(weeks.report())["What did it cost?"]
-    assert said.startswith(
-        "33 GPU-hours were lost, against 0 the week before: 3 held by broken or hung work, 30 held and"
-    )
+    assert said.startswith("33 GPU-hours were lost: 3 held by broken or hung work, 30 held and idle. It was 0 the week")
 
 
 def test_a_week_stays_as_it_was_when_its_incident_is_absorbed_in_the_next(store):
