@@ -101,6 +101,8 @@ async def test_no_parameter_is_a_server_error(site, five):
     client = await site()
     starts = ["/incidents/", "/api/incidents/", "/incidents?x=&q="]
     starts += [f"/incidents?{name}=" for name in HISTORY] + [f"/report?{name}=" for name in REPORT]
+    starts += [f"/incidents?group={field}:" for field in ("day", "name", "node")]
+    starts += [f"/report/incidents?figure=day&{name}=" for name in ("at", "value", "after")]
     odd = ["%00", "%ff%fe", "%0d%0aX:%201", "%22'%25_*[", "9" * 400, "0001-01-01", "9999-W52"]
     paths = [start + value for start in starts for value in odd]
     for path in paths:
