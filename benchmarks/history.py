@@ -74,6 +74,9 @@ def cases(store: Store) -> Iterator[tuple[str, float, dict[str, Callable[[], obj
     def pages(filters: Filters, **more: Any) -> dict[str, Callable[[], object]]:
         return {str(fields): partial(lookups.page, IncidentFilter(**fields | more, limit=100)) for fields in filters}
 
+    def with_total(wanted: IncidentFilter) -> int | None:
+        return lookups.total(wanted, lookups.page(wanted))
+
     def report(form: str, **scope: Any) -> str:
         return render(report_for(store, Settings(db=""), now=END, **scope), form)  # type: ignore[arg-type]
 
@@ -82,6 +85,12 @@ def cases(store: Store) -> Iterator[tuple[str, float, dict[str, Callable[[], obj
     yield "a word search", 0.1, pages(WORDS)
     yield "any filter within 30 days", 0.1, pages(ONE[:-1] + WORDS + MIXED, since=END - 30 * DAY)
     yield "any other filter", 1, pages(MIXED)
+    counted = ONE + WORDS + MIXED + [{"text": "OOMKilled"}]
+    yield (
+        "a page with its total",
+        2,
+        {str(one): partial(with_total, IncidentFilter(**one, limit=100)) for one in counted},
+    )
     scopes: Filters = [{}, {"week": year.SUMMED_WEEK}, {"namespace": "team-0"}, {"cluster": "lab"}]
     yield "a weekly report", 2, {str(scope): partial(report, "html", **scope) for scope in scopes}
 

@@ -23,6 +23,7 @@ from firstfault.oncall.filters import (
     filter_of,
     only_one,
     strict_filter_of,
+    unknown_diagnoses,
     unknown_place,
     with_split_values_joined,
 )
@@ -154,6 +155,8 @@ def _history(caller: SlackCaller, flags: dict[str, Any]) -> None:
     unknown = unknown_place(queries.store, queries.access, wanted.cluster, wanted.namespace)
     if unknown and queries.access.sees_anything():
         raise UsageError(unknown)
+    if diagnoses := unknown_diagnoses(queries.store, caller.settings, wanted):
+        raise diagnoses[0]
     if wanted.after:
         wanted = replace(wanted, after=queries.get(wanted.after).incident.id)
     if by := only_one(flags["by"], "by"):

@@ -4,13 +4,11 @@ Left to themselves, both databases sometimes read a year of wide rows to fill on
 to use a particular index, and `benchmarks/history.py` times them.
 """
 
-import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlalchemy import (
-    Boolean,
     ColumnElement,
     Connection,
     FromClause,
@@ -30,14 +28,12 @@ from sqlalchemy import (
     tuple_,
 )
 from sqlalchemy.dialects.postgresql import ARRAY
-from sqlalchemy.ext.compiler import compiles
-from sqlalchemy.sql.compiler import SQLCompiler
-from sqlalchemy.sql.functions import GenericFunction
 
 from correlate.incident import Incident
 from storage.db.statements import batches
 from storage.errors import NotFound
 from storage.history import index
+from storage.history.globs import as_regex, holds, is_glob, like, longest_literal
 from storage.incidents import documents
 from storage.tables import handling, incidents, messages, parts, recipients, search
 
@@ -187,9 +183,9 @@ class _Query:
             names |= {field: self._equal.pop(field) for field in _OF_SUBJECT if field in self._equal}
         elif wanted.victims and "namespace" in self._equal:
             names["namespace"] = self._equal.pop("namespace")
-        elif any(map(_is_glob, self._equal.get("namespace", ()))):
+        elif any(map(is_glob, self._equal.get("namespace", ()))):
             self._namespaces.append(self._equal.pop("namespace"))
-        self._globs = {role: values for role, values in names.items() if role != "kind" and any(map(_is_glob, values))}
+        self._globs = {role: values for role, values in names.items() if role != "kind" and any(map(is_glob, values))}
         exact = {f"own {name}" if name in _OF_SUBJECT else name: values for name, values in self._equal.items()}
         exact |= {role: values for role, values in names.items() if role not in self._globs}
         self._terms = [[index.term(field, value) for value in values] for field, values in exact.items()]
@@ -227,7 +223,7 @@ class _Query:
             row = select(search.c.key).where(search.c.number == incidents.c.number)
             is_named: ColumnElement[bool] = row.where(*self._name_conditions(search, terms=True)).exists()
             if self._is_few and self._by_namespace_only:  # An absorbed incident has no row there.
-                is_named |= or_(*(_like(incidents.c.namespace, glob.lower()) for glob in self._by_namespace_only))
+                is_named |= or_(*(like(incidents.c.namespace, glob.lower()) for glob in self._by_namespace_only))
             found.append(is_named)
         return found + self._in_namespaces(incidents)
 
@@ -281,7 +277,7 @@ class _Query:
             return is_alone
         if (within := self._wanted.within) is not None:
             parents = incidents.alias()
-            is_within = or_(false(), *(_like(parents.c.namespace, glob.lower()) for glob in within))
+            is_within = or_(false(), *(like(parents.c.namespace, glob.lower()) for glob in within))
             return is_alone | ~select(parents.c.id).where(parents.c.id == incidents.c.parent, is_within).exists()
         return is_alone if addresses is None else is_alone | ~is_routed_to(addresses, incidents.c.parent)
 
@@ -320,15 +316,15 @@ class _Query:
         entries = [
             [index.name_entry(role, documents.key(glob)) for glob in globs] for role, globs in self._globs.items()
         ]
-        quick = [or_(*(_holds(rows.c.names, _longest_literal(entry[3:])) for entry in choice)) for choice in entries]
-        quick += [or_(*(_holds(rows.c.terms, f" {term} ") for term in choice)) for choice in self._terms if terms]
-        slow = [or_(*(_like(rows.c.names, f"* {entry} *") for entry in choice)) for choice in entries]
-        slow += [rows.c.names.regexp_match(f" (?:{'|'.join(map(_as_regex, choice))}) ") for choice in entries]
+        quick = [or_(*(holds(rows.c.names, longest_literal(entry[3:])) for entry in choice)) for choice in entries]
+        quick += [or_(*(holds(rows.c.terms, f" {term} ") for term in choice)) for choice in self._terms if terms]
+        slow = [or_(*(like(rows.c.names, f"* {entry} *") for entry in choice)) for choice in entries]
+        slow += [rows.c.names.regexp_match(f" (?:{'|'.join(map(as_regex, choice))}) ") for choice in entries]
         # Outside a CASE, PostgreSQL would choose an order of its own.
         return [case((and_(*quick), and_(*slow)), else_=false())] if slow else quick
 
     def _in_namespaces(self, rows: FromClause) -> list[ColumnElement[bool]]:
-        return [or_(false(), *(_like(rows.c.namespace, glob.lower()) for glob in globs)) for globs in self._namespaces]
+        return [or_(false(), *(like(rows.c.namespace, glob.lower()) for glob in globs)) for globs in self._namespaces]
 
 
 def _is_in_group(field: str, value: str) -> ColumnElement[bool]:
@@ -355,37 +351,3 @@ def _is_most(connection: Connection, matches: ColumnElement[bool], high: int) ->
         return connection.scalar(select(key).where(key < high, *more).order_by(key.desc()).offset(number).limit(1)) or 0
 
     return nth(_fts.c.rowid, _SCANNED_FIRST // 8, matches) > nth(search.c.key, _SCANNED_FIRST // 4)
-
-
-class _holds(GenericFunction[bool]):
-    """Tests for a substring in each database's quickest way. The substring must hold no `*` or `?`."""
-
-    inherit_cache = True
-    type = Boolean()
-
-
-@compiles(_holds)
-def _as_sql(element: _holds, compiler: SQLCompiler, **options: Any) -> str:
-    whole, part = (compiler.process(clause, **options) for clause in element.clauses)
-    if compiler.dialect.name == "postgresql":
-        return f"(strpos({whole}, {part}) > 0)"
-    return f"({whole} GLOB '*' || replace({part}, '[', '[[]') || '*')"
-
-
-def _longest_literal(glob: str) -> str:
-    return max(re.split(r"[*?]", f"{glob} "), key=len)
-
-
-def _as_regex(glob: str) -> str:
-    return "".join(
-        {"*": "[^ ]*", "?": "[^ ]"}.get(character, re.escape(character)) for character in re.sub(r"\*+", "*", glob)
-    )
-
-
-def _is_glob(value: str) -> bool:
-    return "*" in value or "?" in value
-
-
-def _like(text: ColumnElement[str], glob: str) -> ColumnElement[bool]:
-    literal = re.sub(r"[%_\\]", r"\\\g<0>", documents.key(glob))
-    return text.like(literal.replace("*", "%").replace("?", "_"), escape="\\")

@@ -122,7 +122,7 @@ def test_commands_are_copied_exactly_also_over_plain_http(browser, url, host):
 def test_a_group_that_is_no_filter_of_its_own_leads_to_its_incidents_too(browser, url, by):
     with tab(browser, url) as page:
         page.goto(f"incidents?cause=oom-killed&by={by}")
-        page.locator("tbody a").click()
+        page.locator("tbody th a").click()
         expect(page.locator(".rows .headline")).to_have_text(["TFJob vision/mnist runs out of memory"])
 
 

@@ -7,8 +7,9 @@ import pytest
 
 from notify.report.figures import Figure, figure_query
 from tests.firstfault.web.test_api import get
+from tests.firstfault.web.test_pages import words
 from tests.support.program import run
-from tests.support.weeks import Weeks
+from tests.support.weeks import Weeks, at
 
 
 async def test_a_file_is_named_for_its_scope_and_links_only_with_a_url(site, store, home):
@@ -42,3 +43,13 @@ async def test_a_wrong_figure_is_named(site, store):
     client = await site()
     for wrong in ({"figure": "mood"}, {"figure": "day", "value": "x"}, {"previous": "1"}, {"after": "x"}, {"at": "x"}):
         assert (await get(client, "/api/report/incidents", 400, week="2026-W51", **wrong))["error"]
+
+
+async def test_a_fault_is_timed_from_its_first_sign_and_a_response_from_its_opening(site, store):
+    weeks = Weeks(store)
+    weeks.add("over", 10, 11, onset=at(7))
+    weeks.add("still", 166, onset=at(163))
+    client = await site()
+    assert re.search("Broken for.*vision/still 5 h", await words(client, "/report?week=2026-W51"))
+    listed = await words(client, "/report/incidents?week=2026-W51&figure=resolve")
+    assert "Fixed 1 h after it opened Recovered after 4 h" in listed
