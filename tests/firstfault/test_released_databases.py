@@ -108,7 +108,7 @@ def test_the_listing_and_each_incident_read_as_they_did(kept, capsys):
     assert [each["id"] for each in listed] == kept.listing
     for old in kept.shown:
         show_incident(Settings(db=kept.url), old["id"], "json")
-        assert cut_to(old, json.loads(capsys.readouterr().out)) == old
+        assert cut_to(old, json.loads(capsys.readouterr().out)) == old | {"snoozed": None}  # It has run out.
         show_incident(Settings(db=kept.url), old["id"], "text")
         assert old["timeline"][-1]["kind"] in capsys.readouterr().out
 

@@ -145,6 +145,11 @@ def test_search_does_not_tell_what_a_hidden_log_holds(world):
     assert ask(world, "dana", "history zebra --by cause").startswith("0 incidents")
 
 
+def test_an_unknown_cause_is_named_with_the_choices(world):
+    answer = ask(world, "dana", "history --cause OOMKilled")
+    assert "There is no cause 'OOMKilled'. Did you mean oom-killed? The causes are: aborted" in answer
+
+
 def test_a_hidden_namespace_or_id_reads_as_one_that_does_not_exist(world):
     for command in ("history -n", "report -n"):
         hidden, absent = (ask(world, "lee", f"{command} {glob}") for glob in ("vis?on", "vis?ox"))
