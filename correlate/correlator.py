@@ -25,7 +25,7 @@ from correlate.recovery import can_judge
 from correlate.rules import Rules
 from correlate.state import resume
 from correlate.state.cluster import ClusterState
-from correlate.state.work_queue import WorkQueue
+from correlate.state.work_queue import STEP, WorkQueue
 from correlate.status.report import HealthReport
 from correlate.timing import Timing
 from ingest.kinds import Catalog
@@ -47,9 +47,6 @@ from ingest.signals import (
     Tick,
     Unreadable,
 )
-
-_STEP = 0.25
-"""Deadlines this close together are met in one round."""
 
 
 class Correlator:
@@ -180,7 +177,7 @@ class Correlator:
             deadline = self._queue.next_deadline()
             if deadline > at or view.now >= at:
                 break
-            view.now = min(max(deadline, view.now + _STEP), at)
+            view.now = min(max(deadline, view.now + STEP), at)
         view.events.expire(at, view.objects.live)
         for ref in view.objects.forget_deleted(at, keep=view.unreported):
             view.events.forget(ref)

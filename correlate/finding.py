@@ -151,7 +151,7 @@ class Obstacle(Struct, frozen=True):
     """The pod asks for more than any node has, so only a new kind of node could take it."""
     suspicion: SuspectedRoot | None = None
     facts: dict[str, str] = {}
-    dead_nodes: tuple[str, ...] = ()
+    dead_nodes: frozenset[str] = frozenset()
     """Nodes that would have had room."""
 
 

@@ -4,7 +4,7 @@ from correlate.detect import transitions
 from correlate.detect.examiner import Examiner
 from correlate.detect.metrics import gpu_hang
 from correlate.detect.node import hardware
-from correlate.detect.pod import phases, scale_up
+from correlate.detect.pod import node_filters, phases, scale_up
 from correlate.detect.profiles import profile_of
 from correlate.detect.workload import controller_lag, overall
 from correlate.finding import NEVER, UNSETTLED
@@ -91,7 +91,7 @@ class SignalHandlers:
             if hardware.was_repaired(view, old, obj):
                 view.repaired[ref] = at
             view.node_history.seen(obj, at)
-            self._queue.add_node(ref)
+            self._queue.add_node(ref, may_change_fit=node_filters.may_change_fit(view, old, obj))
         elif type(obj) is Workload:
             self._queue.objects[ref] = None
             if view.is_snapshot:

@@ -10,6 +10,9 @@ from correlate.finding import NEVER, SHARED_ERROR, SuspectedRoot
 from correlate.state.cluster import ClusterState
 from ingest.signals import AnyObject, Ref
 
+STEP = 0.25
+"""Deadlines this close together are met in one round."""
+_UNSCHEDULED_AT_ONCE = 500
 _UNSCHEDULED_EVERY = 4
 """Less than the settling time, so that a change to the nodes is known before an incident opens without it."""
 _UNMATCHED_EVERY = 15
@@ -48,19 +51,20 @@ class WorkQueue:
         for ref in refs:
             self.subjects[ref] = None
 
-    def add_node(self, node: Ref) -> None:
-        """Queues a changed node, its pods, and the pods that wait for a node."""
+    def add_node(self, node: Ref, *, may_change_fit: bool = True) -> None:
+        """Queues a changed node, its pods, and if it `may_change_fit`, the pods that wait for a node."""
         self.objects[node] = None
         self.add_objects(pod.ref for pod in self._view.objects.pods_on(node.name))
-        self._view.node_fit.nodes_changed()
-        self.placement_changed = True
+        if may_change_fit:
+            self._view.node_fit.nodes_changed()
+            self.placement_changed = True
 
     def add_accessories(self, changed: AnyObject, at: float, *, is_news: bool) -> None:
         """Queues the accessories that rest on an object. If it `is_news`, those that lead nowhere follow shortly."""
         index = self._view.accessories
         self.add_objects(index.dependents.get(changed.ref, ()))
         for ref in index.unmatched.pop(changed.ref.namespace, ()) if is_news else ():
-            self.object_deadlines.set(ref, min(self.object_deadlines.get(ref) or NEVER, at + _UNMATCHED_EVERY))
+            self.object_deadlines.advance(ref, at + _UNMATCHED_EVERY)
 
     def add_due(self) -> None:
         """Queues the objects and subjects whose deadline has come."""
@@ -79,7 +83,7 @@ class WorkQueue:
         """Returns the queued objects. When none is left, returns the unscheduled pods if they are due."""
         if not self.objects and self._unscheduled_deadline() <= self._view.now:
             self.placement_changed, self._unscheduled_examined = False, self._view.now
-            return dict(self.unscheduled)
+            return self._first_unscheduled()
         objects, self.objects = self.objects, {}
         return objects
 
@@ -119,6 +123,15 @@ class WorkQueue:
         for subject in [subject for subject in self.subjects if self._throttled.get(subject) is not None]:
             del self.subjects[subject]
 
+    def _first_unscheduled(self) -> dict[Ref, None]:
+        """Returns as many unscheduled pods as one round should take, and spreads the others over the next rounds."""
+        if self._view.is_snapshot:
+            return dict(self.unscheduled)
+        pods = list(self.unscheduled)
+        for place, ref in enumerate(pods[_UNSCHEDULED_AT_ONCE:], _UNSCHEDULED_AT_ONCE):
+            self.object_deadlines.advance(ref, self._view.now + place // _UNSCHEDULED_AT_ONCE * STEP)
+        return dict.fromkeys(pods[:_UNSCHEDULED_AT_ONCE])
+
     def _unscheduled_deadline(self) -> float:
         """Returns when to examine the unscheduled pods again. In a large cluster some node is always changing."""
         if not (self.placement_changed and self.unscheduled):
@@ -142,6 +155,10 @@ class Deadlines:
             if len(self._heap) > 2 * len(self._times) + 1000:
                 self._heap = [(time, key) for key, time in self._times.items()]
                 heapify(self._heap)
+
+    def advance(self, ref: Ref, at: float) -> None:
+        """Sets the time, unless an earlier one is set."""
+        self.set(ref, min(self._times.get(ref, NEVER), at))
 
     def get(self, ref: Ref) -> float | None:
         return self._times.get(ref)

@@ -1,7 +1,7 @@
 """Compares a pod's requests with what the nodes have."""
 
 from correlate.detect.node import conditions, gpu_stack
-from correlate.detect.pod import node_fit
+from correlate.detect.pod import node_filters, node_fit
 from correlate.state.cluster import ClusterState
 from correlate.text import amount, count, listing
 from ingest.signals import Node, Pod, Scope
@@ -12,7 +12,7 @@ def describe_capacity(view: ClusterState, pod: Pod) -> str:
     if not wanted:
         return ""
     asks = f"Its requests: {_amounts(wanted)}."
-    allowed = node_fit.candidates(view, pod.spec)
+    allowed = node_filters.candidates(view, pod.spec)
     if not allowed:
         why = "Its selector and tolerations allow no node" if view.objects.nodes else "No node is seen"
         return f"{asks} {why}."
