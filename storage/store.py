@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
 
-from sqlalchemy import CompoundSelect, Connection, Select, case, false, func, select, union_all, update
+from sqlalchemy import CompoundSelect, Connection, Select, bindparam, case, false, func, select, union_all, update
 
 from correlate.incident import Change, Incident, Ref
 from storage import clusters as named_clusters
@@ -16,7 +16,7 @@ from storage.attempts import cost, records
 from storage.commit import Commit
 from storage.coordination.watch_lock import WatchLock
 from storage.db.database import Database
-from storage.db.statements import upsert
+from storage.db.statements import add_missing
 from storage.errors import Ambiguous, NotFound
 from storage.history import coverage, grouping, search
 from storage.history.grouping import Group
@@ -36,6 +36,13 @@ from storage.outbox.routing import ClusterOutbox
 from storage.tables import clusters, incidents, messages, placements
 
 __all__ = ["IncidentFilter", "Store"]
+
+_OLD, _NEW = clusters.c.watched_until, bindparam("until", type_=clusters.c.watched_until.type)
+_MOVE_WATERMARK = (
+    update(clusters)
+    .filter_by(name=bindparam("cluster"))
+    .values(watched_until=case((_OLD > _NEW, _OLD), else_=func.coalesce(_NEW, _OLD)))
+)
 
 
 class Store:
@@ -162,11 +169,9 @@ class Store:
         cluster = documents.key(commit.cluster)
         if commit.coverage is not None:
             coverage.write(connection, cluster, commit.coverage)
-        watermark = upsert(connection, clusters).values(name=cluster, watched_until=commit.watched_until)
-        old, new = clusters.c.watched_until, watermark.excluded.watched_until
-        latest = case((old > new, old), else_=func.coalesce(new, old))
+        add_missing(connection, clusters, [{"name": cluster}])
         # Before the incidents, because its row lock makes two writers of one cluster take turns.
-        connection.execute(watermark.on_conflict_do_update(index_elements=["name"], set_={"watched_until": latest}))
+        connection.execute(_MOVE_WATERMARK, {"cluster": cluster, "until": commit.watched_until})
         IncidentWriter(connection, cluster).record(commit.changes)
         records.write(connection, cluster, commit.history, commit.changes)
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 WATERMARK_EVERY = 30
 """Seconds between commits that only record that the cluster is still watched."""
-_MOST_ATTEMPTS = 1_000
+_MOST_WAITING = 1_000
 
 
 class Past(Struct, frozen=True):
@@ -47,7 +47,7 @@ class Pipeline:
         self._periods: dict[str, NodePeriod] = {}
         self._records: dict[str, NodeRecord] = {}
         self._holds: dict[str, Hold] = {}
-        self._is_urgent = False
+        self._is_urgent = self._has_news = False
         self._last_tick: float | None = None
         self._committed_until: float | None = None
 
@@ -79,9 +79,14 @@ class Pipeline:
         return cls(cluster, correlator, counter)
 
     @property
+    def has_news(self) -> bool:
+        """Whether something waits that people are told of, or so much that a commit would get slow."""
+        return self._has_news or len(self._attempts) + len(self._changes) >= _MOST_WAITING
+
+    @property
     def has_changes(self) -> bool:
-        """Whether something waits that a restart must not lose, or so many attempts that a commit would get slow."""
-        return self._is_urgent or len(self._attempts) >= _MOST_ATTEMPTS
+        """Whether it `has_news`, or anything else waits that a restart must not lose."""
+        return self._is_urgent or self.has_news
 
     @property
     def is_due(self) -> bool:
@@ -119,13 +124,15 @@ class Pipeline:
 
     def committed(self) -> None:
         self._changes, self._committed_until = [], self._last_tick
-        self._attempts, self._periods, self._records, self._holds, self._is_urgent = {}, {}, {}, {}, False
+        self._attempts, self._periods, self._records, self._holds = {}, {}, {}, {}
+        self._is_urgent = self._has_news = False
         if self._counter is not None:
             self._counter.committed()
 
     def _keep(self, changes: Sequence[Change]) -> None:
         self._changes += changes
         self._is_urgent |= bool(changes)
+        self._has_news |= any(change.kind != "updated" for change in changes)
         if history := self.correlator.take_history():
             self._attempts |= {attempt.key: attempt for attempt in history.attempts}
             self._periods |= {period.key: period for period in history.nodes}

@@ -23,15 +23,15 @@ def pipeline_for(source: Source, settings: Settings, flags: Sequence[str] = ()) 
     return Pipeline.start(source.name, settings, kubectl_flags=flags, is_snapshot=not source.is_recording)
 
 
-def play(signals: Iterable[Signal], pipeline: Pipeline) -> Iterator[Commit]:
-    """Yields a commit after each tick that changes an incident, and one at the end."""
+def play(signals: Iterable[Signal], pipeline: Pipeline, *, only_news: bool = False) -> Iterator[Commit]:
+    """Yields a commit after each tick that changes an incident, or with `only_news` brings news, and one at the end."""
     batch = []
     for signal in signals:
         batch.append(signal)
         if type(signal) is Tick:
             pipeline.feed(batch)
             batch = []
-            if pipeline.has_changes:
+            if pipeline.has_news if only_news else pipeline.has_changes:
                 yield pipeline.pending()
                 pipeline.committed()
     pipeline.flush()
@@ -47,6 +47,6 @@ def diagnose(
 
 def incidents_from(signals: Iterable[Signal], pipeline: Pipeline) -> list[Incident]:
     """Does as `diagnose`, with a pipeline that the caller can question afterwards."""
-    commits = play(signals, pipeline)
+    commits = play(signals, pipeline, only_news=True)
     latest = {change.incident.id: change.incident for commit in commits for change in commit.changes}
     return wording.by_urgency(incident for incident in latest.values() if incident.parent is None)

@@ -55,7 +55,7 @@ def replay_into(
         pipeline = Pipeline.start(cluster, settings, counter=counter, is_snapshot=not playback.is_recording)
         is_delivering = True
         with progress.counting("Replaying", playback.signals()) as signals:
-            for commit in play(signals, pipeline):
+            for commit in play(signals, pipeline, only_news=True):
                 store.apply(commit)
                 clock.at = playback.now
                 if is_delivering and any(change.kind != "updated" for change in commit.changes):

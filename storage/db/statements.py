@@ -31,15 +31,13 @@ def put(connection: Connection, table: Table, *rows: Mapping[str, object]) -> No
 def add_to(connection: Connection, table: Table, rows: Sequence[Mapping[str, object]]) -> None:
     """Inserts each row, or else adds its numbers to those of the stored row with the same primary key."""
     if rows:
-        insert = upsert(connection, table)
-        sums = {column.name: column + insert.excluded[column.name] for column in table.c if not column.primary_key}
-        connection.execute(insert.on_conflict_do_update(index_elements=table.primary_key, set_=sums), rows)
+        connection.execute(_adding(connection.dialect.name, table), rows)
 
 
 def add_missing(connection: Connection, table: Table, rows: Sequence[Mapping[str, object]]) -> None:
     """Inserts the rows whose key is not stored yet."""
     if rows:
-        connection.execute(upsert(connection, table).on_conflict_do_nothing(), rows)
+        connection.execute(_ignoring(connection.dialect.name, table), rows)
 
 
 @cache
@@ -48,3 +46,15 @@ def _replacing(dialect: str, table: Table, columns: tuple[str, ...]) -> _Insert:
     insert = _INSERTS[dialect](table)
     values = {name: insert.excluded[name] for name in columns if not table.c[name].primary_key}
     return insert.on_conflict_do_update(index_elements=table.primary_key, set_=values)
+
+
+@cache
+def _adding(dialect: str, table: Table) -> _Insert:
+    insert = _INSERTS[dialect](table)
+    sums = {column.name: column + insert.excluded[column.name] for column in table.c if not column.primary_key}
+    return insert.on_conflict_do_update(index_elements=table.primary_key, set_=sums)
+
+
+@cache
+def _ignoring(dialect: str, table: Table) -> _Insert:
+    return _INSERTS[dialect](table).on_conflict_do_nothing()

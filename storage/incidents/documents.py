@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -17,6 +18,7 @@ _LONGEST_KEY = 253
 _RUN_LABEL = "pipeline/runid"
 
 _decoder = msgspec.json.Decoder(Incident)
+_change_decoder = msgspec.json.Decoder(Change)
 
 
 def storable(text: str) -> str:
@@ -29,6 +31,11 @@ def key(text: str) -> str:
 
 
 def storable_change(change: Change) -> Change:
+    """Returns the change in a form that can be stored. Nearly all read back as they are, and need no cleaning."""
+    with suppress(UnicodeEncodeError, msgspec.DecodeError):
+        encoded = msgspec.json.encode(change)
+        if rb"\u0000" not in encoded and (same := _change_decoder.decode(encoded)) == change:
+            return same
     return msgspec.convert(storable_values(msgspec.to_builtins(change)), Change)
 
 

@@ -1,6 +1,6 @@
 """Stores what has happened to an incident, and who did it."""
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 
 from sqlalchemy import Connection, bindparam, select
 
@@ -37,7 +37,7 @@ def has(connection: Connection, incident: str, fingerprint: str) -> bool:
 
 def add(connection: Connection, incident: str, entry: TimelineEntry, fingerprint: str) -> None:
     """Adds an entry, unless its fingerprint is stored already."""
-    row = {"incident": incident, "fingerprint": fingerprint, **asdict(entry)}
+    row = {"incident": incident, "fingerprint": fingerprint, **vars(entry)}
     add_missing(connection, timeline, [storable_values(row)])
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 from sqlalchemy import Connection, Select, bindparam, insert, select, update
 
-from correlate.incident import SEVERITIES, Change, ChangeKind, Incident
+from correlate.incident import SEVERITIES, Change, ChangeKind, Incident, Ref
 from storage.db.statements import add_missing
 from storage.history import index
 from storage.incidents import documents, handling, timeline
@@ -26,6 +26,7 @@ _OF_SUBJECT = select(incidents.c.document, incidents.c.topic).filter_by(
 _OPEN = _OF_SUBJECT.where(incidents.c.resolved_at.is_(None))
 _AMONG = _OF_SUBJECT.where(incidents.c.id.in_(bindparam("ids", expanding=True)))
 _NUMBER = select(incidents.c.number).filter_by(id=bindparam("id"))
+_INSERT = insert(incidents)
 _UPDATE = update(incidents).filter_by(id=bindparam("stored_id"))
 
 
@@ -40,12 +41,16 @@ class IncidentWriter:
         self._cluster = cluster
         self._inventory: str | None = None
         self._touched: set[str | None] = set()
+        self._passed_over: Sequence[Incident] = ()
+        """The states that the change in hand stands for as well."""
 
     def record(self, changes: Sequence[Change]) -> None:
         # Parents go first, so that their stored ids are known to their children. Each subject keeps its order.
         parent_ids = {change.incident.parent for change in changes}
         parents = {change.incident.subject for change in changes if change.incident.id in parent_ids}
-        for change in sorted(changes, key=lambda change: change.incident.subject not in parents):
+        in_order = sorted(changes, key=lambda change: change.incident.subject not in parents)
+        for change, passed_over in _latest_updates(in_order):
+            self._passed_over = passed_over
             self._record(documents.storable_change(change))
         index.refresh(self._connection, sorted(filter(None, self._touched)))
 
@@ -102,7 +107,7 @@ class IncidentWriter:
         topic = incident.id
         if change.audience == "inventory":
             topic = self._inventory = self._inventory or f"inventory-{incident.id}"
-        self._connection.execute(insert(incidents), {**documents.to_row(incident), "topic": topic})
+        self._connection.execute(_INSERT, {**documents.to_row(incident), "topic": topic})
         self._add_parts(incident)
         self._touched |= {incident.id, incident.parent}
         if incident.id != change.incident.id:
@@ -134,7 +139,8 @@ class IncidentWriter:
         self._enqueue(change, kind, topic)
 
     def _add_parts(self, incident: Incident, *, before: Incident | None = None) -> None:
-        new = documents.names_in(incident) - (documents.names_in(before) if before else set())
+        new = documents.names_in(incident).union(*map(documents.names_in, self._passed_over))
+        new -= documents.names_in(before) if before else set()
         rows = [{"incident": incident.id, "role": role, "name": name} for role, name in new]
         add_missing(self._connection, parts, rows)
 
@@ -157,6 +163,27 @@ class IncidentWriter:
             queueing.enqueue(
                 self._connection, incident, kind, note, at=incident.updated_at, topic=topic, headline=headline
             )
+
+
+def _latest_updates(changes: Sequence[Change]) -> list[tuple[Change, list[Incident]]]:
+    """Drops each `updated` that the next change of its subject overwrites, and pairs the others with those states."""
+    kept: list[tuple[Change, list[Incident]]] = []
+    following: dict[Ref, tuple[Change, list[Incident]]] = {}
+    for change in reversed(changes):
+        incident = change.incident
+        later, passed_over = following.get(incident.subject, (None, []))
+        if later and _overwrites(later, change):
+            passed_over.append(incident)
+        else:
+            kept.append((change, []))
+            following[incident.subject] = kept[-1]
+    return kept[::-1]
+
+
+def _overwrites(later: Change, earlier: Change) -> bool:
+    new, old = later.incident, earlier.incident
+    is_alike = later.kind == earlier.kind == "updated" and (new.id, _stage(new)) == (old.id, _stage(old))
+    return is_alike and new.updated_at >= old.updated_at
 
 
 def _in_place_of(old: Incident, new: Incident) -> Incident:
