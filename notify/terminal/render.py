@@ -1,13 +1,13 @@
-"""Renders incidents for a terminal. Cluster text only ever becomes `Text`, which rich does not read as markup."""
+"""Renders incidents for a terminal. Cluster text only ever becomes segments, which rich does not read as markup."""
 
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
 
-from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
+from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.segment import Segment
-from rich.text import Text
+from rich.style import Style
 
 from correlate.incident import Incident
 from notify import wording
@@ -17,21 +17,32 @@ SEVERITY_STYLES = {"critical": "bold red", "warning": "bold yellow", "info": "bo
 OUTCOME_STYLES = {"open": "bold", "mended": "bold green", "failed": "bold red", "closed": "bold"}
 _TOP_EVIDENCE = 3
 _TOP_AFFECTED = 5
+_NEW_LINE = Segment.line()
+
+_Part = str | tuple[str, str]
+"""Text, or text and its style."""
 
 
-@dataclass(frozen=True)
 class _Prose:
     """Wraps at the terminal's width, with a hanging indent and no trailing spaces."""
 
-    text: Text
-    first: str = "  "
+    def __init__(self, *parts: _Part, first: str = "  ") -> None:
+        self._parts = [(part, "") if isinstance(part, str) else part for part in parts]
+        self._first = first
 
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+    def segments(self, width: int) -> Iterator[Segment]:
+        plain, indent, end = "".join(text for text, _ in self._parts), self._first, 0
         # A long word, such as an image name, stays whole so that it can be copied.
-        for number, line in enumerate(_wrapped(self.text, max(20, options.max_width - len(self.first)))):
-            yield Segment(" " * len(self.first) if number else self.first)
-            yield from (_Uncroppable(*segment) for segment in line.render(console))
-            yield Segment.line()
+        for line in textwrap.wrap(plain, max(20, width - len(indent)), break_long_words=False, break_on_hyphens=False):
+            start = plain.index(line, end)
+            end, offset = start + len(line), 0
+            yield _Uncroppable(indent)
+            for text, style in self._parts:
+                if piece := text[max(0, start - offset) : max(0, end - offset)]:
+                    yield _styled(piece, style)
+                offset += len(text)
+            yield _NEW_LINE
+            indent = " " * len(indent)
 
 
 @dataclass(frozen=True)
@@ -41,9 +52,21 @@ class _Verbatim:
     text: str
     style: str = ""
 
+    def segments(self, width: int) -> Iterator[Segment]:
+        yield from (_styled(self.text, self.style), _NEW_LINE)
+
+
+_Line = _Prose | _Verbatim
+
+
+@dataclass(frozen=True)
+class _Lines:
+    """Hands rich finished segments. Its own layout would cost several times as much as the diagnosis."""
+
+    lines: list[_Line]
+
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        yield _Uncroppable(self.text, console.get_style(self.style or "none"))
-        yield Segment.line()
+        return (segment for line in self.lines for segment in line.segments(options.max_width))
 
 
 class _Uncroppable(Segment):
@@ -56,13 +79,8 @@ class _Uncroppable(Segment):
         return 0
 
 
-def _wrapped(text: Text, width: int) -> list[Text]:
-    """Wraps styled text. Divides it only once, since each slice of a `Text` copies the whole of it."""
-    cuts = [0]
-    for line in textwrap.wrap(text.plain, width, break_long_words=False, break_on_hyphens=False):
-        start = text.plain.index(line, cuts[-1])
-        cuts += (start, start + len(line))
-    return text.divide(cuts[1:])[1::2]
+def _styled(text: str, style: str) -> Segment:
+    return _Uncroppable(text, Style.parse(style) if style else None)
 
 
 def render_incident(incident: Incident, zone: tzinfo = UTC, *, full: bool = False) -> RenderableType:
@@ -70,52 +88,52 @@ def render_incident(incident: Incident, zone: tzinfo = UTC, *, full: bool = Fals
 
     Print the result by itself: a panel, a table or a `style` argument would crop long commands again.
     """
-    return Group(*_lines(incident, zone, full))
+    return _Lines(list(_lines(incident, zone, full)))
 
 
-def _lines(incident: Incident, zone: tzinfo, full: bool) -> Iterator[RenderableType]:
+def _lines(incident: Incident, zone: tzinfo, full: bool) -> Iterator[_Line]:
     if incident.state == "open":
-        yield _Prose(Text.assemble((wording.headline(incident), SEVERITY_STYLES[incident.severity])), "")
+        yield _Prose((wording.headline(incident), SEVERITY_STYLES[incident.severity]), first="")
     else:
         lead = f"{wording.ending(incident)}: ", OUTCOME_STYLES[incident.outcome]
-        yield _Prose(Text.assemble(lead, (wording.headline(incident), "bold")), "")
+        yield _Prose(lead, (wording.headline(incident), "bold"), first="")
     details = [wording.facts(incident), wording.status(incident, zone), f"id {incident.id}"]
     if incident.parent is not None:
         details.append(f"part of {incident.parent}")
-    yield _Prose(Text.assemble((one_line(" · ".join(details)), "dim")))
+    yield _Prose((one_line(" · ".join(details)), "dim"))
     for paragraph in (incident.summary, incident.explanation):
-        yield _Prose(Text(one_line(paragraph)))
+        yield _Prose(one_line(paragraph))
 
     evidence = incident.evidence if full else incident.evidence[:_TOP_EVIDENCE]
     for line in evidence:
-        yield _Prose(Text(one_line(line)), "  - ")
+        yield _Prose(one_line(line), first="  - ")
     if more := len(incident.evidence) - len(evidence):
-        yield _Prose(Text.assemble((f"and {more} more", "dim")), "  - ")
+        yield _Prose((f"and {more} more", "dim"), first="  - ")
     if incident.affected:
         names = wording.affected(incident, most=len(incident.affected) if full else _TOP_AFFECTED)
-        yield _Prose(Text.assemble(("Affected: ", "bold"), names))
+        yield _Prose(("Affected: ", "bold"), names)
     if full:
         yield from _log_and_owners(incident)
     yield from _commands(incident)
 
 
-def _log_and_owners(incident: Incident) -> Iterator[RenderableType]:
+def _log_and_owners(incident: Incident) -> Iterator[_Line]:
     if log := wording.printable(incident.log).strip("\n"):
-        yield _Prose(Text.assemble(("From the log:", "bold")))
+        yield _Prose(("From the log:", "bold"))
         # The bar keeps a line of the log from passing for one of our commands.
         yield from (_Verbatim(f"    | {line}".rstrip(), "dim") for line in log.split("\n"))
     if incident.tree:
-        yield _Prose(Text.assemble(("Owner tree:", "bold")))
+        yield _Prose(("Owner tree:", "bold"))
         for part in incident.tree:
             line = "    " + "  " * part.depth + one_line(f"{part.ref.kind} {part.ref.name}")
             yield _Verbatim(f"{line} (failing)", "red") if part.failing else _Verbatim(line)
 
 
-def _commands(incident: Incident) -> Iterator[RenderableType]:
+def _commands(incident: Incident) -> Iterator[_Line]:
     for command in incident.commands:
         mark = ("[changes the cluster] ", "bold red") if command.mutates else ""
-        yield _Prose(Text.assemble(mark, f"{wording.purpose(command)}:"))
+        yield _Prose(mark, f"{wording.purpose(command)}:")
         if wording.can_show(command):
             yield _Verbatim(f"    {command.command}", "cyan")
         else:
-            yield _Prose(Text("(left out, because it holds control characters; --json has it)"), "    ")
+            yield _Prose("(left out, because it holds control characters; --json has it)", first="    ")
