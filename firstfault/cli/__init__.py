@@ -1,9 +1,11 @@
 """Parses the command line. Each command imports what it needs when it runs, so that `--help` is instant."""
 
+import gc
 import io
 import os
 import sys
-from typing import Annotated
+from functools import partial
+from typing import Annotated, Any
 
 import typer
 from typer import Option
@@ -13,6 +15,9 @@ from firstfault.cli.options import AllNamespaces, Config, Context, Db, Kubeconfi
 from firstfault.cli.root import Root
 from firstfault.errors import ServiceError, SettingsError, UsageError
 from firstfault.runtime import logs
+
+_COLLECT_AFTER = 30_000
+"""New objects between garbage collections. With Python's 700, they take an eighth of a start, and find nothing."""
 
 app = typer.Typer(
     cls=Root,
@@ -65,10 +70,11 @@ def main(program: str = "firstfault") -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # An ASCII locale must not cost an incident.
+    gc.set_threshold(_COLLECT_AFTER)
     logs.to_stderr()
     completion.answer_shell(app)
     try:
-        result = app(sys.argv[1:] or ["--help"], prog_name=program, standalone_mode=False)
+        result = _run(sys.argv[1:] or ["--help"], program)
         sys.stdout.flush()
         sys.exit(result)
     except (BrokenPipeError, SystemExit) as error:
@@ -90,6 +96,21 @@ def main(program: str = "firstfault") -> None:
     for line in problems:
         logs.log_fatal(" ".join("".join(character if character.isprintable() else " " for character in line).split()))
     sys.exit(status)
+
+
+def _run(arguments: list[str], program: str) -> Any:
+    """Runs a command, and then the function that it returns, if any.
+
+    `watch` only returns one, so a child can parse its arguments. typer checks them with pydantic, which takes 7 MB.
+    """
+    command = partial(app, arguments, prog_name=program, standalone_mode=False)
+    if arguments[0] == "watch" and {"-h", "--help"}.isdisjoint(arguments):
+        from firstfault.runtime.child_process import in_child
+
+        result = in_child(command)
+    else:
+        result = command()
+    return result() if callable(result) else result
 
 
 def _status_of(error: Exception) -> int:

@@ -7,6 +7,7 @@ import asyncio
 import logging
 import signal
 import threading
+from asyncio.sslproto import SSLProtocol
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -16,6 +17,8 @@ log = logging.getLogger(__name__)
 
 _THREADS = 16
 """For short calls. On one core, asyncio's default is so few that scrapes of a slow database could take them all."""
+_TLS_BUFFER = 128 << 10
+"""Half of what asyncio sets aside for each connection. Every watched kind has one."""
 _Result = TypeVar("_Result")
 
 
@@ -28,6 +31,7 @@ def run_until_signal(main: Coroutine[Any, Any, None], stopping: threading.Event 
 
 def run(main: Coroutine[Any, Any, _Result]) -> _Result:
     """Runs `main`. If jobs in a task group fail, this raises the first one's error."""
+    SSLProtocol.max_size = _TLS_BUFFER
     try:
         return asyncio.run(main)
     except ExceptionGroup as errors:

@@ -7,7 +7,7 @@ import asyncio
 import socket
 from contextlib import suppress
 
-BATCH_BYTES = 96 << 10
+BATCH_BYTES = 80 << 10
 """This much is read at once in any case, so a backlog is never held up."""
 _ONE_POLL = 0.001
 

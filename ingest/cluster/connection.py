@@ -38,6 +38,12 @@ class Status(msgspec.Struct):
     message: str = ""
 
 
+class Version(msgspec.Struct):
+    """Names the answer that the caller has. A request updates it, or fails with 304 if that is still current."""
+
+    etag: str = ""
+
+
 class TooLargeError(RequestError):
     pass
 
@@ -59,7 +65,7 @@ class Connection:
 
     @asynccontextmanager
     async def dedicated(self) -> AsyncIterator[Self]:
-        """Opens a copy of this connection on one socket of its own, which is kept open and never silently replaced."""
+        """Opens a copy of this connection on sockets of its own, which are kept open and never silently replaced."""
         clone = copy.copy(self)
         clone._is_dedicated = True
         async with _session(_without_retry, idle=_ONE_YEAR) as clone._session:
@@ -76,18 +82,28 @@ class Connection:
 
     @asynccontextmanager
     async def open(
-        self, path: str, query: Query | None = None, *, timeout: float, quiet: float = 0, accept: str = JSON
+        self,
+        path: str,
+        query: Query | None = None,
+        *,
+        timeout: float,
+        quiet: float = 0,
+        accept: str = JSON,
+        known: Version | None = None,
     ) -> AsyncIterator[aiohttp.StreamReader]:
         """Yields the body of a 200 answer. Any other outcome, also while the body is read, raises `RequestError`.
 
         The answer must begin within `timeout`, and may then pause for `quiet` longer than that.
         """
         answered = False
+        headers = [("Accept", accept), *([("If-None-Match", known.etag)] if known and known.etag else ())]
         try:
-            async with await self._authenticated(path, query, timeout, quiet, accept) as response:
+            async with await self._authenticated(path, query, timeout, quiet, headers) as response:
                 if response.status != 200:
                     raise await _refusal(response, timeout)
                 answered = True
+                if known:
+                    known.etag = response.headers.get("ETag", "")
                 if quiet:
                     transport = response.connection and response.connection.transport
                     self._watches[response.content] = transport.get_extra_info("socket") if transport else None
@@ -105,11 +121,19 @@ class Connection:
             raise RequestError(describe_error(error)) from error
 
     async def get(
-        self, path: str, query: Query | None = None, *, timeout: float, accept: str = JSON, most: int = _LARGEST_ANSWER
+        self,
+        path: str,
+        query: Query | None = None,
+        *,
+        timeout: float,
+        accept: str = JSON,
+        most: int = _LARGEST_ANSWER,
+        known: Version | None = None,
     ) -> bytearray:
         body = bytearray()
         # The overall limit is for an answer that trickles in for ever.
-        async with self.open(path, query, timeout=timeout, accept=accept) as stream, asyncio.timeout(3 * timeout):
+        opened = self.open(path, query, timeout=timeout, accept=accept, known=known)
+        async with opened as stream, asyncio.timeout(3 * timeout):
             async for chunk in stream.iter_any():
                 body += chunk
                 if len(body) > most:
@@ -117,10 +141,10 @@ class Connection:
         return body
 
     async def _authenticated(
-        self, path: str, query: Query | None, timeout: float, quiet: float, accept: str
+        self, path: str, query: Query | None, timeout: float, quiet: float, wanted: list[tuple[str, str]]
     ) -> aiohttp.ClientResponse:
         async def send(profile: Profile) -> aiohttp.ClientResponse:
-            headers = [("Accept", accept), *profile.login.impersonation]
+            headers = [*wanted, *profile.login.impersonation]
             headers += [("Authorization", profile.authorization)] if profile.authorization else []
             # A renewal may bring a new TLS context, and aiohttp has separate sockets for each. A socket that is to be
             # kept therefore stays with its context until that fails.

@@ -8,7 +8,7 @@ from urllib.parse import quote
 import msgspec
 from msgspec import Struct
 
-from ingest.cluster.connection import JSON, Connection
+from ingest.cluster.connection import JSON, Connection, Version
 from ingest.cluster.errors import RequestError
 from ingest.decode import wire
 from ingest.decode.objects import UNREADABLE
@@ -77,15 +77,30 @@ class _Document(Struct):
     resources: list[_Entry] | None = None
 
 
-async def discover(connection: Connection, groups: Collection[str], timeout: float) -> Served:
-    """Returns what the server serves of these groups, with any failures, so that a broken group hides no other."""
-    served = Served()
+Documents = dict[str, tuple[str, _Document]]
+"""The last answers by path, each with its ETag."""
+
+
+async def discover(
+    connection: Connection, groups: Collection[str], timeout: float, documents: Documents | None = None
+) -> Served:
+    """Returns what the server serves of these groups, with any failures, so that a broken group hides no other.
+
+    Keeps the answers in `documents`, so that the server need not send them again.
+    """
+    served, kept = Served(), {} if documents is None else documents
 
     async def fetch(path: str, accept: str) -> _Document:
+        known = Version(kept[path][0] if path in kept else "")
         try:
-            return msgspec.json.decode(await connection.get(path, timeout=timeout, accept=accept), type=_Document)
+            body = await connection.get(path, timeout=timeout, accept=accept, known=known)
+            kept[path] = known.etag, msgspec.json.decode(body, type=_Document)
         except UNREADABLE:
             raise RequestError(f"the answer to {path} is not a discovery document") from None
+        except RequestError as error:
+            if error.status != 304 or path not in kept:
+                raise
+        return kept[path][1]
 
     async def read_group(group: str, versions: list[_Version], aggregated: bool) -> None:
         # The preferred version comes first, but need not serve every resource of the group.

@@ -23,6 +23,8 @@ from ingest.signals import Scope, Signal
 
 # Some servers answer an expired version with an empty watch and not with 410.
 _EMPTY_WATCHES_BEFORE_RELIST = 2
+_PAGE_GROWTH, _PAGES_KEPT = 5, 50
+"""A page may hold a fiftieth of what is listed so far, beside which its memory is small."""
 
 
 @dataclass(frozen=True)
@@ -105,21 +107,22 @@ class ListWatcher:
         self._listed_path = None
         self._reader.begin_list()
         query = selector(self._scope, context.namespaces)
-        limit = self._page_size
+        largest, listed = _PAGE_GROWTH * self._page_size, 0
         while True:
-            query["limit"] = limit
+            query["limit"] = limit = min(largest, max(self._page_size, listed // _PAGES_KEPT))
             try:
                 body = await context.connection.get(path, query, timeout=tuning.answer, most=tuning.page_bytes)
             except TooLargeError:
                 if limit == 1:
                     raise
-                limit = max(limit // 4, 1)
+                largest = max(limit // 4, 1)
                 continue
             except RequestError as error:
                 if error.status == 410:  # The token lasts for about five minutes, so try again with fewer requests.
                     self._page_size = limit * 4
                 raise
             signals, token = self._reader.page(body, time.time())
+            listed += limit
             del body  # megabytes, which a full queue would keep alive
             context.sync_state.page_arrived(self._scope)
             await self._send(signals, listed=True)

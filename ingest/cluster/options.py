@@ -38,8 +38,8 @@ class Tuning(Struct, frozen=True, kw_only=True):
     """Only a person can grant a permission, and every refusal lands in the audit log."""
     discovery: float = 30
 
-    page_size: int = 250
-    """Several kinds are listed at once, and each page in flight takes memory."""
+    page_size: int = 100
+    """Several kinds are listed at once, and each page in flight takes memory. A long list's pages grow fivefold."""
     page_bytes: int = 64 << 20
     """A larger page is asked for again in smaller ones."""
     line_bytes: int = 16 << 20

@@ -18,7 +18,7 @@ from ingest.signals import ANY, Listed, LostSight, Ref, Scope, Tick
 log = logging.getLogger(__name__)
 
 # A read this large means that more was probably waiting behind it.
-_BACKLOG_BYTES = 128 << 10
+_BACKLOG_BYTES = 100 << 10
 _POLL_INTERVAL = 0.02
 _SUSPEND_GAP = 15
 """A jump of the wall clock by this many seconds means that the machine was suspended, and not merely busy."""

@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import partial
 
 from ingest.cluster.connection import Connection
-from ingest.cluster.discovery import Resource, Served, discover
+from ingest.cluster.discovery import Documents, Resource, Served, discover
 from ingest.cluster.errors import RequestError
 from ingest.cluster.list_watch import Backoff, ListWatcher, WatchContext
 from ingest.cluster.logs import LogTails
@@ -65,6 +65,7 @@ class Watcher:
         self._started: float | None = None
         self._undiscovered = {scope for kind in self._kinds for scope in scopes_of(kind, kind.namespaced, namespaces)}
         self._discovery_due = asyncio.Event()
+        self._documents: Documents = {}
         sync_state, output_filter = SyncState(queue, tuning, namespaces), OutputFilter(logs, catalog)
         self._owner_kinds = OwnerKinds(connection, sync_state, tuning, catalog, namespaces)
         self._runs = Runs(catalog)
@@ -122,7 +123,8 @@ class Watcher:
     async def run(self) -> None:
         """Runs until cancelled. Trouble with the cluster becomes `LostSight`; an exception from here is a bug."""
         self._started = time.monotonic()
-        async with asyncio.TaskGroup() as tasks:
+        # The shared sockets are closed sooner than discovery comes round, and a handshake costs more than all the rest.
+        async with self._context.connection.dedicated() as for_discovery, asyncio.TaskGroup() as tasks:
             tasks.create_task(_probe_connection(self._context))
             for poller in self._pollers:
                 tasks.create_task(poller.run())
@@ -130,7 +132,7 @@ class Watcher:
             backoff = Backoff(self._context.tuning)
             ticking = False
             while True:
-                pause, settled = await self._discover(tasks, backoff)
+                pause, settled = await self._discover(for_discovery, tasks, backoff)
                 self._report_skips()
                 if settled and not ticking:
                     ticking = True
@@ -149,12 +151,12 @@ class Watcher:
             self._reported, self._next_report = skipped, time.monotonic() + _REPORT_EVERY
             log.info("Skipped so far: %s", ", ".join(f"{number} {what}" for what, number in skipped.items()))
 
-    async def _discover(self, tasks: asyncio.TaskGroup, backoff: Backoff) -> tuple[float, bool]:
+    async def _discover(self, connection: Connection, tasks: asyncio.TaskGroup, backoff: Backoff) -> tuple[float, bool]:
         """Runs discovery once. Returns the pause until the next, and whether each kind is watched, absent or lost."""
         context = self._context
         self._discovery_due.clear()
         kinds = tuple(self._kinds)
-        served = await discover(context.connection, {kind.group for kind in kinds}, context.tuning.answer)
+        served = await discover(connection, {kind.group for kind in kinds}, context.tuning.answer, self._documents)
         undiscovered: dict[Scope, RequestError] = {}
         for kind in kinds:
             undiscovered |= await self._reconcile(kind, served, tasks)

@@ -38,7 +38,8 @@ class Runs:
                 continue
             elif type(obj := signal.obj) is Pod:
                 if obj.phase == "Running" and obj.deleting is None and not (obj.owner and obj.owner.group == "apps"):
-                    self._pods[obj.ref] = obj
+                    if self._pods.get(obj.ref) != obj:  # After a relist, an equal copy would only take memory.
+                        self._pods[obj.ref] = obj
                     self.ungrouped[obj.ref] = None
                 elif obj.ref in self._pods:
                     self._forget(obj.ref)
@@ -82,10 +83,10 @@ class Runs:
 
     def _note_workload(self, workload: Workload, at: float) -> None:
         ref = workload.ref
-        if workload.owner:
-            self._owners[ref] = workload.owner
-        else:
+        if not workload.owner:
             self._owners.pop(ref, None)
+        elif self._owners.get(ref) != workload.owner:
+            self._owners[ref] = workload.owner
         if workload.state in ("new", "active") or self._catalog.get(ref.group, ref.kind).role != "run":
             self._over.discard(ref)
         else:

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -54,10 +55,14 @@ def test_a_running_watch_has_imported_nothing_of_the_features_that_it_does_not_u
     with Watch(*flags, env={"PYTHONPROFILEIMPORTTIME": "1"}) as watch:
         wait_until(watch.is_judging, "the first listing")
         loaded = {line.rpartition("|")[2].strip() for line in watch.output.splitlines() if "import time:" in line}
+        mapped = Path("/proc", str(watch.process.pid), "maps").read_text() if sys.platform == "linux" else ""
     unused = {"mcp", "anyio", "httpx", "starlette", "uvicorn", "apprise", "markdown", "jsonschema", "referencing"}
     unused |= {"aiokafka", "faust", "redis", "psycopg", "jinja2", "firstfault.web", "rich.live"}
     assert "firstfault.roles.watch" in loaded
     assert loaded & unused == set()
+    # Only its children load typer's checks, the kubernetes client and Alembic. These are their compiled parts.
+    assert {"kubernetes", "alembic"} <= loaded
+    assert [name for name in ("pydantic_core", "markupsafe") if name in mapped] == []
 
 
 def test_apprise_waits_for_a_sink_that_needs_it():

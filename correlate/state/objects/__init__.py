@@ -4,6 +4,8 @@ from collections import OrderedDict
 from collections.abc import Container, Iterable, Iterator
 from fnmatch import fnmatchcase
 
+from msgspec.structs import force_setattr
+
 from correlate.state.index import Index, discard
 from correlate.state.objects.devices import DeviceCache
 from correlate.state.objects.label_owners import LabelOwners
@@ -51,6 +53,9 @@ class ObjectCache:
         self.live[ref] = obj
         if old is None:
             self._deleted.pop(ref, None)
+        elif old.uid == obj.uid:  # The indexes keep the first of these equal values, so drop the copies.
+            force_setattr(obj, "ref", ref := old.ref)
+            force_setattr(obj, "uid", old.uid)
         if type(obj) is Pod:
             was = old.node if type(old) is Pod else ""
             if was != obj.node:

@@ -16,6 +16,7 @@ from yarl import URL
 from ingest.cluster.auth import credentials, locate
 from ingest.cluster.auth.locate import has_cluster
 from ingest.cluster.connection import connect
+from ingest.cluster.discovery import discover
 from ingest.cluster.errors import ClusterError
 from tests.support.api_proxy import entries, serve
 from tests.support.kube_servers import self_signed, write_kubeconfig
@@ -235,3 +236,28 @@ async def test_a_token_is_renewed_without_being_refused(gate, tmp_path, monkeypa
 def test_settings_and_location_load_no_heavy_library():
     code = "import sys, ingest.cluster; print(*{'aiohttp', 'kubernetes'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.split() == []
+
+
+async def test_a_renewal_reads_the_kubeconfig_again_only_if_it_has_changed(tmp_path, monkeypatch):
+    monkeypatch.setattr(credentials, "REREAD", 0)
+    (tmp_path / "token").write_text("one")
+    server = {"server": "https://127.0.0.1"}
+    files = [write_kubeconfig(tmp_path / "config", server, {"tokenFile": "token"})]
+    login = credentials.read_login(files, None)
+    renewing = credentials.Credentials(files, None, 30, login)
+    first = await renewing.current()
+    (tmp_path / "token").write_text("two\n")
+    second = await renewing.current()
+    assert (second.authorization, second.login, second.tls) == ("Bearer two", login, first.tls)
+    write_kubeconfig(tmp_path / "config", server, {"token": "three"})
+    assert (await renewing.current()).authorization == "Bearer three"
+
+
+async def test_discovery_is_not_sent_again_while_it_is_unchanged(cluster):
+    async with connect(cluster.kubeconfig) as connection:
+        documents = {}
+        first = await discover(connection, {"", "apps"}, 30, documents)
+        _, core = documents["/api"]
+        assert await discover(connection, {"", "apps"}, 30, documents) == first
+        assert ("apps", "deployments") in first.resources
+        assert documents["/api"][1] is core

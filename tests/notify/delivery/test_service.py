@@ -12,7 +12,8 @@ from notify.routing import router
 from notify.routing.route_incident import IncidentRouting
 from storage.errors import StorageError
 from storage.outbox.delivery import Outbox
-from storage.outbox.routing import ClusterOutbox
+from storage.outbox.placements import RoutingState
+from storage.outbox.routing import ClusterOutbox, Routed
 from tests.support.fake_receiver import FakeReceiver
 from tests.support.fake_slack import FakeSlack
 from tests.support.incidents import T0, opened
@@ -52,6 +53,23 @@ def test_it_sends_the_backlog_and_then_what_another_process_commits(store, live)
         wait_until(lambda: live.messages)
         commit(store, opened("new"))
         wait_until(lambda: len(live.messages) == 2)
+
+
+def test_it_looks_again_when_a_silence_a_snooze_or_a_row_is_due(store, live):
+    sinks, policy = wire(live.token, live.channel, api_url=live.api_url)
+    routing, minute = router.Router(store, "prod", policy, sinks.targets), T0 // 60 * 60
+    routing.route(minute)
+    assert routing.next_due(minute) == minute + 60
+    commit(store, change := opened("web"))
+    store.silences.add(("namespace=other",), "why", by="ana", at=minute, until=minute + 40, key="one")
+    routing.route(minute)
+    assert routing.next_due(minute) == minute + 40
+    with store.cluster_outbox("prod").transaction() as transaction:
+        transaction.save_routing_state(change.incident.id, RoutingState(hold="snooze", due=minute + 30))
+    assert routing.next_due(minute) == minute + 30
+    with store.cluster_outbox("prod").transaction() as transaction:
+        transaction.enqueue(change.incident, "target", "topic", Routed("updated", "", minute), due=minute + 20)
+    assert routing.next_due(minute) == minute + 20
 
 
 def test_it_stops_in_the_middle_of_a_long_pause(store, live):
