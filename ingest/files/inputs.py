@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ingest.decode.fields import get, is_moment
-from ingest.files import recording
+from ingest.files import limits, recording
 from ingest.files.documents import Document, EmptyError, Text, parts
 from ingest.files.objects import Record, RecordReader, items, kind_named
 from ingest.files.opening import InputError, Source, label, sources
@@ -72,6 +72,8 @@ class Inputs:
                     if source.member is None and not (isinstance(error, EmptyError) and len(paths) > 1):
                         raise
                     self._errors.append(str(error))
+                if self.snapshot.size > limits.MOST_OBJECTS:
+                    raise limits.too_many_objects(", ".join(map(label, paths)))
         if not self._found:
             what = next((what for what in (_NO_KIND, _MANIFESTS) if what in self._skipped), _NOTHING)
             first = next(iter(self._pending_warnings + self._errors), None)
@@ -102,18 +104,20 @@ class Inputs:
         self._pending_warnings.clear()
 
     def _take(self, source: Source) -> None:
-        line = next(source.lines, "")
-        if header := _saved_header(line):
+        if header := _saved_header(source.lines.peek()):
+            next(source.lines)
             self.saved.append(Saved(source.name, header, recording.read(source.name, header, source.lines, self._warn)))
             self._flush_warnings()
             return
-        records = self._records(source._replace(lines=chain([line], source.lines)))
+        records = self._records(source)
         first = next(records, None)
         if first and first.at is not None:
             self.recordings.append(Recording(source.name, first, chain([first], records)))
             return
         for record in chain(filter(None, [first]), records):
             self.snapshot.add(record)
+            if self.snapshot.size > limits.MOST_OBJECTS:
+                return
             self._include(source)
 
     def _include(self, source: Source) -> None:
@@ -164,11 +168,7 @@ class Inputs:
 
     def _decoded(self, document: Document, source: Source, passed_over: Counter[str]) -> Iterator[Record]:
         """Yields the document's objects. Counts the others in `passed_over`, under "" if the snapshot took them."""
-        try:
-            found = list(items(document.value))
-        except RecursionError:
-            raise InputError(f"{document.where} is nested too deeply to be Kubernetes objects.") from None
-        for item, hints in found:
+        for item, hints in _items(document):
             if isinstance(item, dict) and hints.get("at") is None:
                 if kind_named(item, hints) is None:
                     if is_read := self.snapshot.add_part(item, document.where):
@@ -181,6 +181,13 @@ class Inputs:
                     passed_over[_MANIFESTS] += 1
                 case records:
                     yield from records
+
+
+def _items(document: Document) -> Iterator[tuple[Any, dict[str, Any]]]:
+    try:
+        yield from items(document.value)
+    except RecursionError:
+        raise InputError(f"{document.where} is nested too deeply to be Kubernetes objects.") from None
 
 
 def _is_manifest(item: dict[str, Any]) -> bool:

@@ -9,6 +9,7 @@ import msgspec
 from ingest.decode.conventions import may_be_workload
 from ingest.decode.fields import current_group_of, get, is_moment, time_of
 from ingest.decode.objects import UNREADABLE, Decoder
+from ingest.files.packed import Packed
 from ingest.kinds import EVENT, TENANTS, Catalog
 from ingest.redact import clean
 from ingest.signals import Event, Gone, Seen
@@ -87,14 +88,14 @@ def kind_named(item: dict[str, Any], hints: dict[str, Any]) -> tuple[str, str] |
 
 def items(value: Any) -> Iterator[tuple[Any, dict[str, Any]]]:
     """Yields each object with the hints from its wrapper: a watch line's type and time, or a typed list's kind."""
-    if isinstance(value, list):
+    if isinstance(value, list | Packed):
         for element in value:
             yield from ((item, hints | {"listed": True}) for item, hints in items(element))
     elif isinstance(value, dict) and "object" in value and "kind" not in value:
         if value.get("type") not in ("BOOKMARK", "ERROR"):
             watched = {"at": value.get("at"), "type": value.get("type"), "listed": True}
             yield from ((item, hints | watched) for item, hints in items(value["object"]))
-    elif isinstance(value, dict) and "items" in value and isinstance(value["items"], list | None):
+    elif isinstance(value, dict) and "items" in value and isinstance(value["items"], list | Packed | None):
         kind = str(value.get("kind", "")).removesuffix("List")
         typed = {"kind": kind, "apiVersion": value.get("apiVersion")} if kind else {}
         yield from ((item, typed | {"listed": True}) for item in value["items"] or ())

@@ -12,13 +12,16 @@ import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, NamedTuple
 
 from ingest.files import archives
 
-MOST_CHARACTERS = 512 * 2**20
-"""In one line, JSON document or YAML file. A recording, which is read line by line, may be of any length."""
+LONGEST_LINE = 16 * 2**20
+"""A longer line comes in pieces."""
+_BLOCK = 2**16
+_MOST_BLANK_LINES = 100_000
 _SNIFFED = 2**20
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 """PowerShell's redirection writes UTF-16, and Notepad may write Windows-1252."""
@@ -29,10 +32,37 @@ class InputError(Exception):
     """Says in one line which file cannot be read, what is wrong with it, and the remedy."""
 
 
+class Lines:
+    """Gives a text by lines, or far more quickly by blocks of whole lines. Reading raises `InputError`."""
+
+    def __init__(self, blocks: Iterator[str]) -> None:
+        self._blocks = blocks
+        self._block, self._position = "", 0
+
+    def peek(self) -> str:
+        """Returns the next line without taking it, or "" at the end."""
+        if self._position == len(self._block):
+            self._block, self._position = next(self._blocks, ""), 0
+        return self._block[self._position : self._block.find("\n", self._position) + 1 or None]
+
+    def __iter__(self) -> Iterator[str]:
+        return self
+
+    def __next__(self) -> str:
+        if not (line := self.peek()):
+            raise StopIteration
+        self._position += len(line)
+        return line
+
+    def blocks(self) -> Iterator[str]:
+        """Takes all that is left."""
+        rest, self._block, self._position = self._block[self._position :], "", 0
+        return chain([rest], self._blocks)
+
+
 class Source(NamedTuple):
     name: str
-    lines: Iterator[str]
-    """Raises `InputError`."""
+    lines: Lines
     saved: float
     """When the file was last modified."""
     member: PurePosixPath | None = None
@@ -71,7 +101,9 @@ def _folder(root: Path) -> Iterator[Source]:
             raise archives.TooLargeError
     for path in sorted(filter(Path.is_file, paths)):
         name = _printable(str(path))
-        yield Source(name, _file_lines(name, path), path.stat().st_mtime, PurePosixPath(path.absolute().as_posix()))
+        yield Source(
+            name, Lines(_file_blocks(name, path)), path.stat().st_mtime, PurePosixPath(path.absolute().as_posix())
+        )
 
 
 def _raise(error: OSError) -> None:
@@ -114,12 +146,16 @@ class _Stream(io.RawIOBase):
         super().close()
 
 
-def _file_lines(name: str, path: Path) -> Iterator[str]:
+def _file_blocks(name: str, path: Path) -> Iterator[str]:
     with _explained(name):
-        yield from _lines(name, _Stream(path.open("rb")))
+        yield from _blocks(name, _Stream(path.open("rb")))
 
 
-def _lines(name: str, stream: _Stream) -> Iterator[str]:
+def _lines(name: str, stream: _Stream) -> Lines:
+    return Lines(_blocks(name, stream))
+
+
+def _blocks(name: str, stream: _Stream) -> Iterator[str]:
     encoding = encoding_of(stream.start)
     with _explained(name), io.TextIOWrapper(io.BufferedReader(stream, 2**16), encoding, "replace") as text:
         if archives.is_archive(stream.start) or stream.start.startswith(archives.GZIP):
@@ -128,7 +164,15 @@ def _lines(name: str, stream: _Stream) -> Iterator[str]:
             raise InputError(f"{name} is compressed with xz, bzip2 or zstd, and only gzip is read. Unpack it first.")
         if encoding not in ("utf_16", "utf_32") and stream.start[:100].count(0) > 25:
             raise InputError(f"{name} is binary, or UTF-16 without a byte order mark. Save it as UTF-8.")
-        yield from iter(lambda: text.readline(MOST_CHARACTERS), "")
+        blank = 0
+        while block := text.read(_BLOCK) + text.readline(LONGEST_LINE):
+            # A small gzip file can hold a billion blank lines.
+            blank = blank + block.count("\n") if block.isspace() else 0
+            if blank > _MOST_BLANK_LINES:
+                raise InputError(
+                    f"{name} is empty for over {_MOST_BLANK_LINES:,} lines. Check that it is the right file."
+                )
+            yield block
 
 
 def encoding_of(start: bytes) -> str:

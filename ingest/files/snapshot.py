@@ -73,6 +73,11 @@ class Snapshot:
         self._has_clock = False
         """Whether it holds Events or heartbeats, of which a live cluster always has recent ones."""
 
+    @property
+    def size(self) -> int:
+        """The number of objects that are kept."""
+        return len(self._signals) + len(self._scanner.contents.objects)
+
     def add(self, record: Record) -> None:
         signal = record.signal
         self._signals.append(signal)

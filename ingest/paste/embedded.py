@@ -9,7 +9,7 @@ from textwrap import dedent
 from typing import Any
 
 from ingest.files import recording
-from ingest.files.documents import MOST_NESTING, yaml_documents
+from ingest.files.limits import check_nesting
 from ingest.files.opening import InputError
 from ingest.kinds import Catalog
 from ingest.paste import flat_yaml
@@ -83,12 +83,10 @@ def _json_values(lines: list[str]) -> Iterator[Any]:
         value = _python(text) if text.startswith("{'") else json.loads(_closed(text), strict=False)
     except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         raise ValueError("JSON that is cut off or damaged") from None
-    level = [value]
-    for _ in range(MOST_NESTING):
-        holders = (item.values() if isinstance(item, dict) else item for item in level)
-        level = [item for holder in holders for item in holder if isinstance(item, dict | list)]
-    if level:
-        raise ValueError("JSON that is nested too deeply")
+    try:
+        check_nesting(value)
+    except RecursionError:
+        raise ValueError("JSON that is nested too deeply") from None
     yield value
 
 
@@ -132,9 +130,11 @@ def _yaml_end(lines: list[str], start: int) -> int:
 
 def _yaml_values(lines: list[str]) -> Iterator[Any]:
     """Yields the YAML documents in the lines, or raises a `ValueError` that quotes nothing from them."""
+    from ingest.files.yaml_values import parse
+
     text = dedent("\n".join(without_elisions(lines)))
     try:
-        yield from (document.value for document in yaml_documents("", text))
+        yield from (value for value in parse("", text) if value is not None)
     except (InputError, RecursionError):
         raise ValueError("YAML that is cut off or damaged") from None
 

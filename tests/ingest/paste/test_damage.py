@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from firstfault.pipeline.sources import diagnose
 from firstfault.settings import Settings
-from ingest.files import documents
+from ingest.files import limits
 from ingest.files.opening import InputError
 from ingest.files.source import Playback
 from ingest.kinds import Catalog
@@ -160,7 +160,7 @@ def test_an_impossible_age_does_not_set_the_pastes_moment(read):
 
 
 def test_too_much_text_is_refused(read, monkeypatch):
-    monkeypatch.setattr(documents, "MOST_PASTED", 2**20)
+    monkeypatch.setattr(limits, "MOST_AT_ONCE", 2**20)
     with pytest.raises(InputError, match="terminal text of over 1 MiB"):
         read("prose\n" * 2**18)
 
