@@ -220,6 +220,8 @@ class Correlator:
                 if finding.suspicion and finding.suspicion.shared_cause in ("service", "node-alone"):
                     suspicions.add(finding.suspicion)
         for suspicion in sorted(suspicions):
+            if self._merger.explains_all(suspicion) and queue.put_off_review(suspicion):
+                continue
             incident = self._lifecycle.open.get(suspicion.root)
             explained, released = self._merger.review(suspicion, incident.cause if incident else None)
             against = self._merger.findings_against(suspicion.root)

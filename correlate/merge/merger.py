@@ -39,7 +39,8 @@ class Merger:
         if finding is None:
             view.shared_errors.pop(root, None)
             return [], sorted(before)
-        if shared in _DUE_WITH_AN_OUTAGE:
+        # An earlier time takes a count of every victim's replicas, and is of no use to a fault that is reported.
+        if shared in _DUE_WITH_AN_OUTAGE and (open_cause is None or finding.due > view.now):
             finding = replace(finding, due=first_due(view, finding, victims))
         self._confirmed[suspicion] = finding
         self._blamed[suspicion] = set(victims)
@@ -50,8 +51,14 @@ class Merger:
         objects = self._view.objects
         return self._view.is_gone(node) and bool(objects.nodes or objects.last_seen(node))
 
+    def explains_all(self, suspicion: SuspectedRoot) -> bool:
+        """Says whether the root is a failing service, which explains whatever suspects it, even before a review."""
+        return suspicion.shared_cause == "service" and suspicion in self._confirmed
+
     def root_of(self, finding: Finding, subject: Ref) -> Ref | None:
         suspicion = finding.suspicion
+        if suspicion and self.explains_all(suspicion) and subject != suspicion.root:
+            return suspicion.root
         if suspicion is None or subject not in self._blamed.get(suspicion, ()):
             error = finding.same_error
             return error.root if error and error in self._confirmed and has_joined(self._view, finding) else None

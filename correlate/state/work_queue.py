@@ -42,6 +42,8 @@ class WorkQueue:
         self._unscheduled_examined = 0.0
         self._paused = Deadlines()
         self._throttled = Deadlines()
+        self._reviews_paused = Deadlines()
+        self._reviews_put_off = Deadlines()
 
     def add_objects(self, refs: Iterable[Ref]) -> None:
         for ref in refs:
@@ -67,7 +69,9 @@ class WorkQueue:
             self.object_deadlines.advance(ref, at + _UNMATCHED_EVERY)
 
     def add_due(self) -> None:
-        """Queues the objects and subjects whose deadline has come."""
+        """Queues the objects, roots and subjects whose deadline has come."""
+        self._reviews_paused.take(self._view.now)
+        self.roots |= dict.fromkeys(self._reviews_put_off.take(self._view.now))
         self.add_objects(self.object_deadlines.take(self._view.now))
         self.add_subjects(self.subject_deadlines.take(self._view.now))
 
@@ -76,6 +80,7 @@ class WorkQueue:
             self.object_deadlines.earliest(),
             self.subject_deadlines.earliest(),
             self._throttled.earliest(),
+            self._reviews_put_off.earliest(),
             self._unscheduled_deadline(),
         )
 
@@ -111,12 +116,23 @@ class WorkQueue:
             if findings < _LARGE_INCIDENT:
                 self._throttled.set(subject, NEVER)
             elif (until := self._paused.get(subject)) is None:
-                self._paused.set(subject, now + min(findings * _PAUSE_PER_FINDING, _LONGEST_PAUSE))
+                self._paused.set(subject, now + _pause(findings))
             else:
                 self._throttled.set(subject, until)
                 del self.subjects[subject]
                 if subject.kind == SHARED_ERROR:
                     self.roots.pop(subject, None)
+
+    def put_off_review(self, suspicion: SuspectedRoot) -> bool:
+        """Puts off the review of a root with many victims that was just reviewed, and returns whether it did."""
+        victims, root = self._view.findings.count_suspecting(suspicion), suspicion.root
+        if victims < _LARGE_INCIDENT or self._view.is_snapshot:
+            return False
+        if (until := self._reviews_paused.get(root)) is None:
+            self._reviews_paused.set(root, self._view.now + _pause(victims))
+        else:
+            self._reviews_put_off.set(root, until)
+        return until is not None
 
     def drop_throttled(self) -> None:
         """Removes the subjects that were queued again since `throttle` put them off."""
@@ -137,6 +153,10 @@ class WorkQueue:
         if not (self.placement_changed and self.unscheduled):
             return NEVER
         return self._view.now if self._view.is_snapshot else self._unscheduled_examined + _UNSCHEDULED_EVERY
+
+
+def _pause(findings: int) -> float:
+    return min(findings * _PAUSE_PER_FINDING, _LONGEST_PAUSE)
 
 
 class Deadlines:
