@@ -15,6 +15,7 @@ from sqlalchemy import (
     Select,
     Text,
     and_,
+    bindparam,
     case,
     cast,
     column,
@@ -35,7 +36,7 @@ from storage.errors import NotFound
 from storage.history import index
 from storage.history.globs import as_regex, holds, is_glob, like, longest_literal
 from storage.incidents import documents
-from storage.tables import handling, incidents, messages, parts, recipients, search
+from storage.tables import SUBJECT_COLUMNS, handling, incidents, messages, parts, recipients, search
 
 _WEEK = 7 * 86400
 _EQUAL = ("cluster", "namespace", "kind", "pattern", "cause", "severity", "fixer")
@@ -47,6 +48,16 @@ _MONTH = 32 * 86400
 _FOR_A_PAGE = {"jit": "off", "plan_cache_mode": "force_custom_plan"}
 _ORDER = (incidents.c.opened_at, incidents.c.number)
 _fts = table("search_words", column("rowid"), column("search_words"))
+# Of the subject's columns, only the name's index is selective.
+_EARLIER = (
+    *((incidents.c[name] if name == "name" else incidents.c[name] + "") == bindparam(name) for name in SUBJECT_COLUMNS),
+    incidents.c.opened_at < bindparam("opened_at"),
+)
+_RECURRENCES = select(func.count()).where(
+    *_EARLIER,
+    (incidents.c.cause == bindparam("cause")) | (incidents.c.pattern == bindparam("pattern")),
+    incidents.c.opened_at > bindparam("since"),
+)
 
 
 Values = str | tuple[str, ...] | None
@@ -145,24 +156,21 @@ def is_routed_to(addresses: Collection[str], id: ColumnElement[str | None] = inc
 
 def recurrence(connection: Connection, incident: Incident) -> int:
     """Counts how often the subject has had this fault in the seven days up to this one, which is included."""
-    alike = (incidents.c.cause == incident.cause) | (incidents.c.pattern == incident.pattern)
-    query = _earlier(incident, func.count()).where(alike, incidents.c.opened_at > incident.opened_at - _WEEK)
-    return 1 + (connection.scalar(query) or 0)
+    alike = {"cause": incident.cause, "pattern": incident.pattern, "since": incident.opened_at - _WEEK}
+    return 1 + (connection.scalar(_RECURRENCES, _before(incident) | alike) or 0)
 
 
 def similar(connection: Connection, incident: Incident, most: int) -> list[str]:
     """Returns the subject's earlier incidents, and then those with the same cause in its namespace."""
-    own = _earlier(incident, incidents.c.document).order_by(incidents.c.opened_at.desc()).limit(most)
+    own = select(incidents.c.document).where(*_EARLIER).order_by(incidents.c.opened_at.desc()).limit(most)
     place = IncidentFilter(cluster=incident.cluster, namespace=incident.subject.namespace, until=incident.opened_at)
     near = page(connection, replace(place, cause=incident.cause, limit=most))
-    return list(dict.fromkeys([*connection.scalars(own), *near]))[:most]
+    return list(dict.fromkeys([*connection.scalars(own, _before(incident)), *near]))[:most]
 
 
-def _earlier(incident: Incident, what: ColumnElement[Any]) -> Select[Any]:
-    subject = documents.subject_columns(incident)
-    # Of the subject's columns, only the name's index is selective.
-    same = [incidents.c.name == subject.pop("name"), *(incidents.c[field] + "" == to for field, to in subject.items())]
-    return select(what).select_from(incidents).where(*same, incidents.c.opened_at < incident.opened_at)
+def _before(incident: Incident) -> dict[str, Any]:
+    """Returns the values for `_EARLIER`."""
+    return {**documents.subject_columns(incident), "opened_at": incident.opened_at}
 
 
 def _documents(connection: Connection, numbers: list[int]) -> list[str]:

@@ -5,7 +5,7 @@ A *topic* is what one message is about: an incident, named by its id, or a diges
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from sqlalchemy import Connection, and_, bindparam, case, delete, func, select, update
@@ -29,6 +29,25 @@ from storage.outbox.placements import (
 )
 from storage.outbox.queueing import Entry
 from storage.tables import digests, followups, incidents, messages, outbox, placements
+
+# What each message needs is built once, since building a statement costs several times as much as running it.
+_TOPIC, _TARGET = bindparam("of_topic"), bindparam("of_target")
+_ENTRIES = queueing.ENTRY.filter_by(topic=_TOPIC, target=_TARGET)
+_DIGEST = select(digests.c.kind).filter_by(topic=_TOPIC, target=_TARGET)
+_MESSAGE = select(messages).filter_by(topic=_TOPIC, sink=_TARGET)
+_LISTED = select(placements.c.incident).filter_by(digest=_TOPIC, target=_TARGET)
+_MEMBERS = (
+    select(placements, incidents.c.document, tables.handling.c.document.label("actions"))
+    .join_from(placements, incidents)
+    .outerjoin(tables.handling, tables.handling.c.incident == incidents.c.id)
+    .where(placements.c.target == _TARGET, (placements.c.incident == _TOPIC) | (placements.c.digest == _TOPIC))
+    .order_by(incidents.c.number)
+)
+_END_TROUBLE = (
+    update(placements).filter_by(incident=_TOPIC, target=_TARGET).where(placements.c.trouble != "").values(trouble="")
+)
+_FORGET_FAILURE = delete(tables.deliveries).filter_by(topic=_TOPIC, target=_TARGET, outcome="failing")
+_REMOVE = delete(outbox).where(outbox.c.number == bindparam("done"))
 
 
 class MessageRef(NamedTuple):
@@ -134,10 +153,10 @@ class Outbox:
     def load(self, name: str) -> Topic:
         with self._database.read() as connection:
             # The rows are read before the incidents, so the state is never older than the rows that it settles.
-            rows = connection.execute(queueing.ENTRY.filter_by(topic=name, target=self._target))
+            rows = connection.execute(_ENTRIES, self._of(name))
             entries = [Entry(*row) for row in rows]
             members, message = self._members(connection, name), self._message(connection, name)
-            if digest := connection.scalar(select(digests.c.kind).filter_by(topic=name, target=self._target)):
+            if digest := connection.scalar(_DIGEST, self._of(name)):
                 theirs = select(outbox.c.incident).filter_by(topic=name, target=self._target)
                 held = select(followups.c.incident).where(followups.c.hold != "", followups.c.incident.in_(theirs))
                 return Topic(name, entries, members, message, digest, held=frozenset(connection.scalars(held)))
@@ -165,8 +184,7 @@ class Outbox:
             self._remove(connection, entries)
             if message is not None:
                 self._save(connection, message)
-                troubled = update(placements).filter_by(incident=topic, target=self._target)
-                connection.execute(troubled.where(placements.c.trouble != "").values(trouble=""))
+                connection.execute(_END_TROUBLE, self._of(topic))
             self._log_delivery(connection, topic, delivery)
             if is_first:
                 self._refresh_children(connection, topic, delivery.at if delivery else 0.0)
@@ -203,18 +221,13 @@ class Outbox:
         with queueing.locked(self._database, self._cluster) as connection:
             queueing.enqueue_all(connection, "updated", *which, at=now, target=self._target)
 
+    def _of(self, topic: str) -> dict[str, str]:
+        return {"of_topic": topic, "of_target": self._target}
+
     def _members(self, connection: Connection, topic: str) -> list[Member]:
-        query = (
-            select(placements, incidents.c.document, tables.handling.c.document.label("actions"))
-            .join_from(placements, incidents)
-            .outerjoin(tables.handling, tables.handling.c.incident == incidents.c.id)
-            .where(
-                placements.c.target == self._target, (placements.c.incident == topic) | (placements.c.digest == topic)
-            )
-        )
         return [
             Member(documents.from_document(row.document), handling.decode(row.actions), placement_of(row))
-            for row in connection.execute(query.order_by(incidents.c.number))
+            for row in connection.execute(_MEMBERS, self._of(topic))
         ]
 
     def _parent(self, connection: Connection, child: Incident) -> Parent | None:
@@ -231,7 +244,7 @@ class Outbox:
         return message.address if message else None
 
     def _message(self, connection: Connection, topic: str) -> Message | None:
-        row = connection.execute(select(messages).filter_by(topic=topic, sink=self._target)).first()
+        row = connection.execute(_MESSAGE, self._of(topic)).first()
         if row is None:
             return None
         fields = {name: getattr(row, name) for name in Message.__dataclass_fields__ if name != "address"}
@@ -239,7 +252,7 @@ class Outbox:
         return Message(address=None if row.channel is None else MessageRef(row.channel, row.reference), **fields)
 
     def _save(self, connection: Connection, message: Message) -> None:
-        row = asdict(message)
+        row = vars(message).copy()
         row["identities"] = json.dumps(message.identities)
         row["channel"], row["reference"] = row.pop("address") or (None, None)
         put(connection, messages, {"sink": self._target, **row})
@@ -247,17 +260,16 @@ class Outbox:
     def _remove(self, connection: Connection, entries: Sequence[Entry]) -> None:
         if entries:
             done = [{"done": entry.number} for entry in entries]
-            connection.execute(delete(outbox).where(outbox.c.number == bindparam("done")), done)
+            connection.execute(_REMOVE, done)
 
     def _log_delivery(self, connection: Connection, topic: str, delivery: Delivery | None) -> None:
         # A failure is kept only while it is the latest outcome, so an outage leaves one row and not thousands.
-        connection.execute(delete(tables.deliveries).filter_by(topic=topic, target=self._target, outcome="failing"))
+        connection.execute(_FORGET_FAILURE, self._of(topic))
         if delivery is not None:
             delivery_log.add(connection, topic, delivery, self._target)
 
     def _refresh_children(self, connection: Connection, topic: str, now: float) -> None:
         """Queues an edit of the absorbed incidents' messages, which can now link to their parent's."""
-        listed = select(placements.c.incident).filter_by(digest=topic, target=self._target)
         posted = select(messages.c.topic).where(messages.c.topic == incidents.c.id, messages.c.sink == self._target)
-        is_child = incidents.c.parent.in_([topic, *connection.scalars(listed)])
+        is_child = incidents.c.parent.in_([topic, *connection.scalars(_LISTED, self._of(topic))])
         queueing.enqueue_all(connection, "updated", is_child, posted.exists(), at=now, target=self._target)

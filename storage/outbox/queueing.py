@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, case, delete, insert, literal, select
+from sqlalchemy import ColumnElement, Connection, bindparam, case, delete, insert, literal, select
 
 from correlate.incident import SEVERITIES, ChangeKind, Incident
 from storage.db.database import Database
@@ -34,11 +34,14 @@ class Entry(NamedTuple):
 
 ENTRY = select(*(outbox.c[field] for field in Entry._fields)).order_by(outbox.c.number)
 SEVERITY_RANK = case({name: rank for rank, name in enumerate(SEVERITIES)}, value=incidents.c.severity, else_=0)
+_LOCK = select(clusters.c.name).filter_by(name=bindparam("cluster")).with_for_update(key_share=True)
+_DROP_SAME = delete(outbox).filter_by(**{name: bindparam(name) for name in ("incident", "topic", "kind", "target")})
+_ADD = insert(outbox)
 
 
 def lock_cluster(connection: Connection, cluster: str) -> None:
     """Waits for the cluster's other writers, in any process. In SQLite, a writing transaction has done so already."""
-    connection.execute(select(clusters.c.name).filter_by(name=cluster).with_for_update(key_share=True))
+    connection.execute(_LOCK, {"cluster": cluster})
 
 
 @contextmanager
@@ -64,9 +67,9 @@ def enqueue(
     row = {"incident": incident.id, "topic": topic or incident.id, "kind": kind, "target": target}
     if kind == "updated":
         # One row says as much as many, and the outbox stays small through an outage.
-        connection.execute(delete(outbox).filter_by(**row))
+        connection.execute(_DROP_SAME, row)
     rest = {"cluster": incident.cluster, "at": at, "note": storable(note), "due": due, "headline": headline}
-    connection.execute(insert(outbox), row | rest)
+    connection.execute(_ADD, row | rest)
 
 
 def enqueue_all(
