@@ -180,3 +180,17 @@ def test_writers_that_race_store_each_incident_once(store, url):
     with Store.open(url) as other, ThreadPoolExecutor(4) as pool:
         list(pool.map(write, [store, store, other, other]))
     assert take_outbox(store) == ["opened"] * 10
+
+
+def test_updates_in_one_commit_are_written_once_and_each_ones_pods_can_be_found(url, monkeypatch):
+    changes = [opened()]
+    for run in range(5):
+        changes.append(then(changes[-1], "updated", after=60, pods=(f"run-{run}",)))
+    written, update = [], IncidentWriter._update
+    monkeypatch.setattr(IncidentWriter, "_update", lambda *args: written.append(update(*args)))
+    with Store.open(url) as store:
+        commit(store, *changes)
+        commit(store, *changes)
+        assert len(written) == 1
+        for run in range(5):
+            assert store.search(IncidentFilter(name=f"run-{run}")) == [changes[-1].incident]

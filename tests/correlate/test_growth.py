@@ -1,0 +1,47 @@
+"""Counts calls, which unlike CPU time do not depend on the machine."""
+
+import pytest
+
+from tests.support.objects import GPU, node, pod, running, unplaced
+from tests.support.simulation import Simulation, text_of
+
+
+def full_cluster(nodes):
+    names = [f"n{number}" for number in range(nodes)]
+    busy = (pod(f"busy-{name}", running(), on=name, requests={GPU: "8"}) for name in names)
+    return Simulation(*(node(name, gpus=8) for name in names), *busy)
+
+
+def waiting_pods(pods, nodes):
+    said = f"0/{nodes} nodes are available: {nodes} Insufficient {GPU}."
+    return [unplaced(f"wait-{number}", said, requests={GPU: "8", "cpu": f"{500 + number}m"}) for number in range(pods)]
+
+
+def test_pods_that_ask_for_different_amounts_share_the_pass_over_the_nodes():
+    def calls(nodes):
+        cluster = full_cluster(nodes)
+        cluster.put(*waiting_pods(100, nodes))
+        return cluster.calls_made(lambda: cluster.wait(100))
+
+    assert calls(100) < 1.5 * calls(10)
+
+
+def test_a_label_that_no_waiting_pod_selects_by_does_not_have_them_examined():
+    def calls(pods):
+        cluster = full_cluster(3)
+        cluster.put(*waiting_pods(pods, 3))
+        cluster.wait(100)
+        return cluster.calls_made(lambda: cluster.put(node("n0", gpus=8, labels={"seen": "now"})))
+
+    assert calls(50) < 1.5 * calls(5)
+
+
+@pytest.mark.parametrize("pods", [1, 600])
+def test_a_label_that_waiting_pods_select_by_reaches_them_all(pods):
+    said = "0/1 nodes are available: 1 node(s) didn't match Pod's node affinity/selector."
+    waiting = [unplaced(f"wait-{number}", said, spec={"nodeSelector": {"pool": "a"}}) for number in range(pods)]
+    cluster = Simulation(node("n0"), *waiting)
+    cluster.wait(100)
+    cluster.put(node("n0", labels={"pool": "b"}))
+    cluster.wait(70)
+    assert sum("Nodes have pool=b." in text_of(incident) for incident in cluster.open) == pods
