@@ -13,6 +13,8 @@ GROUPS = (
     "startup",
     "logs",
     "throughput",
+    "storm",
+    "scenarios",
     "watch",
     "memory",
     "growth",

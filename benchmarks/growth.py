@@ -3,14 +3,12 @@
 import asyncio
 import gc
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from multiprocessing import get_context
 from tempfile import TemporaryDirectory
-from typing import TypeVar
 
+from benchmarks.commands import apart
 from benchmarks.figure import Figure
 from benchmarks.load.cluster import Cluster, Shape
 from benchmarks.load.pipeline import TimedWatch, check_incidents, rounds
@@ -18,27 +16,22 @@ from storage.store import Store
 
 _START = 1_798_000_000
 _DAY = 86400
-_Result = TypeVar("_Result")
 
 
 def figures(quick: bool) -> Iterator[Figure]:
     alone, sizes = Shape(trials=0, lifetime=900, one_workload=True), (100, 1_000, 10_000)
-    yield from _tenfold("pods", Shape(trials=0), (5_000, 50_000), 600)
+    yield from _tenfold("pods", Shape(trials=0), (500, 5_000) if quick else (5_000, 50_000), 600)
+    if quick:
+        return
     yield from _tenfold("pods of one healthy workload", replace(alone, failing=0), sizes, 1500)
     yield from _tenfold("pods of one crashing workload", replace(alone, failing=1), sizes, 1500)
-    days = _apart(_week, Shape(pods=1_000, lifetime=2 * 3600))
+    days = apart(_week, Shape(pods=1_000, lifetime=2 * 3600))
     note = "thousands of blocks by day: " + ", ".join(f"{blocks / 1000:.0f}" for blocks in days)
     yield Figure("memory in use, day 7 against day 2", days[6] / days[1], "times", most=1.05, note=note)
 
 
-def _apart(work: Callable[..., _Result], *arguments: object) -> _Result:
-    """Measures in a new process, so that no run finds the caches and the heap of another."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(work, *arguments).result()
-
-
 def _tenfold(what: str, shape: Shape, sizes: Sequence[int], span: float) -> Iterator[Figure]:
-    costs = ((pods, _apart(_cost, replace(shape, pods=pods), span)) for pods in sizes)
+    costs = ((pods, apart(_cost, replace(shape, pods=pods), span)) for pods in sizes)
     for (few, less), (many, more) in pairwise(costs):
         note = f"{less:.2f} s for {few:,}, {more:.2f} s for {many:,}"
         yield Figure(f"CPU for ten times the {what}", more / less, "times", most=12, note=note)

@@ -23,6 +23,7 @@ from storage.store import Store
 from tests.support.waiting import wait_until
 
 SHAPE = Shape(pods=15_000, lifetime=1800)
+_QUICK_SHAPE = Shape(pods=3_000, lifetime=1800, trials=0)
 SPAN = 1200
 """Simulated seconds, which give about 100,000 lines."""
 _COUNTED = {"Pod": ("V1Pod", wire.Pod), "Event": ("CoreV1Event", wire.Event)}
@@ -43,14 +44,16 @@ class _Rates(NamedTuple):
 
 
 def figures(quick: bool) -> Iterator[Figure]:
-    start = time.time() - SPAN
-    lines = _lines(_changes(Cluster(SHAPE, start)))
+    shape, start = _QUICK_SHAPE if quick else SHAPE, time.time() - SPAN
+    lines = _lines(_changes(Cluster(shape, start)))
     counted = [line for line in lines if line.kind in _COUNTED]
     pods = [len(line.data) for line in counted if line.kind == "Pod"]
     mix = f"{len(pods) / len(counted):.0%} Pods of {statistics.mean(pods) / 1000:.1f} kB"
     yield Figure("Pod and Event lines", len(counted), note=f"{mix}; {len(lines) - len(counted):,} more are not counted")
-    yield from _compared("bytes to stored incidents", _beside_decoders(_in_process(start), counted), 8)
-    yield from _compared("the real process, from a TLS socket", _beside_decoders(_over_tls(), counted), 5)
+    yield from _compared("bytes to stored incidents", _beside_decoders(_in_process(shape, start), counted), 10)
+    if quick:
+        return
+    yield from _compared("the real process, from a TLS socket", _beside_decoders(_over_tls(shape), counted), 5)
 
 
 def _compared(measure: str, rates: _Rates, least: float) -> Iterator[Figure]:
@@ -106,8 +109,8 @@ def _sliced(items: list[_Item]) -> list[list[_Item]]:
     return [items[len(items) * n // _SLICES : len(items) * (n + 1) // _SLICES] for n in range(_SLICES)]
 
 
-def _in_process(start: float) -> Iterator[float]:
-    cluster = Cluster(SHAPE, start)
+def _in_process(shape: Shape, start: float) -> Iterator[float]:
+    cluster = Cluster(shape, start)
     with TemporaryDirectory() as folder, Store.open(f"{folder}/firstfault.db") as store:
         pipeline = TimedWatch(store)
         asyncio.run(pipeline.list(cluster))
@@ -116,8 +119,8 @@ def _in_process(start: float) -> Iterator[float]:
         check_incidents(store, cluster)
 
 
-def _over_tls() -> Iterator[float]:
-    cluster = Cluster(SHAPE, time.time() - SPAN)
+def _over_tls(shape: Shape) -> Iterator[float]:
+    cluster = Cluster(shape, time.time() - SPAN)
     with watching_simulated(cluster) as (server, process), Store.open(process.db) as store:
         slices = _sliced(_lines(_changes(cluster)))
         gc.freeze()  # The simulation's objects must not burden the decoders' garbage collection.
