@@ -31,7 +31,7 @@ from storage.outbox.queueing import Entry
 from storage.tables import digests, followups, incidents, messages, outbox, placements
 
 # What each message needs is built once, since building a statement costs several times as much as running it.
-_TOPIC, _TARGET = bindparam("of_topic"), bindparam("of_target")
+_TOPIC, _TARGET = bindparam("of_topic", type_=outbox.c.topic.type), bindparam("of_target", type_=outbox.c.target.type)
 _ENTRIES = queueing.ENTRY.filter_by(topic=_TOPIC, target=_TARGET)
 _DIGEST = select(digests.c.kind).filter_by(topic=_TOPIC, target=_TARGET)
 _MESSAGE = select(messages).filter_by(topic=_TOPIC, sink=_TARGET)
