@@ -44,4 +44,4 @@ def test_a_label_that_waiting_pods_select_by_reaches_them_all(pods):
     cluster.wait(100)
     cluster.put(node("n0", labels={"pool": "b"}))
     cluster.wait(70)
-    assert sum("Nodes have pool=b." in text_of(incident) for incident in cluster.open.values()) == pods
+    assert sum("Nodes have pool=b." in text_of(incident) for incident in cluster.incidents) == pods
