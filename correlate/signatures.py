@@ -1,7 +1,7 @@
 """Maps messages to causes. The first match in a table wins, and a named group becomes a fact for the commands."""
 
 import re
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 _NAME = r"[a-z0-9][\w.-]*"
@@ -17,7 +17,11 @@ class Match(NamedTuple):
 class Signatures:
     def __init__(self, *entries: tuple[str, str]) -> None:
         self.sources = entries
-        self.entries = [(cause, re.compile(pattern, re.IGNORECASE)) for cause, pattern in entries]
+
+    @cached_property
+    def entries(self) -> list[tuple[str, re.Pattern[str]]]:
+        """The compiled patterns. Most commands need few of the tables, or none."""
+        return [(cause, re.compile(pattern, re.IGNORECASE)) for cause, pattern in self.sources]
 
     def match(self, *texts: str) -> Match | None:
         return _first_match(self, texts)

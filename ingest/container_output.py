@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from ingest.cluster.options import LogOptions
 from ingest.kinds import Catalog
 from ingest.log_signals import COPIED_OUTPUT
+from ingest.patterns import lazy
 from ingest.signals import Condition, Container, Event, Exit, LogTail, Pod, Progress, Ref, Seen, Signal, Workload
 
 LEFT_OUT = "[left out: logs are off]"
@@ -30,10 +31,10 @@ def _any_of(*phrases: str) -> str:
 
 def _run_of(*phrases: str) -> re.Pattern[str]:
     """Compiles a pattern for any number of these phrases, with the punctuation between them."""
-    return re.compile(rf"(?:[ :;,.]*+{_any_of(*phrases)}(?!\w))*[ :;,.]*")
+    return lazy(rf"(?:[ :;,.]*+{_any_of(*phrases)}(?!\w))*[ :;,.]*")
 
 
-_OUTPUT_FOLLOWS = re.compile(
+_OUTPUT_FOLLOWS = lazy(
     _any_of(
         r"(?P<check>(?:Liveness|Readiness|Startup) probe (?:failed|warning):|failed - error:)",  # Probes and hooks.
         COPIED_OUTPUT,
@@ -112,16 +113,16 @@ _OPERATORS_WORDS = _run_of(
     r"[Ff]ail to create / update Serve (?:applications|deployments)",
 )
 
-_SUBMISSION_REFUSED = re.compile(rf'pods (?:"{_NAME}" )?is forbidden: [^\n]*')
+_SUBMISSION_REFUSED = lazy(rf'pods (?:"{_NAME}" )?is forbidden: [^\n]*')
 """spark-submit prints a whole log, in which one line is the API server's answer."""
-_REISSUED = re.compile(rf"Reissued from (?:pod|statefulset)/{_NAME}: ", re.IGNORECASE)
-_OF_A_REQUEST = re.compile(
+_REISSUED = lazy(rf"Reissued from (?:pod|statefulset)/{_NAME}: ", re.IGNORECASE)
+_OF_A_REQUEST = lazy(
     r"(?:Successful|Failed(?:To)?)(?:Create|Delete)\w*|\w*CreationFailed|(?:Reconcile|Internal|Spec|Validation)Error"
     r"|SubmissionError|FailedValidation|Invalid\w*Spec|NoSupportingRuntime|Runtime(?:Disabled|NotRecognized)"
     r"|ServerlessModeRejected|TrainingRuntimeNotSupported|Unschedulable|ContainerMissing|UpdateFailed"
 )
 """Reasons that an operator gives for its own request or check, before any container runs."""
-_OF_A_PROBE_OR_HOOK = re.compile(r"Unhealthy|ProbeWarning|FailedP\w+Hook|PostStartHookError")
+_OF_A_PROBE_OR_HOOK = lazy(r"Unhealthy|ProbeWarning|FailedP\w+Hook|PostStartHookError")
 _KUBELETS_OPENING = _run_of(
     r"(?:Liveness|Readiness|Startup) probe(?: errored(?: and resulted in \w+ state)?)?",
     r"(?:PostStart|PreStop)Hook failed",

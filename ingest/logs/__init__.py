@@ -4,8 +4,6 @@
 Time is linear in the log: every pattern is anchored or reads a bounded part of a line.
 """
 
-import re
-
 from msgspec import Struct
 
 from ingest.logs.last_words import last_words
@@ -14,13 +12,14 @@ from ingest.logs.messages import NOTICE_RULE
 from ingest.logs.quoting import message_of, quote, tail_of
 from ingest.logs.ranking import first_error
 from ingest.logs.traces import find_traces
+from ingest.patterns import lazy
 from ingest.signals import FirstError
 
 __all__ = ["NOTICE_RULE", "WINDOW", "Log", "looks_like_log", "read_log"]
 
 WINDOW = 4 << 20
 """How many characters of a log's end are read."""
-_MARK = re.compile(
+_MARK = lazy(
     rf".{{0,40}}?\d\d:\d\d:\d\d|(?i:\W{{0,3}}(?:step|epoch|iter\w{{0,5}})\W{{1,3}}\d)"
     rf'| +File "|\s+at \S+\(|{BAR.pattern}'
 )

@@ -4,13 +4,13 @@ import re
 
 from msgspec import Struct
 
-PYTHON = re.compile(
-    r'[ >] File "(?P<file>[^"]{1,500})", line (?P<line>\d{1,9})(?:(?P<comma>,)? in (?P<name>[^\\]{1,200}))?$'
-)
-_RICH = re.compile(r" *│ (?P<file>[^\s:]{1,500}):(?P<line>\d{1,9}) in\b ?(?P<name>[^\s│]{0,200})")
+from ingest.patterns import lazy
+
+PYTHON = lazy(r'[ >] File "(?P<file>[^"]{1,500})", line (?P<line>\d{1,9})(?:(?P<comma>,)? in (?P<name>[^\\]{1,200}))?$')
+_RICH = lazy(r" *│ (?P<file>[^\s:]{1,500}):(?P<line>\d{1,9}) in\b ?(?P<name>[^\s│]{0,200})")
 _INNERMOST_FIRST = tuple(
     map(
-        re.compile,
+        lazy,
         (
             r"\s*at (?:[\w.@-]{1,80}/+)?(?P<name>[\w.$<>/]{1,300})\((?P<file>[^():]{1,200})(?::(?P<line>\d{1,9}))?\)",
             r"\s+at (?:(?P<name>[^()]{1,200}) \()?(?P<file>[^()\s]{1,500}?):(?P<line>\d{1,9}):\d",
@@ -19,17 +19,17 @@ _INNERMOST_FIRST = tuple(
     )
 )
 """The frames of the JVM, of Node and Rust, and of Go."""
-_OTHER = re.compile(
+_OTHER = lazy(
     r"\s+at \S|\s*\.\.\. \d+ (?:more|common frames)|frame #\d+: |goroutine \d+ .{0,100}\[|created by \S|\s*#\d+ +0x"
     r"|[\w./*()\[\]-]{1,300}\((?:0x|\{|\.\.\.|\)$).{0,400}$|Exception raised from |stack backtrace:|\s*\d+: +\S+::"
     r"|(?:Current thread|Thread) 0x|Stack trace:|\s*\[bt\] |\s*@ +0x|Extension modules: |Driver stacktrace:"
 )
-_LIBRARY_FILE = re.compile(
+_LIBRARY_FILE = lazy(
     r"/lib(?:64)?/python\d|^<|\.zip/|\.pyx$"
     r"|\.pxi$|node_modules/|^node:|^internal/|/go/src/(?!.*\.\w+/)"
     r"|/pkg/mod/|/rustc/|\.cargo/|/(?:conda|venv|\.venv|env|local|usr|envs/[^/]+)/bin/|/spark/python/|^(?:\./)?library/"
 )
-_LIBRARY_CLASS = re.compile(
+_LIBRARY_CLASS = lazy(
     r"(?:javax?|jdk|sun|com\.sun|scala|kotlin|py4j|io\.(?:netty|grpc|fabric8)|com\.(?:google|amazonaws|fasterxml)"
     r"|org\.(?:apache|springframework|sparkproject|eclipse|postgresql|hibernate)|software\.amazon|okhttp3|akka)\."
 )

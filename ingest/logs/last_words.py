@@ -4,17 +4,16 @@ That may be a plain message, as `sys.exit("the dataset has 0 rows")` prints, or 
 saved its work. Neither proves anything, so neither is ever a log's first error.
 """
 
-import re
-
 from ingest.logs import frames, phrases
 from ingest.logs.lines import Level, Line, Lines
 from ingest.logs.messages import error_in
 from ingest.logs.model import Error, Link, Strength
 from ingest.logs.weighing import assign_role
+from ingest.patterns import lazy
 
 _NEAR = 8
 """How many lines may follow an error."""
-_REPORT = re.compile(
+_REPORT = lazy(
     r"(?i)\W*(?:\w+ing|(?!need|fail|expect|exceed)\w+ed|found|done|hello|welcome)\b|.*(?:\.\.\.|…|:)$"
     r"|[\s{(|│]|\W*\d++[^ ]"
 )

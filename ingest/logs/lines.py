@@ -9,6 +9,8 @@ from itertools import islice
 import msgspec
 from msgspec import Struct
 
+from ingest.patterns import lazy
+
 MOST_LINES = 60_000
 _RECORD_LINES = 400
 _NEAR = 16
@@ -43,19 +45,19 @@ _LEVELS = {
     **dict.fromkeys(("e", "error", "err", "erro", "severe", "exception", "50"), Level.ERROR),
     **dict.fromkeys(("f", "c", "fatal", "fata", "ftl", "critical", "crit", "panic", "emerg", "60"), Level.FATAL),
 }
-_ESCAPE = re.compile(r"\x1b\[[0-?]{0,40}+[ -/]{0,4}+[@-~]|\x1b\][^\x07\x1b\n]{0,500}+(?:\x07|\x1b\\)|[\x00\x08\ufeff]")
+_ESCAPE = lazy(r"\x1b\[[0-?]{0,40}+[ -/]{0,4}+[@-~]|\x1b\][^\x07\x1b\n]{0,500}+(?:\x07|\x1b\\)|[\x00\x08\ufeff]")
 _DATE_TIME = r"\d{4}-\d\d-\d\d[T _]\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z| ?[+-]\d\d:?\d\d)?"
-_TIME = re.compile(_DATE_TIME)
-_KUBECTL = re.compile(
+_TIME = lazy(_DATE_TIME)
+_KUBECTL = lazy(
     r"(?:\[pod/(?P<pod>[\w.-]{1,253})/[\w.-]{1,63}\](?: |$))?"
     r"(?:(?P<stamp>\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:\d\d))(?: std(?:out|err) [FP])?(?: |$))?"
 )
-_RELAY = re.compile(r"I\d{4} [\d:.]{15} +\d+ main\.go:\d+\](?: |$)")
+_RELAY = lazy(r"I\d{4} [\d:.]{15} +\d+ main\.go:\d+\](?: |$)")
 """What Katib's collector puts before each line of the trial's output."""
-_JOURNAL = re.compile(r"[A-Z][a-z]{2} [ \d]\d \d\d:\d\d:\d\d \S{1,100} [\w.@-]{1,100}\[\d{1,9}\]:(?: |$)")
-_INDENTED_WRITER = re.compile(r"\s{1,16}+(?=\([^()]{0,100}?pid=\d|\[rank\d)")
+_JOURNAL = lazy(r"[A-Z][a-z]{2} [ \d]\d \d\d:\d\d:\d\d \S{1,100} [\w.@-]{1,100}\[\d{1,9}\]:(?: |$)")
+_INDENTED_WRITER = lazy(r"\s{1,16}+(?=\([^()]{0,100}?pid=\d|\[rank\d)")
 """A runner that relays a log may indent it."""
-_WRITER = re.compile(
+_WRITER = lazy(
     r"\[(?:rank|default|trainer)(?P<torch>\d{1,6})\]: ?"
     r"|\[(?:[\w.@-]{1,100},)?(?P<mpi>\d{1,6})\](?:\[[\w.:-]{1,100}\])?<std(?:out|err)>:"
     r"|\[(?P<mpich>\d{1,4})\] (?!\d|[-+] )| {0,3}(?P<slurm>\d{1,4}):(?: |$)(?! *0x)"
@@ -64,46 +66,46 @@ _WRITER = re.compile(
     r"|(?P<host>[a-z][a-z\d.-]{0,62}-\d{1,4}|\d{1,3}(?:\.\d{1,3}){3})(?::| {1,30}\|)(?: |$)"
 )
 """The prefixes of torchrun, mpirun, srun, Ray, vLLM and pdsh."""
-_CHILD = re.compile(r"\S{1,30}(?: [\d:.,]{8,16})? \[\w{4,5} ?\] (W-\S{1,200})-std(?:out|err) \S{1,100} -(?: |$)")
+_CHILD = lazy(r"\S{1,30}(?: [\d:.,]{8,16})? \[\w{4,5} ?\] (W-\S{1,200})-std(?:out|err) \S{1,100} -(?: |$)")
 """TorchServe logs each line of a worker's output as a record of its own, whatever it says."""
 _RANKS = ("torch", "mpi", "mpich", "slurm")
-BAR = re.compile(
+BAR = lazy(
     r"[^|]{0,100}?\d%\|[^|]{0,300}\|[^\[]{0,60}\[[^\]]{0,300}\] *"
     r"|[^\[]{0,100}\[[\d:]+[<,][^\]]{0,60}(?:/s|s/it)[^\]]{0,200}\] *"
     r"|\[Stage \d+:[=> ]*+\([\d +]+\) / \d+\] *"
 )
 """One drawing of a progress bar. It has no line end, so the next message is printed right behind it."""
 _WORDS = "TRACE|DEBUG|INFO|NOTICE|SUCCESS|WARNING|WARN|ERROR|ERRO|ERR|SEVERE|CRITICAL|CRIT|FATAL|FATA|PANIC|INF|WRN|FTL"
-_GLOG = re.compile(
+_GLOG = lazy(
     rf"(?:{_DATE_TIME}: |\[)?(?P<glog>[IWEF])(?:\d{{3,8}} [\d:.]{{8,26}} ++(?:\d++ ++)?| )[^\s\]]{{1,200}}:\d+\] ?"
     rf"|\[(?:{_DATE_TIME} (?P<ray>[DIWEFC]) \d+ \d+|(?P<letter>[DIWEC]) \d[^\]]{{7,60}})\] ?"
     r"|[\w.-]{1,100}:\d{1,9}:\d{1,9} \[\d{1,3}\] (?=NCCL (?P<nccl>INFO) )"
 )
 """The header of glog, and of its relatives in TensorFlow, PyTorch, Ray, Optuna and NCCL, whose WARN may be an error."""
-_LEVEL = re.compile(
+_LEVEL = lazy(
     rf"(?:\b(?P<word>{_WORDS})\b(?![=.])(?: ERROR)?!?(?:/[\w-]{{1,40}})?(?: {{0,8}}\])?"
     rf"|[\[\t](?P<lower>(?i:{_WORDS}|emerg)) {{0,8}}[\]\t])"
 )
-_BEFORE_LEVEL = re.compile(
+_BEFORE_LEVEL = lazy(
     r"(?:\[[^\]]*+\]|[\d(<{+][^\s\[]*+|(?:[A-Z][a-z]{2}(?= +[\dA-Z])|[AP]M|UTC)\b|[-|:\s])*+"
     r"(?:[\w.$/:-]++(?:\[[^\]]*+\]|[-|:\s\d])*+)?+\[? ?"
 )
 """Times, fields in brackets and one name. After other words, a level is only part of a message."""
-_AFTER_LEVEL = re.compile(
+_AFTER_LEVEL = lazy(
     r"(?::[\w.]{1,80}:(?! )| {0,8}(?:\[[^\]]{0,100}\]|[\d:.,/-]{5,30}(?= )|--?(?= )|[|:]"
     r"|[\w.<>:/-]{1,100}:\d+[\]:]?(?= ))){0,7}+ ?"
 )
-_STAMP = re.compile(rf"(?:\d{{4}}/\d\d/\d\d \d\d:\d\d:\d\d(?:\.\d{{1,9}})?|{_DATE_TIME}|\[{_DATE_TIME}\]) (?=[A-Za-z])")
+_STAMP = lazy(rf"(?:\d{{4}}/\d\d/\d\d \d\d:\d\d:\d\d(?:\.\d{{1,9}})?|{_DATE_TIME}|\[{_DATE_TIME}\]) (?=[A-Za-z])")
 """A header with no level, such as Go's own."""
-_LOGFMT_LEVEL = re.compile(r'(?:^| )(?:level|lvl|severity)="?(\w{1,10})')
-_LOGFMT = re.compile(r'\b(msg|message|err|error)=(?:"((?:[^"\\]|\\.)*+)"|(\S+))')
+_LOGFMT_LEVEL = lazy(r'(?:^| )(?:level|lvl|severity)="?(\w{1,10})')
+_LOGFMT = lazy(r'\b(msg|message|err|error)=(?:"((?:[^"\\]|\\.)*+)"|(\S+))')
 _LEVEL_KEYS = ("level", "levelname", "severity", "log.level", "lvl", "log_level")
 _MESSAGE_KEYS = ("message", "msg", "event", "log", "text")
 _ERROR_KEYS = ("error", "err", "error.message", "reason")
 _TRACE_KEYS = ("exc_info", "exception", "traceback", "stack_trace", "stack", "stacktrace", "error.stack_trace")
-_SPREAD_RECORD = re.compile(r"^\{((?:\n[ \t].*+){2,60}+)(?:\n(\})$|\Z)", re.MULTILINE)
+_SPREAD_RECORD = lazy(r"^\{((?:\n[ \t].*+){2,60}+)(?:\n(\})$|\Z)", re.MULTILINE)
 """A JSON object as `jq` prints it. The last may be cut short."""
-_MEMBER = re.compile(r'\n\s++("[^"]++": ?(?:"(?:[^"\\\n]|\\.)*+"|[\w.-]++)),?$', re.MULTILINE)
+_MEMBER = lazy(r'\n\s++("[^"]++": ?(?:"(?:[^"\\\n]|\\.)*+"|[\w.-]++)),?$', re.MULTILINE)
 
 
 class Lines:

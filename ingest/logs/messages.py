@@ -1,15 +1,15 @@
 """Recognises the errors that have no stack: logged and fatal lines, tools' and shells' errors, launchers' reports."""
 
-import re
 from itertools import takewhile
 
 from ingest.logs import frames, phrases
 from ingest.logs.lines import Level, Line, Lines
 from ingest.logs.model import Error, Link, Strength
 from ingest.logs.signals import rank_named, signal_named
+from ingest.patterns import lazy
 
 _MESSAGE_LINES = 10
-_FATAL = re.compile(
+_FATAL = lazy(
     r"(?:FATAL|Fatal)(?: error| ERROR)?[:!] "
     r"|\S{1,100}(?: \w{1,30})?: error: (?:argument|the following|unrecognized)"
     r"|.{0,300}(?:Assertion [`'].* failed|Check failed: |error while loading shared libraries|symbol lookup error)"
@@ -18,23 +18,23 @@ _FATAL = re.compile(
     r"|exec \S+: |LLVM ERROR: |memory allocation of \d+ bytes"
     r"|# There is insufficient memory|Error occurred during initialization of"
 )
-_TOOL = re.compile(
+_TOOL = lazy(
     r"(?:[\w./-]{1,100}(?::\d+){0,2}: )?(?:fatal )?(?:[Ee]rror|E)(?:\[\w+\])?(?::| in | from )|fatal: |curl: \(\d+\) "
     r"|\S{1,200}: (?:line )?\d+: \S|An error occurred \(|.{1,400} at \S+ line \d+\.$|\S+:\d+:in .*\(\w[\w:]+\)$"
 )
 """How compilers, shells, command-line parsers and interpreters begin their last word."""
-_PROGRAM = re.compile(r"[a-z/.][\w./+-]{0,100}(?: \(\w+\))?: \S")
-_COULD_NOT = re.compile(r"Error \w+ing |Failed to |Could(?: not|n't) |Unable to |Can(?:not|'t) ")
-_GOES_ON = re.compile(r"[a-z]+\b(?![:=_])")
+_PROGRAM = lazy(r"[a-z/.][\w./+-]{0,100}(?: \(\w+\))?: \S")
+_COULD_NOT = lazy(r"Error \w+ing |Failed to |Could(?: not|n't) |Unable to |Can(?:not|'t) ")
+_GOES_ON = lazy(r"[a-z]+\b(?![:=_])")
 NOTICE_RULE = "-" * 74
 """Open MPI prints this above and below each notice."""
-_GIVEN = re.compile(r"\s|[\w ]{1,30}: ")
+_GIVEN = lazy(r"\s|[\w ]{1,30}: ")
 _NOTICE_LINES = 60
-_BOX = re.compile(r" *╭─+ Error ")
-_SUMMARY_EXIT = re.compile(r"\s*exitcode\s*: ")
-_DATA = re.compile(r"\s*(?:[{\[(]?[\"'][\w.-]+[\"']: |[\w.]+=\S|Namespace\(|[\w.-]+ \.{4}|#|(?:\S++ {2,}+){4})")
+_BOX = lazy(r" *╭─+ Error ")
+_SUMMARY_EXIT = lazy(r"\s*exitcode\s*: ")
+_DATA = lazy(r"\s*(?:[{\[(]?[\"'][\w.-]+[\"']: |[\w.]+=\S|Namespace\(|[\w.-]+ \.{4}|#|(?:\S++ {2,}+){4})")
 """A setting, a comment or a table's row."""
-_REPEATED = re.compile(r" \[repeated \d+x across cluster\].*")
+_REPEATED = lazy(r" \[repeated \d+x across cluster\].*")
 
 
 def error_in(line: Line, lines: Lines) -> Error | None:

@@ -3,24 +3,25 @@
 Every pattern is matched against a bounded part of a line, in lower case.
 """
 
-import re
 from functools import lru_cache
 
 from ingest.logs.model import Role
+from ingest.patterns import lazy
 
 
 class Phrases:
     """Finds any of several phrases, near the start or the end of a text."""
 
     def __init__(self, *phrases: str) -> None:
-        self._search = lru_cache(maxsize=512)(re.compile("|".join(phrases)).search)
+        pattern = lazy("|".join(phrases))
+        self._search = lru_cache(maxsize=512)(lambda text: pattern.search(text))
 
     def __call__(self, text: str) -> bool:
         # The ranks of a job print the same line with other numbers, which are then searched once.
         return self._search(_DIGITS.sub("1", shortened(text).lower().strip())) is not None
 
 
-_DIGITS = re.compile(r"[1-9]\d*")
+_DIGITS = lazy(r"[1-9]\d*")
 """Every number but 0 is 1 by the time that a phrase is looked for."""
 
 

@@ -1,6 +1,5 @@
 """Turns what is kept of a log into redacted, bounded text."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
@@ -8,6 +7,7 @@ from ingest.logs import phrases
 from ingest.logs.lines import BAR, Line, Lines
 from ingest.logs.model import Error, Link
 from ingest.logs.ranking import Verdict
+from ingest.patterns import lazy
 from ingest.redact import MESSAGE_LIMIT, TAIL_LIMIT, clean, clean_between, clean_lines, clean_tail
 from ingest.signals import FirstError
 
@@ -18,10 +18,10 @@ _EXCERPT_WIDTH = 300
 _LEAD_LINES = 3
 _DETAIL_LINES = 2000
 _CONTEXT = 4000
-_VALUE = re.compile(r"(?:^| )└ ")
+_VALUE = lazy(r"(?:^| )└ ")
 """loguru prints the value of each variable under a frame, with no name that would mark it as a secret."""
 _OPENING_LINES = 300
-_CREDENTIAL = re.compile(r"(?i)(?:passw(?:or)?d|secret|token|key)['\"]?[=:]")
+_CREDENTIAL = lazy(r"(?i)(?:passw(?:or)?d|secret|token|key)['\"]?[=:]")
 _DETAILS = (
     ("device-side assert", "Assertion `"),
     ("ncclSystemError", "NCCL WARN"),

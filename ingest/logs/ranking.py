@@ -4,7 +4,6 @@ The log is read backwards, as far as the program was still doing its work. The e
 failure, less those that it got over. The surest of them that is more than a consequence is the answer.
 """
 
-import re
 from collections import Counter
 
 from msgspec import Struct
@@ -15,6 +14,7 @@ from ingest.logs.messages import error_in, is_wrapped
 from ingest.logs.model import Error, Strength
 from ingest.logs.signals import SIGABRT, SIGKILL
 from ingest.logs.weighing import assign_role, cut_short, weigh_trace
+from ingest.patterns import lazy
 
 _GOT_OVER = {
     Strength.HANDLED: (1, 1),
@@ -29,10 +29,10 @@ _OTHERS = 8
 _LINES_OF_A_SAVE = 4
 _MOST_LINES = 4000
 """How many traces, and lines outside them, are read."""
-_CLOSED = re.compile(r"(?:Sending|shutdown) process (\d+) (?:closing signal|via)")
-_GARBLED = re.compile(r"([\w.]{1,100})\1|[\w.]+(?:: :|:?$)")
-_OWN_EXIT = re.compile(r"\(exitcode: [1-9]")
-_PID = re.compile(r"\(pid: (\d+)\)")
+_CLOSED = lazy(r"(?:Sending|shutdown) process (\d+) (?:closing signal|via)")
+_GARBLED = lazy(r"([\w.]{1,100})\1|[\w.]+(?:: :|:?$)")
+_OWN_EXIT = lazy(r"\(exitcode: [1-9]")
+_PID = lazy(r"\(pid: (\d+)\)")
 
 
 class Verdict(Struct, frozen=True):

@@ -1,8 +1,7 @@
 """Recognises a report that a process was killed by a signal, as launchers, shells and runtimes word it."""
 
-import re
-
 from ingest.logs.phrases import shortened
+from ingest.patterns import lazy
 
 SIGABRT, SIGKILL = 6, 9
 STOPS = (1, 2, 13, 15)
@@ -20,8 +19,8 @@ _WORDS = {
     "Terminated": 15,
 }
 _WORD = "|".join(_WORDS)
-_HINT = re.compile(rf"[Ss]ignal|SIG|-\d| 13\d|{_WORD}")
-_REPORT = re.compile(
+_HINT = lazy(rf"[Ss]ignal|SIG|-\d| 13\d|{_WORD}")
+_REPORT = lazy(
     rf"(?:^|: line \d+: +\d+ |Fatal Python error: |killed by signal: |\] Signal: |task \d+: |signal: )(?P<word>{_WORD})"
     r"(?:$|\. |\.$| +\(|  )"
     r"|(?:[Ee]xit ?code|return ?code|exited with code|exit status) {0,3}[:=]? {1,3}(?P<code>-\d\d?|13[245679])\b"
@@ -31,7 +30,7 @@ _REPORT = re.compile(
     rf"SIG(?P<name>{'|'.join(_NUMBERS)})\b"
     r"|\bsignal: (?P<lower>killed|segmentation fault|illegal instruction|aborted|bus error)"
 )
-_RANK = re.compile(r"(?:\brank[ :=]+|(local)_rank: |^(?:\S+: )?process (?=\d{1,3} terminated))(\d{1,6})\b")
+_RANK = lazy(r"(?:\brank[ :=]+|(local)_rank: |^(?:\S+: )?process (?=\d{1,3} terminated))(\d{1,6})\b")
 
 
 def signal_named(text: str) -> int:

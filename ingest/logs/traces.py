@@ -10,6 +10,7 @@ from ingest.logs import frames, phrases
 from ingest.logs.lines import BAR, Line, Lines
 from ingest.logs.model import Error, Link, Strength
 from ingest.logs.signals import signal_named
+from ingest.patterns import lazy
 
 _HINTS = ("Error", "Exception", "Traceback", 'File \\"', "panic", "fatal error", "Fatal", "terminate called", "what():")
 _MOST_HINTS = 8000
@@ -17,37 +18,35 @@ _MESSAGE_LINES = 12
 _PATIENCE = 2000
 """For how many lines of other streams a trace stays open."""
 
-_OPENING = re.compile(r"Traceback \((?:most recent call|innermost) last\)")
-_CHAINED = re.compile(r"(?P<context>During handling of the above exception)|The above exception was the direct cause")
-_CAUSED = re.compile(r"\s*(?:Caused by: |\[cause\]: |---> )")
+_OPENING = lazy(r"Traceback \((?:most recent call|innermost) last\)")
+_CHAINED = lazy(r"(?P<context>During handling of the above exception)|The above exception was the direct cause")
+_CAUSED = lazy(r"\s*(?:Caused by: |\[cause\]: |---> )")
 _KIND = r"(?:Error|Exception|Throwable|ExceptionGroup|Interrupt)"
-_NAMED = re.compile(
+_NAMED = lazy(
     r"\s*(?:: |Uncaught |Unhandled exception\. )?"
     rf"(?P<head>(?P<type>(?:[\w$]{{1,80}}\.){{0,12}}(?=[A-Z_])[\w$]{{0,100}}?{_KIND})"
     r"(?:\([\w.]{1,100}\)| \[\w{1,60}\])?(?::(?: .*)?)?)$"
 )
 """An exception that its name gives away."""
-_RAISED = re.compile(
+_RAISED = lazy(
     r"(?P<head>(?P<type>(?:[\w<>]{1,80}\.){0,12}(?:_*[A-Z]\w{0,100}|(?<=\.)\w{1,60}))(?:\(\w+\))?(?::(?: .*)?)?)$"
 )
 """Any class, where a traceback's frames have just ended."""
-_QUALIFIED = re.compile(
+_QUALIFIED = lazy(
     rf"(?<![\w.])(?P<head>(?P<type>(?:[a-z]\w{{0,40}}\.){{2,12}}[A-Z][\w$]{{0,100}}?{_KIND})(?:: .*|:?$))"
 )
-_THREAD = re.compile(r'Exception in thread "[^"]{0,200}" (?P<head>(?P<type>[\w.$]{1,300}).*)')
-_CRASH = re.compile(
+_THREAD = lazy(r'Exception in thread "[^"]{0,200}" (?P<head>(?P<type>[\w.$]{1,300}).*)')
+_CRASH = lazy(
     r"(?:panic|fatal error|Fatal Python error): "
     r"|thread '[^']{0,100}'(?: \(\d+\))? (?:panicked at (?P<place>\S+:\d+(?=:\d))?|has overflowed)"
     r"|terminate called (?:after throwing an instance of '(?P<type>[^']{1,200})'|without)| *what\(\): "
 )
-_MARKS = re.compile(r'File "|: |│|Traceback')
-_METRIC = re.compile(r"\w+: +-?\d+\.\d+")
+_MARKS = lazy(r'File "|: |│|Traceback')
+_METRIC = lazy(r"\w+: +-?\d+\.\d+")
 _ENTRY = ("<module>", "_run_module_as_main", "_bootstrap", "_bootstrap_inner", "spawn_main")
-_ONE_LINE = re.compile(
-    r"(?:Key|Index|Name|Attribute|ModuleNotFound|ZeroDivision|Syntax|Indentation)Error: |\w+: \[Errno "
-)
-_RULE = re.compile(r"\W*[-=*#_─]{10}|\s*(?:\"\"\"|\}|\{)$|Process [\w:-]+:$|Exception in thread ")
-_LOWER_CASE = re.compile(r"(?!(?:while|when|because|but|and|or|which|you|with|in|at|for|to|got|expected) )[a-z]+:? ")
+_ONE_LINE = lazy(r"(?:Key|Index|Name|Attribute|ModuleNotFound|ZeroDivision|Syntax|Indentation)Error: |\w+: \[Errno ")
+_RULE = lazy(r"\W*[-=*#_─]{10}|\s*(?:\"\"\"|\}|\{)$|Process [\w:-]+:$|Exception in thread ")
+_LOWER_CASE = lazy(r"(?!(?:while|when|because|but|and|or|which|you|with|in|at|for|to|got|expected) )[a-z]+:? ")
 """A line of its own, and not the rest of a sentence or a note on the exception."""
 _GRAPH_STACK = "defined at (most recent call last):"
 _DIGIT = str.maketrans("123456789", "000000000")

@@ -1,15 +1,15 @@
 """Judges one error: how surely it ended its process, and whether it only follows from another."""
 
-import re
 from itertools import pairwise
 
 from ingest.logs import phrases
 from ingest.logs.lines import Level, Line, Lines
 from ingest.logs.model import Error, Link, Strength
 from ingest.logs.signals import SIGABRT, STOPS, rank_named, signal_named
+from ingest.patterns import lazy
 
-_IGNORED = re.compile(r"Exception ignored |Error in (?:atexit|sys\.excepthook)|--- Logging error")
-_ANNOUNCEMENT = re.compile(r"(?i)(?<!cause of the )\b(?:following|original|details|below)\b.*:$")
+_IGNORED = lazy(r"Exception ignored |Error in (?:atexit|sys\.excepthook)|--- Logging error")
+_ANNOUNCEMENT = lazy(r"(?i)(?<!cause of the )\b(?:following|original|details|below)\b.*:$")
 _LOST_TASK = "future: <Task finished"
 
 

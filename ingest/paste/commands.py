@@ -7,22 +7,21 @@ from dataclasses import dataclass, field
 from ingest.logs import looks_like_log, read_log
 from ingest.paste.names import NAME
 from ingest.paste.normalize import CLOSE, OPEN
+from ingest.patterns import lazy
 
-_PROGRAM = re.compile(
-    r"(?<![\w.-])(?:(?:microk8s\.)?kubectl(?:\.exe)?|kubecolor|oc|kc|k|k(?:g|d)[a-z]{1,3}|klf?) +(?=\S)"
-)
+_PROGRAM = lazy(r"(?<![\w.-])(?:(?:microk8s\.)?kubectl(?:\.exe)?|kubecolor|oc|kc|k|k(?:g|d)[a-z]{1,3}|klf?) +(?=\S)")
 _ALIASES = {"kgp": "get pods", "kgpa": "get pods -A", "kdp": "describe pods", "kl": "logs", "klf": "logs"}
 _ALIASES |= {"kgno": "get nodes", "kdno": "describe nodes", "kge": "get events", "kgd": "get deployments"}
 _SIGNS = "$#>%\u276f\u279c\u03bb\u00bb\u2717\u2192!"
-_WRAPPERS = re.compile(r"(?:(?:sudo|time|watch|microk8s|minikube|k3s|k0s|-n ?\d+|[A-Z_]+=\S*|Every [\d.]+s:) +)*+\S*/?")
-_PROMPT = re.compile(
+_WRAPPERS = lazy(r"(?:(?:sudo|time|watch|microk8s|minikube|k3s|k0s|-n ?\d+|[A-Z_]+=\S*|Every [\d.]+s:) +)*+\S*/?")
+_PROMPT = lazy(
     r"(?:\([\w .-]{1,40}\) ?)?(?:\[?[\w.-]{1,40}@[\w.-]{1,80}[: ][^$#%]{0,200}[$#%]|PS [^>]{1,200}>"
     r"|(?:~[^\s$]{0,200}|bash[\d.-]{0,8})?\$|[\u276f\u279c])(?: |$)"
 )
-_OUTPUT = re.compile(r"(?:Normal|Warning) |Message: |message: |\"|\S+ +(?:\S+ +)?(?:Normal|Warning) ")
-_LAST_WORDS = re.compile(r"(?:describe +\S+|logs) +[a-z0-9-]+(?: +-\S+(?: +[a-z0-9-]+)?)*+")
+_OUTPUT = lazy(r"(?:Normal|Warning) |Message: |message: |\"|\S+ +(?:\S+ +)?(?:Normal|Warning) ")
+_LAST_WORDS = lazy(r"(?:describe +\S+|logs) +[a-z0-9-]+(?: +-\S+(?: +[a-z0-9-]+)?)*+")
 """A command that ends a sentence."""
-_GLUED = re.compile(r"(Events: +<none>)(\S.*)")
+_GLUED = lazy(r"(Events: +<none>)(\S.*)")
 _READING = ("get", "describe", "logs", "log", "events", "cluster-info")
 _OTHER = (
     "apply",
@@ -52,9 +51,9 @@ _OTHER = (
 _SPELLINGS = {"--namespace": "-n", "--container": "-c", "--output": "-o", "--selector": "-l", "--previous": "-p"}
 _VALUED = {"-n", "-c", "-o", "-l", "-L", "-s", "--context", "--kubeconfig", "--cluster", "--user", "--as", "--tail"}
 _VALUED |= {"--since", "--since-time", "--sort-by", "--field-selector", "--for", "--types", "--server", "--token"}
-_NAME = re.compile(NAME)
+_NAME = lazy(NAME)
 _LONGEST = 2000
-_ECHO = re.compile(
+_ECHO = lazy(
     r"\$ (?!(?:sudo )?(?:helm|argo|kn|kustomize|kfctl|istioctl|kind|minikube"
     r"|docker|crictl|ssh|curl|cat|journalctl)\b)\S"
 )

@@ -15,21 +15,22 @@ from ingest.kinds import Catalog
 from ingest.paste import flat_yaml
 from ingest.paste.fragments import CONDITION_KEYS, CONTAINER_KEYS, STATUS_KEYS
 from ingest.paste.normalize import CLOSE, OPEN, indent, is_elision, without_elisions
+from ingest.patterns import lazy
 
 _TOP_KEYS = ["apiVersion", "kind", "metadata", "items", "status", "spec"]
 _PART_KEYS = "|".join([*STATUS_KEYS, *CONTAINER_KEYS, *CONDITION_KEYS])
-_JSON = re.compile(
+_JSON = lazy(
     rf'\{{ *+(?:$|"(?:{"|".join(_TOP_KEYS)}|{_PART_KEYS})")|\[ *+(?:$|\{{)|"(?:status|{_PART_KEYS})": *+[\[{{"]'
     r"|\{'(?:api_version|metadata|conditions|container_statuses)':"
 )
-_DATETIME = re.compile(r"datetime\.datetime\(((?:\d{1,6}, ){5,7})tzinfo=\w++\(\)\)")
-_RECORDED = re.compile(rf' *+\{{ *+"(?:at|{recording.KEY})":')
-_YAML = re.compile(r"(?:- )?(?:apiVersion: ++\S++|kind: ++[A-Z]\w*+|action: \w++|items:|metadata:|spec:)")
-_YAML_PART = re.compile(rf"(?:- )?(?:(?:{_PART_KEYS}):(?: ++\S++)?|message: .*|status:)")
+_DATETIME = lazy(r"datetime\.datetime\(((?:\d{1,6}, ){5,7})tzinfo=\w++\(\)\)")
+_RECORDED = lazy(rf' *+\{{ *+"(?:at|{recording.KEY})":')
+_YAML = lazy(r"(?:- )?(?:apiVersion: ++\S++|kind: ++[A-Z]\w*+|action: \w++|items:|metadata:|spec:)")
+_YAML_PART = lazy(rf"(?:- )?(?:(?:{_PART_KEYS}):(?: ++\S++)?|message: .*|status:)")
 """The first line of YAML that was cut out of a status."""
-_YAML_KEY = re.compile(r"([a-z]\w*+):(?: |$)|- |#")
+_YAML_KEY = lazy(r"([a-z]\w*+):(?: |$)|- |#")
 _LONGEST_PYTHON = 2**20
-_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
+_STRING = lazy(r'"(?:[^"\\]++|\\.)*+"?')
 
 
 def document(

@@ -14,6 +14,7 @@ from ingest.paste.commands import Command
 from ingest.paste.model import Body, Target
 from ingest.paste.names import NAME, Names
 from ingest.paste.times import AGE, WHEN, parse_time
+from ingest.patterns import lazy
 
 _TYPE = r"(?P<type>Normal|Warning) ++(?P<reason>[A-Za-z][\w.:/-]{0,127}+)"
 _LAST = rf"(?P<last>{WHEN})(?: ++\(x(?P<count>\d{{1,9}}) over (?P<first>{AGE})\))?"
@@ -21,7 +22,7 @@ _NAMESPACE = rf"(?:(?:ADDED|MODIFIED) ++)?(?:(?P<namespace>{NAME}) ++)??"
 _PART = r"(?:(?P<part>(?:spec\.\w{1,30}|implicitly required container ?\w{0,9})\{?[\w.-]{0,253}\}?) ++)?"
 _REST = r"(?P<rest> .*|)"
 _LAYOUTS = tuple(
-    re.compile(layout + _REST)
+    lazy(layout + _REST)
     for layout in (
         rf"{_TYPE} ++{_LAST}(?P<sourced>)",  # describe
         rf"{_NAMESPACE}{_LAST} ++{_TYPE} ++(?P<kind>[A-Za-z][\w.]{{0,200}}+)/(?P<name>\S{{1,253}}+)",  # get events
@@ -32,32 +33,32 @@ _LAYOUTS = tuple(
         rf"(?P<source>\{{[^}}]{{1,300}}\}}|[\w./-]{{1,253}}+(?:, \S{{1,253}}+)?) ++{_PART}{_TYPE}",  # old describe
     )
 )
-_UNTYPED = re.compile(
+_UNTYPED = lazy(
     r"(?=[A-Z]\w{3,62}+  )(?=\w*?(?:Fail|BackOff|Error|Unhealthy|Evicted))"
     rf"\w{{4,63}}+ {{2,}}+{_LAST} {{2,}}+[a-z][\w./-]++[, ]"
 )
 """The start of a warning's row that was copied without its first column."""
-_SUBJECT = re.compile(rf"([A-Z][a-z]++[A-Z]\w{{1,40}}+) (?:{NAME}/)?[a-z0-9.-]++:? (?:is|has|was|fail)")
-_HEADER = re.compile(
+_SUBJECT = lazy(rf"([A-Z][a-z]++[A-Z]\w{{1,40}}+) (?:{NAME}/)?[a-z0-9.-]++:? (?:is|has|was|fail)")
+_HEADER = lazy(
     r"Type +Reason +Age +From +Message|First ?Seen +Last ?Seen +Count .*|-{3,}+(?: ++-{3,}+)++"
     r"|(?:EVENT +)?(?:NAMESPACE +)?(?:LAST ?SEEN|FIRST ?SEEN) .*"
 )
-_SOURCE = re.compile(r" *+([A-Za-z][\w./-]{0,400}+)(?:, \S{1,253}+)?+( ++|$)")
-_SOURCE_LIKE = re.compile(r"[a-z].*[-./_].*|.*(?:[cC]ontroller|[oO]perator|[sS]cheduler|[mM]anager)")
+_SOURCE = lazy(r" *+([A-Za-z][\w./-]{0,400}+)(?:, \S{1,253}+)?+( ++|$)")
+_SOURCE_LIKE = lazy(r"[a-z].*[-./_].*|.*(?:[cC]ontroller|[oO]perator|[sS]cheduler|[mM]anager)")
 _OPENERS = {"pod", "no", "skip", "running", "error", "failed", "waiting", "create", "delete", "persistentvolumeclaim"}
-_WIDE_PART = re.compile(r" *+(spec\.\w{1,30}\{[\w.-]{1,253}\})")
-_EVENT_NAME = re.compile(r"\.[0-9a-f]{14,16}$")
-_CONTAINER = re.compile(
+_WIDE_PART = lazy(r" *+(spec\.\w{1,30}\{[\w.-]{1,253}\})")
+_EVENT_NAME = lazy(r"\.[0-9a-f]{14,16}$")
+_CONTAINER = lazy(
     r"(?:(?:Created|Started|Stopping|Back-off restarting failed) container:? (?=[\w-]+(?:$| in pod ))"
     r"|(?:Init c|C)ontainer (?=[\w-]+ failed \w+ probe))([\w-]+)"
 )
-_POD_NAMED = re.compile(
+_POD_NAMED = lazy(
     rf"Successfully assigned (?:(?P<namespace>{NAME})/)?(?P<name>{NAME}) to "
     rf"|(?: in pod | pod=|for pod \"|skipping: .{{1,80}} for \")(?P<pod>{NAME})_(?P<space>{NAME})\("
 )
 _OF_PODS = {"FailedScheduling", "Scheduled", "Pulling", "Pulled", "BackOff", "FailedMount", "Unhealthy", "Failed"}
-_OF_PODS_SOURCE = re.compile(r"kubelet|scheduler")
-_CONTINUATION = re.compile(r"\s|[a-z,.:;)\]}\"']|[A-Z][\w -]{0,40}: \S|[EWF]\d{4} ")
+_OF_PODS_SOURCE = lazy(r"kubelet|scheduler")
+_CONTINUATION = lazy(r"\s|[a-z,.:;)\]}\"']|[A-Z][\w -]{0,40}: \S|[EWF]\d{4} ")
 
 
 class Row(NamedTuple):

@@ -13,13 +13,12 @@ from ingest.paste.fragments import CONDITION_KEYS, CONTAINER_KEYS
 from ingest.paste.model import Body, complete_owners, maps_at, number, put
 from ingest.paste.nesting import Entry, by_order
 from ingest.paste.normalize import indent, without_elisions
+from ingest.patterns import lazy
 
-_KEYED = re.compile(r"(?:- )?([\w./-]++):(?: ++(.*))?")
+_KEYED = lazy(r"(?:- )?([\w./-]++):(?: ++(.*))?")
 _AFTER_MESSAGE = {"reason", "state", "name", "nodes", "phase", "observedGeneration", "modelRevisionName", "status"}
 _AFTER_MESSAGE |= {"metadata", "podIP", "nominatedNodeName"}
-_OPENING = re.compile(
-    r"apiVersion: \S+\n(?:kind: \w+\nmetadata:$|count: |eventTime: |firstTimestamp: )|action: \S+\napiV"
-)
+_OPENING = lazy(r"apiVersion: \S+\n(?:kind: \w+\nmetadata:$|count: |eventTime: |firstTimestamp: )|action: \S+\napiV")
 _EVENT = ("type", "reason", "message", "eventTime", "firstTimestamp", "lastTimestamp")
 _MAPS = ("metadata:", "involvedObject:")
 

@@ -13,6 +13,7 @@ from ingest.paste.commands import Command
 from ingest.paste.model import Body, Detail, PastedObject, Target, maps_at, put
 from ingest.paste.names import NAME, Names
 from ingest.paste.tables.pod_rows import WAITING, phase_of, readiness_of
+from ingest.patterns import lazy
 
 STATUS_KEYS = ["conditions", "phase", "containerStatuses", "initContainerStatuses", "completionTime", "startTime"]
 STATUS_KEYS += ["applicationState", "sparkApplicationId", "driverInfo", "replicaStatuses", "modelStatus", "components"]
@@ -21,7 +22,7 @@ CONTAINER_KEYS = ["state", "lastState", "containerID", "waiting", "terminated", 
 CONDITION_KEYS = ["lastTransitionTime", "lastProbeTime", "lastUpdateTime", "lastHeartbeatTime", "message", "type"]
 
 _SIGNS = tuple(
-    (word, re.compile(pattern, re.IGNORECASE))
+    (word, lazy(pattern, re.IGNORECASE))
     for word, pattern in (
         ("", r"\b(pytorch|tf|mpi|xgb|paddle|jax|mx)Replica(?:Specs|Statuses):"),
         ("", r"reason:(\w{2,20}Job|Trial|Experiment|Suggestion)(?:Created|Running|Restarting|Succeeded|Failed)"),

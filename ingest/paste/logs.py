@@ -10,45 +10,46 @@ from ingest.paste.commands import Section
 from ingest.paste.model import PastedLog, Target
 from ingest.paste.names import NAME, Names
 from ingest.paste.normalize import CLOSE, OPEN
+from ingest.patterns import lazy
 
-PREFIXED = re.compile(rf" *+\[pod/({NAME})/({NAME})\](?: (.*))?")
+PREFIXED = lazy(rf" *+\[pod/({NAME})/({NAME})\](?: (.*))?")
 
-RECORD = re.compile(r'(?:[\d\[]\S{0,40} ){0,4}\[?(?:INFO|DEBUG)\b|\[rank\d|\{"(?:level|ts|time)"|[^|]{0,60}\d%\|')
+RECORD = lazy(r'(?:[\d\[]\S{0,40} ){0,4}\[?(?:INFO|DEBUG)\b|\[rank\d|\{"(?:level|ts|time)"|[^|]{0,60}\d%\|')
 """The most common lines of a long log. No reader of kubectl's output needs to try them."""
 
-NO_OBJECTS = re.compile(r"No (?:resources|events) found|Events: +<none>|No events\.")
+NO_OBJECTS = lazy(r"No (?:resources|events) found|Events: +<none>|No events\.")
 
-_DEFAULTED = re.compile(
+_DEFAULTED = lazy(
     rf"Default(?:ed|ing) container (?:name to )?\"?([a-z0-9-]{{1,63}})|Found \d+ pods, using pod/({NAME})"
 )
-_REFUSED = re.compile(
+_REFUSED = lazy(
     r"Error from server|error: (?:a container name|container \S+ is not valid|You must|the server|expected "
     r"|unable to match|unknown (?:flag|command)|error (?:parsing|validating|loading config))"
     r"|unable to retrieve container logs|Unable to connect to the server|failed to try resolving symlinks"
 )
-_PROSE = re.compile(
+_PROSE = lazy(
     r"#{1,6} |\*\*|- \[[ xX]\] |/\w++ \w++$|</?(?:details|summary)|!\["
     r"|(?=[A-Za-z][a-z']*+,? )(?!Traceback|Exception in|Error in \S+\(|Usage|goroutine )"
     r"(?:(?:[^:]{0,300}? )?(?:I|I'm|I've|[Ww]e|[Mm]y|[Oo]ur|me|[Tt]hanks?|[Hh]ere)\b|[^:]{0,300}+:$|.{0,300}\?$)"
     r"|(?i:logs?|output|errors?):$"
 )
 """Markdown, the first person, a question, or the words that introduce something."""
-_PERSONAL = re.compile(r"[^A-Za-z]|.{0,300}?\b(?:I|[Mm]y|me|[Tt]hanks?|[Aa]ny(?:one|body| ideas?| help))\b")
+_PERSONAL = lazy(r"[^A-Za-z]|.{0,300}?\b(?:I|[Mm]y|me|[Tt]hanks?|[Aa]ny(?:one|body| ideas?| help))\b")
 """The prose that no program writes. Programs do say "we", ask questions and introduce lists."""
-_TECHNICAL = re.compile(
+_TECHNICAL = lazy(
     r"\w[/_.=]\w| /\w| --?[a-z]|\w[A-Z]|: .*: |^(?:[a-z][\w-]*+: |(?i:error|fail|could|can|unable))|'\S+'"
 )
 """A path, a flag, a name from code, or a chain of reasons. A sentence with none is not taken for a program's error."""
-_SENTENCE = re.compile(r"(?:\b[a-z']{1,20}+,? ){6}")
-_ANNOUNCED = re.compile(r"(?i)\b(?:logs?|errors?|output|message)\b")
-_MET = re.compile(
+_SENTENCE = lazy(r"(?:\b[a-z']{1,20}+,? ){6}")
+_ANNOUNCED = lazy(r"(?i)\b(?:logs?|errors?|output|message)\b")
+_MET = lazy(
     r"\b(?:get|getting|got|see|seeing|throws|raises|(?:fails|failed|crashes|dies) with)(?: \w{1,12}){0,3}:? "
     r"`([\w.]{0,100}(?:Error|Exception): [^`]{5,1000})`"
 )
 """An exception that someone quotes within a sentence."""
-_BARE_HEADING = re.compile(r"(?:Error|Exception):?")
+_BARE_HEADING = lazy(r"(?:Error|Exception):?")
 _MOST_PROSE = 40
-_HEADING = re.compile(r"(?i)(?=.*\blogs?\b)(?:#{1,6} .*|\*\*.*|[a-z].*:)")
+_HEADING = lazy(r"(?i)(?=.*\blogs?\b)(?:#{1,6} .*|\*\*.*|[a-z].*:)")
 
 
 def extent(section: Section, limit: int) -> tuple[int, int]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from ingest.paste.events import Row, event_body, pod_named
 from ingest.paste.names import NAME
 from ingest.paste.times import Ago
+from ingest.patterns import lazy
 from ingest.signals import FirstError
 
 _OPENINGS = {
@@ -36,23 +37,23 @@ _OPENINGS = {
 _KINDS = {"WorkflowFailed": "Workflow", "BackoffLimitExceeded": "Job", "DeadlineExceeded": "Job"}
 _KINDS |= {"SparkApplicationSubmissionFailed": "SparkApplication"}
 """What these are about. The others are about a pod."""
-_QUOTED = re.compile("|".join(rf"(?<!\w)(?P<{reason}>{opening})" for reason, opening in _OPENINGS.items()))
+_QUOTED = lazy("|".join(rf"(?<!\w)(?P<{reason}>{opening})" for reason, opening in _OPENINGS.items()))
 _LOGGED = (
-    re.compile(
+    lazy(
         r'Event\(v1\.ObjectReference\{Kind:"(?P<kind>\w++)", Namespace:"(?P<namespace>[^"]*+)", Name:"(?P<name>[^"]++)"'
         r"[^}]{0,500}+\}\): type: '(?P<type>\w++)' reason: '(?P<reason>\w++)' (?P<message>.*)"
     ),
-    re.compile(
+    lazy(
         rf'"Event occurred" object="(?:(?P<namespace>{NAME})/)?(?P<name>{NAME})"(?: fieldPath="[^"]*+")? '
         r'kind="(?P<kind>\w++)" \S++ type="(?P<type>\w++)" reason="(?P<reason>\w++)" message="(?P<message>.*)"'
     ),
-    re.compile(
+    lazy(
         r'DEBUG ++\S{0,40}events ++(?P<message>[^{]*+)\{"type": "(?P<type>\w++)", "object": \{"kind":"(?P<kind>\w++)",'
         r'"namespace":"(?P<namespace>[^"]*+)","name":"(?P<name>[^"]++)"[^}]*+\}, "reason": "(?P<reason>\w++)"'
     ),
 )
 """How klog, structured klog and controller-runtime log an Event."""
-_POD = re.compile(rf'\bpod="({NAME})/({NAME})"')
+_POD = lazy(rf'\bpod="({NAME})/({NAME})"')
 _LONGEST = 4000
 _MOST_LINES = 5000
 

@@ -4,12 +4,12 @@ import html
 import re
 from collections.abc import Iterator
 
+from ingest.patterns import lazy
+
 OPEN, CLOSE = "\0open", "\0close"
 """The lines that stand for a Markdown fence. No other line holds a NUL."""
 
-_ESCAPES = re.compile(
-    r"(?:\x1b|\^\[|\u241b)\[[0-?]{0,40}[ -/]?[@-~]|\x1b\][^\x07\x1b\n]{0,400}(?:\x07|\x1b\\)|\x1b[(=>]B?"
-)
+_ESCAPES = lazy(r"(?:\x1b|\^\[|\u241b)\[[0-?]{0,40}[ -/]?[@-~]|\x1b\][^\x07\x1b\n]{0,400}(?:\x07|\x1b\\)|\x1b[(=>]B?")
 _CHARACTERS = {
     **dict.fromkeys([*range(9), 11, 12, *range(14, 32), 127, 0xAD, 0x200B, 0x200C, 0x200D, 0x200E, 0x2060, 0xFEFF]),
     **dict.fromkeys([0xA0, *range(0x2000, 0x200B), 0x202F, 0x3000], " "),
@@ -18,12 +18,12 @@ _CHARACTERS = {
     **dict.fromkeys([0x2010, 0x2011, 0x2212], "-"),
     **dict.fromkeys([0x85, 0x2028, 0x2029], "\n"),
 }
-_ENTITY = re.compile(r"&(?:lt|gt|quot|amp|nbsp|#39|#34|#x27);")
-_ESCAPED = re.compile(r"&lt;(?:none|nil|unknown)&gt;|&quot;|&nbsp;|^&gt; ", re.MULTILINE)
-_QUOTING = re.compile(r"(?: {0,3}+> ?+)++")
-_MARKED = re.compile(r"\*\*([^*]++)\*\* *| *+``?+([^`]++)``?+ *| *+`([^`]++(?<= )`[^`]++`[^`]++)` *")
-_FENCE = re.compile(r"(?:`{3,}+|~{3,}+)(?: ?[\w+-]{1,20}$)?|`{1,2}$|\{(?:code|noformat)[^}]{0,40}\}|</?pre>(?:<code>)?")
-_ELISION = re.compile(r"[\[(<]?(?:\.{2,}+|…++|snip|truncated|omitted)[\])>]?", re.IGNORECASE)
+_ENTITY = lazy(r"&(?:lt|gt|quot|amp|nbsp|#39|#34|#x27);")
+_ESCAPED = lazy(r"&lt;(?:none|nil|unknown)&gt;|&quot;|&nbsp;|^&gt; ", re.MULTILINE)
+_QUOTING = lazy(r"(?: {0,3}+> ?+)++")
+_MARKED = lazy(r"\*\*([^*]++)\*\* *| *+``?+([^`]++)``?+ *| *+`([^`]++(?<= )`[^`]++`[^`]++)` *")
+_FENCE = lazy(r"(?:`{3,}+|~{3,}+)(?: ?[\w+-]{1,20}$)?|`{1,2}$|\{(?:code|noformat)[^}]{0,40}\}|</?pre>(?:<code>)?")
+_ELISION = lazy(r"[\[(<]?(?:\.{2,}+|…++|snip|truncated|omitted)[\])>]?", re.IGNORECASE)
 
 
 def lines_of(text: str, first: int = 1) -> list[tuple[int, str]]:

@@ -16,12 +16,11 @@ from ingest.paste.model import Body, Detail, PasteContents, PastedEvent, PastedL
 from ingest.paste.names import Names
 from ingest.paste.normalize import CLOSE, OPEN, lines_of
 from ingest.paste.tables import cells, frames, workload_rows
+from ingest.patterns import lazy
 
-_CURRENT_NAMESPACE = re.compile(
-    r'(?:(?:Now u|U)sing project|Already on project|Active namespace is) "([a-z0-9-]{1,63})"'
-)
+_CURRENT_NAMESPACE = lazy(r'(?:(?:Now u|U)sing project|Already on project|Active namespace is) "([a-z0-9-]{1,63})"')
 """What `oc project` and `kubens` answer."""
-_POD_ROW = re.compile(r" *+(?:ADDED +|MODIFIED +|DELETED +)?+((?:\S++ ++){1,2}?)\d++/\d++ ++[A-Z]")
+_POD_ROW = lazy(r" *+(?:ADDED +|MODIFIED +|DELETED +)?+((?:\S++ ++){1,2}?)\d++/\d++ ++[A-Z]")
 _MOST_CONTINUED = 40
 
 

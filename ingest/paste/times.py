@@ -1,19 +1,19 @@
 """Parses times as kubectl prints them: ages such as `3h8m`, and dates in RFC 1123, RFC 3339 or Go's own form."""
 
-import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
 from ingest.decode.fields import is_moment, seconds
+from ingest.patterns import lazy
 
 AGE = r"(?:(?:\d{1,5}[smhdy]){1,3}|<unknown>|<invalid>)"
 DATE = r"[A-Z][a-z]{2}, +\d\d? +[A-Z][a-z]{2} +\d{4} +\d\d:\d\d:\d\d +[+-]\d{4}"
 STAMP = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:\d\d| [+-]\d{4} [A-Z+\d-]{3,5})"
 WHEN = rf"(?:{AGE}|{STAMP}|{DATE})"
 
-_AGE = re.compile(AGE)
-_PART = re.compile(r"(\d+)([smhdy])")
+_AGE = lazy(AGE)
+_PART = lazy(r"(\d+)([smhdy])")
 _UNIT = {"s": 1, "m": 60, "h": 3600, "d": 86400, "y": 365 * 86400}
 
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import groupby
 
+from ingest.patterns import lazy
 from ingest.redact import commands, conflicts, formats, named_values, random_strings
 from ingest.redact.syntax import MASK, Span
 
@@ -22,16 +23,16 @@ _CONTEXT = 4000
 """How much is read beyond that and never shown, so that a cut cannot part a secret from what marks it as one."""
 _MOST_PASSES = 4
 
-_CONTROL = re.compile(
+_CONTROL = lazy(
     r"\x1b\[[0-?]*+[ -/]*+[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff]"
 )
 _CURLY = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 """Straightens an editor's quotes, which would hide both a secret's name and a message's signature."""
-_WORD = re.compile(r"[\w+/-]{8,}+")
+_WORD = lazy(r"[\w+/-]{8,}+")
 _FINDERS = (formats, named_values, commands, conflicts)
 """A finder needs one of its `HINTS` in the text's lower case. Most Events hold none, and skip them all."""
 # Grouped by their first character, the hints are searched for twice as fast.
-_ANY_HINT = re.compile(
+_ANY_HINT = lazy(
     "|".join(
         f"{re.escape(first)}(?:{'|'.join(re.escape(hint[1:]) for hint in hints)})"
         for first, hints in groupby(sorted(hint for finder in _FINDERS for hint in finder.HINTS), lambda hint: hint[0])

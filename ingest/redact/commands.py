@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ingest.patterns import lazy
 from ingest.redact.random_strings import is_generated, scrambled_end
 from ingest.redact.syntax import CLOSING, OPENING, PLACEHOLDER, QUOTE, Span, value_end
 
@@ -52,24 +53,22 @@ _COMMANDS = (
 _BY_NAME = {name: command for command in _COMMANDS for name in command.names.split()}
 HINTS = (*_BY_NAME, "echo ", "printf ")
 _NEED_NO_FLAG = [name for name, command in _BY_NAME.items() if command.operands or command.takes_token]
-_PROGRAM = re.compile(
+_PROGRAM = lazy(
     rf"(?<![\w.-])(?=(?!mc\w|login\w)({'|'.join(_BY_NAME)}))[a-z0-9_-]{{2,20}}+(?= |\t|(?P<listed>{QUOTE},))"
 )
-_NEXT_IN_LINE = re.compile(
-    rf"(?:(?:[ \t]|\\\n)++(?![|;&<>#])|(?<= -[A-Za-z]) (?![|;&<>#]++\s|[<>]++/[a-z]{{3}})){OPENING}?"
-)
-_NEXT_IN_LIST = re.compile(rf",\s{{0,80}}+{OPENING}")
-_BARE = re.compile(rf"(?:(?!\\{{0,15}}+{CLOSING}|&quot;|\\n|;(?!\S))\S)*+")
-_QUOTED_PART = re.compile(rf"(?P<quote>{QUOTE})")
-_SECRET_PART = re.compile(r"[^:,%=]*+[:,%=]")
+_NEXT_IN_LINE = lazy(rf"(?:(?:[ \t]|\\\n)++(?![|;&<>#])|(?<= -[A-Za-z]) (?![|;&<>#]++\s|[<>]++/[a-z]{{3}})){OPENING}?")
+_NEXT_IN_LIST = lazy(rf",\s{{0,80}}+{OPENING}")
+_BARE = lazy(rf"(?:(?!\\{{0,15}}+{CLOSING}|&quot;|\\n|;(?!\S))\S)*+")
+_QUOTED_PART = lazy(rf"(?P<quote>{QUOTE})")
+_SECRET_PART = lazy(r"[^:,%=]*+[:,%=]")
 _MOST_OPERANDS = 8
 
 _READS_SECRET = r"(?:--password-stdin|--with-token|--token-stdin|chpasswd|kinit| login\b)"
 _ECHOED = r"""\b(?:echo|printf)(?: -n| '?%s(?:\\n)?'?)? ["']?(?![-$]|%s)([^\s"'|]++)["']?"""
 # A shell's trace prints the two sides of a pipe as two lines, in either order.
 _PIPED = [
-    re.compile(rf"{_ECHOED}(?: ?\||\n\++ )[^\n|]{{0,200}}?{_READS_SECRET}"),
-    re.compile(rf"-(?:stdin|with-token)\b[^\n]{{0,200}}+\n\++ {_ECHOED}$", re.MULTILINE),
+    lazy(rf"{_ECHOED}(?: ?\||\n\++ )[^\n|]{{0,200}}?{_READS_SECRET}"),
+    lazy(rf"-(?:stdin|with-token)\b[^\n]{{0,200}}+\n\++ {_ECHOED}$", re.MULTILINE),
 ]
 
 

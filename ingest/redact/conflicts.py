@@ -3,14 +3,15 @@
 import re
 from collections.abc import Iterator
 
+from ingest.patterns import lazy
 from ingest.redact.syntax import MASK, Span
 
 HINTS = ("conflict on ", "v1.envvar{")
 
-_OPENING = re.compile(r"merging (?:[\w ]{1,20} for \S{1,253} has a|has) conflict on [^\n]{0,330}?:(?: |(?=\n|\\n))")
-_CLOSING = re.compile(rf'(?:(?<=[}}"])|(?<={re.escape(MASK)}))(?:\s|\\n){{1,40}}in (?:container|pod)(?![ \w])')
+_OPENING = lazy(r"merging (?:[\w ]{1,20} for \S{1,253} has a|has) conflict on [^\n]{0,330}?:(?: |(?=\n|\\n))")
+_CLOSING = lazy(rf'(?:(?<=[}}"])|(?<={re.escape(MASK)}))(?:\s|\\n){{1,40}}in (?:container|pod)(?![ \w])')
 _BETWEEN = "does not match"
-_VARIABLE = re.compile(r'v1\.EnvVar\{Name:\\?"[^"\n]{0,300}", Value:(.+)')
+_VARIABLE = lazy(r'v1\.EnvVar\{Name:\\?"[^"\n]{0,300}", Value:(.+)')
 
 
 def find(text: str, lower: str) -> Iterator[Span]:

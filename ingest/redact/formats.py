@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from ingest.patterns import lazy
 from ingest.redact.random_strings import is_generated, is_scrambled
 from ingest.redact.syntax import MASK, QUOTE, Span
 
@@ -64,19 +65,19 @@ _FORMATS: list[tuple[tuple[str, ...], str]] = [
     (("wandb_v1_",), r"(wandb_v1_\w{20,}+)"),
     (("eyj",), r"(?:(?<![\w-])|(?<=\\n)|(?<=%3D))(eyJ[\w-]{8,}+(?:\.[\w-]++){1,4})"),
 ]
-_PATTERNS = [(hint, re.compile(pattern)) for hints, pattern in _FORMATS for hint in hints]
+_PATTERNS = [(hint, lazy(pattern)) for hints, pattern in _FORMATS for hint in hints]
 HINTS = (*(hint for hint, _ in _PATTERNS), "input_value=", "private key")
 
-_UNESCAPED_PASSWORD = re.compile(r"://[\w.-]{0,100}+:(\S{8,64})@(?!sha\d)[a-z0-9][a-z0-9.-]*+(?![^\s:/?\"'])")
+_UNESCAPED_PASSWORD = lazy(r"://[\w.-]{0,100}+:(\S{8,64})@(?!sha\d)[a-z0-9][a-z0-9.-]*+(?![^\s:/?\"'])")
 # Pydantic prints both ends of a long input, so the last value comes without its name.
-_SHORTENED_INPUT = re.compile(r"input_value=[^\n]{20,30}?\.\.\.([\w+/=-]{8,}+)")
+_SHORTENED_INPUT = lazy(r"input_value=[^\n]{20,30}?\.\.\.([\w+/=-]{8,}+)")
 
-_KEY_MARKER = re.compile(r"(-----(?:BEGIN|END) [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----)")
-_KEY_LINE = re.compile(r"[A-Za-z0-9+/=]{32,}+")
+_KEY_MARKER = lazy(r"(-----(?:BEGIN|END) [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----)")
+_KEY_LINE = lazy(r"[A-Za-z0-9+/=]{32,}+")
 # A key's last line is short. Before the end marker, a logger may have put a prefix on the marker's own line.
 _SHORT_KEY_LINE = r"(?<![A-Za-z0-9+/=])[A-Za-z0-9+/=]++"
-_LINE_BEFORE_END = re.compile(rf"{_SHORT_KEY_LINE}(?=(?:\n[^\n]{{0,80}}+|\\n| ?)\Z)")
-_LINE_AT_CUT = re.compile(rf"(?:(?<=\n)|(?<=\\)|(?<=\] )){_SHORT_KEY_LINE}(?=\s*+\Z)")
+_LINE_BEFORE_END = lazy(rf"{_SHORT_KEY_LINE}(?=(?:\n[^\n]{{0,80}}+|\\n| ?)\Z)")
+_LINE_AT_CUT = lazy(rf"(?:(?<=\n)|(?<=\\)|(?<=\] )){_SHORT_KEY_LINE}(?=\s*+\Z)")
 
 
 def find(text: str, lower: str) -> Iterator[Span]:

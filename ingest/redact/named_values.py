@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal, cast
 
+from ingest.patterns import lazy
 from ingest.redact import names
 from ingest.redact.names import Name
 from ingest.redact.random_strings import is_generated, is_labelled, is_plain, scrambled_end
@@ -21,7 +22,7 @@ _JUDGED = 200
 _SHORTEST_SCRAMBLED = 12
 _GAP = rf"{SPACE}{{0,80}}+"
 _VALUE_FIELD = rf"(?i:(?:parameter|default|string)?_?value|default)(?:{QUOTE})?(?: ?[:=] ?|>)"
-_LINK = re.compile(
+_LINK = lazy(
     rf"(?P<closing>(?:{QUOTE}|`)?\]?)(?:"
     # The name and the value are fields of a record: a container's environment, Hadoop's XML, a validation error.
     rf"(?P<field>(?:</\w{{1,20}}>|,)?{_GAP}(?:<|{QUOTE})?{_VALUE_FIELD}"
@@ -35,50 +36,46 @@ _LINK = re.compile(
     rf"|(?P<comma>,{_GAP})|(?P<call>(?=\())|(?P<space> ))"
 )
 # What may wrap a value: a list, a constructor such as SecretStr(...), and a quote.
-_WRAPPING = re.compile(
+_WRAPPING = lazy(
     rf"(?P<bracket>(?:(?:[A-Z]\w{{0,30}}+|\[\]string)?[\[({{]{_GAP}(?:default=)?){{1,2}}(?=[bruf]?{QUOTE}))?{OPENING}?"
 )
-_NEXT_ITEM = re.compile(rf",?{_GAP}{OPENING}")
-_BLOCK = re.compile(rf"(?:!!\w{{1,10}} )?(?P<scalar>[|>][-+0-9]{{0,2}})? ?(?={NEWLINE})")
-_BRACKETED = re.compile(r"\{[^\s{}]{1,200}+\}(?=;)|\[(?!redacted\])[^\s\[\]'\"]{1,2000}+\]|[^\s<\]]++(?=</|\]\]>)")
+_NEXT_ITEM = lazy(rf",?{_GAP}{OPENING}")
+_BLOCK = lazy(rf"(?:!!\w{{1,10}} )?(?P<scalar>[|>][-+0-9]{{0,2}})? ?(?={NEWLINE})")
+_BRACKETED = lazy(r"\{[^\s{}]{1,200}+\}(?=;)|\[(?!redacted\])[^\s\[\]'\"]{1,2000}+\]|[^\s<\]]++(?=</|\]\]>)")
 # A user and a password as a pair: auth=("svc", "..."), HTTPBasicAuth(user, "..."), ftp.login("svc", "...").
-_PAIR = re.compile(
+_PAIR = lazy(
     rf"(?:[Aa]uth|AUTH|[Cc]redentials?|creds|login|authenticate)(?:{QUOTE})?(?: ?[=:] ?)?[(\[]{_GAP}"
     rf"(?:b?{QUOTE}[^\s\"'\\]{{0,100}}+{QUOTE}|[\w.]{{1,60}}+),{_GAP}{OPENING}"
 )
-_VALUE_FIRST = re.compile(
-    rf"""(?i)\bvalue{QUOTE}: ?{QUOTE}([^\n"'\\]{{1,2000}}+){QUOTE}, ?{QUOTE}name{QUOTE}: ?{QUOTE}\Z"""
-)
-_NEARBY_WORD = re.compile(r"""(?<=[\s"'`(\[{<,])[\w+/-]{12,}+=*+(?=\.?(?:[\s"'`\\)\]}>,;]|\Z))""")
-_NEARBY = re.compile(r"(?:[^\s]{0,40}+[ \t]{1,80}+){0,8}+[^\s]{0,40}+")
+_VALUE_FIRST = lazy(rf"""(?i)\bvalue{QUOTE}: ?{QUOTE}([^\n"'\\]{{1,2000}}+){QUOTE}, ?{QUOTE}name{QUOTE}: ?{QUOTE}\Z""")
+_NEARBY_WORD = lazy(r"""(?<=[\s"'`(\[{<,])[\w+/-]{12,}+=*+(?=\.?(?:[\s"'`\\)\]}>,;]|\Z))""")
+_NEARBY = lazy(r"(?:[^\s]{0,40}+[ \t]{1,80}+){0,8}+[^\s]{0,40}+")
 
-_NO_SECRET = re.compile(
+_NO_SECRET = lazy(
     rf"(?i:none|null|nil|true|false|yes|no|unset|bearer|basic|negotiate)|[|>][-+]?|[-=]+|[(\[]|{PLACEHOLDER.pattern}"
     r"|(?:\.{0,2}|~)/[a-z.][a-z0-9._-]{2,}(?:/[\w.-]*)*"
 )
 _ARGUMENTS = r"""(?:[\w.,=:*/(\[{-]|[)\]}](?!\w))*+(?:(?<=[(\[{,=:bfr])\\*+["'].*)?"""
-_STRUCTURE = re.compile(
+_STRUCTURE = lazy(
     rf"[{{\[(](?:[\w.,:/-]*|\\*+[\"']\w.*)|<[a-z_.]*|<[\w/|.-]++>[\w<>/|.:]*|map\[.*"
     rf"|&[\w.]{{4,}}+\{{[A-Z][a-z].*|[A-Z]++[a-z]{{3}}\w*+[({{](?!\d){_ARGUMENTS}"
 )
-_CALL = re.compile(rf"(?![a-z]{{1,2}}\d++[(\[])[a-z_](?:[a-z_.]|\d++[._])[\w.]*+[(\[]{_ARGUMENTS}")
-_CALL_GOES_ON = re.compile(r"""[^\n]*[)\]"']|[^\n]*[(\[,]$""", re.MULTILINE)
-_ATTRIBUTE = re.compile(r"(?:self|args|opts?|os|cfg|conf|config|settings)\.[A-Za-z_.]+")
-_TYPE = re.compile(r"(?:str|bytes|bool|int|Optional|Union|SecretStr|list|List)(?:[\[|][A-Za-z][\w.,|\[\]]*)?[,:]?")
-_PARAMETERS = re.compile(r"\bdef \w++\([^\n)]*+\Z")
-_CLASS = re.compile(r"[A-Za-z][\w.\[\]|]*+")
-_PROSE = re.compile(r"(?:[A-Za-z][a-z]*+(?:[A-Z'-][a-z]++)*+|[A-Z]{2,5}|\d{1,3})[.,]?|\S+:|https?://\S*")
-_AFTER_STRING = re.compile(r"[)\]}]++(?:[,;:]?\s|\Z)|,\s| [+%] ")
-_MEASUREMENT = re.compile(r"-?\d{1,3}|\d{1,6}(?:\.\d+(?:m?s)?|m?s)")
-_VARIABLE_NAME = re.compile(r"[A-Z][A-Z0-9]*+(?:_[A-Z][A-Z0-9]*+)++")
-_SECRET_OBJECT = re.compile(r"(?i)-*secrets?|.*pull[_.-]?secrets?")
-_OBJECT_NAME = re.compile(r"(?![0-9a-f]{8}-[0-9a-f]{4}-)(?:[a-z]+|[a-z0-9]{1,15}(?:[-./][a-z0-9]{1,15})+)")
-_NEXT_ARGUMENT = re.compile(
-    rf"(?:{QUOTE})?(?: |, ?(?={QUOTE}))(?:{QUOTE})?(\w[\w+=-]*+|{re.escape(MASK)})(?![^\s\"'\\])"
-)
-_CELL_END = re.compile(r"\Z|[\n\t]|  | ?[|\u2502\u2503]")
-_SETS = re.compile(r"(?:\b(?:set|setenv|config|ENV)|\blogin \S+|\bmachine \S+)(?: --?\w+)? \Z")
-_FLAG = re.compile(r"-\w|--?[a-z][a-z0-9_.-]*+(?:=.*)?")
+_CALL = lazy(rf"(?![a-z]{{1,2}}\d++[(\[])[a-z_](?:[a-z_.]|\d++[._])[\w.]*+[(\[]{_ARGUMENTS}")
+_CALL_GOES_ON = lazy(r"""[^\n]*[)\]"']|[^\n]*[(\[,]$""", re.MULTILINE)
+_ATTRIBUTE = lazy(r"(?:self|args|opts?|os|cfg|conf|config|settings)\.[A-Za-z_.]+")
+_TYPE = lazy(r"(?:str|bytes|bool|int|Optional|Union|SecretStr|list|List)(?:[\[|][A-Za-z][\w.,|\[\]]*)?[,:]?")
+_PARAMETERS = lazy(r"\bdef \w++\([^\n)]*+\Z")
+_CLASS = lazy(r"[A-Za-z][\w.\[\]|]*+")
+_PROSE = lazy(r"(?:[A-Za-z][a-z]*+(?:[A-Z'-][a-z]++)*+|[A-Z]{2,5}|\d{1,3})[.,]?|\S+:|https?://\S*")
+_AFTER_STRING = lazy(r"[)\]}]++(?:[,;:]?\s|\Z)|,\s| [+%] ")
+_MEASUREMENT = lazy(r"-?\d{1,3}|\d{1,6}(?:\.\d+(?:m?s)?|m?s)")
+_VARIABLE_NAME = lazy(r"[A-Z][A-Z0-9]*+(?:_[A-Z][A-Z0-9]*+)++")
+_SECRET_OBJECT = lazy(r"(?i)-*secrets?|.*pull[_.-]?secrets?")
+_OBJECT_NAME = lazy(r"(?![0-9a-f]{8}-[0-9a-f]{4}-)(?:[a-z]+|[a-z0-9]{1,15}(?:[-./][a-z0-9]{1,15})+)")
+_NEXT_ARGUMENT = lazy(rf"(?:{QUOTE})?(?: |, ?(?={QUOTE}))(?:{QUOTE})?(\w[\w+=-]*+|{re.escape(MASK)})(?![^\s\"'\\])")
+_CELL_END = lazy(r"\Z|[\n\t]|  | ?[|\u2502\u2503]")
+_SETS = lazy(r"(?:\b(?:set|setenv|config|ENV)|\blogin \S+|\bmachine \S+)(?: --?\w+)? \Z")
+_FLAG = lazy(r"-\w|--?[a-z][a-z0-9_.-]*+(?:=.*)?")
 _AFTER_FLAG = frozenset({"is", "was", "must", "flag", "option", "argument", "or", "and", "to", "not", "requires"})
 
 

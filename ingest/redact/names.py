@@ -6,13 +6,15 @@ from functools import lru_cache
 from string import ascii_letters, digits
 from typing import Literal, NamedTuple
 
+from ingest.patterns import lazy
+
 Sort = Literal["password", "secret", "maybe"]
 """A `password` may be any word. A `secret` may be anything but prose. A `maybe` must look generated."""
 
 HINTS = ("pass", "pw", "secret", "token", "cred", "key", "auth", "dockerconfigjson", "_pat", "jwt", "sess", "salt")
-_HINT = re.compile(rf"(?:{'|'.join(HINTS)})(?:[a-z0-9_-]|\.(?=\w)){{0,120}}+")
+_HINT = lazy(rf"(?:{'|'.join(HINTS)})(?:[a-z0-9_-]|\.(?=\w)){{0,120}}+")
 _IN_NAME = ascii_letters + digits + "_.-"
-_BOUNDARY = re.compile(r"[_.-]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_BOUNDARY = lazy(r"[_.-]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 
 _PASSWORD = r"pass_?(?:word|wd|phrase|code)|pwd|(?:_|require|store|key|ssh)pass|_pw|masterauth"
 _KEY = r"(?:api|access|secret|private|account|client|encryption|signing|master|license|subscription|fernet)_?key"
@@ -20,20 +22,20 @@ _SECRET = rf"secret|token|credentials?|creds|dockerconfigjson|{_KEY}(?:_?(?:id|d
 _ENDING = r"(?:_?\d{1,2}|_(?:value|str|string|b64|base64|plain))?\Z"
 _SORTS: tuple[tuple[Sort | None, re.Pattern[str]], ...] = (
     # A tokenizer's vocabulary, keys that only look things up, and facts about a secret.
-    (None, re.compile(r"_(?:[bep]os|pad|unk|sep|cls|mask|start|stop|end|next|per|first)_token\Z")),
-    ("maybe", re.compile(r"_(?:last|max|num|image)_token\Z")),
-    (None, re.compile(r"_(?:cache|idempotency|partition|object|public|primary|sort|dedup|lock|host|run)_key\Z")),
-    (None, re.compile(r"_(?:forward|backward|first|second|single|per|multi|one|two|num)_pass\Z")),
-    (None, re.compile(r"_(?:file|path|dir|name|ref|url|uri|arn|type|hash|digest|sha\d*|version|uid|fingerprint)s?\Z")),
-    ("password", re.compile(rf"(?!\A_pass\Z)(?:{_PASSWORD}){_ENDING}")),
-    ("secret", re.compile(rf"(?:{_SECRET}|(?:{_KEY}|password)s){_ENDING}")),
-    (None, re.compile(r"(?<!_secret)(?<!_session)_ids?\Z")),
+    (None, lazy(r"_(?:[bep]os|pad|unk|sep|cls|mask|start|stop|end|next|per|first)_token\Z")),
+    ("maybe", lazy(r"_(?:last|max|num|image)_token\Z")),
+    (None, lazy(r"_(?:cache|idempotency|partition|object|public|primary|sort|dedup|lock|host|run)_key\Z")),
+    (None, lazy(r"_(?:forward|backward|first|second|single|per|multi|one|two|num)_pass\Z")),
+    (None, lazy(r"_(?:file|path|dir|name|ref|url|uri|arn|type|hash|digest|sha\d*|version|uid|fingerprint)s?\Z")),
+    ("password", lazy(rf"(?!\A_pass\Z)(?:{_PASSWORD}){_ENDING}")),
+    ("secret", lazy(rf"(?:{_SECRET}|(?:{_KEY}|password)s){_ENDING}")),
+    (None, lazy(r"(?<!_secret)(?<!_session)_ids?\Z")),
     (
         "maybe",
-        re.compile(rf"(?:{_PASSWORD}|{_SECRET}|_key|_auth|authorization|_pat|_jwt|_salt|sessionid)s?(?:_|\Z)|key\Z"),
+        lazy(rf"(?:{_PASSWORD}|{_SECRET}|_key|_auth|authorization|_pat|_jwt|_salt|sessionid)s?(?:_|\Z)|key\Z"),
     ),
 )
-_TWO_WORD_KEY = re.compile(r"(?i)\b(?:api|access|secret|private|account|license) \Z")
+_TWO_WORD_KEY = lazy(r"(?i)\b(?:api|access|secret|private|account|license) \Z")
 
 
 class Name(NamedTuple):

@@ -1,8 +1,8 @@
 """Finds long random strings that nothing marks as a digest, an id or a path, and judges how a value reads."""
 
-import re
 from collections.abc import Iterator
 
+from ingest.patterns import lazy
 from ingest.redact.letter_pairs import randomness
 from ingest.redact.syntax import Span
 
@@ -12,27 +12,27 @@ _SHORTEST_IN_ONE_CASE = 32
 _RANDOM = 8
 """In bits, as `randomness` counts them."""
 
-_RUN = re.compile(rf"[A-Za-z0-9+/_-]{{{_SHORTEST},}}+(?:={{1,2}}+(?![\w\"'\[$-])|={{1,2}}+(?=[\"']\W|[\"']\Z))?")
+_RUN = lazy(rf"[A-Za-z0-9+/_-]{{{_SHORTEST},}}+(?:={{1,2}}+(?![\w\"'\[$-])|={{1,2}}+(?=[\"']\W|[\"']\Z))?")
 # What is left of a secret where the kubelet has cut off the start of a termination message.
-_CUT_END = re.compile(r"…?([A-Za-z0-9+/]{8,19}+)(?![\w.=-])")
-_PART = re.compile(r"[^/_-]++")
-_LONG_PART = re.compile(r"[^/_-]{10}")
-_HEX = re.compile(r"(?:0x)?[0-9a-fA-F]++")
-_SHAPE = re.compile(r"[A-Za-z]*+\d++(?:x\d++)++")  # As in the names of GPU kernels: MT128x128x32.
-_GENERATED = re.compile(
+_CUT_END = lazy(r"…?([A-Za-z0-9+/]{8,19}+)(?![\w.=-])")
+_PART = lazy(r"[^/_-]++")
+_LONG_PART = lazy(r"[^/_-]{10}")
+_HEX = lazy(r"(?:0x)?[0-9a-fA-F]++")
+_SHAPE = lazy(r"[A-Za-z]*+\d++(?:x\d++)++")  # As in the names of GPU kernels: MT128x128x32.
+_GENERATED = lazy(
     r"(?<![A-Za-z0-9])(?:[0-9a-fA-F]{16,}+|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12})(?![A-Za-z0-9])"
 )
-_PLAIN = re.compile(r"[A-Za-z_]++|[a-z0-9]{1,15}+(?:[-./_][a-z0-9]{1,15}+)++|[A-Z0-9]++(?:_[A-Z0-9]++)++|[\d.]++")
-_DIRECTORIES = re.compile(r"(?:/?(?:[a-z][a-z_-]++|v\d++)/(?:\d++/)?)++")
-_FILE_TYPE = re.compile(r"\.[a-z]{2,12}\b")
-_NAME_WORD = re.compile(r"[A-Z][a-z]{2,}+|[a-z]{4,}+")
-_REST_OF_WORD = re.compile(r"\S{6,64}+(?!\S)")
-_READABLE = re.compile(r"""[A-Z][a-z]{3}|[a-z]{4}|[A-Z]{5}|["'][,:]\\*+["']|\\n[A-Za-z][a-z]{2}""")
-_PUBLIC_START = re.compile(
+_PLAIN = lazy(r"[A-Za-z_]++|[a-z0-9]{1,15}+(?:[-./_][a-z0-9]{1,15}+)++|[A-Z0-9]++(?:_[A-Z0-9]++)++|[\d.]++")
+_DIRECTORIES = lazy(r"(?:/?(?:[a-z][a-z_-]++|v\d++)/(?:\d++/)?)++")
+_FILE_TYPE = lazy(r"\.[a-z]{2,12}\b")
+_NAME_WORD = lazy(r"[A-Z][a-z]{2,}+|[a-z]{4,}+")
+_REST_OF_WORD = lazy(r"\S{6,64}+(?!\S)")
+_READABLE = lazy(r"""[A-Z][a-z]{3}|[a-z]{4}|[A-Z]{5}|["'][,:]\\*+["']|\\n[A-Za-z][a-z]{2}""")
+_PUBLIC_START = lazy(
     r"_{1,2}Z[A-Z0-9]|_{0,2}Py[A-Za-z]*+_|__pyx_|sha\d{1,3}-"  # Symbols of C++, Python and Cython; a digest.
     r"|(?:req|msg|call|toolu|resp|batch|run|step|asst|thread|proj|chatcmpl|cmpl|ftjob|file|org)[_-]"  # Ids in LLM APIs.
 )
-_LABEL = re.compile(
+_LABEL = lazy(
     r"(?:(?:(?<![A-Za-z])(?i:u?u?ids?|id-2|etag|h1|crc32c?|sha-?\d{0,3}|md5|rev|ref|run|job|pod|node|task|actor|worker"
     r"|container|sandbox|image|model|request|trace|volume|bucket|symbol|ssh-rsa|ssh-ed25519|nistp\d{3})"
     r"|[a-z](?:Id|ID|MD5|SHA\d{1,3})|(?i:requestid|digest|hash|checksum|fingerprint|commit|revision|version))"
@@ -40,7 +40,7 @@ _LABEL = re.compile(
     r"|/[a-z][\w.-]*+[:@]"  # An image's tag, or a repository's revision.
     r")\Z"
 )
-_IN_PATH = re.compile(r"(?:^|[\s\"'=(\[,]|(?<!http)(?<!https):/|:(?!/))[\w.~-]*+/[\w.~/=@%-]*+\Z")
+_IN_PATH = lazy(r"(?:^|[\s\"'=(\[,]|(?<!http)(?<!https):/|:(?!/))[\w.~-]*+/[\w.~/=@%-]*+\Z")
 
 
 def find(text: str) -> Iterator[Span]:

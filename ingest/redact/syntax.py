@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from ingest.patterns import lazy
+
 MASK = "[redacted]"
 Span = tuple[int, int]
 
@@ -15,7 +17,7 @@ SPACE = rf"(?:[ \t]|{NEWLINE})"
 
 CLOSING = r"""["'`][)\]}"'\\]{0,20}+(?:[,;:.]?(?:\s|\Z)|,[\\"'{\[]|/?>|(?<=\\)n)"""
 """A quotation mark that ends the string around a word. Any other is one of the word's characters."""
-PLACEHOLDER = re.compile(
+PLACEHOLDER = lazy(
     r"\*+|%[sv]|\.{3}|(?:<(?:[\w/|.: -]|[^\x00-\x7f])++>)++|\$[A-Z_][A-Z0-9_]*|\$[a-z_]+"
     r"|\$?\{(?:[a-z0-9_.]*|[A-Z0-9_]*|[\w.]*\}\W*)"
     r"|(?:\$[({]{1,2}|\{\{)(?:[ .-]{0,3}(?:[A-Za-z][a-z_]{2}|[A-Z_]{2}).*|\w?[)}]?)"
@@ -28,10 +30,10 @@ _SETTING = (
     r"""|[A-Za-z_][\w.-]{0,40}+[=:][\w.%/:+-]{0,200}+[)\]}]{0,9}+(?:[\s"'\\]|[&;,][\w\s]|\Z)"""
 )
 _AFTER_SEPARATOR = rf"""{_SETTING}|\\*+["']\w++\\*+["']|\s|\Z|{CLOSING}"""
-_BARE = re.compile(rf"(?:(?!\\{{0,15}}+{CLOSING}|\\{{1,15}}+[nr]|[&;,](?:{_AFTER_SEPARATOR}))\S)*+")
-_NEWLINE = re.compile(NEWLINE)
-_LINE = re.compile(r"[^\n]*+")
-_ESCAPED_LINE = re.compile(r"""(?:[^\n\\"']|\\++(?![nr]))*+""")
+_BARE = lazy(rf"(?:(?!\\{{0,15}}+{CLOSING}|\\{{1,15}}+[nr]|[&;,](?:{_AFTER_SEPARATOR}))\S)*+")
+_NEWLINE = lazy(NEWLINE)
+_LINE = lazy(r"[^\n]*+")
+_ESCAPED_LINE = lazy(r"""(?:[^\n\\"']|\\++(?![nr]))*+""")
 _DIGITS = str.maketrans("123456789", "0" * 9)
 _LONGEST_PREFIX = 200
 

@@ -67,3 +67,19 @@ def test_a_running_watch_has_imported_nothing_of_the_features_that_it_does_not_u
 
 def test_apprise_waits_for_a_sink_that_needs_it():
     assert "apprise" not in loaded_by("import firstfault.roles.watch, notify.alerts.build")
+
+
+def test_importing_the_short_commands_compiles_few_patterns_and_all_of_them_compile():
+    program = """
+import gc, re, sys
+ours, compile = [], re.compile
+def counted(*arguments, **flags):
+    ours.extend([arguments] * sys._getframe(1).f_globals["__name__"].startswith(("ingest.", "correlate.")))
+    return compile(*arguments, **flags)
+re.compile = counted
+import firstfault.commands.explain, firstfault.commands.history
+at_import = len(ours)
+waiting = [each.search for each in gc.get_objects() if type(each).__module__ == "ingest.patterns"]
+assert at_import < len(waiting) / 3, (at_import, len(waiting))
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

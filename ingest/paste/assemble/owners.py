@@ -5,10 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from ingest.paste.names import NAME, Names
+from ingest.patterns import lazy
 from ingest.signals import Pod, Ref
 
 _CREATED = tuple(
-    (re.compile(pattern.replace("NAME", f"({NAME})")), kind)
+    (lazy(pattern.replace("NAME", f"({NAME})")), kind)
     for pattern, kind in (
         (r"(?:Created|Deleted) (?:\w+ )?[pP]od:? (?:[a-z0-9-]+/)?NAME$", "pod"),
         (r"(?:[cC]reate|[dD]elete) Pod NAME in StatefulSet ", "pod"),
@@ -29,7 +30,7 @@ _ALGORITHM = "-(?:random|grid|tpe|multivariate-tpe|bayesianoptimization|hyperban
 _TRAINING = "*"
 """Stands for any kind of the training family."""
 _SUFFIXES = {
-    child: [(set(owners.split()), re.compile(suffix)) for owners, suffix in rules]
+    child: [(set(owners.split()), lazy(suffix)) for owners, suffix in rules]
     for child, rules in {
         "Pod": [
             ("ReplicaSet ReplicationController DaemonSet Job", _RANDOM),
@@ -76,18 +77,18 @@ _INTERMEDIATE = {
 }
 """Owners that need not be in the paste, as long as one of their own is."""
 _FROM_NAME = (
-    ("Pod", "Job", re.compile(rf"(.+-[23]\d{{7}}|.+-1[4-7]\d{{7}}0){_RANDOM}")),
-    ("Pod", "ReplicaSet", re.compile(rf"(.+{_HASH}){_RANDOM}")),
-    ("Pod", "DaemonSet", re.compile(rf"(.+-(?:daemonset|ds|driver-installer|device-plugin)){_RANDOM}")),
-    ("ReplicaSet", "Deployment", re.compile(rf"(.+){_HASH}")),
-    ("Job", "CronJob", re.compile(r"(.+)-(?:[23]\d{7}|1[4-7]\d{7}0)")),
+    ("Pod", "Job", lazy(rf"(.+-[23]\d{{7}}|.+-1[4-7]\d{{7}}0){_RANDOM}")),
+    ("Pod", "ReplicaSet", lazy(rf"(.+{_HASH}){_RANDOM}")),
+    ("Pod", "DaemonSet", lazy(rf"(.+-(?:daemonset|ds|driver-installer|device-plugin)){_RANDOM}")),
+    ("ReplicaSet", "Deployment", lazy(rf"(.+){_HASH}")),
+    ("Job", "CronJob", lazy(r"(.+)-(?:[23]\d{7}|1[4-7]\d{7}0)")),
 )
 """Names whose form shows the owner. A CronJob's Jobs end in the minutes, once seconds, since 1970."""
 _PREFIX_LIMIT = 58
 """A generated name keeps this much of its prefix."""
-_CUT_SHORT = re.compile(r"(?P<revision>.+-\d{5})-d[a-z]{0,9}(?:-\w*)?|(?P<deployment>.+)-[4-9bcdf]{6,10}")
+_CUT_SHORT = lazy(r"(?P<revision>.+-\d{5})-d[a-z]{0,9}(?:-\w*)?|(?P<deployment>.+)-[4-9bcdf]{6,10}")
 """That much of the name of a Deployment's pod."""
-_DAEMONS_POD = re.compile(r"(.+)(?<!-worker)-[b-df-hj-np-tv-xz24-9]{5}")
+_DAEMONS_POD = lazy(r"(.+)(?<!-worker)-[b-df-hj-np-tv-xz24-9]{5}")
 _BACKOFF_LIMIT = 6
 """A Job gives up after so many restarts, by default."""
 

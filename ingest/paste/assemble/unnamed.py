@@ -1,6 +1,5 @@
 """Works out which object a fragment, a quoted message or a log is about, where the text does not say."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -9,11 +8,12 @@ from ingest.decode.fields import get
 from ingest.kinds import POD
 from ingest.paste.model import Body, Detail, PasteContents, PastedLog, Target, complete_owners, maps_at
 from ingest.paste.names import Names, placeholder
+from ingest.patterns import lazy
 from ingest.signals import AnyObject, Pod
 
 _RAN, _ANY = "ran", "any"
 _SYMPTOMS = tuple(
-    (symptom, re.compile(pattern))
+    (symptom, lazy(pattern))
     for symptom, pattern in (
         ("pull", r"Image(?:Pull|Never|Name)|pull(?:ing)? image"),
         ("config", r"CreateContainer|Error: (?:secret|configmap|couldn't|container has)"),
@@ -24,13 +24,13 @@ _SYMPTOMS = tuple(
     )
 )
 """The stage at which a pod is in trouble, from the words of its status or Events."""
-_GENERATED = re.compile(r"(?:-[0-9a-f]{6,10})?-[a-z0-9]{5}$|-(?:chief|master|worker|ps|launcher)(?:-\d+)?$|-\d+$")
+_GENERATED = lazy(r"(?:-[0-9a-f]{6,10})?-[a-z0-9]{5}$|-(?:chief|master|worker|ps|launcher)(?:-\d+)?$|-\d+$")
 _OWNER_IN_NAME = {
-    "serving": re.compile(r"(.+?)-(?:predictor|transformer|explainer)-.*"),
-    "training": re.compile(r"(.+)-(?:chief|master|worker|ps|launcher)(?:-\d+)?"),
-    "spark": re.compile(r"(.+)-driver"),
+    "serving": lazy(r"(.+?)-(?:predictor|transformer|explainer)-.*"),
+    "training": lazy(r"(.+)-(?:chief|master|worker|ps|launcher)(?:-\d+)?"),
+    "spark": lazy(r"(.+)-driver"),
 }
-_WORD = re.compile(r"[a-z0-9][a-z0-9-]*+")
+_WORD = lazy(r"[a-z0-9][a-z0-9-]*+")
 _MOST_UNNAMED = 100
 """How many nameless parts are compared with the pods. Each costs a pass over them."""
 

@@ -1,15 +1,14 @@
 """Reads the output of `argo get`, which starts like a description and ends in a table of steps."""
 
-import re
-
 from ingest.paste.describe.key_values import Fields, split
 from ingest.paste.model import Body, put
+from ingest.patterns import lazy
 
 _KEYS = ("Name", "Namespace", "ServiceAccount", "Status", "Message", "Conditions", "Created", "Started", "Finished")
 _PHASES = {"\u2716": "Failed", "\u26a0": "Error", "\u25f7": "Pending", "\u2714": "Succeeded", "\u25cf": "Running"}
-_STEP = re.compile(rf"[^\w{''.join(_PHASES)}]*+([{''.join(_PHASES)}]) ++(\S++)(.*)")
-_POD_AND_MESSAGE = re.compile(r" (?:\d++[smhd])++ ++(\S.*)")
-HEADER = re.compile(r" *+STEP ++(?:TEMPLATE ++)?PODNAME ++DURATION ++MESSAGE")
+_STEP = lazy(rf"[^\w{''.join(_PHASES)}]*+([{''.join(_PHASES)}]) ++(\S++)(.*)")
+_POD_AND_MESSAGE = lazy(r" (?:\d++[smhd])++ ++(\S.*)")
+HEADER = lazy(r" *+STEP ++(?:TEMPLATE ++)?PODNAME ++DURATION ++MESSAGE")
 
 
 def is_workflow(lines: list[str]) -> bool:

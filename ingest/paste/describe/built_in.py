@@ -1,12 +1,11 @@
 """Reads `kubectl describe` of nodes, claims and the built-in workloads, each of which has a layout of its own."""
 
-import re
-
 from ingest.kind_entry import Kind
 from ingest.paste.describe.key_values import METADATA, Fields, metadata
 from ingest.paste.model import TAINT_EFFECT, Body, number, put
 from ingest.paste.names import Names, api_version
 from ingest.paste.times import DATE, parse_time
+from ingest.patterns import lazy
 
 _NODE = (
     *METADATA,
@@ -23,11 +22,11 @@ _NODE = (
     "Non-terminated Pods",
     "Allocated resources",
 )
-_NODE_CONDITION = re.compile(rf"(\S++) ++(True|False|Unknown)(?: ++({DATE}) ++({DATE}))?(?: ++(\S++))?(?: ++(.*))?")
-_TAINT = re.compile(rf"([\w./-]++)(?:=([\w.-]*+))?:({TAINT_EFFECT})")
+_NODE_CONDITION = lazy(rf"(\S++) ++(True|False|Unknown)(?: ++({DATE}) ++({DATE}))?(?: ++(\S++))?(?: ++(.*))?")
+_TAINT = lazy(rf"([\w./-]++)(?:=([\w.-]*+))?:({TAINT_EFFECT})")
 _CLAIM = (*METADATA, "StorageClass", "Status", "Volume", "Finalizers", "Capacity", "Access Modes")
 _AUTOSCALER = (*METADATA, "Reference", "Metrics", "Min replicas", "Max replicas", "Conditions")
-_AUTOSCALER_CONDITION = re.compile(r"(?P<type>\w++) ++(?P<status>True|False) ++(?P<reason>\w++) *+(?P<message>.*)")
+_AUTOSCALER_CONDITION = lazy(r"(?P<type>\w++) ++(?P<status>True|False) ++(?P<reason>\w++) *+(?P<message>.*)")
 _SINGLE_COUNTS = {
     "Parallelism": "parallel",
     "Desired Number of Nodes Scheduled": "desired",
@@ -57,7 +56,7 @@ _WORKLOAD = (
     "NewReplicaSet",
     "Status",
 )
-_TALLY = re.compile(r"(?<!\d)(\d{1,9}) ([A-Za-z]++)")
+_TALLY = lazy(r"(?<!\d)(\d{1,9}) ([A-Za-z]++)")
 _TALLIED = {"desired": "desired", "total": "current", "current": "current", "Active": "current", "available": "ready"}
 _TALLIED |= {"Succeeded": "succeeded", "Failed": "failed"}
 

@@ -4,7 +4,6 @@ kubectl turns `lastTransitionTime` into `Last Transition Time`, and prints a lis
 mark between them.
 """
 
-import re
 from collections.abc import Iterator
 
 from ingest.kind_entry import Kind
@@ -12,11 +11,12 @@ from ingest.paste.describe.key_values import split
 from ingest.paste.model import Body
 from ingest.paste.nesting import Entry, by_depth, by_order
 from ingest.paste.normalize import indent, without_elisions
+from ingest.patterns import lazy
 
 SECTIONS = ("Metadata", "Spec", "Status")
 
-_TITLE = re.compile(r"[A-Z][\w-]*+(?: [A-Z\d./-][\w.-]*+)*+")
-_VERBATIM = re.compile(r"[\w./-]++")
+_TITLE = lazy(r"[A-Z][\w-]*+(?: [A-Z\d./-][\w.-]*+)*+")
+_VERBATIM = lazy(r"[\w./-]++")
 
 
 def outline(kind: Kind, lines: list[str]) -> Body:

@@ -1,6 +1,5 @@
 """Finds where a `kubectl describe` starts, and what kind of object it is about."""
 
-import re
 from textwrap import dedent
 
 from ingest.decode.fields import get, group_of
@@ -21,6 +20,7 @@ from ingest.paste.fragments import kind_shown, name_shown
 from ingest.paste.model import Body, Detail, PastedObject, Target, complete_owners
 from ingest.paste.names import NAME, Names
 from ingest.paste.normalize import is_elision
+from ingest.patterns import lazy
 
 _AFTER_NAME = {"Labels", "Roles", "Role", "Priority", "Node", "Selector", "CreationTimestamp", "StorageClass"}
 _AFTER_NAME |= {
@@ -31,7 +31,7 @@ _AFTER_NAME |= {
     "Start Time",
     "ServiceAccount",
 }
-_FRAGMENT = re.compile(
+_FRAGMENT = lazy(
     r"(?:Init )?Containers:|(?:Last )?State: +(?:Waiting|Running|Terminated)|Controlled By: +\S+|Container ID:.*"
     r"|Status:(?: +(?:Pending|Running|Succeeded|Failed|Terminating.*))?|Conditions:|Metadata:|Spec:|API Version: +\S+"
     r"|Namespace: +\S+|Node: +\S+/\S*|Taints: +\S+|Capacity:|Allocatable:|QoS Class: +\w+|Image: +\S+"
@@ -57,8 +57,8 @@ _LIKELY_KEYS = (
     ("pod", {"Containers", "Init Containers", "State", "Node", "Controlled By", "Container ID", "Start Time", "IP"}),
 )
 _BUILT_IN = ("", "apps", "batch", "policy")
-_POD_PHASE = re.compile(r"Status: +(?:Pending|Running|Succeeded|Failed|Terminating)")
-_NAME = re.compile(NAME)
+_POD_PHASE = lazy(r"Status: +(?:Pending|Running|Succeeded|Failed|Terminating)")
+_NAME = lazy(NAME)
 
 
 def starts_named(lines: list[str], index: int) -> bool:

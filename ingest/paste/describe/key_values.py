@@ -1,19 +1,19 @@
 """Reads the `Key: value` lines that every description is made of, by key name, since indentation gets lost."""
 
-import re
 from collections.abc import Collection, Iterable
 
 from ingest.decode.fields import quantity
 from ingest.paste.model import NOTHING, Body, put
 from ingest.paste.names import NAME, Names, owner_reference
 from ingest.paste.times import Ago, parse_time
+from ingest.patterns import lazy
 
-_KEYED = re.compile(r"([^\s:][^:]{0,320}+):(?: ++(.*))?")
-_LABEL = re.compile(r"([\w./-]{1,317}+)=([\w.-]{0,63}+)")
-_ANNOTATION = re.compile(r"([\w./-]{1,317}+)(?:=|: ++|:$)(.*)")
-_OWNER = re.compile(rf"([A-Z]\w{{1,62}})/({NAME})")
-_CONDITION = re.compile(r"([A-Za-z][\w./-]{0,316}+) ++(True|False|Unknown)(?: ++(\w++))?")
-_TERMINATING = re.compile(r"Terminating(?: \((?:lasts|since|expires) ([^)]{1,40})\))?")
+_KEYED = lazy(r"([^\s:][^:]{0,320}+):(?: ++(.*))?")
+_LABEL = lazy(r"([\w./-]{1,317}+)=([\w.-]{0,63}+)")
+_ANNOTATION = lazy(r"([\w./-]{1,317}+)(?:=|: ++|:$)(.*)")
+_OWNER = lazy(rf"([A-Z]\w{{1,62}})/({NAME})")
+_CONDITION = lazy(r"([A-Za-z][\w./-]{0,316}+) ++(True|False|Unknown)(?: ++(\w++))?")
+_TERMINATING = lazy(r"Terminating(?: \((?:lasts|since|expires) ([^)]{1,40})\))?")
 
 
 def split(line: str) -> tuple[str, str]:

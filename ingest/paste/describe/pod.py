@@ -1,12 +1,11 @@
 """Reads `kubectl describe pod`, or any part of it."""
 
-import re
-
 from ingest.paste.describe.key_values import METADATA, Fields, metadata, split
 from ingest.paste.model import TAINT_EFFECT, UNKNOWN_CODE, Body, number, put
 from ingest.paste.names import Names
 from ingest.paste.tables.pod_rows import has_run, phase_of, readiness_of
 from ingest.paste.times import parse_time
+from ingest.patterns import lazy
 
 _SECTIONS = (
     "Init Containers",
@@ -61,11 +60,9 @@ _CONTAINER = (
 )
 _STATE = ("Reason", "Message", "Exit Code", "Signal", "Started", "Finished")
 _PHASES = ("Pending", "Running", "Succeeded", "Failed", "Unknown")
-_CONTAINER_NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,62}:")
-_DELAY = re.compile(r" delay=(\d{1,9})s ")
-_TOLERATION = re.compile(
-    rf"(?:op=Exists|([\w./-]*+)(?:=([\w.-]*+))?(?::({TAINT_EFFECT}))?(?: ++op=Exists)?)(?: for \d++s)?"
-)
+_CONTAINER_NAME = lazy(r"[a-z0-9][a-z0-9-]{0,62}:")
+_DELAY = lazy(r" delay=(\d{1,9})s ")
+_TOLERATION = lazy(rf"(?:op=Exists|([\w./-]*+)(?:=([\w.-]*+))?(?::({TAINT_EFFECT}))?(?: ++op=Exists)?)(?: for \d++s)?")
 
 
 def pod_description(lines: list[str], names: Names) -> Body:

@@ -1,24 +1,24 @@
 """Splits the rows of a `kubectl get` table: by column where the columns survive, and by each cell's shape otherwise."""
 
-import re
 from dataclasses import dataclass
 
 from ingest.paste.model import NOTHING
 from ingest.paste.names import NAME
 from ingest.paste.times import AGE, STAMP
+from ingest.patterns import lazy
 
-_HEADER = re.compile(r"(?:EVENT +)?(?:NAMESPACE +)?(?:NAME|POD)(?: ++[A-Z%][A-Z\d()/%_.-]*+)++")
-_COLUMN = re.compile(
+_HEADER = lazy(r"(?:EVENT +)?(?:NAMESPACE +)?(?:NAME|POD)(?: ++[A-Z%][A-Z\d()/%_.-]*+)++")
+_COLUMN = lazy(
     r"NOMINATED NODE|READINESS GATES|NODE SELECTOR|ACCESS MODES|LAST (?:SCHEDULE|RUN NAME|RUN)|RAY CLUSTER NAME"
     r"|(?:JOB|DEPLOYMENT) STATUS|(?:START|END) TIME|(?:DESIRED|AVAILABLE) WORKERS|MIN AVAILABLE|MAX UNAVAILABLE"
     r"|ALLOWED DISRUPTIONS|RESERVED IN|ADMITTED BY|CONFIG NAME|K8S SERVICE NAME|(?:ACTUAL|DESIRED) REPLICAS|\S+"
 )
-_TOKEN = re.compile(rf"\d++ ++\({AGE} ago\)|\S++")
+_TOKEN = lazy(rf"\d++ ++\({AGE} ago\)|\S++")
 _COUNT = r"\d{1,9}"
 _TRUTH = r"True|False|Unknown|true|false"
 _STATE = r"[A-Z].*|ready|suspended|failed|unhealthy|rpc error.*"
 _SHAPES = {
-    column: re.compile(shape)
+    column: lazy(shape)
     for columns, shape in {
         "NAME": rf"(?:[a-z][a-z\d.-]{{0,200}}+/)?{NAME}",
         "NAMESPACE": NAME,

@@ -8,14 +8,15 @@ from textwrap import dedent
 from ingest.logs import read_log
 from ingest.paste.names import NAME
 from ingest.paste.tables import cells
+from ingest.patterns import lazy
 
 _BARS = "\u2502\u2503\u2551|"
-_TITLE = re.compile(rf"[\u2500-\u257f ]++(Logs|Pods|Describe)\(({NAME})(?:/([a-z0-9.-]++))?(?::({NAME}))?\)")
+_TITLE = lazy(rf"[\u2500-\u257f ]++(Logs|Pods|Describe)\(({NAME})(?:/([a-z0-9.-]++))?(?::({NAME}))?\)")
 """The top of a k9s view."""
-_TOP = re.compile(r"\s*+[\u2500-\u257f]")
-_DIVIDER = re.compile(rf" *+[{_BARS}] *+")
-_FULL = re.compile(r"^ {2}.*\S $|^ (?!.*  ).*\S $")
-_REMAINDER = re.compile(rf"[{_BARS}] \S++(?: \S++)*+ ++[{_BARS}]")
+_TOP = lazy(r"\s*+[\u2500-\u257f]")
+_DIVIDER = lazy(rf" *+[{_BARS}] *+")
+_FULL = lazy(r"^ {2}.*\S $|^ (?!.*  ).*\S $")
+_REMAINDER = lazy(rf"[{_BARS}] \S++(?: \S++)*+ ++[{_BARS}]")
 _MARKS = str.maketrans("\u2191\u2193", "  ")
 """k9s marks the column that it sorts by."""
 

@@ -4,19 +4,16 @@ A row describes one container without naming it, so that container's name is emp
 row does not give it, is `UNKNOWN_CODE`.
 """
 
-import re
-
 from ingest.decode.fields import get
 from ingest.paste.model import UNKNOWN_CODE, Body, number, put
 from ingest.paste.times import Ago, parse_time
+from ingest.patterns import lazy
 
-WAITING = re.compile(
+WAITING = lazy(
     r"ContainerCreating|PodInitializing|\w*BackOff|Err[A-Z]\w+|Invalid\w+|Image\w+|Registry\w+|Signature\w+"
     r"|(?:Create|Run|Pre|Post|Kill)\w+Error(?::.*)?|rpc error.*"
 )
-_ENDED = re.compile(
-    r"Completed|Error|OOMKilled|StartError|Container(?:CannotRun|StatusUnknown)|(ExitCode|Signal):(\d{1,3})"
-)
+_ENDED = lazy(r"Completed|Error|OOMKilled|StartError|Container(?:CannotRun|StatusUnknown)|(ExitCode|Signal):(\d{1,3})")
 POD_WORDS = (
     r"Running|Pending|Terminating|Completed|Error|OOMKilled|Evicted|ContainerCreating|PodInitializing|\w{1,20}BackOff"
     r"|ErrImage\w++|InvalidImageName|(?:Create|Run|Start)\w{0,20}Error|UnexpectedAdmissionError"

@@ -11,6 +11,7 @@ from ingest.paste.names import NAME, Names
 from ingest.paste.tables.cells import Header
 from ingest.paste.tables.pod_rows import POD_WORDS, pod_row
 from ingest.paste.times import AGE, parse_time
+from ingest.patterns import lazy
 
 _DISTINCTIVE_COLUMNS = (
     ("pod", {"READY", "STATUS", "RESTARTS"}),
@@ -31,12 +32,12 @@ _DISTINCTIVE_COLUMNS = (
 )
 """The columns that show a table's kind when no command does. The first match wins."""
 
-_KNATIVE_PART = re.compile(r"knative|^(?:all|kpa|pa|sks|rt|king|kingress|routes?|podautoscalers?|serverlessservices?)$")
+_KNATIVE_PART = lazy(r"knative|^(?:all|kpa|pa|sks|rt|king|kingress|routes?|podautoscalers?|serverlessservices?)$")
 """A row does not show that these have an owner, and some are not Ready whenever their model is scaled to zero."""
 _STATES = ("DEPLOYMENT STATUS", "TYPE", "STATE", "PHASE", "TERMINALSTATE", "STATUS")
 _POD_COLUMNS = "READY STATUS RESTARTS AGE IP NODE"
 _UNHEADED = tuple(
-    (re.compile(rf"(?:({NAME}) ++)??(?:[a-z.\d-]{{1,200}}+/)?{NAME} ++(?:{shape})"), kind, columns)
+    (lazy(rf"(?:({NAME}) ++)??(?:[a-z.\d-]{{1,200}}+/)?{NAME} ++(?:{shape})"), kind, columns)
     for shape, kind, columns in (
         (rf"\d++/\d++ ++[A-Z]\S*+ ++\d++(?: \({AGE} ago\))? ++{AGE}(?: |$)", "pod", _POD_COLUMNS),
         (rf"(?:Not)?Ready\S*+ ++\S++ ++{AGE} ++v\d", "node", "STATUS ROLES AGE VERSION"),
@@ -55,7 +56,7 @@ _UNHEADED = tuple(
     )
 )
 """Rows that lost their header to grep. Those with no kind are read only when a command or a prefix gives one."""
-_LOOSE_POD = re.compile(
+_LOOSE_POD = lazy(
     rf"(?:(?P<NAMESPACE>{NAME}) ++)??(?:pod/)?(?P<NAME><?[a-z\d][\w.*-]{{0,252}}+>?) ++(?:[\u25cf\u24bb] ++)?"
     r"(?P<READY>\d{1,3}/\d{1,3})\u0394? ++(?:(?P<BEFORE>\d{1,9}) ++)?"
     rf"(?P<STATUS>(?:Init:)?(?:{POD_WORDS}|\d/\d))\u0394?(?: ++(?P<RESTARTS>\d{{1,9}}(?: \({AGE} ago\))?))?"
