@@ -15,6 +15,15 @@ SEVERITIES: tuple[Severity, ...] = ("info", "warning", "critical")
 Fixer = Literal["owner", "platform"]
 Resolution = Literal["recovered", "succeeded", "stopped", "deleted", "superseded", "expired", "unwatched", "manual"]
 """The correlator never says `manual`: that is how an incident shows once a person has resolved it."""
+RESOLUTION_NOTES: dict[Resolution, str] = {
+    "recovered": "It has recovered and stayed healthy.",
+    "succeeded": "It has finished successfully.",
+    "stopped": "It was suspended or scaled to zero. The fault may return when it is started again.",
+    "deleted": "It was deleted.",
+    "superseded": "A newer run has taken its place.",
+    "expired": "Closed because of its age. It was not fixed.",
+    "unwatched": "Closed because it is no longer watched. It may still be broken.",
+}
 Outcome = Literal["open", "mended", "failed", "closed"]
 """`failed` has ended for good. `closed` was neither mended nor final: it was deleted or stopped while broken."""
 

@@ -14,9 +14,9 @@ from correlate.describe.weaker import StoredCauses, is_weaker, same_fault
 from correlate.detect.node import groups, unreliable
 from correlate.detect.workload import schedules
 from correlate.finding import NEVER, SHARED_ERROR, UNEXPLAINED, UNRELIABLE, Finding
-from correlate.incident import SEVERITIES, Change, Incident, Resolution
+from correlate.incident import RESOLUTION_NOTES, SEVERITIES, Change, Incident, Resolution
 from correlate.merge.verdict import Verdict, is_expired
-from correlate.recovery import RESOLUTION_NOTES, backlog_may_return_until, how_it_went_away, is_healthy_enough
+from correlate.recovery import backlog_may_return_until, how_it_went_away, is_healthy_enough
 from correlate.state.cluster import ClusterState
 from ingest.signals import Ref
 

@@ -15,15 +15,6 @@ from correlate.state.cluster import ClusterState
 from correlate.state.objects import node_ref
 from ingest.signals import Node, Pod, Ref, Workload
 
-RESOLUTION_NOTES: dict[Resolution, str] = {
-    "recovered": "It has recovered and stayed healthy.",
-    "succeeded": "It has finished successfully.",
-    "stopped": "It was suspended or scaled to zero. The fault may return when it is started again.",
-    "deleted": "It was deleted.",
-    "superseded": "A newer run has taken its place.",
-    "expired": "Closed because of its age. It was not fixed.",
-    "unwatched": "Closed because it is no longer watched. It may still be broken.",
-}
 _CHURN = 600
 
 

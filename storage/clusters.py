@@ -12,8 +12,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 from sqlalchemy import Connection, delete, func, insert, select, update
 
-from correlate.incident import Change, Incident
-from correlate.recovery import RESOLUTION_NOTES
+from correlate.incident import RESOLUTION_NOTES, Change, Incident
 from storage.db.database import Database
 from storage.db.statements import add_missing, put
 from storage.errors import NotFound
