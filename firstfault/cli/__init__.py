@@ -1,5 +1,6 @@
 """Parses the command line. Each command imports what it needs when it runs, so that `--help` is instant."""
 
+import atexit
 import gc
 import io
 import os
@@ -71,6 +72,7 @@ def main(program: str = "firstfault") -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # An ASCII locale must not cost an incident.
     gc.set_threshold(_COLLECT_AFTER)
+    atexit.register(gc.freeze)  # Collecting the imported modules at the exit would add a seventh to a short command.
     logs.to_stderr()
     completion.answer_shell(app)
     try:
