@@ -84,7 +84,7 @@ class SignalHandlers:
                 self._queue.objects[ref] = None
             is_awaited = obj.phase in _ENDED and obj.owner is not None and view.kind(obj.owner).controller is not None
             if obj.owner is not None and (is_awaited or (old is None and obj.owner in findings)):
-                self._queue.objects[obj.owner] = None
+                self._queue.add_owner(obj.owner)
             if old is None and obj.owner is not None:
                 return
         elif type(obj) is Node:

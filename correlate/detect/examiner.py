@@ -34,7 +34,7 @@ class Examiner:
             self.contain(ref, error)
             return
         if owner_has_news and subject != ref:
-            self._queue.objects[subject] = None
+            self._queue.add_owner(subject)
         if subject in self._with_incidents:
             self._queue_subject(subject)
         self._queue.object_deadlines.set(ref, new.recheck if new else NEVER)

@@ -6,7 +6,7 @@ Dictionaries serve as ordered sets, which keeps the correlator deterministic.
 from collections.abc import Container, Iterable
 from heapq import heapify, heappop, heappush
 
-from correlate.finding import NEVER, SHARED_ERROR, SuspectedRoot
+from correlate.finding import NEVER, SHARED_ERROR, UNSETTLED, SuspectedRoot
 from correlate.state.cluster import ClusterState
 from ingest.signals import AnyObject, Ref
 
@@ -19,6 +19,8 @@ _UNMATCHED_EVERY = 15
 """Judging an accessory that leads nowhere reads its namespace, so the changes of this many seconds share one look."""
 _LARGE_INCIDENT = 50
 _PAUSE_PER_FINDING = 0.02
+_LARGE_OWNER = 100
+_PAUSE_PER_PART = 0.005
 _LONGEST_PAUSE = 5
 
 
@@ -52,6 +54,15 @@ class WorkQueue:
     def add_subjects(self, refs: Iterable[Ref]) -> None:
         for ref in refs:
             self.subjects[ref] = None
+
+    def add_owner(self, owner: Ref) -> None:
+        """Queues an owner whose part has news. Examining it reads all its parts, so a large one with no fault waits."""
+        view = self._view
+        parts, finding = len(view.objects.below(owner)), view.findings.by_object.get(owner)
+        if parts < _LARGE_OWNER or view.is_snapshot or (finding and finding.pattern != UNSETTLED):
+            self.objects[owner] = None
+        else:
+            self.object_deadlines.advance(owner, view.now + min(parts * _PAUSE_PER_PART, _LONGEST_PAUSE))
 
     def add_node(self, node: Ref, *, may_change_fit: bool = True) -> None:
         """Queues a changed node, its pods, and if it `may_change_fit`, the pods that wait for a node."""

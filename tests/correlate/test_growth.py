@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.objects import GPU, node, pod, running, unplaced
+from tests.support.objects import GPU, finished, node, obj, pod, running, unplaced
 from tests.support.simulation import Simulation, text_of
 
 
@@ -45,3 +45,13 @@ def test_a_label_that_waiting_pods_select_by_reaches_them_all(pods):
     cluster.put(node("n0", labels={"pool": "b"}))
     cluster.wait(70)
     assert sum("Nodes have pool=b." in text_of(incident) for incident in cluster.incidents) == pods
+
+
+def test_the_steps_of_a_large_workflow_do_not_each_have_all_the_others_read():
+    def calls(steps):
+        workflow = obj("Workflow", "wf", status={"phase": "Running"})
+        cluster = Simulation(workflow, *(pod(f"step-{number}", running(), owner=workflow) for number in range(steps)))
+        ended = [pod(f"step-{number}", finished(0, cluster.now), owner=workflow) for number in range(50)]
+        return cluster.calls_made(lambda: [(cluster.put(step), cluster.wait(0.25)) for step in ended])
+
+    assert calls(1000) < 3 * calls(100)
