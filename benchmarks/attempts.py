@@ -44,6 +44,8 @@ print(time.perf_counter() - began, int(open("/proc/self/status").read().partitio
 
 
 def figures(quick: bool) -> Iterator[Figure]:
+    if quick:
+        return
     with TemporaryDirectory() as folder, postgres_server() as server:
         for name, url in (("SQLite", f"{folder}/attempts.db"), ("PostgreSQL", server.new_database())):
             Store.open(url).close()

@@ -67,6 +67,8 @@ class Result(NamedTuple):
 
 
 def figures(quick: bool) -> Iterator[Figure]:
+    if quick:
+        return
     for size, seeds in _SEEDS.items():
         yield from summary(size, [month(size, seed) for seed in seeds])
 
