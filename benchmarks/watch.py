@@ -22,7 +22,7 @@ def figures(quick: bool) -> Iterator[Figure]:
         load = Deployments(plane.kubeconfig, plane.namespace())
         servers.stop("kube-controller-manager", "kube-scheduler")
         asyncio.run(load.create(500 if quick else 5_000))
-        yield from measure(plane.kubeconfig, load, idle=10 if quick else 600)
+        yield from measure(plane.kubeconfig, load, idle=10 if quick else 120)
 
 
 def measure(kubeconfig: Path, load: Deployments, *, idle: float) -> Iterator[Figure]:

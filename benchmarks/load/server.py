@@ -64,6 +64,8 @@ class ApiServer:
             for number, line in enumerate(lines):
                 if (early := began + number / per_second - loop.time()) > 0:
                     await asyncio.sleep(max(early, _PAUSE))
+                elif not number % 100:
+                    await asyncio.sleep(0)  # On a slow machine it is always late, and must still answer requests.
                 self._history[line.kind].append(line)
                 self._version = line.version
                 self._news[line.kind].set()
