@@ -14,7 +14,7 @@ _SPAN = 900
 
 def figures(quick: bool) -> Iterator[Figure]:
     if quick:
-        yield _peak(Shape(pods=1_000, trials=0), 160)
+        yield _peak(Shape(pods=500, trials=0), 160)
         return
     yield _peak(Shape(pods=5_000, trials=0), 160)
     yield _peak(Shape(pods=5_000), 160)
