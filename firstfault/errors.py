@@ -19,3 +19,17 @@ class ServiceError(Exception):
 
 class Refusal(ServiceError):
     """Reports a wrong login, certificate or permission, which trying again will not mend."""
+
+
+def exit_code_of(error: Exception) -> int:
+    """Returns the exit code for an expected error. Any other is a bug, and keeps its traceback."""
+    from ingest.cluster.errors import ClusterError
+    from ingest.files.opening import InputError
+    from notify.errors import NotifyError
+    from storage.errors import Ambiguous, StorageError
+
+    if isinstance(error, UsageError | InputError | Ambiguous):
+        return 2
+    if isinstance(error, ClusterError | StorageError | NotifyError | ServiceError):
+        return 1
+    raise error

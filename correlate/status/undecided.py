@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from correlate.detect.workload.create_refused import real_errors
 from correlate.finding import NEVER, UNSETTLED
-from correlate.quotes import shown
+from correlate.quotes import shown, withheld
 from correlate.state.cluster import ClusterState
 from correlate.state.events import PROGRESS, first_of
 from correlate.status.report import HealthReport
@@ -25,11 +25,11 @@ class Undecided(Struct, frozen=True):
     """When it becomes an incident if nothing changes."""
 
 
-def undecided(report: HealthReport) -> list[Undecided]:
+def undecided(report: HealthReport, *, logs: bool = True) -> list[Undecided]:
     """Returns one entry for each such subject: those inside a grace period first, the soonest due leading."""
     found: dict[Ref, Undecided] = {}
     for entry in (
-        *_in_grace(report),
+        *_in_grace(report, logs),
         *_unreadable(report),
         *_unproven(report),
         *_unseen_backends(report),
@@ -40,7 +40,7 @@ def undecided(report: HealthReport) -> list[Undecided]:
     return sorted(found.values(), key=lambda entry: (entry.state, entry.due or NEVER, entry.subject))
 
 
-def _in_grace(report: HealthReport) -> Iterator[Undecided]:
+def _in_grace(report: HealthReport, logs: bool) -> Iterator[Undecided]:
     view = report.view
     for subject in view.findings.by_subject:
         verdict = report.verdict(subject)
@@ -52,15 +52,14 @@ def _in_grace(report: HealthReport) -> Iterator[Undecided]:
         if first is None or (first.due == NEVER and first.pattern == "node"):  # A node that was drained on purpose.
             continue
         if first.pattern != UNSETTLED:
-            yield Undecided(
-                subject, "in-grace", shown(first.what), first.since, None if first.due == NEVER else first.due
-            )
+            text = shown(first.what) if logs else withheld(first.what)
+            yield Undecided(subject, "in-grace", text, first.since, None if first.due == NEVER else first.due)
             continue
         reason = next(iter(report.assessment(subject).reasons), None)
         if reason is None:
             yield Undecided(subject, "in-grace", "Its status does not show that it is healthy yet.", first.since)
         elif reason.state not in ("queued", "suspended", "gated", "stopped", "scaled-to-zero", "unseen"):
-            yield Undecided(subject, "in-grace", reason.text, reason.since)
+            yield Undecided(subject, "in-grace", (reason if logs else reason.without_logs()).text, reason.since)
 
 
 def _unreadable(report: HealthReport) -> Iterator[Undecided]:

@@ -11,10 +11,10 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from firstfault.cli import actions, clusters, completion, fleet, inputs, queries, settings, status
+from firstfault.cli import actions, assistants, clusters, completion, fleet, inputs, queries, settings, status
 from firstfault.cli.options import AllNamespaces, Config, Context, Db, Kubeconfig, Namespaces, Output
 from firstfault.cli.root import Root
-from firstfault.errors import ServiceError, SettingsError, UsageError
+from firstfault.errors import SettingsError, exit_code_of
 from firstfault.runtime import logs
 
 _COLLECT_AFTER = 30_000
@@ -28,7 +28,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (inputs, status, queries, actions, fleet, completion):
+for commands in (inputs, status, queries, actions, fleet, assistants, completion):
     app.add_typer(commands.app)
 app.add_typer(clusters.app, name="cluster")
 app.add_typer(settings.app, name="config")
@@ -92,7 +92,7 @@ def main(program: str = "firstfault") -> None:
     except (typer.Abort, KeyboardInterrupt):
         sys.exit(130)
     except Exception as error:
-        problems, status = error.lines if isinstance(error, SettingsError) else [str(error)], _status_of(error)
+        problems, status = error.lines if isinstance(error, SettingsError) else [str(error)], exit_code_of(error)
     finally:
         logs.end_progress()
     for line in problems:
@@ -113,17 +113,3 @@ def _run(arguments: list[str], program: str) -> Any:
     else:
         result = command()
     return result() if callable(result) else result
-
-
-def _status_of(error: Exception) -> int:
-    """Returns the exit code for an expected error. Any other is a bug, and keeps its traceback."""
-    from ingest.cluster.errors import ClusterError
-    from ingest.files.opening import InputError
-    from notify.errors import NotifyError
-    from storage.errors import Ambiguous, StorageError
-
-    if isinstance(error, UsageError | InputError | Ambiguous):
-        return 2
-    if isinstance(error, ClusterError | StorageError | NotifyError | ServiceError):
-        return 1
-    raise error

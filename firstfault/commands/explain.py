@@ -17,6 +17,7 @@ from firstfault.commands.output import DATA, Form, console, json_time, print_dat
 from firstfault.errors import UsageError
 from firstfault.pipeline.sources import Source, incidents_from, pipeline_for
 from firstfault.settings import Settings
+from ingest.files.opening import Input
 from ingest.files.source import Playback
 from ingest.kinds import Catalog
 from notify import wording
@@ -31,9 +32,15 @@ _LONG_AGO = 3600
 
 
 def explain(
-    paths: Sequence[Path], settings: Settings, until: float | None, *, form: Form, fail_on: Severity | None = None
+    paths: Sequence[Input],
+    settings: Settings,
+    until: float | None,
+    *,
+    form: Form,
+    fail_on: Severity | None = None,
+    logs: bool = True,
 ) -> int:
-    """Returns the exit code."""
+    """Returns the exit code. Without `logs`, what containers wrote is read for the cause, but not shown."""
     skipped = 0
 
     def skip(reason: str) -> None:
@@ -43,7 +50,8 @@ def explain(
 
     source: Source
     if paths:
-        _check_not_a_workload(paths[0], settings)
+        if isinstance(paths[0], Path):
+            _check_not_a_workload(paths[0], settings)
         with progress.reading(paths):
             source = Playback(paths, settings.catalog, skip)
         pipeline = pipeline_for(source, settings)
@@ -53,7 +61,7 @@ def explain(
         source = Listing(settings)
         pipeline = pipeline_for(source, settings, settings.command_flags(source.context, here=True))
     with progress.counting("Diagnosing", source.signals(until if paths else None)) as signals:
-        incidents = incidents_from(signals, pipeline)
+        incidents = [one if logs else one.without_logs() for one in incidents_from(signals, pipeline)]
     if isinstance(source, Playback):
         if source.is_old:
             remark("The files are newer than what is in them, so they are judged as of their last date. See --now.")
@@ -62,7 +70,8 @@ def explain(
             return 0
     catalog = settings.catalog
     old = {incident.id for incident in incidents if _is_long_over(incident, source.now, catalog, settings.timing.final)}
-    show(incidents, undecided(pipeline.correlator.survey()), source.now, skipped, settings.zone, form=form, old=old)
+    others = undecided(pipeline.correlator.survey(), logs=logs)
+    show(incidents, others, source.now, skipped, settings.zone, form=form, old=old)
     unmended = (one for one in incidents if one.outcome in ("open", "failed") and one.id not in old)
     return exit_codes.for_faults(unmended, fail_on)
 

@@ -115,7 +115,7 @@ def _show(queries: IncidentQueries, view: IncidentView, form: Form) -> None:
         print_data(exports.in_full(queries, view), form)
         return
     store, incident, zone = queries.store, view.incident, view.zone
-    timeline, deliveries = store.timeline(incident.id), store.deliveries(incident.id)
+    timeline, deliveries = queries.presenter.timeline(store.timeline(incident.id)), store.deliveries(incident.id)
     console().print(render_incident(incident, zone, full=True))
     print_block("Attempts", attempts.table(queries.attempts(incident), zone))
     print_sections(

@@ -3,7 +3,9 @@
 import json
 import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import Any, Literal
 
@@ -17,6 +19,7 @@ Form = Literal["text", "wide", "json", "yaml"]
 DATA = ("json", "yaml")
 """The forms for programs, which hold the same fields."""
 _LIKE_A_NUMBER = re.compile(r"[-+]?\.?\d[\w.+-]*$|[yYnN]$")
+_answer: ContextVar[dict[str, Any] | None] = ContextVar("answer", default=None)
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -31,11 +34,28 @@ def _console(stderr: bool) -> Console:
 _shared = cache(_console)
 
 
+@contextmanager
+def collected() -> Iterator[dict[str, Any]]:
+    """Yields an object that gets the fields of a command's JSON, and its `remarks`, in place of their being printed."""
+    answer: dict[str, Any] = {}
+    token = _answer.set(answer)
+    try:
+        yield answer
+    finally:
+        _answer.reset(token)
+
+
 def remark(text: str) -> None:
-    print(one_line(text), file=sys.stderr)
+    if (answer := _answer.get()) is None:
+        print(one_line(text), file=sys.stderr)
+    else:
+        answer.setdefault("remarks", []).append(one_line(text))
 
 
 def print_data(value: Any, form: str) -> None:
+    if (answer := _answer.get()) is not None:
+        answer.update(value)
+        return
     text = json.dumps(value, indent=2) + "\n"
     print(as_yaml(text) if form == "yaml" else text, end="")
 

@@ -46,7 +46,7 @@ def showing(what: str, how_far: Callable[[], str] = str) -> Iterator[None]:
         live.stop()
 
 
-def reading(paths: Sequence[Path]) -> AbstractContextManager[None]:
+def reading(paths: Sequence[Path | bytes]) -> AbstractContextManager[None]:
     """Shows that files are being read, unless a person is pasting into the terminal."""
     return nullcontext() if Path("-") in paths and sys.stdin.isatty() else showing("Reading the input")
 

@@ -45,8 +45,9 @@ def page_as_json(store: Store, page: Page, total: int | None) -> dict[str, Any]:
 
 def in_full(queries: IncidentQueries, view: IncidentView) -> dict[str, Any]:
     store, id = queries.store, view.incident.id
+    timeline = queries.presenter.timeline(store.timeline(id))
     return as_json(store, [view])[0] | {
-        "timeline": [_record(entry, "note", "kind", "actor") for entry in store.timeline(id)],
+        "timeline": [_record(entry, "note", "kind", "actor") for entry in timeline],
         "deliveries": [_record(delivery, "detail", "destination", "outcome") for delivery in store.deliveries(id)],
         "attempts": attempts.as_json(queries.attempts(view.incident)),
         "absorbed": [child.id for child in store.children(id)],

@@ -221,7 +221,9 @@ class IncidentQueries:
 def open_queries(settings: Settings) -> Iterator[IncidentQueries]:
     """Opens the settings' database, which must exist, for the command line."""
     with Store.open(settings.db, create=False) as store:
-        yield IncidentQueries(store, Presenter(links=settings.all_links, zone=settings.zone))
+        yield IncidentQueries(
+            store, Presenter(links=settings.all_links, logs=settings.logs.enabled, zone=settings.zone)
+        )
 
 
 def _fits(incident: Incident, qualifiers: Sequence[str], name: str) -> bool:

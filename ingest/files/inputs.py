@@ -4,14 +4,13 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from itertools import chain
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from ingest.decode.fields import get, is_moment
 from ingest.files import limits, recording
 from ingest.files.documents import Document, EmptyError, Text, parts
 from ingest.files.objects import Record, RecordReader, items, kind_named
-from ingest.files.opening import InputError, Source, label, sources
+from ingest.files.opening import Input, InputError, Source, label, sources
 from ingest.files.snapshot import Snapshot
 from ingest.kinds import Catalog
 from ingest.signals import Seen, Signal, namespace_shown
@@ -62,7 +61,7 @@ class Inputs:
         self.recordings: list[Recording] = []
         self.saved: list[Saved] = []
 
-    def take(self, paths: list[Path]) -> None:
+    def take(self, paths: list[Input]) -> None:
         """Reads the files. Warns of a file with nothing to judge, and raises `InputError` if all are so."""
         for path in paths:
             for source in sources(path):

@@ -69,13 +69,20 @@ class Source(NamedTuple):
     """The file's path in the folder or archive that holds it."""
 
 
-def label(path: Path) -> str:
-    return "standard input" if str(path) == "-" else str(path)
+Input = Path | bytes
+"""A path, of which `-` is standard input, or a text that is in no file."""
 
 
-def sources(path: Path) -> Iterator[Source]:
-    """Yields each file that the path names. `-` is standard input."""
+def label(path: Input) -> str:
+    return "the text" if isinstance(path, bytes) else "standard input" if str(path) == "-" else str(path)
+
+
+def sources(path: Input) -> Iterator[Source]:
+    """Yields each file that the path names."""
     name = label(path)
+    if isinstance(path, bytes):
+        yield Source(name, _lines(name, _Stream(io.BytesIO(path), unzip=False)), time.time())
+        return
     with _explained(name):
         if str(path) != "-" and path.is_dir():
             yield from _folder(path)

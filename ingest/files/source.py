@@ -3,7 +3,6 @@
 import heapq
 from collections.abc import Callable, Iterator, Sequence
 from hashlib import sha256
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -11,7 +10,7 @@ from ingest.cluster.options import LogOptions
 from ingest.container_output import OutputFilter
 from ingest.files.inputs import Inputs, Saved
 from ingest.files.objects import Record
-from ingest.files.opening import InputError
+from ingest.files.opening import Input, InputError
 from ingest.kinds import Catalog
 from ingest.signals import Event, Gone, Listed, Scope, Seen, Signal, Tick, ref_of
 
@@ -21,7 +20,7 @@ _TOO_EARLY = "--now is before the recording starts. Give a later time, or leave 
 
 class Playback:
     def __init__(
-        self, paths: Sequence[Path], catalog: Catalog, warn: Callable[[str], None], logs: LogOptions | None = None
+        self, paths: Sequence[Input], catalog: Catalog, warn: Callable[[str], None], logs: LogOptions | None = None
     ) -> None:
         """Reads snapshots and the start of each recording. This and `signals` may raise `InputError`.
 
