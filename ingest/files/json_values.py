@@ -19,14 +19,20 @@ def json_document(cursor: Cursor) -> Any:
     opening = cursor.skip_to(_NOT_SPACE)
     if opening != "{":
         return _array(cursor, are_documents=True) if opening == "[" else _whole(cursor)
-    members = {}
+    members, line, start = {}, cursor.line, cursor.offset
     for _ in _elements(cursor, "}"):
         _expect(cursor, '"', "property name enclosed in double quotes")
         key = _whole(cursor)
         _expect(cursor, ":", "':' delimiter")
         cursor.position += 1
-        is_list = cursor.skip_to(_NOT_SPACE) == "[" and key == "items"
-        members[key] = _array(cursor, are_documents=False) if is_list else _whole(cursor)
+        if cursor.skip_to(_NOT_SPACE) == "[" and key == "items":
+            before = cursor.offset
+            members[key] = _array(cursor, are_documents=False)
+            start += cursor.offset - before
+        else:
+            members[key] = _whole(cursor)
+        if cursor.offset - start > limits.MOST_AT_ONCE:
+            raise limits.too_long_an_object(f"{cursor.name}, line {line}")
     return members
 
 

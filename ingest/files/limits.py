@@ -4,10 +4,12 @@ from ingest.files.opening import InputError
 
 MOST_BYTES = 2**30
 """Of JSON or YAML in one file. A recording, which is read line by line, may be of any length."""
-MOST_OBJECTS = 250_000
+MOST_OBJECTS = 200_000
 """In one list, and in all the files of a snapshot."""
 MOST_AT_ONCE = 32 * 2**20
 """Characters that are parsed in one piece: a file's terminal text, or one object."""
+MOST_WITHOUT_KIND = 128 * 2**20
+"""Characters of the objects that do not name their kind, which are kept whole."""
 MOST_NESTING = 100
 
 _FEWER = "Save fewer namespaces at a time."
@@ -28,6 +30,12 @@ def too_many_objects(name: str) -> TooLargeError:
 def too_long_an_object(where: str) -> TooLargeError:
     return TooLargeError(
         f"{where}: this object is over {MOST_AT_ONCE >> 20} MiB long. Save it with kubectl get -o json."
+    )
+
+
+def too_much_without_kind(where: str) -> TooLargeError:
+    return TooLargeError(
+        f"{where}: over {MOST_WITHOUT_KIND >> 20} MiB of objects have no kind. Save them with kubectl get -o json."
     )
 
 

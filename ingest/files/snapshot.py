@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from ingest.decode.fields import get, is_moment
+from ingest.files import limits
 from ingest.files.documents import Text
 from ingest.files.dump_logs import DumpedLog
 from ingest.files.objects import Record, RecordReader, has_workload_status
@@ -67,6 +68,7 @@ class Snapshot:
         self.is_old = False
         """Whether the files are later copies, so that the snapshot's time was taken from its objects."""
         self.has_only_logs = False
+        self._without_kind = 0
         self._newest = 0.0
         self._is_assumed = False
         """Whether nothing shows how long after its last change it was taken."""
@@ -101,6 +103,10 @@ class Snapshot:
         """Reads a document that does not name its kind. Returns whether it holds anything to judge."""
         before = self._sizes()
         self._scanner.read_value(value, where)
+        if self._sizes() != before:
+            self._without_kind += len(repr(value))
+            if self._without_kind > limits.MOST_WITHOUT_KIND:
+                raise limits.too_much_without_kind(where)
         return self._has_grown(before)
 
     def add_log(self, log: DumpedLog) -> None:

@@ -121,3 +121,17 @@ def test_too_long_an_object_is_refused(read, monkeypatch, layout):
     monkeypatch.setattr(limits, "MOST_AT_ONCE", 2**20)
     with pytest.raises(InputError, match=r"line \d+: this object is over 1 MiB long"):
         read(LAYOUTS[layout].replace("p7", "x" * 2**21))
+
+
+def test_too_long_an_object_is_refused_however_short_its_fields(read, monkeypatch):
+    monkeypatch.setattr(opening, "_BLOCK", 100)
+    monkeypatch.setattr(limits, "MOST_AT_ONCE", 4000)
+    with pytest.raises(InputError, match="line 1: this object is over"):
+        read(json.dumps(pod("a") | dict.fromkeys(map(str, range(1000))), indent=1))
+
+
+def test_too_many_objects_without_a_kind_are_refused_since_they_are_kept_whole(read, monkeypatch):
+    assert len(read(json.dumps(BARE))) == 12
+    monkeypatch.setattr(limits, "MOST_WITHOUT_KIND", 2000)
+    with pytest.raises(InputError, match="objects have no kind"):
+        read(json.dumps(BARE))
