@@ -37,6 +37,8 @@ _AFTER_FAILURE: dict[Resolution | None, str] = {
 
 def printable(text: str) -> str:
     """Removes escape sequences, control characters and invisible marks. Keeps line breaks."""
+    if text.isascii() and text.isprintable():
+        return text
     text = _ESCAPE_SEQUENCE.sub("", text).replace("\r\n", "\n").replace("\r", "\n").replace("\t", "    ")
     return _UNPRINTABLE.sub("", text)
 

@@ -65,8 +65,9 @@ def _lower_bounds(found: PasteContents) -> Iterator[float]:
 
 def _dates(value: Any) -> Iterator[str]:
     for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-        if isinstance(item, dict | list):
-            yield from _dates(item)
+        if type(item) is dict or type(item) is list:
+            if key != "managedFields":  # It can be half of an object, and only names the fields.
+                yield from _dates(item)
         elif key in _PAST and isinstance(item, str | datetime):
             yield item if isinstance(item, str) else item.isoformat()
 
