@@ -11,6 +11,8 @@ from tests.support.ambient import ambient_names, home_at
 
 GROUPS = (
     "startup",
+    "files",
+    "interfaces",
     "logs",
     "throughput",
     "storm",

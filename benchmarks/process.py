@@ -2,17 +2,20 @@
 
 import json
 import os
+import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from benchmarks.load.cluster import Cluster
 from benchmarks.load.server import ApiServer
 from notify.routing.settings import Policy
 from tests.support.fake_slack import FakeSlack
-from tests.support.program import Watch
+from tests.support.program import PROGRAM, Watch
 from tests.support.waiting import wait_until
 
 
@@ -72,3 +75,24 @@ def watching_simulated(cluster: Cluster) -> Iterator[tuple[ApiServer, Process]]:
     ):
         process.wait_for_rest()
         yield server, process
+
+
+class Usage(NamedTuple):
+    cpu: float
+    megabytes: float
+    output: str
+
+
+def usage_of(*arguments: object, folder: Path, status: int = 0, env: dict[str, str] | None = None) -> Usage:
+    """Runs a command to its end in a new interpreter, and returns what it used."""
+    # Linux carries a process's peak memory over `exec`, so a small process starts the command.
+    starter = (
+        "import os, resource, subprocess, sys; status = subprocess.call(sys.argv[1:]); "
+        "used = resource.getrusage(resource.RUSAGE_CHILDREN); "
+        "print(f'\\n{used.ru_utime + used.ru_stime} {used.ru_maxrss}', file=sys.stderr); sys.exit(status)"
+    )
+    command = [sys.executable, "-S", "-c", starter, PROGRAM, *map(str, arguments)]
+    done = subprocess.run(command, input="", capture_output=True, text=True, cwd=folder, env=os.environ | (env or {}))
+    assert done.returncode == status, f"{arguments} exited with {done.returncode}: {done.stdout[-500:]}{done.stderr}"
+    cpu, kibibytes = done.stderr.split()[-2:]
+    return Usage(float(cpu), int(kibibytes) * 1024 / 1e6, done.stdout + done.stderr)

@@ -100,14 +100,14 @@ class ApiServer:
         start = int(request.query.get("continue", 0))
         if not start:
             self._listings[kind] = self._version, self._cluster.listing(kind)
-        (version, changes), end = self._listings[kind], start + int(request.query["limit"])
+        (version, changes), end = self._listings[kind], start + int(request.query.get("limit", 500))
         if end >= len(changes):
             self.unlisted.discard(kind)
         return web.Response(body=page(changes[start:end], version, str(end) if end < len(changes) else ""))
 
     async def _watch(self, request: web.BaseRequest, kind: str) -> web.StreamResponse:
         """Sends each line as a chunk and a TLS record of its own, which is the most work for the client."""
-        response, version = web.StreamResponse(), int(request.query["resourceVersion"])
+        response, version = web.StreamResponse(), int(request.query.get("resourceVersion", self._version))
         await response.prepare(request)
         with suppress(ConnectionError):
             with suppress(TimeoutError):
