@@ -54,7 +54,8 @@ def _text(name: str) -> Column[str]:
 
 
 def _partial(name: str, *columns: str, where: str, unique: bool = False) -> Index:
-    return Index(name, *columns, unique=unique, sqlite_where=text(where), postgresql_where=text(where))
+    """Describes a partial index. The migrations create it, in PostgreSQL too, whose dialect need not load here."""
+    return Index(name, *columns, unique=unique, sqlite_where=text(where))
 
 
 clusters = Table(

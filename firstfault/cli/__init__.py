@@ -5,8 +5,7 @@ import gc
 import io
 import os
 import sys
-from functools import partial
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Option
@@ -76,7 +75,7 @@ def main(program: str = "firstfault") -> None:
     logs.to_stderr()
     completion.answer_shell(app)
     try:
-        result = _run(sys.argv[1:] or ["--help"], program)
+        result = app(sys.argv[1:] or ["--help"], prog_name=program, standalone_mode=False)
         sys.stdout.flush()
         sys.exit(result)
     except (BrokenPipeError, SystemExit) as error:
@@ -87,7 +86,7 @@ def main(program: str = "firstfault") -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
     except typer.TyperException as error:
-        message = getattr(error, "format_message", error.__str__)().replace("Value error, ", "")
+        message = getattr(error, "format_message", error.__str__)()
         problems, status = [f"{message.removesuffix('.')}. See {program} --help."], 2
     except (typer.Abort, KeyboardInterrupt):
         sys.exit(130)
@@ -98,18 +97,3 @@ def main(program: str = "firstfault") -> None:
     for line in problems:
         logs.log_fatal(" ".join("".join(character if character.isprintable() else " " for character in line).split()))
     sys.exit(status)
-
-
-def _run(arguments: list[str], program: str) -> Any:
-    """Runs a command, and then the function that it returns, if any.
-
-    `watch` only returns one, so a child can parse its arguments. typer checks them with pydantic, which takes 7 MB.
-    """
-    command = partial(app, arguments, prog_name=program, standalone_mode=False)
-    if arguments[0] == "watch" and {"-h", "--help"}.isdisjoint(arguments):
-        from firstfault.runtime.child_process import in_child
-
-        result = in_child(command)
-    else:
-        result = command()
-    return result() if callable(result) else result

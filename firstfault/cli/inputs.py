@@ -1,7 +1,5 @@
 """Defines the commands that read a cluster or a file."""
 
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -47,14 +45,10 @@ def watch(
     ] = None,
     log_format: LogFormat = None,
     config: Config = None,
-) -> Callable[[], None]:
+) -> None:
     """Watch a cluster, store its incidents and post them."""
     flags = reach(kubeconfig, context, namespace, everywhere, logs) | {"listen": listen, "log_format": log_format}
-    return partial(_watch, config, flags | {"cluster": cluster, "db": db, "slack.channel": slack_channel}, shadow)
-
-
-def _watch(config: Path | None, flags: dict[str, object], shadow: bool) -> None:
-    settings = prepare(config, flags)
+    settings = prepare(config, flags | {"cluster": cluster, "db": db, "slack.channel": slack_channel})
     from firstfault.roles.watch import watch
 
     watch(settings, shadow=shadow)

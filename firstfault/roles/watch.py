@@ -23,7 +23,6 @@ from firstfault.runtime.supervisor import in_thread, run_until_signal
 from firstfault.settings import Settings
 from ingest.cluster.auth.credentials import read_login
 from ingest.cluster.auth.locate import find_files
-from ingest.cluster.auth.login import Login
 from ingest.cluster.connection import Connection, connect
 from ingest.signals import Tick
 from notify.sinks import Sinks
@@ -81,21 +80,22 @@ def watch(settings: Settings, *, shadow: bool = False) -> None:
         raise UsageError("web.enabled needs an address to serve the page on. Give one with --listen, such as 8080.")
     sinks = destinations.sinks(settings, shadow=shadow, buttons=bool(destinations.app_token()))
     heartbeat = None if shadow else Heartbeat.from_environment(settings.ca_file)
-    login = in_child(partial(read_login, find_files(settings.kubeconfig_path, settings.context), settings.context))
-    run_until_signal(_start(settings, login, sinks, heartbeat))
+    run_until_signal(_start(settings, sinks, heartbeat))
 
 
-async def _start(settings: Settings, login: Login, sinks: Sinks, heartbeat: Heartbeat | None) -> None:
+async def _start(settings: Settings, sinks: Sinks, heartbeat: Heartbeat | None) -> None:
+    files = find_files(settings.kubeconfig_path, settings.context)
+    login = await in_child(partial(read_login, files, settings.context), "Reading the cluster's credentials")
     async with connect(settings.kubeconfig_path, settings.context, login=login) as connection:
         await asyncio.to_thread(sinks.check)
         if path := engines.file_of(engines.parse(settings.db)):
             reserve.adjust(path)  # On a disk that has filled meanwhile, SQLite could not open the database.
-        _migrate_in_child(settings.db)
+        await _migrate_in_child(settings.db)
         with Store.open(settings.db) as store, _lock_cluster(settings, connection, store) as locked:
             await _run(settings, connection, locked, sinks, heartbeat)
 
 
-def _migrate_in_child(url: str) -> None:
+async def _migrate_in_child(url: str) -> None:
     """Keeps Alembic out of this process. No connection may be open while it forks."""
 
     def upgrade() -> None:
@@ -105,7 +105,7 @@ def _migrate_in_child(url: str) -> None:
     with contextlib.closing(Database(url, create=True)) as database:
         is_pending = schema.pending_migration(database) is not None
     if is_pending:
-        in_child(upgrade)
+        await in_child(upgrade, "Migrating the database")
 
 
 @contextlib.contextmanager

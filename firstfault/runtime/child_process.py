@@ -1,5 +1,6 @@
 """Does start-up work in a child process, so that the libraries it loads take no memory afterwards."""
 
+import asyncio
 import multiprocessing
 import signal
 import sys
@@ -7,40 +8,77 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import TypeVar
 
+from firstfault.errors import ServiceError
+from firstfault.runtime import logs
+from ingest.cluster.errors import ClusterError
+from storage.errors import StorageError
+
 _Result = TypeVar("_Result")
+_CLEAN_UP = 2
+"""Seconds that a cancelled child gets to delete its temporary files."""
 
 
-def in_child(work: Callable[[], _Result]) -> _Result:
-    """Returns the result of `work`, which must be safe to repeat. Call it only while no other thread is busy.
+async def in_child(work: Callable[[], _Result], what: str) -> _Result:
+    """Returns the result of `work`, or raises its error. A cancellation ends the child.
 
-    If the child fails in any way, `work` runs here instead, and so raises its own error. Outside Linux it always
-    does, since forking is not safe there.
+    Call it only while no other thread is busy. Where forking fails, or is not safe as on macOS, a thread does the work.
     """
     if sys.platform != "linux":
-        return work()
+        return await asyncio.to_thread(work)
     context = multiprocessing.get_context("fork")
     receiving, sending = context.Pipe(duplex=False)
-    child = context.Process(target=_send_result, args=(work, sending))
-    try:
-        with sending:
-            child.start()
-        result: _Result = receiving.recv()
-        return result
-    except (EOFError, OSError):
-        pass
-    finally:
-        receiving.close()
-        if child.pid is not None:
+    child = context.Process(target=_send_outcome, args=(work, sending))
+    with receiving:
+        try:
+            with sending:
+                child.start()
+        except OSError:
+            return await asyncio.to_thread(work)
+        try:
+            await _readable(receiving)
+            outcome: _Result | Exception = receiving.recv()
+        except EOFError:
+            child.join()
+            raise ServiceError(f"{what} {_ending(child.exitcode or 0)}") from None
+        finally:
+            child.terminate()
+            child.join(_CLEAN_UP)
             child.kill()
             child.join()
-    return work()
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome
 
 
-def _send_result(work: Callable[[], object], sending: Connection) -> None:
-    signal.set_wakeup_fd(-1)
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, signal.SIG_DFL)
+async def _readable(pipe: Connection) -> None:
+    loop, is_readable = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(pipe, is_readable.set)
     try:
-        sending.send(work())
-    except Exception:
-        sys.exit(1)
+        await is_readable.wait()
+    finally:
+        loop.remove_reader(pipe)
+
+
+def _ending(exit_code: int) -> str:
+    return "was killed. Check the memory limit." if exit_code == -signal.SIGKILL else "did not finish."
+
+
+def _send_outcome(work: Callable[[], object], sending: Connection) -> None:
+    """Sends the result, or an error whose text holds no secret. Any other is a bug, and prints its traceback."""
+    signal.set_wakeup_fd(-1)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the parent too, which then ends the child.
+    signal.signal(signal.SIGTERM, _exit_once)
+    try:
+        outcome = work()
+    except (ClusterError, StorageError) as error:
+        outcome = error
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        logs.end_progress()
+    sending.send(outcome)
+
+
+def _exit_once(*_: object) -> None:
+    """Unwinds the work. A service manager signals the child as well as the parent, which signals it again."""
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    sys.exit(1)

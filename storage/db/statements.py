@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from sqlalchemy import Connection, Table
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.dialects import sqlite
+
+if TYPE_CHECKING:
+    from sqlalchemy.dialects import postgresql
 
 _Key = TypeVar("_Key")
-_Insert = postgresql.Insert | sqlite.Insert
-_INSERTS: dict[str, type[_Insert]] = {"postgresql": postgresql.Insert, "sqlite": sqlite.Insert}
+_Insert: TypeAlias = "postgresql.Insert | sqlite.Insert"
 
 
 def batches(keys: Sequence[_Key], size: int = 2_000) -> Iterator[Sequence[_Key]]:
@@ -19,7 +21,7 @@ def batches(keys: Sequence[_Key], size: int = 2_000) -> Iterator[Sequence[_Key]]
 
 def upsert(connection: Connection, table: Table) -> _Insert:
     """Returns an insert that accepts an ON CONFLICT clause."""
-    return _INSERTS[connection.dialect.name](table)
+    return _insert(connection.dialect.name, table)
 
 
 def put(connection: Connection, table: Table, *rows: Mapping[str, object]) -> None:
@@ -40,21 +42,29 @@ def add_missing(connection: Connection, table: Table, rows: Sequence[Mapping[str
         connection.execute(_ignoring(connection.dialect.name, table), rows)
 
 
+def _insert(dialect: str, table: Table) -> _Insert:
+    if dialect == "sqlite":
+        return sqlite.Insert(table)
+    from sqlalchemy.dialects import postgresql
+
+    return postgresql.Insert(table)
+
+
 @cache
 def _replacing(dialect: str, table: Table, columns: tuple[str, ...]) -> _Insert:
     """Builds the statement for `put` once, since that costs several times as much as running it."""
-    insert = _INSERTS[dialect](table)
+    insert = _insert(dialect, table)
     values = {name: insert.excluded[name] for name in columns if not table.c[name].primary_key}
     return insert.on_conflict_do_update(index_elements=table.primary_key, set_=values)
 
 
 @cache
 def _adding(dialect: str, table: Table) -> _Insert:
-    insert = _INSERTS[dialect](table)
+    insert = _insert(dialect, table)
     sums = {column.name: column + insert.excluded[column.name] for column in table.c if not column.primary_key}
     return insert.on_conflict_do_update(index_elements=table.primary_key, set_=sums)
 
 
 @cache
 def _ignoring(dialect: str, table: Table) -> _Insert:
-    return _INSERTS[dialect](table).on_conflict_do_nothing()
+    return _insert(dialect, table).on_conflict_do_nothing()

@@ -11,7 +11,6 @@ from tests.support.waiting import wait_until
 
 # Typer, with what it needs. Anything else, ours included, waits until a command runs.
 FOR_HELP = {"typer", "annotated_doc", "shellingham", "firstfault"}
-FOR_OPTIONS = {"pydantic", "pydantic_core", "annotated_types", "typing_extensions", "typing_inspection"}
 OURS_FOR_HELP = ("firstfault.cli", "firstfault.errors", "firstfault.runtime.logs")
 
 
@@ -35,13 +34,13 @@ def heavy_parts(*arguments):
     return {name for name in packages if not name.startswith("_")} | ours | (loaded & {"asyncio", "sqlite3", "ssl"})
 
 
-@pytest.mark.parametrize("arguments", [[], ["--help"]], ids=["bare", "--help"])
+@pytest.mark.parametrize("arguments", [[], ["--help"], ["watch", "--help"]], ids=["bare", "--help", "watch"])
 def test_help_imports_nothing_heavy(arguments):
     assert heavy_parts(*arguments) == set()
 
 
-def test_a_commands_help_adds_only_what_typer_reads_options_with():
-    assert heavy_parts("watch", "--help") - FOR_OPTIONS == set()
+def test_sqlite_does_not_load_the_dialect_of_postgresql():
+    assert "sqlalchemy.dialects.postgresql" not in loaded_by("import firstfault.roles.watch")
 
 
 def test_each_command_imports_only_the_fleets_clients_that_it_uses():
@@ -60,7 +59,7 @@ def test_a_running_watch_has_imported_nothing_of_the_features_that_it_does_not_u
     unused |= {"aiokafka", "faust", "redis", "psycopg", "jinja2", "firstfault.web", "rich.live"}
     assert "firstfault.roles.watch" in loaded
     assert loaded & unused == set()
-    # Only its children load typer's checks, the kubernetes client and Alembic. These are their compiled parts.
+    # Only its children load the kubernetes client and Alembic. These are their compiled parts.
     assert {"kubernetes", "alembic"} <= loaded
     assert [name for name in ("pydantic_core", "markupsafe") if name in mapped] == []
 

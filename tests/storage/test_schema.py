@@ -34,7 +34,7 @@ def test_migrations_and_tables_agree(connection):
         found = {index["name"]: index.get("dialect_options", {}) for index in inspector.get_indexes(table.name)}
         for index in table.indexes:
             stored = re.sub(r"[()]|::[a-z ]+", "", str(found[index.name].get(option)))
-            assert stored == str(index.dialect_kwargs.get(option))
+            assert stored == str(index.dialect_kwargs.get("sqlite_where"))
 
 
 def test_the_revision_is_the_last_migration_and_revisions_sort_by_age():
