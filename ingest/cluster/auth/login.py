@@ -68,8 +68,8 @@ class Login:
                 tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
             elif self.authority is not None:
                 tls.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # Go trusts an intermediate authority too
-                with _as_file(self.authority) as path:
-                    tls.load_verify_locations(path)
+                # A pod may have no folder to write to. Only a comment or a byte order mark is not ASCII.
+                tls.load_verify_locations(cadata=self.authority.decode("ascii", "ignore") + "\n")
             else:
                 tls.load_default_certs()
             if self.certificate is not None:

@@ -86,6 +86,7 @@ async def test_a_pod_uses_its_service_account(cluster, namespace, tmp_path, monk
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", URL(entry["server"]).host)
     monkeypatch.setenv("KUBERNETES_SERVICE_PORT", str(URL(entry["server"]).port))
     assert has_cluster()
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "read-only root"))
     async with connect(None, None) as connection:
         assert (connection.context, connection.identities) == (None, (f"server:{entry['server']}",))
         assert b"APIVersions" in await connection.get("/api", timeout=30)
