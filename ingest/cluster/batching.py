@@ -1,9 +1,12 @@
 """Lets the kernel collect a busy watch's lines, since waking for each one costs more than decoding it.
 
-A socket's low-water mark says how many bytes make it readable. A system that ignores the mark delivers at once.
+A socket's low-water mark says how many bytes make it readable. Linux from 4.18 also wakes the reader when the mark is
+lowered. Elsewhere a line might then wait for the next one, so nothing is held.
 """
 
 import asyncio
+import platform
+import re
 import socket
 from contextlib import suppress
 
@@ -16,6 +19,8 @@ class Batching:
     def __init__(self) -> None:
         self._held: set[socket.socket] = set()
         self._is_open = True
+        version = [int(number) for number in re.findall(r"\d+", platform.release())]
+        self._can_hold = platform.system() == "Linux" and version >= [4, 18]
 
     def hold(self, watch: socket.socket) -> None:
         """Leaves the next lines in the socket until they fill a batch, or until `let_through`."""
@@ -38,9 +43,9 @@ class Batching:
 
     def resume(self) -> None:
         """Allows sockets to be held, until the next `let_through`."""
-        self._is_open = False
+        self._is_open = not self._can_hold
 
 
 def _set_mark(watch: socket.socket, size: int) -> None:
-    with suppress(OSError):  # It is closed, or the system has no such option.
+    with suppress(OSError):  # It is closed.
         watch.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, size)

@@ -85,3 +85,14 @@ async def test_lines_are_held_until_they_fill_a_batch_or_a_tick_is_due():
             batching.hold(watch)
             sending.sendall(b"x" * BATCH_BYTES)
             assert is_readable(30)
+
+
+@pytest.mark.parametrize(("system", "release"), [("Linux", "4.15.0-213-generic"), ("Darwin", "24.1.0")])
+def test_nothing_is_held_where_lowering_the_mark_may_not_wake_the_reader(monkeypatch, system, release):
+    monkeypatch.setattr("platform.system", lambda: system)
+    monkeypatch.setattr("platform.release", lambda: release)
+    with socket.socket() as watch:
+        batching = Batching()
+        batching.resume()
+        batching.hold(watch)
+        assert watch.getsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT) == 1
