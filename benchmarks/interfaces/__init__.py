@@ -56,8 +56,7 @@ def answers(inputs: Inputs) -> Timings:
         wait_until(lambda: str(port) in serve.output, "serve to listen")
         yield "serve", cpu_of(serve.process.pid)
     yield from _watch(inputs)
-    if "mcp" in uses.command_names():
-        yield from _tools(inputs)
+    yield from _tools(inputs)
 
 
 def _watch(inputs: Inputs) -> Timings:
