@@ -166,8 +166,6 @@ def _security(settings: KafkaSettings) -> dict[str, Any]:
 
 def _tls(settings: KafkaSettings) -> ssl.SSLContext | None:
     if not settings.tls:
-        if settings.ca_file:
-            raise UsageError("kafka.ca_file is set, but TLS is off. Set kafka.tls: true.")
         return None
     try:
         return ssl.create_default_context(cafile=settings.ca_file and os.path.expanduser(settings.ca_file))
@@ -177,9 +175,7 @@ def _tls(settings: KafkaSettings) -> ssl.SSLContext | None:
 
 def _login(settings: KafkaSettings) -> tuple[str, str] | None:
     if settings.sasl is None:
-        if settings.username:
-            raise UsageError("kafka.username is set, but no way to log in. Set kafka.sasl, such as SCRAM-SHA-512.")
         return None
     if not settings.username or not (password := os.environ.get("FIRSTFAULT_KAFKA_PASSWORD")):
-        raise UsageError("kafka.sasl needs kafka.username, and the password in FIRSTFAULT_KAFKA_PASSWORD.")
+        raise UsageError("kafka.sasl needs the password in FIRSTFAULT_KAFKA_PASSWORD.")
     return settings.username, password

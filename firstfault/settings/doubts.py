@@ -73,7 +73,9 @@ def _values(read: Reader, settings: Settings) -> Iterator[tuple[Place, str]]:
         elif re.match("Etc/GMT[+-][1-9]", word):
             yield place, "has its sign reversed, as all Etc/GMT zones do. Give a city's zone, such as Europe/Berlin."
     for word, place in read.texts[NAMESPACE]:
-        if place.key.startswith("logs") and settings.namespaces and word not in settings.namespaces:
+        if word in NAMESPACE.never_alone:
+            yield place, "is taken as the name of one namespace. For all of them, leave the key out."
+        elif place.key.startswith("logs") and settings.namespaces and word not in settings.namespaces:
             yield place, "is not among `namespaces`, so no log is read there."
     for hours, place in read.sections:
         if isinstance(hours, QuietHours) and replace(hours, timezone=None) == QuietHours():

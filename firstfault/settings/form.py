@@ -16,6 +16,8 @@ class Form:
     pattern: str = ""
     never: str = ""
     """Each must fit the whole text, or must not."""
+    never_alone: tuple[str, ...] = ()
+    """Words that are names in a list, but would read as a keyword in its place."""
     read: Callable[[str], object] | None = None
     """Checks what no pattern can. It raises `ValueError` or returns None for a bad text."""
     names: Callable[[], Iterable[str]] = tuple

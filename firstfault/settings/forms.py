@@ -76,7 +76,7 @@ ZONE = Form("a time zone such as Europe/Berlin or UTC", names=zone_names, is_clo
 NAMESPACE = Form(
     "names of namespaces, such as [vision, nlp]. For all of them, leave it out",
     r"[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?",
-    never="all|none",
+    never_alone=("all", "none"),
 )
 _GLOB_WORDS = "names, or globs with * and ?, such as [vision, 'team-*', '!team-x']. It takes no regular expression"
 GLOB = Form(_GLOB_WORDS, NAME_GLOB, never=r"[^,]*-\.[^,]*")
@@ -158,7 +158,7 @@ FORMS: dict[str, Form] = {
     **{f"Kind.{field}": _PATH for field in ("started_by", "stopped_by", "applications")},
     "LogSignature.match": Form("a regular expression, with \\ before a plain ( or [", r"[\s\S]+", read=_compiled),
     "LogSignature.cause": NEW_CAUSE,
-    "LogSignature.explanation": Form("text"),
+    **dict.fromkeys(("LogSignature.title", "LogSignature.explanation", "Route.name"), Form("text")),
     "ExpectedDuration.kind": KIND,
     **{f"ExpectedDuration.{field}": _PYTHON_GLOB for field in ("namespace", "name")},
     "_Settings.name": SINK_NAME,
@@ -192,7 +192,7 @@ FORMS: dict[str, Form] = {
         + ", ".join(f"{{{name}}}" for name in LINK_FIELDS)
         + " and {label.NAME}. Write other braces twice",
         rf"https?://[^/{{}}\s]+(?:/(?:[^\s{{}}]|\{{\{{|\}}\}}|{_PLACEHOLDER})*)?",
-        never=r".{501,}|.*\{\{[.$].*",
+        never=r".{501,}|.*[^{]\{\{(?:\.|\$labels)[\w.]+\}\}.*",  # A Go template, as in Alertmanager.
         may_be_secret=True,
     ),
     "ReportSettings.schedule": Form(

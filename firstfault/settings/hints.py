@@ -100,6 +100,8 @@ def about_value(text: str, form: Form) -> str:
     """Returns a sentence that offers the nearest valid name, after a space, or nothing."""
     if form is ZONE and re.search(r"[+-]\d", text):
         return " An offset would not follow daylight saving."
+    if text in ("", "!") and form.fits("!*"):
+        return " To match what has none, give '!*', and for any, '*'."
     names = tuple(form.names())
     other = next((name for name in names if text.lower() in _OTHER_VALUES.get(name, "").split()), None)
     meant = (zone_meant(text) if form is ZONE else other) or nearest(text, names, 0.85 if form is ZONE else 0.72)

@@ -12,6 +12,8 @@ from notify.routing.match import Match
 from notify.routing.settings import Route
 from notify.routing.targets import in_slack
 
+_SERVICES = ("pager", "opsgenie", "victorops", "teams", "msteams", "discord", "mattermost", "telegram", "email", "sms")
+
 
 def routing_errors(read: Reader, sink_types: Iterable[str]) -> Iterator[Problem]:
     yield from _sinks(read, sink_types)
@@ -35,10 +37,12 @@ def _sinks(read: Reader, types: Iterable[str]) -> Iterator[Problem]:
     names = ["default", "owner", *sinks]
     for word, place in read.texts[DESTINATION]:
         # Any other bare word is a channel, but a slip must not turn a page into a post.
-        if word not in names and not in_slack(word) and (meant := nearest(word, [*names, *types], 0.8)):
-            advice = f"Did you mean {meant}?" if meant in names else f"Give the name of a sink with `type: {meant}`."
+        if word in names or in_slack(word):
+            continue
+        if (meant := nearest(word, [*names, *types], 0.8)) or word in _SERVICES:
+            advice = f"Did you mean {meant}?" if meant in names else "Add one under sinks, and give its name."
             yield Problem(place, f'{place.key} names no sink. {advice} For a channel of that name, write "#name".')
-            used.add(meant)
+            used.add(meant or word)
     for number, (name, place) in enumerate(read.texts[SINK_NAME]):
         if name in sinks[:number]:
             yield Problem(place, f"{place.key} is that of an earlier sink. Give each its own name.")

@@ -11,22 +11,30 @@ from msgspec import Struct
 
 from correlate.rules import ExpectedDuration
 from firstfault.settings import Settings
-from firstfault.settings.form import Form
+from firstfault.settings.form import Form, any_case
 from firstfault.settings.forms import UNITS
+from firstfault.settings.sections import KafkaSettings
 from firstfault.settings.shapes import Items, Key, Map, Names, Section, Shape, section_of
 from notify.alerts.settings import AlertmanagerSettings
 
 Schema = dict[str, Any]
 
+
+def _given(key: str, value: Schema | None = None) -> Schema:
+    return {"required": [key], "properties": {key: value or {"not": {"enum": [None, ""]}}}}
+
+
+def _both_or_neither(one: str, other: str) -> Schema:
+    return {"if": _given(one), "then": _given(other), "else": {"not": _given(other)}}
+
+
+_ON = {"not": {"const": False}, "pattern": f"^(?:{any_case('true|yes|on')})$"}
 _TOGETHER: dict[type[Struct], Schema] = {
-    ExpectedDuration: {
-        "anyOf": [
-            {"required": [key], "properties": {key: {"not": {"type": "null"}}}} for key in ("duration", "seconds")
-        ]
-    },
-    AlertmanagerSettings: {
-        "dependencies": {"username": ["password_env"], "password_env": ["username"]},
-        "not": {"required": ["username", "token_env"]},
+    ExpectedDuration: {"anyOf": [_given("duration"), _given("seconds")]},
+    AlertmanagerSettings: _both_or_neither("username", "password_env")
+    | {"not": {"allOf": [_given("username"), _given("token_env")]}},
+    KafkaSettings: {
+        "allOf": [_both_or_neither("sasl", "username"), {"if": _given("ca_file"), "then": _given("tls", _ON)}]
     },
 }
 """The keys that a section's `__post_init__` needs, or refuses, together."""
@@ -48,7 +56,9 @@ class _Writer:
             return self._shared(name, _single(shape))
         if isinstance(shape, Names):
             text = self._shared(name, _names(shape.form, takes_switch=name.endswith(".labels")))
-            return {"if": {"type": "array"}, "then": {"items": text}, "else": text}
+            words = list(shape.form.never_alone)
+            alone = {"allOf": [text, {"not": {"enum": words}}]} if words else text
+            return {"if": {"type": "array"}, "then": {"items": text}, "else": alone}
         if isinstance(shape, Items):
             return {"type": "array", "items": self.of(shape.item, name)}
         if isinstance(shape, Map):

@@ -34,6 +34,12 @@ class KafkaSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     sasl: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = None
     username: str | None = None
 
+    def __post_init__(self) -> None:
+        if self.ca_file and not self.tls:
+            raise ValueError("ca_file is set, but TLS is off. Add tls: true")
+        if bool(self.sasl) != bool(self.username):
+            raise ValueError("its login needs both username and sasl, such as SCRAM-SHA-512")
+
 
 class RedisSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     url: str | None = None

@@ -76,6 +76,8 @@ class Reader:
     def _names(self, node: Node, shape: Names, place: Place) -> Any:
         values = []
         is_list = isinstance(node, SequenceNode)
+        if node.value in shape.form.never_alone:
+            return self._refuse(place, f"{place.key} takes {shape.form.words}.")
         for number, item in enumerate(node.value if is_list else [node]):
             at = _at(item, _item(place, number) if is_list else place)
             if isinstance(item, ScalarNode) and item.tag != NULL:

@@ -39,7 +39,7 @@ class AlertmanagerSettings(_Settings, frozen=True, kw_only=True, tag="alertmanag
     labels: dict[str, str] = {}
 
     def __post_init__(self) -> None:
-        if (self.username is None) != (self.password_env is None) or None not in (self.username, self.token_env):
+        if bool(self.username) != bool(self.password_env) or (self.username and self.token_env):
             raise ValueError("its login is unclear. Give either token_env, or both username and password_env")
 
 

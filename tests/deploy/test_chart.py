@@ -233,6 +233,7 @@ def kind(group, plural):
         ({"settings": {"redis": {"url": "redis://:hunter2@redis"}}}, "url"),
         ({"env": {"SLACK_BOT_TOKEN": "xoxb-1"}}, "SLACK_BOT_TOKEN"),
         ({"caFiles": {"kafka": {"key": "ca.crt"}}}, "caFiles"),
+        ({"caFiles": {"kafka": {"configMap": "a", "key": "ca.crt"}}}, "kafka.tls"),
         (kind("", "secrets"), "never read"),
         (kind("", "configmaps"), "never read"),
         (kind("", "*"), "plural"),

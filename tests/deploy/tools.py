@@ -22,7 +22,11 @@ def secrets(*names):
 
 
 OFF = {"enabled": False}
-QUEUE = {"cluster": "prod", "kafka": {"brokers": "kafka:9092"}, "redis": {"url": "rediss://redis:6379/0"}}
+QUEUE = {
+    "cluster": "prod",
+    "kafka": {"brokers": "kafka:9092", "tls": True},
+    "redis": {"url": "rediss://redis:6379/0"},
+}
 FLEET = {
     "mode": "fleet",
     "settings": QUEUE | {"db": "postgresql://firstfault@db/firstfault?sslmode=verify-full"},

@@ -69,6 +69,12 @@ def incident(group="batch", kind="Job", namespace="vision", labels=None):
         ("slack: {channel: off}", "no switch"),
         ("slack: {channel_namespaces: {'*': 'a,!b'}}", "and no !"),
         ("namespaces: all", "takes names of namespaces"),
+        ("routes: [{match: {namespace: [a, '']}}]", r"what has none, give '!\*'"),
+        ("routes: [{to: [default, pager]}]", "names no sink"),
+        ("links: [{title: a, url: 'https://a/{{.Namespace}}'}]", "can hold only"),
+        ("kafka: {ca_file: ca.pem}", "line 1: kafka: ca_file is set, but TLS is off"),
+        ("kafka: {username: a}", "both username and sasl"),
+        ("kafka: {sasl: PLAIN}", "both username and sasl"),
         ("namespaces: ','", "takes names of namespaces"),
         ("timing:\n  waiting: 1:30", "line 2: timing.waiting takes a length of time"),
         ("timing: {waiting: 3M}", "takes a length of time"),
@@ -120,6 +126,16 @@ def test_what_would_be_misread_is_refused(read, text, complaint):
 )
 def test_values_are_read_as_their_setting_needs(read, text, key, value):
     assert attrgetter(key)(read(text)) == value
+
+
+def test_names_and_texts_that_only_look_like_slips_are_kept(read):
+    urls = ["https://logs.example/?q={{$.level=%22ERROR%22}}", "https://logs.example/?format={{{{.msg}}}}"]
+    settings = read(
+        "namespaces: [all, none]\nsignatures: [{match: a, cause: a, title: 'lacks ${TOKEN}'}]\n"
+        f"links: {[{'title': 'Logs', 'url': url} for url in urls]}"
+    )
+    assert (settings.namespaces, settings.signatures[0].title) == (("all", "none"), "lacks ${TOKEN}")
+    assert [link.url for link in settings.links] == urls
 
 
 def test_days_and_times_of_day(read):

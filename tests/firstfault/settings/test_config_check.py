@@ -129,6 +129,7 @@ def test_the_charts_values_are_checked_by_their_lines(home):
         ("cluster: prod\nroutes: [{match: {cluster: production}}]", "its cluster"),
         ("routes: [{match: {severity: warning}, escalation: {remind_after: 5m}}]", "never escalates"),
         ("timezone: Etc/GMT+2", "sign reversed"),
+        ("namespaces: [all]", "the name of one namespace"),
         ("timezone: EST", "America/New_York"),
         ("quiet_hours: [{timezone: UTC}]", "never ends"),
         ("namespaces: [a]\nlogs: {namespaces: [b]}", "no log is read"),

@@ -94,6 +94,9 @@ watch
 {{- if and (include "firstfault.hasPage" .) (not $secrets.FIRSTFAULT_WEB_TOKEN) (not ($settings.web).trusted_proxies) -}}
   {{- fail "The web page needs secrets.FIRSTFAULT_WEB_TOKEN or settings.web.trusted_proxies." -}}
 {{- end -}}
+{{- if and .Values.caFiles.kafka (not (has (toString ($settings.kafka).tls | lower) (list "true" "yes" "on"))) -}}
+  {{- fail "caFiles.kafka needs settings.kafka.tls: true." -}}
+{{- end -}}
 {{- range $settings.kinds -}}
   {{- if and (not .group) (has .plural (list "secrets" "configmaps")) -}}
     {{- fail "Secrets and ConfigMaps are never read. Take them out of settings.kinds." -}}
