@@ -87,7 +87,8 @@ def main(program: str = "firstfault") -> None:
         sys.exit(141)
     except typer.TyperException as error:
         message = getattr(error, "format_message", error.__str__)()
-        problems, status = [f"{message.removesuffix('.')}. See {program} --help."], 2
+        command = getattr(getattr(error, "ctx", None), "command_path", program)
+        problems, status = [f"{message.removesuffix('.')}. See {command} --help.".replace("?. ", "? ")], 2
     except (typer.Abort, KeyboardInterrupt):
         sys.exit(130)
     except Exception as error:

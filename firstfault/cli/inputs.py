@@ -106,7 +106,10 @@ def explain(
     if now is not None and not files:
         raise UsageError("--now needs a FILE. A live cluster is judged as it is.")
     if files and (kubeconfig or context or namespace or logs is not None):
-        raise UsageError("--kubeconfig, --context, -n and --logs are for a live cluster. Leave them out, or the FILE.")
+        raise UsageError(
+            "--kubeconfig, --context, -n and --logs are for a live cluster. Leave them out, or the FILE. "
+            "To ask about a workload, use firstfault status KIND NAME."
+        )
     settings = load(config, reach(kubeconfig, context, namespace, everywhere, logs))
     until = None if now is None else moment(now, "--now", zone=settings.zone)
     raise Exit(explain(files or [], settings, until, form=form_of(output, json), fail_on=fail_on))

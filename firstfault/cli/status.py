@@ -38,13 +38,18 @@ def status(
     ] = None,
     files: Annotated[
         list[Path] | None,
-        Option("--from", metavar="FILE", help="Read a recording, dump or paste instead. May be repeated."),
+        Option("-f", "--from", metavar="FILE", help="Read a recording, dump or paste instead. May be repeated."),
     ] = None,
     everything: Annotated[bool, Option("--all", help="List finished runs, and fold nothing.")] = False,
-    wait: Annotated[bool, Option("--wait", help="Follow it until it runs, ends or has a fault.")] = False,
+    wait: Annotated[bool, Option("-w", "--wait", help="Follow it until it runs, ends or has a fault.")] = False,
     goal: Annotated[
-        Literal["running", "complete"] | None,
-        Option("--for", help="What to wait for. [default: running]", case_sensitive=False),
+        str | None,
+        Option(
+            "--for",
+            metavar="running|complete",
+            help="What to wait for. [default: running]",
+            autocompletion=lambda: ["running", "complete"],
+        ),
     ] = None,
     timeout: Annotated[str | None, Option(metavar="TIME", help="Stop waiting after this, and exit with 4.")] = None,
     fail_on: FailOn = None,
@@ -76,6 +81,14 @@ def status(
     from firstfault.oncall.times import seconds
 
     most = None if timeout is None else seconds(timeout, "--timeout")
-    raise Exit(
-        follow(name, settings, goal or "running", timeout=most, fail_on=fail_on, everything=everything, form=form)
-    )
+    raise Exit(follow(name, settings, _goal(goal), timeout=most, fail_on=fail_on, everything=everything, form=form))
+
+
+def _goal(typed: str | None) -> Literal["running", "complete"]:
+    """Reads --for, which also takes the conditions that `kubectl wait` is given for the same purpose."""
+    word = "running" if typed is None else typed.lower().removeprefix("condition=").removesuffix("=true")
+    if word in ("running", "ready", "available"):
+        return "running"
+    if word in ("complete", "completed", "succeeded"):
+        return "complete"
+    raise UsageError("--for takes running or complete. A failure ends the wait for either.")

@@ -85,9 +85,13 @@ def test_a_kind_chooses_among_workloads_of_one_name(words):
 
 
 def test_a_kind_alone_lists_its_workloads_and_nodes_are_not_called_well():
-    assert said("status", "tfjobs", "--from", DEMO).startswith("TFJob: 1 broken")
+    assert said("status", "tfjobs", "-f", DEMO).startswith("TFJob: 1 broken")
     assert said("status", "po", "-n", "vision", "--from", DEMO).startswith("Pod: 1 broken")
     assert run("status", "nodes", "--from", DEMO, "--fail-on", "info").returncode == 1
+
+
+def test_help_and_version_are_commands_too():
+    assert (said("help", "status"), said("version")) == (said("status", "--help"), said("--version"))
 
 
 def test_why_takes_a_kind_and_a_namespace(history):
@@ -113,6 +117,12 @@ def test_why_takes_a_kind_and_a_namespace(history):
         ("status a --wait --from a.txt", "live cluster"),
         ("explain --fail-on error", "critical"),
         ("explain pytorchjob/fit", "firstfault status"),
+        ("explain fit -n nlp", "firstfault status"),
+        ("-n nlp describe job fit", "firstfault status KIND NAME"),
+        ("config validate", "config check"),
+        ("statsu", "'status'? See firstfault --help"),
+        ("status -l app=web", "See firstfault status --help"),
+        ("status a --for=delete", "running or complete"),
     ],
 )
 def test_a_mistake_says_what_to_type(words, message):
