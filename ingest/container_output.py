@@ -128,6 +128,13 @@ _KUBELETS_OPENING = _run_of(
     r"(?:PostStart|PreStop)Hook failed",
     rf'(?:Exec|HTTP) lifecycle hook \([^\n]{{0,1000}}?\) for Container "{_NAME}" in Pod "[^"\s]{{1,400}}"',
 )
+_CHECK_BEGINS = lazy(r"(?:Liveness|Readiness|Startup) probe (?:failed|warning):|(?:Exec|HTTP) lifecycle hook \(")
+
+
+def without_check_output(text: str) -> str:
+    """Removes a probe's or a hook's output from a text that ends with the kubelet's message about it."""
+    begins = _CHECK_BEGINS.search(text)
+    return text[: begins.start()] + _message("Unhealthy", text[begins.start() :], is_trusted=True) if begins else text
 
 
 class OutputFilter:

@@ -33,8 +33,10 @@ from storage.store import IncidentFilter, Store
 ListForm = Form | Literal["csv"]
 
 
-def list_incidents(settings: Settings, wanted: IncidentFilter, form: ListForm, by: str | None = None) -> None:
-    with open_queries(settings) as queries:
+def list_incidents(
+    settings: Settings, wanted: IncidentFilter, form: ListForm, by: str | None = None, *, logs: bool = True
+) -> None:
+    with open_queries(settings, logs=logs) as queries:
         _remark_on_typos(wanted, settings, queries.store)
         if by is not None:
             _print_groups(queries.groups(wanted, by), by, form, wanted.limit)
@@ -82,8 +84,8 @@ def _print_groups(every: Sequence[Group], by: str, form: ListForm, limit: int | 
         remark(f"These are {len(groups):,} of {len(every):,} groups. Give --limit 0 for all.")
 
 
-def show_incident(settings: Settings, id: str, form: Form) -> None:
-    with open_queries(settings) as queries:
+def show_incident(settings: Settings, id: str, form: Form, *, logs: bool = True) -> None:
+    with open_queries(settings, logs=logs) as queries:
         _show(queries, queries.get(id), form)
 
 

@@ -218,12 +218,10 @@ class IncidentQueries:
 
 
 @contextmanager
-def open_queries(settings: Settings) -> Iterator[IncidentQueries]:
+def open_queries(settings: Settings, *, logs: bool = True) -> Iterator[IncidentQueries]:
     """Opens the settings' database, which must exist, for the command line."""
     with Store.open(settings.db, create=False) as store:
-        yield IncidentQueries(
-            store, Presenter(links=settings.all_links, logs=settings.logs.enabled, zone=settings.zone)
-        )
+        yield IncidentQueries(store, Presenter(links=settings.all_links, logs=logs, zone=settings.zone))
 
 
 def _fits(incident: Incident, qualifiers: Sequence[str], name: str) -> bool:

@@ -19,6 +19,7 @@ from firstfault.oncall.filters import filter_of
 from firstfault.oncall.report import report_for
 from firstfault.oncall.times import moment
 from firstfault.settings import Settings
+from ingest.container_output import without_check_output
 from notify.report.render import render
 from storage.store import Store
 
@@ -40,7 +41,7 @@ class Tools:
     """Has a method for each tool, whose docstring the assistant reads."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+        self._settings, self._logs = settings, settings.logs.enabled
 
     def open_incidents(
         self, namespace: Glob = "", cluster: str = "", severity: Severity = "", limit: Limit = 20, after: After = ""
@@ -68,11 +69,12 @@ class Tools:
     ) -> None:
         """Searches stored incidents by when they opened and what they were about, or counts them with GPU-hours."""
         flags, settings = dict(locals(), q=words), self._settings
-        history.list_incidents(settings, filter_of(flags, settings.zone, settings.catalog), "json", by or None)
+        wanted = filter_of(flags, settings.zone, settings.catalog)
+        history.list_incidents(settings, wanted, "json", by or None, logs=self._logs)
 
     def incident(self, id: Annotated[str, Field(description="An id, or enough of its start.", min_length=1)]) -> None:
         """Returns one incident whole: evidence, log, commands, timeline, attempts, and earlier ones like it."""
-        history.show_incident(self._settings, id, "json")
+        history.show_incident(self._settings, id, "json", logs=self._logs)
 
     def workload_status(
         self,
@@ -93,7 +95,7 @@ class Tools:
         """Diagnoses pasted text. It reads neither the cluster nor the history, and stores nothing."""
         settings = self._settings
         until = moment(now, "now", zone=settings.zone) if now else None
-        explain.explain([text.encode(errors="replace")], settings, until, form="json", logs=settings.logs.enabled)
+        explain.explain([text.encode(errors="replace")], settings, until, form="json", logs=self._logs)
 
     def report(
         self,
@@ -127,11 +129,12 @@ def serve(settings: Settings) -> None:
     for name in vars(Tools):
         if not name.startswith("_"):
             reads = ToolAnnotations(read_only_hint=True, open_world_hint=False)
-            server.add_tool(_answering(getattr(tools, name)), annotations=reads, structured_output=False)
+            tool = _answering(getattr(tools, name), logs=settings.logs.enabled)
+            server.add_tool(tool, annotations=reads, structured_output=False)
     server.run()
 
 
-def _answering(command: Callable[_Parameters, None]) -> Callable[_Parameters, str]:
+def _answering(command: Callable[_Parameters, None], *, logs: bool) -> Callable[_Parameters, str]:
     """Returns a function that answers with what the command would print, or with its error's message."""
 
     @wraps(command)
@@ -142,6 +145,16 @@ def _answering(command: Callable[_Parameters, None]) -> Callable[_Parameters, st
         except Exception as error:
             exit_code_of(error)
             raise ToolError(str(error)) from None
-        return json.dumps(answer, ensure_ascii=False).encode(errors="replace").decode()
+        shown = answer if logs else _without_checks_output(answer)
+        return json.dumps(shown, ensure_ascii=False).encode(errors="replace").decode()
 
     return tool
+
+
+def _without_checks_output(value: Any) -> Any:
+    """Removes what probes and hooks printed. An incident's `without_logs` keeps that, as part of an Event."""
+    if isinstance(value, dict):
+        return {name: _without_checks_output(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_without_checks_output, value))
+    return without_check_output(value) if isinstance(value, str) else value

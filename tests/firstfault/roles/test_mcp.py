@@ -110,6 +110,24 @@ async def test_with_no_logs_no_tool_quotes_a_container(db):
         assert [line for line in (*lines, WRITTEN) if json.dumps(line)[1:-1] in said] == []
 
 
+async def test_with_no_logs_a_probes_output_is_left_out_and_the_kubelets_words_stay():
+    table = "LAST SEEN   TYPE      REASON      OBJECT    MESSAGE\n"
+    table += f"5s          Warning   Unhealthy   pod/api   Readiness probe failed: {WRITTEN}\n"
+    table += (
+        "5s          Warning   Unhealthy   pod/web   Readiness probe failed: HTTP probe failed with statuscode: 503\n"
+    )
+    assert WRITTEN in json.dumps(printed("explain", "-", input=table))
+    async with assistant("--no-logs") as tools:
+        said = json.dumps(await tools.ask("explain", text=table))
+    assert (WRITTEN in said, "statuscode: 503" in said) == (False, True)
+
+
+def test_turning_logs_off_hides_nothing_that_is_stored_from_the_command_line(db, home):
+    before = printed("incidents", "--state", "open", "--db", db)
+    (home / "firstfault.yaml").write_text("logs: {enabled: false}")
+    assert printed("incidents", "--state", "open", "--db", db) == before
+
+
 async def test_the_live_cluster_says_why_a_workload_is_not_running(cluster):
     namespace = cluster.namespace()
     spec = {"restartPolicy": "Never", "nodeName": "nowhere", "containers": [{"name": "main", "image": "a:1"}]}
