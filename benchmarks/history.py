@@ -23,7 +23,7 @@ from benchmarks.year import BURST_NODE, DAY, END, START
 from firstfault.oncall.queries import IncidentQueries
 from firstfault.oncall.report import report_for
 from firstfault.settings import Settings
-from notify.report.render import render
+from notify.report.forms.render import render
 from storage.store import IncidentFilter, Store
 from tests.support.postgres import postgres_server
 

@@ -18,10 +18,10 @@ from storage.coordination.watch_lock import WatchLock
 from storage.db.database import Database
 from storage.db.statements import add_missing
 from storage.errors import Ambiguous, NotFound
-from storage.history import coverage, grouping, search
+from storage.history import coverage, earlier, grouping, search
+from storage.history.filter import IncidentFilter
 from storage.history.grouping import Group
 from storage.history.reindex import Reindexer
-from storage.history.search import IncidentFilter
 from storage.incidents import documents, handling, timeline
 from storage.incidents.actions import Action, ActionKind, ActiveActions
 from storage.incidents.silences import Silences
@@ -214,7 +214,7 @@ class Store:
 
     def similar(self, incident: Incident, most: int) -> list[Incident]:
         with self.database.read() as connection:
-            return list(map(documents.from_document, search.similar(connection, incident, most)))
+            return list(map(documents.from_document, earlier.similar(connection, incident, most)))
 
     def open_counts(self, cluster: str, by: str = "cause") -> dict[tuple[str, str], int]:
         """Counts the open top-level incidents by that column and by severity."""
@@ -251,7 +251,7 @@ class Store:
 
     def recurrence(self, incident: Incident) -> int:
         with self.database.read() as connection:
-            return search.recurrence(connection, incident)
+            return earlier.recurrence(connection, incident)
 
     def timeline(self, id: str) -> list[TimelineEntry]:
         with self.database.read() as connection:

@@ -29,8 +29,8 @@ from firstfault.oncall.filters import (
 )
 from firstfault.oncall.report import report_for
 from notify import wording
-from notify.report import sentences
-from notify.report.slack import summary
+from notify.report.forms import sentences
+from notify.report.forms.slack import summary
 from notify.slack.render import answers, details
 from storage.incidents.actions import ActionKind
 

@@ -22,8 +22,8 @@ from ingest.kinds import Catalog
 from notify import times
 from notify.routing.match import allows, listed
 from storage.history.coverage import Coverage
+from storage.history.filter import Values
 from storage.history.grouping import GROUPINGS
-from storage.history.search import Values
 from storage.store import IncidentFilter, Store
 
 FILTERS = (

@@ -14,9 +14,9 @@ from firstfault.settings import Settings
 from notify import times
 from notify.report import build
 from notify.report.figures.evidence import Evidence
+from notify.report.forms.render import Form, render
 from notify.report.model import Report, Scope
 from notify.report.period import Period, between, week_named
-from notify.report.render import Form, render
 from storage.store import Store
 
 _SUFFIXES = {".md": "markdown", ".markdown": "markdown", ".html": "html", ".htm": "html"}

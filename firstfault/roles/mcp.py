@@ -20,7 +20,7 @@ from firstfault.oncall.report import report_for
 from firstfault.oncall.times import moment
 from firstfault.settings import Settings
 from ingest.container_output import without_check_output
-from notify.report.render import render
+from notify.report.forms.render import render
 from storage.store import Store
 
 _Parameters = ParamSpec("_Parameters")

@@ -16,9 +16,9 @@ from firstfault.settings import Settings
 from notify.delivery.post_once import post_once
 from notify.errors import NotifyError, RateLimited
 from notify.report import build
+from notify.report.forms.slack import summary
 from notify.report.model import Scope
 from notify.report.period import latest_due
-from notify.report.slack import summary
 from notify.sink import Publisher
 from notify.sinks import Sinks
 from notify.slack.render.answers import said

@@ -4,7 +4,7 @@ from aiohttp import web
 
 from firstfault.oncall import exports
 from firstfault.web.request import HISTORY, MATCHING, REPORT, Download, PageRequest
-from notify.report.render import render
+from notify.report.forms.render import render
 
 
 def incidents(visit: PageRequest) -> web.Response:

@@ -12,7 +12,7 @@ from correlate.text import count
 from firstfault.web.request import PageRequest
 from ingest.signals import Ref
 from notify import wording
-from notify.report.html import STYLE
+from notify.report.forms.html import STYLE
 from notify.templating import templates_of
 
 _TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}

@@ -14,13 +14,13 @@ from firstfault.oncall.report import zone_of
 from firstfault.oncall.times import moment
 from firstfault.web.rendering import page
 from firstfault.web.request import FIGURE, REPORT, Download, PageRequest, error_text, limit_of
-from notify.report import sentences
 from notify.report.figures import Figure, file_stem, report_query
 from notify.report.figures.evidence import Behind
-from notify.report.html import fragment
+from notify.report.forms import sentences
+from notify.report.forms.html import fragment
+from notify.report.forms.render import render
 from notify.report.model import Report
 from notify.report.period import Period, week_named
-from notify.report.render import render
 from storage.history.coverage import Coverage
 from storage.store import IncidentFilter
 

@@ -6,7 +6,7 @@ from sqlalchemy import BigInteger, Connection, case, cast, func, select
 
 from storage.attempts import cost
 from storage.history import search
-from storage.history.search import IncidentFilter
+from storage.history.filter import IncidentFilter
 from storage.tables import incidents, parts
 
 QUARTER_HOUR = 900

@@ -5,7 +5,6 @@ to use a particular index, and `benchmarks/history.py` times them.
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlalchemy import (
@@ -16,7 +15,6 @@ from sqlalchemy import (
     Select,
     Text,
     and_,
-    bindparam,
     case,
     cast,
     column,
@@ -30,15 +28,14 @@ from sqlalchemy import (
     tuple_,
 )
 
-from correlate.incident import Incident
 from storage.db.statements import batches
 from storage.errors import NotFound
 from storage.history import index
+from storage.history.filter import IncidentFilter
 from storage.history.globs import as_regex, holds, is_glob, like, longest_literal
 from storage.incidents import documents
-from storage.tables import SUBJECT_COLUMNS, handling, incidents, messages, parts, recipients, search
+from storage.tables import handling, incidents, messages, parts, recipients, search
 
-_WEEK = 7 * 86400
 _EQUAL = ("cluster", "namespace", "kind", "pattern", "cause", "severity", "fixer")
 _OF_SUBJECT = ("namespace", "kind")
 _ROLES = {"name": "part", "node": "node", "image": "image"}
@@ -48,67 +45,6 @@ _MONTH = 32 * 86400
 _FOR_A_PAGE = {"jit": "off", "plan_cache_mode": "force_custom_plan"}
 _ORDER = (incidents.c.opened_at, incidents.c.number)
 _fts = table("search_words", column("rowid"), column("search_words"))
-# Of the subject's columns, only the name's index is selective.
-_EARLIER = (
-    *((incidents.c[name] if name == "name" else incidents.c[name] + "") == bindparam(name) for name in SUBJECT_COLUMNS),
-    incidents.c.opened_at < bindparam("opened_at"),
-)
-_RECURRENCES = select(func.count()).where(
-    *_EARLIER,
-    (incidents.c.cause == bindparam("cause")) | (incidents.c.pattern == bindparam("pattern")),
-    incidents.c.opened_at > bindparam("since"),
-)
-
-
-Values = str | tuple[str, ...] | None
-"""One value, or several of which one must match."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class IncidentFilter:
-    """Selects the incidents that match every given field. `namespace`, `name`, `node` and `image` may be globs."""
-
-    cluster: Values = None
-    namespace: Values = None
-    kind: Values = None
-    name: Values = None
-    """Of the subject, or of any part or victim. With it, `namespace` and `kind` can be theirs too."""
-    victims: bool = False
-    """Whether `namespace` also finds a shared fault by the namespaces of its victims."""
-    node: Values = None
-    image: Values = None
-    pattern: Values = None
-    cause: Values = None
-    severity: Values = None
-    fixer: Values = None
-    state: str | None = None
-    """`open` or `resolved`."""
-    text: str | None = None
-    """Words, all of which must occur."""
-    logs: bool = True
-    """Whether a word counts where only a container's output has it."""
-    since: float | None = None
-    """Opened at this time or later."""
-    until: float | None = None
-    """Opened before this time."""
-    absorbed: bool = False
-    """With `state="open"` or `resolved_since`, also finds those that a larger fault has absorbed."""
-    resolved_since: float | None = None
-    wrong: bool = False
-    """Only those whose diagnosis someone has marked wrong."""
-    involving: str | None = None
-    """The exact name of the subject or of a part of it. It finds absorbed incidents too."""
-    ids: tuple[str, ...] | None = None
-    """These find absorbed incidents too."""
-    groups: tuple[tuple[str, str], ...] = ()
-    """Each is a field and a value, and keeps exactly what grouping by that field counts under that value."""
-    within: tuple[str, ...] | None = None
-    """Globs for the namespaces that the reader may see."""
-    recipients: tuple[str, ...] | None = None
-    """Slack addresses, to one of which it must be routed."""
-    after: str | None = None
-    """The id of the last incident on the page before."""
-    limit: int | None = None
 
 
 def page(connection: Connection, wanted: IncidentFilter) -> list[str]:
@@ -152,25 +88,6 @@ def is_routed_to(addresses: Collection[str], id: ColumnElement[str | None] = inc
     posted = select(messages.c.topic).where(messages.c.topic == id)
     routed, posted = routed.where(recipients.c.address.in_(addresses)), posted.where(messages.c.channel.in_(addresses))
     return routed.exists() | posted.exists()
-
-
-def recurrence(connection: Connection, incident: Incident) -> int:
-    """Counts how often the subject has had this fault in the seven days up to this one, which is included."""
-    alike = {"cause": incident.cause, "pattern": incident.pattern, "since": incident.opened_at - _WEEK}
-    return 1 + (connection.scalar(_RECURRENCES, _before(incident) | alike) or 0)
-
-
-def similar(connection: Connection, incident: Incident, most: int) -> list[str]:
-    """Returns the subject's earlier incidents, and then those with the same cause in its namespace."""
-    own = select(incidents.c.document).where(*_EARLIER).order_by(incidents.c.opened_at.desc()).limit(most)
-    place = IncidentFilter(cluster=incident.cluster, namespace=incident.subject.namespace, until=incident.opened_at)
-    near = page(connection, replace(place, cause=incident.cause, limit=most))
-    return list(dict.fromkeys([*connection.scalars(own, _before(incident)), *near]))[:most]
-
-
-def _before(incident: Incident) -> dict[str, Any]:
-    """Returns the values for `_EARLIER`."""
-    return {**documents.subject_columns(incident), "opened_at": incident.opened_at}
 
 
 def _documents(connection: Connection, numbers: list[int]) -> list[str]:

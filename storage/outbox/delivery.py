@@ -14,7 +14,7 @@ from correlate.incident import Incident, Severity
 from storage import tables
 from storage.db.database import Database
 from storage.db.statements import put
-from storage.history import search
+from storage.history import earlier
 from storage.incidents import documents, handling
 from storage.incidents.actions import ActiveActions
 from storage.outbox import delivery_log, queueing
@@ -161,7 +161,7 @@ class Outbox:
                 held = select(followups.c.incident).where(followups.c.hold != "", followups.c.incident.in_(theirs))
                 return Topic(name, entries, members, message, digest, held=frozenset(connection.scalars(held)))
             incident = members[0].incident
-            state, times = routing_states_of(connection, [name])[name], search.recurrence(connection, incident)
+            state, times = routing_states_of(connection, [name])[name], earlier.recurrence(connection, incident)
             return Topic(name, entries, members, message, None, state, self._parent(connection, incident), times)
 
     def channel_of(self, destination: str) -> str | None:

@@ -13,7 +13,7 @@ from ingest.kafka import batches
 from ingest.kinds import BUILT_IN
 from ingest.signals import Listed, Scope, Tick
 from notify.delivery.service import DeliveryService
-from notify.report.render import render
+from notify.report.forms.render import render
 from tests.support.clock import VirtualClock
 from tests.support.fake_pagerduty import FakePagerDuty
 from tests.support.fake_slack import FakeSlack

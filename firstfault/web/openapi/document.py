@@ -12,7 +12,7 @@ from firstfault.web.moments import Moment
 from firstfault.web.openapi.answers import Error
 from firstfault.web.openapi.operations import MEANINGS, OPERATIONS, SCHEMAS, Operation
 from firstfault.web.request import PageRequest
-from notify.report.render import TIMES
+from notify.report.forms.render import TIMES
 
 _Json = dict[str, Any]
 _TIME = {"type": "string", "format": "date-time"}

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from notify.report import tables
 from notify.report.cost import Cost
 from notify.report.figures import REST, Figure, of_day, placed
+from notify.report.forms import tables
 from notify.report.history import Counted, History
 from notify.report.model import Report
 from notify.report.subjects import by_node, by_workload, subject

@@ -11,7 +11,7 @@ from firstfault.pipeline.stored import resume
 from firstfault.settings import Settings
 from ingest.files.source import Playback
 from ingest.signals import Gone, LostSight, Progress, Scope, Tick
-from notify.report import sentences, tables
+from notify.report.forms import sentences, tables
 from storage.attempts import cost
 from storage.commit import Commit
 from storage.store import IncidentFilter, Store

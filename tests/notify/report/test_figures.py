@@ -3,7 +3,7 @@ from msgspec.structs import asdict, astuple
 
 from firstfault.errors import UsageError
 from notify.delivery.service import DeliveryService
-from notify.report import sentences
+from notify.report.forms import sentences
 from notify.report.model import Durations
 from storage.commit import EventCount
 from tests.support.incidents import opened

@@ -6,9 +6,9 @@ import pytest
 from markdown_it import MarkdownIt
 from slack_sdk import WebClient
 
-from notify.report import html
-from notify.report.render import render
-from notify.report.slack import summary
+from notify.report.forms import html
+from notify.report.forms.render import render
+from notify.report.forms.slack import summary
 from storage.store import Store
 from tests.support.program import run
 from tests.support.weeks import Weeks

@@ -4,7 +4,7 @@ import pytest
 
 from correlate.incident import Ref
 from firstfault.errors import UsageError
-from notify.report.render import render
+from notify.report.forms.render import render
 from storage.incidents.retention import prune
 from tests.support.weeks import Weeks, at
 

@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import astuple
 
-from notify.report import sentences, tables
+from notify.report.forms import sentences, tables
 from storage.store import Store
 from tests.support.weeks import Weeks, at
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from msgspec.structs import astuple
 
 from correlate.text import count
-from notify.report import sentences
 from notify.report.figures import REST, Figure, placed
+from notify.report.forms import sentences
 from notify.report.model import Day, Report, Share, Totals
 from notify.wording import duration, one_line
 

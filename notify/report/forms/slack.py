@@ -2,8 +2,8 @@
 
 from urllib.parse import urlencode
 
-from notify.report import sentences
 from notify.report.figures import report_query
+from notify.report.forms import sentences
 from notify.report.model import Report
 from notify.slack.render.blocks import Payload, bullets, clip, inert, line, link, rich, small_print, text
 

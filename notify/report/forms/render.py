@@ -9,7 +9,7 @@ from typing import Any, Literal
 from msgspec import to_builtins
 
 from correlate.incident import rfc3339
-from notify.report import sentences, tables
+from notify.report.forms import sentences, tables
 from notify.report.model import Report
 from notify.terminal.columns import aligned, padded
 from notify.wording import one_line
@@ -26,7 +26,7 @@ _TRIGGER = re.compile(r"[@#](?!sha256:)(?=\w)|:(?=//|[a-z_]+:)|www(?=\.)", re.IG
 def render(report: Report, form: Form, *, web_url: str | None = None) -> str:
     """Renders the report. With `web_url`, the HTML links to the pages there."""
     if form == "html":
-        from notify.report.html import page
+        from notify.report.forms.html import page
 
         return page(report, web_url)
     if form == "json":

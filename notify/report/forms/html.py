@@ -6,19 +6,19 @@ from importlib import resources
 from urllib.parse import quote, urlencode
 from zoneinfo import ZoneInfo
 
-from notify.report import sentences, tables
 from notify.report.figures import Figure, figure_query, of_day
+from notify.report.forms import sentences, tables
 from notify.report.model import Report, Totals
 from notify.templating import templates_of
 from notify.wording import moment, one_line
 
-STYLE = (resources.files("notify.report") / "templates/report.css").read_text(encoding="utf-8")
+STYLE = (resources.files("notify.report.forms") / "templates/report.css").read_text(encoding="utf-8")
 
 _BASE, _TALLEST = 170, 148
 _LABELS = 7
 _Values = dict[str, object]
 
-_templates = templates_of("notify.report")
+_templates = templates_of("notify.report.forms")
 _templates.filters["one_line"] = one_line
 
 

@@ -1,0 +1,1 @@
+"""Writes a report as text, Markdown, HTML, JSON or a Slack message."""
