@@ -106,3 +106,5 @@ class Alert:
     """An id that is the same for a retry, and different for each later change."""
     at: float
     """The present time."""
+    gpu_hours: float = 0
+    """What the incident has cost so far, as the history shows it."""

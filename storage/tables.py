@@ -347,6 +347,7 @@ attempts = Table(
     _text("run"),
     _text("family"),
     # For a job's pod that ran with GPUs: succeeded, failed or stopped. One that was stopped with its job has the job's.
+    # See also storage.attempts.cost.GIVEN_UP.
     _text("result"),
     Column("document", Text, nullable=False),
     Column("diagnosis", Text),

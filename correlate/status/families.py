@@ -1,21 +1,26 @@
 """Groups a cluster's top-level workloads by ML family."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from math import inf
 
+from correlate.detect.node.gpu_stack import gpus_of
 from correlate.state.cluster import ClusterState
 from correlate.status.model import HEALTHS, Family, WorkloadHealth
-from correlate.status.report import HealthReport
+from correlate.status.report import QUEUE_LABELS, HealthReport
 from ingest.kinds import Catalog
-from ingest.signals import ANY, LostSight, Ref, Scope
+from ingest.signals import ANY, LostSight, Pod, Ref, Scope, Workload
 
 _ORDER = ("notebooks", "pipelines", "katib", "training", "serving", "spark", "ray")
+OTHER = "other"
+"""Stands for the family of a workload that has none, but asks for GPUs or names a queue."""
 
 
 class Membership:
     """Finds the top-level ML workloads, each in the family of the topmost ML kind in it, one object at a time."""
 
-    def __init__(self) -> None:
-        self._best: dict[Ref, tuple[int, str]] = {}
+    def __init__(self, *, others: bool = False) -> None:
+        self._best: dict[Ref, tuple[float, str]] = {}
+        self._others = others
 
     def add(self, report: HealthReport, ref: Ref) -> None:
         chain = report.chain(ref)
@@ -23,6 +28,8 @@ class Membership:
             if family := family_of(report.view.catalog, owner):
                 self._best[chain[-1]] = min((depth, family), self._best.get(chain[-1], (depth, family)))
                 return
+        if self._others and _competes(report.view.objects.live.get(ref)):
+            self._best.setdefault(chain[-1], (inf, OTHER))
 
     def members(self) -> list[tuple[Ref, str]]:
         return [(ref, family) for ref, (_, family) in self._best.items()]
@@ -77,6 +84,13 @@ def known(view: ClusterState) -> list[Ref]:
     """Returns every object that was seen, and those whose fault is known only from Events."""
     objects = view.objects.live
     return [*objects, *(ref for ref in view.findings.by_object if ref not in objects and not view.is_gone(ref))]
+
+
+def _competes(obj: object) -> bool:
+    """Says whether it asks for GPUs or names a queue."""
+    if type(obj) is Pod and gpus_of(obj):
+        return True
+    return isinstance(obj, Pod | Workload) and any(label in obj.labels for label in QUEUE_LABELS)
 
 
 def _rank(family: Family) -> tuple[bool, bool, int, str]:

@@ -33,7 +33,7 @@ _HEALTH: dict[Judgement, Health] = {
 """The public name of each judgement."""
 _OF_NO_PODS = ("controller", "unseen", "scaled-to-zero", "idle")
 """These only say that there is no pod, which a fault explains better."""
-_QUEUE_LABELS = (workloads.QUEUE_LABEL, "volcano.sh/queue-name")
+QUEUE_LABELS = (workloads.QUEUE_LABEL, "volcano.sh/queue-name")
 _ALL_IS_WELL = ("running", "ready", "available")
 
 
@@ -168,7 +168,7 @@ class HealthReport:
 def _queue(view: ClusterState, ref: Ref) -> str:
     """Returns the queue that the workload's labels name, or else those of its first pod."""
     objects = (view.objects.live.get(ref), next(view.objects.pods_of(ref), None))
-    return next((obj.labels[label] for obj in objects if obj for label in _QUEUE_LABELS if label in obj.labels), "")
+    return next((obj.labels[label] for obj in objects if obj for label in QUEUE_LABELS if label in obj.labels), "")
 
 
 def _usage(pods: Iterable[Pod]) -> Usage:

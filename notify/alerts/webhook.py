@@ -72,7 +72,7 @@ def _body(alert: Alert) -> dict[str, Any]:
         "timestamp": rfc3339(alert.at),
         "state": alert.state,
         "previous": alert.previous._asdict() if alert.previous else None,
-        "incident": as_json(incident, alert.at) | view.handling.as_json(),
+        "incident": as_json(incident, alert.at) | {"gpu_hours": round(alert.gpu_hours, 3)} | view.handling.as_json(),
         "links": [link._asdict() for link in view.links],
         "recurrence": view.recurrence,
         "notice": view.notice,

@@ -42,7 +42,8 @@ class AlertDispatcher(Dispatcher):
         active = message.identities
         own = (identity,) if alert.state != "resolved" and (identity := self.sink.identity(alert, active)) else ()
         self.outbox.save(replace(message, fingerprint="", identities=tuple(sorted({*active, *own}))))
-        self.sink.send_replacing(replace(alert, event=f"{message.marker}-{message.covers}-{fingerprint}"), active)
+        event, lost = f"{message.marker}-{message.covers}-{fingerprint}", self.outbox.gpu_hours(topic.name)
+        self.sink.send_replacing(replace(alert, event=event, gpu_hours=lost), active)
         told = LastSent(alert.state, alert.view.incident.severity)
         message = replace(message, address=MessageRef(), fingerprint=fingerprint, identities=own)
         message = replace(message, told=told.state, told_severity=told.severity)

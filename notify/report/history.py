@@ -9,6 +9,7 @@ from typing import NamedTuple
 from notify.report.coverage import Span, WatchedTime, length
 from notify.report.model import Durations, Scope, Totals
 from notify.report.period import Period
+from storage.attempts.cost import Loss
 from storage.history.report_queries import ReportQueries, Row, Sent
 from storage.incidents.actions import MUTED_AFTER_RESOLVE
 
@@ -64,11 +65,15 @@ class History:
         }
         # What a node has cost a namespace is that namespace's business, though the node's incident is not.
         private = {id for id in hidden if everything[id].namespace and everything[id].fixer != "platform"}
-        self.losses = [
-            loss
-            for loss in read.losses(period.previous_start, period.end)
-            if self.has(loss.cluster, loss.namespace) and loss.incident not in private
-        ]
+
+        def is_shown(loss: Loss) -> bool:
+            if self.has(loss.cluster, loss.namespace) and loss.incident not in private:
+                return True
+            # Whoever sees an incident sees all that it has cost, as in the history.
+            is_asked_for = bool(hidden) and scope.has(loss.cluster, loss.namespace)
+            return is_asked_for and any(row.id in visible for row in self.chain(loss.incident))
+
+        self.losses = list(filter(is_shown, read.losses(period.previous_start, period.end)))
 
     def closing(self, row: Row) -> tuple[float | None, str | None]:
         """Returns when and how the incident closed, counting a manual resolve."""

@@ -23,6 +23,9 @@ from storage.incidents import documents
 from storage.tables import attempt_sums, attempts, clusters, gpu_losses, incidents
 
 Sort = Literal["failed", "held", "idle"]
+GIVEN_UP = "given-up"
+"""The `result` of an attempt that hung on a dead node. It failed at the time of its loss, which is after its end."""
+OWN_LOSS = (gpu_losses.c.cluster == attempts.c.cluster) & (gpu_losses.c.key == attempts.c.key)
 
 _WATERMARK = select(clusters.c.watched_until).where(clusters.c.name == gpu_losses.c.cluster).correlate(gpu_losses)
 _END = func.coalesce(gpu_losses.c.ended, _WATERMARK.scalar_subquery(), gpu_losses.c.started)
@@ -102,13 +105,19 @@ def results(among: Collection[str], start: float, end: float) -> CompoundSelect[
     queries = [
         select(*table.c["cluster", "namespace", "result"], func.sum(seconds) / 3600)
         .where(table.c.cluster.in_(list(among)), at >= start, at < end, text(f"{table.name}.result <> ''"))
+        .where(table.c.result != GIVEN_UP)
         .group_by(*table.c["namespace", "result", "cluster"])
         for table, at, seconds in (
             (attempts, attempts.c.ended, ran),
             (attempt_sums, attempt_sums.c.at, attempt_sums.c.gpu_seconds),
         )
     ]
-    return union_all(*queries)
+    given_up = select(ran).where(OWN_LOSS, attempts.c.result == GIVEN_UP).scalar_subquery()
+    place, at = gpu_losses.c["cluster", "namespace"], gpu_losses.c.ended
+    late = select(*place, gpu_losses.c.sort, func.coalesce(func.sum(given_up), 0.0) / 3600)
+    # With the + "", the index on the end is used.
+    late = late.where((gpu_losses.c.cluster + "").in_(list(among)), at >= start, at < end)
+    return union_all(*queries, late.where(gpu_losses.c.sort == "failed").group_by(*place, gpu_losses.c.sort))
 
 
 def lost_by_namespace(database: Database, cluster: str, since: float = 0.0) -> dict[tuple[str, str], float]:

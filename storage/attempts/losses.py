@@ -13,6 +13,7 @@ from sqlalchemy import Connection, Row, Select, Table, bindparam, delete, select
 
 from correlate.attempt import Attempt, Hold
 from correlate.incident import Change, Incident, Ref
+from storage.attempts.cost import GIVEN_UP
 from storage.db.statements import batches, put
 from storage.incidents import documents
 from storage.tables import aliases, attempts, clusters, gpu_losses, incidents
@@ -101,14 +102,13 @@ def _write_failures(connection: Connection, cluster: str, ended: Sequence[Attemp
         result, cause = (
             _follows(run, ends[workload], last_hold) if run.outcome == "stopped" else (run.result, run.cause)
         )
-        if result != run.result:
-            settled.append({"of": cluster, "row": run.key, "result": result})
         seconds = run.ended - run.started - sum(_overlap(hold, run) for hold in held)
         old = known.get(run.key)
-        if result == "failed" and seconds > 0:
+        if result in ("failed", GIVEN_UP) and seconds > 0:
             at = run.ended
             if run.outcome == "lost" and held:  # It had failed only once it was given up, since a node may come back.
                 at = old.ended if old else max(at, *(hold.ended or _watermark(connection, cluster) for hold in held))
+                result = GIVEN_UP
             failed.append(
                 {name: getattr(run, name) for name in (*_WORKLOAD, "key", "family", "node")}
                 | {"cluster": cluster, "pod": "", "sort": "failed", "cause": cause, "started": at, "ended": at}
@@ -117,6 +117,8 @@ def _write_failures(connection: Connection, cluster: str, ended: Sequence[Attemp
             )
         elif old:
             dropped.append(run.key)
+        if result != run.result:
+            settled.append({"of": cluster, "row": run.key, "result": result})
     if settled:
         connection.execute(_SETTLE, settled)
     for some in batches(dropped):

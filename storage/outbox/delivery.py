@@ -12,6 +12,7 @@ from sqlalchemy import Connection, and_, bindparam, case, delete, func, select, 
 
 from correlate.incident import Incident, Severity
 from storage import tables
+from storage.attempts import cost
 from storage.db.database import Database
 from storage.db.statements import put
 from storage.history import earlier
@@ -35,6 +36,7 @@ _TOPIC, _TARGET = bindparam("of_topic", type_=outbox.c.topic.type), bindparam("o
 _ENTRIES = queueing.ENTRY.filter_by(topic=_TOPIC, target=_TARGET)
 _DIGEST = select(digests.c.kind).filter_by(topic=_TOPIC, target=_TARGET)
 _MESSAGE = select(messages).filter_by(topic=_TOPIC, sink=_TARGET)
+_COST = select(cost.of_incident()).where(incidents.c.id == bindparam("id"))
 _LISTED = select(placements.c.incident).filter_by(digest=_TOPIC, target=_TARGET)
 _MEMBERS = (
     select(placements, incidents.c.document, tables.handling.c.document.label("actions"))
@@ -163,6 +165,10 @@ class Outbox:
             incident = members[0].incident
             state, times = routing_states_of(connection, [name])[name], earlier.recurrence(connection, incident)
             return Topic(name, entries, members, message, None, state, self._parent(connection, incident), times)
+
+    def gpu_hours(self, incident: str) -> float:
+        with self._database.read() as connection:
+            return connection.scalar(_COST, {"id": incident}) or 0.0
 
     def channel_of(self, destination: str) -> str | None:
         """Returns the id that the sink gave for this destination when it last posted there."""

@@ -54,7 +54,7 @@ MEANINGS = {
     "figure": "The figure, as in the report's links.",
     "value": "The figure's row, such as a cause.",
     "previous": "Takes the figure of the period before.",
-    "family": "ML families, separated by commas.",
+    "family": "ML families, separated by commas. `other` has the rest that ask for GPUs or name a queue.",
     "all": "Lists finished runs too.",
 }
 SCHEMAS: dict[str, dict[str, Any]] = {

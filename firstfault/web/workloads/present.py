@@ -11,8 +11,8 @@ from ingest.signals import Ref
 
 
 def every(read: Read, cluster: str) -> ClusterWorkloads | None:
-    """Returns the ML workloads, or None if the correlator cannot be read."""
-    membership, workloads = Membership(), list[WorkloadHealth]()
+    """Returns the workloads with an ML family, GPUs or a queue, or None if the correlator cannot be read."""
+    membership, workloads = Membership(others=True), list[WorkloadHealth]()
 
     def judge(report: HealthReport, member: tuple[Ref, str]) -> None:
         if not report.view.is_gone(member[0]):  # It may have been deleted since an earlier turn.

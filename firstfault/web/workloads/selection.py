@@ -7,7 +7,7 @@ from typing import NamedTuple
 from aiohttp import web
 
 from correlate.spellings import spells
-from correlate.status.families import grouped
+from correlate.status.families import OTHER, grouped
 from correlate.status.model import HEALTHS, Health, Usage, WorkloadHealth, total
 from firstfault.errors import UsageError
 from firstfault.oncall.filters import is_set
@@ -47,7 +47,7 @@ class Selection(NamedTuple):
 
 def selected(visit: PageRequest, query: Mapping[str, str]) -> Selection:
     """Returns a page of each family. Its figures cover every workload that matches."""
-    names = sorted({kind.family for kind in visit.settings.catalog if kind.family and kind.role != "part"})
+    names = sorted({OTHER, *(kind.family for kind in visit.settings.catalog if kind.family and kind.role != "part")})
     families, healths = _choices(query, "family", names), _choices(query, "health", list(HEALTHS))
     namespaces, words = set(filter(None, query.get("namespace", "").split(","))), query.get("q", "").lower().split()
     page, everything = window(query, _OF_ONE if families else _OF_EACH), is_set(query.get("all"))

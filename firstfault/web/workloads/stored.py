@@ -7,7 +7,7 @@ from correlate.attempt import Attempt, Outcome
 from correlate.causes import cause_named, worded_cause
 from correlate.health.model import Reason, State
 from correlate.incident import Incident, Part
-from correlate.status.families import family_of
+from correlate.status.families import OTHER, family_of
 from correlate.status.model import Branch, Health, Usage, WorkloadHealth
 from firstfault.commands.status.attempts import ENDINGS, ending
 from firstfault.commands.status.views import Detail
@@ -36,7 +36,7 @@ class _Known(NamedTuple):
 
 
 def every(queries: IncidentQueries, settings: Settings, cluster: str, as_of: float) -> ClusterWorkloads:
-    """Returns the ML workloads that have an open incident, or one of the cluster's latest attempts."""
+    """Returns the ML or GPU workloads that have an open incident, or one of the cluster's latest attempts."""
     attempts, incidents = dict[Ref, list[Attempt]](), dict[Ref, list[Incident]]()
     for attempt in latest_attempts(queries.store.database, cluster, _MOST_READ):
         attempts.setdefault(attempt.workload, []).append(attempt)
@@ -95,9 +95,10 @@ def _health(ref: Ref, known: _Known, settings: Settings, as_of: float) -> Worklo
         reasons = (Reason("unseen", ref, text, last.end if last else None),)
     is_over = health in ("finished", "stopped") or last is None or last.end < as_of - _LATELY
     named = (incident.family for incident in known.incidents if incident.subject == ref)
+    has_gpus = any(attempt.gpus for attempt in known.attempts) or bool(own and own.gpus)
     return WorkloadHealth(
         ref=ref,
-        family=family_of(settings.catalog, ref) or next(named, ""),
+        family=family_of(settings.catalog, ref) or next(named, "") or (OTHER if has_gpus else ""),
         health=health,
         claimed="",
         status_disagrees=False,

@@ -110,8 +110,10 @@ def _figures(report: Report) -> Table:
     rows = [(name, of(report.totals), of(previous) if previous else _NO_DATA) for name, _, of in lines]
     figures = [_both(report, name) if name else () for _, name, _ in lines]
     later = report.totals.absorbed_later
-    note = f"The history lists {count(later, 'incident')} fewer, which a larger fault has absorbed since."
-    return Table("All figures", ("Figure", *headings(report)), rows, (1, 2), note if later else "", figures=figures)
+    note = "The times to acknowledge and to resolve count from an incident's opening, not from the fault's first sign."
+    if later:
+        note += f" The history lists {count(later, 'incident')} fewer, which a larger fault has absorbed since."
+    return Table("All figures", ("Figure", *headings(report)), rows, (1, 2), note, figures=figures)
 
 
 def _cost(report: Report) -> Table:

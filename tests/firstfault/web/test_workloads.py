@@ -36,7 +36,9 @@ async def test_the_list_has_what_status_prints(site, store):
         fields = ("kind", "name", "health", "reason", "pods", "requests")
         return [(each["name"], *map(one.get, fields)) for each in families for one in each["workloads"]]
 
-    assert rows((await get(client, "/api/workloads"))["families"]) == rows(printed) != []
+    served = rows((await get(client, "/api/workloads"))["families"])
+    assert [row for row in served if row[0] != "other"] == rows(printed) != []
+    assert ("other", "Deployment", "sdxl", "broken") in [row[:4] for row in served]
     assert "vision/mnist TFJob 1/3 Names an image that does not exist" in await get(client, "/workloads")
 
 
@@ -44,7 +46,8 @@ async def test_the_list_has_what_status_prints(site, store):
 async def test_the_database_alone_shows_what_is_broken_and_says_that_it_is_not_all(site, store):
     seeing, blind = await site(health=played("whole-cluster-dump", store)), await site()
     answer = await get(blind, "/api/workloads")
-    assert listed(answer) == listed(await get(seeing, "/api/workloads"))
+    others = listed(await get(seeing, "/api/workloads?family=other"))
+    assert listed(answer) | others == listed(await get(seeing, "/api/workloads"))
     assert [one["source"] for one in answer["clusters"]] == ["database"]
     assert "Only what is stored of prod" in await get(blind, "/workloads")
     assert "Pod mnist-worker-0 failing" in await get(blind, MNIST)
@@ -74,6 +77,16 @@ async def test_a_queued_job_shows_its_queue_and_a_pod_with_no_node_what_the_node
     held = await get(client, "/workloads/ml/job/held")
     assert ("Why it is not running" in held, "in the queue research" in held, "Queueresearch" in held) == (True,) * 3
     assert "node-a, has 8" in await get(client, "/workloads/ml/pytorchjobs/big")
+
+
+async def test_plain_workloads_are_listed_if_they_ask_for_gpus_or_name_a_queue(site, store):
+    queued = obj("Job", "held", labels={"kueue.x-k8s.io/queue-name": "research"}, spec={"suspend": True})
+    owners = {"tune": obj("Job", "tune"), "train": job("train")}
+    pods = [pod(f"{name}-0", owner=owner, requests={GPU: "2"}) for name, owner in owners.items()]
+    sim = Simulation(node("node-a", gpus=8), queued, *owners.values(), *pods, pod("no-gpus"))
+    client = await site(health=simulated(sim, store))
+    assert listed(await get(client, "/api/workloads?family=other")) == {"held": "waiting", "tune": "no-fault-seen"}
+    assert "Others with GPUs or a queue 2 GPUs requested · 1 queued" in await get(client, "/workloads")
 
 
 async def test_attempts_lie_on_one_axis_and_a_pod_leads_to_its_workload(site, store):

@@ -5,6 +5,7 @@ from msgspec.structs import astuple
 
 from correlate.attempt import History, Hold
 from correlate.incident import Ref
+from firstfault.oncall.access import Access
 from firstfault.oncall.report import report_for
 from firstfault.pipeline.sources import play
 from firstfault.pipeline.stored import resume
@@ -14,7 +15,9 @@ from ingest.signals import Gone, LostSight, Progress, Scope, Tick
 from notify.report.forms import sentences, tables
 from storage.attempts import cost
 from storage.commit import Commit
+from storage.incidents.retention import sum_attempts
 from storage.store import IncidentFilter, Store
+from storage.tables import recipients
 from tests.support.cases import FOLDER
 from tests.support.costly_weeks import Recording
 from tests.support.examples import example
@@ -160,3 +163,31 @@ def test_a_job_that_hangs_costs_while_it_does_and_its_runtime_once_it_is_deleted
         assert (found.totals.failed_gpu_hours, found.totals.held_gpu_hours) == expected
         assert [(share.name, share.gpu_hours) for share in found.causes] == [("no-progress", sum(expected))]
         assert in_history(store) == [sum(expected)]
+
+
+def test_a_pod_that_is_lost_with_its_node_fails_in_the_week_of_its_cost(store):
+    recording = Recording()
+    recording.loses_nodes(at(150), "nlp", ranks=1, ran=10 * HOUR, hangs=12 * HOUR)
+    recording.play(store, "prod", at(180))
+    for _ in ("as attempts", "as sums"):
+        weeks = report(store), report(store, week="2026-W52")
+        assert [[team.failed_gpu_hours for team in week.teams] for week in weeks] == [[], [80]]
+        sum(sum_attempts(store.database, "prod", at(170)))
+
+
+@pytest.mark.parametrize(("channel", "lost"), [("#platform", 16), ("#nlp", 16 + 2), ("#vision", 4), ("#ads", 0)])
+def test_in_slack_a_reader_sees_the_cost_of_what_is_routed_to_them(store, channel, lost):
+    recording = Recording()
+    recording.loses_nodes(at(1), "nlp", ranks=1, ran=HOUR, hangs=HOUR)
+    recording.cannot_start(at(10), "nlp", lasts=HOUR)
+    recording.cannot_start(at(20), "vision", lasts=2 * HOUR)
+    recording.play(store, "prod", at(60))
+    routed = [
+        {"incident": one.id, "address": f"#{one.subject.namespace or 'platform'}"}
+        for one in store.search(IncidentFilter())
+    ]
+    with store.database.write() as connection:
+        connection.execute(recipients.insert(), routed)
+    access = Access()
+    access.recipients = (channel,)
+    assert report(store, access=access).totals.gpu_hours == pytest.approx(lost, abs=0.2)

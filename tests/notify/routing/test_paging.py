@@ -4,10 +4,11 @@ import time
 
 import pytest
 
+from storage.commit import Commit
 from tests.support.alertmanager import alertmanager
 from tests.support.fake_pagerduty import FakePagerDuty
 from tests.support.fake_receiver import FakeReceiver
-from tests.support.incidents import opened, then
+from tests.support.incidents import held, opened, then
 
 URGENT = opened(severity="critical")
 
@@ -177,6 +178,17 @@ def test_a_webhook_gets_a_retry_under_the_same_id_and_no_log_text_if_told_so(bot
     assert [body["state"] for body in receiver.bodies] == ["firing", "firing", "resolved", "firing"]
     assert [receiver.ids.index(each) for each in receiver.ids] == [0, 0, 2, 3]
     assert "patient" not in str(receiver.bodies)
+
+
+def test_a_webhook_has_the_cost_that_the_history_shows(bot, clock):
+    clock.time = time.time()
+    with FakeReceiver() as receiver:
+        sink = {"type": "webhook", "name": "hook", "url_env": "URL", "secret_env": "SECRET"}
+        bot.restart(sinks=[sink], routes=[{"to": "hook"}], env={"URL": receiver.url, "SECRET": receiver.secret})
+        change = opened()
+        bot.store.apply(Commit("prod", history=held([then(change, "updated", gpu_hours=12)])))
+        bot.send(change)
+    assert [body["incident"]["gpu_hours"] for body in receiver.bodies] == [12]
 
 
 @pytest.mark.parametrize("database", ["sqlite", "postgresql"])
