@@ -4,12 +4,13 @@ This happens here and not in the correlator, because a run's pods, their holds a
 and perhaps by different processes. Writing the same commit again changes nothing.
 """
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from math import inf
 from typing import Any
 
-from sqlalchemy import Connection, Row, Select, Table, bindparam, delete, select, update
+from sqlalchemy import ColumnElement, Connection, Row, Select, Table, bindparam, delete, select, update
 
 from correlate.attempt import Attempt, Hold
 from correlate.incident import Change, Incident, Ref
@@ -22,9 +23,12 @@ _TOGETHER = 300
 """Pods that end this close to their job's end, or to a peer's failure, end because of it."""
 _STILL_HELD = 60
 """A deleted job's holds end with its incident, a little before its pods do."""
+_FAILED = ("failed", "lost")
 _WORKLOAD = ("kind", "namespace", "name")
 
 _Row = Row[*tuple[Any, ...]]
+_Ends = dict[tuple[object, ...], list[tuple[float, str]]]
+"""The times and causes of ends, in order, by their reach and by whether they succeeded."""
 _ADOPT = update(gpu_losses).filter_by(cluster=bindparam("of"), key=bindparam("row"))
 _SETTLE = update(attempts).filter_by(cluster=bindparam("of"), key=bindparam("row"))
 
@@ -75,33 +79,22 @@ def _write_holds(connection: Connection, cluster: str, holds: Sequence[Hold]) ->
 
 def _write_failures(connection: Connection, cluster: str, ended: Sequence[Attempt]) -> list[dict[str, Any]]:
     """Decides how these attempts and their stopped peers count, and returns the rows of those that have failed."""
-    names = {documents.key(attempt.workload.name) for attempt in ended}
-    first, last = min(attempt.end for attempt in ended), max(attempt.end for attempt in ended)
-    columns = attempts.c[*_WORKLOAD, "key", "run", "pod", "node", "outcome", "cause", "started", "ended", "gpus"]
-    query = select(*columns, attempts.c.family, attempts.c.result).where(~attempts.c.is_side)
-    query = query.where(attempts.c.ended.between(first - 2 * _TOGETHER, last + 2 * _TOGETHER))
-    near = _of_names(connection, attempts, query, cluster, names)
-    keys = {attempt.key for attempt in ended}
-    peers = (row for row in near if row.outcome == "stopped" and first - _TOGETHER <= row.ended <= last + _TOGETHER)
-    runs = {row.key: row for row in (*(row for row in near if row.key in keys), *peers) if row.result}
+    runs, ends = _to_decide(connection, cluster, ended)
     if not runs:
         return []
-    began = min(row.started for row in runs.values())
+    began = min(row.started for row in runs)
     query = select(gpu_losses).where(gpu_losses.c.ended.is_(None) | (gpu_losses.c.ended >= began))
-    stored = _of_names(connection, gpu_losses, query, cluster, {row.name for row in runs.values()})
+    stored = _of_names(connection, gpu_losses, query, cluster, {row.name for row in runs})
     known = {row.key: row for row in stored}
     # What the last release stored names no pod, and stands for all the workload's.
     holds = _grouped((row for row in stored if row.sort != "failed"), "pod")
-    ends = _grouped(row for row in near if row.outcome in ("failed", "lost") or not row.pod)
 
     failed, settled, dropped = [], [], []
-    for run in runs.values():
+    for run in runs:
         workload = tuple(getattr(run, name) for name in _WORKLOAD)
         held = holds[*workload, run.key.rsplit("/", 2)[0]] + holds[*workload, ""]
         last_hold = next((hold for hold in held if _held_at_the_end(hold, run)), None)
-        result, cause = (
-            _follows(run, ends[workload], last_hold) if run.outcome == "stopped" else (run.result, run.cause)
-        )
+        result, cause = _follows(run, ends, last_hold) if run.outcome == "stopped" else (run.result, run.cause)
         seconds = run.ended - run.started - sum(_overlap(hold, run) for hold in held)
         old = known.get(run.key)
         if result in ("failed", GIVEN_UP) and seconds > 0:
@@ -127,19 +120,62 @@ def _write_failures(connection: Connection, cluster: str, ended: Sequence[Attemp
     return failed
 
 
+def _to_decide(connection: Connection, cluster: str, ended: Sequence[Attempt]) -> tuple[list[_Row], _Ends]:
+    """Returns the attempts with GPUs that these are or may have stopped, and the ends that they may follow.
+
+    A sweep ends thousands of pods in minutes, so its other attempts are read only if they can matter.
+    """
+    columns = attempts.c[*_WORKLOAD, "key", "run", "pod", "node", "outcome", "cause", "started", "ended", "gpus"]
+    query = select(*columns, *attempts.c["family", "result"]).filter_by(is_side=False)
+    keys, ours = [documents.storable(attempt.key) for attempt in ended], query.filter_by(cluster=cluster)
+    own = [row for some in batches(keys) for row in connection.execute(ours.where(attempts.c.key.in_(some)))]
+    runs = {row.key: row for row in own if row.result}
+
+    def around(rows: Collection[_Row], condition: ColumnElement[bool]) -> list[_Row]:
+        if not rows:
+            return []
+        times = min(row.ended for row in rows) - _TOGETHER, max(row.ended for row in rows) + _TOGETHER
+        near = query.where(attempts.c.ended.between(*times), condition)
+        return _of_names(connection, attempts, near, cluster, {row.name for row in rows})
+
+    causes = [row for row in own if row.outcome in _FAILED or not row.pod]
+    reached = {_reach(row) for row in causes}
+    for peer in around(causes, (attempts.c.outcome == "stopped") & (attempts.c.result != "")):
+        if _reach(peer) in reached or (*peer[:3], None) in reached:
+            runs[peer.key] = peer
+    ends: _Ends = defaultdict(list)
+    is_cause = attempts.c.outcome.in_(_FAILED) | ((attempts.c.pod == "") & (attempts.c.outcome != "stopped"))
+    for end in around([run for run in runs.values() if run.outcome == "stopped"], is_cause):
+        ends[*_reach(end), end.outcome == "succeeded"].append((end.ended, end.cause))
+    return list(runs.values()), {key: sorted(some) for key, some in ends.items()}
+
+
+def _reach(end: _Row) -> tuple[str | None, ...]:
+    """Returns the workload and the run whose pods an end can stop. The run is None for all of them."""
+    return *end[:3], end.run if end.pod or end.run else None
+
+
 def _watermark(connection: Connection, cluster: str) -> float:
     return connection.scalar(select(clusters.c.watched_until).filter_by(name=cluster)) or 0.0
 
 
-def _follows(stopped: _Row, ends: Sequence[_Row], hold: _Row | None) -> tuple[str, str]:
+def _follows(stopped: _Row, ends: _Ends, hold: _Row | None) -> tuple[str, str]:
     """Returns the result and cause of a pod that was stopped, which are those of what it was stopped for."""
-    near = [end for end in ends if abs(end.ended - stopped.ended) <= _TOGETHER and end.ended >= stopped.started]
-    near = [end for end in near if end.run == stopped.run or not (end.pod or end.run)]
-    if any(end.outcome == "succeeded" for end in near):
+
+    def near(*, succeeded: bool) -> list[tuple[float, str]]:
+        """Returns the first such end of its run, and of its whole workload."""
+        since, found = max(stopped.started, stopped.ended - _TOGETHER), []
+        for run in (stopped.run, None):
+            some = ends.get((*stopped[:3], run, succeeded), [])
+            first = bisect_left(some, (since, ""))
+            found += [end for end in some[first : first + 1] if end[0] <= stopped.ended + _TOGETHER]
+        return found
+
+    if near(succeeded=True):
         return "succeeded", ""
     if hold is not None:
         return "failed", hold.cause
-    failures = [(end.ended, end.cause) for end in near if end.outcome != "stopped"]
+    failures = near(succeeded=False)
     return ("failed", min(failures)[1]) if failures else ("stopped", "")
 
 

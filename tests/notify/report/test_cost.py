@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import astuple
 
-from correlate.attempt import History, Hold
+from correlate.attempt import Attempt, History, Hold
 from correlate.incident import Ref
 from firstfault.oncall.access import Access
 from firstfault.oncall.report import report_for
@@ -13,7 +13,7 @@ from firstfault.settings import Settings
 from ingest.files.source import Playback
 from ingest.signals import Gone, LostSight, Progress, Scope, Tick
 from notify.report.forms import sentences, tables
-from storage.attempts import cost
+from storage.attempts import cost, losses
 from storage.commit import Commit
 from storage.incidents.retention import sum_attempts
 from storage.store import IncidentFilter, Store
@@ -191,3 +191,18 @@ def test_in_slack_a_reader_sees_the_cost_of_what_is_routed_to_them(store, channe
     access = Access()
     access.recipients = (channel,)
     assert report(store, access=access).totals.gpu_hours == pytest.approx(lost, abs=0.2)
+
+
+@pytest.mark.parametrize("outcome", ["succeeded", "failed", "stopped"])
+def test_the_end_of_a_trial_decides_no_other_trial_again(store, monkeypatch, outcome):
+    def trial(number, outcome):
+        run, end = Ref("kubeflow.org", "Trial", "ml", f"t{number}"), at(1) + number
+        same = {"workload": Ref("kubeflow.org", "Experiment", "ml", "sweep"), "is_job": True, "gpus": 1}
+        return Attempt(run=run, pod=run.name, uid=run.name, start=end - 3600, end=end, outcome=outcome, **same)
+
+    store.apply(Commit("prod", history=History([trial(n, ("failed", "stopped")[n % 2]) for n in range(100)])))
+    decided, follows = [], losses._follows
+    monkeypatch.setattr(losses, "_follows", lambda run, *rest: decided.append(run.pod) or follows(run, *rest))
+    store.apply(Commit("prod", history=History([trial(100, outcome)])))
+    assert decided == ["t100"] * (outcome == "stopped")
+    assert cost.lost_by_namespace(store.database, "prod") == {("ml", "failed"): 50 + (outcome == "failed")}
