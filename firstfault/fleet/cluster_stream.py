@@ -38,6 +38,8 @@ class Progress(Struct, kw_only=True):
     sequence: int = -1
     start: int = 0
     """The offset of the session's first batch."""
+    position: int = 0
+    """The cluster's records before this offset are stored, though the partition's own offset may be lower."""
     version: str = ""
     """A digest of the code and settings that the session began under."""
     context: str | None = None
@@ -74,14 +76,14 @@ class ClusterStream:
     def is_judged(self) -> bool:
         return self.progress.complete and not self.progress.ended
 
-    def recover(self, snapshot: Snapshot | None, earliest: int) -> int | None:
-        """Restores the pipeline. Returns the offset to `replay` from, or None if the state cannot be rebuilt."""
-        progress, stored = self.progress, self._claim.position
+    def recover(self, snapshot: Snapshot | None, earliest: int, stored: int) -> int | None:
+        """Restores the pipeline as at the offset `stored`. Returns where to `replay` from, or None if it cannot."""
+        progress = self.progress
         if snapshot is not None and snapshot.session == progress.session and snapshot.sequence == progress.sequence:
             position, sequence, pipeline = stored, snapshot.sequence, self._restore(snapshot)
-        elif snapshot is not None and self._can_catch_up_from(snapshot, earliest):
+        elif snapshot is not None and self._can_catch_up_from(snapshot, earliest, stored):
             position, sequence, pipeline = snapshot.position, snapshot.sequence, self._restore(snapshot)
-        elif self._can_start_over(earliest) and (past := _decoded(self._claim.origin(self.cluster), Past)):
+        elif self._can_start_over(earliest, stored) and (past := _decoded(self._claim.origin(self.cluster), Past)):
             # Today's stored incidents would make it correlate differently from the first time.
             position, sequence, pipeline = progress.start, -1, self._start(past, progress, continues=True)
         else:
@@ -184,7 +186,8 @@ class ClusterStream:
             self.progress.complete = False
             self.is_dirty = self.is_urgent = True
 
-    def pending(self) -> FeedUpdate:
+    def pending(self, position: int) -> FeedUpdate:
+        self.progress.position = position
         commit = self._pipeline.pending() if self._pipeline else Commit(self.cluster)
         commit = commit._replace(changes=[*commit.changes, *self._outage_changes])
         return FeedUpdate(commit, self.progress.recording, msgspec.json.encode(self.progress), self._origin)
@@ -205,16 +208,16 @@ class ClusterStream:
         subject, still_open = silent_cluster.subject_of(self.cluster), self._claim.store.recent(self.cluster, math.inf)
         return next((incident for incident in still_open if incident.subject == subject), None)
 
-    def _can_catch_up_from(self, snapshot: Snapshot, earliest: int) -> bool:
+    def _can_catch_up_from(self, snapshot: Snapshot, earliest: int, stored: int) -> bool:
         is_earlier = snapshot.session == self.progress.session and snapshot.sequence < self.progress.sequence
-        return is_earlier and earliest <= snapshot.position < self._claim.position
+        return is_earlier and earliest <= snapshot.position < stored
 
-    def _can_start_over(self, earliest: int) -> bool:
+    def _can_start_over(self, earliest: int, stored: int) -> bool:
         """Returns whether the session can be replayed from its start.
 
         Other code or settings may give other incidents than the stored ones, which only a listing reconciles.
         """
-        progress, stored = self.progress, self._claim.position
+        progress = self.progress
         is_near = progress.version == self._version and stored - progress.start <= _FURTHEST_BACK
         return earliest <= progress.start < stored and (progress.recording or is_near)
 

@@ -2,10 +2,10 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from collections.abc import AsyncIterator, Callable, Collection
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import faust
 from aiokafka import AIOKafkaConsumer, TopicPartition
@@ -15,18 +15,12 @@ from firstfault.errors import ServiceError
 from firstfault.fleet import kafka_client
 from firstfault.fleet.kafka_client import FAILURES, TIMEOUT
 from firstfault.settings.sections import KafkaSettings
+from ingest.kafka.batches import Record
 
 _BUFFERED = 16
-"""Records that wait for the correlator. Beyond them, aiokafka holds one fetch for each partition."""
+"""Records that wait to be sorted by cluster. Beyond them, aiokafka holds one fetch for each partition."""
 _MAX_DEAD_LETTER_BYTES = 900_000
 _STOP_TIMEOUT = 5
-
-
-class Record(NamedTuple):
-    partition: int
-    offset: int
-    key: bytes | None
-    value: bytes
 
 
 class FaustApp:
@@ -71,15 +65,15 @@ class FaustApp:
                     with contextlib.suppress(*FAILURES):
                         await asyncio.wait_for(stop(), _STOP_TIMEOUT)
 
-    async def start(self, handle: Callable[[Record], Awaitable[None]], assign: Callable[[set[int]], None]) -> None:
-        """Starts to fetch. `handle` must not raise."""
+    async def start(self, handle: Callable[[Record], None], assign: Callable[[set[int]], None]) -> None:
+        """Starts to fetch. `handle` must neither block nor raise."""
 
         async def consume(stream: Any) -> None:
             # A full queue holds the fetcher back anyway. At this mark, Faust would also rest it for a whole second.
             stream.channel.queue.pressure_high_size = _BUFFERED + 1
             async for event in stream.events():
                 message = event.message
-                await handle(Record(message.partition, message.offset, message.key, message.value or b""))
+                handle(Record(message.partition, message.offset, message.key, message.value or b""))
 
         async def on_assigned(_app: Any, /, *arguments: Any, **_more: Any) -> None:
             assign({assigned.partition for assigned in arguments[0]})

@@ -1,55 +1,27 @@
-"""Correlates the records of one Kafka partition, and commits the results with the offset. Every call may block."""
+"""Sorts the records of one Kafka partition into a queue for each cluster, so that no cluster waits for another.
+
+Each queue is worked off in order by a thread of its own. A cluster commits its own offset with its incidents. The
+partition's stored offset follows the slowest cluster, and only tells the next owner where to begin.
+"""
 
 import logging
 import math
 import threading
 import time
-from collections import Counter
+from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
-from correlate.own import silent_cluster
-from firstfault.fleet import snapshots
-from firstfault.fleet.cluster_stream import ClusterStream
-from firstfault.fleet.redis.state import RedisState
-from firstfault.pipeline import WATERMARK_EVERY
-from firstfault.pipeline.stored import retry_storage
-from firstfault.settings import Settings
-from ingest.kafka import batches
-from ingest.kafka.batches import Batch
-from notify.log_throttle import ThrottledLog
+from firstfault.fleet.cluster_reader import COMMIT_EVERY, ClusterReader, Context, Reading
+from ingest.kafka.batches import Record, cluster_of
 from storage.coordination.partitions import PartitionClaim
-from storage.incidents import documents
-from storage.store import Store
 
 log = logging.getLogger(__name__)
 
-COMMIT_EVERY = 10
-"""Seconds between commits, when no incident changes."""
-SNAPSHOT_EVERY = 60
-ASK_EVERY = 30
-_END_OF_TIME = 1e11
-_Result = TypeVar("_Result")
-
-
-@dataclass
-class Context:
-    """Holds what a worker's partitions share."""
-
-    settings: Settings
-    store: Store
-    shared: RedisState
-    clock: Callable[[], float] = time.time
-    stop: threading.Event = field(default_factory=threading.Event)
-    counts: Counter[str] = field(default_factory=Counter)
-    is_snapshot_wanted: Callable[[str], bool] = lambda _cluster: False
-    """Whether someone in Slack is waiting for a cluster's present state."""
-
-    def __post_init__(self) -> None:
-        self.version = snapshots.version_of(self.settings)
-        self.throttled_log = ThrottledLog(log)
+Work = Callable[[], None]
+_STEP_BYTES = 1000
+"""What a queued record takes beside its value, which for an idle cluster is far less."""
 
 
 class Extent(NamedTuple):
@@ -60,244 +32,185 @@ class Extent(NamedTuple):
     at: float
 
 
-class Partition:
-    """Claims the partition when it is made. Use it from one thread at a time, and discard it after any error."""
+class _Step(NamedTuple):
+    work: Work
+    record: Record | None
 
-    def __init__(self, context: Context, number: int, extent: Extent) -> None:
-        self._context, self._number = context, number
-        self._claim = self._retry(partial(PartitionClaim, context.store, context.settings.kafka.topic, number))
-        self._streams: dict[str, ClusterStream] = {}
-        self._committed_offset = self.position = self._claim.position
-        """`handle` needs the record at `position` next. Records before the committed offset are only replayed."""
-        self._committed_at = self._kafka_up_since = context.clock()
+
+class _Queue:
+    """Runs steps in order, on a thread that it takes only while it has some. A step stays queued until it is done."""
+
+    def __init__(self, start: Callable[[Work], object], is_stopped: Callable[[], bool]) -> None:
+        self._start, self._is_stopped = start, is_stopped
+        self._steps: deque[_Step] = deque()
+        self._lock = threading.Lock()
+        self.bytes = self.records = 0
+        self.busy_since = math.inf
+
+    def __len__(self) -> int:
+        return len(self._steps)
+
+    def first_offset(self) -> float:
+        with self._lock:
+            return min((step.record.offset for step in self._steps if step.record), default=math.inf)
+
+    def put(self, work: Work, record: Record | None = None) -> None:
+        with self._lock:
+            self._steps.append(_Step(work, record))
+            self._count(record, 1)
+            was_empty = len(self._steps) == 1
+        if was_empty:
+            self._start(self._work_off)
+
+    def _work_off(self) -> None:
+        while not self._is_stopped():
+            self.busy_since = time.monotonic()
+            self._steps[0].work()
+            self.busy_since = math.inf
+            with self._lock:
+                self._count(self._steps.popleft().record, -1)
+                if not self._steps:
+                    return
+
+    def _count(self, record: Record | None, sign: int) -> None:
+        if record is not None:
+            self.records += sign
+            self.bytes += sign * (len(record.value) + _STEP_BYTES)
+
+
+class Partition:
+    """Claims the partition when it is made. Use it from one thread, and discard it once it has a `failure`.
+
+    Only making it, `verify` and `hand_over` block. All other work is given to `start`, which must run it at once.
+    """
+
+    def __init__(self, context: Context, number: int, extent: Extent, start: Callable[[Work], object]) -> None:
+        self._context, self._number, self._start = context, number, start
+        self._claim = context.retry(partial(PartitionClaim, context.store, context.settings.kafka.topic, number))
+        self._clusters: dict[str, tuple[ClusterReader, _Queue]] = {}
+        self._offset_writes = self._new_queue()
+        self._done_until = self.position = self._claim.position
+        """`handle` needs the record at `position` next. Every record before `_done_until` has its results stored."""
+        self._stored_at = self._kafka_up_since = context.clock()
         self._kafka_down_since: float | None = None
         self._target: Extent | None = None
-        self._is_replaying = True
-        for cluster in self._retry(self._claim.clusters):
-            if not self._retry(partial(self._claim.is_given_up, cluster)):
-                self._recover(self._stream(cluster), extent)
+        self.failure: BaseException | None = None
+        self.is_closed = False
+        """Once this is set, no further step begins."""
+        for cluster in context.retry(self._claim.clusters):
+            reader, _ = self._cluster(cluster)
+            self.position = min(self.position, reader.recover(extent.earliest))
+        self._stored_end = max([self._done_until, *(reader.position for reader, _ in self._clusters.values())])
         if self.position < extent.earliest:
             self.skip_to(extent.earliest)
-        self._end_replay_if_due()
 
     @property
     def high_offset(self) -> int:
         """The furthest offset that this or a former owner has read to."""
-        return max(self.position, self._committed_offset)
+        return max(self.position, self._stored_end)
 
-    def handle(self, record: bytes) -> str | None:
-        """Processes the record at `position`. For a dead letter it returns the reason, and `advance` must follow."""
-        try:
-            batch = _checked(batches.decode(record, self._count_skipped))
-        except ValueError as error:
-            if not self._is_replaying:
-                return str(error)
-            self.advance()
-            return None
-        if self._is_replaying:
-            stream = self._streams.get(batch.cluster)
-            if stream is not None:
-                self._catch_bugs(stream, partial(stream.replay, batch))
-            self.advance()
-            return None
-        is_known = batch.sequence == 0 or batch.cluster in self._streams
-        if not is_known and self._retry(partial(self._claim.is_given_up, batch.cluster)):
-            self._pass_over(batch)
-            return None
-        stream = self._stream(batch.cluster)
-        if batch.recording and stream.progress.session and not stream.progress.recording:
-            return "it is a recording under the name of a live cluster"
-        if stream.begins_with(batch) and not self._retry(partial(stream.is_outdated, batch)):
-            if stream.is_dirty:
-                self._commit()
-            self._retry(partial(stream.begin, batch, self.position))
-            self._streams[batch.cluster] = stream  # That commit drops a name that was given up, which is now in use.
-        if not self._catch_bugs(stream, partial(stream.feed, batch, self._context.clock())):
-            return "a bug in firstfault keeps it from being judged"
-        self.position += 1
-        if stream.is_urgent or self._context.clock() >= self._committed_at + COMMIT_EVERY:
-            self._commit()
-        return None
+    @property
+    def waiting_records(self) -> int:
+        return sum(queue.records for queue in self._queues())
 
-    def advance(self) -> None:
+    @property
+    def waiting_bytes(self) -> int:
+        return sum(queue.bytes for queue in self._queues())
+
+    @property
+    def busy_since(self) -> float:
+        """When the oldest unfinished step began, by `time.monotonic`."""
+        return min(queue.busy_since for queue in self._queues())
+
+    def handle(self, record: Record) -> None:
+        """Queues the record at `position` for its cluster."""
+        reader, queue = self._cluster(cluster_of(record.value))
+        queue.put(partial(reader.handle, record), record)
         self.position += 1
-        if not self._is_replaying:
-            self._commit()
-        self._end_replay_if_due()
 
     def skip_to(self, offset: int) -> None:
         """Skips records that Kafka no longer has. Each stream's sequence numbers show whether it has lost any."""
         if self.position:
             log.warning("Partition %d has no offset %d. Going on from %d.", self._number, self.position, offset)
         self.position = offset
-        self._end_replay_if_due()
 
     def housekeep(self, extent: Extent, high_offset: int) -> None:
-        """Finds lost records and silent clusters, asks for listings, and commits if that is due.
+        """Finds lost records, and has each cluster do its own housekeeping.
 
         Call it every second or so, with `high_offset` as it was before `extent` was asked for.
         """
         now = self._context.clock()
         if self._kafka_down_since is not None:
             # After an outage the watchers need time to reconnect. One failed probe must not start that wait anew.
-            if now - self._kafka_down_since >= self._silence_limit / 8:
+            if now - self._kafka_down_since >= self._context.settings.timing.blind / 8:
                 self._kafka_up_since = now
             self._kafka_down_since = None
         if high_offset > extent.end:  # The topic was made anew, or has lost its end.
-            self._committed_offset, self._target = extent.earliest, None
+            self._done_until = self._stored_end = extent.earliest
+            self._target, self._stored_at = None, -math.inf
+            for reader, queue in self._clusters.values():
+                queue.put(partial(reader.rewind, extent.earliest))
         if high_offset > extent.end or self.position < extent.earliest:
             self.skip_to(extent.earliest)
         # A busy partition is never read to its very end, so an earlier end stands for it.
-        self._target = self._target or extent
-        if self.position >= self._target.end and not self._is_replaying:
+        self._target, read_until = self._target or extent, None
+        if self.position >= self._target.end:
             read_until, self._target = self._target.at, None
-            for stream in self._live_streams():
-                self._ask_to_list(stream, now)
-                quiet_since = max(stream.quiet_since(self._silence_limit), self._kafka_up_since)
-                if read_until >= quiet_since + self._silence_limit:
-                    self._report_silence(stream, now)
-        for stream in self._live_streams():
-            if stream.is_judged and not self._is_replaying and self._context.is_snapshot_wanted(stream.cluster):
-                stream.saved_at, stream.is_dirty, stream.is_urgent = -math.inf, True, True
-        self._commit_if_due(now)
+        self._housekeep_clusters(read_until)
 
     def housekeep_without_kafka(self) -> None:
-        now = self._context.clock()
         if self._kafka_down_since is None:
-            self._kafka_down_since = now
-        if now >= self._kafka_down_since + self._silence_limit:
-            for stream in self._live_streams():
-                self._report_silence(stream, now)
-        self._commit_if_due(now)
+            self._kafka_down_since = self._context.clock()
+        self._housekeep_clusters(None)
 
     def verify(self) -> None:
-        self._retry(self._claim.verify)
+        self._context.retry(self._claim.verify)
 
     def hand_over(self) -> None:
-        """Commits and saves snapshots, so that the next owner has nothing to replay."""
-        for stream in self._streams.values():
-            stream.saved_at = -math.inf
-        self._commit()
+        """Commits and saves snapshots, so that the next owner has nothing to replay. No step may be running."""
+        for reader, _ in self._clusters.values():
+            reader.hand_over()
+        self._store_offset(self._first_unfinished())
 
-    @property
-    def _silence_limit(self) -> float:
-        return self._context.settings.timing.blind
+    def _cluster(self, name: str) -> tuple[ClusterReader, _Queue]:
+        if name not in self._clusters:
+            self._clusters[name] = ClusterReader(self._context, self._claim, name, self._done_until), self._new_queue()
+        return self._clusters[name]
 
-    def _retry(self, work: Callable[[], _Result]) -> _Result:
-        return retry_storage(work, self._context.stop)
+    def _queues(self) -> list[_Queue]:
+        return [self._offset_writes, *(queue for _, queue in self._clusters.values())]
 
-    def _pass_over(self, batch: Batch) -> None:
-        """Skips a batch of a retired or former name. If no other ingest watches the cluster, this one is to start anew.
+    def _new_queue(self) -> _Queue:
+        return _Queue(
+            lambda work: self._start(partial(self._noting_failure, work)),
+            lambda: self.is_closed or self._context.stop.is_set(),
+        )
 
-        It may only have been cut off, or a standby with the old name may have taken over briefly during a renaming.
-        """
-        self.position += 1
-        name, context = batch.cluster, self._context
-        judged_until = self._retry(partial(self._claim.watched_until, name))
-        if batch.signals and batch.signals[-1].at > judged_until + 2 * WATERMARK_EVERY:
-            context.counts["listings_asked"] += context.shared.ask_to_list(name)
-        text = f"{name} has been renamed or retired, but an ingest still sends under that name."
-        context.throttled_log.log(logging.WARNING, text)
-
-    def _count_skipped(self) -> None:
-        if not self._is_replaying:
-            self._context.counts["signals_skipped"] += 1
-            remedy = "If `ingest` is a newer release than this worker, upgrade the worker."
-            self._context.throttled_log.log(logging.WARNING, f"Skipped a signal that cannot be decoded. {remedy}")
-
-    def _stream(self, cluster: str) -> ClusterStream:
-        if cluster not in self._streams:
-            context = self._context
-            load = partial(ClusterStream, cluster, self._claim, context.settings, context.version, context.clock())
-            self._streams[cluster] = self._retry(load)
-        return self._streams[cluster]
-
-    def _live_streams(self) -> list[ClusterStream]:
-        return [stream for stream in self._streams.values() if not stream.progress.recording]
-
-    def _recover(self, stream: ClusterStream, extent: Extent) -> None:
-        if not stream.is_judged:
-            return
-        packed = self._context.shared.snapshot(stream.cluster)
-        snapshot = snapshots.load(packed, self._context.version, stream.progress.key) if packed else None
-        if (start := self._retry(partial(stream.recover, snapshot, extent.earliest))) is not None:
-            self.position = min(self.position, start)
-            is_restored = snapshot is not None and start != stream.progress.start
-            self._context.counts["snapshots_restored" if is_restored else "rebuilds"] += 1
-
-    def _end_replay_if_due(self) -> None:
-        if self._is_replaying and self.position >= self._committed_offset:
-            self._is_replaying = False
-            for stream in self._streams.values():
-                stream.end_replay()
-
-    def _catch_bugs(self, stream: ClusterStream, feed: Callable[[], None]) -> bool:
-        """Returns whether `feed` succeeded. A bug stops only the one cluster, since a restart would meet it again."""
+    def _noting_failure(self, work: Work) -> None:
         try:
-            feed()
-        except Exception:
-            log.exception(
-                "A bug in firstfault keeps a batch of %s from being judged. Please report it.", stream.cluster
-            )
-            stream.stop_judging("A batch could not be correlated")
-            return False
-        return True
+            work()
+        except BaseException as error:
+            self.failure, self.is_closed = self.failure or error, True
 
-    def _ask_to_list(self, stream: ClusterStream, now: float) -> None:
-        is_due = (stream.progress.has_lost_state or not stream.progress.complete) and now >= stream.asked_at + ASK_EVERY
-        if is_due and self._context.shared.ask_to_list(stream.cluster):
-            stream.asked_at = now
-            self._context.counts["listings_asked"] += 1
+    def _housekeep_clusters(self, read_until: float | None) -> None:
+        reading = Reading(self.position, read_until, self._kafka_up_since, self._kafka_down_since)
+        for name, (reader, queue) in list(self._clusters.items()):
+            if not queue and reader.holds_nothing:
+                del self._clusters[name]
+            elif len(queue) == queue.records:  # One round waits at most.
+                queue.put(partial(reader.housekeep, reading))
+        self._done_until, now = self._first_unfinished(), self._context.clock()
+        is_due = self._done_until != self._claim.position and now >= self._stored_at + COMMIT_EVERY
+        if is_due and not self._offset_writes:
+            self._stored_at = now
+            self._offset_writes.put(partial(self._store_offset, self._done_until))
 
-    def _report_silence(self, stream: ClusterStream, now: float) -> None:
-        is_kafka_down = self._kafka_down_since is not None
-        if stream.outage_incident is not None and (is_kafka_down or stream.outage_incident.cause == "watcher-silent"):
-            return
-        is_given_up = self._retry(partial(self._claim.is_given_up, stream.cluster))
-        if is_given_up or stream.cluster not in self._retry(self._claim.clusters):  # It may be on another partition.
-            del self._streams[stream.cluster]
-            return
-        reason: silent_cluster.Reason = "kafka"
-        if not is_kafka_down:
-            is_alive = self._context.shared.is_alive(stream.cluster)
-            reason = "unlisted" if not stream.progress.complete else "mute" if is_alive else "gone"
-        if change := silent_cluster.silent(
-            stream.cluster, reason, stream.progress.heard_at, now, stream.outage_incident
-        ):
-            stream.add_outage_change(change)
+    def _first_unfinished(self) -> int:
+        """Returns the offset of the first record whose results are not stored."""
+        first: float = self.position
+        for reader, queue in self._clusters.values():
+            first = min(first, queue.first_offset(), reader.uncommitted_from)  # The order in which a record moves.
+        return max(self._done_until, int(first))
 
-    def _commit_if_due(self, now: float) -> None:
-        is_ahead = self.position != self._claim.position and not self._is_replaying
-        is_urgent = any(stream.is_urgent for stream in self._streams.values())
-        if is_urgent or (is_ahead and now >= self._committed_at + COMMIT_EVERY):
-            self._commit()
-
-    def _commit(self) -> None:
-        dirty = [stream for stream in self._streams.values() if stream.is_dirty]
-        updates = [stream.pending() for stream in dirty]
-        for cluster in self._retry(partial(self._claim.commit, self.high_offset, updates)):
-            del self._streams[cluster]
-        self._committed_at = self._context.clock()
-        for stream in dirty:
-            stream.committed()
-        if not self._is_replaying:
-            self._save_snapshots()
-
-    def _save_snapshots(self) -> None:
-        context = self._context
-        for stream in self._streams.values():
-            if context.clock() >= stream.saved_at + SNAPSHOT_EVERY and (snapshot := stream.snapshot(self.position)):
-                dump = partial(snapshots.dump, snapshot, context.version, stream.progress.key)
-                is_kept = context.shared.save_snapshot(stream.cluster, dump)
-                context.counts["snapshots_saved" if is_kept else "snapshots_failed"] += 1
-                stream.saved_at = context.clock()
-
-
-def _checked(batch: Batch) -> Batch:
-    if not batch.cluster or documents.key(batch.cluster) != batch.cluster or not batch.cluster.isprintable():
-        raise ValueError("its cluster has no usable name")
-    if not batch.session or batch.sequence < 0:
-        raise ValueError("it has no place in a session")
-    if not all(0 <= signal.at < _END_OF_TIME for signal in batch.signals):
-        raise ValueError("a signal in it has an impossible time")
-    return batch
+    def _store_offset(self, offset: int) -> None:
+        self._context.retry(partial(self._claim.store_position, offset))

@@ -4,6 +4,7 @@ Earlier and later releases must read them, so a batch only gains fields with def
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import msgspec
 
@@ -31,6 +32,17 @@ class Batch(msgspec.Struct, frozen=True, kw_only=True):
     signals: list[Signal]
 
 
+class Record(NamedTuple):
+    partition: int
+    offset: int
+    key: bytes | None
+    value: bytes
+
+
+class _Sender(msgspec.Struct):
+    cluster: str
+
+
 class _Version(msgspec.Struct):
     version: int
 
@@ -44,6 +56,14 @@ _batch_decoder = msgspec.json.Decoder(Batch)
 
 def encode(batch: Batch) -> bytes:
     return msgspec.json.encode(batch)
+
+
+def cluster_of(record: bytes) -> str:
+    """Returns the name of a batch's cluster without decoding its signals, or "" if the record has none."""
+    try:
+        return msgspec.json.decode(record, type=_Sender).cluster
+    except (msgspec.MsgspecError, RecursionError, UnicodeError):
+        return ""
 
 
 def decode(record: bytes, on_skip: Callable[[], None] = lambda: None) -> Batch:

@@ -1,6 +1,5 @@
 """Stores a worker's claim on a Kafka partition: the epoch that fences former owners, the offset and the feeds."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, select, update
@@ -36,12 +35,13 @@ def progress_of(database: Database, cluster: str) -> bytes | None:
 class PartitionClaim:
     """Claims a partition by raising its epoch.
 
-    That waits for a former owner's open transaction, and fails all its later ones.
+    That waits for a former owner's transaction that has checked the epoch, and fails all its others.
     """
 
     def __init__(self, store: Store, topic: str, partition: int) -> None:
         self._key = {"topic": topic, "partition": partition}
         self._epoch: int | None = None
+        self._database = store.database
         self.store = Store(store.database.guarded(self._check))
         """Its every write may raise `Fenced`."""
         with self.store.database.write() as connection:
@@ -75,26 +75,24 @@ class PartitionClaim:
         with self.store.database.read() as connection:
             return watched_until(connection, cluster)
 
-    def commit(self, position: int, updates: Sequence[FeedUpdate]) -> list[str]:
-        """Stores the offset and the results of the records before it, in one transaction.
-
-        Leaves out the clusters that have been retired or renamed meanwhile, and returns their names.
-        """
-        given_up = []
-        with self.store.database.write() as connection:
-            connection.execute(update(partitions).filter_by(**self._key).values(position=position))
-            for feed in sorted(updates, key=lambda feed: feed.commit.cluster):
-                lock_cluster(connection, feed.commit.cluster)
-                if is_given_up(connection, feed.commit.cluster):
-                    given_up.append(feed.commit.cluster)
-                    continue
+    def commit(self, feed: FeedUpdate) -> bool:
+        """Stores a cluster's results with its progress. Returns False if it has been retired or renamed meanwhile."""
+        with self._database.write() as connection:
+            lock_cluster(connection, feed.commit.cluster)
+            if is_in_use := not is_given_up(connection, feed.commit.cluster):
                 self.store.apply_within(connection, feed.commit)
                 values = {**self._key, "recording": feed.recording, "progress": feed.progress}
                 if feed.origin is not None:
                     values["origin"] = feed.origin
                 put(connection, feeds, {"cluster": feed.commit.cluster, **values})
+            self._check(connection)  # Last, since its lock holds up the partition's other clusters.
+        return is_in_use
+
+    def store_position(self, position: int) -> None:
+        """Stores the offset before which every cluster's results are committed."""
+        with self.store.database.write() as connection:
+            connection.execute(update(partitions).filter_by(**self._key).values(position=position))
         self.position = position
-        return given_up
 
     def _of_feed(self, cluster: str, column: ColumnElement[bytes]) -> bytes | None:
         with self.store.database.read() as connection:

@@ -10,6 +10,7 @@ from pathlib import Path
 from aiokafka import AIOKafkaProducer
 from prometheus_client.parser import text_string_to_metric_families
 
+from firstfault.fleet import consumer
 from firstfault.pipeline import Pipeline
 from firstfault.pipeline.sources import play
 from firstfault.settings import Settings
@@ -56,12 +57,17 @@ def embedded(*names):
         return outcome(store)
 
 
+def queue_little():
+    """Leaves a worker only the room that each partition always has."""
+    consumer._MOST_WAITING = 0
+
+
 class Role:
     """A `firstfault` process that serves its probes."""
 
-    def __init__(self, log, arguments, env):
+    def __init__(self, log, arguments, env, **how):
         self._log = log
-        self.process = start([*arguments, "--listen", "0"], log, env)
+        self.process = start([*arguments, "--listen", "0"], log, env, **how)
 
     @property
     def output(self):
@@ -103,8 +109,8 @@ class Fleet:
 
     def configure(self, **more):
         """For the processes that are started from now on."""
-        sections = {name: self._settings.get(name, {}) | values for name, values in more.items()}
-        (Path.home() / "firstfault.yaml").write_text(json.dumps(self._settings | sections))
+        sections = {name: self._settings[name] | more[name] for name in more.keys() & self._settings.keys()}
+        (Path.home() / "firstfault.yaml").write_text(json.dumps(self._settings | more | sections))
 
     def __enter__(self):
         return self
@@ -115,8 +121,8 @@ class Fleet:
             print(role.process.args[1], role.output, sep="\n")
         self.store.close()
 
-    def start(self, *arguments):
-        self.roles.append(Role(Path.home() / f"{len(self.roles)}.log", arguments, self.env))
+    def start(self, *arguments, **how):
+        self.roles.append(Role(Path.home() / f"{len(self.roles)}.log", arguments, self.env, **how))
         return self.roles[-1]
 
     def shared_by(self, *workers):

@@ -4,7 +4,10 @@ import json
 from contextlib import ExitStack
 from pathlib import Path
 
-from firstfault.fleet.partition import Context, Extent, Partition
+import pytest
+
+from firstfault.fleet.cluster_reader import Context
+from firstfault.fleet.partition import Extent, Partition
 from firstfault.oncall.report import report_for
 from firstfault.pipeline.stored import resume
 from firstfault.runtime.report_schedule import scheduled
@@ -105,15 +108,16 @@ class Working:
 
     def __init__(self, world, *, earliest):
         self._world = world
-        context = Context(world.settings, world.store, self, world.clock.now)
-        self.partition = Partition(context, 0, Extent(earliest, earliest, world.now))
+        context = Context(world.settings, world.store, self, lambda _record, why: pytest.fail(why), world.clock.now)
+        self.partition = Partition(context, 0, Extent(earliest, earliest, world.now), lambda work: work())
 
     def take(self, name, objects, minutes):
         """A session of the cluster `lab`, in which nothing changes after the listing."""
         for sequence in range(minutes + 1):
             signals = [Tick(self._world.now)] if sequence else listing(objects, self._world.now)
             batch = batches.Batch(cluster="lab", session=name, sequence=sequence, signals=signals)
-            assert self.partition.handle(batches.encode(batch)) is None
+            self.partition.handle(batches.Record(0, self.partition.position, None, batches.encode(batch)))
+            assert self.partition.failure is None
             self._world.clock.time += _MINUTE
         self.partition.hand_over()
 

@@ -10,10 +10,11 @@ from sqlalchemy import func, select
 from correlate.correlator import Correlator
 from correlate.timing import Timing
 from firstfault.fleet import snapshots
-from firstfault.fleet.partition import ASK_EVERY, COMMIT_EVERY, Context, Extent, Partition
+from firstfault.fleet.cluster_reader import ASK_EVERY, COMMIT_EVERY, Context
+from firstfault.fleet.partition import Extent, Partition
 from firstfault.settings import Settings
 from ingest.kafka import batches
-from ingest.kafka.batches import Batch
+from ingest.kafka.batches import Batch, Record
 from ingest.signals import Listed, Seen, Tick
 from storage.clusters import retire
 from storage.coordination.partitions import Fenced
@@ -33,6 +34,7 @@ class Rig:
     def __init__(self, store):
         self.store, self.now, self.records, self.earliest = store, 2e9, [], 0
         self.kept, self.asked, self.has_redis, self.alive = {}, [], True, False
+        self.reasons = []
 
     def snapshot(self, cluster):
         return self.kept.get(cluster)
@@ -49,13 +51,20 @@ class Rig:
     def is_alive(self, _cluster):
         return self.alive
 
+    def is_snapshot_wanted(self, _cluster):
+        return False
+
+    def dead_letter(self, _record, why):
+        self.reasons.append(why)
+        return True
+
     @property
     def extent(self):
         return Extent(self.earliest, len(self.records), self.now)
 
-    def own(self, **settings):
-        self.context = Context(Settings(**settings), self.store, self, lambda: self.now)
-        self.owner = Partition(self.context, 0, self.extent)
+    def own(self, start=lambda work: work(), **settings):
+        self.context = Context(Settings(**settings), self.store, self, self.dead_letter, lambda: self.now)
+        self.owner = Partition(self.context, 0, self.extent, start)
         return self.owner
 
     def write(self, *records):
@@ -63,17 +72,17 @@ class Rig:
 
     def read(self, *records, owner=None, wait=0):
         """Gives the reasons for the dead letters."""
-        owner, reasons = owner or self.owner, []
+        owner, self.reasons = owner or self.owner, []
         self.write(*records)
         owner.housekeep(self.extent, owner.high_offset)
         while owner.position < len(self.records):
-            if why := owner.handle(self.records[owner.position]):
-                reasons.append(why)
-                owner.advance()
+            owner.handle(Record(0, owner.position, None, self.records[owner.position]))
         self.now += wait
         for _ in range(2):
             owner.housekeep(self.extent, owner.high_offset)
-        return reasons
+        if owner.failure:
+            raise owner.failure
+        return self.reasons
 
     def silences(self):
         found = self.store.search(IncidentFilter(pattern="blind"))
