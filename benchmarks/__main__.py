@@ -21,6 +21,7 @@ GROUPS = (
     "memory",
     "growth",
     "latency",
+    "fleet",
     "attempts",
     "bad_nodes",
     "hangs",

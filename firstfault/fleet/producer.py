@@ -28,7 +28,7 @@ _FIRST_RETRY, _LONGEST_RETRY = 0.25, 4
 _owner: ContextVar[set[asyncio.Task[Any]]] = ContextVar("owner")
 PIECE_BYTES = 256 << 10
 """Before compression. A broker takes 1 MiB by default."""
-_IDLE = 2
+IDLE = 2
 _ENOUGH = 1000
 
 
@@ -47,7 +47,7 @@ def pieces(signals: Iterable[Signal]) -> Iterator[list[Signal]]:
         yield piece
 
 
-async def paced(queue: SignalQueue, idle: float = _IDLE) -> AsyncIterator[list[Signal]]:
+async def paced(queue: SignalQueue, idle: float = IDLE) -> AsyncIterator[list[Signal]]:
     """Yields signals with the tick that follows them, or without one if they are many or have waited for `idle`.
 
     Of ticks with nothing between them, one in `idle` seconds is kept, in a backlog too, so that it is judged alike.
