@@ -18,7 +18,10 @@ log = logging.getLogger(__name__)
 _THREADS = 16
 """For short calls. On one core, asyncio's default is so few that scrapes of a slow database could take them all."""
 _TLS_BUFFER = 128 << 10
-"""Half of what asyncio sets aside for each connection. Every watched kind has one."""
+"""Half of what asyncio sets aside for each connection. Every watched kind has one.
+
+It must stay above the size of a read by which `SyncState` tells a backlog.
+"""
 _Result = TypeVar("_Result")
 
 
