@@ -9,15 +9,14 @@ that release 0.1.0 wrote, which that release may still do during a rolling upgra
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import islice
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from correlate.causes.reasons import REASONS, Meaning
-from correlate.incident import Incident
+from correlate.incident import Incident, Ref
 from storage.db.statements import batches
 from storage.incidents import documents
 from storage.tables import incidents, parts, search
@@ -30,7 +29,7 @@ _INCIDENTS = (
     .outerjoin(search)
     .where(incidents.c.id.in_(_IDS))
 )
-_CHILDREN = select(*incidents.c["id", "parent", "name", "kind", "namespace"]).where(incidents.c.parent.in_(_IDS))
+_CHILDREN = select(*incidents.c["id", "parent", "kind", "namespace", "name"]).where(incidents.c.parent.in_(_IDS))
 _PARTS = select(parts).where(parts.c.incident.in_(_IDS))
 
 _WORD = re.compile(r"([^\W_]{1,40})[^\W_]*")
@@ -41,6 +40,11 @@ _LOG_LINES = 10
 _PROSE_WORDS = 500
 _NAMES = 10_000
 _SERIAL_BITS = 21
+_THEN_NAMES = "  "
+"""In `terms`, follows those of the incident's present state, and comes before those of its names, which stay."""
+
+Name = tuple[str, str]
+"""A role and a name, as `documents.names_in` gives them."""
 
 
 def key_of(opened_at: float, number: int = 0) -> int:
@@ -73,45 +77,63 @@ def name_entry(role: str, name: str) -> str:
     return f"{role[:2]}:{'_'.join(name.lower().split())}"
 
 
-def row_of(incident: Incident, number: int, names: Iterable[tuple[str, str]]) -> dict[str, Any]:
-    """Builds an incident's search row. `names` are the role and name of its parts and of those it has absorbed."""
-    subject = incident.subject
-    own = [("part", subject.name), ("kind", subject.kind), ("namespace", subject.namespace)]
-    forms = (
-        (role, form) for role, name in [*own, *names] for form in (_image_forms(name) if role == "image" else [name])
+def row_of(
+    incident: Incident, number: int, names: Iterable[Name], old_names: str = "", old_terms: str = ""
+) -> dict[str, Any]:
+    """Builds an incident's search row. `names` are those of its parts and of the incidents that it has absorbed.
+
+    Given the columns of its old row, it keeps their names and needs only the new ones.
+    """
+    subject, entries = incident.subject, old_names.split()
+    forms = dict.fromkeys(
+        (role, form)
+        for role, name in [*names_of(subject), *names]
+        for form in (_image_forms(name) if role == "image" else [name])
     )
-    named = list(islice(dict.fromkeys(forms), _NAMES))
+    of_parts = [pair for pair in forms if pair[0] == "part"][: max(0, _NAMES - len(entries))]
+    named = [pair for pair in forms if pair[0] != "part"][:_NAMES] + of_parts
+    entries += (name_entry(*pair) for pair in named if pair[0] != "kind")
+    of_names = old_terms.partition(_THEN_NAMES)[2].split()
+    of_names += [*(term(*pair) for pair in named), *map(marked, words(" ".join(name for _, name in named)))]
+    lasting = dict.fromkeys(of_names)
     values = [
         *((field, getattr(incident, field)) for field in ("cluster", "pattern", "cause", "severity", "fixer")),
         ("own namespace", subject.namespace),
         ("own kind", subject.kind),
-        *named,
     ]
-    plain = dict.fromkeys(_prose(incident.without_logs()) + words(" ".join(name for _, name in named)))
-    terms = [term(*pair) for pair in dict.fromkeys(values)]
-    terms += [*map(marked, plain), *(word for word in _prose(incident) if word not in plain)]
+    own = dict.fromkeys([*(term(*pair) for pair in values), *map(marked, _prose(incident.without_logs()))])
+    of_logs = [word for word in _prose(incident) if marked(word) not in own and marked(word) not in lasting]
     return {
         "key": key_of(incident.opened_at, number),
         "number": number,
         "namespace": documents.key(subject.namespace),
-        "names": f" {' '.join(name_entry(*pair) for pair in named if pair[0] != 'kind')} ",
-        "terms": f" {' '.join(dict.fromkeys(terms))} ",
+        "names": f" {' '.join(dict.fromkeys(entries))} ",
+        "terms": f" {' '.join(one for one in (*own, *of_logs) if one not in lasting)}{_THEN_NAMES}{' '.join(lasting)} ",
         "has_marks": True,
     }
 
 
-def refresh(connection: Connection, ids: Sequence[str]) -> None:
-    """Adds, rewrites or removes the rows of these incidents, with a few queries for each batch."""
+def names_of(subject: Ref) -> list[Name]:
+    return [("part", subject.name), ("kind", subject.kind), ("namespace", subject.namespace)]
+
+
+def refresh(connection: Connection, ids: Sequence[str], gained: Mapping[str, Iterable[Name]] | None = None) -> None:
+    """Adds, rewrites or removes the rows of these incidents, with a few queries for each batch.
+
+    `gained` has the new names of those that have lost none. Their thousands of old names are then not read again.
+    """
     for batch in batches(ids):
-        names = _names(connection, batch)
+        found = connection.execute(_INCIDENTS, {"ids": batch}).all()
+        news = {row.id: gained[row.id] for row in found if gained and row.id in gained and _can_grow(row.terms)}
+        names = _names(connection, [id for id in batch if id not in news])
         added, changed, removed = [], [], []
-        for id, number, document, *old in connection.execute(_INCIDENTS, {"ids": batch}).all():
+        for id, number, document, *old in found:
             if (incident := documents.unless_damaged(document)) is None:
                 continue  # A damaged incident must stop neither a migration nor its children's commits.
             if incident.parent is not None:
                 removed.append({"ours": number})
                 continue
-            row = row_of(incident, number, sorted(names[id]))
+            row = row_of(incident, number, sorted(news.get(id, names[id])), *(old[:2] if id in news else ()))
             new = {name: row[name] for name in ("names", "terms", "has_marks")}
             if old[0] is None:
                 added.append(row)
@@ -128,13 +150,18 @@ def fill(connection: Connection) -> None:
     refresh(connection, connection.scalars(select(incidents.c.id).where(missing, incidents.c.parent.is_(None))).all())
 
 
-def _names(connection: Connection, ids: Sequence[str]) -> dict[str, set[tuple[str, str]]]:
+def _can_grow(terms: str | None) -> bool:
+    """Says whether there is a row, and whether it keeps its names' terms apart. Those of older releases do not."""
+    return terms is not None and _THEN_NAMES in terms
+
+
+def _names(connection: Connection, ids: Sequence[str]) -> dict[str, set[Name]]:
     """Returns the role and name of each part of these incidents and of the incidents that they have absorbed."""
-    names: dict[str, set[tuple[str, str]]] = defaultdict(set)
+    names: dict[str, set[Name]] = defaultdict(set)
     parent_of = {}
-    for id, parent, *subject in connection.execute(_CHILDREN, {"ids": ids}):
+    for id, parent, *subject in connection.execute(_CHILDREN, {"ids": ids}) if ids else ():
         parent_of[id] = parent
-        names[parent].update(zip(("part", "kind", "namespace"), subject, strict=True))
+        names[parent].update(names_of(Ref("", *subject)))
     for batch in batches([*ids, *parent_of]):
         for id, role, name in connection.execute(_PARTS, {"ids": batch}).all():
             names[parent_of.get(id, id)].add((role, name))

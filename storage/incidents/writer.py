@@ -40,7 +40,10 @@ class IncidentWriter:
         self._connection = connection
         self._cluster = cluster
         self._inventory: str | None = None
-        self._touched: set[str | None] = set()
+        self._gained: dict[str, set[index.Name]] = {}
+        """The incidents whose search rows are out of date, each with its new names."""
+        self._moved: set[str | None] = set()
+        """Those that have changed their parent, and the parents. Their rows are built from all their names."""
         self._passed_over: Sequence[Incident] = ()
         """The states that the change in hand stands for as well."""
 
@@ -52,7 +55,8 @@ class IncidentWriter:
         for change, passed_over in _latest_updates(in_order):
             self._passed_over = passed_over
             self._record(documents.storable_change(change))
-        index.refresh(self._connection, sorted(filter(None, self._touched)))
+        gained = {id: names for id, names in self._gained.items() if id not in self._moved}
+        index.refresh(self._connection, sorted(filter(None, self._moved.union(gained))), gained)
 
     def _record(self, change: Change) -> None:
         incident = replace(change.incident, cluster=self._cluster, parent=self._stored_parent(change.incident.parent))
@@ -109,7 +113,6 @@ class IncidentWriter:
             topic = self._inventory = self._inventory or f"inventory-{incident.id}"
         self._connection.execute(_INSERT, {**documents.to_row(incident), "topic": topic})
         self._add_parts(incident)
-        self._touched |= {incident.id, incident.parent}
         if incident.id != change.incident.id:
             self._alias(change.incident.id, incident.id)
         change = replace(change, incident=incident)
@@ -130,7 +133,8 @@ class IncidentWriter:
         topic = new.id if kind == "reopened" or (kind == "refined" and _is_worse(old, new)) else stored.topic
         self._connection.execute(_UPDATE, {**documents.to_row(new), "topic": topic, "stored_id": new.id})
         self._add_parts(new, before=old)
-        self._touched |= {new.id, new.parent, old.parent}
+        if new.parent != old.parent:
+            self._moved |= {new.id, new.parent, old.parent}
         if kind != "updated":
             handling.outdate(self._connection, old, new)
         self._add_to_timeline(change, kind)
@@ -143,6 +147,7 @@ class IncidentWriter:
         new -= documents.names_in(before) if before else set()
         rows = [{"incident": incident.id, "role": role, "name": name} for role, name in new]
         add_missing(self._connection, parts, rows)
+        self._gained.setdefault(incident.parent or incident.id, set()).update(new, index.names_of(incident.subject))
 
     def _add_to_timeline(self, change: Change, kind: ChangeKind) -> None:
         if change.kind == "updated" or (kind == "updated" and change.kind == "opened"):

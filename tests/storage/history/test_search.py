@@ -9,7 +9,7 @@ import pytest
 from correlate.incident import Change, Part, Ref
 from storage.commit import Commit
 from storage.errors import NotFound
-from storage.history import search
+from storage.history import index, search
 from storage.history.index import marked
 from storage.incidents.actions import Action
 from storage.store import IncidentFilter
@@ -164,3 +164,17 @@ def test_earlier_incidents_like_it_are_its_own_first_and_then_its_neighbours(sto
     history += [past("neighbour", 1), past("later", -1), [opened()]]
     store.commit("prod", [change for changes in history for change in changes], watched_until=T0)
     assert [each.subject.name for each in store.similar(opened().incident, 5)] == ["mnist", "neighbour"]
+
+
+def test_an_update_adds_its_names_without_reading_the_old_ones(store, monkeypatch):
+    change = opened("sync", pods=("sync-0",), summary="It says alpha.")
+    store.commit("prod", [change], watched_until=T0)
+    hashed, term = [], index.term
+    monkeypatch.setattr(index, "term", lambda field, value: hashed.append(value) or term(field, value))
+    for run in (1, 2):
+        change = then(change, "updated", pods=(f"sync-{run}",), summary="It says beta.")
+        store.commit("prod", [change], watched_until=T0)
+    assert [value for value in hashed if value.startswith("sync-")] == ["sync-1", "sync-2"]
+    for wanted in ({"name": "sync-0"}, {"name": "*-1"}, {"name": "sync-2"}, {"text": "beta"}):
+        assert names(store, **wanted) == ["sync"]
+    assert names(store, text="alpha") == []
