@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Sequence
 from math import inf
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, Table, bindparam, delete, select, update
+from sqlalchemy import Connection, Row, Select, bindparam, delete, select, update
 
 from correlate.attempt import Attempt, Hold
 from correlate.incident import Change, Incident, Ref
@@ -31,6 +31,24 @@ _Ends = dict[tuple[object, ...], list[tuple[float, str]]]
 """The times and causes of ends, in order, by their reach and by whether they succeeded."""
 _ADOPT = update(gpu_losses).filter_by(cluster=bindparam("of"), key=bindparam("row"))
 _SETTLE = update(attempts).filter_by(cluster=bindparam("of"), key=bindparam("row"))
+_CLUSTER, _SINCE = bindparam("of", type_=attempts.c.cluster.type), bindparam("since", type_=attempts.c.ended.type)
+_NAMES = bindparam("names", type_=attempts.c.name.type, expanding=True)
+_ATTEMPTS = select(
+    *attempts.c[*_WORKLOAD, "key", "run", "pod", "node", "outcome", "cause", "started", "ended", "gpus"],
+    *attempts.c["family", "result"],
+).filter_by(is_side=False, cluster=_CLUSTER)
+_OF_KEYS = _ATTEMPTS.where(attempts.c.key.in_(_NAMES))
+_NEAR = _ATTEMPTS.where(attempts.c.ended.between(_SINCE, bindparam("until")), attempts.c.name.in_(_NAMES))
+_PEERS = _NEAR.where(attempts.c.outcome == "stopped", attempts.c.result != "")
+_CAUSES = _NEAR.where(attempts.c.outcome.in_(_FAILED) | ((attempts.c.pod == "") & (attempts.c.outcome != "stopped")))
+_OF_NAMES = select(gpu_losses).where(gpu_losses.c.cluster == _CLUSTER, gpu_losses.c.name.in_(_NAMES))
+_LOSSES = _OF_NAMES.where(gpu_losses.c.ended.is_(None) | (gpu_losses.c.ended >= _SINCE))
+_UNCLAIMED = _OF_NAMES.with_only_columns(*gpu_losses.c[*_WORKLOAD, "key", "ended"])
+_UNCLAIMED = _UNCLAIMED.where(gpu_losses.c.incident.is_(None), gpu_losses.c.ended >= _SINCE)
+# Of the incidents' indexes, only the name's is selective.
+_INCIDENTS = select(*incidents.c[*_WORKLOAD, "document"]).where(incidents.c.cluster + "" == _CLUSTER)
+_INCIDENTS = _INCIDENTS.where(incidents.c.resolved_at.is_(None) | (incidents.c.resolved_at >= _SINCE))
+_INCIDENTS = _INCIDENTS.where(incidents.c.name.in_(_NAMES))
 
 
 def write(
@@ -83,8 +101,7 @@ def _write_failures(connection: Connection, cluster: str, ended: Sequence[Attemp
     if not runs:
         return []
     began = min(row.started for row in runs)
-    query = select(gpu_losses).where(gpu_losses.c.ended.is_(None) | (gpu_losses.c.ended >= began))
-    stored = _of_names(connection, gpu_losses, query, cluster, {row.name for row in runs})
+    stored = _of_names(connection, _LOSSES, cluster, {row.name for row in runs}, since=began)
     known = {row.key: row for row in stored}
     # What the last release stored names no pod, and stands for all the workload's.
     holds = _grouped((row for row in stored if row.sort != "failed"), "pod")
@@ -125,27 +142,22 @@ def _to_decide(connection: Connection, cluster: str, ended: Sequence[Attempt]) -
 
     A sweep ends thousands of pods in minutes, so its other attempts are read only if they can matter.
     """
-    columns = attempts.c[*_WORKLOAD, "key", "run", "pod", "node", "outcome", "cause", "started", "ended", "gpus"]
-    query = select(*columns, *attempts.c["family", "result"]).filter_by(is_side=False)
-    keys, ours = [documents.storable(attempt.key) for attempt in ended], query.filter_by(cluster=cluster)
-    own = [row for some in batches(keys) for row in connection.execute(ours.where(attempts.c.key.in_(some)))]
+    own = _of_names(connection, _OF_KEYS, cluster, [documents.storable(attempt.key) for attempt in ended])
     runs = {row.key: row for row in own if row.result}
 
-    def around(rows: Collection[_Row], condition: ColumnElement[bool]) -> list[_Row]:
+    def around(rows: Collection[_Row], query: Select[*tuple[Any, ...]]) -> list[_Row]:
         if not rows:
             return []
-        times = min(row.ended for row in rows) - _TOGETHER, max(row.ended for row in rows) + _TOGETHER
-        near = query.where(attempts.c.ended.between(*times), condition)
-        return _of_names(connection, attempts, near, cluster, {row.name for row in rows})
+        since, until = min(row.ended for row in rows) - _TOGETHER, max(row.ended for row in rows) + _TOGETHER
+        return _of_names(connection, query, cluster, {row.name for row in rows}, since=since, until=until)
 
     causes = [row for row in own if row.outcome in _FAILED or not row.pod]
     reached = {_reach(row) for row in causes}
-    for peer in around(causes, (attempts.c.outcome == "stopped") & (attempts.c.result != "")):
+    for peer in around(causes, _PEERS):
         if _reach(peer) in reached or (*peer[:3], None) in reached:
             runs[peer.key] = peer
     ends: _Ends = defaultdict(list)
-    is_cause = attempts.c.outcome.in_(_FAILED) | ((attempts.c.pod == "") & (attempts.c.outcome != "stopped"))
-    for end in around([run for run in runs.values() if run.outcome == "stopped"], is_cause):
+    for end in around([run for run in runs.values() if run.outcome == "stopped"], _CAUSES):
         ends[*_reach(end), end.outcome == "succeeded"].append((end.ended, end.cause))
     return list(runs.values()), {key: sorted(some) for key, some in ends.items()}
 
@@ -191,16 +203,12 @@ def _overlap(hold: _Row, run: _Row) -> float:
 
 def _give_incidents(connection: Connection, cluster: str, names: Collection[str], since: float) -> None:
     """Gives each failure that has no incident to the first of its workload's incidents that covers it."""
-    query = select(*gpu_losses.c[*_WORKLOAD, "key", "ended"]).filter_by(incident=None)
-    if not (losses := _of_names(connection, gpu_losses, query.where(gpu_losses.c.ended >= since), cluster, names)):
+    if not (losses := _of_names(connection, _UNCLAIMED, cluster, names, since=since)):
         return
-    is_recent = incidents.c.resolved_at.is_(None) | (incidents.c.resolved_at >= since - _TOGETHER)
-    query = select(*incidents.c[*_WORKLOAD, "document"]).where(is_recent)
+    recent = _of_names(connection, _INCIDENTS, cluster, {loss.name for loss in losses}, since=since - _TOGETHER)
     found = {
         workload: list(filter(None, (documents.unless_damaged(row.document) for row in rows)))
-        for workload, rows in _grouped(
-            _of_names(connection, incidents, query, cluster, {loss.name for loss in losses})
-        ).items()
+        for workload, rows in _grouped(recent).items()
     }
     given = []
     for loss in losses:
@@ -220,11 +228,10 @@ def _reaches_back_to(incident: Incident) -> float:
 
 
 def _of_names(
-    connection: Connection, table: Table, query: Select[*tuple[Any, ...]], cluster: str, names: Collection[str]
+    connection: Connection, query: Select[*tuple[Any, ...]], cluster: str, names: Collection[str], **times: float
 ) -> list[_Row]:
-    # Of the incidents' indexes, only the name's is selective.
-    query = query.where((table.c.cluster + "" if table is incidents else table.c.cluster) == cluster)
-    return [row for some in batches(sorted(names)) for row in connection.execute(query.where(table.c.name.in_(some)))]
+    each = ({"of": cluster, "names": some, **times} for some in batches(sorted(names)))
+    return [row for values in each for row in connection.execute(query, values).all()]
 
 
 def _grouped(rows: Iterable[_Row], *more: str) -> dict[tuple[str, ...], list[_Row]]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from math import inf
 
-from sqlalchemy import Connection, delete, select, text
+from sqlalchemy import Connection, bindparam, delete, select, text
 
 from correlate.attempt import Attempt, History, NodePeriod, NodeRecord
 from correlate.incident import Change, Ref
@@ -20,6 +20,7 @@ _STREAMED = {"yield_per": 100}
 _FAILURES = ("failed", "lost", "blocked")
 _IS_REMEMBERED = text("remembered")
 """Spelled as in its partial index, or SQLite would not use that."""
+_SUMMED_UNTIL = select(clusters.c.summed_until).filter_by(name=bindparam("cluster"))
 _FOR_PEOPLE = select(*(column for column in attempts.c if column.name != "diagnosis"))
 
 
@@ -30,7 +31,7 @@ def write(connection: Connection, cluster: str, history: History, changes: Seque
 
 def _put(connection: Connection, cluster: str, history: History) -> list[Attempt]:
     """Adds or replaces the records, and returns the attempts. One from a time that is summed would count twice."""
-    summed_until = connection.scalar(select(clusters.c.summed_until).filter_by(name=cluster)) or -inf
+    summed_until = connection.scalar(_SUMMED_UNTIL, {"cluster": cluster}) or -inf
     recent = [attempt for attempt in history.attempts if attempt.end >= summed_until]
     put(connection, attempts, *(rows.of_attempt(cluster, attempt) for attempt in recent))
     put(connection, node_periods, *(rows.of_period(cluster, period) for period in history.nodes))

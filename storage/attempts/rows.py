@@ -4,7 +4,6 @@ There are millions of attempts, so a field is stored once: in a column if querie
 only the correlator reads is apart in `diagnosis`, so that a release which cannot decode that still has the attempt.
 """
 
-import json
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -115,5 +114,7 @@ def decoded(stored: Iterable[str], struct: type[_Struct]) -> list[_Struct]:
 
 
 def _as_json(value: object) -> str:
-    """Encodes with the standard library, which unlike msgspec lets a lone surrogate through, to be replaced."""
-    return documents.storable(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
+    try:
+        return msgspec.json.encode(value).decode()
+    except UnicodeEncodeError:  # A lone surrogate.
+        return _as_json(documents.storable_values(value))

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import msgspec
 from msgspec.structs import replace
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from correlate.incident import Incident
 from storage.db.statements import batches, put
@@ -14,6 +14,7 @@ from storage.incidents.phrases import packed
 from storage.outbox import queueing
 from storage.tables import handling, incidents
 
+_OF = select(handling).where(handling.c.incident.in_(bindparam("ids", expanding=True)))
 _decoder = msgspec.json.Decoder(ActiveActions)
 _IN_TIMELINE: dict[ActionKind, tuple[str, str]] = {
     "acknowledged": ("acknowledged", "Acknowledged by {by}"),
@@ -31,7 +32,7 @@ def decode(document: str | None) -> ActiveActions:
 def of(connection: Connection, ids: Collection[str]) -> dict[str, ActiveActions]:
     found = dict.fromkeys(ids, ActiveActions())
     for batch in batches(list(found)):
-        rows = connection.execute(select(handling).where(handling.c.incident.in_(batch)))
+        rows = connection.execute(_OF, {"ids": batch})
         found |= {row.incident: decode(row.document) for row in rows}
     return found
 

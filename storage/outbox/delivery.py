@@ -14,7 +14,7 @@ from correlate.incident import Incident, Severity
 from storage import tables
 from storage.attempts import cost
 from storage.db.database import Database
-from storage.db.statements import put
+from storage.db.statements import batches, put
 from storage.history import earlier
 from storage.incidents import documents, handling
 from storage.incidents.actions import ActiveActions
@@ -44,6 +44,25 @@ _MEMBERS = (
     .outerjoin(tables.handling, tables.handling.c.incident == incidents.c.id)
     .where(placements.c.target == _TARGET, (placements.c.incident == _TOPIC) | (placements.c.digest == _TOPIC))
     .order_by(incidents.c.number)
+)
+_WAITING = (
+    select(
+        outbox.c.topic,
+        func.min(outbox.c.number),
+        func.max(outbox.c.number),
+        func.count().filter(outbox.c.kind != "updated"),
+        func.max(case((incidents.c.resolved_at.is_not(None), -1), else_=queueing.SEVERITY_RANK)),
+        func.max(messages.c.written_at),
+    )
+    .join_from(outbox, incidents, outbox.c.incident == incidents.c.id)
+    .outerjoin(messages, and_(messages.c.topic == outbox.c.topic, messages.c.sink == _TARGET))
+    .where(outbox.c.cluster == bindparam("cluster"), outbox.c.target == _TARGET, outbox.c.due <= bindparam("now"))
+    .group_by(outbox.c.topic)
+)
+_DOCUMENT = select(incidents.c.document).filter_by(id=bindparam("id"))
+_POSTED_CHILDREN = select(incidents.c.id).where(
+    incidents.c.parent.in_(_LISTED.union(select(_TOPIC))),
+    select(messages.c.topic).where(messages.c.topic == incidents.c.id, messages.c.sink == _TARGET).exists(),
 )
 _END_TROUBLE = (
     update(placements).filter_by(incident=_TOPIC, target=_TARGET).where(placements.c.trouble != "").values(trouble="")
@@ -135,22 +154,9 @@ class Outbox:
         self._target = target
 
     def waiting(self, now: float) -> list[Waiting]:
-        query = (
-            select(
-                outbox.c.topic,
-                func.min(outbox.c.number),
-                func.max(outbox.c.number),
-                func.count().filter(outbox.c.kind != "updated"),
-                func.max(case((incidents.c.resolved_at.is_not(None), -1), else_=queueing.SEVERITY_RANK)),
-                func.max(messages.c.written_at),
-            )
-            .join_from(outbox, incidents, outbox.c.incident == incidents.c.id)
-            .outerjoin(messages, and_(messages.c.topic == outbox.c.topic, messages.c.sink == self._target))
-            .where(outbox.c.cluster == self._cluster, outbox.c.target == self._target, outbox.c.due <= now)
-            .group_by(outbox.c.topic)
-        )
+        values = {"cluster": self._cluster, "of_target": self._target, "now": now}
         with self._database.read() as connection:
-            return [Waiting(*row) for row in connection.execute(query)]
+            return [Waiting(*row) for row in connection.execute(_WAITING, values)]
 
     def load(self, name: str) -> Topic:
         with self._database.read() as connection:
@@ -237,7 +243,7 @@ class Outbox:
         ]
 
     def _parent(self, connection: Connection, child: Incident) -> Parent | None:
-        document = child.parent and connection.scalar(select(incidents.c.document).filter_by(id=child.parent))
+        document = child.parent and connection.scalar(_DOCUMENT, {"id": child.parent})
         if not document:
             return None
         parent = documents.from_document(document)
@@ -276,6 +282,5 @@ class Outbox:
 
     def _refresh_children(self, connection: Connection, topic: str, now: float) -> None:
         """Queues an edit of the absorbed incidents' messages, which can now link to their parent's."""
-        posted = select(messages.c.topic).where(messages.c.topic == incidents.c.id, messages.c.sink == self._target)
-        is_child = incidents.c.parent.in_([topic, *connection.scalars(_LISTED, self._of(topic))])
-        queueing.enqueue_all(connection, "updated", is_child, posted.exists(), at=now, target=self._target)
+        for children in batches(connection.scalars(_POSTED_CHILDREN, self._of(topic)).all()):
+            queueing.enqueue_all(connection, "updated", incidents.c.id.in_(children), at=now, target=self._target)

@@ -1,6 +1,6 @@
 """Records why each message was sent or withheld."""
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from typing import Literal
 
 from sqlalchemy import Connection, and_, func, insert, or_, select
@@ -10,6 +10,8 @@ from storage.incidents.phrases import Phrase, unpacked
 from storage.tables import deliveries, outbox, placements
 
 Outcome = Literal["queued", "posted", "edited", "replied", "sent", "listed", "withheld", "diverted", "failing"]
+
+_ADD = insert(deliveries)
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,8 @@ class Delivery:
 
 
 def add(connection: Connection, topic: str, delivery: Delivery, target: str = "") -> None:
-    row = {**asdict(delivery), "topic": topic, "target": target, "detail": storable(delivery.detail)}
-    connection.execute(insert(deliveries), row)
+    row = {**vars(delivery), "topic": topic, "target": target, "detail": storable(delivery.detail)}
+    connection.execute(_ADD, row)
 
 
 def of(connection: Connection, id: str) -> list[Delivery]:

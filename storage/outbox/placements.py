@@ -1,10 +1,10 @@
 """Reads where an incident has been routed, and the state that the router keeps for it."""
 
 from collections.abc import Collection
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Literal
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, Row, bindparam, select
 
 from correlate.incident import Severity
 from storage.incidents.phrases import Phrase, unpacked
@@ -12,6 +12,10 @@ from storage.tables import followups, placements
 
 DigestKind = Literal["inventory", "storm", "info"]
 HoldKind = Literal["", "silence", "snooze", "resolve", "quiet hours", "opt-out"]
+
+IDS = bindparam("ids", type_=placements.c.incident.type, expanding=True)
+_PLACEMENTS = select(placements).where(placements.c.incident.in_(IDS)).order_by(placements.c.at, placements.c.target)
+_STATES = select(followups).where(followups.c.incident.in_(IDS))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +42,7 @@ class Placement:
     """Why the target cannot be reached, once its worker has asked for the default target to be told instead."""
 
     def as_row(self) -> dict[str, Any]:
-        return asdict(self) | {"mentions": " ".join(self.mentions)}
+        return vars(self) | {"mentions": " ".join(self.mentions)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,13 +81,12 @@ def placement_of(row: Row[*tuple[Any, ...]]) -> Placement:
 def placements_of(connection: Connection, ids: Collection[str]) -> dict[str, dict[str, Placement]]:
     """Returns placements by incident, and then by target."""
     found: dict[str, dict[str, Placement]] = {id: {} for id in ids}
-    query = select(placements).where(placements.c.incident.in_(ids)).order_by(placements.c.at, placements.c.target)
-    for row in connection.execute(query):
+    for row in connection.execute(_PLACEMENTS, {"ids": list(ids)}):
         found[row.incident][row.target] = placement_of(row)
     return found
 
 
 def routing_states_of(connection: Connection, ids: Collection[str]) -> dict[str, RoutingState]:
-    rows = connection.execute(select(followups).where(followups.c.incident.in_(ids)))
+    rows = connection.execute(_STATES, {"ids": list(ids)})
     kept = {row.incident: {name: getattr(row, name) for name in RoutingState.__dataclass_fields__} for row in rows}
     return {id: RoutingState(**kept.get(id, {})) for id in ids}

@@ -41,7 +41,8 @@ _ADD = insert(outbox)
 
 def lock_cluster(connection: Connection, cluster: str) -> None:
     """Waits for the cluster's other writers, in any process. In SQLite, a writing transaction has done so already."""
-    connection.execute(_LOCK, {"cluster": cluster})
+    if connection.dialect.name != "sqlite":
+        connection.execute(_LOCK, {"cluster": cluster})
 
 
 @contextmanager

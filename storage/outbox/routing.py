@@ -19,7 +19,7 @@ from storage.incidents.actions import ActiveActions, Silence
 from storage.incidents.silences import silence_of
 from storage.outbox import delivery_log, queueing
 from storage.outbox.delivery_log import Delivery
-from storage.outbox.placements import DigestKind, Placement, RoutingState, placements_of, routing_states_of
+from storage.outbox.placements import IDS, DigestKind, Placement, RoutingState, placements_of, routing_states_of
 from storage.outbox.queueing import UNROUTED, Entry, NewsKind
 from storage.tables import digests, followups, incidents, messages, outbox, placements, recipients, silences
 
@@ -40,6 +40,16 @@ _TO_ROUTE = union(
     _FOLLOWUPS.where(followups.c.due <= bindparam("now")),
 )
 _ANY_TO_ROUTE = _TO_ROUTE.limit(1)
+_PENDING = select(*incidents.c["id", "document", "topic"]).limit(bindparam("most"))
+_PENDING = _PENDING.where(incidents.c.id.in_(_TO_ROUTE), incidents.c.id.not_in(IDS))
+_OLDEST = _PENDING.order_by(incidents.c.number)
+_MOST_URGENT = _PENDING.order_by(
+    incidents.c.resolved_at.is_not(None), queueing.SEVERITY_RANK.desc(), incidents.c.number
+)
+_IS_UNROUTED = and_(outbox.c.incident.in_(IDS), outbox.c.target == UNROUTED)
+_UNROUTED_ENTRIES, _REMOVE_UNROUTED = queueing.ENTRY.where(_IS_UNROUTED), delete(outbox).where(_IS_UNROUTED)
+_CHANNELS = select(placements.c.incident, placements.c.target, messages.c.channel)
+_CHANNELS = _CHANNELS.join_from(placements, messages, _POSTED).where(placements.c.incident.in_(IDS))
 _NEXT_DUE = union(
     select(func.min(outbox.c.due)).where(_OURS, ~_IS_DUE),
     _FOLLOWUPS.with_only_columns(func.min(followups.c.due)).where(followups.c.due > bindparam("now")),
@@ -141,24 +151,17 @@ class RoutingTransaction:
 
     def take(self, now: float, most: int, *, in_order: bool, skipping: Collection[str]) -> list[PendingIncident]:
         """Removes unrouted rows and returns their incidents, the most urgent first or else in order of opening."""
-        query = select(incidents.c.id, incidents.c.document, incidents.c.topic).limit(most)
-        query = query.where(incidents.c.id.in_(_TO_ROUTE), incidents.c.id.not_in(skipping))
-        urgency = () if in_order else (incidents.c.resolved_at.is_not(None), queueing.SEVERITY_RANK.desc())
-        query = query.order_by(*urgency, incidents.c.number)
-        rows = self._connection.execute(query, {"cluster": self._cluster, "now": now}).all()
+        values = {"cluster": self._cluster, "now": now, "most": most, "ids": list(skipping)}
+        rows = self._connection.execute(_OLDEST if in_order else _MOST_URGENT, values).all()
         ids = [row.id for row in rows]
-        theirs = and_(outbox.c.incident.in_(ids), outbox.c.target == UNROUTED)
         entries = defaultdict(list)
-        for entry in self._connection.execute(queueing.ENTRY.where(theirs)):
+        for entry in self._connection.execute(_UNROUTED_ENTRIES, {"ids": ids}):
             entries[entry.incident].append(Entry(*entry))
-        self._connection.execute(delete(outbox).where(theirs))
+        self._connection.execute(_REMOVE_UNROUTED, {"ids": ids})
         actions, placed = handling.of(self._connection, ids), placements_of(self._connection, ids)
         kept = routing_states_of(self._connection, ids)
         channels: dict[str, dict[str, str]] = defaultdict(dict)
-        posted = select(placements.c.incident, placements.c.target, messages.c.channel).join_from(
-            placements, messages, _POSTED
-        )
-        for id, target, channel in self._connection.execute(posted.where(placements.c.incident.in_(ids))):
+        for id, target, channel in self._connection.execute(_CHANNELS, {"ids": ids}):
             if channel:
                 channels[id][target] = channel
         return [
