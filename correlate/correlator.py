@@ -19,7 +19,8 @@ from correlate.finding import NEVER
 from correlate.handlers import SignalHandlers
 from correlate.incident import Change, Incident
 from correlate.lifecycle import Lifecycle
-from correlate.merge.merger import Merger, suspicions_of
+from correlate.merge.merger import Merger
+from correlate.merge.shared_causes import SHARED_CAUSES_BY_KIND
 from correlate.merge.verdict import weigh
 from correlate.recovery import can_judge
 from correlate.rules import Rules
@@ -213,12 +214,14 @@ class Correlator:
     def _review_suspicions(self) -> None:
         """Decides anew which findings each queued root explains, and queues the subjects that this affects."""
         view, queue = self._view, self._queue
-        suspicions = {suspicion for root in queue.roots for suspicion in suspicions_of(root)}
-        queue.roots.clear()
+        roots, queue.roots = [root for root in queue.roots if root.kind in SHARED_CAUSES_BY_KIND], {}
+        suspicions = {suspicion for root in roots for suspicion in self._merger.to_review(root)}
         for subject in queue.subjects:  # A sibling that turns healthy is evidence too.
             for finding in view.findings.of(subject):
                 if finding.suspicion and finding.suspicion.shared_cause in ("service", "node-alone"):
                     suspicions.add(finding.suspicion)
+        reviewed = {suspicion.root for suspicion in suspicions}
+        queue.add_subjects(root for root in roots if root not in reviewed)
         for suspicion in sorted(suspicions):
             if self._merger.explains_all(suspicion) and queue.put_off_review(suspicion):
                 continue

@@ -1,5 +1,7 @@
 """Applies each signal to the cluster's state, and queues whatever it may have changed."""
 
+from itertools import filterfalse
+
 from correlate.detect import transitions
 from correlate.detect.examiner import Examiner
 from correlate.detect.metrics import gpu_hang
@@ -110,7 +112,8 @@ class SignalHandlers:
             elif not isinstance(obj, Accessory):
                 self._storage_or_devices_changed(obj)
         if view.objects.below(ref) and (old is None or _inherited_state(old) != _inherited_state(obj)):
-            self._queue.add_objects(view.objects.descendants(ref))
+            parts = view.objects.descendants(ref)
+            self._queue.add_objects(filterfalse(self._is_settled, parts) if _spares_ended_pods(old, obj) else parts)
 
     def gone(self, signal: Gone) -> None:
         view, ref = self._view, signal.ref
@@ -272,6 +275,13 @@ class SignalHandlers:
             view.unreported.setdefault(ref, obj)
             self._queue.subjects[ref] = None
 
+    def _is_settled(self, ref: Ref) -> bool:
+        """Says whether this is a finished pod whose end is recorded, and which shows nothing else."""
+        view = self._view
+        if type(pod := view.objects.last_seen(ref)) is not Pod or ref in view.findings.by_object:
+            return False
+        return pod.phase in _ENDED and pod.deleting is None and view.attempts.has_ended(pod)
+
     def _needs_examining(self, pod: Pod, old: AnyObject | None) -> bool:
         view = self._view
         if (finding := view.findings.by_object.get(pod.ref)) is None:
@@ -296,6 +306,11 @@ def _note_edits(view: ClusterState, old: AnyObject | None, new: Workload, at: fl
     is_rewritten = before is not None and before.generation != new.generation
     if (new.next_run is not None and is_rescheduled) or (is_rewritten and view.kind(new.ref).template):
         view.edited[new.ref] = at
+
+
+def _spares_ended_pods(old: AnyObject | None, new: AnyObject) -> bool:
+    """Says whether an owner's change leaves its pods' past ends as they were. A success can make one an early stop."""
+    return type(old) is Workload and type(new) is Workload and old.owner == new.owner and new.state != "succeeded"
 
 
 def _inherited_state(obj: AnyObject) -> tuple[object, ...]:

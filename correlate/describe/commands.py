@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from itertools import filterfalse, pairwise
 from string import Formatter
 
@@ -23,7 +24,8 @@ def offered(templates: Iterable[CommandTemplate], facts: dict[str, str]) -> list
 
 
 def build(templates: Iterable[CommandTemplate], facts: dict[str, str], flags: Sequence[str]) -> tuple[Command, ...]:
-    commands = (_command(template, {"previous": ""} | facts, flags) for template in offered(templates, facts))
+    filled = {"previous": ""} | facts
+    commands = (_command(template, filled, flags) for template in offered(templates, facts))
     unique = {command.command: command for command in commands}.values()
     reads = [command for command in unique if not command.mutates]
     changes = [command for command in unique if command.mutates]
@@ -31,9 +33,13 @@ def build(templates: Iterable[CommandTemplate], facts: dict[str, str], flags: Se
 
 
 def names(command: Command, pod: Ref) -> bool:
-    return any(
-        word == pod.name or word in (f"pod/{pod.name}", f"pods/{pod.name}") for word in shlex.split(command.command)
-    )
+    spellings = {pod.name, f"pod/{pod.name}", f"pods/{pod.name}"}
+    return pod.name in command.command and not spellings.isdisjoint(_words(command))
+
+
+def _words(command: Command) -> list[str]:
+    """Splits a command that `shlex.join` has made. Only one with quotes needs the slow parser."""
+    return shlex.split(command.command) if "'" in command.command else command.command.split()
 
 
 def without_named_pod(incident: Incident) -> Incident:
@@ -47,7 +53,7 @@ def without_subject(incident: Incident) -> Incident:
     gone = {incident.subject.name, *(part.ref.name for part in incident.tree)}
 
     def needs_it(command: Command) -> bool:
-        words = shlex.split(command.command)
+        words = _words(command)
         # The rest are such as the namespace and the Events that it left, which may go by the same name.
         named = (word for flag, word in pairwise(words) if flag not in ("-n", "--context") and word[:1] != "-")
         return any(re.split("[/=]", word)[-1] in gone for word in named)
@@ -65,6 +71,7 @@ def _is_plain(value: str) -> bool:
     return bool(value) and not value.startswith("-") and value.isprintable()
 
 
+@cache
 def _needs(template: CommandTemplate) -> set[str]:
     named = {name for _, name, _, _ in Formatter().parse(template.arguments + template.why) if name}
     return named | ({template.when} if template.when else set())

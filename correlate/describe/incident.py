@@ -56,14 +56,14 @@ class Describer:
         if difference.older:
             known["old_revision"] = command_values.revision_number(view, subject, difference.older)
 
-        def render(form: Callable[[Text], str]) -> tuple[str, tuple[str, ...], tuple[Command, ...]]:
-            return (
-                " ".join(filter(None, map(form, sentences))),
-                tuple(filter(None, map(form, lines))),
-                self._commands(subject, lead, {name: form(value) for name, value in known.items()}),
-            )
+        def render(form: Callable[[Text], str]) -> tuple[str, tuple[str, ...], dict[str, str]]:
+            values = {name: form(value) for name, value in known.items()}
+            return " ".join(filter(None, map(form, sentences))), tuple(filter(None, map(form, lines))), values
 
-        summary, evidence, offered = render(shown)
+        summary, evidence, values = render(shown)
+        bare_summary, bare_evidence, bare_values = render(withheld)
+        offered = self._commands(subject, lead, values)
+        bare_commands = offered if bare_values == values else self._commands(subject, lead, bare_values)
         named = lead.pod.ref if lead.pod else lead.about
         affected_pods = failing + [finding.pod for finding in all_findings(victims) if finding.pod]
         obj, cause = view.objects.last_seen(subject), worded_cause(view.rules, lead.cause, subject.kind)
@@ -101,7 +101,7 @@ class Describer:
             # A new incident has been broken since its onset, which is where `updated_at` starts.
             gpu_hours=(old if old.title else replace(old, gpus=gpus)).gpu_hours_at(view.now),
         )
-        return contacts.addressed(view, new.with_bare(*render(withheld)))
+        return contacts.addressed(view, new.with_bare(bare_summary, bare_evidence, bare_commands))
 
     def _nodes(self, old: Incident, lead: Finding, affected_pods: list[Pod], victims: Victims) -> tuple[str, ...]:
         """Returns the affected nodes. Routes match on them, so far more are kept than a message would name."""

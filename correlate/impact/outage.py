@@ -17,12 +17,14 @@ def hastened(view: ClusterState, subject: Ref, findings: list[Finding]) -> tuple
     """
     if not findings or view.kind(subject).role != "server":
         return findings, NEVER
+    has_deaths = any(failure.has_served for failure in view.attempts.failures(subject, None))
+    if not has_deaths and not any(map(_is_out, findings)):
+        return findings, NEVER
     changed: dict[Ref, Finding] = {}
     outage = NEVER
     for own in _by_component(view, subject, findings):
         served = [finding for finding in own if _is_out(finding) and finding.pod and has_served(view, finding.pod)]
         killed = [finding for finding in own if _is_out(finding) and _is_first_oom_kill(view, finding)]
-        has_deaths = any(failure.has_served for failure in view.attempts.failures(subject, None))
         replicas = count_replicas(view, subject, (served or own)[0]) if served or killed or has_deaths else None
         if replicas is None:
             continue

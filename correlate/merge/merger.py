@@ -12,6 +12,7 @@ from correlate.merge.same_error import has_joined
 from correlate.merge.shared_causes import ROOT_FINDINGS, SHARED_CAUSES_BY_KIND, VICTIM_FILTERS
 from correlate.merge.victims import Victims
 from correlate.state.cluster import ClusterState
+from correlate.state.index import discard
 from ingest.signals import Ref
 
 _DUE_WITH_AN_OUTAGE = ("node-down", "same-error")
@@ -23,6 +24,8 @@ class Merger:
         self._view = view
         self._confirmed: dict[SuspectedRoot, Finding] = {}
         self._blamed: dict[SuspectedRoot, set[Ref]] = {}
+        self._roots: dict[Ref, dict[SuspectedRoot, None]] = {}
+        """The confirmed suspicions, by root."""
 
     def review(self, suspicion: SuspectedRoot, open_cause: str | None) -> tuple[list[Ref], list[Ref]]:
         """Decides one suspicion anew, and returns the subjects that it now explains and those that it no longer does.
@@ -35,6 +38,7 @@ class Merger:
             victims = VICTIM_FILTERS[shared](view, root, victims, open_cause)
         finding = ROOT_FINDINGS[shared](view, root, victims, open_cause) if victims else None
         self._confirmed.pop(suspicion, None)
+        discard(self._roots, root, suspicion)
         before = self._blamed.pop(suspicion, set())
         if finding is None:
             view.shared_errors.pop(root, None)
@@ -43,8 +47,16 @@ class Merger:
         if shared in _DUE_WITH_AN_OUTAGE and (open_cause is None or finding.due > view.now):
             finding = replace(finding, due=first_due(view, finding, victims))
         self._confirmed[suspicion] = finding
+        self._roots.setdefault(root, {})[suspicion] = None
         self._blamed[suspicion] = set(victims)
         return sorted(victims.keys() - before), sorted(before - victims.keys())
+
+    def to_review(self, root: Ref) -> list[SuspectedRoot]:
+        """Returns the suspicions of a root that some finding has, or had. Most roots have none."""
+        view, each = self._view, _suspicions_of(root)
+        if root in view.shared_errors:
+            return each
+        return [one for one in each if one in self._confirmed or view.findings.count_suspecting(one)]
 
     def _was_removed(self, node: Ref) -> bool:
         """Says whether the node is known to be deleted. An input with no Node at all says nothing about this one."""
@@ -67,14 +79,16 @@ class Merger:
 
     def findings_against(self, root: Ref) -> list[Finding]:
         """Returns the root's findings that follow from its victims."""
-        return [self._confirmed[suspicion] for suspicion in suspicions_of(root) if suspicion in self._confirmed]
+        if root not in self._roots:
+            return []
+        return [self._confirmed[suspicion] for suspicion in _suspicions_of(root) if suspicion in self._confirmed]
 
     def victims(self, root: Ref) -> Victims:
         """Returns the subjects that a root explains, and theirs in turn: a dead node may have run the controller."""
         found: Victims = {}
         roots = [root]
         while roots:
-            for suspicion in filter(self._confirmed.__contains__, suspicions_of(roots.pop())):
+            for suspicion in filter(self._confirmed.__contains__, _suspicions_of(roots.pop())):
                 for subject, findings in self._view.findings.suspecting(suspicion).items():
                     if subject != root and subject not in found and subject in self._blamed[suspicion]:
                         found[subject] = findings
@@ -82,5 +96,5 @@ class Merger:
         return dict(sorted(found.items()))
 
 
-def suspicions_of(root: Ref) -> list[SuspectedRoot]:
+def _suspicions_of(root: Ref) -> list[SuspectedRoot]:
     return [SuspectedRoot(root, shared) for shared in SHARED_CAUSES_BY_KIND.get(root.kind, ())]

@@ -141,8 +141,8 @@ def _failing_only_here(view: ClusterState, root: Ref, victims: Victims, open_cau
     if has_sigill and (unexplained := _crash_loops_without_exit_code(view, root)):
         return unexplained
     least = 1 if open_cause == "node-specific" else 3
-    if len(victims) < least:
-        return {}
+    causes = Counter(cause for found in victims.values() for cause in {finding.cause for finding in found})
+    victims = {ref: found for ref, found in victims.items() if any(causes[one.cause] >= least for one in found)}
     return _largest_alike_group(_with_healthy_twins(view, root, victims), attrgetter("cause"), least)
 
 

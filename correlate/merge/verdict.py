@@ -34,6 +34,8 @@ class Verdict(Struct, frozen=True):
 def weigh(view: ClusterState, merger: Merger, subject: Ref, current_cause: str | None) -> Verdict:
     own, outage = hastened(view, subject, view.findings.of(subject))
     everything = own + merger.findings_against(subject)
+    if not everything:
+        return Verdict(None, [], {}, set(), [], NEVER)
     findings = [finding for finding in everything if finding.pattern not in OF_ACCESSORIES]
     findings = _with_vague_ones_last(view, merger, subject, findings)
     if current_cause not in (None, "gpu-idle") or any(each.pattern not in (IDLE, UNSETTLED) for each in everything):

@@ -15,6 +15,8 @@ STEP = 0.25
 _UNSCHEDULED_AT_ONCE = 500
 _UNSCHEDULED_EVERY = 4
 """Less than the settling time, so that a change to the nodes is known before an incident opens without it."""
+_MANY_UNSCHEDULED_EVERY = 20
+"""Hundreds of pods wait up to this long. Each is examined all the same when it falls due, or changes."""
 _UNMATCHED_EVERY = 15
 """Judging an accessory that leads nowhere reads its namespace, so the changes of this many seconds share one look."""
 _LARGE_INCIDENT = 50
@@ -163,7 +165,8 @@ class WorkQueue:
         """Returns when to examine the unscheduled pods again. In a large cluster some node is always changing."""
         if not (self.placement_changed and self.unscheduled):
             return NEVER
-        return self._view.now if self._view.is_snapshot else self._unscheduled_examined + _UNSCHEDULED_EVERY
+        pause = max(_UNSCHEDULED_EVERY, min(len(self.unscheduled) * _PAUSE_PER_FINDING, _MANY_UNSCHEDULED_EVERY))
+        return self._view.now if self._view.is_snapshot else self._unscheduled_examined + pause
 
 
 def _pause(findings: int) -> float:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.objects import GPU, finished, node, obj, pod, running, unplaced
+from tests.support.objects import GPU, NO_RESTART, failed, finished, node, obj, pod, running, unplaced
 from tests.support.simulation import Simulation, text_of
 
 
@@ -55,3 +55,23 @@ def test_the_steps_of_a_large_workflow_do_not_each_have_all_the_others_read():
         return cluster.calls_made(lambda: [(cluster.put(step), cluster.wait(0.25)) for step in ended])
 
     assert calls(1000) < 3 * calls(100)
+
+
+def test_the_end_of_a_job_does_not_have_its_ended_ranks_diagnosed_again():
+    job = obj("PyTorchJob", "llm")
+    cluster = Simulation(job)
+    ranks = [pod(f"llm-worker-{number}", finished(1, cluster.now), owner=job, spec=NO_RESTART) for number in range(200)]
+    diagnosing = cluster.calls_made(lambda: cluster.put(*ranks))
+    assert cluster.calls_made(lambda: cluster.put(failed(job, cluster.now))) < diagnosing / 10
+    cluster.wait(10)
+    assert cluster.only.final
+
+
+def test_hundreds_of_waiting_pods_are_not_examined_for_each_node_that_comes():
+    def calls(added):
+        cluster = full_cluster(3)
+        cluster.put(*waiting_pods(600, 3))
+        cluster.wait(100)
+        return cluster.calls_made(lambda: [(cluster.put(node(f"cpu-{n}")), cluster.wait(4)) for n in range(added)])
+
+    assert calls(6) < 3.5 * calls(1)

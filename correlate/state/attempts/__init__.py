@@ -212,7 +212,9 @@ class Attempts:
             self._let_go(self._good.popitem(last=False)[1])
 
     def _of(self, index: _Index, ref: Ref, created: float | None) -> list[Attempt]:
-        found = (self._held[key] for key in index.get(ref, {}).values())
+        if ref not in index:
+            return []
+        found = (self._held[key] for key in index[ref].values())
         own = (attempt for attempt in found if not created or (attempt.created or created) >= created)
         return sorted(own, key=lambda attempt: (attempt.end, attempt.pod))
 
