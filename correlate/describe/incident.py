@@ -132,12 +132,13 @@ class Describer:
         sentences, evidence = [lead.what], list(lead.evidence)
         alike = [finding for finding in verdict.alike if finding.about.kind == lead.about.kind]
         is_infrastructure = subject.kind in ("Node", "DaemonSet") or subject.group == "apps" or groups.is_group(subject)
+        workloads = ("at least " if len(affected) == _MOST_AFFECTED else "") + count(len(affected), "workload")
         if lead.pattern == "controller":
             extent, measured = controller_lag.measure(self._view, affected)
-            sentences.append(extent or f"That holds up {count(len(affected), 'workload')}.")
+            sentences.append(extent or f"That holds up {workloads}.")
             evidence[:0] = measured
         elif affected and lead.cause != "node-specific" and is_infrastructure:
-            sentences.append(f"That affects {count(len(affected), 'workload')}.")
+            sentences.append(f"That affects {workloads}.")
         elif lead.about.kind == "Pod" and subject.kind != "Pod":
             total = max(len(alike), sum(pod.phase not in ("Succeeded", "Failed") for pod in pods))
             sentences.append(f"This hits {len(alike):,} of {count(total, 'pod')}." if total > 1 else "")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.objects import GPU, NO_RESTART, failed, finished, node, obj, pod, running, unplaced
+from tests.support.objects import GPU, NO_RESTART, dead, failed, finished, node, obj, pod, running, unplaced
 from tests.support.simulation import Simulation, text_of
 
 
@@ -58,13 +58,17 @@ def test_the_steps_of_a_large_workflow_do_not_each_have_all_the_others_read():
 
 
 def test_the_end_of_a_job_does_not_have_its_ended_ranks_diagnosed_again():
-    job = obj("PyTorchJob", "llm")
-    cluster = Simulation(job)
-    ranks = [pod(f"llm-worker-{number}", finished(1, cluster.now), owner=job, spec=NO_RESTART) for number in range(200)]
-    diagnosing = cluster.calls_made(lambda: cluster.put(*ranks))
-    assert cluster.calls_made(lambda: cluster.put(failed(job, cluster.now))) < diagnosing / 10
-    cluster.wait(10)
-    assert cluster.only.final
+    def calls(ranks):
+        job = obj("PyTorchJob", "llm")
+        cluster = Simulation(job)
+        cluster.put(*(pod(f"llm-{n}", finished(1, cluster.now), owner=job, spec=NO_RESTART) for n in range(ranks)))
+        made = cluster.calls_made(lambda: cluster.put(failed(job, cluster.now)))
+        cluster.wait(10)
+        assert cluster.only.final
+        return made
+
+    few = calls(25)
+    assert calls(200) - few < 175 * 100
 
 
 def test_hundreds_of_waiting_pods_are_not_examined_for_each_node_that_comes():
@@ -75,3 +79,12 @@ def test_hundreds_of_waiting_pods_are_not_examined_for_each_node_that_comes():
         return cluster.calls_made(lambda: [(cluster.put(node(f"cpu-{n}")), cluster.wait(4)) for n in range(added)])
 
     assert calls(6) < 3.5 * calls(1)
+
+
+def test_a_count_of_victims_that_is_cut_off_says_so(monkeypatch):
+    monkeypatch.setattr("correlate.describe.incident._MOST_AFFECTED", 2)
+    pods = [pod(f"app-{number}", running(), owner=obj("Deployment", f"app-{number}"), on="n0") for number in range(3)]
+    cluster = Simulation(node("n0"), *(obj("Deployment", f"app-{number}") for number in range(3)), *pods)
+    cluster.put(dead("n0"))
+    cluster.wait(300)
+    assert "That affects at least 2 workloads." in cluster.only.summary
