@@ -12,6 +12,7 @@ from notify.alerts import content
 from notify.alerts.apprise import text
 from notify.alerts.apprise.service import Service
 from notify.alerts.settings import AppriseSettings
+from notify.alerts.transport import encoded
 from notify.sink import AlertSink, CallKind
 from notify.views import Alert
 
@@ -19,7 +20,6 @@ _KEY_ATTRIBUTES = ("dedup", "external_id", "thirdparty", "entity_id", "alias")
 _ALERT_APIS = {"NotifyOpsgenie": "OPSGENIE_API_LOOKUP", "NotifyJira": "JIRA_API_LOOKUP"}
 """Apprise closes these by a request's id that it keeps in memory, and would close nothing after a restart."""
 _PRIORITIES = {"critical": 1, "warning": 3, "info": 5}
-_BY_ALIAS = {"identifierType": "alias"}
 
 
 def key_attribute(plugin: Any) -> str | None:
@@ -76,7 +76,7 @@ class ApprisePager(AlertSink):
         plugin, incident = self._plugin, alert.view.incident
         with self._service.sending((action, key)):
             if self._api and action != "open":
-                self._service.call(lambda: self._by_alias(action, key))
+                self._by_alias(action, key)
                 return
             if self._key_attribute:
                 setattr(plugin, self._key_attribute, key)
@@ -93,8 +93,9 @@ class ApprisePager(AlertSink):
             kind = "success" if action == "close" else "failure" if incident.severity == "critical" else "warning"
             self._service.notify(draft, kind)
 
-    def _by_alias(self, action: str, key: str) -> bool:
-        module = sys.modules[type(self._plugin).__module__]
-        url = f"{getattr(module, self._api)[self._plugin.region_name]}/{key}/{action}"
-        is_done, _ = self._plugin._fetch(module.requests.post, url, {"source": "firstfault"}, _BY_ALIAS)
-        return bool(is_done)
+    def _by_alias(self, action: str, key: str) -> None:
+        plugin, transport = self._plugin, self._service.transport
+        alerts = getattr(sys.modules[type(plugin).__module__], self._api)[plugin.region_name]
+        login = {"Authorization": f"GenieKey {plugin.apikey}"}
+        url = f"{alerts}/{key}/{action}?identifierType=alias"
+        transport.require_success(transport.request(url, encoded({"source": "firstfault"}), headers=login), pause=30)

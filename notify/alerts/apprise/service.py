@@ -42,7 +42,7 @@ class Service:
         self._name = name = settings.describe()
         url = read_secret(environ, settings.url_env, setting="url_env", sink=name)
         self.source = url.source
-        self._transport = Transport(name, ca_file=ca_file, address=url.source, credentials=url.source)
+        self.transport = Transport(name, ca_file=ca_file, address=url.source, credentials=url.source)
         self.plugin = plugin = _load(url.value.strip("'\""), f"For {name}, {url.source}")
         self.options = frozenset(re.findall(r"[?&](\w+)=", url.value.lower()))
         """The names of the options that the URL sets."""
@@ -80,9 +80,9 @@ class Service:
         )
         title, body = written(draft, markup or form.value, limits)
         options = {"notify_type": notify_type, "body_format": form, "overflow": "truncate"}
-        self.call(lambda: plugin.notify(title=title, body=body, **options))
+        self._call(lambda: plugin.notify(title=title, body=body, **options))
 
-    def call(self, request: Callable[[], object]) -> None:
+    def _call(self, request: Callable[[], object]) -> None:
         """Makes a request through the plugin, and raises if it returns something false."""
         _failure.set(failure := _Failure())
         try:
@@ -93,7 +93,7 @@ class Service:
         except Exception as error:  # Each plugin has its own client, and its errors may quote the URL.
             failure.why = f" ({type(error).__name__})"
         if failure.status:
-            self._transport.require_success(Answer(failure.status, {}, b""), pause=30)
+            self.transport.require_success(Answer(failure.status, {}, b""), pause=30)
         if failure.is_refused:
             raise NotifyError(f"{self._name} refuses the login or an address. Check {self.source}.")
         raise Unavailable(f"{self._name} did not take the message{failure.why}. Check the network and {self.source}.")

@@ -250,6 +250,7 @@ def test_opsgenie_is_paged_acknowledged_paged_again_and_closed_across_restarts(t
     ]
     ends = (f"/alerts/{key}-{end}?identifierType=alias" for end in ("1/close", "2/acknowledge", "2/close"))
     assert calls == [(f"{key}-1", "P3", 2), *[(f"{key}-2", "P1", 2)] * 3, *ends]
+    assert {request.headers["authorization"] for request in receiver.requests} == {f"GenieKey {SECRET}"}
 
 
 def test_a_pager_with_a_deduplication_key_is_closed_by_it(terminal, receiver):
