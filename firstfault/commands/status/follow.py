@@ -77,6 +77,8 @@ class Follower:
 
     def _find(self, report: HealthReport) -> Ref | None:
         if not (found := names.matches(report, self._name, self._namespaces)):
+            if near := names.near(report, self._name, self._namespaces):
+                self.state = f"{self._name}: not there yet. The nearest name is {near[0]}."
             return self._come_and_gone(report)
         named = only(report, self._name, found)
         if self._goal == "complete" and report.view.kind(named).role in ("server", "notebook", "schedule"):

@@ -72,7 +72,7 @@ def is_missing_then_queued_then_runs(scene):
 def succeeds_and_is_deleted_at_once(scene):
     scene.submit(ttlSecondsAfterFinished=0)
     scene.set_pod("Running", running(time.time()))
-    with scene.waiting("--for", "complete", "-o", "json"):
+    with scene.waiting("--for=condition=Complete", "-o", "json"):
         scene.says("train: running")
         scene.set_pod("Succeeded", finished(0, time.time()))
         scene.ends(0, "train has succeeded.")
@@ -116,7 +116,9 @@ def impatient():
 
 
 def never_appears(scene):
+    scene.cluster.kubectl("create", "deployment", "train", "--image=a:1", "--replicas=0", "-n", scene.namespace)
     with scene.waiting(prepare=impatient):
+        scene.says(f"not there yet. The nearest name is Deployment {scene.namespace}/train.")
         scene.ends(1, "No workload or pod is named 'job/train'")
 
 
