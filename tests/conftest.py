@@ -6,6 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Generator, Iterator
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
@@ -15,6 +16,7 @@ from tests.support.ambient import ambient_names, home_at
 from tests.support.compiled_sql import share_compiled_sql
 from tests.support.control_plane import ControlPlane, control_plane
 from tests.support.postgres import postgres_server
+from tests.support.program import run
 from tests.support.redis_server import redis_server
 
 pytest_plugins = ["tests.support.selection"]
@@ -82,6 +84,14 @@ def postgres(needs_server):
 def migrated_sqlite(tmp_path_factory):
     with Store.open(path := str(tmp_path_factory.mktemp("migrated") / "firstfault.db")):
         return path
+
+
+@pytest.fixture(scope="session")
+def demo_run(tmp_path_factory):
+    """The demo's database, which must be copied before it is changed, and what the demo printed."""
+    db = tmp_path_factory.mktemp("demo") / "demo.db"
+    (done := run("demo", "--db", db, env={"COLUMNS": "80"})).check_returncode()
+    return SimpleNamespace(db=db, printed=done.stdout)
 
 
 @pytest.fixture(scope="session")

@@ -104,14 +104,14 @@ def plant(cluster, kind, name, namespace, state):
 
 
 @pytest.fixture(scope="module")
-def world(cluster, tmp_path_factory):
+def world(cluster, demo_run, tmp_path_factory):
     """What the examples speak of: the jobs vision/mnist and nlp/fit, and the histories of prod and lab."""
     folder = tmp_path_factory.mktemp("manual")
     cluster.add_node("manual", taints=[{"key": "manual", "effect": "NoSchedule"}])
     plant(cluster, "TFJob", "mnist", "vision", backing_off(time.time(), restarts=5))
     plant(cluster, "PyTorchJob", "fit", "nlp", running(time.time()))
-    db = "--db", folder / "firstfault.db"
-    for command in (["demo"], ["cluster", "rename", "demo", "prod"], ["silence", "node=gpu-1", "1d"]):
+    db = "--db", shutil.copy(demo_run.db, folder / "firstfault.db")
+    for command in (["cluster", "rename", "demo", "prod"], ["silence", "node=gpu-1", "1d"]):
         run(*command, *db).check_returncode()
     with Store.open(str(db[1])) as store:
         store.commit("lab", [], watched_until=time.time() - 3600)

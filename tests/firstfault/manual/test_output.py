@@ -8,8 +8,8 @@ from tests.support.objects import START, condition, obj, stamp, with_conditions
 from tests.support.program import run
 
 
-def test_the_readme_shows_a_whole_incident_as_the_demo_prints_it():
-    assert example("id b2017a41db").strip() in run("demo", env={"COLUMNS": "80"}).stdout.split("\n\n")
+def test_the_readme_shows_a_whole_incident_as_the_demo_prints_it(demo_run):
+    assert example("id b2017a41db").strip() in demo_run.printed.split("\n\n")
 
 
 def test_the_table_of_status():

@@ -54,10 +54,8 @@ def printed(*arguments, **how):
 
 
 @pytest.fixture(scope="module")
-def db(tmp_path_factory):
-    path = tmp_path_factory.mktemp("mcp") / "demo.db"
-    assert run("demo", "--db", path).returncode == 0
-    return path
+def db(demo_run):
+    return demo_run.db
 
 
 async def test_the_tools_answer_as_the_commands_do_and_say_what_is_wrong(db):
