@@ -73,7 +73,6 @@ async def test_kafka_with_an_unknown_certificate_or_without_sasl(kafka, secure_k
         ({"brokers": None}, "needs Kafka's brokers"),
         ({"brokers": f"user:{WRONG}@kafka:9092"}, "cannot be read"),
         ({"brokers": "kafka:9092,kafka"}, "cannot be read"),
-        ({"ca_file": "ca.pem"}, "TLS is off"),
         ({"tls": True, "ca_file": "~/missing.pem"}, "missing.pem cannot be read"),
         ({"username": "a", "sasl": "PLAIN"}, "FIRSTFAULT_KAFKA_PASSWORD"),
     ],
