@@ -7,7 +7,7 @@ from sqlalchemy import select, update
 from correlate.attempt import Attempt, History, JobDeath, NodeFault, NodePeriod, NodeRecord, Template, Work
 from firstfault.pipeline.stored import load_past
 from firstfault.runtime.retention import keep_pruning
-from firstfault.settings import Settings
+from firstfault.settings import Settings, SettingsError, load
 from ingest.cluster.options import LogOptions
 from ingest.signals import LogTail, Ref
 from storage import tables
@@ -137,6 +137,7 @@ def test_output_that_was_stored_before_logs_were_turned_off_is_not_used(store, l
 
 
 @pytest.mark.parametrize("length", ["35", "2h", "soon"])
-def test_a_length_that_would_forget_too_soon_is_refused(length):
-    with pytest.raises(ValueError, match="at least 1d"):
-        replace(Settings().storage, attempts=length)
+def test_a_length_that_would_forget_too_soon_is_refused(length, tmp_path):
+    (file := tmp_path / "firstfault.yaml").write_text(f"storage: {{attempts: {length}}}")
+    with pytest.raises(SettingsError, match="at least 1d"):
+        load(file)
