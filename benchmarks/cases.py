@@ -28,6 +28,8 @@ _QUICK_LOOP = 120
 
 
 def figures(quick: bool) -> Iterator[Figure]:
+    if quick:
+        return
     yield from delays()
     yield from map(_noise, map(Case, _CROWDED))
 

@@ -54,7 +54,8 @@ async def _hangs(seeds: range, hours: tuple[float, float]) -> list[Figure]:
 
 
 def figures(quick: bool) -> Iterator[Figure]:
-    every = 25 if quick else 1
-    yield from asyncio.run(_false_hangs(HEALTHY[::every]))
-    yield from asyncio.run(_hangs(HUNG_EARLY[::every], (0.1, 4)))
-    yield from asyncio.run(_hangs(HUNG_LATE[::every], (12, 16)))
+    if quick:  # A few hundred hours cannot show a rate of one in a thousand.
+        return
+    yield from asyncio.run(_false_hangs(HEALTHY))
+    yield from asyncio.run(_hangs(HUNG_EARLY, (0.1, 4)))
+    yield from asyncio.run(_hangs(HUNG_LATE, (12, 16)))

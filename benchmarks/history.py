@@ -1,4 +1,4 @@
-"""Times pages of history and the weekly report on a year of incidents. docs/operations.md has the figures.
+"""Times pages of history and the weekly report on a year of incidents. docs/performance.md has the figures.
 
     python -m benchmarks.history [--incidents N] [DATABASE...]
 

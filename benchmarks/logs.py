@@ -68,5 +68,7 @@ def figures(quick: bool) -> Iterator[Figure]:
         error = read_log(log).first_error
         assert error is not None and error.message == _ERROR, name  # noqa: PT018
         yield Figure(f"CPU to read 2 MB of {name}", _seconds(log), "s", most=0.3)
+    if quick:
+        return
     seconds, name = max((_seconds(log), name) for name, log in hostile_logs(SIZE).items())
     yield Figure("CPU to read 2 MB of hostile text, at worst", seconds, "s", note=name)
