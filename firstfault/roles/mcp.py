@@ -41,7 +41,7 @@ class Tools:
     """Has a method for each tool, whose docstring the assistant reads."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._logs = settings, settings.logs.enabled
+        self._settings = settings
 
     def open_incidents(
         self, namespace: Glob = "", cluster: str = "", severity: Severity = "", limit: Limit = 20, after: After = ""
@@ -70,11 +70,11 @@ class Tools:
         """Searches stored incidents by when they opened and what they were about, or counts them with GPU-hours."""
         flags, settings = dict(locals(), q=words), self._settings
         wanted = filter_of(flags, settings.zone, settings.catalog)
-        history.list_incidents(settings, wanted, "json", by or None, logs=self._logs)
+        history.list_incidents(settings, wanted, "json", by or None, logs=settings.logs.enabled)
 
     def incident(self, id: Annotated[str, Field(description="An id, or enough of its start.", min_length=1)]) -> None:
         """Returns one incident whole: evidence, log, commands, timeline, attempts, and earlier ones like it."""
-        history.show_incident(self._settings, id, "json", logs=self._logs)
+        history.show_incident(self._settings, id, "json", logs=self._settings.logs.enabled)
 
     def workload_status(
         self,
@@ -95,7 +95,7 @@ class Tools:
         """Diagnoses pasted text. It reads neither the cluster nor the history, and stores nothing."""
         settings = self._settings
         until = moment(now, "now", zone=settings.zone) if now else None
-        explain.explain([text.encode(errors="replace")], settings, until, form="json", logs=self._logs)
+        explain.explain([text.encode(errors="replace")], settings, until, form="json", logs=settings.logs.enabled)
 
     def report(
         self,
